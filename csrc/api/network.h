@@ -1,0 +1,144 @@
+/* The network engine: feed-forward networks in float32. */
+#ifndef FC_API_NETWORK_H
+#define FC_API_NETWORK_H
+
+#include <stddef.h>
+#include <stdint.h>
+
+/* Vectors of members that train_lanes can take at once. Two hide each other's latency. */
+#define FC_LANE_GROUPS 2
+
+typedef enum {
+    FC_IDENTITY, FC_LOGISTIC, FC_TANH, FC_RELU, FC_SILU,
+    FC_EXP, FC_SOFTMAX /* outputs only */
+} fc_unit;
+
+typedef enum {
+    FC_SQUARED_ERROR, /* 1/2 sum (t - o)^2, for any output but softmax */
+    FC_LOG_LOSS,      /* for logistic or softmax outputs */
+    FC_POISSON,       /* for exp outputs */
+    FC_GAUSSIAN,      /* identity outputs: the means, then the spreads (see losses.h) */
+    FC_MISTAKES       /* identity outputs, thresholded at 0: the perceptron rule */
+} fc_loss;
+
+/* Units are numbered from the features upwards, and a layer reads one range of them.
+ *
+ * While a network trains, its parameters are one flat array: each layer's weights
+ * (outputs x stride), then each layer's biases, then the input scales if it has any.
+ * Every row is padded with zeros to whole vectors. */
+typedef struct {
+    size_t first_input, n_inputs, first_output, n_outputs;
+    size_t weights, stride, biases; /* places in the flat array */
+} fc_layer;
+
+typedef struct {
+    const fc_layer *layers;
+    size_t n_layers, n_features, n_units, n_targets;
+    size_t n_weights, scales, n_parameters; /* ends of the flat array's three parts */
+    fc_unit hidden, output;
+    fc_loss loss;
+} fc_network;
+
+/* Rows of features: a strided matrix, or compressed sparse rows if row_starts is set. */
+typedef struct {
+    const char *values; /* float32, or float64 if is_double, which sparse rows never are */
+    ptrdiff_t row_step, column_step; /* in bytes */
+    int is_double;
+    const int64_t *row_starts;
+    const int32_t *columns;
+    int stays_sparse;        /* the first layer reads the sparse rows, not a dense block */
+    const int32_t *features; /* the columns of a strided matrix to read, or NULL for all */
+} fc_inputs;
+
+/* Either labels or values (rows x n_targets). Label k turns output k on and the others
+ * off; a lone output stands for label 1. */
+typedef struct {
+    const int32_t *labels;
+    float on, off;
+    const float *values;
+    const float *weights; /* of the rows, or NULL. The per-row kernels ignore them. */
+} fc_targets;
+
+/* The first two are FC_SGD with fewer terms, and so with fewer operations a weight. */
+typedef enum { FC_PLAIN, FC_MOMENTUM, FC_SGD, FC_ADAM } fc_method;
+
+typedef struct {
+    fc_method method;
+    int nesterov;
+    float momentum, alpha, weight_decay, dropout;
+    double beta_1, beta_2;
+    float epsilon;
+    float scale_rate;  /* the input scales' rate, as a multiple of the others' */
+    const float *mask; /* 0 or 1 for each weight of the flat array, or NULL */
+} fc_rule;
+
+/* All that changes while one network trains. */
+typedef struct {
+    float *parameters, *velocity, *second_moment; /* flat arrays */
+    float correction_1, correction_2;             /* Adam's 1 - beta^t */
+    float rate;
+    uint64_t random;
+    fc_inputs inputs;
+    const int32_t *order; /* for the per-row kernels: the rows to come */
+    double loss, squares; /* running sums of the loss and of the squared weights */
+} fc_learner;
+
+/* A fitted network, as the Python side keeps it. */
+typedef struct {
+    const float *weights; /* inputs x outputs */
+    const float *biases;
+} fc_fitted_layer;
+
+typedef struct {
+    const fc_fitted_layer *layers;
+    const int32_t *features;
+} fc_fitted;
+
+/* Where predictions go: the units from first_unit to the last, a row after a row. */
+typedef struct {
+    size_t first_unit;
+    int normalise;      /* divide each member's values by their sum */
+    size_t member_step; /* from one member's values to the next; 0 asks for their mean */
+    void *out;
+    int is_double; /* `out` is float64 rather than float32 */
+} fc_readout;
+
+typedef struct {
+    double loss, weight; /* summed over rows, the loss by weight */
+} fc_totals;
+
+/* Scratch memory, which starts on a cache line and as zeros. A kernel works through its
+ * rows in blocks of at most block_rows, a multiple of 16. */
+typedef struct {
+    float *memory;
+    size_t block_rows;
+} fc_work;
+
+typedef struct {
+    /* Floats of fc_work.memory that the block kernels and the per-row kernels need. */
+    size_t (*block_work)(const fc_network *, const fc_inputs *, size_t block_rows, int learns);
+    size_t (*lone_work)(const fc_network *);
+    size_t (*lanes_work)(const fc_network *);
+
+    /* Block kernels. `gradient` is that of the summed loss, without the penalty; it is
+     * set or, if `adds`, added to. `update` takes one step along it and returns the old
+     * sum of squared weights. */
+    fc_totals (*gradient)(const fc_network *, const fc_rule *, fc_learner *, const fc_targets *,
+                          const int32_t *rows, size_t n_rows, int adds, float *gradient, fc_work);
+    double (*update)(const fc_network *, const fc_rule *, fc_learner *, float *gradient,
+                     double weight);
+    fc_totals (*evaluate)(const fc_network *, const float *parameters, const fc_inputs *,
+                          const fc_targets *, const int32_t *rows, size_t n_rows,
+                          float *outputs /* rows x outputs, or NULL */, fc_work);
+    void (*predict)(const fc_network *, const fc_fitted *, size_t n_members, const fc_inputs *,
+                    size_t first_row, size_t n_rows, const fc_readout *, fc_work);
+
+    /* Per-row kernels, for layered networks without masks, dropout, input scales or the
+     * Gaussian loss. train_lanes takes up to FC_LANE_GROUPS vectors of learners. */
+    void (*train_lone)(const fc_network *, const fc_rule *, fc_learner *, const fc_targets *,
+                       size_t n_steps, float *work);
+    void (*train_lanes)(const fc_network *, const fc_rule *, fc_learner *const *,
+                        size_t n_learners, const fc_targets *, size_t n_steps, float *work);
+} fc_network_kernels;
+
+#endif

@@ -1,0 +1,59 @@
+/* Finds the instruction sets that the CPU and the operating system both support. */
+#include "fastcommittee.h"
+#include "platform.h"
+
+extern const fc_kernels fc_generic_kernels, fc_avx2_kernels, fc_neon_kernels;
+
+#ifdef FC_X86_64
+#ifndef _MSC_VER
+#include <cpuid.h>
+#endif
+
+enum { EAX, EBX, ECX, EDX };
+
+static void read_cpuid(unsigned leaf, unsigned registers[4])
+{
+#ifdef _MSC_VER
+    __cpuidex((int *)registers, (int)leaf, 0);
+#else
+    __cpuid_count(leaf, 0, registers[EAX], registers[EBX], registers[ECX], registers[EDX]);
+#endif
+}
+
+static uint64_t read_xcr0(void)
+{
+#ifdef _MSC_VER
+    return _xgetbv(0);
+#else
+    uint32_t low, high;
+    __asm__ volatile("xgetbv" : "=a"(low), "=d"(high) : "c"(0));
+    return (uint64_t)high << 32 | low;
+#endif
+}
+
+static int has_avx2_and_fma(void)
+{
+    const unsigned fma_osxsave_avx = 1u << 12 | 1u << 27 | 1u << 28;
+    const unsigned saves_xmm_and_ymm = 6, avx2 = 1u << 5;
+    unsigned registers[4];
+    read_cpuid(0, registers);
+    if (registers[EAX] < 7) return 0;
+    read_cpuid(1, registers);
+    if ((registers[ECX] & fma_osxsave_avx) != fma_osxsave_avx) return 0;
+    if ((read_xcr0() & saves_xmm_and_ymm) != saves_xmm_and_ymm) return 0;
+    read_cpuid(7, registers);
+    return (registers[EBX] & avx2) != 0;
+}
+#endif
+
+size_t fc_available_kernels(const fc_kernels *tables[FC_MAX_ISAS])
+{
+    size_t n = 0;
+#if defined(FC_X86_64)
+    if (has_avx2_and_fma()) tables[n++] = &fc_avx2_kernels;
+#elif defined(FC_ARM64)
+    tables[n++] = &fc_neon_kernels; /* part of every 64-bit Arm CPU */
+#endif
+    tables[n++] = &fc_generic_kernels;
+    return n;
+}

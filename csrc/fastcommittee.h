@@ -1,0 +1,25 @@
+/* The C interface: one table of kernels per instruction set.
+ *
+ * No function here allocates, keeps state or checks its arguments. The caller owns
+ * every buffer and has checked every size and index. */
+#ifndef FASTCOMMITTEE_H
+#define FASTCOMMITTEE_H
+
+#include "api/arrays.h"
+#include "api/network.h"
+#include "api/sampling.h"
+
+typedef struct {
+    const char *name;
+    size_t lanes; /* floats in a vector */
+    const fc_array_kernels *arrays;
+    const fc_network_kernels *network;
+    const fc_sampling_kernels *sampling;
+} fc_kernels;
+
+#define FC_MAX_ISAS 2
+
+/* Lists the tables that this CPU can run, fastest first, and returns their number. */
+size_t fc_available_kernels(const fc_kernels *tables[FC_MAX_ISAS]);
+
+#endif

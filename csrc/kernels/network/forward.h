@@ -1,0 +1,150 @@
+/* The forward pass of one network over a block of rows. */
+#ifndef FC_FORWARD_H
+#define FC_FORWARD_H
+
+#include "../random.h"
+#include "block.h"
+
+/* The rows of a block: list[0 ... n - 1], or without a list first ... first + n - 1. */
+typedef struct {
+    const int32_t *list;
+    size_t first, n;
+} row_range;
+
+FC_INLINE size_t row_at(row_range rows, size_t i)
+{
+    return rows.list ? (size_t)rows.list[i] : rows.first + i;
+}
+
+/* A layer's parameters in either layout: flat while it trains, or fitted. */
+typedef struct {
+    const float *weights, *biases;
+    size_t output_step, input_step;
+} layer_view;
+
+FC_INLINE layer_view flat_view(const fc_layer *layer, const float *parameters)
+{
+    return (layer_view){parameters + layer->weights, parameters + layer->biases, layer->stride, 1};
+}
+
+/* An odd number of cache lines from unit to unit spreads a column over all cache sets. */
+static block row_block(const fc_network *net, const fc_inputs *inputs, fc_work work, int learns)
+{
+    return lay_out_block(net, work.memory, work.block_rows, work.block_rows | 16,
+                         inputs->stays_sparse, learns);
+}
+
+static size_t block_work(const fc_network *net, const fc_inputs *inputs, size_t block_rows,
+                         int learns)
+{
+    /* Predictions are summed in doubles: one for each unit read out, and a row's scale. */
+    size_t sums = learns ? 0 : 2 * (net->n_units - net->n_features + 1) * block_rows;
+    return row_block(net, inputs, (fc_work){NULL, block_rows}, learns).size + sums;
+}
+
+static void load_inputs(const fc_network *net, const fc_inputs *inputs, row_range rows, block *b)
+{
+    b->width = round_up(rows.n, VF_LANES);
+    if (inputs->stays_sparse) return;
+    const fc_inputs source = *inputs; /* a copy that the stores below cannot alias */
+    const size_t n_features = net->n_features, stride = net->layers->stride;
+    for (size_t i = 0; i < rows.n; i++) {
+        if (rows.list && i + ROWS_AHEAD < rows.n)
+            prefetch_row(&source, row_at(rows, i + ROWS_AHEAD), n_features);
+        load_row(&source, row_at(rows, i), n_features, b->inputs + i * stride);
+    }
+    turn_inputs(net, b, rows.n);
+}
+
+/* The same sums in the same order as the dense product, less the zeros. */
+static void sparse_net_inputs(const fc_layer *layer, layer_view view, const fc_inputs *inputs,
+                              row_range rows, const block *b)
+{
+    const float *values = (const float *)inputs->values;
+    for (size_t j = 0; j < layer->n_outputs; j++) {
+        const float *weights = view.weights + j * view.output_step;
+        float *z = outputs_of(b, layer->first_output + j);
+        for (size_t i = 0; i < b->width; i++) z[i] = view.biases[j];
+        for (size_t i = 0; i < rows.n; i++) {
+            const int64_t *ends = inputs->row_starts + row_at(rows, i);
+            float sum = z[i];
+            for (int64_t at = ends[0]; at < ends[1]; at++)
+                sum = float_fma(weights[(size_t)inputs->columns[at] * view.input_step], values[at],
+                                sum);
+            z[i] = sum;
+        }
+    }
+}
+
+/* A layer's outputs as `unit`s; FC_IDENTITY leaves its net inputs. */
+static void forward_layer(const fc_layer *layer, layer_view view, fc_unit unit,
+                          const fc_inputs *inputs, row_range rows, const block *b, float *slopes)
+{
+    if (layer->first_input < b->first) {
+        sparse_net_inputs(layer, view, inputs, rows, b);
+    } else {
+        int rectify = unit == FC_RELU && !slopes;
+        multiply(&(product){
+            .m = layer->n_outputs, .n = b->width, .k = layer->n_inputs,
+            .a = view.weights, .a_row_step = view.output_step, .a_column_step = view.input_step,
+            .b = outputs_of(b, layer->first_input), .b_step = b->step,
+            .c = outputs_of(b, layer->first_output), .c_step = b->step,
+            .row_start = view.biases, .rectify = rectify,
+        });
+        if (rectify) return;
+    }
+    activate_layer(unit, layer, b, slopes);
+}
+
+/* MurmurHash3's finaliser. Hashing a counter, unlike a generator, runs in vectors. */
+FC_INLINE uint32_t scramble(uint32_t bits)
+{
+    bits = (bits ^ bits >> 16) * 0x85EBCA6Bu;
+    bits = (bits ^ bits >> 13) * 0xC2B2AE35u;
+    return bits ^ bits >> 16;
+}
+
+/* Silences each output with chance `dropout` and scales the others to keep the mean. */
+static void drop_units(const fc_layer *layer, float dropout, uint64_t *random, const block *b,
+                       float *slopes)
+{
+    const int32_t threshold = (int32_t)(dropout * 0x1p24f);
+    const float scale = 1 / (1 - dropout);
+    const uint32_t width = (uint32_t)b->width;
+    for (size_t j = 0; j < layer->n_outputs; j++) {
+        uint32_t key = (uint32_t)next_random(random);
+        float *restrict output = outputs_of(b, layer->first_output + j);
+        float *restrict slope = slopes + j * b->step;
+        for (uint32_t i = 0; i < width; i++) {
+            float factor = (float)((int32_t)(scramble(key + i) >> 8) >= threshold) * scale;
+            output[i] *= factor;
+            slope[i] *= factor;
+        }
+    }
+}
+
+static void scale_inputs(const fc_network *net, const float *scales, const block *b)
+{
+    for (size_t j = 0; j < net->n_features; j++) {
+        float *x = outputs_of(b, j);
+        for (size_t i = 0; i < b->width; i += VF_LANES)
+            vf_store(x + i, vf_mul(vf_load(x + i), vf_set(scales[j])));
+    }
+}
+
+/* From the rows to the last layer's net inputs, keeping the hidden units' slopes. */
+static void forward(const fc_network *net, const float *parameters, const fc_inputs *inputs,
+                    row_range rows, float dropout, uint64_t *random, block *b)
+{
+    load_inputs(net, inputs, rows, b);
+    if (net->scales < net->n_parameters) scale_inputs(net, parameters + net->scales, b);
+    const fc_layer *layer = net->layers;
+    for (; layer < last_layer(net); layer++) {
+        float *slopes = deltas_of(net, b, layer->first_output);
+        forward_layer(layer, flat_view(layer, parameters), net->hidden, inputs, rows, b, slopes);
+        if (dropout > 0) drop_units(layer, dropout, random, b, slopes);
+    }
+    forward_layer(layer, flat_view(layer, parameters), FC_IDENTITY, inputs, rows, b, NULL);
+}
+
+#endif

@@ -1,0 +1,82 @@
+/* Reading one row of inputs, however it is stored. */
+#ifndef FC_ROWS_H
+#define FC_ROWS_H
+
+#include <string.h>
+
+#include "../elementary.h"
+
+/* How many rows ahead of their use the trainers ask for them. */
+#define ROWS_AHEAD 8
+
+FC_INLINE const char *row_address(const fc_inputs *inputs, size_t row)
+{
+    return inputs->values + (ptrdiff_t)row * inputs->row_step;
+}
+
+FC_INLINE int is_packed(const fc_inputs *inputs)
+{
+    return inputs->column_step == sizeof(float) && !inputs->is_double && !inputs->features;
+}
+
+FC_NOINLINE void load_scattered_row(const fc_inputs *inputs, size_t row, size_t n, float *to)
+{
+    if (inputs->row_starts) {
+        const float *values = (const float *)inputs->values;
+        memset(to, 0, n * sizeof *to);
+        for (int64_t at = inputs->row_starts[row]; at < inputs->row_starts[row + 1]; at++)
+            to[inputs->columns[at]] += values[at];
+        return;
+    }
+    const char *from = row_address(inputs, row);
+    if (inputs->is_double && inputs->column_step == sizeof(double) && !inputs->features) {
+        for (size_t j = 0; j < n; j++) to[j] = (float)((const double *)from)[j];
+        return;
+    }
+    for (size_t j = 0; j < n; j++) {
+        ptrdiff_t column = inputs->features ? inputs->features[j] : (ptrdiff_t)j;
+        const char *value = from + column * inputs->column_step;
+        to[j] = inputs->is_double ? (float)*(const double *)value : *(const float *)value;
+    }
+}
+
+/* `to` has room for whole vectors, and the padding that was zero stays so. */
+FC_INLINE void load_row(const fc_inputs *inputs, size_t row, size_t n, float *to)
+{
+    if (!is_packed(inputs)) {
+        load_scattered_row(inputs, row, n, to);
+        return;
+    }
+    const float *from = (const float *)row_address(inputs, row);
+    for (size_t j = 0; j < n; j += VF_LANES)
+        vf_store(to + j, j + VF_LANES <= n ? vf_load(from + j) : vf_load_first(from + j, n - j));
+}
+
+/* The CPU's own prefetcher takes over within a long row. */
+FC_INLINE void prefetch_row(const fc_inputs *inputs, size_t row, size_t n)
+{
+    if (inputs->row_starts || inputs->features || inputs->column_step <= 0) return;
+    if (inputs->column_step > (ptrdiff_t)sizeof(double)) return;
+    const char *from = row_address(inputs, row);
+    size_t last = min_size((n - 1) * (size_t)inputs->column_step, 1023);
+    for (size_t at = 0; at < last; at += 64) prefetch(from + at);
+    prefetch(from + last);
+}
+
+FC_INLINE void prefetch_target(const fc_targets *targets, size_t row, size_t n_targets)
+{
+    if (targets->labels)
+        prefetch(targets->labels + row);
+    else
+        prefetch(targets->values + row * n_targets);
+}
+
+/* The targets of the outputs numbered `outputs`, on rows with these labels. */
+FC_INLINE vf label_targets(const fc_network *net, const fc_targets *targets, vf labels,
+                           vf outputs)
+{
+    vf turns_on = net->n_targets == 1 ? vf_set(1) : outputs;
+    return vf_if_equal(labels, turns_on, vf_set(targets->on), vf_set(targets->off));
+}
+
+#endif

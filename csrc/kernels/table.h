@@ -1,0 +1,15 @@
+/* Every kernel, compiled against the SIMD header that the including unit chose. */
+#include "../fastcommittee.h"
+
+#include "arrays.h"
+#include "network.h"
+#include "sampling.h"
+
+#define KERNEL_TABLE(isa)                  \
+    {                                      \
+        .name = isa,                       \
+        .lanes = VF_LANES,                 \
+        .arrays = &array_kernels,          \
+        .network = &network_kernels,       \
+        .sampling = &sampling_kernels,     \
+    }

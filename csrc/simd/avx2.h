@@ -1,0 +1,134 @@
+/* x86-64 with AVX2 and FMA. generic.h says what each operation means. */
+#include <immintrin.h>
+
+#include "../platform.h"
+
+#define VF_LANES 8
+#define VD_LANES 4
+
+typedef __m256 vf;
+typedef __m256d vd;
+
+/* A mask of the first n 32-bit words. */
+FC_INLINE __m256i first_words(size_t n)
+{
+    return _mm256_cmpgt_epi32(_mm256_set1_epi32((int)n),
+                              _mm256_setr_epi32(0, 1, 2, 3, 4, 5, 6, 7));
+}
+
+#define OPERATIONS(v, real, s)                                                           \
+    FC_INLINE v v##_set(real x) { return _mm256_set1_##s(x); }                           \
+    FC_INLINE v v##_load(const real *p) { return _mm256_loadu_##s(p); }                  \
+    FC_INLINE void v##_store(real *p, v a) { _mm256_storeu_##s(p, a); }                  \
+    FC_INLINE v v##_load_first(const real *p, size_t n)                                  \
+    { return _mm256_maskload_##s(p, first_words(n * sizeof(real) / 4)); }                \
+    FC_INLINE void v##_store_first(real *p, v a, size_t n)                               \
+    { _mm256_maskstore_##s(p, first_words(n * sizeof(real) / 4), a); }                   \
+    FC_INLINE v v##_add(v a, v b) { return _mm256_add_##s(a, b); }                       \
+    FC_INLINE v v##_sub(v a, v b) { return _mm256_sub_##s(a, b); }                       \
+    FC_INLINE v v##_mul(v a, v b) { return _mm256_mul_##s(a, b); }                       \
+    FC_INLINE v v##_div(v a, v b) { return _mm256_div_##s(a, b); }                       \
+    FC_INLINE v v##_fma(v a, v b, v c) { return _mm256_fmadd_##s(a, b, c); }             \
+    FC_INLINE v v##_fnma(v a, v b, v c) { return _mm256_fnmadd_##s(a, b, c); }           \
+    FC_INLINE v v##_sqrt(v a) { return _mm256_sqrt_##s(a); }                             \
+    FC_INLINE v v##_abs(v a) { return _mm256_andnot_##s(v##_set((real)-0.0), a); }       \
+    FC_INLINE v v##_if_greater(v a, v b, v yes, v no)                                    \
+    { return _mm256_blendv_##s(no, yes, _mm256_cmp_##s(a, b, _CMP_GT_OQ)); }             \
+    FC_INLINE v v##_if_equal(v a, v b, v yes, v no)                                      \
+    { return _mm256_blendv_##s(no, yes, _mm256_cmp_##s(a, b, _CMP_EQ_OQ)); }             \
+    FC_INLINE v v##_max(v a, v b) { return _mm256_max_##s(a, b); }                       \
+    FC_INLINE v v##_min(v a, v b) { return _mm256_min_##s(a, b); }
+
+OPERATIONS(vf, float, ps)
+OPERATIONS(vd, double, pd)
+
+#define REDUCTIONS(name, op)                                                             \
+    FC_INLINE float vf_##name(vf a)                                                      \
+    {                                                                                    \
+        __m128 r = _mm_##op##_ps(_mm256_castps256_ps128(a), _mm256_extractf128_ps(a, 1)); \
+        r = _mm_##op##_ps(r, _mm_movehl_ps(r, r));                                       \
+        return _mm_cvtss_f32(_mm_##op##_ss(r, _mm_movehdup_ps(r)));                      \
+    }                                                                                    \
+    FC_INLINE double vd_##name(vd a)                                                     \
+    {                                                                                    \
+        __m128d r = _mm_##op##_pd(_mm256_castpd256_pd128(a), _mm256_extractf128_pd(a, 1)); \
+        return _mm_cvtsd_f64(_mm_##op##_sd(r, _mm_unpackhi_pd(r, r)));                   \
+    }
+
+REDUCTIONS(sum, add)
+REDUCTIONS(largest, max)
+
+#undef REDUCTIONS
+#undef OPERATIONS
+
+/* Transposes four vectors within each 128-bit half. */
+FC_INLINE void transpose_halves(const vf a[4], vf out[4])
+{
+    vf low01 = _mm256_unpacklo_ps(a[0], a[1]), high01 = _mm256_unpackhi_ps(a[0], a[1]);
+    vf low23 = _mm256_unpacklo_ps(a[2], a[3]), high23 = _mm256_unpackhi_ps(a[2], a[3]);
+    out[0] = _mm256_shuffle_ps(low01, low23, 0x44);
+    out[1] = _mm256_shuffle_ps(low01, low23, 0xEE);
+    out[2] = _mm256_shuffle_ps(high01, high23, 0x44);
+    out[3] = _mm256_shuffle_ps(high01, high23, 0xEE);
+}
+
+FC_INLINE void vf_transpose(vf a[VF_LANES])
+{
+    vf top[4], bottom[4];
+    transpose_halves(a, top);
+    transpose_halves(a + 4, bottom);
+    for (size_t i = 0; i < 4; i++) {
+        a[i] = _mm256_permute2f128_ps(top[i], bottom[i], 0x20);
+        a[i + 4] = _mm256_permute2f128_ps(top[i], bottom[i], 0x31);
+    }
+}
+
+FC_INLINE void vd_transpose(vd a[VD_LANES])
+{
+    vd low01 = _mm256_unpacklo_pd(a[0], a[1]), high01 = _mm256_unpackhi_pd(a[0], a[1]);
+    vd low23 = _mm256_unpacklo_pd(a[2], a[3]), high23 = _mm256_unpackhi_pd(a[2], a[3]);
+    a[0] = _mm256_permute2f128_pd(low01, low23, 0x20);
+    a[1] = _mm256_permute2f128_pd(high01, high23, 0x20);
+    a[2] = _mm256_permute2f128_pd(low01, low23, 0x31);
+    a[3] = _mm256_permute2f128_pd(high01, high23, 0x31);
+}
+
+/* Sums of neighbouring lanes, as _mm256_hadd_ps gives them but with a shorter latency. */
+FC_INLINE vf add_pairs(vf a, vf b)
+{
+    return vf_add(_mm256_shuffle_ps(a, b, 0x88), _mm256_shuffle_ps(a, b, 0xDD));
+}
+
+FC_INLINE vf vf_sum_each(const vf a[VF_LANES])
+{
+    vf top = add_pairs(add_pairs(a[0], a[1]), add_pairs(a[2], a[3]));
+    vf bottom = add_pairs(add_pairs(a[4], a[5]), add_pairs(a[6], a[7]));
+    return vf_add(_mm256_blend_ps(top, bottom, 0xF0), _mm256_permute2f128_ps(top, bottom, 0x21));
+}
+
+FC_INLINE vf vf_bits_to_exponent(vf a)
+{
+    return _mm256_castsi256_ps(_mm256_slli_epi32(_mm256_castps_si256(a), 23));
+}
+
+FC_INLINE vd vd_bits_to_exponent(vd a)
+{
+    return _mm256_castsi256_pd(_mm256_slli_epi64(_mm256_castpd_si256(a), 52));
+}
+
+FC_INLINE vf vf_exponent(vf a)
+{
+    return _mm256_cvtepi32_ps(_mm256_srli_epi32(_mm256_castps_si256(a), 23));
+}
+
+FC_INLINE vd vd_exponent(vd a)
+{
+    /* AVX2 cannot convert 64-bit integers, so the field goes into the mantissa of 2^52. */
+    vd field = _mm256_castsi256_pd(_mm256_srli_epi64(_mm256_castpd_si256(a), 52));
+    return vd_sub(_mm256_or_pd(field, vd_set(0x1p52)), vd_set(0x1p52));
+}
+
+FC_INLINE float float_fma(float a, float b, float c)
+{
+    return _mm_cvtss_f32(_mm_fmadd_ss(_mm_set_ss(a), _mm_set_ss(b), _mm_set_ss(c)));
+}

@@ -1,0 +1,102 @@
+/* Vectors in plain C, for any CPU. This file also defines what each operation means.
+ *
+ * vf is a vector of floats and vd one of doubles. No address needs to be aligned. */
+#include <math.h>
+#include <string.h>
+
+#include "../platform.h"
+
+#define VF_LANES 4
+#define VD_LANES 2
+
+typedef struct { float lane[VF_LANES]; } vf;
+typedef struct { double lane[VD_LANES]; } vd;
+
+#define LANEWISE(v, n_lanes, expression) \
+    { v r; for (size_t i = 0; i < n_lanes; i++) r.lane[i] = (expression); return r; }
+
+#define OPERATIONS(v, real, L, root, magnitude)                                          \
+    FC_INLINE v v##_set(real x) LANEWISE(v, L, x)                                        \
+    FC_INLINE v v##_load(const real *p) LANEWISE(v, L, p[i])                             \
+    FC_INLINE void v##_store(real *p, v a) { memcpy(p, a.lane, sizeof a.lane); }         \
+    /* The first n <= L lanes only; a load fills the others with 0. */                   \
+    FC_INLINE v v##_load_first(const real *p, size_t n) LANEWISE(v, L, i < n ? p[i] : 0) \
+    FC_INLINE void v##_store_first(real *p, v a, size_t n)                               \
+    { for (size_t i = 0; i < L; i++) if (i < n) p[i] = a.lane[i]; }                      \
+    FC_INLINE v v##_add(v a, v b) LANEWISE(v, L, a.lane[i] + b.lane[i])                  \
+    FC_INLINE v v##_sub(v a, v b) LANEWISE(v, L, a.lane[i] - b.lane[i])                  \
+    FC_INLINE v v##_mul(v a, v b) LANEWISE(v, L, a.lane[i] * b.lane[i])                  \
+    FC_INLINE v v##_div(v a, v b) LANEWISE(v, L, a.lane[i] / b.lane[i])                  \
+    /* a b + c and c - a b, rounded once where the CPU can. */                           \
+    FC_INLINE v v##_fma(v a, v b, v c) { return v##_add(v##_mul(a, b), c); }             \
+    FC_INLINE v v##_fnma(v a, v b, v c) { return v##_sub(c, v##_mul(a, b)); }            \
+    FC_INLINE v v##_sqrt(v a) LANEWISE(v, L, root(a.lane[i]))                            \
+    FC_INLINE v v##_abs(v a) LANEWISE(v, L, magnitude(a.lane[i]))                        \
+    /* a > b ? yes : no, and a == b ? yes : no. */                                       \
+    FC_INLINE v v##_if_greater(v a, v b, v yes, v no)                                    \
+        LANEWISE(v, L, a.lane[i] > b.lane[i] ? yes.lane[i] : no.lane[i])                 \
+    FC_INLINE v v##_if_equal(v a, v b, v yes, v no)                                      \
+        LANEWISE(v, L, a.lane[i] == b.lane[i] ? yes.lane[i] : no.lane[i])                \
+    /* A NaN in b comes through; one in a may not. So limits go first. */                \
+    FC_INLINE v v##_max(v a, v b) { return v##_if_greater(a, b, a, b); }                 \
+    FC_INLINE v v##_min(v a, v b) { return v##_if_greater(b, a, a, b); }                 \
+    /* Across the lanes of one vector. */                                                \
+    FC_INLINE real v##_sum(v a)                                                          \
+    { real r = a.lane[0]; for (size_t i = 1; i < L; i++) r += a.lane[i]; return r; }     \
+    FC_INLINE real v##_largest(v a)                                                      \
+    { real r = a.lane[0]; for (size_t i = 1; i < L; i++) r = r > a.lane[i] ? r : a.lane[i]; \
+      return r; }                                                                        \
+    /* Swaps lane j of a[i] with lane i of a[j]. */                                      \
+    FC_INLINE void v##_transpose(v a[L])                                                 \
+    { for (size_t i = 0; i < L; i++) for (size_t j = 0; j < i; j++)                      \
+      { real t = a[i].lane[j]; a[i].lane[j] = a[j].lane[i]; a[j].lane[i] = t; } }
+
+OPERATIONS(vf, float, VF_LANES, sqrtf, fabsf)
+OPERATIONS(vd, double, VD_LANES, sqrt, fabs)
+
+/* Shifts the bits of each lane left by the width of the mantissa. */
+#define SHIFT(name, v, integer, L, shift)                \
+    FC_INLINE v name(v a)                                \
+    {                                                    \
+        integer bits[L];                                 \
+        memcpy(bits, a.lane, sizeof bits);               \
+        for (size_t i = 0; i < L; i++) bits[i] shift;    \
+        memcpy(a.lane, bits, sizeof bits);               \
+        return a;                                        \
+    }
+
+SHIFT(vf_bits_to_exponent, vf, uint32_t, VF_LANES, <<= 23)
+SHIFT(vd_bits_to_exponent, vd, uint64_t, VD_LANES, <<= 52)
+
+/* The biased exponent field of a positive number, as a number. */
+FC_INLINE vf vf_exponent(vf a)
+{
+    int32_t bits[VF_LANES];
+    memcpy(bits, a.lane, sizeof bits);
+    LANEWISE(vf, VF_LANES, (float)(bits[i] >> 23))
+}
+
+FC_INLINE vd vd_exponent(vd a)
+{
+    int64_t bits[VD_LANES];
+    memcpy(bits, a.lane, sizeof bits);
+    LANEWISE(vd, VD_LANES, (double)(bits[i] >> 52))
+}
+
+/* Lane i of the result is the sum of a[i]. */
+FC_INLINE vf vf_sum_each(const vf a[VF_LANES]) LANEWISE(vf, VF_LANES, vf_sum(a[i]))
+
+#undef SHIFT
+#undef OPERATIONS
+#undef LANEWISE
+
+/* One lane of vf_fma, rounded as it is. */
+FC_INLINE float float_fma(float a, float b, float c)
+{
+    return a * b + c;
+}
+
+/* Forcing the kernels inline as well would multiply these loops into minutes of compiling,
+ * for CPUs that few people train on. */
+#undef FC_INLINE
+#define FC_INLINE static inline

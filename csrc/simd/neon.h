@@ -1,0 +1,89 @@
+/* 64-bit Arm. generic.h says what each operation means. */
+#include <arm_neon.h>
+
+#include "../platform.h"
+
+#define VF_LANES 4
+#define VD_LANES 2
+
+typedef float32x4_t vf;
+typedef float64x2_t vd;
+
+#define OPERATIONS(v, real, L, s)                                                        \
+    FC_INLINE v v##_set(real x) { return vdupq_n_##s(x); }                               \
+    FC_INLINE v v##_load(const real *p) { return vld1q_##s(p); }                         \
+    FC_INLINE void v##_store(real *p, v a) { vst1q_##s(p, a); }                          \
+    FC_INLINE v v##_load_first(const real *p, size_t n)                                  \
+    { real lanes[L]; for (size_t i = 0; i < L; i++) lanes[i] = i < n ? p[i] : 0;         \
+      return vld1q_##s(lanes); }                                                         \
+    FC_INLINE void v##_store_first(real *p, v a, size_t n)                               \
+    { real lanes[L]; vst1q_##s(lanes, a);                                                \
+      for (size_t i = 0; i < L; i++) if (i < n) p[i] = lanes[i]; }                       \
+    FC_INLINE v v##_add(v a, v b) { return vaddq_##s(a, b); }                            \
+    FC_INLINE v v##_sub(v a, v b) { return vsubq_##s(a, b); }                            \
+    FC_INLINE v v##_mul(v a, v b) { return vmulq_##s(a, b); }                            \
+    FC_INLINE v v##_div(v a, v b) { return vdivq_##s(a, b); }                            \
+    FC_INLINE v v##_fma(v a, v b, v c) { return vfmaq_##s(c, a, b); }                    \
+    FC_INLINE v v##_fnma(v a, v b, v c) { return vfmsq_##s(c, a, b); }                   \
+    FC_INLINE v v##_sqrt(v a) { return vsqrtq_##s(a); }                                  \
+    FC_INLINE v v##_abs(v a) { return vabsq_##s(a); }                                    \
+    FC_INLINE v v##_if_greater(v a, v b, v yes, v no)                                    \
+    { return vbslq_##s(vcgtq_##s(a, b), yes, no); }                                      \
+    FC_INLINE v v##_if_equal(v a, v b, v yes, v no)                                      \
+    { return vbslq_##s(vceqq_##s(a, b), yes, no); }                                      \
+    FC_INLINE v v##_max(v a, v b) { return vmaxq_##s(a, b); }                            \
+    FC_INLINE v v##_min(v a, v b) { return vminq_##s(a, b); }                            \
+    FC_INLINE real v##_sum(v a) { return vaddvq_##s(a); }                                \
+    FC_INLINE real v##_largest(v a) { return vmaxvq_##s(a); }
+
+OPERATIONS(vf, float, VF_LANES, f32)
+OPERATIONS(vd, double, VD_LANES, f64)
+
+#undef OPERATIONS
+
+FC_INLINE void vf_transpose(vf a[VF_LANES])
+{
+    vf low02 = vzip1q_f32(a[0], a[2]), high02 = vzip2q_f32(a[0], a[2]);
+    vf low13 = vzip1q_f32(a[1], a[3]), high13 = vzip2q_f32(a[1], a[3]);
+    a[0] = vzip1q_f32(low02, low13);
+    a[1] = vzip2q_f32(low02, low13);
+    a[2] = vzip1q_f32(high02, high13);
+    a[3] = vzip2q_f32(high02, high13);
+}
+
+FC_INLINE void vd_transpose(vd a[VD_LANES])
+{
+    vd low = vzip1q_f64(a[0], a[1]);
+    a[1] = vzip2q_f64(a[0], a[1]);
+    a[0] = low;
+}
+
+FC_INLINE vf vf_sum_each(const vf a[VF_LANES])
+{
+    return vpaddq_f32(vpaddq_f32(a[0], a[1]), vpaddq_f32(a[2], a[3]));
+}
+
+FC_INLINE vf vf_bits_to_exponent(vf a)
+{
+    return vreinterpretq_f32_u32(vshlq_n_u32(vreinterpretq_u32_f32(a), 23));
+}
+
+FC_INLINE vd vd_bits_to_exponent(vd a)
+{
+    return vreinterpretq_f64_u64(vshlq_n_u64(vreinterpretq_u64_f64(a), 52));
+}
+
+FC_INLINE vf vf_exponent(vf a)
+{
+    return vcvtq_f32_u32(vshrq_n_u32(vreinterpretq_u32_f32(a), 23));
+}
+
+FC_INLINE vd vd_exponent(vd a)
+{
+    return vcvtq_f64_u64(vshrq_n_u64(vreinterpretq_u64_f64(a), 52));
+}
+
+FC_INLINE float float_fma(float a, float b, float c)
+{
+    return vget_lane_f32(vfma_f32(vdup_n_f32(c), vdup_n_f32(a), vdup_n_f32(b)), 0);
+}

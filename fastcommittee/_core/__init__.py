@@ -1,0 +1,1 @@
+"""Compiled code: it checks arrays, drops the GIL and runs the loops."""

@@ -1,0 +1,3 @@
+import numpy as np
+
+def softmax(scores: np.ndarray, out: np.ndarray) -> None: ...

@@ -1,0 +1,21 @@
+"""Kernels on plain arrays."""
+
+from cython cimport floating
+
+from .dispatch cimport kernels
+
+
+def softmax(const floating[:, ::1] scores, floating[:, ::1] out):
+    """Write the softmax of each row; `out` is `scores` or does not overlap it."""
+    cdef size_t n_rows = scores.shape[0], n_columns = scores.shape[1]
+    if out.shape[0] != scores.shape[0] or out.shape[1] != scores.shape[1]:
+        raise ValueError("out must have the shape of scores.")
+    if n_rows == 0 or n_columns == 0:
+        return
+    with nogil:
+        if floating is float:
+            kernels().arrays.softmax_float(&scores[0, 0], n_rows, n_columns, &out[0, 0])
+        else:
+            kernels().arrays.softmax_double(
+                &scores[0, 0], n_rows, n_columns, &out[0, 0]
+            )

@@ -1,0 +1,4 @@
+from .capi cimport fc_kernels
+
+
+cdef const fc_kernels* kernels() noexcept nogil

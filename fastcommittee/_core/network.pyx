@@ -1,0 +1,220 @@
+"""A network's shape, and the flat layout in which its parameters train."""
+
+from operator import index
+
+import numpy as np
+
+from cpython.mem cimport PyMem_Calloc, PyMem_Free
+from libc.stdint cimport int32_t
+
+from . cimport capi
+from .data cimport Floats, check_indices
+from .dispatch cimport kernels
+
+MAX_LAYERS = 1000
+MAX_WEIGHTS = 2**31 - 1
+MAX_OUTPUTS = 2**24  # labels are compared as float32
+
+cdef dict HIDDEN_UNITS = {
+    "identity": capi.FC_IDENTITY,
+    "logistic": capi.FC_LOGISTIC,
+    "tanh": capi.FC_TANH,
+    "relu": capi.FC_RELU,
+    "silu": capi.FC_SILU,
+}
+cdef dict UNITS = HIDDEN_UNITS | {"exp": capi.FC_EXP, "softmax": capi.FC_SOFTMAX}
+# Each loss, with the outputs that it is defined for.
+cdef dict LOSSES = {
+    "squared_error": (capi.FC_SQUARED_ERROR, tuple(HIDDEN_UNITS)),
+    "log_loss": (capi.FC_LOG_LOSS, ("logistic", "softmax")),
+    "poisson": (capi.FC_POISSON, ("exp",)),
+    "gaussian": (capi.FC_GAUSSIAN, ("identity",)),
+    "perceptron": (capi.FC_MISTAKES, ("identity",)),
+}
+# A scalar multiply-add on a stored value costs about this many vector ones on zeros.
+cdef double SPARSE_PENALTY = 32
+# Multiply-adds in one call of a kernel: some tens of milliseconds.
+cdef size_t CALL_WORK = 1 << 28
+
+
+cdef inline size_t round_up(size_t n, size_t step) noexcept:
+    return (n + step - 1) // step * step
+
+
+cdef check_sizes(tuple sizes, bint skip_connections):
+    if not 2 <= len(sizes) <= MAX_LAYERS + 1:
+        raise ValueError(
+            f"A network has 1 to {MAX_LAYERS} layers of weights, not {len(sizes) - 1}."
+        )
+    if min(sizes) < 1:
+        raise ValueError(f"Every layer needs at least one unit, got {list(sizes)}.")
+    n_weights = n_read = 0
+    for i in range(len(sizes) - 1):
+        n_read = sizes[i] + (n_read if skip_connections else 0)
+        n_weights += n_read * sizes[i + 1]
+    if n_weights > MAX_WEIGHTS or sizes[len(sizes) - 1] > MAX_OUTPUTS:
+        raise ValueError(
+            f"A network may have {MAX_WEIGHTS:,} weights and {MAX_OUTPUTS:,} outputs; "
+            f"layers of {list(sizes)} units have {n_weights:,} weights."
+        )
+
+
+cdef class Network:
+    """The units and wiring of a network, without its weights.
+
+    `sizes` counts the features, the units of each hidden layer and the outputs. With
+    `skip_connections` a layer reads the features and all earlier layers, in that order.
+    With `scales_inputs` each feature has a learnt factor while the network trains.
+    """
+
+    def __cinit__(
+        self, sizes, hidden, output, loss,
+        bint skip_connections=False, bint scales_inputs=False,
+    ):
+        self.sizes = tuple([index(size) for size in sizes])
+        check_sizes(self.sizes, skip_connections)
+        if skip_connections and scales_inputs:
+            raise ValueError("Learnt input scales need a layered network.")
+        self.skip_connections, self.scales_inputs = skip_connections, scales_inputs
+        self.kernels, self.lanes = kernels().network, kernels().lanes
+        self.lay_out()
+        self.choose_units(hidden, output, loss)
+
+    def __dealloc__(self):
+        PyMem_Free(self.layers)
+
+    cdef choose_units(self, hidden, output, loss):
+        if hidden not in HIDDEN_UNITS:
+            raise ValueError(
+                f"activation must be one of {list(HIDDEN_UNITS)}, got {hidden!r}."
+            )
+        if loss not in LOSSES:
+            raise ValueError(f"loss must be one of {list(LOSSES)}, got {loss!r}.")
+        self.c.loss, outputs = LOSSES[loss]
+        if output not in outputs:
+            raise ValueError(
+                f"With loss={loss!r}, output must be one of {list(outputs)}, "
+                f"got {output!r}."
+            )
+        self.c.hidden, self.c.output = UNITS[hidden], UNITS[output]
+        self.c.n_targets = self.layers[self.c.n_layers - 1].n_outputs
+        if self.c.loss == capi.FC_GAUSSIAN:
+            if self.c.n_targets % 2:
+                raise ValueError("The Gaussian loss needs two outputs for each target.")
+            self.c.n_targets //= 2
+
+    cdef lay_out(self):
+        cdef size_t i, at = 0, unit = self.sizes[0]
+        cdef fc_layer* layer
+        self.c.n_layers, self.c.n_features = len(self.sizes) - 1, unit
+        self.layers = <fc_layer*>PyMem_Calloc(self.c.n_layers, sizeof(fc_layer))
+        if not self.layers:
+            raise MemoryError
+        self.c.layers = self.layers
+        for i in range(self.c.n_layers):
+            layer = &self.layers[i]
+            layer.n_inputs = unit if self.skip_connections else self.sizes[i]
+            layer.first_input, layer.first_output = unit - layer.n_inputs, unit
+            layer.n_outputs = self.sizes[i + 1]
+            layer.weights, layer.stride = at, round_up(layer.n_inputs, self.lanes)
+            if layer.stride % 128 == 0:  # a column would fall into a few cache sets
+                layer.stride += self.lanes
+            at += layer.n_outputs * layer.stride
+            unit += layer.n_outputs
+        self.c.n_units, self.c.n_weights = unit, at
+        for i in range(self.c.n_layers):
+            self.layers[i].biases = at
+            at += round_up(self.layers[i].n_outputs, self.lanes)
+        self.c.scales = at
+        self.c.n_parameters = at + self.scales_inputs * self.layers[0].stride
+
+    cdef fc_inputs read(self, Inputs inputs, features) except *:
+        """Point at the chosen columns. The caller keeps `features` alive."""
+        cdef fc_inputs view = inputs.c
+        cdef const int32_t[::1] chosen
+        cdef size_t n_features = inputs.n_columns
+        if features is not None:
+            if view.row_starts:
+                raise ValueError("Choose the columns of a sparse matrix beforehand.")
+            chosen = features
+            check_indices(chosen, inputs.n_columns, "features")
+            view.features, n_features = &chosen[0], chosen.shape[0]
+        if n_features != self.c.n_features:
+            raise ValueError(
+                f"X has {n_features} features, but the network has "
+                f"{self.c.n_features} inputs."
+            )
+        view.stays_sparse = inputs.density * SPARSE_PENALTY < 1 and not (
+            self.skip_connections or self.scales_inputs
+        )
+        return view
+
+    cdef check_targets(self, Targets targets, Inputs inputs):
+        if targets.n_rows != inputs.n_rows:
+            raise ValueError(
+                f"X has {inputs.n_rows} rows, but the targets have {targets.n_rows}."
+            )
+        if targets.c.labels and self.c.loss == capi.FC_GAUSSIAN:
+            raise ValueError("The Gaussian loss needs numbers as targets, not labels.")
+        if not targets.c.labels and <size_t>targets.n_values != self.c.n_targets:
+            raise ValueError(
+                f"The targets have {targets.n_values} columns, but the network "
+                f"predicts {self.c.n_targets}."
+            )
+
+    cdef size_t block_rows(self, const fc_inputs* inputs, size_t n_rows) noexcept:
+        """Enough rows to reuse each weight, but a block of at most some megabytes."""
+        cdef size_t n_units = self.c.n_units - inputs.stays_sparse * self.c.n_features
+        cdef size_t most = 128, floats = 1 << 20
+        return round_up(min(n_rows + (n_rows == 0), most, floats // n_units + 1), 16)
+
+    @property
+    def shapes(self):
+        """Inputs x outputs of each layer's weights."""
+        return [
+            (self.layers[i].n_inputs, self.layers[i].n_outputs)
+            for i in range(self.c.n_layers)
+        ]
+
+    @property
+    def n_parameters(self):
+        """The length of the flat array, padding included."""
+        return self.c.n_parameters
+
+    @property
+    def n_weights(self):
+        """The length of the flat array's first part, which holds the weights."""
+        return self.c.n_weights
+
+    @property
+    def rows_per_call(self):
+        """How many rows one member may pass through in one call of a block kernel."""
+        return round_up(CALL_WORK // (self.c.n_parameters + 256) + 1, 128)
+
+    def views(self, flat):
+        """Return views of a flat array: all the weights, all the biases, any scales."""
+        cdef fc_layer layer
+        weights, biases = [], []
+        for layer in self.layers[:self.c.n_layers]:
+            rows = flat[layer.weights:layer.weights + layer.n_outputs * layer.stride]
+            weights.append(rows.reshape(-1, layer.stride)[:, :layer.n_inputs].T)
+            biases.append(flat[layer.biases:layer.biases + layer.n_outputs])
+        if self.scales_inputs:
+            biases.append(flat[self.c.scales:self.c.scales + self.c.n_features])
+        return weights + biases
+
+    def pack(self, arrays, flat=None):
+        """Copy arrays, shaped as the first `views`, into a flat array."""
+        if flat is None:
+            flat = Floats(self.c.n_parameters).array
+        for view, array in zip(self.views(flat), arrays):
+            if np.shape(array) != view.shape:
+                raise ValueError(
+                    f"Expected weights of shape {view.shape}, got {np.shape(array)}."
+                )
+            view[...] = array
+        return flat
+
+    def unpack(self, flat):
+        """Return plain copies of the `views`."""
+        return [view.copy() for view in self.views(flat)]

@@ -1,0 +1,78 @@
+"""Build the extension modules. The package's metadata is in pyproject.toml."""
+
+import os
+import shlex
+import sysconfig
+from pathlib import Path
+
+from Cython.Build import cythonize
+from setuptools import Extension, setup
+from setuptools.command.build_ext import build_ext
+
+C_SOURCES = sorted(map(str, Path("csrc").glob("*.c")))
+C_HEADERS = sorted(map(str, Path("csrc").rglob("*.h")))
+
+# No contraction: a multiply and an add fuse only where a kernel says so, which keeps
+# the bits the same in a tile and in its tail.
+COMMON_FLAGS = {
+    "unix": ["-std=c11", "-O3", "-g0", "-ffp-contract=off", "-fno-math-errno"],
+    # Whole-program optimisation could move AVX2 code out of its unit.
+    "msvc": ["/std:c11", "/O2", "/fp:precise", "/GL-"],
+}
+AVX2_FLAGS = {"unix": ["-mavx2", "-mfma"], "msvc": ["/arch:AVX2"]}
+
+
+class BuildKernels(build_ext):
+    """Compile each unit of csrc/ with the flags of its own instruction set."""
+
+    def build_extension(self, ext: Extension) -> None:
+        """Link the C units into the one module that hands out the kernel table."""
+        family = "msvc" if self.compiler.compiler_type == "msvc" else "unix"
+        ext.extra_compile_args = COMMON_FLAGS[family]
+        if ext.name.endswith(".dispatch"):
+            ext.extra_objects = [self.compile_unit(unit, family) for unit in C_SOURCES]
+            ext.depends = [*ext.depends, *C_SOURCES, *C_HEADERS]
+        super().build_extension(ext)
+
+    def compile_unit(self, source: str, family: str) -> str:
+        """Compile one C file and return the path of its object."""
+        flags = COMMON_FLAGS[family] + shlex.split(
+            os.getenv("FASTCOMMITTEE_CFLAGS", "")
+        )
+        is_x86 = sysconfig.get_platform().endswith(("x86_64", "amd64"))
+        if source.endswith("isa_avx2.c") and is_x86:
+            flags += AVX2_FLAGS[family]
+        (compiled,) = self.compiler.compile(
+            [source], output_dir=self.build_temp, extra_postargs=flags
+        )
+        return compiled
+
+
+def extension(source: Path) -> Extension:
+    """Describe one Cython module, built against the stable ABI of Python 3.11."""
+    return Extension(
+        ".".join(source.with_suffix("").parts),
+        [str(source)],
+        include_dirs=["csrc"],
+        depends=[header for header in C_HEADERS if Path(header).parent.name == "api"],
+        define_macros=[("Py_LIMITED_API", "0x030B0000")],
+        py_limited_api=True,
+    )
+
+
+setup(
+    ext_modules=cythonize(
+        [extension(path) for path in sorted(Path("fastcommittee/_core").glob("*.pyx"))],
+        build_dir="build/cython",
+        compiler_directives={
+            "language_level": 3,
+            "boundscheck": False,
+            "wraparound": False,
+            "cdivision": True,
+            "auto_pickle": False,
+            "initializedcheck": False,
+        },
+    ),
+    cmdclass={"build_ext": BuildKernels},
+    options={"bdist_wheel": {"py_limited_api": "cp311"}},
+)
