@@ -1,0 +1,1 @@
+"""Committees: who trains on what, and how their answers are combined."""

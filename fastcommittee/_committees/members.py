@@ -1,0 +1,227 @@
+"""Fitting the members of a plan, whether they are ours or any other estimator."""
+
+import functools
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any, Protocol
+
+import numpy as np
+from sklearn import get_config
+from sklearn.base import clone, is_classifier
+from sklearn.dummy import DummyClassifier
+from sklearn.utils import _safe_indexing, get_tags
+from sklearn.utils.metadata_routing import MetadataRouter, get_routing_for_object
+from sklearn.utils.validation import has_fit_parameter
+from threadpoolctl import ThreadpoolController
+
+from .._learners.base import NetworkEstimator
+from .._learners.plan import Member, Selection
+from .._parallel import Progress, run_with_joblib
+from .._validation import Validation, present_rows
+
+
+class MemberTrainer(Protocol):
+    """An estimator and its data, checked once, ready to fit any number of plans."""
+
+    def fit(
+        self, plan: Sequence[Member], n_jobs: int | None = None, verbose: int = 0
+    ) -> list[Any]:
+        """Return a fitted estimator for each entry of the plan."""
+
+
+def is_own_network(estimator: Any) -> bool:
+    """Tell whether the engine can stand in for it, as it cannot for a user's subclass."""
+    return isinstance(estimator, NetworkEstimator) and type(
+        estimator
+    ).__module__.startswith("fastcommittee.")
+
+
+def can_stop(estimator: Any) -> bool:
+    """Tell whether the estimator makes use of validation rows."""
+    if isinstance(estimator, NetworkEstimator):
+        return estimator._can_stop()
+    return has_fit_parameter(estimator, "X_val")
+
+
+def member_trainer(
+    estimator: Any,
+    X: Any,
+    y: np.ndarray,
+    weights: np.ndarray | None = None,
+    validation: Validation | None = None,
+    fit_params: dict[str, Any] | None = None,
+) -> MemberTrainer:
+    """Choose how the members are to be fitted. ``weights`` have been checked."""
+    fit_params = fit_params or {}
+    if is_own_network(estimator):
+        return NetworkTrainer(estimator, X, y, weights, validation, **fit_params)
+    return ForeignTrainer(estimator, X, y, weights, validation, fit_params)
+
+
+class NetworkTrainer:
+    """Our networks train a whole plan at once, on one shared X."""
+
+    def __init__(
+        self,
+        estimator: NetworkEstimator,
+        X: Any,
+        y: np.ndarray,
+        weights: np.ndarray | None,
+        validation: Validation | None,
+        groups: Any = None,
+    ) -> None:
+        self.template = clone(estimator)
+        self.template._check_parameters()
+        self.data = self.template._prepare(X, y, weights, validation, groups)
+
+    def fit(
+        self, plan: Sequence[Member], n_jobs: int | None = None, verbose: int = 0
+    ) -> list[Any]:
+        """Return a fitted estimator for each entry of the plan."""
+        return self.template._fit_plan(self.data, plan, n_jobs, verbose)
+
+
+@dataclass(frozen=True)
+class ForeignTrainer:
+    """Any other estimator is cloned and fitted on its own rows.
+
+    It cannot draw rows afresh each epoch, so a rule that resamples must do so itself.
+    """
+
+    estimator: Any
+    X: Any
+    y: np.ndarray
+    weights: np.ndarray | None
+    validation: Validation | None
+    fit_params: dict[str, Any]
+
+    def fit(
+        self, plan: Sequence[Member], n_jobs: int | None = None, verbose: int = 0
+    ) -> list[Any]:
+        """Return a fitted estimator for each entry of the plan."""
+        with Progress(len(plan), "member", verbose) as progress:
+            return run_with_joblib(
+                ForeignTrainer._fit_one, self, plan, n_jobs, progress, size=lambda _: 1
+            )
+
+    def _fit_one(self, member: Member, progress: Progress) -> Any:
+        selection = member.select()
+        rows, weights = self._rows_and_weights(selection)
+        X, y = take(self.X, rows, selection.features), take(self.y, rows)
+        params = self._params(rows, weights, selection.features)
+        # BLAS rounds differently on more threads, and workers get fewer than one job does.
+        with _thread_pools().limit(limits=1, user_api="blas"):
+            fitted = self._fit_or_constant(
+                seeded(self.estimator, member.seed), X, y, params
+            )
+        progress.advance(1)
+        return fitted
+
+    def _rows_and_weights(self, selection: Selection) -> tuple[Any, Any]:
+        """Return the rows, or None for all, and their weights, or None for equal ones."""
+        weights, rows = self.weights, selection.rows
+        if selection.weights is not None:
+            weights = selection.weights * (1 if weights is None else weights)
+        if not takes_weights(self.estimator):
+            return self._unweighted_rows(rows, weights), None
+        if rows is not None:
+            # Counts, not copies: those could fall on both sides of the member's own split.
+            counts = np.bincount(rows, minlength=len(self.y))
+            if weights is not None or counts.max() > 1 or self._needs_all_rows():
+                weights = counts * (1.0 if weights is None else weights)
+            else:
+                return np.sort(rows), None
+        if weights is None or weights.all() or self._needs_all_rows():
+            return None, weights
+        rows = np.flatnonzero(weights)
+        return rows, weights[rows]
+
+    def _needs_all_rows(self) -> bool:
+        """Tell whether X is a square matrix of distances or kernel values."""
+        has_tags = hasattr(self.estimator, "__sklearn_tags__")
+        return has_tags and get_tags(self.estimator).input_tags.pairwise
+
+    def _unweighted_rows(self, rows: Any, weights: np.ndarray | None) -> Any:
+        if weights is None:
+            return rows
+        rows = (
+            present_rows(weights, len(self.y))
+            if rows is None
+            else rows[weights[rows] > 0]
+        )
+        if np.ptp(weights[rows]) > 0:
+            raise ValueError(
+                f"{type(self.estimator).__name__} takes no sample_weight. Bagging can "
+                "use the weights instead, as the chances of drawing the rows."
+            )
+        return rows
+
+    def _params(self, rows: Any, weights: Any, features: Any) -> dict[str, Any]:
+        params = {
+            name: take(value, rows) if _is_by_row(value, len(self.y)) else value
+            for name, value in self.fit_params.items()
+        }
+        if weights is not None:
+            params["sample_weight"] = weights
+        if (given := self.validation) is not None:
+            params |= {"X_val": take(given.X, None, features), "y_val": given.y}
+            if given.weights is not None:
+                params["sample_weight_val"] = given.weights
+        return params
+
+    def _fit_or_constant(
+        self, member: Any, X: Any, y: Any, params: dict[str, Any]
+    ) -> Any:
+        try:
+            member.fit(X, y, **params)
+        except ValueError:
+            # Many classifiers refuse a draw that happens to hold a single class.
+            if not (
+                is_classifier(member)
+                and len(np.unique(y)) == 1 < len(np.unique(self.y))
+            ):
+                raise
+            return DummyClassifier().fit(X, y)
+        return member
+
+
+def routing_is_on() -> bool:
+    """Tell whether the user has turned scikit-learn's metadata routing on."""
+    return get_config()["enable_metadata_routing"]
+
+
+def takes_weights(estimator: Any) -> bool:
+    """Tell whether ``fit`` can be given ``sample_weight``."""
+    routing = get_routing_for_object(estimator) if routing_is_on() else None
+    if isinstance(routing, MetadataRouter):
+        return bool(routing.consumes("fit", ["sample_weight"]))
+    return has_fit_parameter(estimator, "sample_weight")
+
+
+def seeded(estimator: Any, seed: int) -> Any:
+    """Clone an estimator, with this seed as every ``random_state`` in it."""
+    member = clone(estimator)
+    names = [
+        name for name in member.get_params() if name.split("__")[-1] == "random_state"
+    ]
+    seeds = {name: (seed + i) % 2**31 for i, name in enumerate(sorted(names))}
+    return member.set_params(**seeds) if seeds else member
+
+
+def take(X: Any, rows: Any, features: np.ndarray | None = None) -> Any:
+    """Return some rows and columns of any table; None stands for all."""
+    if rows is not None:
+        X = _safe_indexing(X, rows)
+    return X if features is None else X[:, features]
+
+
+def _is_by_row(value: Any, n_rows: int) -> bool:
+    if isinstance(value, list | tuple):
+        return len(value) == n_rows
+    return getattr(value, "shape", ())[:1] == (n_rows,)
+
+
+@functools.cache
+def _thread_pools() -> ThreadpoolController:
+    """Find the loaded libraries once, since that takes milliseconds."""
+    return ThreadpoolController()

@@ -1,0 +1,1 @@
+"""Single learners, and how they train alone or as the members of a plan."""

@@ -1,0 +1,64 @@
+"""The seam between committees and their members.
+
+A committee states a plan: a list of members, each a seed and a rule for choosing its
+data. The indices are made only when that member trains.
+"""
+
+from dataclasses import dataclass
+from typing import Protocol
+
+import numpy as np
+
+
+@dataclass(frozen=True)
+class Selection:
+    """The part of the data that one member trains on. Indices are int32.
+
+    Attributes
+    ----------
+    rows : ndarray or None
+        The training rows, which may repeat. None is all of them.
+    features : ndarray or None
+        The columns. None is all of them.
+    held_out : ndarray or None
+        Rows to stop on, for a member that can stop early.
+    weights : ndarray or None
+        A factor on the weight of each row of the whole data.
+    resamples : bool
+        Whether the weights are the chances of drawing rows instead of scaling losses.
+    """
+
+    rows: np.ndarray | None = None
+    features: np.ndarray | None = None
+    held_out: np.ndarray | None = None
+    weights: np.ndarray | None = None
+    resamples: bool = False
+
+    def select(self, seed: int) -> "Selection":
+        """Act as the rule that makes the same choice for every seed."""
+        return self
+
+
+class SelectionRule(Protocol):
+    """A picklable way to choose a member's data from its seed."""
+
+    def select(self, seed: int) -> Selection:
+        """Make the indices."""
+
+
+@dataclass(frozen=True)
+class Member:
+    """One entry of a plan. ``name`` is how messages speak of it."""
+
+    seed: int
+    rule: SelectionRule = Selection()
+    name: str = "the model"
+
+    def select(self) -> Selection:
+        """Make this member's indices."""
+        return self.rule.select(self.seed)
+
+
+def make_plan(seeds: list[int], rule: SelectionRule, first: int = 0) -> list[Member]:
+    """Plan members that share one rule, numbered from ``first``."""
+    return [Member(seed, rule, f"member {i}") for i, seed in enumerate(seeds, first)]

@@ -1,0 +1,200 @@
+"""Training a whole plan of networks on one shared X."""
+
+import math
+import warnings
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from statistics import mean
+from typing import Any
+
+from sklearn.exceptions import ConvergenceWarning
+
+from .._core.learner import Rule
+from .._core.training import max_side_by_side, train, train_side_by_side
+from .._parallel import Progress, count_workers, run_tasks
+from .data import TrainingData
+from .lbfgs import train_by_lbfgs
+from .plan import Member
+from .recipe import History, Recipe, Trained
+from .run import Resume, Run, training_rows
+from .splits import k_folds, restrict
+
+# A lone network's step takes about as long as this many more vector updates, which is
+# the latency that it cannot hide.
+LONE_LATENCY = 50
+
+
+@dataclass(frozen=True)
+class Group:
+    """The members of one task, and whether they go into the lanes together."""
+
+    members: Sequence[Member]
+    side_by_side: bool = False
+
+
+def train_plan(
+    recipe: Recipe,
+    data: TrainingData,
+    plan: Sequence[Member],
+    n_jobs: int | None = None,
+    verbose: int = 0,
+) -> list[Trained]:
+    """Train every member. The result does not depend on ``n_jobs``."""
+    groups = _form_groups(recipe, data, plan, count_workers(n_jobs))
+    with Progress(len(plan) * recipe.max_epochs, "epoch", verbose) as progress:
+        results = run_tasks(
+            _train_group,
+            (recipe, data),
+            groups,
+            n_jobs,
+            progress,
+            size=lambda group: len(group.members) * recipe.max_epochs,
+        )
+    return [trained for group in results for trained in group]
+
+
+def train_alone(
+    recipe: Recipe, data: TrainingData, seed: int, resume: Resume | None, verbose: int
+) -> Trained:
+    """Train one network, which on Ctrl-C keeps what it has learnt."""
+    member = Member(seed)
+    with Progress(recipe.max_epochs, "epoch", verbose) as progress:
+        folds = _cross_validate(recipe, data, member, progress)
+        run = _start(recipe, data, member, folds, None, resume)
+        if recipe.lbfgs is not None:
+            return train_by_lbfgs(run, progress)
+        try:
+            _run_to_the_end([run], False, progress, recipe.max_epochs)
+        except KeyboardInterrupt:
+            warnings.warn("Training interrupted by user.", stacklevel=2)
+            run.stop("interrupted")
+    return _finish(run, folds)
+
+
+def _form_groups(
+    recipe: Recipe, data: TrainingData, plan: Sequence[Member], n_workers: int
+) -> list[Group]:
+    """Put members into lanes where that is faster than one at a time.
+
+    The two ways round differently, so the choice must not depend on ``n_workers``. The
+    size of a group may: lanes never mix.
+    """
+    if recipe.lbfgs is None and recipe.rule["batch_size"] == 1:
+        features = plan[0].select().features
+        n_features = data.train.inputs.n_columns if features is None else len(features)
+        network = recipe.network(n_features)
+        n_weights = sum((n_in + 1) * n_out for n_in, n_out in network.shapes)
+        alone = network.n_parameters / network.lanes + LONE_LATENCY
+        in_lanes = 1.4 * n_weights  # the lanes' weights outgrow the fastest cache
+        is_faster = in_lanes < alone * min(len(plan), network.lanes)
+        if is_faster and Rule(network, **recipe.rule).per_row:
+            size = max_side_by_side(network)
+            if len(plan) <= size * (n_workers - 0.5):  # or a worker would stand idle
+                size = network.lanes
+            return [Group(plan[i : i + size], True) for i in range(0, len(plan), size)]
+    return [Group([member]) for member in plan]
+
+
+def _train_group(
+    shared: tuple[Recipe, TrainingData], group: Group, progress: Progress
+) -> list[Trained]:
+    recipe, data = shared
+    rules: dict[Any, Rule] | None = {} if group.side_by_side else None
+    folds = [_cross_validate(recipe, data, one, progress) for one in group.members]
+    runs = [
+        _start(recipe, data, member, own, rules)
+        for member, own in zip(group.members, folds, strict=True)
+    ]
+    if recipe.lbfgs is not None:
+        return [train_by_lbfgs(run, progress) for run in runs]
+    _run_to_the_end(runs, group.side_by_side, progress, recipe.max_epochs)
+    return list(map(_finish, runs, folds))
+
+
+def _run_to_the_end(
+    runs: list[Run], side_by_side: bool, progress: Progress, planned_epochs: int
+) -> None:
+    reported = 0
+    while running := [run for run in runs if run.is_running]:
+        if side_by_side:
+            train_side_by_side([run.learner for run in running])
+        else:
+            train(running[0].learner)
+        for run in running:
+            run.settle()
+        done = sum(
+            run.learner.epoch if run.is_running else planned_epochs for run in runs
+        )
+        progress.advance(done - reported)
+        reported = done
+
+
+def _cross_validate(
+    recipe: Recipe, data: TrainingData, member: Member, progress: Progress
+) -> list[History]:
+    """Train the member's folds as one plan, if it stops by k folds."""
+    if recipe.stopping.method != "cv":
+        return []
+    selection = member.select()
+    if selection.held_out is not None:
+        return []
+    rows = training_rows(data, selection)
+    if data.splits is None:
+        n_folds = recipe.stopping.n_folds
+        splits = k_folds(rows, n_folds, member.seed, data.strata, data.groups)
+    else:
+        splits = restrict(data.splits, rows)
+    plan = [
+        Member(
+            member.seed,
+            replace(selection, rows=train_rows, held_out=held_out),
+            f"fold {i} of {member.name}",
+        )
+        for i, (train_rows, held_out) in enumerate(splits)
+    ]
+    return [
+        trained.history
+        for group in _form_groups(recipe, data, plan, 1)
+        for trained in _train_group((recipe, data), group, progress.quiet())
+        if trained.history is not None
+    ]
+
+
+def _start(
+    recipe: Recipe,
+    data: TrainingData,
+    member: Member,
+    folds: list[History],
+    rules: dict[Any, Rule] | None,
+    resume: Resume | None = None,
+) -> Run:
+    if not folds:
+        return Run(recipe, data, member, recipe.max_epochs, rules, resume)
+    # After k folds: afresh on all rows, for just the mean of their best epochs.
+    recipe = replace(recipe, rule=recipe.rule | {"patience": math.inf})
+    n_epochs = round(mean(fold.best_epoch for fold in folds))
+    return Run(recipe, data, member, n_epochs, rules)
+
+
+def _finish(run: Run, folds: list[History]) -> Trained:
+    trained = run.result()
+    if folds and trained.stop_reason == "max_iter":
+        return replace(trained, folds=folds, stop_reason="cv")
+    return replace(trained, folds=folds)
+
+
+def warn_of_trouble(results: Sequence[Trained], expects_convergence: bool) -> None:
+    """Give at most one warning of each kind, however many members earn it."""
+    if explosions := [one.explosion for one in results if one.explosion]:
+        others = f" So did {len(explosions) - 1} more." * (len(explosions) > 1)
+        warnings.warn(explosions[0] + others, RuntimeWarning, stacklevel=4)
+    unfinished = [one for one in results if one.stop_reason == "max_iter"]
+    if unfinished and expects_convergence:
+        among = f" for {len(unfinished)} of {len(results)} members" * (len(results) > 1)
+        warnings.warn(
+            f"Maximum iterations ({unfinished[0].n_epochs}) reached and the "
+            f"optimization hasn't converged yet{among}. Standardise the data or raise "
+            "max_iter.",
+            ConvergenceWarning,
+            stacklevel=4,
+        )
