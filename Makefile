@@ -1,0 +1,57 @@
+# Each target makes the virtual environment that it needs. They need only Python 3.11 or
+# newer, make and a C compiler.
+PYTHON ?= python3
+SOURCES := pyproject.toml setup.py $(wildcard fastcommittee/_core/*.p[yx][xd]) \
+           $(shell find csrc -type f)
+
+.PHONY: demo test lint sanitize bench clean
+
+demo: .venv/built
+	.venv/bin/python -m examples.demo
+
+test: .venv/built .venv/with-dev
+	.venv/bin/python -m pytest -n auto
+
+lint: .venv/built .venv/with-dev
+	.venv/bin/ruff check
+	.venv/bin/ruff format --check
+	PATH="$(CURDIR)/.venv/bin:$$PATH" cython-lint fastcommittee/_core/*.pyx fastcommittee/_core/*.pxd
+	.venv/bin/mypy
+
+# The kernel tests on a copy built with AddressSanitizer and UBSan. Needs Linux and GCC.
+SANITIZE := -fsanitize=address,undefined -fno-sanitize-recover=all
+sanitize: .venv/built .venv/with-dev
+	CFLAGS="$(SANITIZE)" LDFLAGS="$(SANITIZE)" FASTCOMMITTEE_CFLAGS="-O1 -g1" \
+	    .venv/bin/python setup.py -q build --build-base build/sanitized \
+	    --build-lib build/sanitized/lib --parallel 2
+	cd build/sanitized/lib && PYTHONMALLOC=malloc ASAN_OPTIONS=detect_leaks=0 \
+	    LD_PRELOAD="$$($(CC) -print-file-name=libasan.so) $$($(CC) -print-file-name=libstdc++.so)" \
+	    $(CURDIR)/.venv/bin/python -m pytest -q -n auto -m kernels $(CURDIR)/tests
+
+bench: .venv/built .venv/with-bench
+	.venv/bin/python -m pytest bench
+
+clean:
+	rm -rf .venv build *.egg-info fastcommittee/_core/*.so
+
+# Installs the requirements that pyproject.toml lists under the given keys.
+install = .venv/bin/python -c "import tomllib; \
+    print(*tomllib.load(open('pyproject.toml', 'rb'))$(1), sep='\n')" > $@.txt && \
+    .venv/bin/python -m pip install --quiet --requirement $@.txt && touch $@
+
+.venv/pyvenv.cfg:
+	$(PYTHON) -m venv .venv
+
+.venv/with-compiler: pyproject.toml | .venv/pyvenv.cfg
+	@echo "Installing the build tools"; $(call install,['build-system']['requires'])
+
+.venv/with-runtime: pyproject.toml | .venv/pyvenv.cfg
+	@echo "Installing the dependencies"; $(call install,['project']['dependencies'])
+
+.venv/with-%: pyproject.toml | .venv/pyvenv.cfg
+	@echo "Installing the $* extra"; $(call install,['project']['optional-dependencies']['$*'])
+
+# Built in place, so that a change recompiles only the modules that it touches.
+.venv/built: .venv/with-compiler .venv/with-runtime $(SOURCES)
+	.venv/bin/python setup.py -q build_ext --inplace --parallel 2
+	touch $@

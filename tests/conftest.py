@@ -1,0 +1,55 @@
+import os
+from pathlib import Path
+
+import numpy as np
+import pytest
+from hypothesis import HealthCheck, settings
+
+from fastcommittee._core import dispatch
+
+settings.register_profile(
+    "seeded",
+    derandomize=True,
+    database=None,
+    deadline=None,
+    max_examples=60,
+    suppress_health_check=[HealthCheck.function_scoped_fixture, HealthCheck.too_slow],
+)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(params=dispatch.available_isas())
+def isa(request):
+    """Run the test once on each instruction set that the machine has."""
+    before = dispatch.active_isa()
+    dispatch.use_isa(request.param)
+    yield request.param
+    dispatch.use_isa(before)
+
+
+@pytest.fixture
+def rng():
+    return np.random.default_rng(0)
+
+
+@pytest.fixture(scope="session")
+def data_folder():
+    """The public data sets, which are not part of the repository."""
+    default = Path(__file__).parents[2] / "shared" / "data"
+    folder = Path(os.environ.get("FASTCOMMITTEE_DATA", default))
+    if not folder.is_dir():
+        pytest.skip(f"no data folder at {folder}; set FASTCOMMITTEE_DATA")
+    return folder
+
+
+@pytest.fixture(scope="session")
+def read_table(data_folder):
+    """Return a function from a table's name to its inputs and its target."""
+    import pandas as pd
+
+    def read(name):
+        path = data_folder / "tables" / f"{name}.csv.gz"
+        table = pd.read_csv(path, keep_default_na=False, na_values=[""])
+        return table.drop(columns="target"), table["target"].to_numpy()
+
+    return read
