@@ -6,8 +6,10 @@
 #define FASTCOMMITTEE_H
 
 #include "api/arrays.h"
+#include "api/mixture.h"
 #include "api/network.h"
 #include "api/sampling.h"
+#include "api/stump.h"
 
 typedef struct {
     const char *name;
@@ -15,6 +17,8 @@ typedef struct {
     const fc_array_kernels *arrays;
     const fc_network_kernels *network;
     const fc_sampling_kernels *sampling;
+    const fc_mixture_kernels *mixture;
+    const fc_stump_kernels *stump;
 } fc_kernels;
 
 #define FC_MAX_ISAS 2

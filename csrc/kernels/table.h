@@ -5,6 +5,10 @@
 #include "network.h"
 #include "sampling.h"
 
+/* These build on the ones above. */
+#include "mixture.h"
+#include "stump.h"
+
 #define KERNEL_TABLE(isa)                  \
     {                                      \
         .name = isa,                       \
@@ -12,4 +16,6 @@
         .arrays = &array_kernels,          \
         .network = &network_kernels,       \
         .sampling = &sampling_kernels,     \
+        .mixture = &mixture_kernels,       \
+        .stump = &stump_kernels,           \
     }

@@ -1,6 +1,9 @@
 # The declarations of csrc/fastcommittee.h, which documents them.
 from libc.stdint cimport int32_t, int64_t, uint32_t, uint64_t
 
+from .capi_mixture cimport fc_mixture_kernels
+from .capi_stump cimport fc_stump_kernels
+
 
 cdef extern from "fastcommittee.h" nogil:
     enum:
@@ -134,5 +137,7 @@ cdef extern from "fastcommittee.h" nogil:
         const fc_array_kernels* arrays
         const fc_network_kernels* network
         const fc_sampling_kernels* sampling
+        const fc_mixture_kernels* mixture
+        const fc_stump_kernels* stump
 
     size_t fc_available_kernels(const fc_kernels** tables)

@@ -1,0 +1,1 @@
+static const fc_mixture_kernels mixture_kernels = {0};

@@ -1,0 +1,1 @@
+static const fc_stump_kernels stump_kernels = {0};
