@@ -62,6 +62,7 @@ def check_in_place(array: Any, name: str, dtype: Any = np.float32) -> None:
             f"{name} is written in place, so it must be a NumPy array of "
             f"{np.dtype(dtype)}, got {found}."
         )
+    refuse_masked(**{name: array})
     if not array.flags.carray:
         raise ValueError(
             f"{name} is written in place, so it must be writable, aligned and C-contiguous."

@@ -11,6 +11,7 @@ from sklearn.utils import (
     check_array,
     column_or_1d,
 )
+from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import validate_data
 
 from ._arguments import check_range, refuse_masked
@@ -176,8 +177,29 @@ def present_rows(weights: np.ndarray | None, n_rows: int) -> np.ndarray:
     return np.flatnonzero(weights).astype(np.int32)
 
 
+def check_labels(y: np.ndarray, name: str = "y") -> None:
+    """Refuse what cannot be classes: gaps, a mix of text and numbers, or measurements."""
+    if y.dtype == object:
+        types = set(map(type, y.flat))
+        if gaps := {kind.__name__ for kind in types} & {
+            "NoneType",
+            "NAType",
+            "NaTType",
+        }:
+            raise ValueError(
+                f"{name} has a gap ({gaps.pop()}). Fill or drop such rows."
+            )
+        if len({issubclass(kind, str) for kind in types}) > 1:
+            raise ValueError(
+                f"{name} mixes text with numbers or NaN. Give it one type."
+            )
+    check_classification_targets(y)
+
+
 def encode_labels(y: np.ndarray, classes: np.ndarray, name: str = "y") -> np.ndarray:
     """Return each label's place among the sorted classes, as int32."""
+    if y.dtype == object:
+        check_labels(y, name)
     labels, inverse = np.unique(y, return_inverse=True)
     places = {label: place for place, label in enumerate(classes.tolist())}
     if unknown := [label for label in labels.tolist() if label not in places]:

@@ -4,6 +4,8 @@ from pathlib import Path
 import numpy as np
 import pytest
 from hypothesis import HealthCheck, settings
+from sklearn.datasets import load_digits, load_iris
+from sklearn.preprocessing import scale
 
 from fastcommittee._core import dispatch
 
@@ -53,3 +55,23 @@ def read_table(data_folder):
         return table.drop(columns="target"), table["target"].to_numpy()
 
     return read
+
+
+@pytest.fixture(scope="session")
+def iris():
+    X, y = load_iris(return_X_y=True)
+    return scale(X), y
+
+
+@pytest.fixture(scope="session")
+def digits():
+    X, y = load_digits(return_X_y=True)
+    return X[:600] / 16, y[:600]
+
+
+@pytest.fixture(scope="session")
+def curve():
+    """A smooth function of three inputs, with a little noise."""
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(300, 3))
+    return X, np.sin(X[:, 0]) + X[:, 1] * X[:, 2] / 2 + rng.normal(size=300) / 10

@@ -10,11 +10,11 @@ from sklearn.base import (
 )
 from sklearn.metrics import r2_score
 from sklearn.utils import column_or_1d
-from sklearn.utils.multiclass import check_classification_targets
 
 from .. import _parameters as kinds
 from .._validation import (
     as_output,
+    check_labels,
     check_numbers,
     encode_labels,
 )
@@ -32,7 +32,7 @@ class ClassCombiner(ClassifierMixin, StaticCommittee):
 
     def _learn_targets(self, y: np.ndarray) -> np.ndarray:
         y = column_or_1d(y)
-        check_classification_targets(y)
+        check_labels(y)
         self.classes_ = np.unique(y)
         self.n_classes_ = len(self.classes_)
         return self._member_targets(y, "y")

@@ -222,7 +222,8 @@ class StaticCommittee(Estimator, ABC):
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
-        if hasattr(member := self._member(), "__sklearn_tags__"):
+        member = self._member()
+        if hasattr(member, "__sklearn_tags__") and not isinstance(member, type):
             own = get_tags(member)
             tags.input_tags.sparse = own.input_tags.sparse
             tags.input_tags.allow_nan = own.input_tags.allow_nan

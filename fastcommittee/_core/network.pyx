@@ -84,7 +84,7 @@ cdef class Network:
         PyMem_Free(self.layers)
 
     cdef choose_units(self, hidden, output, loss):
-        if hidden not in HIDDEN_UNITS:
+        if hidden not in list(HIDDEN_UNITS):
             raise ValueError(
                 f"activation must be one of {list(HIDDEN_UNITS)}, got {hidden!r}."
             )

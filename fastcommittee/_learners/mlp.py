@@ -15,6 +15,8 @@ from .base import NetworkEstimator
 from .data import TrainingData
 from .recipe import FULL_BATCH, Layers, Recipe, Start, Stopping, Trained, Wiring
 
+LAYER_SIZE = kinds.integer(1, 2**31 - 1)
+
 
 def has_epochs(mlp: "BaseMLP") -> bool:
     """Tell ``available_if`` whether there can be a ``partial_fit``."""
@@ -29,7 +31,7 @@ class BaseMLP(NetworkEstimator):
     """A multi-layer perceptron, less its constructor and the meaning of its outputs."""
 
     _kinds: ClassVar = {
-        "hidden_layer_sizes": kinds.integer(1) | kinds.sequence_of(kinds.integer(1)),
+        "hidden_layer_sizes": LAYER_SIZE | kinds.sequence_of(LAYER_SIZE),
         "activation": kinds.one_of("identity", "logistic", "tanh", "relu", "silu"),
         "solver": kinds.one_of("lbfgs", "sgd", "adam"),
         "alpha": kinds.NOT_NEGATIVE,
@@ -52,7 +54,7 @@ class BaseMLP(NetworkEstimator):
         "epsilon": kinds.POSITIVE,
         "n_iter_no_change": kinds.PATIENCE,
         "max_fun": kinds.integer(1),
-        "init_range": kinds.NONE | kinds.NOT_NEGATIVE,
+        "init_range": kinds.NONE | kinds.number(0, 1e37),
         "zero_first_layer": kinds.BOOLEAN,
         "weight_decay": kinds.NOT_NEGATIVE,
         "dropout": kinds.number(0, 1),
@@ -295,7 +297,10 @@ def given_splits(cv: Any, data: TrainingData) -> list[Any] | None:
     X, y = data.train.inputs.matrix, data.train.y
     splits: Iterable[Any] = cv.split(X, y, data.groups) if hasattr(cv, "split") else cv
     rows = np.arange(len(y))
-    return [(rows[train], rows[test]) for train, test in splits]
+    try:
+        return [(rows[train], rows[test]) for train, test in splits]
+    except IndexError as error:
+        raise ValueError(f"cv names a row that X does not have: {error}") from error
 
 
 def _checked_masks(masks: Any, wiring: Wiring, data: TrainingData) -> Any:

@@ -6,14 +6,13 @@ import numpy as np
 from sklearn.base import ClassifierMixin, RegressorMixin
 from sklearn.utils import Tags
 from sklearn.utils.multiclass import (
-    check_classification_targets,
     type_of_target,
     unique_labels,
 )
 
 from .._arguments import check_range
 from .._core.data import Targets
-from .._validation import check_numbers, encode_labels
+from .._validation import check_labels, check_numbers, encode_labels
 
 
 class ClassTargets(ClassifierMixin):
@@ -28,7 +27,7 @@ class ClassTargets(ClassifierMixin):
         return 1.0, -1.0
 
     def _learn_targets(self, y: np.ndarray) -> None:
-        check_classification_targets(y)
+        check_labels(y)
         self._multilabel_ = y.ndim == 2
         if y.ndim == 1:
             self.classes_ = np.unique(y)
