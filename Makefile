@@ -29,7 +29,8 @@ sanitize: .venv/built .venv/with-dev
 	    $(CURDIR)/.venv/bin/python -m pytest -q -n auto -m kernels $(CURDIR)/tests
 
 bench: .venv/built .venv/with-bench
-	.venv/bin/python -m pytest bench
+	.venv/bin/python -m pytest bench -q -rs --benchmark-quiet
+	.venv/bin/python -m bench.scaling
 
 clean:
 	rm -rf .venv build *.egg-info fastcommittee/_core/*.so

@@ -26,3 +26,11 @@ def race(benchmark: Any, case: Case, contender: str) -> Callable[..., Any]:
         return result
 
     return run
+
+
+@pytest.hookimpl(trylast=True)
+def pytest_terminal_summary(terminalreporter: Any) -> None:
+    """End the run with the table of ratios."""
+    terminalreporter.section("ratios to the fastest peer")
+    for line in RESULTS.table():
+        terminalreporter.write_line(line)

@@ -1,0 +1,1 @@
+"""Other libraries, each doing a workload as fast as it can."""
