@@ -1,6 +1,5 @@
 """Fitting the members of a plan, whether they are ours or any other estimator."""
 
-import functools
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, Protocol
@@ -12,11 +11,10 @@ from sklearn.dummy import DummyClassifier
 from sklearn.utils import _safe_indexing, get_tags
 from sklearn.utils.metadata_routing import MetadataRouter, get_routing_for_object
 from sklearn.utils.validation import has_fit_parameter
-from threadpoolctl import ThreadpoolController
 
 from .._learners.base import NetworkEstimator
 from .._learners.plan import Member, Selection
-from .._parallel import Progress, run_with_joblib
+from .._parallel import Progress, blas_libraries, run_with_joblib
 from .._validation import Validation, present_rows
 
 
@@ -78,7 +76,9 @@ class NetworkTrainer:
         self, plan: Sequence[Member], n_jobs: int | None = None, verbose: int = 0
     ) -> list[Any]:
         """Return a fitted estimator for each entry of the plan."""
-        return self.template._fit_plan(self.data, plan, n_jobs, verbose)
+        return self.template._fit_plan(
+            self.data, plan, _jobs_for(plan, n_jobs), verbose
+        )
 
 
 @dataclass(frozen=True)
@@ -99,9 +99,18 @@ class ForeignTrainer:
         self, plan: Sequence[Member], n_jobs: int | None = None, verbose: int = 0
     ) -> list[Any]:
         """Return a fitted estimator for each entry of the plan."""
-        with Progress(len(plan), "member", verbose) as progress:
+        # Members on threads set and restore this limit out of order; this one ends it.
+        with (
+            blas_libraries().limit(limits=1),
+            Progress(len(plan), "member", verbose) as progress,
+        ):
             return run_with_joblib(
-                ForeignTrainer._fit_one, self, plan, n_jobs, progress, size=lambda _: 1
+                ForeignTrainer._fit_one,
+                self,
+                plan,
+                _jobs_for(plan, n_jobs),
+                progress,
+                size=lambda _: 1,
             )
 
     def _fit_one(self, member: Member, progress: Progress) -> Any:
@@ -110,7 +119,7 @@ class ForeignTrainer:
         X, y = take(self.X, rows, selection.features), take(self.y, rows)
         params = self._params(rows, weights, selection.features)
         # BLAS rounds differently on more threads, and workers get fewer than one job does.
-        with _thread_pools().limit(limits=1, user_api="blas"):
+        with blas_libraries().limit(limits=1):
             fitted = self._fit_or_constant(
                 seeded(self.estimator, member.seed), X, y, params
             )
@@ -185,6 +194,11 @@ class ForeignTrainer:
         return member
 
 
+def _jobs_for(plan: Sequence[Member], n_jobs: int | None) -> int | None:
+    """Keep a lone member here: sending its data to a worker would gain nothing."""
+    return n_jobs if len(plan) > 1 else 1
+
+
 def routing_is_on() -> bool:
     """Tell whether the user has turned scikit-learn's metadata routing on."""
     return get_config()["enable_metadata_routing"]
@@ -219,9 +233,3 @@ def _is_by_row(value: Any, n_rows: int) -> bool:
     if isinstance(value, list | tuple):
         return len(value) == n_rows
     return getattr(value, "shape", ())[:1] == (n_rows,)
-
-
-@functools.cache
-def _thread_pools() -> ThreadpoolController:
-    """Find the loaded libraries once, since that takes milliseconds."""
-    return ThreadpoolController()

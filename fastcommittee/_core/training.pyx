@@ -46,13 +46,18 @@ cdef void run_alone(Learner learner, size_t budget, float* work) noexcept nogil:
         budget -= steps
 
 
-cdef size_t run_batch_part(Learner learner, size_t most_rows) noexcept nogil:
-    """Add up to `most_rows` to the batch's gradient, and step if that completes it."""
-    cdef size_t size = min(learner.batch_size, learner.n_rows - learner.position)
-    cdef size_t done = learner.batch_done, n_rows = min(most_rows, size - done)
-    if done == 0:
+cdef size_t open_batch(Learner learner) noexcept nogil:
+    """Start a batch unless one is under way, and return its size."""
+    if learner.batch_done == 0:
         learner.prepare()
         learner.batch = fc_totals(0, 0)
+    return min(learner.batch_size, learner.n_rows - learner.position)
+
+
+cdef size_t run_batch_part(Learner learner, size_t most_rows) noexcept nogil:
+    """Add up to `most_rows` to the batch's gradient, and step if that completes it."""
+    cdef size_t size = open_batch(learner), done = learner.batch_done
+    cdef size_t n_rows = min(most_rows, size - done)
     cdef fc_totals part = learner.network.kernels.gradient(
         &learner.network.c, &learner.rule.c, &learner.c, &learner.targets.c,
         learner.c.order + done, n_rows, done > 0, learner.gradient_memory.start,

@@ -242,7 +242,10 @@ class NetworkEstimator(Estimator, ABC):
         if not self.__sklearn_is_fitted__():
             check_is_fitted(self)
         X = check_features(self, X)
-        return network_outputs(self._wiring(), [self._layers()], X, **options)[0], X
+        members = [self._layers()]
+        return network_outputs(self._wiring(), members, X, n_jobs="blas", **options)[
+            0
+        ], X
 
     def __sklearn_is_fitted__(self) -> bool:
         return hasattr(self, "coefs_") or hasattr(self, "coef_")

@@ -1,13 +1,13 @@
 """The outputs of fitted networks of one wiring, all in one pass over the rows."""
 
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 
 from .._core.data import Inputs
 from .._core.prediction import Predictor
-from .._parallel import count_workers, map_on_threads
+from .._parallel import blas_threads, count_workers, map_on_threads
 from .recipe import Layers, Wiring
 
 
@@ -20,7 +20,7 @@ def network_outputs(
     averages: bool = True,
     normalises: bool = False,
     n_units: int | None = None,
-    n_jobs: int | None = None,
+    n_jobs: int | Literal["blas"] | None = None,
 ) -> np.ndarray:
     """Return members x rows x units in float64, with one "member" if it ``averages``.
 
@@ -44,5 +44,10 @@ def network_outputs(
             )
 
     starts = range(0, n_rows, step)
-    map_on_threads(fill, starts, count_workers(n_jobs) if len(starts) > 1 else 1)
+    if len(starts) == 1:
+        fill(0)
+    else:
+        map_on_threads(
+            fill, starts, blas_threads() if n_jobs == "blas" else count_workers(n_jobs)
+        )
     return out

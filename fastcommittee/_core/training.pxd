@@ -1,0 +1,5 @@
+from .learner cimport Learner
+
+
+cdef size_t open_batch(Learner learner) noexcept nogil
+cdef void finish_batch(Learner learner, size_t size) noexcept nogil

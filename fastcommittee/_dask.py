@@ -1,0 +1,43 @@
+"""Running a fit's tasks on the Dask cluster that the user has made joblib's backend.
+
+This talks to the backend's client itself. joblib would scatter the shared data to one
+worker, whose death would then lose the fit. Here the data is a task: the scheduler keeps
+it, each worker fetches it once, and whatever a dead worker held is made again.
+"""
+
+import warnings
+from collections.abc import Callable, Iterator, Sequence
+from functools import partial
+from typing import Any
+
+from distributed import as_completed, get_worker
+
+
+def is_on_worker() -> bool:
+    """Tell whether this is itself a task, which must not wait for other tasks."""
+    try:
+        get_worker()
+    except ValueError:
+        return False
+    return True
+
+
+def map_on_cluster(
+    client: Any, calls: Sequence[Callable[[Any], Any]], shared: Any
+) -> Iterator[tuple[int, Any]]:
+    """Yield the place and the result of each ``call(shared)`` as it ends."""
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Sending large graph")
+        # Inside a partial, so that Dask does not search the data for its own objects.
+        data = client.submit(partial(shared_data, shared), pure=False)
+    places = {client.submit(call, data, pure=False): i for i, call in enumerate(calls)}
+    try:
+        for future in as_completed(places, loop=client.loop):
+            yield places[future], future.result()
+    finally:
+        client.cancel([*places, data])
+
+
+def shared_data(shared: Any) -> Any:
+    """Return the data; Dask names its task after this function."""
+    return shared

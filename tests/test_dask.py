@@ -1,0 +1,138 @@
+"""Committees on a real cluster of worker processes, on loopback."""
+
+import os
+import threading
+import time
+
+import numpy as np
+import pytest
+from joblib import parallel_config
+from numpy.testing import assert_array_equal
+from sklearn.base import clone
+from sklearn.model_selection import cross_val_score
+from sklearn.tree import DecisionTreeClassifier
+
+import fastcommittee as fc
+
+distributed = pytest.importorskip("distributed")
+
+# Dask leaves sockets and coroutines for the collector when a worker dies.
+pytestmark = pytest.mark.filterwarnings(
+    "ignore::ResourceWarning", "ignore::pytest.PytestUnraisableExceptionWarning"
+)
+
+
+@pytest.fixture(scope="module")
+def client():
+    with (
+        distributed.LocalCluster(
+            n_workers=2,
+            threads_per_worker=1,
+            host="127.0.0.1",
+            scheduler_port=0,
+            dashboard_address=None,
+            scheduler_kwargs={"dashboard": False, "dashboard_address": "127.0.0.1:0"},
+            worker_dashboard_address="127.0.0.1:0",
+        ) as cluster,
+        distributed.Client(cluster) as client,
+    ):
+        yield client
+
+
+def tasks_run(client):
+    return client.run(lambda dask_worker: dask_worker.state.executed_count)
+
+
+@pytest.mark.parametrize(
+    "model",
+    [
+        fc.BaggingClassifier(
+            fc.MLPClassifier.textbook((3,), max_iter=3), 20, max_features=0.5
+        ),
+        fc.BaggingClassifier(DecisionTreeClassifier(), 4),
+        fc.AveragingClassifier(
+            fc.MLPClassifier(max_iter=3, scoring="accuracy"), 4, combine="best"
+        ),
+    ],
+    ids=lambda model: type(model).__name__,
+)
+def test_a_cluster_gives_the_same_bits(client, digits, model):
+    X, y = digits
+    model = clone(model).set_params(random_state=0)
+    expected = model.fit(X, y).predict_proba(X)
+    before = sum(tasks_run(client).values())
+    with parallel_config("dask"):
+        assert_array_equal(model.fit(X, y).predict_proba(X), expected)
+    assert sum(tasks_run(client).values()) > before + 1
+
+
+def bytes_received(dask_worker):
+    from_workers = sum(one["total"] for one in dask_worker.transfer_incoming_log)
+    return from_workers, dask_worker.state.executed_count
+
+
+def test_x_goes_to_each_worker_once(client, rng):
+    X = rng.standard_normal((60_000, 50), np.float32)
+    model = fc.BaggingRegressor(fc.MLPRegressor(max_iter=2), 12)
+    sent = client.scheduler_comm.comm  # the client's stream of graphs
+    written, write = [], sent.write
+
+    async def counting_write(*args, **kwargs):
+        written.append(await write(*args, **kwargs))
+        return written[-1]
+
+    sent.write = counting_write
+    before = client.run(bytes_received)
+    with parallel_config("dask"):
+        model.fit(X, X[:, 0])
+    del sent.write
+    assert X.nbytes < sum(written) < 1.2 * X.nbytes
+    for worker, (received, executed) in client.run(bytes_received).items():
+        assert executed > before[worker][1]
+        assert received - before[worker][0] < 1.2 * X.nbytes
+
+
+def test_an_error_on_a_worker_reaches_the_caller(client, curve):
+    model = fc.AveragingRegressor(
+        fc.MLPRegressor(solver="sgd", learning_rate_init=1e6), 3
+    )
+    with (
+        parallel_config("dask"),
+        pytest.raises(ValueError, match=r"diverged: member \d"),
+    ):
+        model.fit(*curve)
+
+
+def test_a_fit_that_is_itself_a_task_does_not_wait_for_the_cluster(client, iris):
+    model = fc.BaggingClassifier(fc.MLPClassifier(max_iter=3), 3, random_state=0)
+    expected = cross_val_score(model, *iris)
+    with parallel_config("dask"):
+        assert_array_equal(cross_val_score(model, *iris, n_jobs=-1), expected)
+
+
+def kill_the_first_holder_of_the_data(client, killed):
+    """Wait until a worker has the data and is training, and then kill its process."""
+    pids, deadline = client.run(os.getpid), time.monotonic() + 60
+    while not killed and time.monotonic() < deadline:
+        busy = client.processing()
+        for key, holders in client.who_has().items():
+            if key.startswith("shared_data") and holders and busy.get(holders[0]):
+                os.kill(pids[holders[0]], 9)
+                killed.append(holders[0])
+                break
+
+
+def test_a_fit_outlives_a_killed_worker(client, digits):
+    X, y = digits
+    member = fc.MLPClassifier(max_iter=100, n_iter_no_change=np.inf)
+    model = fc.BaggingClassifier(member, 16, random_state=0)
+    expected, killed = model.fit(X, y).predict_proba(X), []
+    killer = threading.Thread(
+        target=kill_the_first_holder_of_the_data, args=(client, killed)
+    )
+    killer.start()
+    with parallel_config("dask"):
+        model.fit(X, y)
+    killer.join()
+    assert killed[0] not in client.nthreads()
+    assert_array_equal(model.predict_proba(X), expected)
