@@ -36,12 +36,14 @@ class Start:
     """How the weights start: uniform in ±``bound``, by default Glorot's.
 
     With ``input_scales`` each feature has a learnt factor, which starts there and is
-    folded into the first layer when training ends.
+    folded into the first layer when training ends. The weights from features that are
+    ``muted`` (a mask) start at 0, and the others as if those were not there.
     """
 
     bound: float | None = None
     zero_first_layer: bool = False
     input_scales: np.ndarray | None = None
+    muted: np.ndarray | None = None
 
     def draw(self, network: Network, hidden: str, seed: int) -> tuple[Layers, int]:
         """Return the weights and a seed for the rest of the training.
@@ -60,6 +62,10 @@ class Start:
             intercepts.append(random.uniform(-bound, bound, shape[1]))
         if self.zero_first_layer:
             coefs[0][:] = 0
+        elif self.muted is not None:
+            fans = sum(coefs[0].shape)
+            coefs[0] *= np.sqrt(fans / (fans - self.muted.sum()))
+            coefs[0][self.muted] = 0
         return (coefs, intercepts), int(random.random_sample() * 2**53)
 
 
@@ -76,6 +82,9 @@ class Stopping:
         The score is accuracy or R². A callable maps (layers, X, y, weights) to a score.
     threshold : float or None
         The output above which a classifier's unit is on. None is a regressor.
+    averaging : float or None
+        With a number a, what is judged and kept is a running mean of the parameters, in
+        which check t has the share (a + 1) / (a + t): about the last 1 / a of the run.
     """
 
     method: Literal["split", "cv", "pocket"] | None = None
@@ -85,6 +94,7 @@ class Stopping:
     fraction: float = 0.1
     n_folds: int = 5
     restores_best: bool = True
+    averaging: float | None = None
 
 
 @dataclass(frozen=True)

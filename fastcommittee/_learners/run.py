@@ -211,6 +211,12 @@ class Run:
         self.learner.stop()
         self.stop_reason = reason
 
+    def run_out_of_time(self) -> None:
+        """End the training here, in whatever part of an epoch."""
+        if self.watcher is not None:
+            self.watcher.judge_last()
+        self.stop("max_time")
+
     def divergence(self, epoch: int) -> ValueError:
         """Make the error for a loss or weights that are no longer numbers."""
         return ValueError(

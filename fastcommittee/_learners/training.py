@@ -1,6 +1,7 @@
 """Training a whole plan of networks on one shared X."""
 
 import math
+import time
 import warnings
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -69,6 +70,32 @@ def train_alone(
             warnings.warn("Training interrupted by user.", stacklevel=2)
             run.stop("interrupted")
     return _finish(run, folds)
+
+
+def train_member(
+    recipe: Recipe,
+    data: TrainingData,
+    member: Member,
+    progress: Progress,
+    seconds: float = math.inf,
+) -> Trained:
+    """Train one member of a plan whose recipes differ, for at most ``seconds``.
+
+    In the second half of that time the rate falls to 0, as at the end of a schedule.
+    """
+    deadline = time.monotonic() + seconds
+    run, reported = Run(recipe, data, member, recipe.max_epochs), 0
+    while run.is_running:
+        train(run.learner)
+        run.settle()
+        if (left := deadline - time.monotonic()) < seconds / 2 and run.is_running:
+            run.learner.rate_factor = 2 * max(left, 0) / seconds
+            if left <= 0:
+                run.run_out_of_time()
+        done = run.learner.epoch if run.is_running else recipe.max_epochs
+        progress.advance(done - reported)
+        reported = done
+    return run.result()
 
 
 def _form_groups(

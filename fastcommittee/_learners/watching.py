@@ -52,6 +52,7 @@ class Watcher:
         self.layers = layers
         self.history = History()
         self.best: np.ndarray | None = None
+        self.average: np.ndarray | None = None
         examples, rows = probe.examples, probe.rows
         self.truth = examples.targets.values[rows]
         weights = examples.sample_weights
@@ -65,10 +66,30 @@ class Watcher:
 
     def judge(self) -> None:
         """Answer a learner that waits for its validation loss."""
+        if self.stopping.averaging is None:
+            self._judge_present()
+            return
+        parameters = self.learner.arrays[0]
+        present, a = parameters.copy(), self.stopping.averaging
+        if self.average is None:
+            self.average = present.copy()
+        share = (a + 1) / (a + 1 + len(self.history.losses))
+        self.average += np.float32(share) * (present - self.average)
+        parameters[:] = self.average
+        self._judge_present()
+        parameters[:] = present
+
+    def _judge_present(self) -> None:
         loss, score, watched = self._measure()
         self.history.losses.append(loss)
         self.history.scores.append(score)
         if self.learner.validate(watched):
+            self._keep(score)
+
+    def judge_last(self) -> None:
+        """Keep the present parameters if they beat the best, between two checks."""
+        _, score, watched = self._measure()
+        if watched < self.learner.best_loss:
             self._keep(score)
 
     def _keep(self, score: float) -> None:
