@@ -1,0 +1,6 @@
+import numpy as np
+
+def reweight(
+    logs: np.ndarray, losses: np.ndarray, step: float, least: float
+) -> np.ndarray: ...
+def match_coins(outcomes: np.ndarray, coins: np.ndarray) -> np.ndarray: ...
