@@ -1,5 +1,7 @@
 """Generated data sets."""
 
+from collections.abc import Iterator as _Iterator
+from itertools import count as _count
 from typing import Any as _Any
 
 import numpy as _np
@@ -7,7 +9,7 @@ from sklearn.utils import check_random_state as _check_random_state
 
 from . import _parameters
 
-__all__ = ["make_two_gaussians"]
+__all__ = ["make_two_gaussians", "stream_two_gaussians"]
 
 
 def make_two_gaussians(
@@ -45,3 +47,32 @@ def make_two_gaussians(
     X = random.standard_normal((n_samples, 2)) * (1 + y[:, _np.newaxis])
     X[:, 0] += 2 * y
     return X, y
+
+
+def stream_two_gaussians(
+    batch_size: int = 1000, random_state: _Any = None
+) -> _Iterator[tuple[_np.ndarray, _np.ndarray]]:
+    """Draw batches from `make_two_gaussians` without end.
+
+    Parameters
+    ----------
+    batch_size : int, default=1000
+        The number of rows in each batch.
+    random_state : int, RandomState or None, default=None
+        Fixes the whole stream.
+
+    Returns
+    -------
+    batches : iterator of (X, y)
+        Fresh points and their classes.
+
+    Examples
+    --------
+    >>> from fastcommittee.datasets import stream_two_gaussians
+    >>> X, y = next(stream_two_gaussians(100, random_state=0))
+    >>> X.shape, y.shape
+    ((100, 2), (100,))
+    """
+    _parameters.integer(1).check(batch_size, "batch_size")
+    random = _check_random_state(random_state)
+    return (make_two_gaussians(batch_size, random) for _ in _count())
