@@ -397,7 +397,7 @@ def checked_member(committee: Any, member: Any) -> Any:
 
 def with_member_inputs(tags: Tags, member: Any) -> Tags:
     """Let a committee's tags accept the inputs that its member does."""
-    if hasattr(member, "__sklearn_tags__"):
+    if hasattr(member, "__sklearn_tags__") and not isinstance(member, type):
         inputs = get_tags(member).input_tags
         for name in ("sparse", "allow_nan", "pairwise"):
             setattr(tags.input_tags, name, getattr(inputs, name))

@@ -10,13 +10,18 @@ from scipy.special import log_softmax
 from sklearn.base import ClassifierMixin
 from sklearn.metrics import accuracy_score
 from sklearn.utils import check_consistent_length, column_or_1d
-from sklearn.utils.multiclass import check_classification_targets
 
 from .. import _parameters as kinds
 from .._estimator import documented
 from .._learners.stump import StumpClassifier, sum_stumps
 from .._parallel import count_workers
-from .._validation import as_output, check_target, encode_labels, row_blocks
+from .._validation import (
+    as_output,
+    check_labels,
+    check_target,
+    encode_labels,
+    row_blocks,
+)
 from ..kernels import softmax
 from .adaboost import ATTRIBUTES, PARAMETERS, BaseAdaBoost, Play, Round, Votes
 from .panel import Panel, one_hot
@@ -95,7 +100,7 @@ class AdaBoostClassifier(ClassifierMixin, BaseAdaBoost):
         return StumpClassifier()
 
     def _learn_targets(self, y: np.ndarray) -> np.ndarray:
-        check_classification_targets(y)
+        check_labels(y)
         self.classes_ = np.unique(y)
         self.n_classes_ = len(self.classes_)
         self._is_real_ = self.algorithm == "SAMME.R"

@@ -88,6 +88,8 @@ class AdaBoostRegressor(RegressorMixin, BaseAdaBoost):
         return check_numbers(y)
 
     def _check_targets(self, y: np.ndarray, name: str) -> np.ndarray:
+        if len(y) < 2:
+            raise ValueError(f"{name} needs two rows or more to have an R².")
         return check_numbers(y)
 
     def _prepare(self, X: Any, y: np.ndarray, weights: Any, resamples: bool) -> Play:

@@ -14,7 +14,6 @@ from sklearn.utils import (
     column_or_1d,
     get_tags,
 )
-from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted
 
 from .. import _parameters as kinds
@@ -25,6 +24,7 @@ from .._parallel import Progress
 from .._validation import (
     as_floats,
     as_output,
+    check_labels,
     check_table,
     check_target,
     check_weights,
@@ -211,7 +211,7 @@ class BoostingByFilteringClassifier(ClassifierMixin, Estimator):
         return check_random_state(self.random_state)
 
     def _learn_classes(self, labels: np.ndarray) -> None:
-        check_classification_targets(labels)
+        check_labels(labels)
         self.classes_ = np.unique(labels)
 
     def _check_rows(self, X: Any, *, reset: bool) -> Any:

@@ -7,7 +7,6 @@ import numpy as np
 from scipy import sparse
 from sklearn.base import ClassifierMixin
 from sklearn.utils import Tags, column_or_1d
-from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted
 
 from .. import _parameters as kinds
@@ -18,6 +17,7 @@ from .._validation import (
     as_output,
     check_examples,
     check_features,
+    check_labels,
     check_weights,
     row_blocks,
 )
@@ -100,7 +100,7 @@ class StumpClassifier(ClassifierMixin, Estimator):
         self._forget()
         X, y = check_examples(self, X, y, reset=True)
         y = column_or_1d(y, warn=True)
-        check_classification_targets(y)
+        check_labels(y)
         weights = check_weights(sample_weight, len(y))
         if weights is not None and not weights.all():
             X, y, weights = X[weights > 0], y[weights > 0], weights[weights > 0]
