@@ -1,0 +1,117 @@
+"""One column of labels as a bounded number of inputs."""
+
+from collections import defaultdict
+from dataclasses import dataclass
+
+import numpy as np
+
+from .reading import Column, spell_number
+from .spelling import is_gap_word, number_readings
+
+# Among too many levels for all to have an indicator, one needs this many rows.
+COMMON = 10
+# A column is an identifier or free text if this share of its rows has a value of its own.
+IDENTIFIER = 0.9
+
+
+@dataclass(frozen=True)
+class Levels:
+    """What was learnt of some labels.
+
+    A label's code is its place in ``labels``, and an unknown one's is their number.
+
+    Attributes
+    ----------
+    labels : list of str
+        The commonest first. Of identifiers, only the common ones.
+    indicators : ndarray of shape (n_common + 1, n_indicators)
+        The centred indicators of the first labels, and last those of all others.
+    frequencies : ndarray of shape (n_labels + 1,)
+        Standardised log counts. Empty unless the labels outnumber the indicators.
+    """
+
+    labels: list[str]
+    indicators: np.ndarray
+    frequencies: np.ndarray
+
+    @property
+    def has_many(self) -> bool:
+        """Whether the indicators leave out labels that could matter."""
+        return len(self.frequencies) > 0
+
+    def parts(self) -> list[str]:
+        """Name the outputs."""
+        shown = self.labels[: self.indicators.shape[1]]
+        return [f"={label}" for label in shown] + ["frequency"] * self.has_many
+
+    def encode(self, codes: np.ndarray, out: np.ndarray) -> None:
+        """Fill rows x parts."""
+        n_rows, n_indicators = self.indicators.shape
+        out[:, :n_indicators] = self.indicators[np.minimum(codes, n_rows - 1)]
+        if self.has_many:
+            out[:, -1] = self.frequencies[codes]
+
+    def codes(self, column: Column) -> np.ndarray:
+        """Match labels exactly or, failing that, to the only one spelt much the same."""
+        unknown = len(self.labels)
+        exact = {label: code for code, label in enumerate(self.labels)}
+        codes = np.array([exact.get(label, unknown) for label in column.labels])
+        if len(unmatched := np.flatnonzero(codes == unknown)):
+            near = look_alikes(self.labels)
+            for place in unmatched:
+                alike = near.get(_plain(column.labels[place]), ())
+                codes[place] = alike[0] if len(alike) == 1 else unknown
+        return codes[column.values]
+
+
+def _plain(label: str) -> str:
+    """Spell a label without its case, and a gap or a number in just one way."""
+    if is_gap_word(label):
+        return ""
+    if label[-1].isdigit() or label.lower() in ("true", "false"):
+        number, _, unit = number_readings(label)
+        if abs(number) <= 2**53 and not unit:
+            return spell_number(number)
+    return " ".join(label.casefold().split())
+
+
+def look_alikes(labels: list[str]) -> dict[str, list[int]]:
+    """Gather the places of the labels under their plain spellings."""
+    places = defaultdict(list)
+    for place, label in enumerate(labels):
+        places[_plain(label)].append(place)
+    return places
+
+
+def case_twins(labels: list[str]) -> list[str]:
+    """Return words that differ in case alone, if any do. In a short code, case counts."""
+    first: dict[str, str] = {}
+    for label in labels:
+        word = label.strip()
+        key = word.casefold() if len(word) > 2 else word
+        if first.setdefault(key, label) != label:
+            return [first[key], label]
+    return []
+
+
+def learn_levels(column: Column, max_categories: int) -> Levels:
+    """Learn from a column of labels."""
+    counts, n_rows = column.counts(), len(column.values)
+    order = np.lexsort((np.array(column.labels, object), -counts))
+    labels, counts = [column.labels[i] for i in order], counts[order]
+    fits = len(labels) <= max_categories
+    n_common = min(int((counts >= (2 if fits else COMMON)).sum()), max_categories)
+    indicators = np.eye(n_common + 1, n_common) - counts[:n_common] / n_rows
+    if n_common == len(labels):
+        indicators[-1] = 0  # nothing was rare, so an unknown label gets the mean
+        if n_common <= 2:  # the last indicator says nothing more
+            indicators = indicators[:, :-1]
+    n_filled = n_rows - sum(counts[i] for i, label in enumerate(labels) if not label)
+    if fits:
+        return Levels(labels, indicators, np.empty(0))
+    if np.count_nonzero(counts == 1) >= IDENTIFIER * n_filled:
+        return Levels(labels[:n_common], indicators, np.empty(0))
+    logs = np.log(np.append(counts, 1))
+    logs -= (logs[:-1] * counts).sum() / n_rows
+    deviation = np.sqrt((logs[:-1] ** 2 * counts).sum() / n_rows)
+    return Levels(labels, indicators, logs / max(2 * deviation, 1))

@@ -1,0 +1,116 @@
+"""One column of numbers as inputs for a network: a scaled value, bins and a gap flag."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+SOFT_CLIP = 3.0
+DAY = 86400.0
+YEAR = 365.2425 * DAY
+
+
+@dataclass(frozen=True)
+class Scale:
+    """What was learnt of some numbers.
+
+    Attributes
+    ----------
+    centre, spread : float
+        The median and the interquartile range. A constant has a spread of 0.
+    knots : ndarray of shape (n_bins + 1,)
+        The edges of the bins, less the centre. Empty if there are no bins.
+    bin_means : ndarray of shape (n_bins,)
+        What centres each bin.
+    gap_share : float
+        The share of gaps. They are flagged if some rows had one and some did not.
+    """
+
+    centre: float
+    spread: float
+    knots: np.ndarray
+    bin_means: np.ndarray
+    gap_share: float
+
+    def parts(self) -> list[str]:
+        """Name the outputs."""
+        value = ["value"] * (self.spread > 0)
+        bins = [f"bin{i}" for i in range(len(self.bin_means))]
+        return value + bins + ["gap"] * (0 < self.gap_share < 1)
+
+    def encode(self, values: np.ndarray, out: np.ndarray) -> None:
+        """Fill rows x parts. A gap stands at the median."""
+        gaps = np.isnan(values)
+        centred = np.where(gaps, 0, values - self.centre)
+        if self.spread > 0:
+            limit = 1e6 * self.spread  # the clip is flat there, and z squared is finite
+            z = np.clip(centred, -limit, limit) / self.spread
+            out[:, 0] = z / np.sqrt(1 + (z / SOFT_CLIP) ** 2)
+        if n_bins := len(self.bin_means):
+            # Bin i rises from 0 to 1 as the place goes from i to i + 1.
+            bins = _places(centred, self.knots) - np.arange(n_bins)[:, np.newaxis]
+            np.clip(bins, 0, 1, out=bins)
+            bins -= self.bin_means[:, np.newaxis]
+            out[:, 1 : 1 + n_bins] = bins.T
+        if 0 < self.gap_share < 1:
+            out[:, -1] = gaps - self.gap_share
+
+
+def _places(values: np.ndarray, knots: np.ndarray) -> np.ndarray:
+    return np.interp(values, knots, np.arange(len(knots)))
+
+
+def learn_scale(values: np.ndarray, n_bins: int) -> Scale:
+    """Learn from float64 values, among which NaN is a gap."""
+    present, none = values[~np.isnan(values)], np.empty(0)
+    gap_share = 1 - len(present) / len(values)
+    distinct, counts = np.unique(present, return_counts=True)
+    if len(distinct) < 2:
+        return Scale(0.0, 0.0, none, none, gap_share)
+    if len(distinct) == 2:  # as a category's indicator: centred, and one apart
+        step = float(distinct[1] - distinct[0])
+        centre = float(distinct[0] + step * (counts[1] / len(present)))
+        return Scale(centre, step, none, none, gap_share)
+    low, centre, high = np.quantile(present, [0.25, 0.5, 0.75]).tolist()
+    distinct = distinct - centre
+    # Where most rows share one value, the others' usual distance from it is the scale.
+    spread = high - low or 2 * float(
+        np.median(np.abs(present[present != centre] - centre))
+    )
+    if n_bins < 2:
+        return Scale(centre, spread, none, none, gap_share)
+    knots = _knots(distinct, counts, n_bins)
+    places, shares = _places(distinct, knots), counts / len(present)
+    means = [(np.clip(places - i, 0, 1) * shares).sum() for i in range(len(knots) - 1)]
+    return Scale(centre, spread, knots, np.array(means), gap_share)
+
+
+def _knots(distinct: np.ndarray, counts: np.ndarray, n_bins: int) -> np.ndarray:
+    """Put knots at quantiles, but let no common value use up more than one bin."""
+    if len(distinct) <= n_bins + 1:
+        return np.unique(distinct)
+    mass = counts.astype(np.float64)
+    for _ in range(8):  # capping lowers the total, and so the cap
+        mass = np.minimum(mass, mass.sum() / n_bins)
+    middles = np.cumsum(mass) - mass / 2
+    wanted = np.linspace(middles[0], middles[-1], n_bins + 1)
+    places = np.interp(wanted, middles, np.arange(len(distinct)))
+    return np.unique(distinct[places.round().astype(int)])
+
+
+# The periods of a time, and how far into each the start of 1970 was: a Thursday.
+CYCLES = {"season": (YEAR, 0.0), "weekday": (7 * DAY, 3 * DAY), "hour": (DAY, 0.0)}
+
+
+def cycles_within(seconds: np.ndarray) -> list[str]:
+    """Name the cycles that these times go through more than once."""
+    span = np.nanmax(seconds) - np.nanmin(seconds)
+    return [name for name, (period, _) in CYCLES.items() if span > period]
+
+
+def aspect(values: np.ndarray, name: str) -> np.ndarray:
+    """Return the values themselves for "", or else the days into a cycle."""
+    if not name:
+        return values
+    period, start = CYCLES[name]
+    days = (values + start) % period / DAY
+    return np.floor(days) if name == "weekday" else days

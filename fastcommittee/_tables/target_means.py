@@ -1,0 +1,73 @@
+"""The mean target of each level, for columns with too many levels for indicators.
+
+scikit-learn's TargetEncoder takes neither row weights nor groups, and it has an output
+for every class, so its width is not bounded.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from .._learners.splits import k_folds
+
+MAX_TARGETS = 8
+N_FOLDS = 10
+
+
+@dataclass(frozen=True)
+class Lesson:
+    """What the means are learnt from: rows x standardised targets, weights and groups."""
+
+    targets: np.ndarray
+    weights: np.ndarray
+    groups: np.ndarray | None = None
+
+    def means(self, codes: np.ndarray, n_codes: int, rows: np.ndarray) -> np.ndarray:
+        """Return codes x targets from some rows, about their mean and shrunk towards it."""
+        weights = self.weights[rows] / self.weights[rows].mean()
+        return np.column_stack(
+            [_shrunk(codes[rows], n_codes, y, weights) for y in self.targets[rows].T]
+        )
+
+    def folds(self, rows: np.ndarray) -> list[tuple[np.ndarray, np.ndarray]]:
+        """Split rows, so that none need be encoded with its own target or its group's."""
+        n_units = len(rows if self.groups is None else np.unique(self.groups[rows]))
+        if n_units < 2:
+            return []
+        return k_folds(rows, min(N_FOLDS, n_units), 0, groups=self.groups)
+
+
+def _shrunk(
+    codes: np.ndarray, n_codes: int, y: np.ndarray, weights: np.ndarray
+) -> np.ndarray:
+    """Return each level's posterior mean in a one-way model with random effects."""
+    y = y - np.average(y, weights=weights)
+    totals = np.bincount(codes, weights, n_codes)
+    squares = np.bincount(codes, weights**2, n_codes)
+    sums = np.bincount(codes, weights * y, n_codes)
+    # Two rows of one level have the variance of the effects as their covariance.
+    pairs = (totals**2 - squares).sum()
+    between = ((sums**2).sum() - ((weights * y) ** 2).sum()) / max(pairs, 1)
+    variance = np.average(y**2, weights=weights)
+    between = np.clip(between, 0.01 * variance, 0.99 * variance)
+    seen = (squares > 0) & (variance > 0)
+    n_rows = totals[seen] ** 2 / squares[seen]  # as many of equal weight would do
+    means = np.zeros(n_codes)
+    trust = n_rows * between / (n_rows * between + variance - between)
+    means[seen] = trust * sums[seen] / totals[seen]
+    return means
+
+
+def class_targets(codes: np.ndarray) -> np.ndarray:
+    """Return standardised indicators of the commonest classes; of two, one will do."""
+    order = np.argsort(-np.bincount(codes), kind="stable")
+    chosen = order[:MAX_TARGETS] if len(order) > 2 else order[-1:]
+    return number_targets((codes[:, np.newaxis] == chosen).astype(np.float64))
+
+
+def number_targets(y: np.ndarray) -> np.ndarray:
+    """Return the first few targets, standardised."""
+    y = y.reshape(len(y), -1)[:, :MAX_TARGETS]
+    y = y - y.mean(axis=0)
+    deviations = y.std(axis=0)
+    return y / np.where(deviations > 0, deviations, 1)
