@@ -1,22 +1,51 @@
-"""Train a committee on scikit-learn's digits, beside one network."""
+"""Fit the ready-made committee to a raw table, beside one ordinary network."""
 
 import time
+import warnings
 
-from sklearn.datasets import load_digits
-from sklearn.model_selection import train_test_split
+import numpy as np
+from sklearn.exceptions import ConvergenceWarning
+from sklearn.pipeline import make_pipeline
 
-from fastcommittee import BaggingClassifier, MLPClassifier, kernels
+from fastcommittee import CommitteeClassifier, MLPClassifier, TableEncoder, kernels
 
-X, y = load_digits(return_X_y=True)
-X_train, X_test, y_train, y_test = train_test_split(
-    X / 16, y, test_size=0.5, stratify=y, random_state=0
-)
-network = MLPClassifier.textbook((12,), max_iter=300, random_state=0)
-committee = BaggingClassifier(network, 32, n_jobs=-1, random_state=0, verbose=1)
 
-print(f"Handwritten digits, 64-12-10 networks, {kernels.active_isa()} kernels")
-for name, model in {"one network": network, "32 bagged networks": committee}.items():
+def make_customers(n: int) -> tuple[np.ndarray, np.ndarray]:
+    """Make up a table with an identifier, categories, dates and gaps, and who left."""
+    rng = np.random.default_rng(0)
+    plan, town = rng.integers(3, size=n), rng.integers(150, size=n)
+    days, calls = rng.integers(1500, size=n), rng.poisson(2, n)
+    bill = rng.lognormal(3.5 + 0.4 * plan, 0.5).round(2)
+    risk = 3 * (days % 365 < 45) + 2 * (plan == 0) * (calls - 2) + 2 * np.log(bill / 60)
+    risk += rng.normal(0, 1.5, 150)[town]
+    columns = [
+        [f"C-{i:05}" for i in range(n)],
+        np.array(["basic", "plus", "premium"])[plan].tolist(),
+        [f"town {i}" for i in town],
+        (np.datetime64("2025-01-01") - days).astype(str).tolist(),
+        np.where(rng.uniform(size=n) < 0.05, "n/a", bill.astype(str)).tolist(),
+        calls.tolist(),
+    ]
+    return np.array(columns, object).T, np.where(
+        risk > rng.logistic(size=n), "left", "stayed"
+    )
+
+
+X, y = make_customers(8000)
+X_train, X_test, y_train, y_test = X[:3000], X[3000:], y[:3000], y[3000:]
+committee = CommitteeClassifier(random_state=0, verbose=1)
+network = make_pipeline(TableEncoder(), MLPClassifier(random_state=0))
+warnings.simplefilter(
+    "ignore", ConvergenceWarning
+)  # the lone network's, at its defaults
+
+print(f"3,000 made-up customers, {kernels.active_isa()} kernels. The first:\n{X[0]}")
+for name, model in {"one network": network, "the committee": committee}.items():
     start = time.perf_counter()
     model.fit(X_train, y_train)
     seconds = time.perf_counter() - start
-    print(f"{name:>18}: {model.score(X_test, y_test):.1%} right, {seconds:.2f} s")
+    print(f"{name:>13}: {model.score(X_test, y_test):.1%} right, {seconds:.2f} s")
+print(
+    f"From their own folds, its {len(committee.estimators_)} members expected "
+    f"{committee.oof_score_:.1%}."
+)

@@ -1,0 +1,244 @@
+"""The accuracy suite: untuned errors and fit times beside LightGBM and CatBoost.
+
+Run ``python -m bench.accuracy``. The split is a shuffled 4-fold one, stratified for
+classes. Tables under 2,000 rows report the mean of all four folds, and the others the
+first. The error is 1 - AUC for two classes, log loss for more, and RMSE for numbers.
+"""
+
+import argparse
+import os
+import time
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from statistics import mean, median
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+from sklearn.metrics import log_loss, roc_auc_score, root_mean_squared_error
+from sklearn.model_selection import KFold, ShuffleSplit, StratifiedKFold
+
+from fastcommittee import CommitteeClassifier, CommitteeRegressor
+
+from .race import OURS
+
+CLASSES = (
+    "letter",
+    "satimage",
+    "adult",
+    "spambase",
+    "credit-g",
+    "vehicle",
+    "sick",
+    "dna",
+)
+NUMBERS = (
+    "california-housing",
+    "concrete",
+    "kin8nm",
+    "abalone",
+    "bike-sharing",
+    "energy",
+)
+RAW_TARGETS = {
+    "titanic": "survived",
+    "penguins_raw": "Species",
+    "AmesHousing": "SalePrice",
+}
+SUITE = CLASSES + NUMBERS
+OUTSIDE = (
+    "diabetes",
+    "hypo",
+    "segmentation",
+    "peterson-barney",
+    "mcycle",
+    *RAW_TARGETS,
+)
+REGRESSIONS = (*NUMBERS, "mcycle", "AmesHousing")
+# RMSE and negative log-likelihood in Lakshminarayanan, Pritzel and Blundell (2017).
+DEEP_ENSEMBLES = {
+    "concrete": (6.03, 3.06),
+    "energy": (2.09, 1.38),
+    "kin8nm": (0.09, -1.20),
+}
+DEFAULT_FOLDER = Path(__file__).parents[2] / "shared" / "data"
+
+
+class Result(NamedTuple):
+    """A model's error on a table, and the seconds of one fit."""
+
+    error: float
+    seconds: float
+
+
+def read(folder: Path, name: str) -> tuple[pd.DataFrame, np.ndarray]:
+    """Return a table's inputs and its target."""
+    if name in RAW_TARGETS:
+        table, target = pd.read_csv(folder / "raw" / f"{name}.csv"), RAW_TARGETS[name]
+    else:
+        path, target = folder / "tables" / f"{name}.csv.gz", "target"
+        table = pd.read_csv(path, keep_default_na=False, na_values=[""])
+    return table.drop(columns=target), table[target].to_numpy()
+
+
+def committee(X: pd.DataFrame, has_classes: bool, n_jobs: int) -> tuple[Any, Any]:
+    """Return the model, and the table as it takes it: untouched."""
+    model = CommitteeClassifier if has_classes else CommitteeRegressor
+    return model(n_jobs=n_jobs, random_state=0), X
+
+
+def lightgbm(X: pd.DataFrame, has_classes: bool, n_jobs: int) -> tuple[Any, Any]:
+    """Return the model, and the table with categorical types and plain names."""
+    from lightgbm import LGBMClassifier, LGBMRegressor
+
+    X = X.astype(dict.fromkeys(X.select_dtypes(exclude=["number", "bool"]), "category"))
+    model = LGBMClassifier if has_classes else LGBMRegressor
+    names = [f"x{i}" for i in range(X.shape[1])]
+    return model(n_jobs=n_jobs, verbose=-1), X.set_axis(names, axis=1)
+
+
+def catboost(X: pd.DataFrame, has_classes: bool, n_jobs: int) -> tuple[Any, Any]:
+    """Return the model, and the table with no gaps in its text."""
+    from catboost import CatBoostClassifier, CatBoostRegressor
+
+    text = list(X.select_dtypes(exclude=["number", "bool"]))
+    model = (CatBoostClassifier if has_classes else CatBoostRegressor)(
+        cat_features=text, thread_count=n_jobs, verbose=0, allow_writing_files=False
+    )
+    return model, X.fillna(dict.fromkeys(text, "(gap)"))
+
+
+MODELS: dict[str, Callable[..., tuple[Any, Any]]] = {
+    OURS: committee,
+    "LightGBM": lightgbm,
+    "CatBoost": catboost,
+}
+
+
+def splits(y: np.ndarray, has_classes: bool) -> list[tuple[np.ndarray, np.ndarray]]:
+    """Return the training and test rows of the folds that count."""
+    splitter = (StratifiedKFold if has_classes else KFold)(
+        4, shuffle=True, random_state=0
+    )
+    return list(splitter.split(y, y))[: 4 if len(y) < 2000 else 1]
+
+
+def error(model: Any, X: Any, y: np.ndarray, has_classes: bool) -> float:
+    """Return a fitted model's error on some rows."""
+    if not has_classes:
+        return root_mean_squared_error(y, model.predict(X))
+    probabilities = model.predict_proba(X)
+    if probabilities.shape[1] == 2:
+        return 1 - roc_auc_score(y, probabilities[:, 1])
+    return log_loss(y, probabilities, labels=model.classes_)
+
+
+def measure(folder: Path, name: str, contender: str, n_jobs: int) -> Result:
+    """Fit and score one model on one table."""
+    table, y = read(folder, name)
+    has_classes, errors, seconds = name not in REGRESSIONS, [], []
+    for train, test in splits(y, has_classes):
+        model, X = MODELS[contender](table, has_classes, n_jobs)
+        start = time.perf_counter()
+        model.fit(X.iloc[train], y[train])
+        seconds.append(time.perf_counter() - start)
+        errors.append(error(model, X.iloc[test], y[test], has_classes))
+    return Result(mean(errors), mean(seconds))
+
+
+def compare(
+    folder: Path, names: Sequence[str], peers: Sequence[str], n_jobs: int
+) -> None:
+    """Print the errors and times as a Markdown table, and then their summary."""
+    contenders, rows = [OURS, *peers], []
+    ratios, times = [f"÷ {peer}" for peer in peers], [f"{one}, s" for one in contenders]
+    _print_head("Table", *contenders, *ratios, *times)
+    for name in names:
+        row = [measure(folder, name, contender, n_jobs) for contender in contenders]
+        rows.append(row)
+        _print_row(
+            name,
+            *(f"{one.error:.{5 if one.error > 1e4 else 4}g}" for one in row),
+            *(f"{row[0].error / one.error:.2f}" for one in row[1:]),
+            *(f"{one.seconds:.1f}" for one in row),
+        )
+    print(f"\n{OURS}: {sum(row[0].seconds for row in rows):.1f} s for one fit a table")
+    for i, peer in enumerate(peers, 1):
+        shares = [row[0].error / row[i].error for row in rows]
+        print(
+            f"{peer}: {sum(row[i].seconds for row in rows):.1f} s; our error is lower on "
+            f"{sum(share < 1 for share in shares)} of {len(rows)}, and the median "
+            f"ratio is {median(shares):.3f}"
+        )
+
+
+def uncertainty(folder: Path, n_splits: int, n_jobs: int) -> None:
+    """Print RMSE, NLL and coverage on random 90/10 splits, beside the published."""
+    _print_head(
+        "Table", "RMSE", "Published", "NLL", "Published", "Inside the 90% interval"
+    )
+    for name, (rmse, nll) in DEEP_ENSEMBLES.items():
+        (X, y), figures = read(folder, name), []
+        for train, test in ShuffleSplit(n_splits, test_size=0.1, random_state=0).split(
+            y
+        ):
+            model = committee(X, False, n_jobs)[0].fit(X.iloc[train], y[train])
+            rows, truth = X.iloc[test], y[test]
+            low, high = model.predict_interval(rows, coverage=0.9)
+            inside = np.mean((low <= truth) & (truth <= high))
+            surprise = -model.log_likelihood(rows, truth).mean()
+            figures.append((error(model, rows, truth, False), surprise, inside))
+        ours = np.mean(figures, axis=0)
+        _print_row(
+            name, f"{ours[0]:.3g}", rmse, f"{ours[1]:.2f}", nll, f"{ours[2]:.1%}"
+        )
+
+
+def _print_head(*cells: str) -> None:
+    _print_row(*cells)
+    print("|---" * len(cells) + "|")
+
+
+def _print_row(first: str, *cells: Any) -> None:
+    print(
+        f"| {first:<18}",
+        *(f"{cell:>9}" for cell in cells),
+        sep=" | ",
+        end=" |\n",
+        flush=True,
+    )
+
+
+def main() -> None:
+    """Run what the command line asks for."""
+    parser = argparse.ArgumentParser(description=__doc__)
+    add, peers = parser.add_argument, list(MODELS)[1:]
+    add("tables", nargs="*", help="by default the suite's 14")
+    add("--outside", action="store_true", help="the tables outside the suite instead")
+    add(
+        "--uncertainty",
+        type=int,
+        metavar="N",
+        help="RMSE, NLL and coverage on N splits",
+    )
+    add("--peers", nargs="*", choices=peers, default=peers)
+    add(
+        "--data",
+        type=Path,
+        default=os.environ.get("FASTCOMMITTEE_DATA", DEFAULT_FOLDER),
+    )
+    add("--n-jobs", type=int, default=-1)
+    given = parser.parse_args()
+    if not given.data.is_dir():
+        parser.error(f"there is no data folder at {given.data}; name one with --data")
+    if unknown := sorted(set(given.tables) - {*SUITE, *OUTSIDE}):
+        parser.error(f"unknown tables {unknown}; choose from {SUITE + OUTSIDE}")
+    if given.uncertainty:
+        uncertainty(given.data, given.uncertainty, given.n_jobs)
+    else:
+        names = given.tables or (OUTSIDE if given.outside else SUITE)
+        compare(given.data, names, given.peers, given.n_jobs)
+
+
+if __name__ == "__main__":
+    main()
