@@ -1,5 +1,6 @@
 """Checks of the public kernels' arguments, which need NumPy alone."""
 
+import math
 from collections.abc import Sequence
 from itertools import combinations
 from typing import Any
@@ -18,18 +19,19 @@ def refuse_masked(**arrays: Any) -> None:
 
 
 def check_range(values: np.ndarray, name: str) -> None:
-    """Refuse NaN, infinity and numbers that float32 cannot hold."""
-    if (
-        values.size == 0
-        or -FLOAT32_MAX <= float(values.min()) <= float(values.max()) <= FLOAT32_MAX
-    ):
+    """Refuse gaps, infinity and numbers that float32 cannot hold."""
+    if values.size == 0:
         return
-    if np.isnan(values.min()):
+    low, high = float(values.min()), float(values.max())
+    if math.isnan(low):
         raise ValueError(f"Input {name} contains NaN. Fill or drop the missing values.")
-    raise ValueError(
-        f"Input {name} contains infinity or a value too large for float32 "
-        f"(over {FLOAT32_MAX:.1e}). Scale the data or drop such values."
-    )
+    if low == -(2.0**63):  # what a conversion to numbers makes of NaT
+        raise ValueError(f"Input {name} contains NaT. Fill or drop the missing dates.")
+    if max(-low, high) > FLOAT32_MAX:
+        raise ValueError(
+            f"Input {name} contains infinity or a value too large for float32 "
+            f"(over {FLOAT32_MAX:.1e}). Scale the data or drop such values."
+        )
 
 
 def real_array(values: Any, name: str, *ndims: int) -> np.ndarray:

@@ -16,6 +16,8 @@ from sklearn.utils.validation import validate_data
 
 from ._arguments import check_range, refuse_masked
 
+MAX_ROWS = 2**31 - 1
+
 # check_range looks for NaN and infinity, in the same pass as for too large values.
 _NUMBERS = {
     "accept_sparse": "csr",
@@ -130,7 +132,11 @@ def _check_values(X: Any) -> None:
 
 
 def _sound(X: Any) -> Any:
-    """Check a compressed matrix's indices, which SciPy's own conversions trust."""
+    """Check the size, and a compressed matrix's indices, which SciPy's conversions trust."""
+    if max(getattr(X, "shape", ()), default=0) > MAX_ROWS:
+        raise ValueError(
+            f"X may have at most {MAX_ROWS:,} rows and columns, not {X.shape}."
+        )
     if sparse.issparse(X) and hasattr(X, "check_format"):
         X.check_format(full_check=True)
     return X

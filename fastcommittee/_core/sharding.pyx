@@ -78,7 +78,8 @@ cdef class Team:
         each = min((each + 7) // 8 * 8, most)
         self.dealt = self.shards[:(size - first - 1) // each + 1]
         for shard in self.dealt:
-            learner.c.random += 0xD1B54A32D192ED03ULL  # a stream for its own dropout
+            if learner.rule.c.dropout:  # each shard needs a stream of its own
+                learner.c.random += 0xD1B54A32D192ED03ULL
             shard.c, shard.first, shard.n_rows = learner.c, first, min(each, size - first)
             first += shard.n_rows
         return self.dealt

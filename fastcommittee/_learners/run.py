@@ -120,6 +120,9 @@ class Run:
     ) -> Learner:
         recipe, inputs = self.recipe, self.examples.inputs
         targets, chances, mean_weight = self.examples.targets, None, 1.0
+        resamples = (
+            resamples and recipe.lbfgs is None
+        )  # which has no epochs to draw for
         # A heavy weight as the size of a one-row step would diverge.
         if resamples or recipe.rule["batch_size"] == 1:
             if weights is not None and (resamples or np.ptp(weights[rows]) > 0):

@@ -3,34 +3,25 @@
 import math
 import time
 import warnings
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from functools import partial
 from statistics import mean
 from typing import Any
 
 from sklearn.exceptions import ConvergenceWarning
 
 from .._core.learner import Rule
-from .._core.training import max_side_by_side, train, train_side_by_side
+from .._core.training import train, train_side_by_side
 from .._parallel import Progress, count_workers, run_tasks
 from .data import TrainingData
+from .grouping import Group, form_groups
 from .lbfgs import train_by_lbfgs
+from .lone import lone_trainer
 from .plan import Member
 from .recipe import History, Recipe, Trained
 from .run import Resume, Run, training_rows
 from .splits import k_folds, restrict
-
-# A lone network's step takes about as long as this many more vector updates, which is
-# the latency that it cannot hide.
-LONE_LATENCY = 50
-
-
-@dataclass(frozen=True)
-class Group:
-    """The members of one task, and whether they go into the lanes together."""
-
-    members: Sequence[Member]
-    side_by_side: bool = False
 
 
 def train_plan(
@@ -41,7 +32,7 @@ def train_plan(
     verbose: int = 0,
 ) -> list[Trained]:
     """Train every member. The result does not depend on ``n_jobs``."""
-    groups = _form_groups(recipe, data, plan, count_workers(n_jobs))
+    groups = form_groups(recipe, data, plan, count_workers(n_jobs))
     with Progress(len(plan) * recipe.max_epochs, "epoch", verbose) as progress:
         results = run_tasks(
             _train_group,
@@ -65,7 +56,8 @@ def train_alone(
         if recipe.lbfgs is not None:
             return train_by_lbfgs(run, progress)
         try:
-            _run_to_the_end([run], False, progress, recipe.max_epochs)
+            with lone_trainer(run.learner) as step:
+                _run_to_the_end([run], step, progress, recipe.max_epochs)
         except KeyboardInterrupt:
             warnings.warn("Training interrupted by user.", stacklevel=2)
             run.stop("interrupted")
@@ -98,30 +90,6 @@ def train_member(
     return run.result()
 
 
-def _form_groups(
-    recipe: Recipe, data: TrainingData, plan: Sequence[Member], n_workers: int
-) -> list[Group]:
-    """Put members into lanes where that is faster than one at a time.
-
-    The two ways round differently, so the choice must not depend on ``n_workers``. The
-    size of a group may: lanes never mix.
-    """
-    if recipe.lbfgs is None and recipe.rule["batch_size"] == 1:
-        features = plan[0].select().features
-        n_features = data.train.inputs.n_columns if features is None else len(features)
-        network = recipe.network(n_features)
-        n_weights = sum((n_in + 1) * n_out for n_in, n_out in network.shapes)
-        alone = network.n_parameters / network.lanes + LONE_LATENCY
-        in_lanes = 1.4 * n_weights  # the lanes' weights outgrow the fastest cache
-        is_faster = in_lanes < alone * min(len(plan), network.lanes)
-        if is_faster and Rule(network, **recipe.rule).per_row:
-            size = max_side_by_side(network)
-            if len(plan) <= size * (n_workers - 0.5):  # or a worker would stand idle
-                size = network.lanes
-            return [Group(plan[i : i + size], True) for i in range(0, len(plan), size)]
-    return [Group([member]) for member in plan]
-
-
 def _train_group(
     shared: tuple[Recipe, TrainingData], group: Group, progress: Progress
 ) -> list[Trained]:
@@ -134,19 +102,22 @@ def _train_group(
     ]
     if recipe.lbfgs is not None:
         return [train_by_lbfgs(run, progress) for run in runs]
-    _run_to_the_end(runs, group.side_by_side, progress, recipe.max_epochs)
+    learners = [run.learner for run in runs]
+    step = (
+        partial(train_side_by_side, learners)
+        if group.side_by_side
+        else partial(train, *learners)
+    )
+    _run_to_the_end(runs, step, progress, recipe.max_epochs)
     return list(map(_finish, runs, folds))
 
 
 def _run_to_the_end(
-    runs: list[Run], side_by_side: bool, progress: Progress, planned_epochs: int
+    runs: list[Run], step: Callable[[], None], progress: Progress, planned_epochs: int
 ) -> None:
     reported = 0
     while running := [run for run in runs if run.is_running]:
-        if side_by_side:
-            train_side_by_side([run.learner for run in running])
-        else:
-            train(running[0].learner)
+        step()
         for run in running:
             run.settle()
         done = sum(
@@ -181,7 +152,7 @@ def _cross_validate(
     ]
     return [
         trained.history
-        for group in _form_groups(recipe, data, plan, 1)
+        for group in form_groups(recipe, data, plan, 1)
         for trained in _train_group((recipe, data), group, progress.quiet())
         if trained.history is not None
     ]

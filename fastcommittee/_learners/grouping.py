@@ -1,0 +1,59 @@
+"""Which members of a plan train side by side, one in each lane."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from .._core.learner import Rule
+from .._core.network import Network
+from .._core.training import max_side_by_side
+from .data import TrainingData
+from .plan import Member
+from .recipe import Recipe
+
+# Costs of a step, in updates of one vector of weights by a lone network. That network
+# also waits on its own latency; the lanes do not, but outgrow the fastest cache.
+LONE_LATENCY = 50
+LANE_UPDATE = 1.4
+# Each member in the lanes holds its own row indices. Past this many rows they would
+# rival X in size, so a group is one vector wide instead of two.
+MANY_ROWS = 1 << 20
+
+
+@dataclass(frozen=True)
+class Group:
+    """The members of one task, and whether they go into the lanes together."""
+
+    members: Sequence[Member]
+    side_by_side: bool = False
+
+
+def form_groups(
+    recipe: Recipe, data: TrainingData, plan: Sequence[Member], n_workers: int
+) -> list[Group]:
+    """Put members into lanes where that is faster than one at a time.
+
+    The two ways round differently, so the choice must not depend on ``n_workers``. The
+    size of a group may: lanes never mix.
+    """
+    inputs = data.train.inputs
+    if recipe.lbfgs is None and recipe.rule["batch_size"] == 1:
+        features = plan[0].select().features
+        network = recipe.network(
+            inputs.n_columns if features is None else len(features)
+        )
+        if (
+            _lanes_are_faster(network, len(plan))
+            and Rule(network, **recipe.rule).per_row
+        ):
+            size = max_side_by_side(network)
+            leaves_a_worker_idle = len(plan) <= size * (n_workers - 0.5)
+            if leaves_a_worker_idle or inputs.n_rows > MANY_ROWS:
+                size = network.lanes
+            return [Group(plan[i : i + size], True) for i in range(0, len(plan), size)]
+    return [Group([member]) for member in plan]
+
+
+def _lanes_are_faster(network: Network, n_members: int) -> bool:
+    n_weights = sum((n_in + 1) * n_out for n_in, n_out in network.shapes)
+    alone = network.n_parameters / network.lanes + LONE_LATENCY
+    return LANE_UPDATE * n_weights < alone * min(n_members, network.lanes)

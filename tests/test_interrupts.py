@@ -1,0 +1,96 @@
+"""Ctrl-C ends a fit that would otherwise run for hours.
+
+No test asserts a time: ``bench/interrupts.py`` measures how soon.
+"""
+
+import signal
+import threading
+from contextlib import contextmanager
+
+import numpy as np
+import pytest
+from sklearn.base import clone
+from sklearn.exceptions import NotFittedError
+from sklearn.utils.validation import check_is_fitted
+
+import fastcommittee as fc
+from fastcommittee._parallel import Progress
+
+ENDLESS = {"max_iter": 10**9, "n_iter_no_change": np.inf}
+
+
+@contextmanager
+def ctrl_c_once_training(monkeypatch):
+    """Send the signal from whichever thread makes the third report of progress."""
+    advance, reports, lock = Progress.advance, [], threading.Lock()
+
+    def counting(self, *amount):
+        with lock:
+            reports.append(amount)
+            if len(reports) == 3:
+                signal.pthread_kill(threading.main_thread().ident, signal.SIGINT)
+        advance(self, *amount)
+
+    monkeypatch.setattr(Progress, "advance", counting)
+    # A test runner's workers may have been started with the signal ignored.
+    before, threads = (
+        signal.signal(signal.SIGINT, signal.default_int_handler),
+        set(threading.enumerate()),
+    )
+    try:
+        yield
+    finally:
+        signal.signal(signal.SIGINT, before)
+    for thread in set(threading.enumerate()) - threads:
+        thread.join(60)
+        assert not thread.is_alive()
+
+
+pytestmark = pytest.mark.skipif(
+    not hasattr(signal, "pthread_kill"), reason="needs POSIX signals"
+)
+
+
+@pytest.mark.parametrize(
+    "settings",
+    [
+        {},
+        {"batch_size": 1},
+        {"early_stopping": True},
+        {"hidden_layer_sizes": (700, 700), "batch_size": 300},
+    ],
+    ids=str,
+)
+def test_a_lone_network_keeps_what_it_has_learnt(digits, monkeypatch, settings):
+    model = fc.MLPClassifier(
+        **ENDLESS, **settings, learning_rate_init=0.003, random_state=0
+    )
+    with (
+        ctrl_c_once_training(monkeypatch),
+        pytest.warns(UserWarning, match="interrupted"),
+    ):
+        model.fit(*digits)
+    assert model.stop_reason_ == "interrupted"
+    assert model.score(*digits) > 0.25
+
+
+@pytest.mark.parametrize(
+    "model",
+    [
+        fc.MLPClassifier(solver="lbfgs", max_iter=10**9),
+        fc.MLPClassifier(**ENDLESS, early_stopping="cv"),
+        fc.AveragingClassifier(fc.MLPClassifier(**ENDLESS)),
+        fc.AveragingClassifier(
+            fc.MLPClassifier(**ENDLESS, early_stopping="cv"), n_jobs=2
+        ),
+        fc.BaggingClassifier(fc.MLPClassifier.textbook(**ENDLESS), 40, n_jobs=2),
+        fc.BaggingRegressor(fc.MLPRegressor(**ENDLESS), n_jobs=2),
+    ],
+    ids=lambda model: type(model).__name__,
+)
+def test_any_other_fit_raises_and_is_not_fitted(digits, monkeypatch, model):
+    model = clone(model)
+    with ctrl_c_once_training(monkeypatch), pytest.raises(KeyboardInterrupt):
+        model.fit(*digits)
+    with pytest.raises(NotFittedError):
+        check_is_fitted(model)

@@ -1,0 +1,37 @@
+"""One large network shares its batches among threads."""
+
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose
+
+from fastcommittee import AveragingClassifier, MLPClassifier
+from fastcommittee._core import sharding
+
+pytestmark = pytest.mark.kernels
+
+
+@pytest.mark.parametrize("batch_size", [250, "full"])
+def test_shards_give_the_same_bits_on_any_threads(digits, monkeypatch, batch_size):
+    X, y = digits
+    model = MLPClassifier(
+        (500, 500), "tanh", solver="sgd", batch_size=batch_size, max_iter=2
+    )
+    unsharded = (
+        AveragingClassifier(model, 1, random_state=0).fit(X, y, 1.0 + y).estimators_[0]
+    )
+    model.set_params(random_state=unsharded.random_state)
+    teams, found = [], []
+    monkeypatch.setattr(
+        "fastcommittee._learners.lone.Team",
+        lambda one: teams.append(one) or sharding.Team(one),
+    )
+    for n_threads in (1, 3):
+        monkeypatch.setattr(
+            "fastcommittee._learners.lone.blas_threads", lambda n=n_threads: n
+        )
+        found.append(model.fit(X, y, 1.0 + y).coefs_)
+    assert len(teams) == 2
+    np.testing.assert_equal(*found)
+    assert_allclose(model.loss_curve_, unsharded.loss_curve_, rtol=1e-6)
+    for ours, theirs in zip(model.coefs_, unsharded.coefs_, strict=True):
+        assert_allclose(ours, theirs, atol=1e-7)
