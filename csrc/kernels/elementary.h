@@ -102,4 +102,17 @@ FC_INLINE vd vd_exp_negative(vd x)
                          vd_mul(series, vd_bits_to_exponent(rounded)));
 }
 
+/* As vf_log, for 2^-1022 <= x < 2^1022. */
+FC_INLINE vd vd_log(vd x)
+{
+    static const double TWICE_INVERSE_ODDS[] = {
+        2, 2. / 3, 2. / 5, 2. / 7, 2. / 9, 2. / 11, 2. / 13, 2. / 15, 2. / 17, 2. / 19};
+    vd n = vd_sub(vd_exponent(vd_mul(x, vd_set(SQRT_2))), vd_set(1023));
+    vd m = vd_mul(x, vd_bits_to_exponent(vd_sub(vd_set(DOUBLE_ROUNDER), n)));
+    vd s = vd_div(vd_sub(m, vd_set(1)), vd_add(m, vd_set(1))), s2 = vd_mul(s, s);
+    vd series = vd_set(TWICE_INVERSE_ODDS[9]);
+    for (int k = 8; k >= 0; k--) series = vd_fma(series, s2, vd_set(TWICE_INVERSE_ODDS[k]));
+    return vd_fma(n, vd_set(LN_2), vd_mul(s, series));
+}
+
 #endif

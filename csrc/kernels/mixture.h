@@ -1,1 +1,14 @@
-static const fc_mixture_kernels mixture_kernels = {0};
+/* The mixtures' table. */
+#include "mixture/em.h"
+#include "mixture/gradient.h"
+
+static const fc_mixture_kernels mixture_kernels = {
+    .scores = linear_scores,
+    .log_paths = log_paths,
+    .expect = expect,
+    .gaussian_statistics = gaussian_statistics,
+    .softmax_statistics = softmax_statistics,
+    .gradient_work = mixture_work,
+    .soft_gradient = soft_gradient,
+    .stochastic_gradient = stochastic_gradient,
+};

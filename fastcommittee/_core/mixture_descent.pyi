@@ -1,0 +1,42 @@
+from collections.abc import Sequence
+
+import numpy as np
+
+from .data import Inputs, Targets
+from .mixture import Tree
+from .network import Network
+
+class Descent:
+    gates: Network
+    expert: Network
+    spreads: Network
+    arrays: np.ndarray
+    counters: tuple[int, float, float, float]
+    rows_per_call: int
+    def __init__(
+        self,
+        tree: Tree,
+        gate_inputs: Inputs,
+        expert_inputs: Inputs,
+        targets: Targets,
+        sizes: Sequence[int],
+        activation: str,
+        *,
+        batch_size: int = 1,
+        stochastic: bool = False,
+        tied: bool = False,
+        alpha: float = 0,
+        gate_alpha: float = 0,
+        least_log_std: float = -20,
+    ) -> None: ...
+    def views(
+        self, flat: np.ndarray
+    ) -> tuple[list[np.ndarray], list[list[np.ndarray]], np.ndarray]: ...
+    def shuffled(self, rows: np.ndarray) -> np.ndarray: ...
+    def train(
+        self,
+        rows: np.ndarray,
+        rate: float,
+        ends_batch: bool,
+        guide: np.ndarray | None = None,
+    ) -> float: ...
