@@ -117,7 +117,7 @@ cdef class Descent:
         self.c.gradient = self.memory.start + 3 * self.size
         self.c.log_stds = spreads + self.spreads.c.n_weights
         self.work.block_rows = self.expert.block_rows(
-            &self.expert_source, min(self.batch_size, 64)
+            &self.expert_source, min(self.batch_size, <size_t>64)
         )
         self.scratch = Floats(self.kernels.gradient_work(&self.c, self.work.block_rows))
         self.work.memory = self.scratch.start

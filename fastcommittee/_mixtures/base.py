@@ -1,0 +1,376 @@
+"""Fitting, for both kinds of mixture."""
+
+import math
+import warnings
+from collections.abc import Iterable
+from dataclasses import replace
+from numbers import Integral
+from typing import Any, ClassVar, Self
+
+import numpy as np
+from sklearn.exceptions import ConvergenceWarning
+from sklearn.utils import check_array, column_or_1d
+
+from .. import _parameters as kinds
+from .._core.mixture import MAX_LEAVES, Tree
+from .._estimator import fitting, member_seeds, own_seed
+from .._parallel import Progress
+from .._validation import check_weights, given_validation
+from .fitted import FittedMixture
+from .gradient import Gradient, Momentum, network_rows
+from .model import Mixture
+from .problem import Problem
+from .restarts import Restart, one_blas_thread, run_restarts
+from .rows import Rows, Scaling, Units, find_columns
+from .starts import draw_start
+
+MAX_PARAMETERS = 2**26
+# The unknowns of one Newton system up to which EM is chosen, and up to which it is
+# allowed; and the entries of all the systems of one M step.
+AUTO_EM_UNKNOWNS, MAX_EM_UNKNOWNS, MAX_EM_ENTRIES = 300, 2000, 2**24
+
+AUTO = kinds.one_of("auto")
+COUNT = kinds.integer(1)
+BRANCHES = kinds.integer(1, MAX_LEAVES)
+COLUMNS = kinds.NONE | kinds.Kind(
+    "names, positions or a mask of columns",
+    lambda value: (
+        isinstance(value, Integral)
+        or (isinstance(value, Iterable) and hasattr(value, "__getitem__"))
+    ),
+)
+
+
+def takes_batches(estimator: Any) -> bool:
+    """Tell whether ``partial_fit`` is available, or raise the reason why not."""
+    if isinstance(estimator.solver, str) and estimator.solver == "em":
+        raise AttributeError("partial_fit trains by gradient, but solver is 'em'.")
+    return True
+
+
+def as_tuple(sizes: Any) -> tuple[int, ...]:
+    """Read a parameter that is one size or several."""
+    return (int(sizes),) if isinstance(sizes, Integral) else tuple(map(int, sizes))
+
+
+def of_mean_one(weights: np.ndarray) -> tuple[np.ndarray, float]:
+    """Return the weights divided by their mean, and that mean."""
+    largest = weights.max()
+    mean = float((weights / largest).mean() * largest)
+    return weights / mean, mean
+
+
+class BaseMixture(FittedMixture):
+    """A tree of gates over experts. A subclass says what the experts predict."""
+
+    _kinds: ClassVar = {
+        "n_experts": BRANCHES | kinds.sequence_of(BRANCHES),
+        "expert_hidden_layer_sizes": COUNT | kinds.sequence_of(COUNT),
+        "activation": kinds.one_of("tanh", "relu", "silu", "logistic", "identity"),
+        "gate": kinds.one_of("linear", "constant"),
+        "gate_features": COLUMNS,
+        "expert_features": COLUMNS,
+        "solver": kinds.one_of("auto", "em", "gradient"),
+        "gating": kinds.one_of("soft", "stochastic"),
+        "alpha": kinds.NOT_NEGATIVE,
+        "gate_alpha": kinds.NOT_NEGATIVE,
+        "tol": AUTO | kinds.NOT_NEGATIVE,
+        "n_init": AUTO | kinds.N_MEMBERS,
+        "max_iter": COUNT,
+        "batch_size": kinds.one_of("auto", "full") | COUNT,
+        "learning_rate_init": AUTO | kinds.POSITIVE,
+        "n_jobs": kinds.N_JOBS,
+        "random_state": kinds.RANDOM_STATE,
+        "verbose": kinds.VERBOSE,
+    }
+
+    n_experts: Any
+    expert_hidden_layer_sizes: Any
+    activation: str
+    gate: str
+    gate_features: Any
+    expert_features: Any
+    solver: str
+    gating: str
+    alpha: float
+    gate_alpha: float
+    tol: Any
+    n_init: Any
+    max_iter: int
+    batch_size: Any
+    learning_rate_init: Any
+    n_jobs: int | None
+    random_state: Any
+    verbose: int
+
+    _momentum_: Momentum | None
+    _weight_seen_: float
+
+    def _learn_targets(self, y: np.ndarray) -> None:
+        """Note what a fresh fit needs to know of y."""
+        raise NotImplementedError
+
+    def _noise(self) -> tuple[float, bool]:
+        """Return the floor under log sigma, and whether the experts share sigma."""
+        return 0.0, False
+
+    @fitting
+    def fit(
+        self,
+        X: Any,
+        y: Any,
+        sample_weight: Any = None,
+        *,
+        init_posteriors: Any = None,
+        X_val: Any = None,
+        y_val: Any = None,
+        sample_weight_val: Any = None,
+    ) -> Self:
+        """Fit the mixture from several starts, and keep the best.
+
+        Parameters
+        ----------
+        X : array-like of shape (n_samples, n_features)
+            The rows.
+        y : array-like of shape (n_samples,) or, for a regressor, (n_samples, n_outputs)
+            Their targets.
+        sample_weight : array-like of shape (n_samples,), default=None
+            How many rows each row counts as.
+        init_posteriors : array-like, default=None
+            Each row's share in each expert, of shape (n_samples, n_leaves), or each
+            row's expert. It is then the only start, and the experts keep its order.
+        X_val, y_val, sample_weight_val : array-like, default=None
+            Validation rows. Each restart then stops when its loss on them no longer
+            falls and goes back to its best iteration, and they choose the restart.
+
+        Returns
+        -------
+        self : object
+            The estimator.
+        """
+        self._forget()
+        given = given_validation(X_val, y_val, sample_weight_val)
+        rows, unit, is_present = self._training_rows(X, y, sample_weight, True)
+        problem = self._problem(rows, unit, self._blank())
+        n_leaves = problem.blank.tree.n_leaves
+        if rows.n < n_leaves:
+            raise ValueError(
+                f"{n_leaves} experts need at least as many rows, but n_samples={rows.n}. "
+                "Lower n_experts."
+            )
+        if init_posteriors is not None:
+            posteriors = check_posteriors(init_posteriors, is_present, n_leaves)
+            problem = replace(problem, posteriors=posteriors)
+        if given is not None:
+            held_out = self._training_rows(given.X, given.y, given.weights, False)[0]
+            problem = replace(problem, validation=held_out)
+        seeds = member_seeds(self.random_state, self._n_restarts(problem))
+        restarts = run_restarts(problem, seeds, self.n_jobs, self.verbose)
+        self._adopt(restarts, problem, unit)
+        return self
+
+    def _partial_fit(self, X: Any, y: Any, sample_weight: Any) -> Self:
+        is_first = not self.__sklearn_is_fitted__()
+        rows, unit, _ = self._training_rows(X, y, sample_weight, is_first)
+        self._weight_seen_ = getattr(self, "_weight_seen_", 0.0) + unit * rows.n
+        # These rows bear their share of the penalty, among all the rows so far.
+        problem = self._problem(rows, self._weight_seen_ / rows.n, self._blank(), True)
+        seed = own_seed(self.random_state) if is_first or not self._momentum_ else 0
+        run = Gradient(problem, network_rows(problem), seed, Progress().advance)
+        if is_first:
+            rng = np.random.default_rng(seed)
+            with one_blas_thread():
+                run.start(draw_start(problem, 0, rng)[0], rng)
+        else:
+            self._check_same_model(problem)
+            run.resume(self._mixture_, self._momentum_)
+        run.step()
+        objective = self._in_user_units(run.curve, rows, unit)
+        self._mixture_, self._momentum_ = run.mixture, run.momentum
+        self._tied_ = problem.tied_variance
+        self.objective_curve_ = np.append(getattr(self, "objective_curve_", []), objective)
+        self.restart_objectives_ = objective
+        self.restart_collapsed_ = np.zeros(1, bool)
+        self.validation_loss_curve_ = self.best_iteration_ = None
+        self.n_iter_, self.solver_ = len(self.objective_curve_), "gradient"
+        self.converged_, self.stop_reason_ = False, "partial_fit"
+        return self
+
+    def _check_same_model(self, problem: Problem) -> None:
+        old, new = self._mixture_, problem.blank
+        columns = self._units_.gate_columns, self._units_.expert_columns
+        if not (
+            (old.branching, old.sizes, old.activation, self._tied_)
+            == (new.branching, new.sizes, new.activation, problem.tied_variance)
+            and all(map(np.array_equal, columns, self._columns()))
+        ):
+            raise ValueError(
+                "The shape of the mixture has changed since it was fitted, so "
+                "partial_fit cannot go on. Call fit, or clone the estimator."
+            )
+
+    def _training_rows(
+        self, X: Any, y: Any, weights: Any, is_first: bool
+    ) -> tuple[Rows, float, np.ndarray]:
+        """Return the rows that count, their mean weight, and which rows they are."""
+        X, y = self._checked(X, y, reset=is_first)
+        if y.shape[1:] == (1,):
+            y = column_or_1d(y, warn=True)
+        weights = check_weights(weights, len(y))
+        weights = np.ones(len(y)) if weights is None else weights
+        if is_first and not hasattr(self, "classes_"):
+            self._learn_targets(y)
+        targets, is_present = self._targets(y), weights > 0
+        if not is_present.all():
+            X, targets, weights = X[is_present], targets[is_present], weights[is_present]
+        weights, unit = of_mean_one(weights)
+        if is_first:
+            of_targets = Scaling.of(targets, weights) if targets.ndim == 2 else None
+            self._units_ = Units(*self._columns(), Scaling.of(X, weights), of_targets)
+        return self._units_.rows(X, targets, weights), unit, is_present
+
+    def _columns(self) -> tuple[np.ndarray, np.ndarray]:
+        """Return the columns of the gates and those of the experts."""
+        known = self.n_features_in_, getattr(self, "feature_names_in_", None)
+        gates = find_columns(self.gate_features, *known, "gate_features")
+        experts = find_columns(self.expert_features, *known, "expert_features")
+        return gates[:0] if self.gate == "constant" else gates, experts
+
+    def _blank(self) -> Mixture:
+        """Lay out the mixture that the parameters ask for."""
+        tree, units = Tree(as_tuple(self.n_experts)), self._units_
+        hidden = as_tuple(self.expert_hidden_layer_sizes)
+        if hidden and len(units.expert_columns) == 0:
+            raise ValueError("Network experts need a column, but expert_features is empty.")
+        sizes = len(units.expert_columns), *hidden, self._n_outputs()
+        shapes = [(tree.n_leaves, n, 1 + m) for m, n in zip(sizes, sizes[1:], strict=False)]
+        gates = tree.n_branches, 1 + len(units.gate_columns)
+        if (size := sum(map(math.prod, [gates, *shapes]))) > MAX_PARAMETERS:
+            raise ValueError(
+                f"A mixture may have {MAX_PARAMETERS:,} weights, but this one has "
+                f"{size:,}. Lower n_experts or expert_hidden_layer_sizes."
+            )
+        log_stds = None if units.targets is None else np.zeros(shapes[-1][:2])
+        layers = [np.zeros(shape) for shape in shapes]
+        return Mixture(tree.branching, np.zeros(gates), layers, self.activation, log_stds)
+
+    def _problem(
+        self, rows: Rows, unit: float, blank: Mixture, is_partial: bool = False
+    ) -> Problem:
+        """Resolve every "auto". A weight of 1 in ``rows`` stands for ``unit`` rows."""
+        uses_em = not is_partial and self._chooses_em(blank)
+        least_log_std, is_tied = self._noise()
+        if self.batch_size == "auto":
+            size = min(max(rows.n // 32, 16), 128)
+        else:
+            size = rows.n if self.batch_size == "full" else self.batch_size
+        rate = self.learning_rate_init
+        if rate == "auto":
+            rate = 0.01 if len(blank.layers) > 1 or is_partial else 0.03
+        return Problem(
+            rows,
+            blank,
+            alpha=min(float(self.alpha) / unit, 1e15),
+            gate_alpha=min(float(self.gate_alpha) / unit, 1e15),
+            least_log_std=least_log_std,
+            tied_variance=is_tied,
+            uses_em=uses_em,
+            stochastic=self.gating == "stochastic",
+            max_iter=int(self.max_iter),
+            tol=(1e-6 if uses_em else 1e-4) if self.tol == "auto" else float(self.tol),
+            batch_size=int(min(size, rows.n)),
+            rate=float(rate),
+        )
+
+    def _chooses_em(self, blank: Mixture) -> bool:
+        n_leaves, n_outputs, n_inputs = blank.layers[0].shape
+        systems = [(n_leaves, n_inputs * (n_outputs if blank.log_stds is None else 1))]
+        for level, n in blank.tree.levels:
+            systems.append(((level.stop - level.start) // n, n * blank.gates.shape[1]))
+        unknowns = max(size for _, size in systems)
+        entries = max(count * size**2 for count, size in systems)
+        obstacle = None
+        if len(blank.layers) > 1:
+            obstacle = "it fits linear experts only"
+        elif self.gating == "stochastic":
+            obstacle = "it maximises the likelihood, which gating='stochastic' does not"
+        elif unknowns > MAX_EM_UNKNOWNS or entries > MAX_EM_ENTRIES:
+            obstacle = (
+                f"its Newton systems would have up to {unknowns:,} unknowns and "
+                f"{entries:,} entries, past {MAX_EM_UNKNOWNS:,} or {MAX_EM_ENTRIES:,}"
+            )
+        if self.solver == "em" and obstacle:
+            raise ValueError(f"solver='em' cannot be used: {obstacle}. Use 'gradient'.")
+        if self.solver == "auto":
+            return not obstacle and unknowns <= AUTO_EM_UNKNOWNS
+        return self.solver == "em"
+
+    def _n_restarts(self, problem: Problem) -> int:
+        if problem.posteriors is not None:
+            return 1
+        if self.n_init != "auto":
+            return int(self.n_init)
+        if problem.blank.tree.n_leaves == 1:
+            return 1
+        return 10 if problem.uses_em else 3
+
+    def _in_user_units(self, objectives: Any, rows: Rows, unit: float) -> np.ndarray:
+        return (np.array(objectives) - rows.n * self._units_.log_scale) * unit
+
+    def _adopt(self, restarts: list[Restart], problem: Problem, unit: float) -> None:
+        best, rows = min(restarts, key=lambda restart: restart.rank), problem.rows
+        warn_of_trouble(best, len(restarts))
+        objectives = [restart.objective for restart in restarts]
+        self.restart_objectives_ = self._in_user_units(objectives, rows, unit)
+        self.restart_collapsed_ = np.array([one.n_collapsed > 0 for one in restarts])
+        self.objective_curve_ = self._in_user_units(best.curve, rows, unit)
+        self.best_iteration_, self.validation_loss_curve_ = best.best_iteration, None
+        if best.validation_losses:
+            losses = np.array(best.validation_losses)
+            self.validation_loss_curve_ = losses + self._units_.log_scale
+        self.n_iter_, self.stop_reason_ = len(best.curve), best.stop_reason
+        self.converged_ = best.stop_reason == "converged"
+        self.solver_ = "em" if problem.uses_em else "gradient"
+        self._tied_, self._weight_seen_ = problem.tied_variance, unit * rows.n
+        self._mixture_, self._momentum_ = best.mixture, None
+
+
+def check_posteriors(given: Any, is_present: np.ndarray, n_leaves: int) -> np.ndarray:
+    """Return the user's start as leaves x the rows that are present."""
+    name, n_rows = "init_posteriors", len(is_present)
+    values = check_array(given, ensure_2d=False, dtype=np.float64, input_name=name)
+    if values.shape == (n_rows,):
+        values = (values[:, None] == np.arange(n_leaves)).astype(np.float64)
+    if values.shape != (n_rows, n_leaves):
+        raise ValueError(
+            f"{name} must have shape {(n_rows, n_leaves)} or {(n_rows,)}, "
+            f"got {values.shape}."
+        )
+    values = values[is_present].T
+    if values.min() < 0 or values.max(axis=0).min() == 0:
+        raise ValueError(
+            f"Each row of {name} must be an expert from 0 to {n_leaves - 1}, or shares "
+            "that are not negative and not all zero."
+        )
+    values = values / values.max(axis=0)
+    return values / values.sum(axis=0)
+
+
+def warn_of_trouble(best: Restart, n_restarts: int) -> None:
+    """Say what is wrong with the restart that was kept."""
+    if best.stop_reason == "max_iter":
+        warnings.warn(
+            f"The mixture had not converged after max_iter={len(best.curve)} "
+            "iterations. Raise max_iter or tol.",
+            ConvergenceWarning,
+            stacklevel=5,
+        )
+    if best.n_collapsed:
+        warnings.warn(
+            f"All {n_restarts} restart(s) ended with a collapsed expert, and the one "
+            f"kept has {best.n_collapsed}: its deviation is at min_std, or it has hardly "
+            "more distinct rows than parameters. The likelihood flatters such a fit. "
+            "Lower n_experts, raise n_init, or set tied_variance=True.",
+            ConvergenceWarning,
+            stacklevel=5,
+        )

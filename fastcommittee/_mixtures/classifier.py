@@ -1,0 +1,191 @@
+"""The mixture of softmax experts."""
+
+from typing import Any, Self
+
+import numpy as np
+from sklearn.utils.metaestimators import available_if
+
+from .._estimator import documented, fitting
+from .._learners.targets import ClassTargets
+from .._validation import as_output, encode_labels
+from . import docs
+from .base import BaseMixture, takes_batches
+from .model import log_sum_exp
+from .rows import Rows
+from .text import Writer, label
+
+
+@documented(
+    parameters=docs.PARAMETERS % {"alpha": 0.1, "gate_alpha": 0.1},
+    attributes=docs.ATTRIBUTES,
+)
+class MixtureOfExpertsClassifier(ClassTargets, BaseMixture):
+    """Softmax experts under a tree of gates: p(class | x) = Σ g_k(x) p_k(class | x).
+
+    The inputs are standardised internally, and the results are in their own units.
+
+    Parameters
+    ----------
+    %(parameters)s
+
+    Attributes
+    ----------
+    classes_ : ndarray of shape (n_classes,)
+        The labels.
+    coef_ : ndarray of shape (n_leaves, n_classes, n_expert_features)
+        Each linear expert's score of each class. An expert's scores sum to 0.
+    intercept_ : ndarray of shape (n_leaves, n_classes)
+        Their intercepts.
+    %(attributes)s
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from fastcommittee import MixtureOfExpertsClassifier
+    >>> X = np.random.default_rng(0).uniform(-1, 1, (400, 2))
+    >>> y = X[:, 0] * X[:, 1] > 0
+    >>> MixtureOfExpertsClassifier(2, random_state=0).fit(X, y).score(X, y) > 0.95
+    True
+    """
+
+    def __init__(
+        self,
+        n_experts: Any = 4,
+        *,
+        expert_hidden_layer_sizes: Any = (),
+        activation: str = "tanh",
+        gate: str = "linear",
+        gate_features: Any = None,
+        expert_features: Any = None,
+        solver: str = "auto",
+        gating: str = "soft",
+        alpha: float = 0.1,
+        gate_alpha: float = 0.1,
+        tol: float | str = "auto",
+        n_init: int | str = "auto",
+        max_iter: int = 1000,
+        batch_size: int | str = "auto",
+        learning_rate_init: float | str = "auto",
+        n_jobs: int | None = None,
+        random_state: Any = None,
+        verbose: int = 0,
+    ) -> None:
+        self._keep_parameters(locals())
+
+    @available_if(takes_batches)
+    @fitting
+    def partial_fit(
+        self, X: Any, y: Any, classes: Any = None, sample_weight: Any = None
+    ) -> Self:
+        """Train by gradient for one more epoch, on these rows.
+
+        The first call fixes the scaling and makes the start, so give it a fair sample.
+
+        Parameters
+        ----------
+        X : array-like of shape (n_samples, n_features)
+            The rows.
+        y : array-like of shape (n_samples,)
+            Their labels.
+        classes : array-like of shape (n_classes,), default=None
+            All the labels that will ever come. The first call needs them.
+        sample_weight : array-like of shape (n_samples,), default=None
+            How many rows each row counts as.
+
+        Returns
+        -------
+        self : object
+            The estimator.
+        """
+        self._declare_classes(y, classes)
+        return self._partial_fit(X, y, sample_weight)
+
+    def predict(self, X: Any) -> np.ndarray:
+        """Predict the most probable class.
+
+        Parameters
+        ----------
+        X : array-like of shape (n_samples, n_features)
+            The rows.
+
+        Returns
+        -------
+        y : ndarray of shape (n_samples,)
+            The labels.
+        """
+        codes = self.predict_proba(X).argmax(axis=1)
+        return self.classes_[codes]
+
+    def predict_proba(self, X: Any) -> np.ndarray:
+        """Return the experts' probabilities, averaged under the gates.
+
+        Parameters
+        ----------
+        X : array-like of shape (n_samples, n_features)
+            The rows.
+
+        Returns
+        -------
+        probabilities : ndarray of shape (n_samples, n_classes)
+            In the order of ``classes_``.
+        """
+        X = self._features(X)
+        return as_output(np.exp(self._by_blocks(self._log_probabilities, X)), X)
+
+    def predict_log_proba(self, X: Any) -> np.ndarray:
+        """Return the logs of `predict_proba`, which are finite even where it is 0.
+
+        Parameters
+        ----------
+        X : array-like of shape (n_samples, n_features)
+            The rows.
+
+        Returns
+        -------
+        log_probabilities : ndarray of shape (n_samples, n_classes)
+            In the order of ``classes_``.
+        """
+        X = self._features(X)
+        return as_output(self._by_blocks(self._log_probabilities, X), X)
+
+    def predict_members(self, X: Any) -> np.ndarray:
+        """Return each expert's own probabilities.
+
+        Parameters
+        ----------
+        X : array-like of shape (n_samples, n_features)
+            The rows.
+
+        Returns
+        -------
+        probabilities : ndarray of shape (n_leaves, n_samples, n_classes)
+            An expert's are meaningful only where the gates give it weight.
+        """
+        X = self._features(X)
+        logs = self._by_blocks(self._mixture_.outputs, X)
+        return as_output(np.exp(logs, out=logs).swapaxes(0, 1), X)
+
+    def _log_probabilities(self, rows: Rows) -> np.ndarray:
+        mixture = self._mixture_
+        logs = log_sum_exp(mixture.log_gates(rows)[:, None] + mixture.outputs(rows))
+        return logs - log_sum_exp(logs)  # rounding could leave one above 1
+
+    def _targets(self, y: np.ndarray) -> np.ndarray:
+        if y.ndim != 1:
+            raise ValueError(f"y must be one column of labels, but has shape {y.shape}.")
+        return encode_labels(y, self.classes_)
+
+    def _n_outputs(self) -> int:
+        return len(self.classes_)
+
+    def _expert_weights(self) -> tuple[np.ndarray, np.ndarray]:
+        return self._linear_weights()
+
+    def _describe_experts(self, writer: Writer) -> list[list[str]]:
+        if len(self._mixture_.layers) > 1:
+            return [[outputs[0]] for outputs in self._formulas(writer)]
+        names = [f"class {label(name)}: score" for name in self.classes_]
+        return [
+            [f"{name} {score}" for name, score in zip(names, outputs, strict=True)]
+            for outputs in self._formulas(writer)
+        ]

@@ -1,0 +1,75 @@
+"""The parts of the docstring that the two mixtures share."""
+
+PARAMETERS = """
+n_experts : int or tuple of int, default=4
+    A number is a flat mixture. A tuple is a hierarchy, with that many children to a
+    gate at each level: ``(2, 2, 2)`` has eight experts.
+expert_hidden_layer_sizes : tuple of int, default=()
+    The hidden layers of each expert. Without any the experts are linear.
+activation : {"tanh", "relu", "silu", "logistic", "identity"}, default="tanh"
+    The hidden units.
+gate : {"linear", "constant"}, default="linear"
+    Constant gates read no column, and so make a plain mixture of regressions.
+gate_features, expert_features : array-like, default=None
+    The columns that the gates and the experts read, by name, position or mask. None
+    is all of them.
+solver : {"auto", "em", "gradient"}, default="auto"
+    ``"auto"`` is EM for linear experts under soft gating, unless a Newton system would
+    have over 300 unknowns. ``"gradient"`` is Adam on mini-batches.
+gating : {"soft", "stochastic"}, default="soft"
+    Soft training maximises the likelihood. Stochastic training draws one expert for
+    each row, and minimises the expected loss.
+alpha, gate_alpha : float, default=%(alpha)s and %(gate_alpha)s
+    The penalty ½ α ‖w‖² on the experts' and on the gates' weights in standard units,
+    against the summed log-likelihood. Intercepts are free.
+tol : float or "auto", default="auto"
+    The gain per row that counts as progress: 1e-6 for EM and 1e-4 by gradient.
+n_init : int or "auto", default="auto"
+    The number of restarts: 10 for EM, 3 by gradient, and 1 for a lone expert.
+max_iter : int, default=1000
+    The most iterations of EM, or epochs, in each restart.
+batch_size : int, "auto" or "full", default="auto"
+    The rows of a gradient step. ``"auto"`` is a 32nd of them, within 16 to 128.
+learning_rate_init : float or "auto", default="auto"
+    Adam's first rate: 0.03, or 0.01 for networks and in ``partial_fit``.
+n_jobs : int, default=None
+    How many restarts run at once. It does not change the result.
+random_state : int or RandomState, default=None
+    Fixes the result.
+verbose : int, default=0
+    1 shows a progress bar.
+"""
+
+ATTRIBUTES = """
+gate_coef_ : ndarray of shape (n_branches, n_gate_features)
+    The score of each branch from a gate to a child, level by level from the root. A
+    flat mixture has a branch for each expert. The scores of a gate sum to 0. Constant
+    gates have a 0 for each column of X.
+gate_intercept_ : ndarray of shape (n_branches,)
+    Their intercepts.
+objective_curve_ : ndarray of shape (n_iter_,)
+    What is maximised, after each iteration of the restart that was kept: the
+    log-likelihood, or minus the expected loss, less the penalties.
+restart_objectives_ : ndarray of shape (n_restarts,)
+    The last objective of each restart.
+restart_collapsed_ : ndarray of shape (n_restarts,)
+    Whether each had a collapsed expert. One that had is kept only if all had.
+validation_loss_curve_ : ndarray of shape (n_iter_,) or None
+    The mean loss on ``X_val``.
+best_iteration_ : int or None
+    The iteration, from 1, at which that was lowest.
+converged_ : bool
+    Whether the objective stopped gaining ``tol``.
+stop_reason_ : {"converged", "max_iter", "no_improvement", "partial_fit"}
+    Why training ended.
+solver_ : {"em", "gradient"}
+    The solver that was used.
+n_iter_ : int
+    The iterations of the restart that was kept.
+n_parameters_ : int
+    The free parameters, as `bic` and `aic` count them.
+n_features_in_ : int
+    The number of columns of X.
+feature_names_in_ : ndarray of shape (n_features_in_,)
+    Their names, if X had any.
+"""

@@ -1,0 +1,178 @@
+"""Training by Adam, soft or stochastic, at a rate that falls when progress stalls."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+
+from .._core.data import Inputs, Targets
+from .._core.mixture_descent import Descent
+from .model import Mixture
+from .newton import Pause
+from .problem import Problem
+
+# A start fits its posteriors for this many steps.
+GUIDED_STEPS = 200
+# The rate falls to a third after this many steps, and at least this many epochs, without
+# a gain. The stall after the last fall ends the run.
+PATIENT_STEPS, PATIENT_EPOCHS, N_FALLS = 200, 4, 4
+
+
+@dataclass(frozen=True)
+class Momentum:
+    """What, beside the mixture, lets ``partial_fit`` go on where it stopped.
+
+    Attributes
+    ----------
+    moments : ndarray of shape (2, n_parameters)
+        Adam's, in the order of `Mixture.flat`.
+    counters : tuple
+        The generator's state, Adam's bias corrections and the baseline.
+    """
+
+    moments: np.ndarray
+    counters: tuple[int, float, float, float]
+
+
+@dataclass(frozen=True)
+class NetworkRows:
+    """The rows in float32, as the network engine reads them. All restarts share them."""
+
+    gate_inputs: Inputs
+    expert_inputs: Inputs
+    targets: Targets
+
+
+def network_rows(problem: Problem) -> NetworkRows:
+    """Convert the training rows."""
+    rows = problem.rows
+    gate_inputs = expert_inputs = Inputs(rows.for_networks(rows.gate_x))
+    if rows.expert_x is not rows.gate_x:
+        expert_inputs = Inputs(rows.for_networks(rows.expert_x))
+    if problem.blank.log_stds is None:
+        values = rows.targets[0, : rows.n].astype(np.int32)
+    else:
+        values = np.ascontiguousarray(rows.targets[:, : rows.n].T, np.float32)
+    weights = rows.weights[: rows.n].astype(np.float32)
+    return NetworkRows(gate_inputs, expert_inputs, Targets(values, weights))
+
+
+class Gradient:
+    """One run of gradient training."""
+
+    def __init__(self, problem: Problem, rows: NetworkRows, seed: int, pause: Pause) -> None:
+        self.problem, self.pause = problem, pause
+        blank, n_rows = problem.blank, problem.rows.n
+        self.descent = Descent(
+            blank.tree,
+            rows.gate_inputs,
+            rows.expert_inputs,
+            rows.targets,
+            blank.sizes,
+            blank.activation,
+            batch_size=problem.batch_size,
+            stochastic=problem.stochastic,
+            tied=problem.tied_variance,
+            alpha=problem.alpha / n_rows,
+            gate_alpha=problem.gate_alpha / n_rows,
+            least_log_std=problem.least_log_std,
+        )
+        self.descent.counters = seed, 0, 0, 0
+        self.places = self.find_places()
+        self.curve: list[float] = []
+        self.best, self.stalled, self.n_falls = -np.inf, 0, 0
+        n_batches = -(-n_rows // problem.batch_size)
+        self.patience = max(PATIENT_EPOCHS, min(PATIENT_STEPS // n_batches, 40))
+
+    def find_places(self) -> np.ndarray:
+        """Return where each value of `Mixture.flat` is in the engine's padded arrays."""
+        blank = self.problem.blank
+        index = np.arange(self.descent.arrays.shape[1])
+        gates, experts, log_stds = self.descent.views(index)
+
+        def layers_of(views: list[np.ndarray]) -> Iterator[np.ndarray]:
+            n_layers = len(views) // 2
+            for weights, biases in zip(views[:n_layers], views[n_layers:], strict=True):
+                yield np.column_stack([biases, weights.T])
+
+        layers = [np.stack(one) for one in zip(*map(layers_of, experts), strict=True)]
+        # The column of zeros that stands in for no features at all has no weight here.
+        layers[0] = layers[0][..., : blank.layers[0].shape[2]]
+        return Mixture(
+            blank.branching,
+            next(layers_of(gates))[:, : blank.gates.shape[1]],
+            layers,
+            blank.activation,
+            None if blank.log_stds is None else log_stds,
+        ).flat()
+
+    @property
+    def mixture(self) -> Mixture:
+        """A copy of the parameters."""
+        values = self.descent.arrays[0, self.places].astype(np.float64)
+        return self.problem.blank.with_flat(values)
+
+    @property
+    def momentum(self) -> Momentum:
+        """A copy of the optimiser's state."""
+        return Momentum(self.descent.arrays[1:3, self.places], self.descent.counters)
+
+    def resume(self, mixture: Mixture, momentum: Momentum | None = None) -> None:
+        """Go on from these parameters."""
+        self.descent.arrays[0, self.places] = mixture.flat()
+        if momentum is not None:
+            self.descent.arrays[1:3, self.places] = momentum.moments
+            self.descent.counters = momentum.counters
+
+    def start(self, posteriors: np.ndarray, rng: np.random.Generator) -> None:
+        """Draw the experts' weights, then fit the mixture to posteriors (leaves x rows)."""
+        problem, rows = self.problem, self.problem.rows
+        mixture = problem.blank.with_flat(problem.blank.flat())
+        for layer in mixture.layers:
+            bound = np.sqrt(6 / sum(layer.shape[1:]))
+            layer[:] = rng.uniform(-bound, bound, layer.shape)
+        mixture.layers[-1] *= 0.1
+        # Nothing would ever correct the weights of a constant column.
+        mixture.layers[0] *= np.abs(rows.expert_x).max(axis=1) > 1e-9
+        self.resume(mixture)
+        guide = np.ascontiguousarray(posteriors.T, np.float32)
+        left = min(GUIDED_STEPS * problem.batch_size, GUIDED_STEPS * 256 + 20 * rows.n)
+        while left > 0:
+            self.train(self.shuffled_rows()[:left], problem.rate, guide)
+            left -= rows.n
+
+    def shuffled_rows(self) -> np.ndarray:
+        """Return a new order of all the rows."""
+        return self.descent.shuffled(np.arange(self.problem.rows.n, dtype=np.int32))
+
+    def train(self, order: np.ndarray, rate: float, guide: np.ndarray | None = None) -> float:
+        """Pass over some rows, and return their summed loss."""
+        loss, size = 0.0, self.descent.rows_per_call
+        for first in range(0, len(order), size):
+            is_last = first + size >= len(order)
+            loss += self.descent.train(order[first : first + size], rate, is_last, guide)
+            self.pause()
+        return loss
+
+    def step(self) -> None:
+        """Train for an epoch. Its objective is summed on the way."""
+        problem = self.problem
+        loss = self.train(self.shuffled_rows(), problem.rate / 3**self.n_falls)
+        mixture = self.mixture
+        if not (np.isfinite(loss) and np.isfinite(mixture.flat()).all()):
+            raise ValueError(
+                f"The mixture diverged in epoch {len(self.curve) + 1}. Lower "
+                "learning_rate_init or, in a regressor, raise min_std."
+            )
+        objective = -loss - problem.penalty(mixture)
+        self.curve.append(objective)
+        gains = objective > self.best + problem.tol * problem.rows.n
+        self.stalled = 0 if gains else self.stalled + 1
+        self.best = max(self.best, objective)
+        if self.stalled >= self.patience:
+            self.stalled, self.n_falls = 0, self.n_falls + 1
+
+    @property
+    def has_converged(self) -> bool:
+        """Whether even the lowest rate has stopped gaining."""
+        return self.n_falls > N_FALLS

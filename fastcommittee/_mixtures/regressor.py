@@ -1,0 +1,310 @@
+"""The mixture of Gaussian experts."""
+
+from typing import Any, ClassVar, Self
+
+import numpy as np
+from scipy.special import ndtr, ndtri
+from sklearn.utils import check_random_state
+from sklearn.utils.metaestimators import available_if
+
+from .. import _parameters as kinds
+from .._arguments import check_range
+from .._estimator import documented, fitting
+from .._learners.targets import NumberTargets
+from .._validation import as_output, check_numbers
+from . import docs
+from .base import BaseMixture, takes_batches
+from .rows import Rows
+from .text import Writer
+
+# Below it the fourth power of 1 / sigma, which Adam takes, would overflow float32.
+LEAST_MIN_STD = 1e-8
+
+
+def lower_quantile(
+    tail: float, weights: np.ndarray, means: np.ndarray, stds: np.ndarray
+) -> np.ndarray:
+    """Return the point below which a mixture of normals (along axis 0) has mass ``tail``.
+
+    It lies between the experts' own quantiles. Newton's method finds it, and bisects
+    wherever it would leave that bracket or is slow to narrow it.
+    """
+    own = means + stds * ndtri(tail)
+    shape = own.shape[1:]
+    parts = np.stack(np.broadcast_arrays(weights, means, stds)).reshape(3, len(own), -1)
+    low, high = own.min(axis=0).ravel(), own.max(axis=0).ravel()
+    at = (weights * own).sum(axis=0).ravel()
+    found, left = at.copy(), np.arange(len(at))
+    for attempt in range(150):
+        weights, means, stds = parts
+        z = (at - means) / stds
+        excess = (weights * ndtr(z)).sum(axis=0) - tail
+        density = (weights / stds * np.exp(-(z**2) / 2)).sum(axis=0) / np.sqrt(2 * np.pi)
+        found[left] = at
+        low, high = np.where(excess < 0, at, low), np.where(excess < 0, high, at)
+        goes_on = (np.abs(excess) > 1e-13 * tail) & (high - low > 4e-16 * np.abs(at))
+        if not goes_on.any():
+            break
+        newton = at - excess / np.maximum(density, 1e-200)
+        is_good = (low < newton) & (newton < high) & (attempt < 8 or attempt % 2 == 1)
+        at = np.where(is_good, newton, (low + high) / 2)
+        at, low, high, left = at[goes_on], low[goes_on], high[goes_on], left[goes_on]
+        parts = parts[..., goes_on]
+    return found.reshape(shape)
+
+
+@documented(
+    parameters=docs.PARAMETERS % {"alpha": 0.001, "gate_alpha": 0.01},
+    attributes=docs.ATTRIBUTES,
+)
+class MixtureOfExpertsRegressor(NumberTargets, BaseMixture):
+    """Gaussian experts under a tree of gates: p(y | x) = Σ g_k(x) N(y; μ_k(x), σ_k²).
+
+    Inputs and targets are standardised internally, and the results are in their own
+    units. Several outputs are independent within an expert.
+
+    Parameters
+    ----------
+    %(parameters)s
+    min_std : float, default=0.001
+        The floor under an expert's deviation, as a share of the target's. Values below
+        1e-8 count as that.
+    tied_variance : bool, default=False
+        Whether all the experts have one deviation.
+
+    Attributes
+    ----------
+    coef_ : ndarray of shape (n_leaves, [n_outputs,] n_expert_features)
+        The coefficients of linear experts.
+    intercept_ : ndarray of shape (n_leaves, [n_outputs])
+        Their intercepts.
+    std_ : ndarray of shape (n_leaves, [n_outputs])
+        The deviation of each expert's noise.
+    %(attributes)s
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from fastcommittee import MixtureOfExpertsRegressor
+    >>> rng = np.random.default_rng(0)
+    >>> X = rng.uniform(-1, 1, (500, 1))
+    >>> y = np.abs(X[:, 0]) + 0.02 * rng.standard_normal(500)
+    >>> MixtureOfExpertsRegressor(2, random_state=0).fit(X, y).coef_.round(1)
+    array([[-1.],
+           [ 1.]])
+    """
+
+    _kinds: ClassVar = BaseMixture._kinds | {
+        "min_std": kinds.number(0, 1, "[]"),
+        "tied_variance": kinds.BOOLEAN,
+    }
+    min_std: float
+    tied_variance: bool
+
+    def __init__(
+        self,
+        n_experts: Any = 4,
+        *,
+        expert_hidden_layer_sizes: Any = (),
+        activation: str = "tanh",
+        gate: str = "linear",
+        gate_features: Any = None,
+        expert_features: Any = None,
+        solver: str = "auto",
+        gating: str = "soft",
+        alpha: float = 0.001,
+        gate_alpha: float = 0.01,
+        tol: float | str = "auto",
+        n_init: int | str = "auto",
+        max_iter: int = 1000,
+        batch_size: int | str = "auto",
+        learning_rate_init: float | str = "auto",
+        n_jobs: int | None = None,
+        random_state: Any = None,
+        verbose: int = 0,
+        min_std: float = 0.001,
+        tied_variance: bool = False,
+    ) -> None:
+        self._keep_parameters(locals())
+
+    @available_if(takes_batches)
+    @fitting
+    def partial_fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+        """Train by gradient for one more epoch, on these rows.
+
+        The first call fixes the scaling and makes the start, so give it a fair sample.
+
+        Parameters
+        ----------
+        X : array-like of shape (n_samples, n_features)
+            The rows.
+        y : array-like of shape (n_samples,) or (n_samples, n_outputs)
+            Their targets.
+        sample_weight : array-like of shape (n_samples,), default=None
+            How many rows each row counts as.
+
+        Returns
+        -------
+        self : object
+            The estimator.
+        """
+        return self._partial_fit(X, y, sample_weight)
+
+    @property
+    def std_(self) -> np.ndarray:
+        """The deviation of each expert's noise."""
+        return self._numbers(self._stds() * self._target_scaling()[1])
+
+    def predict(self, X: Any, return_std: bool = False) -> Any:
+        """Predict the mixture's mean, which can fall between two of its modes.
+
+        Parameters
+        ----------
+        X : array-like of shape (n_samples, n_features)
+            The rows.
+        return_std : bool, default=False
+            Whether to return the standard deviation too.
+
+        Returns
+        -------
+        y : ndarray of shape (n_samples,) or (n_samples, n_outputs)
+            The mean.
+        std : ndarray of the same shape
+            If asked for, that of the experts' noise and their disagreement together.
+        """
+
+        def moments(rows: Rows) -> np.ndarray:
+            weights, means, stds = self._components(rows)
+            mean = (weights * means).sum(axis=0)
+            if not return_std:
+                return mean[None]
+            variance = (weights * (stds**2 + (means - mean) ** 2)).sum(axis=0)
+            return np.stack([mean, np.sqrt(variance)])
+
+        X = self._features(X)
+        values = self._by_blocks(moments, X)
+        mean = self._as_targets(values[:, 0], X)
+        if not return_std:
+            return mean
+        return mean, as_output(self._numbers(values[:, 1] * self._target_scaling()[1]), X)
+
+    def predict_interval(self, X: Any, coverage: float = 0.9) -> tuple[np.ndarray, np.ndarray]:
+        """Return the mixture's own quantiles, which leave equal mass on either side.
+
+        Parameters
+        ----------
+        X : array-like of shape (n_samples, n_features)
+            The rows.
+        coverage : float, default=0.9
+            The mass between the two, for each output by itself.
+
+        Returns
+        -------
+        low, high : ndarray of shape (n_samples,) or (n_samples, n_outputs)
+            The ends. They take the fitted parameters as exact.
+        """
+        kinds.SHARE.check(coverage, "coverage")
+        tail = (1 - float(coverage)) / 2
+
+        def ends(rows: Rows) -> np.ndarray:
+            weights, means, stds = self._components(rows)
+            low = lower_quantile(tail, weights, means, stds)
+            return np.stack([low, -lower_quantile(tail, weights, -means, stds)])
+
+        X = self._features(X)
+        values = self._by_blocks(ends, X)
+        return self._as_targets(values[:, 0], X), self._as_targets(values[:, 1], X)
+
+    def predict_members(self, X: Any) -> np.ndarray:
+        """Return each expert's own mean.
+
+        Parameters
+        ----------
+        X : array-like of shape (n_samples, n_features)
+            The rows.
+
+        Returns
+        -------
+        means : ndarray of shape (n_leaves, n_samples) or (n_leaves, n_samples, n_outputs)
+            An expert's are meaningful only where the gates give it weight.
+        """
+        X = self._features(X)
+        return self._as_targets(self._by_blocks(self._mixture_.outputs, X).swapaxes(0, 1), X)
+
+    def sample(self, X: Any, *, random_state: Any = None) -> np.ndarray:
+        """Draw a target for each row: an expert by the gates, then its noise.
+
+        Parameters
+        ----------
+        X : array-like of shape (n_samples, n_features)
+            The rows. Repeat a row to draw for it more than once.
+        random_state : int or RandomState, default=None
+            Fixes the draws. By default every call makes new ones.
+
+        Returns
+        -------
+        y : ndarray of shape (n_samples,) or (n_samples, n_outputs)
+            The draws.
+        """
+        random = check_random_state(random_state)
+
+        def draws(rows: Rows) -> np.ndarray:
+            weights, means, stds = self._components(rows)
+            bounds = weights[:-1, 0].cumsum(axis=0)
+            experts = (bounds <= random.random_sample(rows.n)).sum(axis=0)
+            noise = random.standard_normal((rows.n, means.shape[1]))
+            return (means[experts, :, np.arange(rows.n)] + stds[experts, :, 0] * noise).T
+
+        X = self._features(X)
+        return self._as_targets(self._by_blocks(draws, X), X)
+
+    def _components(self, rows: Rows) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """Return the weights, means and deviations, to broadcast as leaves x outputs x rows."""
+        mixture = self._mixture_
+        weights = np.exp(mixture.log_gates(rows))[:, None]
+        return weights, mixture.outputs(rows), self._stds()[..., None]
+
+    def _stds(self) -> np.ndarray:
+        return np.exp(np.asarray(self._fitted.log_stds))
+
+    def _target_scaling(self) -> tuple[np.ndarray, np.ndarray]:
+        if (scaling := self._units_.targets) is None:
+            raise ValueError("The fitted regressor lacks the scaling of its targets.")
+        return scaling.centres, scaling.scales
+
+    def _as_targets(self, values: np.ndarray, X: np.ndarray) -> np.ndarray:
+        """Return standardised values (... x outputs) in the units and shape of y."""
+        centres, scales = self._target_scaling()
+        return as_output(self._numbers(values * scales + centres), X)
+
+    def _noise(self) -> tuple[float, bool]:
+        return float(np.log(max(self.min_std, LEAST_MIN_STD))), bool(self.tied_variance)
+
+    def _targets(self, y: np.ndarray) -> np.ndarray:
+        y = check_numbers(y).reshape(len(y), -1)
+        check_range(y, "y")
+        if y.shape[1] != self._n_targets_:
+            raise ValueError(
+                f"y has {y.shape[1]} columns, but the model has {self._n_targets_} outputs."
+            )
+        return y
+
+    def _n_outputs(self) -> int:
+        return self._n_targets_
+
+    def _expert_weights(self) -> tuple[np.ndarray, np.ndarray]:
+        coef, intercept = self._linear_weights()
+        centres, scales = self._target_scaling()
+        coef, intercept = coef * scales[:, None], intercept * scales + centres
+        return (coef[:, 0], intercept[:, 0]) if len(scales) == 1 else (coef, intercept)
+
+    def _describe_experts(self, writer: Writer) -> list[list[str]]:
+        n = self._n_targets_
+        names = ["y"] if n == 1 else [f"y{k}" for k in range(n)]
+        return [
+            [
+                f"{name} = {mean}, std {writer.number(std)}"
+                for name, mean, std in zip(names, means, stds, strict=True)
+            ]
+            for means, stds in zip(self._formulas(writer), self.std_.reshape(-1, n), strict=True)
+        ]

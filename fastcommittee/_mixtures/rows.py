@@ -1,0 +1,184 @@
+"""From the user's columns to the standardised rows that the kernels read."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from numbers import Integral
+from typing import Any, Self
+
+import numpy as np
+
+from .._core.mixture import ROW_MULTIPLE
+from .._validation import row_blocks
+
+# In deviations. Beyond it a square would leave the range of float32.
+MAX_DISTANCE = 1e15
+
+
+@dataclass(frozen=True)
+class Scaling:
+    """Each column's weighted mean and deviation. A constant column is only centred."""
+
+    centres: np.ndarray
+    scales: np.ndarray
+
+    @classmethod
+    def of(cls, values: np.ndarray, weights: np.ndarray) -> Self:
+        """Measure rows x columns, under weights of mean 1."""
+        centres, scales = np.empty((2, values.shape[1]))
+        for part in row_blocks(values.shape[1], len(values)):
+            columns = np.array(values[:, part].T, np.float64, order="C")
+            first = columns[:, 0].copy()
+            columns -= first[:, None]
+            # Dividing by the reach first keeps the squares of tiny values from vanishing.
+            reach = np.abs(columns).max(axis=1)
+            varies = reach > np.maximum(4 * np.spacing(np.abs(first)), 1e-290)
+            columns /= np.where(varies, reach, np.inf)[:, None]
+            means = (columns * weights).mean(axis=1)
+            columns -= means[:, None]
+            deviations = reach * np.sqrt((columns**2 * weights).mean(axis=1))
+            centres[part] = first + reach * means
+            scales[part] = np.where(
+                deviations > 0, deviations, np.maximum(np.abs(first), 1)
+            )
+        return cls(centres, scales)
+
+    def write(self, values: np.ndarray, columns: Any, out: np.ndarray, name: str) -> None:
+        """Fill ``out`` (columns x rows) with those columns of the values, standardised."""
+        centres, scales = self.centres[columns, None], self.scales[columns, None]
+        for part in row_blocks(len(values), 16 * len(out)):
+            block = out[:, part]
+            np.subtract(values[part, columns].T, centres, out=block)
+            with np.errstate(over="ignore"):
+                block /= scales
+            if np.abs(block).max(initial=0) > MAX_DISTANCE:
+                raise ValueError(
+                    f"{name} has a value more than {MAX_DISTANCE:.0e} deviations from "
+                    "the mean of the training rows. Is it in the same units?"
+                )
+
+
+def padded(n_variables: int, n_rows: int) -> np.ndarray:
+    """Return zeros. An odd number of cache lines a variable spreads them over the cache."""
+    return np.zeros((n_variables, (-(-n_rows // ROW_MULTIPLE) | 1) * ROW_MULTIPLE))
+
+
+@dataclass(frozen=True)
+class Rows:
+    """Standardised rows, as variables x padded rows.
+
+    Attributes
+    ----------
+    n : int
+        The number of rows without the padding, which has weight 0.
+    gate_x, expert_x : ndarray
+        The inputs, of which the first is the constant 1. They may be one array.
+    targets : ndarray
+        A variable for each output, or one that holds the labels. Empty in prediction.
+    weights : ndarray
+        One for each row.
+    """
+
+    n: int
+    gate_x: np.ndarray
+    expert_x: np.ndarray
+    targets: np.ndarray
+    weights: np.ndarray
+
+    def blocks(self, row_size: int) -> Iterator[tuple[slice, "Rows"]]:
+        """Yield copies of a few rows at a time, for work of ``row_size`` values a row."""
+        for part in row_blocks(self.n, row_size):
+            stop = min(part.stop, self.n)
+            n, arrays = stop - part.start, []
+            for array in self.gate_x, self.expert_x, self.targets, self.weights[None]:
+                arrays.append(padded(len(array), n))
+                arrays[-1][:, :n] = array[:, part.start : stop]
+            yield part, Rows(n, arrays[0], arrays[1], arrays[2], arrays[3][0])
+
+    def for_networks(self, x: np.ndarray) -> np.ndarray:
+        """Return some inputs as float32 rows x features. A network needs one feature."""
+        if len(x) == 1:
+            return np.zeros((self.n, 1), np.float32)
+        return np.ascontiguousarray(x[1:, : self.n].T, np.float32)
+
+
+@dataclass(frozen=True)
+class Units:
+    """Which columns the gates and the experts read, and how all are standardised.
+
+    ``targets`` is None for labels.
+    """
+
+    gate_columns: np.ndarray
+    expert_columns: np.ndarray
+    inputs: Scaling
+    targets: Scaling | None
+
+    @property
+    def log_scale(self) -> float:
+        """What a log density loses from standard units to the user's."""
+        return 0.0 if self.targets is None else float(np.log(self.targets.scales).sum())
+
+    def rows(self, X: np.ndarray, y: Any = None, weights: Any = 1.0) -> Rows:
+        """Standardise checked rows, whose y is rows x outputs or class codes."""
+        n = len(X)
+        gate_x = expert_x = self._inputs(X, self.gate_columns)
+        if not np.array_equal(self.gate_columns, self.expert_columns):
+            expert_x = self._inputs(X, self.expert_columns)
+        if y is None:
+            targets = padded(0, n)
+        elif self.targets is None:
+            targets = padded(1, n)
+            targets[0, :n] = y
+        else:
+            targets = padded(y.shape[1], n)
+            self.targets.write(y, slice(None), targets[:, :n], "y")
+        row_weights = padded(1, n)[0]
+        row_weights[:n] = weights
+        return Rows(n, gate_x, expert_x, targets, row_weights)
+
+    def _inputs(self, X: np.ndarray, columns: np.ndarray) -> np.ndarray:
+        x = padded(1 + len(columns), len(X))
+        x[0] = 1
+        self.inputs.write(X, columns, x[1:, : len(X)], "X")
+        return x
+
+    def unscaled(
+        self, weights: np.ndarray, columns: np.ndarray
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """Turn weights (... x inputs) into coefficients and intercepts on raw columns."""
+        coef = weights[..., 1:] / self.inputs.scales[columns]
+        return coef, weights[..., 0] - coef @ self.inputs.centres[columns]
+
+
+def find_columns(chosen: Any, n_columns: int, names: Any, parameter: str) -> np.ndarray:
+    """Return the positions of columns given by name, by position or by a mask."""
+    if chosen is None:
+        return np.arange(n_columns)
+    chosen = [chosen] if isinstance(chosen, str | Integral) else list(chosen)
+    if chosen and all(isinstance(item, bool | np.bool_) for item in chosen):
+        if len(chosen) != n_columns:
+            raise ValueError(
+                f"{parameter} is a mask of {len(chosen)} values, but X has "
+                f"{n_columns} columns."
+            )
+        return np.flatnonzero(chosen)
+    places = {} if names is None else {name: i for i, name in enumerate(names)}
+    found = [_find_column(item, n_columns, places, parameter) for item in chosen]
+    if len(set(found)) < len(found):
+        raise ValueError(f"{parameter} lists a column twice: {chosen}.")
+    return np.array(found, np.intp)
+
+
+def _find_column(item: Any, n_columns: int, places: dict[str, int], parameter: str) -> int:
+    if isinstance(item, str):
+        if item not in places:
+            known = f"its columns are {list(places)}" if places else "it has no names"
+            raise ValueError(f"{parameter} names {item!r}, which X lacks: {known}.")
+        return places[item]
+    if isinstance(item, bool) or not isinstance(item, Integral):
+        raise ValueError(f"{parameter} must hold names or positions, got {item!r}.")
+    if not -n_columns <= int(item) < n_columns:
+        raise ValueError(
+            f"{parameter} holds the position {item}, but X has {n_columns} columns."
+        )
+    return int(item) % n_columns
