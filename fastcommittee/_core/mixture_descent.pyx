@@ -46,6 +46,8 @@ cdef extern from "fastcommittee.h" nogil:
 cdef size_t CALL_WORK = 1 << 26
 # The share of the way that the baseline moves to each batch's mean loss.
 cdef double BASELINE_RATE = 0.1
+# The gates' rate over the experts': a sharp border takes far larger weights than a fit.
+cdef float GATE_RATE = 2
 
 
 cdef class Descent:
@@ -206,7 +208,9 @@ cdef class Descent:
             self.update(&self.expert.c, self.place(e), rate, self.alpha)
         if not self.c.targets.labels:
             self.update_spreads(rate)
-        cdef fc_learner last = self.update(&self.gates.c, 0, rate, self.gate_alpha)
+        cdef fc_learner last = self.update(
+            &self.gates.c, 0, GATE_RATE * rate, self.gate_alpha
+        )
         self.correction_1, self.correction_2 = last.correction_1, last.correction_2
         # Only earlier batches set the baseline, which keeps the gradient unbiased.
         if self.batch.weight > 0:

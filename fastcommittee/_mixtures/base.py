@@ -4,6 +4,7 @@ import math
 import warnings
 from collections.abc import Iterable
 from dataclasses import replace
+from itertools import pairwise
 from numbers import Integral
 from typing import Any, ClassVar, Self
 
@@ -21,7 +22,7 @@ from .gradient import Gradient, Momentum, network_rows
 from .model import Mixture
 from .problem import Problem
 from .restarts import Restart, one_blas_thread, run_restarts
-from .rows import Rows, Scaling, Units, find_columns
+from .rows import Rows, Scaling, Units, find_columns, varies
 from .starts import draw_start
 
 MAX_PARAMETERS = 2**26
@@ -105,6 +106,8 @@ class BaseMixture(FittedMixture):
 
     _momentum_: Momentum | None
     _weight_seen_: float
+    best_iteration_: int | None
+    validation_loss_curve_: np.ndarray | None
 
     def _learn_targets(self, y: np.ndarray) -> None:
         """Note what a fresh fit needs to know of y."""
@@ -162,7 +165,9 @@ class BaseMixture(FittedMixture):
             posteriors = check_posteriors(init_posteriors, is_present, n_leaves)
             problem = replace(problem, posteriors=posteriors)
         if given is not None:
-            held_out = self._training_rows(given.X, given.y, given.weights, False)[0]
+            held_out = self._training_rows(
+                given.X, given.y, given.weights, False, "_val"
+            )[0]
             problem = replace(problem, validation=held_out)
         seeds = member_seeds(self.random_state, self._n_restarts(problem))
         restarts = run_restarts(problem, seeds, self.n_jobs, self.verbose)
@@ -178,6 +183,7 @@ class BaseMixture(FittedMixture):
         seed = own_seed(self.random_state) if is_first or not self._momentum_ else 0
         run = Gradient(problem, network_rows(problem), seed, Progress().advance)
         if is_first:
+            warn_if_unscaled(rows, self._units_)
             rng = np.random.default_rng(seed)
             with one_blas_thread():
                 run.start(draw_start(problem, 0, rng)[0], rng)
@@ -188,7 +194,9 @@ class BaseMixture(FittedMixture):
         objective = self._in_user_units(run.curve, rows, unit)
         self._mixture_, self._momentum_ = run.mixture, run.momentum
         self._tied_ = problem.tied_variance
-        self.objective_curve_ = np.append(getattr(self, "objective_curve_", []), objective)
+        self.objective_curve_ = np.append(
+            getattr(self, "objective_curve_", []), objective
+        )
         self.restart_objectives_ = objective
         self.restart_collapsed_ = np.zeros(1, bool)
         self.validation_loss_curve_ = self.best_iteration_ = None
@@ -210,19 +218,23 @@ class BaseMixture(FittedMixture):
             )
 
     def _training_rows(
-        self, X: Any, y: Any, weights: Any, is_first: bool
+        self, X: Any, y: Any, weights: Any, is_first: bool, suffix: str = ""
     ) -> tuple[Rows, float, np.ndarray]:
         """Return the rows that count, their mean weight, and which rows they are."""
         X, y = self._checked(X, y, reset=is_first)
         if y.shape[1:] == (1,):
             y = column_or_1d(y, warn=True)
-        weights = check_weights(weights, len(y))
+        weights = check_weights(weights, len(y), f"sample_weight{suffix}")
         weights = np.ones(len(y)) if weights is None else weights
         if is_first and not hasattr(self, "classes_"):
             self._learn_targets(y)
         targets, is_present = self._targets(y), weights > 0
         if not is_present.all():
-            X, targets, weights = X[is_present], targets[is_present], weights[is_present]
+            X, targets, weights = (
+                X[is_present],
+                targets[is_present],
+                weights[is_present],
+            )
         weights, unit = of_mean_one(weights)
         if is_first:
             of_targets = Scaling.of(targets, weights) if targets.ndim == 2 else None
@@ -241,9 +253,11 @@ class BaseMixture(FittedMixture):
         tree, units = Tree(as_tuple(self.n_experts)), self._units_
         hidden = as_tuple(self.expert_hidden_layer_sizes)
         if hidden and len(units.expert_columns) == 0:
-            raise ValueError("Network experts need a column, but expert_features is empty.")
+            raise ValueError(
+                "Network experts need a column, but expert_features is empty."
+            )
         sizes = len(units.expert_columns), *hidden, self._n_outputs()
-        shapes = [(tree.n_leaves, n, 1 + m) for m, n in zip(sizes, sizes[1:], strict=False)]
+        shapes = [(tree.n_leaves, n, 1 + m) for m, n in pairwise(sizes)]
         gates = tree.n_branches, 1 + len(units.gate_columns)
         if (size := sum(map(math.prod, [gates, *shapes]))) > MAX_PARAMETERS:
             raise ValueError(
@@ -252,7 +266,9 @@ class BaseMixture(FittedMixture):
             )
         log_stds = None if units.targets is None else np.zeros(shapes[-1][:2])
         layers = [np.zeros(shape) for shape in shapes]
-        return Mixture(tree.branching, np.zeros(gates), layers, self.activation, log_stds)
+        return Mixture(
+            tree.branching, np.zeros(gates), layers, self.activation, log_stds
+        )
 
     def _problem(
         self, rows: Rows, unit: float, blank: Mixture, is_partial: bool = False
@@ -354,6 +370,16 @@ def check_posteriors(given: Any, is_present: np.ndarray, n_leaves: int) -> np.nd
         )
     values = values / values.max(axis=0)
     return values / values.sum(axis=0)
+
+
+def warn_if_unscaled(rows: Rows, units: Units) -> None:
+    """Say so if the first rows of a stream tell nothing of its scale."""
+    if rows.n == 1 or (units.targets is not None and not varies(rows.targets).all()):
+        warnings.warn(
+            "The first call to partial_fit fixes the scaling for good, but it has one "
+            "row or a constant target. Start with a fair sample of the rows.",
+            stacklevel=5,
+        )
 
 
 def warn_of_trouble(best: Restart, n_restarts: int) -> None:

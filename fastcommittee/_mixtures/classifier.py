@@ -172,7 +172,9 @@ class MixtureOfExpertsClassifier(ClassTargets, BaseMixture):
 
     def _targets(self, y: np.ndarray) -> np.ndarray:
         if y.ndim != 1:
-            raise ValueError(f"y must be one column of labels, but has shape {y.shape}.")
+            raise ValueError(
+                f"y must be one column of labels, but has shape {y.shape}."
+            )
         return encode_labels(y, self.classes_)
 
     def _n_outputs(self) -> int:

@@ -20,7 +20,7 @@ gating : {"soft", "stochastic"}, default="soft"
     Soft training maximises the likelihood. Stochastic training draws one expert for
     each row, and minimises the expected loss.
 alpha, gate_alpha : float, default=%(alpha)s and %(gate_alpha)s
-    The penalty ½ α ‖w‖² on the experts' and on the gates' weights in standard units,
+    The penalty ½ alpha ‖w‖² on the experts' and on the gates' weights in standard units,
     against the summed log-likelihood. Intercepts are free.
 tol : float or "auto", default="auto"
     The gain per row that counts as progress: 1e-6 for EM and 1e-4 by gradient.
@@ -31,7 +31,8 @@ max_iter : int, default=1000
 batch_size : int, "auto" or "full", default="auto"
     The rows of a gradient step. ``"auto"`` is a 32nd of them, within 16 to 128.
 learning_rate_init : float or "auto", default="auto"
-    Adam's first rate: 0.03, or 0.01 for networks and in ``partial_fit``.
+    Adam's first rate: 0.03, or 0.01 for networks and in ``partial_fit``. The gates
+    learn at twice the rate.
 n_jobs : int, default=None
     How many restarts run at once. It does not change the result.
 random_state : int or RandomState, default=None

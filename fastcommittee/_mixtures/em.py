@@ -58,7 +58,9 @@ class EM:
     def has_converged(self) -> bool:
         """Whether the last cycle of iterations, its leap included, gained less than tol."""
         enough = self.problem.tol * self.problem.rows.n
-        return len(self.curve) > CYCLE and self.curve[-1] - self.curve[-1 - CYCLE] < enough
+        return (
+            len(self.curve) > CYCLE and self.curve[-1] - self.curve[-1 - CYCLE] < enough
+        )
 
     def leap(self, latest: Mixture) -> bool:
         """Extrapolate the last two steps (SQUAREM), unless that lowers the objective."""
@@ -103,7 +105,9 @@ class EM:
         gates = np.empty_like(mixture.gates)
         for level, n in self.tree.levels:
             weights = mixture.gates[level].reshape(-1, n, len(x))
-            weights = improve_softmaxes(weights, x, None, self.counts[level], alpha, self.pause)
+            weights = improve_softmaxes(
+                weights, x, None, self.counts[level], alpha, self.pause
+            )
             gates[level] = weights.reshape(-1, len(x))
         return replace(mixture, gates=gates)
 
@@ -113,7 +117,9 @@ class EM:
         counts = self.counts[-self.tree.n_leaves :]
         data = rows.expert_x, rows.targets, counts, problem.alpha, self.pause
         if mixture.log_stds is None:
-            return replace(mixture, layers=[improve_softmaxes(mixture.layers[0], *data)])
+            return replace(
+                mixture, layers=[improve_softmaxes(mixture.layers[0], *data)]
+            )
         variances = np.exp(2 * mixture.log_stds)
         weights, squares, masses = fit_gaussians(mixture.layers[0], variances, *data)
         if problem.tied_variance:
@@ -123,5 +129,7 @@ class EM:
             np.divide(squares, masses[:, None], out=variances, where=is_fed)
         log_stds = np.log(np.maximum(variances, 1e-300)) / 2
         return replace(
-            mixture, layers=[weights], log_stds=np.maximum(log_stds, problem.least_log_std)
+            mixture,
+            layers=[weights],
+            log_stds=np.maximum(log_stds, problem.least_log_std),
         )

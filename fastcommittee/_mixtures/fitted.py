@@ -64,7 +64,9 @@ class FittedMixture(Estimator):
         refuse_sparse(X)
         return check_examples(self, X, y, reset=reset)
 
-    def _by_blocks(self, function: Callable[[Rows], np.ndarray], X: Any, y: Any = None) -> np.ndarray:
+    def _by_blocks(
+        self, function: Callable[[Rows], np.ndarray], X: Any, y: Any = None
+    ) -> np.ndarray:
         """Join a function's values (... x rows) on checked rows, as rows x ...."""
         out = None
         for part in row_blocks(len(X), self._mixture_.row_size):
@@ -279,6 +281,9 @@ class FittedMixture(Estimator):
         coef = coef.reshape(n_leaves, n_outputs, len(columns))
         intercept = intercept.reshape(n_leaves, n_outputs)
         return [
-            [writer.formula(coef[e, k], intercept[e, k], columns) for k in range(n_outputs)]
+            [
+                writer.formula(coef[e, k], intercept[e, k], columns)
+                for k in range(n_outputs)
+            ]
             for e in range(n_leaves)
         ]

@@ -10,6 +10,7 @@ from .._core.mixture_descent import Descent
 from .model import Mixture
 from .newton import Pause
 from .problem import Problem
+from .rows import varies
 
 # A start fits its posteriors for this many steps.
 GUIDED_STEPS = 200
@@ -60,7 +61,9 @@ def network_rows(problem: Problem) -> NetworkRows:
 class Gradient:
     """One run of gradient training."""
 
-    def __init__(self, problem: Problem, rows: NetworkRows, seed: int, pause: Pause) -> None:
+    def __init__(
+        self, problem: Problem, rows: NetworkRows, seed: int, pause: Pause
+    ) -> None:
         self.problem, self.pause = problem, pause
         blank, n_rows = problem.blank, problem.rows.n
         self.descent = Descent(
@@ -133,7 +136,9 @@ class Gradient:
             layer[:] = rng.uniform(-bound, bound, layer.shape)
         mixture.layers[-1] *= 0.1
         # Nothing would ever correct the weights of a constant column.
-        mixture.layers[0] *= np.abs(rows.expert_x).max(axis=1) > 1e-9
+        mixture.layers[0] *= varies(rows.expert_x)
+        if mixture.log_stds is not None:  # and zeros fit a constant target exactly
+            mixture.layers[-1] *= varies(rows.targets)[:, None]
         self.resume(mixture)
         guide = np.ascontiguousarray(posteriors.T, np.float32)
         left = min(GUIDED_STEPS * problem.batch_size, GUIDED_STEPS * 256 + 20 * rows.n)
@@ -145,12 +150,16 @@ class Gradient:
         """Return a new order of all the rows."""
         return self.descent.shuffled(np.arange(self.problem.rows.n, dtype=np.int32))
 
-    def train(self, order: np.ndarray, rate: float, guide: np.ndarray | None = None) -> float:
+    def train(
+        self, order: np.ndarray, rate: float, guide: np.ndarray | None = None
+    ) -> float:
         """Pass over some rows, and return their summed loss."""
         loss, size = 0.0, self.descent.rows_per_call
         for first in range(0, len(order), size):
             is_last = first + size >= len(order)
-            loss += self.descent.train(order[first : first + size], rate, is_last, guide)
+            loss += self.descent.train(
+                order[first : first + size], rate, is_last, guide
+            )
             self.pause()
         return loss
 

@@ -1,6 +1,7 @@
 """A mixture's parameters in standard units, and what they say of some rows."""
 
 from dataclasses import dataclass, replace
+from functools import reduce
 from typing import Self
 
 import numpy as np
@@ -14,10 +15,15 @@ from .rows import Rows
 HALF_LOG_2_PI = np.log(2 * np.pi) / 2
 
 
-def log_sum_exp(values: np.ndarray, axis: int = 0) -> np.ndarray:
-    """Reduce finite values. SciPy's own takes longer than the rest of a prediction."""
-    top = values.max(axis=axis, keepdims=True)
-    return np.log(np.exp(values - top).sum(axis=axis)) + top.squeeze(axis)
+def total(values: np.ndarray) -> np.ndarray:
+    """Sum along the first axis. NumPy's own sum takes another order for a lone row."""
+    return reduce(np.add, values)
+
+
+def log_sum_exp(values: np.ndarray) -> np.ndarray:
+    """Reduce finite values along the first axis."""
+    top = values.max(axis=0)
+    return np.log(total(np.exp(values - top))) + top
 
 
 @dataclass(frozen=True)
@@ -71,13 +77,17 @@ class Mixture:
         for array in self.gates, *self.layers:
             arrays.append(vector[: array.size].reshape(array.shape))
             vector = vector[array.size :]
-        log_stds = None if self.log_stds is None else vector.reshape(self.log_stds.shape)
+        log_stds = (
+            None if self.log_stds is None else vector.reshape(self.log_stds.shape)
+        )
         return replace(self, gates=arrays[0], layers=arrays[1:], log_stds=log_stds)
 
     def penalty(self, alpha: float, gate_alpha: float) -> float:
         """Return ½ α ‖w‖² over the experts and the gates, without their intercepts."""
         experts = sum(np.square(layer[..., 1:]).sum() for layer in self.layers)
-        return float(alpha * experts + gate_alpha * np.square(self.gates[:, 1:]).sum()) / 2
+        return (
+            float(alpha * experts + gate_alpha * np.square(self.gates[:, 1:]).sum()) / 2
+        )
 
     def log_gates(self, rows: Rows) -> np.ndarray:
         """Return the logs of the leaves' weights: leaves x rows."""
@@ -92,7 +102,7 @@ class Mixture:
         else:
             scores = self._network_scores(rows)
         if self.log_stds is None:
-            return scores - log_sum_exp(scores, axis=1)[:, None]
+            return scores - log_sum_exp(scores.swapaxes(0, 1))[:, None]
         return scores
 
     def _network_scores(self, rows: Rows) -> np.ndarray:
@@ -112,7 +122,7 @@ class Mixture:
             return outputs[:, targets[0].astype(np.intp), np.arange(rows.n)]
         log_stds = self.log_stds[..., None]
         errors = (targets - outputs) * np.exp(-log_stds)
-        return -(errors**2 / 2 + (log_stds + HALF_LOG_2_PI)).sum(axis=1)
+        return -total((errors**2 / 2 + (log_stds + HALF_LOG_2_PI)).swapaxes(0, 1))
 
     def log_likelihoods(self, rows: Rows) -> np.ndarray:
         """Return the log density of each row's target."""
@@ -120,13 +130,13 @@ class Mixture:
 
     def expected_log_densities(self, rows: Rows) -> np.ndarray:
         """Return minus each row's expected loss, when the gates draw its expert."""
-        return (np.exp(self.log_gates(rows)) * self.log_densities(rows)).sum(axis=0)
+        return total(np.exp(self.log_gates(rows)) * self.log_densities(rows))
 
     def posteriors(self, rows: Rows) -> np.ndarray:
         """Return the chance that each expert made each row's target: leaves x rows."""
         joint = self.log_gates(rows) + self.log_densities(rows)
         shares = np.exp(joint - joint.max(axis=0))
-        return shares / shares.sum(axis=0)
+        return shares / total(shares)
 
     def sorted_by(self, masses: np.ndarray, sums: np.ndarray | None) -> Self:
         """Order every gate's children by rising sum / mass, or else by falling mass.

@@ -20,14 +20,18 @@ MAX_HALVINGS = 20
 MAX_STEP = 10
 
 
-def solve(matrices: np.ndarray, vectors: np.ndarray, wanted: np.ndarray, pause: Pause) -> np.ndarray:
+def solve(
+    matrices: np.ndarray, vectors: np.ndarray, wanted: np.ndarray, pause: Pause
+) -> np.ndarray:
     """Solve the wanted positive semi-definite systems, in place; the others give 0.
 
     The slight damping shortens a step along collinear inputs. Since it is on the step
     and not on the weights, it does not move the optimum.
     """
     diagonals = np.einsum("mii->mi", matrices)
-    diagonals += 1e-11 * diagonals + 1e-14 * diagonals.max(axis=1, keepdims=True) + 1e-30
+    diagonals += (
+        1e-11 * diagonals + 1e-14 * diagonals.max(axis=1, keepdims=True) + 1e-30
+    )
     steps = np.zeros_like(vectors)
     for m in wanted.nonzero()[0]:
         _, step, failed = dposv(matrices[m].T, vectors[m], overwrite_a=True)

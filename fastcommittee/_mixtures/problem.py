@@ -44,7 +44,9 @@ class Problem:
     def fit_of(self, mixture: Mixture, rows: Rows) -> float:
         """Return the weighted log-likelihood or, if stochastic, minus the expected loss."""
         measure = (
-            mixture.expected_log_densities if self.stochastic else mixture.log_likelihoods
+            mixture.expected_log_densities
+            if self.stochastic
+            else mixture.log_likelihoods
         )
         return sum(
             float((measure(block) * block.weights[: block.n]).sum())

@@ -14,6 +14,7 @@ from .._learners.targets import NumberTargets
 from .._validation import as_output, check_numbers
 from . import docs
 from .base import BaseMixture, takes_batches
+from .model import total
 from .rows import Rows
 from .text import Writer
 
@@ -33,13 +34,13 @@ def lower_quantile(
     shape = own.shape[1:]
     parts = np.stack(np.broadcast_arrays(weights, means, stds)).reshape(3, len(own), -1)
     low, high = own.min(axis=0).ravel(), own.max(axis=0).ravel()
-    at = (weights * own).sum(axis=0).ravel()
+    at = total(weights * own).ravel()
     found, left = at.copy(), np.arange(len(at))
     for attempt in range(150):
         weights, means, stds = parts
         z = (at - means) / stds
-        excess = (weights * ndtr(z)).sum(axis=0) - tail
-        density = (weights / stds * np.exp(-(z**2) / 2)).sum(axis=0) / np.sqrt(2 * np.pi)
+        excess = total(weights * ndtr(z)) - tail
+        density = total(weights / stds * np.exp(-(z**2) / 2)) / np.sqrt(2 * np.pi)
         found[left] = at
         low, high = np.where(excess < 0, at, low), np.where(excess < 0, high, at)
         goes_on = (np.abs(excess) > 1e-13 * tail) & (high - low > 4e-16 * np.abs(at))
@@ -175,10 +176,10 @@ class MixtureOfExpertsRegressor(NumberTargets, BaseMixture):
 
         def moments(rows: Rows) -> np.ndarray:
             weights, means, stds = self._components(rows)
-            mean = (weights * means).sum(axis=0)
+            mean = total(weights * means)
             if not return_std:
                 return mean[None]
-            variance = (weights * (stds**2 + (means - mean) ** 2)).sum(axis=0)
+            variance = total(weights * (stds**2 + (means - mean) ** 2))
             return np.stack([mean, np.sqrt(variance)])
 
         X = self._features(X)
@@ -186,9 +187,13 @@ class MixtureOfExpertsRegressor(NumberTargets, BaseMixture):
         mean = self._as_targets(values[:, 0], X)
         if not return_std:
             return mean
-        return mean, as_output(self._numbers(values[:, 1] * self._target_scaling()[1]), X)
+        return mean, as_output(
+            self._numbers(values[:, 1] * self._target_scaling()[1]), X
+        )
 
-    def predict_interval(self, X: Any, coverage: float = 0.9) -> tuple[np.ndarray, np.ndarray]:
+    def predict_interval(
+        self, X: Any, coverage: float = 0.9
+    ) -> tuple[np.ndarray, np.ndarray]:
         """Return the mixture's own quantiles, which leave equal mass on either side.
 
         Parameters
@@ -229,7 +234,9 @@ class MixtureOfExpertsRegressor(NumberTargets, BaseMixture):
             An expert's are meaningful only where the gates give it weight.
         """
         X = self._features(X)
-        return self._as_targets(self._by_blocks(self._mixture_.outputs, X).swapaxes(0, 1), X)
+        return self._as_targets(
+            self._by_blocks(self._mixture_.outputs, X).swapaxes(0, 1), X
+        )
 
     def sample(self, X: Any, *, random_state: Any = None) -> np.ndarray:
         """Draw a target for each row: an expert by the gates, then its noise.
@@ -253,7 +260,9 @@ class MixtureOfExpertsRegressor(NumberTargets, BaseMixture):
             bounds = weights[:-1, 0].cumsum(axis=0)
             experts = (bounds <= random.random_sample(rows.n)).sum(axis=0)
             noise = random.standard_normal((rows.n, means.shape[1]))
-            return (means[experts, :, np.arange(rows.n)] + stds[experts, :, 0] * noise).T
+            return (
+                means[experts, :, np.arange(rows.n)] + stds[experts, :, 0] * noise
+            ).T
 
         X = self._features(X)
         return self._as_targets(self._by_blocks(draws, X), X)
@@ -306,5 +315,7 @@ class MixtureOfExpertsRegressor(NumberTargets, BaseMixture):
                 f"{name} = {mean}, std {writer.number(std)}"
                 for name, mean, std in zip(names, means, stds, strict=True)
             ]
-            for means, stds in zip(self._formulas(writer), self.std_.reshape(-1, n), strict=True)
+            for means, stds in zip(
+                self._formulas(writer), self.std_.reshape(-1, n), strict=True
+            )
         ]

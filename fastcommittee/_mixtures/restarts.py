@@ -12,7 +12,7 @@ from .em import EM
 from .gradient import Gradient, NetworkRows, network_rows
 from .model import Mixture
 from .problem import Problem
-from .rows import Rows
+from .rows import Rows, varies
 from .starts import draw_start
 
 # Iterations of EM without a better validation loss, after which a restart stops.
@@ -123,15 +123,19 @@ def count_copies(rows: Rows) -> np.ndarray:
     """Count, for each row, the rows with the same expert inputs and targets."""
     variables = [*rows.expert_x, *rows.targets]
     factors = np.random.default_rng(0).uniform(1, 2, len(variables))
-    keys = sum(factor * values for factor, values in zip(factors, variables, strict=True))
-    _, places, counts = np.unique(keys[: rows.n], return_inverse=True, return_counts=True)
+    keys = sum(
+        factor * values for factor, values in zip(factors, variables, strict=True)
+    )
+    _, places, counts = np.unique(
+        np.asarray(keys)[: rows.n], return_inverse=True, return_counts=True
+    )
     return counts[places]
 
 
 def inspect(shared: Shared, mixture: Mixture) -> tuple[Mixture, int]:
     """Return the mixture with its experts in order, and how many have collapsed."""
     problem, rows = shared.problem, shared.problem.rows
-    varying = np.flatnonzero(np.abs(rows.gate_x[1:]).max(axis=1) > 1e-9) + 1
+    varying = np.flatnonzero(varies(rows.gate_x[1:])) + 1
     masses, sums, supports = np.zeros((3, len(mixture.layers[0])))
     for part, block in rows.blocks(mixture.row_size):
         posteriors = mixture.posteriors(block)

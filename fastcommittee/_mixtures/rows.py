@@ -31,18 +31,20 @@ class Scaling:
             columns -= first[:, None]
             # Dividing by the reach first keeps the squares of tiny values from vanishing.
             reach = np.abs(columns).max(axis=1)
-            varies = reach > np.maximum(4 * np.spacing(np.abs(first)), 1e-290)
-            columns /= np.where(varies, reach, np.inf)[:, None]
+            differs = reach > np.maximum(4 * np.spacing(np.abs(first)), 1e-290)
+            columns /= np.where(differs, reach, np.inf)[:, None]
             means = (columns * weights).mean(axis=1)
             columns -= means[:, None]
             deviations = reach * np.sqrt((columns**2 * weights).mean(axis=1))
             centres[part] = first + reach * means
             scales[part] = np.where(
-                deviations > 0, deviations, np.maximum(np.abs(first), 1)
+                deviations > 0, deviations, np.maximum(1e-9 * np.abs(first), 1)
             )
         return cls(centres, scales)
 
-    def write(self, values: np.ndarray, columns: Any, out: np.ndarray, name: str) -> None:
+    def write(
+        self, values: np.ndarray, columns: Any, out: np.ndarray, name: str
+    ) -> None:
         """Fill ``out`` (columns x rows) with those columns of the values, standardised."""
         centres, scales = self.centres[columns, None], self.scales[columns, None]
         for part in row_blocks(len(values), 16 * len(out)):
@@ -55,6 +57,11 @@ class Scaling:
                     f"{name} has a value more than {MAX_DISTANCE:.0e} deviations from "
                     "the mean of the training rows. Is it in the same units?"
                 )
+
+
+def varies(variables: np.ndarray) -> np.ndarray:
+    """Tell which standardised variables hold more than rounding errors."""
+    return np.maximum(variables.max(axis=1), -variables.min(axis=1)) > 1e-5
 
 
 def padded(n_variables: int, n_rows: int) -> np.ndarray:
@@ -169,7 +176,9 @@ def find_columns(chosen: Any, n_columns: int, names: Any, parameter: str) -> np.
     return np.array(found, np.intp)
 
 
-def _find_column(item: Any, n_columns: int, places: dict[str, int], parameter: str) -> int:
+def _find_column(
+    item: Any, n_columns: int, places: dict[str, int], parameter: str
+) -> int:
     if isinstance(item, str):
         if item not in places:
             known = f"its columns are {list(places)}" if places else "it has no names"

@@ -37,12 +37,17 @@ def draw_start(
     if kind == "joint":
         stretch = np.sqrt(max(len(x), 1) / n_outputs)  # y counts as much as all of x
         x = np.vstack([x, stretch * rows.targets[:, : rows.n]])
-    posteriors = np.full((n_leaves, rows.n), LEAK / n_leaves)
-    posteriors[regions(x, blank.branching, rng), np.arange(rows.n)] += 1 - LEAK
+    leak = (
+        LEAK if problem.uses_em else 0
+    )  # from which a network would learn all regions
+    posteriors = np.full((n_leaves, rows.n), leak / n_leaves)
+    posteriors[regions(x, blank.branching, rng), np.arange(rows.n)] += 1 - leak
     return posteriors, False
 
 
-def subsets(n_leaves: int, n_rows: int, size: int, rng: np.random.Generator) -> np.ndarray:
+def subsets(
+    n_leaves: int, n_rows: int, size: int, rng: np.random.Generator
+) -> np.ndarray:
     """Give each expert a few random rows of its own."""
     size = min(size, n_rows // n_leaves)
     posteriors = np.zeros((n_leaves, n_rows))
@@ -51,7 +56,9 @@ def subsets(n_leaves: int, n_rows: int, size: int, rng: np.random.Generator) -> 
     return posteriors
 
 
-def regions(x: np.ndarray, branching: tuple[int, ...], rng: np.random.Generator) -> np.ndarray:
+def regions(
+    x: np.ndarray, branching: tuple[int, ...], rng: np.random.Generator
+) -> np.ndarray:
     """Split the rows of x (variables x rows) level by level; return each row's leaf."""
     nodes, n_nodes = np.zeros(x.shape[1], np.intp), 1
     for n in branching:
@@ -73,7 +80,9 @@ def cells(x: np.ndarray, n: int, rng: np.random.Generator) -> np.ndarray:
     centres = centres + 1e-3 * rng.standard_normal(centres.shape)
 
     def nearest(points: np.ndarray) -> np.ndarray:
-        return (points.T @ centres.T - np.square(centres).sum(axis=1) / 2).argmax(axis=1)
+        return (points.T @ centres.T - np.square(centres).sum(axis=1) / 2).argmax(
+            axis=1
+        )
 
     for _ in range(LLOYD_STEPS):
         members = nearest(sample) == np.arange(n)[:, None]
@@ -81,4 +90,4 @@ def cells(x: np.ndarray, n: int, rng: np.random.Generator) -> np.ndarray:
         np.divide(members @ sample.T, sizes, out=centres, where=sizes > 0)
     chosen = nearest(x)
     # Rows that cannot be told apart are dealt out at random.
-    return chosen if chosen.min() < chosen.max() else rng.integers(n, size=n_rows)
+    return chosen if chosen.min() < chosen.max() else rng.permutation(n_rows) % n

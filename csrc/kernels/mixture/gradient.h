@@ -57,7 +57,8 @@ static const float *forward_gates(const fc_mixture *m, row_range rows, mixture_b
     const size_t first = m->gates->n_features;
     block *gates = &b->gates;
     forward(m->gates, m->parameters, m->gate_inputs, rows, 0, NULL, gates);
-    descend_tree_float(&m->tree, outputs_of(gates, first), gates->deltas, gates->step, gates->width);
+    descend_tree_float(&m->tree, outputs_of(gates, first), gates->deltas, gates->step,
+                       gates->width);
     const float *weights = m->targets->weights;
     for (size_t i = 0; i < gates->width; i++)
         gates->weights[i] = i >= rows.n ? 0 : weights ? weights[row_at(rows, i)] : 1;
@@ -77,7 +78,8 @@ static void backward_gates(const fc_mixture *m, row_range rows, const mixture_bl
         for (size_t gate = 0; gate < n_gates; gate++, counts += size, deltas += size)
             for (size_t i = 0; i < width; i += VF_LANES) {
                 vf total = vf_zero();
-                for (size_t at = i; at < size; at += step) total = vf_add(total, vf_load(counts + at));
+                for (size_t at = i; at < size; at += step)
+                    total = vf_add(total, vf_load(counts + at));
                 for (size_t at = i; at < size; at += step)
                     vf_store(deltas + at,
                              vf_sub(vf_mul(total, vf_load(deltas + at)), vf_load(counts + at)));
@@ -101,7 +103,8 @@ static void forward_expert(const fc_mixture *m, size_t expert, row_range rows, b
         const vf scale = vf_set(expf(-log_stds[k]) / (float)SQRT_2);
         const vf constant = vf_set(log_stds[k] + (float)HALF_LOG_2_PI);
         for (size_t i = 0; i < b->width; i += VF_LANES) {
-            vf r = vf_mul(vf_load(errors + i), scale), before = k ? vf_load(b->losses + i) : vf_zero();
+            vf r = vf_mul(vf_load(errors + i), scale);
+            vf before = k ? vf_load(b->losses + i) : vf_zero();
             vf_store(b->losses + i, vf_add(before, vf_fma(r, r, constant)));
         }
     }
