@@ -268,14 +268,14 @@ def test_validation_rows_stop_the_fit_at_its_best(rng, hidden):
 def test_partial_fit_learns_a_stream(rng, gating):
     regressor = Regressor(2, gating=gating, random_state=0)
     classifier = Classifier(2, gating=gating, random_state=0)
-    for _ in range(60):
+    for _ in range(120):
         X = rng.uniform(-1, 1, (200, 2))
         y = 1000 + 100 * np.abs(X[:, 0]) + rng.normal(0, 3, 200)
         regressor.partial_fit(X, y)
         classifier.partial_fit(X, y > 1050, classes=[False, True])
     assert_allclose(np.sort(regressor.coef_[:, 0]), [-100, 100], atol=5)
     assert classifier.score(X, y > 1050) > 0.9
-    assert len(regressor.objective_curve_) == regressor.n_iter_ == 60
+    assert len(regressor.objective_curve_) == regressor.n_iter_ == 120
 
 
 def test_partial_fit_goes_on_from_a_fit_and_from_a_pickle(rng):

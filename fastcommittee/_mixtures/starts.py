@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from .._validation import row_blocks
 from .problem import Problem
 
 # The share of each row that goes evenly to all the experts, so that none starts starved.
@@ -66,15 +67,17 @@ def regions(
         ends = np.cumsum(np.bincount(nodes, minlength=n_nodes))
         for members in np.split(order, ends[:-1]):
             if len(members):
-                nodes[members] = n * nodes[members] + cells(x[:, members], n, rng)
+                nodes[members] = n * nodes[members] + cells(x, members, n, rng)
         n_nodes *= n
     return nodes
 
 
-def cells(x: np.ndarray, n: int, rng: np.random.Generator) -> np.ndarray:
-    """Return a rough k-means clustering. A finished one would be the same every time."""
-    n_rows = x.shape[1]
-    sample = x[:, rng.choice(n_rows, min(n_rows, 64 * n), replace=False)]
+def cells(
+    x: np.ndarray, rows: np.ndarray, n: int, rng: np.random.Generator
+) -> np.ndarray:
+    """Return a rough k-means clustering of some rows: finished ones would all be alike."""
+    n_rows = len(rows)
+    sample = x[:, rng.choice(rows, min(n_rows, 64 * n), replace=False)]
     centres = sample[:, np.arange(n) % n_rows].T
     # Parts the centres that drew equal rows.
     centres = centres + 1e-3 * rng.standard_normal(centres.shape)
@@ -88,6 +91,7 @@ def cells(x: np.ndarray, n: int, rng: np.random.Generator) -> np.ndarray:
         members = nearest(sample) == np.arange(n)[:, None]
         sizes = members.sum(axis=1, keepdims=True)
         np.divide(members @ sample.T, sizes, out=centres, where=sizes > 0)
-    chosen = nearest(x)
+    parts = row_blocks(n_rows, len(x) + n)
+    chosen = np.concatenate([nearest(x[:, rows[part]]) for part in parts])
     # Rows that cannot be told apart are dealt out at random.
     return chosen if chosen.min() < chosen.max() else rng.permutation(n_rows) % n
