@@ -1,8 +1,9 @@
 """The accuracy suite: untuned errors and fit times beside LightGBM and CatBoost.
 
 Run ``python -m bench.accuracy``. The split is a shuffled 4-fold one, stratified for
-classes. Tables under 2,000 rows report the mean of all four folds, and the others the
-first. The error is 1 - AUC for two classes, log loss for more, and RMSE for numbers.
+classes. Tables under 2,000 rows, and the three raw ones outside the suite, report the mean
+of all four folds, and the others the first. The error is 1 - AUC for two classes, log
+loss for more, and RMSE for numbers.
 """
 
 import argparse
@@ -115,12 +116,14 @@ MODELS: dict[str, Callable[..., tuple[Any, Any]]] = {
 }
 
 
-def splits(y: np.ndarray, has_classes: bool) -> list[tuple[np.ndarray, np.ndarray]]:
+def splits(
+    y: np.ndarray, has_classes: bool, takes_all: bool
+) -> list[tuple[np.ndarray, np.ndarray]]:
     """Return the training and test rows of the folds that count."""
     splitter = (StratifiedKFold if has_classes else KFold)(
         4, shuffle=True, random_state=0
     )
-    return list(splitter.split(y, y))[: 4 if len(y) < 2000 else 1]
+    return list(splitter.split(y, y))[: 4 if takes_all or len(y) < 2000 else 1]
 
 
 def error(model: Any, X: Any, y: np.ndarray, has_classes: bool) -> float:
@@ -137,7 +140,7 @@ def measure(folder: Path, name: str, contender: str, n_jobs: int) -> Result:
     """Fit and score one model on one table."""
     table, y = read(folder, name)
     has_classes, errors, seconds = name not in REGRESSIONS, [], []
-    for train, test in splits(y, has_classes):
+    for train, test in splits(y, has_classes, name in RAW_TARGETS):
         model, X = MODELS[contender](table, has_classes, n_jobs)
         start = time.perf_counter()
         model.fit(X.iloc[train], y[train])

@@ -277,7 +277,7 @@ def test_a_table_that_says_nothing_gives_the_shares_of_the_classes():
 
 @pytest.mark.parametrize("n_rows", [24, 1000, 100_000, 10_000_000])
 def test_work_and_memory_grow_no_faster_than_the_table(n_rows):
-    sizes = choose_sizes(n_rows, True)
+    sizes = choose_sizes(n_rows, 2)
     assert choose_members(n_rows) * sizes.n_epochs * n_rows < 3e7 + 50 * n_rows
     for n_columns in 10, 1000:
         assert choose_bins(n_rows, n_columns, True) * n_columns * n_rows <= 2**28
@@ -308,3 +308,29 @@ def test_labels_that_differ_by_a_space_are_named(shops):
     y = ["no", "no ", "yes", "no"] * 100
     with pytest.warns(UserWarning, match="labels that differ only"):
         quick(CommitteeClassifier, max_iter=1).fit(shops[0], y)
+
+
+def test_a_label_that_looks_like_a_gap_is_named(shops):
+    model = quick(CommitteeClassifier, max_iter=1)
+    model.fit(shops[0], ["+", "-", "none", "+"] * 100)
+    with pytest.warns(UserWarning, match="label 'n/a', which is kept as a class"):
+        model.fit(shops[0], ["0", "1", "n/a", "1"] * 100)
+
+
+@pytest.mark.parametrize(
+    ("dtype", "kind"), [("Int64", "i"), (object, "i"), ("boolean", "b")]
+)
+def test_labels_keep_their_type(shops, dtype, kind):
+    model = quick(CommitteeClassifier, max_iter=1)
+    model.fit(shops[0], pd.Series([0, 1] * 200, dtype=dtype))
+    assert model.predict(shops[0]).dtype.kind == kind
+
+
+def test_only_the_proportions_of_the_weights_count(shops):
+    model, weights = quick(CommitteeRegressor, max_iter=2), np.tile([0.5, 1], 200)
+    expected = answer(model.fit(*shops, weights), shops[0])
+    np.testing.assert_array_equal(
+        answer(model.fit(*shops, 2.0**1020 * weights), shops[0]), expected
+    )
+    lopsided = np.append(1, np.full(399, 1e-200))
+    assert np.isfinite(model.fit(*shops, lopsided).predict(shops[0])).all()

@@ -368,3 +368,52 @@ def test_files_fit_as_they_are_read(data_folder, read, name, target, model, leas
     fitted = model(5, max_iter=8, random_state=0).fit(X, table[target])
     assert fitted.oof_score_ > least
     assert fitted.score(X, table[target]) > least
+
+
+def test_names_in_another_case_are_matched_only_beyond_doubt():
+    table = pd.DataFrame({"age": NUMBERS, "t": NUMBERS[::-1], "T": COLOURS[:6]})
+    encoder = TableEncoder().fit(table)
+    renamed = table.rename(columns={"age": " Age"}).iloc[:, ::-1]
+    np.testing.assert_array_equal(encoder.transform(renamed), encoder.transform(table))
+    for doubtful in renamed.assign(AGE=1), table.drop(columns="T"):
+        with pytest.raises(ValueError, match="lacks columns"):
+            encoder.transform(doubtful)
+
+
+def test_labels_typed_in_other_ways():
+    clean = ["caf\u00e9", "bar", "inn"] * 2
+    assert_reads_as(["cafe\u0301", *clean[1:]], clean)
+    typed = ["\uff42\uff41\uff52", "Inn."]
+    np.testing.assert_array_equal(
+        predicted(clean, typed), predicted(clean, ["bar", "inn"])
+    )
+    with pytest.warns(UserWarning, match="differ only in letter case or typing"):
+        TableEncoder().fit(frame([*clean, "inn."]))
+
+
+@pytest.mark.parametrize(
+    ("values", "kind"),
+    [
+        ([1_700_000_000 * 10**9 + i * 10**12 for i in range(30)], "number"),
+        ([f"{i:03}" for i in range(30)], "number"),
+        ([f"{i}.5" for i in range(30)] + ["05"], "number"),
+        (list(pd.period_range("2020-01", periods=30, freq="M")), "time"),
+        ([dt.time(hour, 5) for hour in range(20)], "duration"),
+        (["1", "2", "3", "4+"] * 5, "category"),
+        (["1.2.10", "1.3.0"] * 5, "category"),
+    ],
+)
+def test_quantities_are_not_taken_for_identifiers_nor_labels_for_numbers(values, kind):
+    assert TableEncoder().fit(frame(values)).kinds_ == [kind]
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        [f"{i} kg" for i in range(30)],
+        [f"{i}.5" for i in range(20)] + [f"<{i}" for i in range(9)],
+    ],
+)
+def test_measurements_are_never_dropped_in_silence(text):
+    with pytest.warns(UserWarning, match="Column 'c' .*numbers"):
+        TableEncoder().fit(frame(text))

@@ -181,7 +181,8 @@ class ReadyCommittee(Estimator, ABC):
         self._forget()
         table = Table(X)
         y = self._check_targets(y, table.n_rows, "y")
-        weights = check_weights(sample_weight, len(y))
+        if (weights := check_weights(sample_weight, len(y))) is not None:
+            weights = weights / weights.max()
         groups = _group_codes(groups, len(y))
         present = present_rows(weights, len(y))
         fold_seed, last_seed, member_seed = member_seeds(self.random_state, 3)
@@ -206,7 +207,10 @@ class ReadyCommittee(Estimator, ABC):
                 f"Input {name} contains NaN or another gap in {gaps.sum()} of its rows, "
                 f"first in row {gaps.argmax()}. Drop the rows that have no target."
             )
-        y = check_target(self, y)
+        # Without gaps, a nullable column has a plain type. scikit-learn would take float.
+        y = check_target(self, np.asarray(y) if hasattr(y, "to_numpy") else y)
+        if y.dtype == object and not any(isinstance(one, str) for one in y.flat):
+            y = np.array(y.tolist())
         if len(y) != n_rows:
             raise ValueError(
                 "Found input variables with inconsistent numbers of samples: the table "
@@ -280,7 +284,7 @@ class ReadyCommittee(Estimator, ABC):
 
     def _sizes(self, n_rows: int) -> Sizes:
         """Choose from the data's shape whatever the user left to us."""
-        sizes = choose_sizes(n_rows, is_classifier(self))
+        sizes = choose_sizes(n_rows, len(getattr(self, "classes_", ())))
         if not isinstance(self.hidden_layer_sizes, str):
             hidden = np.atleast_1d(self.hidden_layer_sizes).astype(int).tolist()
             sizes = replace(sizes, hidden_layer_sizes=tuple(hidden))

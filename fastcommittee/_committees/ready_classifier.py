@@ -10,6 +10,7 @@ from .. import _parameters as kinds
 from .._estimator import documented
 from .._learners.mlp_classifier import MLPClassifier
 from .._tables.categories import case_twins
+from .._tables.spelling import is_gap_word
 from .._tables.target_means import class_targets
 from .._validation import as_output, check_labels, encode_labels
 from .disagreement import mutual_information
@@ -81,12 +82,7 @@ class CommitteeClassifier(ClassifierMixin, ReadyCommittee):
 
     def _learn_targets(self, y: np.ndarray, weights: np.ndarray | None) -> np.ndarray:
         self.classes_, codes = np.unique(y, return_inverse=True)
-        if twins := case_twins(list(map(str, self.classes_))):
-            warnings.warn(
-                f"y has labels that differ only in letter case or outer spaces, such as "
-                f"{twins}. They are kept as separate classes.",
-                stacklevel=5,
-            )
+        _warn_of_odd_labels(list(map(str, self.classes_)))
         return class_targets(codes)
 
     def _member_targets(self, y: np.ndarray) -> np.ndarray:
@@ -158,3 +154,20 @@ class CommitteeClassifier(ClassifierMixin, ReadyCommittee):
         """
         blocks = [mutual_information(self._answers(out)) for _, out in self._blocks(X)]
         return as_output(np.concatenate(blocks), X)
+
+
+def _warn_of_odd_labels(labels: list[str]) -> None:
+    """Point out classes that are more likely slips of the file than meant."""
+    if twins := case_twins(labels):
+        warnings.warn(
+            "y has labels that differ only in letter case or outer spaces, such as "
+            f"{twins}. They are kept as separate classes.",
+            stacklevel=6,
+        )
+    meant = {"none", "unknown", "missing", "-" if "+" in labels else ""}
+    if gaps := [one for one in labels if is_gap_word(one) and one.lower() not in meant]:
+        warnings.warn(
+            f"y has the label {gaps[0]!r}, which is kept as a class. If it marks a gap, "
+            "drop those rows.",
+            stacklevel=6,
+        )

@@ -97,11 +97,12 @@ def choose_bins(n_rows: int, n_columns: int, is_classifier: bool) -> int:
     return min(16 if is_classifier else 32, affordable)
 
 
-def choose_sizes(n_rows: int, is_classifier: bool) -> Sizes:
-    """Size a member that trains on so many rows."""
-    width = 64 if n_rows < 1000 else 96 if n_rows < 10_000 else 128
+def choose_sizes(n_rows: int, n_classes: int) -> Sizes:
+    """Size a member that trains on so many rows. A regressor has no classes."""
+    n_answers = n_rows * max(n_classes - 1, 1)  # what the outputs have to learn
+    width = 64 if n_rows < 1000 else 96 if n_answers < 100_000 else 128
     batch_size = 2 ** int(np.clip(math.log2(3 * math.sqrt(n_rows)), 5, 9))
-    n_steps = (2000 if is_classifier else 3000) * max(math.sqrt(n_rows / 10_000), 1)
+    n_steps = (2000 if n_classes else 3000) * max(math.sqrt(n_rows / 10_000), 1)
     return Sizes((width, width), batch_size, _epochs(n_steps, n_rows, batch_size))
 
 

@@ -85,6 +85,8 @@ class CommitteeRegressor(RegressorMixin, ReadyCommittee):
         # From the first row, so that a constant's mean is exact.
         self._centre_ = columns[0] + np.average(columns - columns[0], 0, weights)
         deviations = np.sqrt(np.average((columns - self._centre_) ** 2, 0, weights))
+        # Nearly weightless rows must stay within reach of float32 too.
+        deviations = np.maximum(deviations, 1e-6 * np.ptp(columns, axis=0))
         self._scale_ = np.where(deviations > 0, deviations, np.finfo(np.float32).tiny)
         return number_targets(y)
 

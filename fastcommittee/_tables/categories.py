@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from .reading import Column, spell_number
+from .reading import Column, folded, spell_number
 from .spelling import is_gap_word, number_readings
 
 # Among too many levels for all to have an indicator, one needs this many rows.
@@ -72,7 +72,7 @@ def _plain(label: str) -> str:
         number, _, unit = number_readings(label)
         if abs(number) <= 2**53 and not unit:
             return spell_number(number)
-    return " ".join(label.casefold().split())
+    return folded(label)
 
 
 def look_alikes(labels: list[str]) -> dict[str, list[int]]:
@@ -84,11 +84,11 @@ def look_alikes(labels: list[str]) -> dict[str, list[int]]:
 
 
 def case_twins(labels: list[str]) -> list[str]:
-    """Return words that differ in case alone, if any do. In a short code, case counts."""
+    """Return two labels that fold to one, if any do. In a short code, case counts."""
     first: dict[str, str] = {}
     for label in labels:
         word = label.strip()
-        key = word.casefold() if len(word) > 2 else word
+        key = folded(word) if len(word) > 2 else word
         if first.setdefault(key, label) != label:
             return [first[key], label]
     return []

@@ -1,6 +1,7 @@
 """The transformer from a raw table to a float32 matrix."""
 
 import warnings
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from numbers import Integral
 from typing import Any, ClassVar, NamedTuple, Self
@@ -14,7 +15,7 @@ from .. import _parameters as kinds
 from .._estimator import Estimator, fitting
 from .._validation import row_blocks
 from .fields import Category, Field, learn_field
-from .reading import Table
+from .reading import Table, folded
 from .target_means import Lesson, class_targets, number_targets
 
 CATEGORICAL_FEATURES = kinds.one_of("auto", None) | kinds.Kind(
@@ -292,14 +293,7 @@ class TableEncoder(TransformerMixin, Estimator):
     def _places(self, table: Table, owner: str) -> Sequence[int]:
         """Find each training column in a table."""
         if self._names_ is not None and table.names is not None:
-            places = {str(name): place for place, name in enumerate(table.names)}
-            if missing := [name for name in self._names_ if name not in places]:
-                new = sorted(places.keys() - set(self._names_))
-                raise ValueError(
-                    f"The table lacks columns that {owner} was fitted with: "
-                    f"{missing[:10]}." + f" It has others: {new[:10]}." * bool(new)
-                )
-            return [places[name] for name in self._names_]
+            return _find(self._names_, list(map(str, table.names)), owner)
         if table.n_columns != self.n_features_in_:
             raise ValueError(
                 f"X has {table.n_columns} features, but {owner} is expecting "
@@ -353,6 +347,21 @@ class TableEncoder(TransformerMixin, Estimator):
         tags.input_tags.allow_nan = tags.input_tags.string = True
         tags.transformer_tags.preserves_dtype = ["float32"]
         return tags
+
+
+def _find(wanted: list[str], names: list[str], owner: str) -> list[int]:
+    """Find columns by name or, if that is beyond doubt, by a name in another case."""
+    places = {name: place for place, name in enumerate(names)}
+    missing = [name for name in wanted if name not in places]
+    others = sorted(places.keys() - set(wanted))
+    n_alike = Counter(map(folded, missing)), Counter(map(folded, others))
+    if lost := [n for n in missing if any(c[folded(n)] != 1 for c in n_alike)]:
+        raise ValueError(
+            f"The table lacks columns that {owner} was fitted with: {lost[:10]}."
+            + f" It has others: {others[:10]}." * bool(others)
+        )
+    near = {folded(name): places[name] for name in others}
+    return [places[name] if name in places else near[folded(name)] for name in wanted]
 
 
 def _declared(chosen: Any, table: Table) -> set[int]:

@@ -25,7 +25,8 @@ STRAY = 0.1
 STRAY_WORDS = 3
 SAMPLE = 1000  # labels that decide a column's kind
 
-_CODE = re.compile(r"0\d+|-?\d{17,}")  # a leading zero, or more digits than float64 has
+_FRACTION = re.compile(r"-?\d+[.,]\d+")
+_WITH_UNIT = re.compile(r"[-+]?\d[\d.,]* ?([^\d\s.,]{1,12})")
 
 
 @dataclass(frozen=True)
@@ -123,8 +124,8 @@ def learn_field(
         if twins := case_twins(levels.labels[:max_categories]):
             warnings.warn(
                 f"Column {column.name!r} has categories that differ only in letter "
-                f"case, such as {twins}. They are kept apart; if they are the same, "
-                "spell them alike.",
+                f"case or typing, such as {twins}. They are kept apart; if they are "
+                "the same, spell them alike.",
                 stacklevel=2,
             )
         return Category(place, levels), levels.codes(column)
@@ -152,16 +153,43 @@ def _kind_of(column: Column) -> str:
         for label, count in zip(column.labels, column.counts().tolist(), strict=True)
         if not is_gap_word(label)
     )
-    sample = filled[:: len(filled) // SAMPLE + 1]
-    if not sample or any(_CODE.fullmatch(label) for label, _ in sample):
+    sample = dict(filled[:: len(filled) // SAMPLE + 1])
+    if not sample or _are_codes(sample):
         return "category"
-    n_rows = sum(count for _, count in sample)
     for kind, looks_like in LOOKS_LIKE.items():
-        strays = [count for label, count in sample if not looks_like(label)]
-        are_few = len(strays) <= STRAY_WORDS or sum(strays) <= STRAY * n_rows
-        if not strays or (are_few and len(sample) - len(strays) > FEW):
+        strays = [count for label, count in sample.items() if not looks_like(label)]
+        if not strays or (len(sample) - len(strays) > FEW and _are_few(strays, sample)):
             return kind
+    units = {(found := _WITH_UNIT.fullmatch(label)) and found[1] for label in sample}
+    if len(sample) > FEW and None not in units and len(units) <= STRAY_WORDS:
+        warnings.warn(
+            f"Column {column.name!r} is read as categories, but seems to hold numbers "
+            f"with a unit, such as {filled[0][0]!r}. If so, convert it to numbers.",
+            stacklevel=2,
+        )
     return "category"
+
+
+def _are_codes(counts: dict[str, int]) -> bool:
+    """Tell whether digits are labels: repeated and padded, or too long for float64."""
+    if not all(label.isdecimal() for label in counts):
+        return False
+    is_padded = len(set(map(len, counts))) == 1 and len(min(counts)) > 1
+    if is_padded and min(counts).startswith("0"):
+        return 2 * len(counts) <= sum(counts.values())
+    return len(set(map(float, counts))) < (1 - STRAY) * len(
+        {label.lstrip("0") for label in counts}
+    )
+
+
+def _are_few(strays: list[int], counts: dict[str, int]) -> bool:
+    # Whole numbers among words may be tickets or parts. Fractions are measurements.
+    n_fractions = sum(n for label, n in counts.items() if _FRACTION.fullmatch(label))
+    return (
+        len(strays) <= STRAY_WORDS
+        or sum(strays) <= STRAY * sum(counts.values())
+        or sum(strays) < n_fractions
+    )
 
 
 def _quantities(

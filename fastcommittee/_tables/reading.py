@@ -1,6 +1,7 @@
 """Taking any table apart into columns of numbers, times, durations or labels."""
 
 import datetime as dt
+import unicodedata
 from collections import Counter
 from dataclasses import dataclass, field, replace
 from decimal import Decimal
@@ -233,7 +234,7 @@ def _is_exact_number(value: Any) -> bool:
 
 def _spell(name: str, value: Any) -> str:
     if isinstance(value, str):
-        return value.strip()
+        return unicodedata.normalize("NFC", value).strip()  # é is one letter or two
     if value is None:
         return ""
     if isinstance(value, bytes):
@@ -255,6 +256,12 @@ def _foreign_cell(name: str, found: str) -> TypeError:
         f"Column {name!r} has a cell that cannot be read ({found}). Each cell of the "
         "argument must be a string, a real number, a date or a gap."
     )
+
+
+def folded(text: str) -> str:
+    """Spell text without its case, extra spaces, wide letters or a last full stop."""
+    words = unicodedata.normalize("NFKC", text).casefold().split()
+    return " ".join(words).removesuffix(".")
 
 
 def spell_number(number: float) -> str:

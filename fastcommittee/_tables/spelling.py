@@ -37,6 +37,7 @@ _DIGITS = {
     for mark, other in (".,", ",.")
 }
 _ISO_DATE = re.compile(r"\d{4}-\d\d-\d\d")
+_MONTH = re.compile(r"(?:19|20)\d\d-(?:0[1-9]|1[0-2])")
 _DATE = re.compile(
     r"(\d{1,4}[-/.]\d\d?[-/.]\d{1,4}|\d\d?[- ][a-z]{3,9}[- ]\d{2,4}|[a-z]{3,9} \d\d?, \d{4})"
     r"(?:[ t](\d\d?:\d\d.*))?",
@@ -174,9 +175,10 @@ def read_durations(column: Column, known: Spelling) -> tuple[np.ndarray, Spellin
 
 def looks_like_time(label: str) -> bool:
     """Tell whether the label is a date in any format that we read."""
-    if (parts := _DATE.fullmatch(label)) is None:
-        return False
-    return _ISO_DATE.match(label) is not None or any(
+    if _iso_time(label) is not None:
+        return True
+    parts = _DATE.fullmatch(label)
+    return parts is not None and any(
         np.isfinite(_day(parts[1], form)) for form in _DATE_FORMATS
     )
 
@@ -207,6 +209,7 @@ def read_times(column: Column, known: Spelling) -> tuple[np.ndarray, Spelling]:
 
 
 def _iso_time(label: str) -> dt.datetime | None:
+    label += "-01" if _MONTH.fullmatch(label) else ""
     try:
         return dt.datetime.fromisoformat(label) if _ISO_DATE.match(label) else None
     except ValueError:
