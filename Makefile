@@ -4,23 +4,25 @@ PYTHON ?= python3
 SOURCES := pyproject.toml setup.py $(wildcard fastcommittee/_core/*.p[yx][xd]) \
            $(shell find csrc -type f)
 
-.PHONY: demo test lint sanitize bench clean
+.PHONY: demo test lint sanitize bench wheel portability clean
 
 demo: .venv/built
 	.venv/bin/python -m examples.demo
 
-test: .venv/built .venv/with-dev
+test: .venv/built .venv/with-test
 	.venv/bin/python -m pytest -n auto
 
-lint: .venv/built .venv/with-dev
+lint: .venv/built .venv/with-lint
 	.venv/bin/ruff check
 	.venv/bin/ruff format --check
 	PATH="$(CURDIR)/.venv/bin:$$PATH" cython-lint fastcommittee/_core/*.pyx fastcommittee/_core/*.pxd
 	.venv/bin/mypy
+	.venv/bin/python -m mypy.stubtest --mypy-config-file pyproject.toml \
+	    --allowlist .ci/stubtest-allowlist fastcommittee._core
 
 # The kernel tests on a copy built with AddressSanitizer and UBSan. Needs Linux and GCC.
 SANITIZE := -fsanitize=address,undefined -fno-sanitize-recover=all
-sanitize: .venv/built .venv/with-dev
+sanitize: .venv/built .venv/with-test
 	CFLAGS="$(SANITIZE)" LDFLAGS="$(SANITIZE)" FASTCOMMITTEE_CFLAGS="-O1 -g1" \
 	    .venv/bin/python setup.py -q build --build-base build/sanitized \
 	    --build-lib build/sanitized/lib --parallel 2
@@ -32,8 +34,14 @@ bench: .venv/built .venv/with-bench
 	.venv/bin/python -m pytest bench -q -rs --benchmark-quiet
 	.venv/bin/python -m bench.scaling
 
+wheel: .venv/built .venv/with-release
+	.ci/wheel
+
+portability: wheel
+	.ci/portability
+
 clean:
-	rm -rf .venv build *.egg-info fastcommittee/_core/*.so
+	rm -rf .venv build dist *.egg-info fastcommittee/_core/*.so
 
 # Installs the requirements that pyproject.toml lists under the given keys.
 install = .venv/bin/python -c "import tomllib; \

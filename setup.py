@@ -70,6 +70,7 @@ setup(
             "wraparound": False,
             "cdivision": True,
             "auto_pickle": False,
+            "autotestdict": False,
             "initializedcheck": False,
         },
     ),

@@ -1,26 +1,30 @@
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
+from typing_extensions import disjoint_base
 
+@disjoint_base
 class Inputs:
     matrix: Any
     n_rows: int
     n_columns: int
-    def __init__(self, X: Any) -> None: ...
+    def __new__(cls, X: Any) -> Self: ...
 
+@disjoint_base
 class Targets:
     values: np.ndarray
     weights: np.ndarray | None
     n_rows: int
-    def __init__(
-        self,
+    def __new__(
+        cls,
         values: np.ndarray,
         weights: np.ndarray | None = None,
         on: float = 1,
         off: float = 0,
-    ) -> None: ...
+    ) -> Self: ...
     def with_weights(self, weights: np.ndarray) -> Targets: ...
 
+@disjoint_base
 class Floats:
     array: np.ndarray
-    def __init__(self, size: int) -> None: ...
+    def __new__(cls, size: int) -> Self: ...

@@ -1,18 +1,21 @@
 from collections.abc import Iterable
+from typing import Self
 
 import numpy as np
+from typing_extensions import disjoint_base
 
 from .data import Inputs, Targets
 from .network import Network
 
+@disjoint_base
 class Rule:
     network: Network
     batch_size: int
     per_row: bool
     alpha: float
     n_moments: int
-    def __init__(
-        self,
+    def __new__(
+        cls,
         network: Network,
         *,
         batch_size: int = 1,
@@ -37,8 +40,9 @@ class Rule:
         tol: float = 0,
         relative_tol: bool = False,
         patience: float = ...,
-    ) -> None: ...
+    ) -> Self: ...
 
+@disjoint_base
 class Learner:
     rule: Rule
     network: Network
@@ -56,8 +60,8 @@ class Learner:
     loss_curve: list[float]
     state: str
     counters: tuple[int, float, float]
-    def __init__(
-        self,
+    def __new__(
+        cls,
         rule: Rule,
         inputs: Inputs,
         targets: Targets,
@@ -70,7 +74,7 @@ class Learner:
         chances: np.ndarray | None = None,
         keeps_rows: bool = True,
         validation_interval: int = 0,
-    ) -> None: ...
+    ) -> Self: ...
     def stop(self) -> None: ...
     def validate(self, loss: float) -> bool: ...
     def evaluate(

@@ -1,17 +1,19 @@
 from collections.abc import Callable, Iterable
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
+from typing_extensions import disjoint_base
 
 ROW_MULTIPLE: int
 MAX_LEAVES: int
 
+@disjoint_base
 class Tree:
     branching: tuple[int, ...]
     n_leaves: int
     n_branches: int
     levels: list[tuple[slice, int]]
-    def __init__(self, branching: Iterable[int]) -> None: ...
+    def __new__(cls, branching: Iterable[int]) -> Self: ...
 
 def scores(weights: np.ndarray, x: np.ndarray) -> np.ndarray: ...
 def log_paths(tree: Tree, weights: np.ndarray, x: np.ndarray) -> np.ndarray: ...
@@ -42,3 +44,7 @@ def softmax_statistics(
     derivatives: bool,
     pause: Callable[[], None] | None = None,
 ) -> tuple[np.ndarray, Any, Any]: ...
+
+@disjoint_base
+class Doubles:
+    def __new__(cls, n_variables: int) -> Self: ...

@@ -1,11 +1,14 @@
 from collections.abc import Sequence
+from typing import Self
 
 import numpy as np
+from typing_extensions import disjoint_base
 
 from .data import Inputs, Targets
 from .mixture import Tree
 from .network import Network
 
+@disjoint_base
 class Descent:
     gates: Network
     expert: Network
@@ -13,8 +16,8 @@ class Descent:
     arrays: np.ndarray
     counters: tuple[int, float, float, float]
     rows_per_call: int
-    def __init__(
-        self,
+    def __new__(
+        cls,
         tree: Tree,
         gate_inputs: Inputs,
         expert_inputs: Inputs,
@@ -28,7 +31,7 @@ class Descent:
         alpha: float = 0,
         gate_alpha: float = 0,
         least_log_std: float = -20,
-    ) -> None: ...
+    ) -> Self: ...
     def views(
         self, flat: np.ndarray
     ) -> tuple[list[np.ndarray], list[list[np.ndarray]], np.ndarray]: ...

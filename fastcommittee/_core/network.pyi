@@ -1,11 +1,14 @@
 from collections.abc import Iterable
+from typing import Self
 
 import numpy as np
+from typing_extensions import disjoint_base
 
 MAX_LAYERS: int
 MAX_WEIGHTS: int
 MAX_OUTPUTS: int
 
+@disjoint_base
 class Network:
     lanes: int
     sizes: tuple[int, ...]
@@ -15,15 +18,15 @@ class Network:
     n_parameters: int
     n_weights: int
     rows_per_call: int
-    def __init__(
-        self,
+    def __new__(
+        cls,
         sizes: Iterable[int],
         hidden: str,
         output: str,
         loss: str,
         skip_connections: bool = False,
         scales_inputs: bool = False,
-    ) -> None: ...
+    ) -> Self: ...
     def views(self, flat: np.ndarray) -> list[np.ndarray]: ...
     def pack(
         self, arrays: Iterable[np.ndarray], flat: np.ndarray | None = None

@@ -1,7 +1,11 @@
-import numpy as np
+from typing import Self
 
+import numpy as np
+from typing_extensions import disjoint_base
+
+@disjoint_base
 class AliasTable:
-    def __init__(self, weights: np.ndarray) -> None: ...
+    def __new__(cls, weights: np.ndarray) -> Self: ...
     def draw(self, size: int, seed: int) -> np.ndarray: ...
 
 def draw_uniform(n: int, size: int, seed: int) -> np.ndarray: ...

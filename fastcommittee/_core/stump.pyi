@@ -1,24 +1,29 @@
+from typing import Self
+
 import numpy as np
+from typing_extensions import disjoint_base
 
 MAX_BINS: int
 BINNED_GROUP: int
 
 def assign_bins(values: np.ndarray, thresholds: np.ndarray) -> np.ndarray: ...
 
+@disjoint_base
 class Labels:
-    def __init__(self, codes: np.ndarray, n_classes: int) -> None: ...
+    def __new__(cls, codes: np.ndarray, n_classes: int) -> Self: ...
     def tally(self, sides: np.ndarray, weights: np.ndarray) -> np.ndarray: ...
     def look_up(self, sides: np.ndarray, table: np.ndarray) -> np.ndarray: ...
 
+@disjoint_base
 class Search:
-    def __init__(
-        self,
+    def __new__(
+        cls,
         labels: Labels,
         weights: np.ndarray,
         totals: np.ndarray,
         by_gini: bool,
         tolerance: float,
-    ) -> None: ...
+    ) -> Self: ...
     def among_binned(
         self, codes: np.ndarray, n_cuts: np.ndarray
     ) -> tuple[float, int, int]: ...
