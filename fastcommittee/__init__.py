@@ -4,6 +4,8 @@ from importlib import import_module as _import_module
 from typing import TYPE_CHECKING as _TYPE_CHECKING
 from typing import Any as _Any
 
+from ._homes import HOMES as _HOMES
+
 try:
     _import_module("._core.dispatch", __name__)
 except ModuleNotFoundError as error:
@@ -15,53 +17,53 @@ except ModuleNotFoundError as error:
 
 if _TYPE_CHECKING:
     from . import datasets, kernels
+    from ._committees.adaboost_classifier import AdaBoostClassifier
+    from ._committees.adaboost_regressor import AdaBoostRegressor
     from ._committees.averaging import AveragingClassifier, AveragingRegressor
     from ._committees.bagging import BaggingClassifier, BaggingRegressor
+    from ._committees.filtering import BoostingByFilteringClassifier
+    from ._committees.ready_classifier import CommitteeClassifier
+    from ._committees.ready_regressor import CommitteeRegressor
     from ._learners.delta_rule import DeltaRuleClassifier, DeltaRuleRegressor
     from ._learners.mlp_classifier import MLPClassifier
     from ._learners.mlp_regressor import MLPRegressor
     from ._learners.perceptron import PerceptronClassifier
+    from ._learners.stump import StumpClassifier
+    from ._mixtures.classifier import MixtureOfExpertsClassifier
+    from ._mixtures.regressor import MixtureOfExpertsRegressor
+    from ._storage.archive import load, save
+    from ._tables.encoder import TableEncoder
 
 __version__ = "0.1.0"
 
 __all__ = [
+    "AdaBoostClassifier",
+    "AdaBoostRegressor",
     "AveragingClassifier",
     "AveragingRegressor",
     "BaggingClassifier",
     "BaggingRegressor",
+    "BoostingByFilteringClassifier",
+    "CommitteeClassifier",
+    "CommitteeRegressor",
     "DeltaRuleClassifier",
     "DeltaRuleRegressor",
     "MLPClassifier",
     "MLPRegressor",
+    "MixtureOfExpertsClassifier",
+    "MixtureOfExpertsRegressor",
     "PerceptronClassifier",
+    "StumpClassifier",
+    "TableEncoder",
     "datasets",
     "kernels",
+    "load",
+    "save",
 ]
-
-# Names load on first use, so that `fastcommittee.kernels` needs no scikit-learn.
-_HOMES = {
-    "AdaBoostClassifier": "._committees.adaboost_classifier",
-    "AdaBoostRegressor": "._committees.adaboost_regressor",
-    "AveragingClassifier": "._committees.averaging",
-    "AveragingRegressor": "._committees.averaging",
-    "BaggingClassifier": "._committees.bagging",
-    "BaggingRegressor": "._committees.bagging",
-    "BoostingByFilteringClassifier": "._committees.filtering",
-    "CommitteeClassifier": "._committees.ready_classifier",
-    "CommitteeRegressor": "._committees.ready_regressor",
-    "DeltaRuleClassifier": "._learners.delta_rule",
-    "DeltaRuleRegressor": "._learners.delta_rule",
-    "MLPClassifier": "._learners.mlp_classifier",
-    "MLPRegressor": "._learners.mlp_regressor",
-    "MixtureOfExpertsClassifier": "._mixtures.classifier",
-    "MixtureOfExpertsRegressor": "._mixtures.regressor",
-    "PerceptronClassifier": "._learners.perceptron",
-    "StumpClassifier": "._learners.stump",
-    "TableEncoder": "._tables.encoder",
-}
 
 
 def __getattr__(name: str) -> _Any:
+    # Names load on first use, so that `fastcommittee.kernels` needs no scikit-learn.
     if name in _HOMES:
         globals()[name] = getattr(_import_module(_HOMES[name], __name__), name)
         return globals()[name]

@@ -4,13 +4,15 @@ import functools
 import inspect
 from collections.abc import Callable
 from numbers import Integral
-from typing import Any, ClassVar, TypeVar, cast
+from typing import Any, ClassVar, Self, TypeVar, cast
 
 import numpy as np
 from sklearn.base import BaseEstimator
 from sklearn.utils import check_random_state
 
 from ._parameters import Kind
+from ._storage import pickling
+from ._storage.names import kind_of
 
 Method = TypeVar("Method", bound=Callable[..., Any])
 
@@ -40,6 +42,22 @@ class Estimator(BaseEstimator):
         for name in list(vars(self)):
             if name.endswith("_") and not name.startswith("__"):
                 delattr(self, name)
+
+    def __reduce_ex__(self, protocol: Any) -> Any:
+        if kind_of(type(self)) != "estimator":  # a user's subclass goes by its own name
+            return super().__reduce_ex__(protocol)
+        return pickling.new_estimator, (type(self).__name__,), self.__getstate__()
+
+    def __getstate__(self) -> dict[str, Any]:
+        return pickling.pickled_state(self)
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        self.__dict__ = pickling.unpickled_state(state)
+
+    def __copy__(self) -> Self:
+        twin = type(self).__new__(type(self))
+        twin.__dict__ = dict(vars(self))
+        return twin
 
 
 def fitting(method: Method) -> Method:

@@ -26,7 +26,7 @@ class Pool:
     def _table(self) -> AliasTable | None:
         return None if self.weights is None else AliasTable(self.weights)
 
-    def __getstate__(self) -> dict[str, object]:
+    def __getstate__(self) -> dict[str, object]:  # a plan is pickled for each worker
         return {name: value for name, value in vars(self).items() if name != "_table"}
 
     def draw(self, seed: int) -> np.ndarray:

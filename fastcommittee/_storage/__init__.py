@@ -1,0 +1,1 @@
+"""Model files and pickles, which carry one versioned form of an estimator."""

@@ -1,0 +1,173 @@
+"""The model file: a ZIP archive of one JSON document and NumPy arrays."""
+
+import json
+import math
+import os
+import secrets
+import shutil
+import zipfile
+from pathlib import Path
+from typing import IO, Any
+
+import numpy as np
+from numpy.lib import format as npy
+
+from .. import __version__
+from .encoding import ARRAY_KINDS, FileEncoder
+from .file_decoding import FileDecoder
+from .names import FORMAT_VERSION, check_version, kind_of
+
+FORMAT = "fastcommittee"
+DOCUMENT = "model.json"
+MAX_DOCUMENT_BYTES = 1 << 30
+MAX_BYTES = 1 << 36
+# We write no compression, but an archive that another tool has repacked may have some.
+MAX_EXPANSION = 100
+
+
+def save(model: Any, path: str | os.PathLike[str]) -> None:
+    """Write an estimator to a file that runs no code when it is opened.
+
+    The file appears whole or not at all: if saving fails, an older one is untouched.
+
+    Parameters
+    ----------
+    model : estimator
+        One of this package's estimators, fitted or not, whose members are ours too.
+    path : str or path-like
+        The file to write.
+
+    Raises
+    ------
+    ValueError
+        If the model holds anything foreign, such as a scikit-learn tree or a function.
+        Pickle or skops can store those.
+    """
+    if kind_of(type(model)) != "estimator":
+        raise ValueError(
+            f"save takes one of fastcommittee's estimators, not a {type(model).__name__}. "
+            "Store others with pickle or skops."
+        )
+    encoder = FileEncoder()
+    document = {
+        "format": FORMAT,
+        "format_version": FORMAT_VERSION,
+        "written_by": __version__,
+        "model": encoder.encode(model, type(model).__name__),
+        "records": encoder.records,
+        "n_arrays": len(encoder.objects),
+    }
+    target = Path(os.path.realpath(path))
+    draft = target.with_name(f".{secrets.token_hex(8)}.tmp")
+    try:
+        with draft.open("xb") as file:
+            _write(file, document, encoder.objects)
+            file.flush()
+            os.fsync(file.fileno())
+        _read(draft)  # whatever replaces the old file is known to open
+        if target.exists():
+            shutil.copymode(target, draft)
+        draft.replace(target)
+    finally:
+        draft.unlink(missing_ok=True)
+
+
+def load(path: str | os.PathLike[str]) -> Any:
+    """Open a file that `save` wrote, in this or any earlier release.
+
+    Parameters
+    ----------
+    path : str or path-like
+        The file.
+
+    Returns
+    -------
+    model : estimator
+        It predicts the same bits as the saved one, and can go on training.
+
+    Raises
+    ------
+    ValueError
+        If the file is cut, corrupt, inconsistent, too large or from a newer release.
+
+    Examples
+    --------
+    >>> import tempfile, fastcommittee as fc
+    >>> model = fc.PerceptronClassifier().fit([[0], [1]], ["off", "on"])
+    >>> with tempfile.TemporaryDirectory() as folder:
+    ...     fc.save(model, f"{folder}/switch.fcm")
+    ...     fc.load(f"{folder}/switch.fcm").predict([[1]]).tolist()
+    ['on']
+    """
+    return _read(Path(path), f"Cannot load {os.fspath(path)!r}")
+
+
+def _write(file: IO[bytes], document: dict[str, Any], arrays: list[np.ndarray]) -> None:
+    with zipfile.ZipFile(file, "w") as archive:
+        archive.writestr(
+            zipfile.ZipInfo(DOCUMENT), json.dumps(document, allow_nan=False)
+        )
+        for index, array in enumerate(arrays):
+            with archive.open(f"arrays/{index}.npy", "w", force_zip64=True) as entry:
+                npy.write_array(entry, array, version=(1, 0), allow_pickle=False)
+
+
+def _read(
+    path: Path, failure: str = "Cannot save the model, since it would not load"
+) -> Any:
+    with path.open("rb") as file:
+        try:
+            with zipfile.ZipFile(file) as archive:
+                _check_sizes(archive, os.fstat(file.fileno()).st_size)
+                return _read_model(archive)
+        except MemoryError:
+            raise
+        except Exception as error:  # damage shows itself as any error at all
+            cause = (
+                error if type(error) is ValueError else f"it is damaged ({error!r})."
+            )
+            raise ValueError(f"{failure}: {cause}") from error
+
+
+def _check_sizes(archive: zipfile.ZipFile, file_bytes: int) -> None:
+    total = sum(entry.file_size for entry in archive.infolist())
+    limit = min(MAX_BYTES, MAX_EXPANSION * file_bytes)
+    if total > limit or archive.getinfo(DOCUMENT).file_size > MAX_DOCUMENT_BYTES:
+        raise ValueError(
+            f"It unpacks to {total:,} bytes. The limits are {limit:,} for this file and "
+            f"{MAX_DOCUMENT_BYTES:,} for its {DOCUMENT}."
+        )
+
+
+def _read_model(archive: zipfile.ZipFile) -> Any:
+    document = json.loads(archive.read(DOCUMENT))
+    if document["format"] != FORMAT:
+        raise ValueError("It is not a fastcommittee model.")
+    check_version(document["format_version"])
+    arrays = [
+        _read_array(archive, f"arrays/{i}.npy") for i in range(document["n_arrays"])
+    ]
+    if document["model"]["type"] != "estimator":
+        raise ValueError("It holds no estimator.")
+    return FileDecoder(arrays, document["records"]).decode(document["model"])
+
+
+def _read_array(archive: zipfile.ZipFile, name: str) -> np.ndarray:
+    """Read an array, once its header is known not to claim more than is there."""
+    with archive.open(name) as entry:
+        if npy.read_magic(entry) != (1, 0):
+            raise ValueError(f"{name} is not an NPY file of version 1.0.")
+        shape, _, dtype = npy.read_array_header_1_0(entry)
+        n_bytes = archive.getinfo(name).file_size - entry.tell()
+        if dtype.kind not in ARRAY_KINDS or not dtype.itemsize:
+            raise ValueError(f"{name} holds {dtype}, which is not a plain type.")
+        if (
+            math.prod(shape) * dtype.itemsize != n_bytes
+            or max(shape, default=0) >= 2**31
+        ):
+            raise ValueError(
+                f"{name} has {n_bytes} bytes, which are not {shape} of {dtype}."
+            )
+        entry.seek(0)
+        array = npy.read_array(entry, allow_pickle=False)
+    return array.astype(dtype.newbyteorder("="), copy=False)

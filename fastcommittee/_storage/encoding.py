@@ -1,0 +1,150 @@
+"""From an estimator's state to a tree of JSON values and a list of arrays.
+
+docs/model-files.md defines the tree. Every node that is a JSON object has a ``type``.
+"""
+
+import dataclasses
+import inspect
+import math
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+
+from .names import kind_of
+
+ARRAY_KINDS = "biufUSMm"
+
+
+def parameter_names(cls: type) -> list[str]:
+    """List the arguments of a class's constructor."""
+    return list(inspect.signature(cls).parameters)
+
+
+def field_names(cls: Any) -> list[str]:
+    """List the fields of a dataclass or a named tuple."""
+    if dataclasses.is_dataclass(cls):
+        return [field.name for field in dataclasses.fields(cls)]
+    return list(cls._fields)
+
+
+class Encoder:
+    """Encodes for a pickle, which takes care of whatever is not a record of ours.
+
+    ``objects`` gathers the values that the tree refers to by their place. Arrays and
+    records that occur twice are stored once.
+    """
+
+    def __init__(self) -> None:
+        self.objects: list[Any] = []
+        self.records: list[Any] = []
+        self._seen: dict[int, tuple[Any, Any]] = {}
+
+    def attributes(self, values: Mapping[str, Any], path: str) -> dict[str, Any]:
+        """Encode named values. ``path`` is how an error would find them."""
+        return {
+            name: self.encode(value, f"{path}.{name}") for name, value in values.items()
+        }
+
+    def encode(self, value: Any, path: str) -> Any:
+        """Return the node of one value."""
+        kind = type(value)
+        if value is None or kind in (bool, int, str):
+            return value
+        if kind is float:
+            return (
+                value if math.isfinite(value) else {"type": "float", "text": str(value)}
+            )
+        if kind is list:
+            return [self.encode(item, path) for item in value]
+        if kind is tuple:
+            return {"type": "tuple", "items": self.encode(list(value), path)}
+        if kind is dict:
+            return {
+                "type": "dict",
+                "items": self.encode(list(map(list, value.items())), path),
+            }
+        if id(value) not in self._seen:  # the entry keeps the id in use
+            self._seen[id(value)] = value, self._once(value, path)
+        return self._seen[id(value)][1]
+
+    def _once(self, value: Any, path: str) -> Any:
+        if kind_of(type(value)) != "record":
+            return self._other(value, path)
+        fields = {name: getattr(value, name) for name in field_names(type(value))}
+        record = {
+            "class": type(value).__name__,
+            "fields": self.attributes(fields, path),
+        }
+        self.records.append(record)
+        return {"type": "record", "index": len(self.records) - 1}
+
+    def _other(self, value: Any, path: str) -> Any:
+        self.objects.append(value)
+        return {"type": "stored", "index": len(self.objects) - 1}
+
+
+class FileEncoder(Encoder):
+    """Encodes for a file, whose ``objects`` may only be arrays of plain values."""
+
+    def _other(self, value: Any, path: str) -> Any:
+        name, kind = type(value).__name__, kind_of(type(value))
+        if kind == "estimator":
+            return self._estimator(value, path)
+        if kind == "splitter":
+            # The repeated splitters keep some arguments in a dict.
+            known = getattr(value, "cvargs", {}) | vars(value)
+            arguments = {key: known[key] for key in parameter_names(type(value))}
+            return {
+                "type": kind,
+                "class": name,
+                "parameters": self.attributes(arguments, path),
+            }
+        if isinstance(value, np.random.RandomState):
+            state: Any = value.get_state(legacy=False)
+            if state["bit_generator"] == "MT19937":
+                return {"type": "random_state", "state": self.encode(state, path)}
+        if isinstance(value, np.generic):
+            return {"type": "scalar", "array": self._array(np.asarray(value), path)}
+        if isinstance(value, range | set | frozenset):
+            return self.encode(list(value), path)
+        if isinstance(value, Mapping):
+            return self.encode(dict(value), path)
+        if hasattr(value, "__array__"):
+            return self._array(np.asarray(value), path)
+        raise ValueError(
+            f"Cannot save {path}: a {name} is not one of fastcommittee's own, so opening it "
+            "would run code. Store this model with pickle or skops instead."
+        )
+
+    def _array(self, array: np.ndarray, path: str) -> Any:
+        if array.dtype.kind in ARRAY_KINDS:
+            return super()._other(array, path)
+        items = self.encode(array.ravel().tolist(), path)
+        return {"type": "objects", "shape": list(array.shape), "items": items}
+
+    def _estimator(self, model: Any, path: str) -> Any:
+        names = parameter_names(type(model))
+        state = {
+            name: value for name, value in vars(model).items() if name not in names
+        }
+        requests = _metadata_requests(state.pop("_metadata_request", None))
+        return {
+            "type": "estimator",
+            "class": type(model).__name__,
+            "parameters": self.attributes(
+                {name: getattr(model, name) for name in names}, path
+            ),
+            "attributes": self.attributes(state, path),
+            "requests": requests,
+        }
+
+
+def _metadata_requests(request: Any) -> dict[str, Any]:
+    """Return what ``set_fit_request`` and its kin have been told, by method."""
+    methods = [] if request is None else vars(request).items()
+    return {
+        name: dict(one.requests)
+        for name, one in methods
+        if getattr(one, "requests", None)
+    }

@@ -1,0 +1,192 @@
+"""Model files and pickles keep a model whole."""
+
+import copy
+import inspect
+import os
+import pickle
+import pickletools
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+import sklearn
+from numpy.testing import assert_allclose, assert_array_equal
+from sklearn import model_selection
+from sklearn.base import clone
+from zoo import ZOO, answers, examples, fitted, train_on
+
+import fastcommittee as fc
+from fastcommittee._storage import names
+
+FIXTURES = Path(__file__).parent / "fixtures"
+
+
+@pytest.fixture
+def reopened(tmp_path):
+    def save_and_load(model):
+        fc.save(model, tmp_path / "model.fcm")
+        return fc.load(str(tmp_path / "model.fcm"))
+
+    return save_and_load
+
+
+def contents(value):
+    """Unfold a model into what ``assert_equal`` can compare, types included."""
+    if isinstance(value, list | tuple):
+        return type(value), [contents(item) for item in value]
+    if isinstance(value, dict):
+        return {key: contents(item) for key, item in value.items()}
+    if hasattr(value, "__dict__") and not isinstance(value, type):
+        return type(value), contents(
+            {k: v for k, v in vars(value).items() if k != "_table"}
+        )
+    return type(value), getattr(value, "dtype", None), value
+
+
+@pytest.mark.parametrize("way", ["file", "pickle", "deepcopy"])
+@pytest.mark.parametrize("name", ZOO)
+def test_a_stored_model_is_whole_and_can_train_on(name, way, reopened):
+    store = {
+        "file": reopened,
+        "pickle": lambda model: pickle.loads(pickle.dumps(model)),
+        "deepcopy": copy.deepcopy,
+    }[way]
+    np.testing.assert_equal(contents(store(ZOO[name])), contents(ZOO[name]))
+    model = fitted(name)
+    twin = store(model)
+    np.testing.assert_equal(contents(twin), contents(model))
+    assert_array_equal(answers(twin), answers(model))
+    assert_array_equal(answers(train_on(twin)), answers(train_on(model)))
+
+
+@pytest.mark.parametrize("suffix", ["fcm", "pickle"])
+@pytest.mark.parametrize("version", range(1, names.FORMAT_VERSION + 1))
+@pytest.mark.parametrize("name", ZOO)
+def test_models_of_every_format_version_still_open(name, version, suffix):
+    folder = FIXTURES / f"v{version}"
+    path = folder / f"{name}.{suffix}"
+    model = fc.load(path) if suffix == "fcm" else pickle.loads(path.read_bytes())
+    with np.load(folder / "answers.npz") as expected:
+        # Another instruction set may round differently.
+        assert_allclose(answers(model), expected[name], rtol=1e-4, atol=1e-5)
+    assert np.isfinite(answers(train_on(model))).all()
+
+
+@pytest.mark.parametrize("name", ZOO)
+def test_a_pickle_names_one_module_of_the_package(name):
+    texts = {
+        arg
+        for _, arg, _ in pickletools.genops(pickle.dumps(fitted(name)))
+        if isinstance(arg, str)
+    }
+    assert {text for text in texts if text.startswith("fastcommittee")} == {
+        "fastcommittee._storage.pickling"
+    }
+
+
+def test_a_pickle_from_a_newer_release_is_refused(monkeypatch):
+    monkeypatch.setattr(
+        "fastcommittee._storage.pickling.FORMAT_VERSION", names.FORMAT_VERSION + 1
+    )
+    with pytest.raises(ValueError, match="Upgrade fastcommittee"):
+        pickle.loads(pickle.dumps(fitted("MLPClassifier")))
+
+
+@pytest.mark.parametrize("name", names.SPLITTERS)
+def test_splitters_are_stored_by_their_parameters(name, reopened):
+    cls = getattr(model_selection, name)
+    splitter = cls(
+        *{
+            "LeavePGroupsOut": [2],
+            "LeavePOut": [2],
+            "PredefinedSplit": [[0, 1] * 15],
+        }.get(name, [])
+    )
+    if "random_state" in inspect.signature(cls).parameters:
+        splitter = cls(
+            random_state=np.random.RandomState(3),
+            **{"shuffle": True} if hasattr(splitter, "shuffle") else {},
+        )
+    data = (
+        np.zeros(30),
+        np.arange(30) % 2,
+        np.arange(30) // 5 if "Group" in name else None,
+    )
+    twin = reopened(fc.MLPClassifier(cv=splitter)).cv
+    np.testing.assert_equal(list(twin.split(*data)), list(splitter.split(*data)))
+
+
+@pytest.mark.parametrize(
+    "labels",
+    [
+        np.array(["", "a\0b", "</script>é\udc80"], object),
+        np.array([2**63 + 1, 2**63 + 2, 5], np.uint64),
+        np.array([True, False, True]),
+        np.array([-1.0, 0.0, 3.0], np.float32),
+    ],
+    ids=lambda labels: str(labels.dtype),
+)
+def test_labels_and_column_names_come_back_exactly(labels, reopened):
+    table = pd.DataFrame(
+        np.eye(3), columns=pd.Index(["type", "../x", '"\n'], dtype=object)
+    )
+    model = fc.PerceptronClassifier().fit(table, labels)
+    np.testing.assert_equal(contents(reopened(model).predict(table)), contents(labels))
+    assert reopened(model).feature_names_in_.tolist() == table.columns.tolist()
+
+
+def test_metadata_requests_are_kept(reopened):
+    with sklearn.config_context(enable_metadata_routing=True):
+        model = fc.MLPClassifier().set_fit_request(
+            sample_weight="exposure", groups=False
+        )
+        requests = reopened(model).get_metadata_routing().fit.requests
+    assert (requests["sample_weight"], requests["groups"]) == ("exposure", False)
+
+
+class Subclass(fc.MLPRegressor):
+    pass
+
+
+@pytest.mark.parametrize(
+    ("model", "culprit"),
+    [
+        (fc.BaggingRegressor(n_estimators=2), "DecisionTreeRegressor"),
+        (fc.MLPRegressor(max_iter=1, scoring=np.isclose), "MLPRegressor.scoring"),
+        (Subclass(max_iter=1), "Subclass"),
+    ],
+)
+def test_foreign_parts_point_to_pickle(model, culprit, tmp_path):
+    model = clone(model).fit(*examples(model))
+    with pytest.raises(ValueError, match=f"{culprit}.*pickle or skops"):
+        fc.save(model, tmp_path / "model.fcm")
+    assert_array_equal(answers(pickle.loads(pickle.dumps(model))), answers(model))
+
+
+@pytest.mark.parametrize("failure", [OSError("disk full"), KeyboardInterrupt(), None])
+def test_a_failed_save_leaves_the_old_file_whole(tmp_path, monkeypatch, failure):
+    path, model = tmp_path / "model.fcm", fitted("MLPRegressor")
+    fc.save(model, path)
+    before = path.read_bytes()
+
+    def fail(*_, **__):
+        raise failure
+
+    if failure is None:
+        model.coefs_[0] = model.coefs_[0][1:]
+    else:
+        monkeypatch.setattr(np.lib.format, "write_array", fail)
+    with pytest.raises(type(failure or ValueError())):
+        fc.save(model, path)
+    assert (list(tmp_path.iterdir()), path.read_bytes()) == ([path], before)
+
+
+@pytest.mark.skipif(os.name != "posix", reason="needs links and modes")
+def test_saving_again_keeps_a_link_and_the_files_mode(tmp_path):
+    real, link = tmp_path / "real.fcm", tmp_path / "link.fcm"
+    real.touch(0o600)
+    link.symlink_to(real)
+    fc.save(fc.MLPClassifier(7), link)
+    assert (link.is_symlink(), real.stat().st_mode & 0o777) == (True, 0o600)
+    assert fc.load(real).hidden_layer_sizes == 7

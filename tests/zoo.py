@@ -1,0 +1,98 @@
+"""One small model of every public estimator, for the tests that hold for them all."""
+
+import numpy as np
+from sklearn.base import clone, is_classifier
+from sklearn.model_selection import GroupKFold, KFold
+
+import fastcommittee as fc
+
+TINY = {"hidden_layer_sizes": (3,), "max_iter": 3}
+ZOO = {
+    "AdaBoostClassifier": fc.AdaBoostClassifier(n_estimators=3, algorithm="SAMME.R"),
+    "AdaBoostRegressor": fc.AdaBoostRegressor(
+        fc.DeltaRuleRegressor(max_iter=3), n_estimators=2
+    ),
+    "AveragingClassifier": fc.AveragingClassifier(
+        fc.MLPClassifier(**TINY), 2, combine="best"
+    ),
+    "AveragingRegressor": fc.AveragingRegressor(fc.DeltaRuleRegressor(max_iter=3), 2),
+    "BaggingClassifier": fc.BaggingClassifier(
+        fc.MLPClassifier.textbook(**TINY),
+        3,
+        max_features=2,
+        stratify=True,
+        warm_start=True,
+    ),
+    "BaggingRegressor": fc.BaggingRegressor(
+        fc.MLPRegressor(**TINY), 2, warm_start=True
+    ),
+    "BoostingByFilteringClassifier": fc.BoostingByFilteringClassifier(
+        fc.StumpClassifier(), 8
+    ),
+    "CommitteeClassifier": fc.CommitteeClassifier(2, cv=2, **TINY),
+    "CommitteeRegressor": fc.CommitteeRegressor(
+        2, cv=KFold(2), categorical_features=[4], **TINY
+    ),
+    "DeltaRuleClassifier": fc.DeltaRuleClassifier(max_iter=3, momentum=0.5),
+    "DeltaRuleRegressor": fc.DeltaRuleRegressor(max_iter=3),
+    "MLPClassifier": fc.MLPClassifier(
+        **TINY,
+        batch_size=8,
+        class_weight={"b": 2},
+        cv=GroupKFold(3),
+        n_iter_no_change=np.inf,
+    ),
+    "MLPRegressor": fc.MLPRegressor("gaussian", **TINY, solver="sgd", warm_start=True),
+    "MixtureOfExpertsClassifier": fc.MixtureOfExpertsClassifier(
+        2, expert_hidden_layer_sizes=(2,), max_iter=3, n_init=2
+    ),
+    "MixtureOfExpertsRegressor": fc.MixtureOfExpertsRegressor(
+        (2, 2), gate_features=[1], expert_features=[0, 1], max_iter=5, n_init=2
+    ),
+    "PerceptronClassifier": fc.PerceptronClassifier(max_iter=3),
+    "StumpClassifier": fc.StumpClassifier(),
+    "TableEncoder": fc.TableEncoder(n_bins=2, max_categories=2),
+}
+
+
+def examples(model):
+    """Return rows and targets that no random generator has a say in."""
+    X = np.sin(np.arange(1, 61)[:, None] * [1.0, 2.3, 3.7])
+    y = X[:, 0] + X[:, 1] ** 2 + np.cos(np.arange(60) * 5.1) / 5
+    if is_classifier(model):
+        y = np.array(["a", "b", "c"])[np.digitize(y, [0.2, 0.9])]
+    if isinstance(
+        model, fc.TableEncoder | fc.CommitteeClassifier | fc.CommitteeRegressor
+    ):
+        days = [f"{2020 + i % 3}-{1 + i % 12:02}-{1 + i % 28:02}" for i in range(60)]
+        towns = [f"town {i % 40}" for i in range(60)]
+        X = np.array(
+            [*np.where(X > 0.99, np.nan, X).T, days, np.arange(60) % 3, towns], object
+        ).T
+    return X, y
+
+
+def fitted(name):
+    model = clone(ZOO[name])
+    if hasattr(model, "random_state"):
+        model.set_params(random_state=0)
+    model.fit(*examples(model))
+    # A mixture keeps its optimiser's state only between calls of partial_fit.
+    return train_on(model) if name == "MixtureOfExpertsClassifier" else model
+
+
+def answers(model):
+    """Return the finest numbers that the model gives for its training rows."""
+    methods = ["predict_proba", "decision_function", "predict", "transform"]
+    return getattr(model, next(one for one in methods if hasattr(model, one)))(
+        examples(model)[0]
+    )
+
+
+def train_on(model):
+    """Train some more, in whichever way the model offers."""
+    if hasattr(model, "partial_fit"):
+        return model.partial_fit(*examples(model))
+    if isinstance(getattr(model, "n_estimators", None), int):
+        model.set_params(n_estimators=model.n_estimators + 1)
+    return model.fit(*examples(model))
