@@ -18,7 +18,7 @@ from fastcommittee import MixtureOfExpertsClassifier as Classifier
 from fastcommittee import MixtureOfExpertsRegressor as Regressor
 from fastcommittee._mixtures.em import EM
 from fastcommittee._mixtures.regressor import lower_quantile
-from fastcommittee._parallel import Progress
+from fastcommittee._parallel import Progress, blas_libraries, blas_threads
 
 QUICK = {"n_init": 2, "max_iter": 30, "random_state": 0}
 METHODS = [
@@ -240,6 +240,15 @@ def test_a_row_gives_the_same_in_any_batch_and_thread(rng, method):
             np.concatenate(list(pool.map(model.predict, X[:, None]))), expected
         )
     assert model.predict(X.astype(np.float32)).dtype == np.float32
+
+
+def test_overlapping_fits_leave_blas_its_threads(rng):
+    X, y = make_rows(rng)
+    models = [Regressor(2, n_init=1, max_iter=n, tol=0) for n in (20, 60, 40, 80)]
+    with blas_libraries().limit(limits=2), ThreadPoolExecutor(2) as pool:
+        before = blas_threads()
+        list(pool.map(lambda model: model.fit(X, y), models))
+        assert blas_threads() == before
 
 
 def test_running_out_of_iterations_is_not_convergence(rng):

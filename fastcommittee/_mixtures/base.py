@@ -21,7 +21,7 @@ from .fitted import FittedMixture
 from .gradient import Gradient, Momentum, network_rows
 from .model import Mixture
 from .problem import Problem
-from .restarts import Restart, one_blas_thread, run_restarts
+from .restarts import ONE_BLAS_THREAD, Restart, run_restarts
 from .rows import Rows, Scaling, Units, find_columns, varies
 from .starts import draw_start
 
@@ -185,7 +185,7 @@ class BaseMixture(FittedMixture):
         if is_first:
             warn_if_unscaled(rows, self._units_)
             rng = np.random.default_rng(seed)
-            with one_blas_thread():
+            with ONE_BLAS_THREAD:
                 run.start(draw_start(problem, 0, rng)[0], rng)
         else:
             self._check_same_model(problem)

@@ -1,13 +1,11 @@
 """Running the restarts, and choosing among them."""
 
+import threading
 from dataclasses import dataclass
-from functools import cache
-from typing import Any
 
 import numpy as np
-from threadpoolctl import ThreadpoolController
 
-from .._parallel import Progress, run_tasks
+from .._parallel import Progress, blas_libraries, run_tasks
 from .em import EM
 from .gradient import Gradient, NetworkRows, network_rows
 from .model import Mixture
@@ -49,14 +47,30 @@ class Shared:
     copies: np.ndarray
 
 
-@cache
-def _thread_pools() -> ThreadpoolController:
-    return ThreadpoolController()
+class OneBlasThread:
+    """Keeps the bits of a solve the same in every worker, whatever threads it may use.
+
+    The limit belongs to the whole process. So it counts its holders: of two fits that
+    overlap, the later would otherwise restore the earlier one's limit for good.
+    """
+
+    def __init__(self) -> None:
+        self.lock, self.n_holders = threading.Lock(), 0
+
+    def __enter__(self) -> None:
+        with self.lock:
+            if self.n_holders == 0:
+                self.limit = blas_libraries().limit(limits=1)
+            self.n_holders += 1
+
+    def __exit__(self, *exception: object) -> None:
+        with self.lock:
+            self.n_holders -= 1
+            if self.n_holders == 0:
+                self.limit.restore_original_limits()
 
 
-def one_blas_thread() -> Any:
-    """Keep the bits of a solve the same in every worker, whatever threads it may use."""
-    return _thread_pools().limit(limits=1, user_api="blas")
+ONE_BLAS_THREAD = OneBlasThread()
 
 
 def run_restarts(
@@ -66,7 +80,7 @@ def run_restarts(
     rows = None if problem.uses_em else network_rows(problem)
     shared = Shared(problem, rows, count_copies(problem.rows))
     size, tasks = problem.max_iter, list(enumerate(seeds))
-    with Progress(size * len(seeds), "it", verbose) as progress, one_blas_thread():
+    with Progress(size * len(seeds), "it", verbose) as progress:
         return run_tasks(run_restart, shared, tasks, n_jobs, progress, lambda _: size)
 
 
@@ -75,7 +89,7 @@ def run_restart(shared: Shared, task: tuple[int, int], progress: Progress) -> Re
     problem, (number, seed) = shared.problem, task
     rng = np.random.default_rng(seed)
     run: EM | Gradient
-    with one_blas_thread():
+    with ONE_BLAS_THREAD:
         if shared.network_rows is None:
             run = EM(problem, progress.advance)
             run.start(*draw_start(problem, number, rng))
