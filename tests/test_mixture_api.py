@@ -14,6 +14,7 @@ from scipy import special, stats
 from sklearn.exceptions import ConvergenceWarning, NotFittedError
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
+import fastcommittee as fc
 from fastcommittee import MixtureOfExpertsClassifier as Classifier
 from fastcommittee import MixtureOfExpertsRegressor as Regressor
 from fastcommittee._mixtures.em import EM
@@ -343,3 +344,17 @@ def test_export_text_of_classes_and_networks(rng):
     assert (
         f"y1 = a 3-5-2 tanh network, std {model.std_[1, 1]:.4g}" in model.export_text()
     )
+
+
+@pytest.mark.parametrize("method", METHODS)
+def test_a_saved_mixture_predicts_and_learns_on(rng, tmp_path, method):
+    X, y = make_rows(rng)
+    for kind, target in (Regressor, y), (Classifier, y[:, 1] > 0):
+        model = kind((2, 2), **method, **QUICK).fit(X, target)
+        for _ in range(2):  # the second time with the optimiser's state
+            fc.save(model, tmp_path / "model")
+            loaded = fc.load(tmp_path / "model")
+            assert_array_equal(loaded.predict_members(X), model.predict_members(X))
+            for one in model, loaded:
+                one.partial_fit(X, target)
+            assert_array_equal(loaded.gate_proba(X), model.gate_proba(X))
