@@ -194,9 +194,10 @@ def test_networks_share_one_copy_of_the_rows(monkeypatch):
 
 @pytest.mark.filterwarnings("error")
 @pytest.mark.parametrize("sampling", ["reweight", "resample"])
-def test_boosting_helps_small_networks_without_warnings(sampling):
+@pytest.mark.parametrize("solver", ["adam", "lbfgs"])
+def test_boosting_helps_small_networks_without_warnings(sampling, solver):
     X, y = datasets.make_hastie_10_2(3000, random_state=0)
-    member = fc.MLPClassifier((3,), learning_rate_init=0.03, max_iter=20)
+    member = fc.MLPClassifier((3,), solver=solver, learning_rate_init=0.03, max_iter=20)
     model = AdaBoostClassifier(member, n_estimators=25, sampling=sampling)
     model.set_params(random_state=0).fit(X[:2000], y[:2000])
     scores = list(model.staged_score(X[2000:], y[2000:]))

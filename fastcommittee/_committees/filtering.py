@@ -169,7 +169,9 @@ class BoostingByFilteringClassifier(ClassifierMixin, Estimator):
             (take(X, rows[first : first + WINDOW]), codes[first : first + WINDOW])
             for first in range(0, len(rows), WINDOW)
         )
-        n_samples = self.n_samples or max(len(rows) // 10**self.depth, LEAST_SAMPLES)
+        n_samples = self.n_samples or max(
+            len(rows) // 10 ** int(self.depth), LEAST_SAMPLES
+        )
         stream = Stream(batches, self.max_draws or len(rows) + 1)
         return self._train(stream, int(n_samples), random)
 
@@ -197,7 +199,9 @@ class BoostingByFilteringClassifier(ClassifierMixin, Estimator):
             raise ValueError(f"classes must list all the labels, got {classes!r}.")
         self._learn_classes(np.asarray(classes))
         n_samples = int(self.n_samples or STREAM_SAMPLES)
-        budget = self.max_draws or DRAWS_PER_SAMPLE * n_samples * 3 ** (self.depth - 1)
+        budget = self.max_draws or DRAWS_PER_SAMPLE * n_samples * 3 ** int(
+            self.depth - 1
+        )
         return self._train(Stream(self._checked(batches), budget), n_samples, random)
 
     def _start(self) -> np.random.RandomState:
@@ -246,8 +250,8 @@ class BoostingByFilteringClassifier(ClassifierMixin, Estimator):
 
     def _train(self, stream: Stream, n_samples: int, random: Any) -> Self:
         self.estimators_, errors, sizes = [], [], []
-        with Progress(3**self.depth, "member", self.verbose) as progress:
-            for filters in self._filters(self.depth, [], random):
+        with Progress(3 ** int(self.depth), "member", self.verbose) as progress:
+            for filters in self._filters(int(self.depth), [], random):
                 rows = stream.draw(n_samples, filters)
                 least = USABLE_SHARE * n_samples if self.estimators_ else 1
                 if rows is not None and len(rows.codes) >= least:

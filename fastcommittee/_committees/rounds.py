@@ -42,6 +42,10 @@ def _draw(shares: np.ndarray, seed: int) -> np.ndarray:
     return AliasTable(shares).draw(len(shares), seed)
 
 
+def _draw_counts(shares: np.ndarray, seed: int) -> np.ndarray:
+    return np.bincount(_draw(shares, seed), minlength=len(shares)).astype(np.float64)
+
+
 class Rounds:
     """Any estimator. Our networks share one X, and draw rows afresh each epoch."""
 
@@ -55,6 +59,8 @@ class Rounds:
         selection = Selection(weights=shares * len(shares), resamples=self.resamples)
         trainer = self.trainer
         if isinstance(trainer, NetworkTrainer):
+            if self.resamples and getattr(trainer.template, "solver", "") == "lbfgs":
+                selection = Selection(weights=_draw_counts(shares, seed))  # no epochs
             # A member need not converge: it only has to beat chance.
             plan = [Member(seed, selection, name)]
             return trainer.template._fit_plan(trainer.data, plan, 1, warns=False)[0]
@@ -87,6 +93,5 @@ class StumpRounds:
         stump = copy.copy(self.template)
         if not self.resamples:
             return stump, *self.grower.grow(stump, shares)
-        counts = np.bincount(_draw(shares, seed), minlength=len(shares))
-        sides, _ = self.grower.grow(stump, counts.astype(np.float64))
+        sides, _ = self.grower.grow(stump, _draw_counts(shares, seed))
         return stump, sides, self.grower.labels.tally(sides, shares)

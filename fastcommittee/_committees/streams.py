@@ -85,7 +85,7 @@ class Stream:
     """
 
     def __init__(self, batches: Iterator[tuple[Any, Any]], max_draws: int) -> None:
-        self.batches, self.max_draws = batches, max_draws
+        self.batches, self.max_draws = batches, int(max_draws)
         self.position = self.batch_start = 0
         self.X, self.codes = None, np.empty(0, np.int32)
         self.ended: str | None = None
