@@ -334,3 +334,16 @@ def test_only_the_proportions_of_the_weights_count(shops):
     )
     lopsided = np.append(1, np.full(399, 1e-200))
     assert np.isfinite(model.fit(*shops, lopsided).predict(shops[0])).all()
+
+
+def test_a_sharp_threshold_gets_a_step_and_noise_gets_none(rng):
+    X = pd.DataFrame({"dose": rng.uniform(0, 100, 1000), "age": rng.normal(size=1000)})
+    model = quick(CommitteeClassifier).fit(X, X["dose"] > 41.3)
+    names = model.encoder_.get_feature_names_out()
+    assert names[-3:].tolist() == [f"dose_step0_fold{k}" for k in range(3)]
+    near = pd.DataFrame({"dose": [40.9, 41.7], "age": 0.0})
+    assert model.predict_proba(near)[:, 1] == pytest.approx([0, 1], abs=0.1)
+    for k, member in enumerate(model.estimators_):  # each reads its own fold's alone
+        assert member.coefs_[0][-3:].any(axis=1).tolist() == [i == k for i in range(3)]
+    model.fit(X, rng.uniform(size=1000) < 0.5)
+    assert not any("step" in name for name in model.encoder_.get_feature_names_out())

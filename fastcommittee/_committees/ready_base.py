@@ -243,7 +243,7 @@ class ReadyCommittee(Estimator, ABC):
         groups: np.ndarray | None,
         folds: list[Split],
     ) -> np.ndarray:
-        """Encode the training rows. Each fold gets target means from its own rows alone."""
+        """Encode the training rows. Each fold learns from its own rows' targets alone."""
         targets = self._learn_targets(y, weights)
         n_bins = choose_bins(len(y), table.n_columns, is_classifier(self))
         self.encoder_ = encoder = TableEncoder(self.categorical_features, n_bins=n_bins)
@@ -252,6 +252,7 @@ class ReadyCommittee(Estimator, ABC):
             targets, np.ones(len(y)) if weights is None else weights, groups
         )
         teaching = [rows for rows, _ in folds]
+        encoder._learn_steps(parsed, lesson, teaching)
         encoder._learn_means(parsed, lesson, teaching)
         inputs = encoder._encode(parsed)
         encoder._cross_fit(inputs, parsed, lesson, teaching)
@@ -279,8 +280,12 @@ class ReadyCommittee(Estimator, ABC):
     ) -> Workshop:
         template = self._template()
         data = template._prepare(inputs, self._member_targets(y), weights, given)
-        own = [self.encoder_._fold_outputs(fold) for fold in range(len(folds))]
-        return Workshop(template, data, folds, self.encoder_._bins(), own)
+        encoder = self.encoder_
+        own = [
+            (encoder._mean_outputs(k), encoder._step_outputs(k))
+            for k in range(len(folds))
+        ]
+        return Workshop(template, data, folds, encoder._bins(), own)
 
     def _sizes(self, n_rows: int) -> Sizes:
         """Choose from the data's shape whatever the user left to us."""

@@ -123,7 +123,9 @@ def _workshop(
         clues, sizes[:, 0] if sizes.shape[1] == 1 else sizes, weights
     )
     no_bins, no_inputs = np.zeros(clues.shape[1], bool), np.empty(0, int)
-    return Workshop(template, data, folds, no_bins, [no_inputs] * len(folds))
+    return Workshop(
+        template, data, folds, no_bins, [(no_inputs, no_inputs)] * len(folds)
+    )
 
 
 def _train(

@@ -83,7 +83,7 @@ class Workshop:
     folds : list of (rows, held-out rows)
     is_bin : ndarray of bool
         A mask of the inputs that all members read.
-    own_inputs : list of ndarray
+    own_inputs : list of (means, steps)
         The further inputs of each fold, which only its members read.
     """
 
@@ -91,14 +91,18 @@ class Workshop:
     data: TrainingData
     folds: Sequence[Split]
     is_bin: np.ndarray
-    own_inputs: Sequence[np.ndarray]
+    own_inputs: Sequence[tuple[np.ndarray, np.ndarray]]
 
     def seat(self, index: int, seed: int, style: Style, sizes: Sizes) -> Seat:
         """Plan the member that holds out fold ``index`` mod k."""
         rows, held_out = self.folds[index % len(self.folds)]
-        own, features = self.own_inputs[index % len(self.folds)], None
-        if len(own):
-            features = np.append(np.arange(len(self.is_bin)), own).astype(np.int32)
+        (means, steps), features = self.own_inputs[index % len(self.folds)], None
+        is_bin = np.append(
+            self.is_bin, np.repeat([False, True], [len(means), len(steps)])
+        )
+        if len(is_bin) < self.data.train.inputs.n_columns:
+            shared = np.arange(len(self.is_bin))
+            features = np.concatenate([shared, means, steps], dtype=np.int32)
         if len(held_out) > MAX_STOPPING_ROWS:
             random = np.random.default_rng(seed)
             held_out = np.sort(
@@ -106,7 +110,7 @@ class Workshop:
             )
         template = copy.copy(self.template)
         vars(template).update(member_parameters(style, sizes))
-        is_bin = np.append(self.is_bin, np.zeros(len(own), bool))
+
         return Seat(
             template,
             refined(template._recipe(self.data), style, is_bin),

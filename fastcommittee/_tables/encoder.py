@@ -16,6 +16,7 @@ from .._estimator import Estimator, fitting
 from .._validation import row_blocks
 from .fields import Category, Field, learn_field
 from .reading import Table, folded
+from .steps import Steps, learn_steps, rows_to_read
 from .target_means import Lesson, class_targets, number_targets
 
 CATEGORICAL_FEATURES = kinds.one_of("auto", None) | kinds.Kind(
@@ -169,6 +170,11 @@ class TableEncoder(TransformerMixin, Estimator):
             for index, means in zip(self._crowded(), tables, strict=True):
                 column = columns[self._fields_[index].place]
                 names += [f"{column}_mean{i}{suffix}" for i in range(means.shape[1])]
+        for fold, steps in enumerate(self._steps_):
+            for i, place in enumerate(steps.columns):
+                names.append(
+                    f"{names[place].removesuffix('_value')}_step{i}_fold{fold}"
+                )
         return np.array(names, object)
 
     def _input_names(self, given: Any) -> list[str]:
@@ -199,6 +205,7 @@ class TableEncoder(TransformerMixin, Estimator):
         declared = _declared(self.categorical_features, table)
         self._fields_: list[Field] = []
         self._means_: list[list[np.ndarray]] = []
+        self._steps_: list[Steps] = []
         self.kinds_, columns = [], []
         for place in range(table.n_columns):
             column = table.column(place)
@@ -242,6 +249,20 @@ class TableEncoder(TransformerMixin, Estimator):
             for rows in folds
         ]
 
+    def _learn_steps(
+        self, parsed: Parsed, lesson: Lesson, folds: Sequence[np.ndarray]
+    ) -> None:
+        """Learn thresholds from the targets of each of these lists of rows."""
+        is_bin = self._bins()
+        columns = np.flatnonzero(~is_bin)
+        has_bins = np.append(is_bin[1:], False)[columns]  # bins follow their value
+        for rows in folds:
+            rows = rows_to_read(rows, len(columns))
+            some = Parsed(len(rows), [values[rows] for values in parsed.columns])
+            self._steps_.append(
+                learn_steps(self._encode(some), columns, has_bins, lesson, rows)
+            )
+
     def _cross_fit(
         self,
         encoded: np.ndarray,
@@ -253,7 +274,7 @@ class TableEncoder(TransformerMixin, Estimator):
         if not (crowded := self._crowded()):
             return
         for fold, rows in enumerate(folds):
-            own = self._fold_outputs(fold)
+            own = self._mean_outputs(fold)
             encoded[np.ix_(rows, own)] = 0
             for others, part in lesson.folds(rows):
                 tables = [
@@ -276,10 +297,15 @@ class TableEncoder(TransformerMixin, Estimator):
         """Tell which of those outputs are bins."""
         return np.array([part[0] != "=" and "bin" in part for part in self._parts()])
 
-    def _fold_outputs(self, fold: int) -> np.ndarray:
-        """List the outputs that were learnt from one fold's targets."""
+    def _mean_outputs(self, fold: int) -> np.ndarray:
+        """List the outputs that are one fold's target means."""
         size = sum(means.shape[1] for means in self._means_[0]) if self._means_ else 0
         return len(self._parts()) + fold * size + np.arange(size)
+
+    def _step_outputs(self, fold: int) -> np.ndarray:
+        """List the outputs that are one fold's steps. They come last."""
+        sizes = [len(steps.columns) for steps in self._steps_]
+        return self._width() - sum(sizes[fold:]) + np.arange(sizes[fold])
 
     def _read(self, X: Any, owner: str) -> Parsed:
         """Read a later table. Messages speak of the estimator ``owner``."""
@@ -314,7 +340,9 @@ class TableEncoder(TransformerMixin, Estimator):
         return range(table.n_columns)
 
     def _width(self) -> int:
-        return len(self._parts()) + len(self._means_) * len(self._fold_outputs(0))
+        n_means = len(self._means_) * len(self._mean_outputs(0))
+        n_steps = sum(len(steps.columns) for steps in self._steps_)
+        return len(self._parts()) + n_means + n_steps
 
     def _encode(self, parsed: Parsed) -> np.ndarray:
         encoded = np.zeros((parsed.n_rows, self._width()), np.float32)
@@ -336,8 +364,10 @@ class TableEncoder(TransformerMixin, Estimator):
             end = first + len(field.parts())
             field.encode(values[rows], out[:, first:end])
             first = end
-        if means := [self._look_up(one, parsed, rows) for one in self._means_ if one]:
-            out[:, first:] = np.hstack(means)
+        learnt = [self._look_up(one, parsed, rows) for one in self._means_ if one]
+        learnt += [steps.encode(out) for steps in self._steps_ if len(steps.columns)]
+        if learnt:
+            out[:, first:] = np.hstack(learnt)
 
     def __sklearn_is_fitted__(self) -> bool:
         return hasattr(self, "_fields_")
