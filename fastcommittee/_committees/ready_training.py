@@ -12,9 +12,10 @@ import numpy as np
 from .._learners.data import TrainingData
 from .._learners.plan import Member, Selection
 from .._learners.recipe import Recipe, Trained
-from .._learners.splits import Split, k_folds, restrict
+from .._learners.splits import Split, restrict
 from .._learners.training import train_member, warn_of_trouble
 from .._parallel import Progress, count_workers, run_tasks
+from .._tables.target_means import shuffled_folds
 from .ready_recipe import Sizes, Style, member_parameters, refined
 
 MAX_STOPPING_ROWS = 30_000  # more would cost time and not change the choice
@@ -24,8 +25,7 @@ def own_folds(
     n_rows: int, n_folds: int, seed: int, strata: Any, groups: Any
 ) -> list[Split]:
     """Make shuffled folds, and fewer if there are too few rows or groups."""
-    n_units = n_rows if groups is None else len(np.unique(groups))
-    if n_units < 2:
+    if n_rows < 2 or (groups is not None and np.ptp(groups) == 0):
         found = f"n_samples={n_rows}" if n_rows < 2 else "all rows are in one group"
         raise ValueError(
             f"Each member needs rows to train on and rows to stop on, but {found}. "
@@ -34,7 +34,7 @@ def own_folds(
     rows = np.arange(n_rows, dtype=np.int32)
     if strata is not None and groups is None:
         return _dealt(strata, min(n_folds, n_rows), seed)
-    return k_folds(rows, min(n_folds, n_units), seed, groups=groups)
+    return shuffled_folds(rows, n_folds, seed, groups)
 
 
 def _dealt(strata: np.ndarray, n_folds: int, seed: int) -> list[Split]:

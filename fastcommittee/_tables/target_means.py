@@ -7,8 +7,7 @@ for every class, so its width is not bounded.
 from dataclasses import dataclass
 
 import numpy as np
-
-from .._learners.splits import k_folds
+from sklearn.model_selection import GroupKFold, KFold
 
 MAX_TARGETS = 8
 N_FOLDS = 10
@@ -24,17 +23,28 @@ class Lesson:
 
     def means(self, codes: np.ndarray, n_codes: int, rows: np.ndarray) -> np.ndarray:
         """Return codes x targets from some rows, about their mean and shrunk towards it."""
-        weights = self.weights[rows] / self.weights[rows].mean()
+        codes, weights = codes[rows], self.weights[rows]
+        weights /= weights.mean()
         return np.column_stack(
-            [_shrunk(codes[rows], n_codes, y, weights) for y in self.targets[rows].T]
+            [_shrunk(codes, n_codes, y, weights) for y in self.targets[rows].T]
         )
 
     def folds(self, rows: np.ndarray) -> list[tuple[np.ndarray, np.ndarray]]:
         """Split rows, so that none need be encoded with its own target or its group's."""
-        n_units = len(rows if self.groups is None else np.unique(self.groups[rows]))
-        if n_units < 2:
-            return []
-        return k_folds(rows, min(N_FOLDS, n_units), 0, groups=self.groups)
+        return shuffled_folds(rows, N_FOLDS, 0, self.groups)
+
+
+def shuffled_folds(
+    rows: np.ndarray, n_folds: int, seed: int, groups: np.ndarray | None
+) -> list[tuple[np.ndarray, np.ndarray]]:
+    """Split distinct rows into fewer folds if need be, and none if they are one group."""
+    groups = None if groups is None else groups[rows]
+    n_units = len(rows) if groups is None else np.count_nonzero(np.bincount(groups))
+    if n_units < 2:
+        return []
+    kind = KFold if groups is None else GroupKFold
+    splitter = kind(min(n_folds, int(n_units)), shuffle=True, random_state=seed)
+    return [(rows[a], rows[b]) for a, b in splitter.split(rows, groups=groups)]
 
 
 def _shrunk(
