@@ -12,7 +12,7 @@ demo: .venv/built
 test: .venv/built .venv/with-test
 	.venv/bin/python -m pytest -n auto
 
-lint: .venv/built .venv/with-lint
+lint: .venv/built .venv/with-lint .venv/with-test
 	.venv/bin/ruff check
 	.venv/bin/ruff format --check
 	PATH="$(CURDIR)/.venv/bin:$$PATH" cython-lint fastcommittee/_core/*.pyx fastcommittee/_core/*.pxd

@@ -17,6 +17,7 @@ except ModuleNotFoundError as error:
 
 if _TYPE_CHECKING:
     from . import datasets, kernels
+    from . import plot as plot
     from ._committees.adaboost_classifier import AdaBoostClassifier
     from ._committees.adaboost_regressor import AdaBoostRegressor
     from ._committees.averaging import AveragingClassifier, AveragingRegressor
@@ -67,7 +68,8 @@ def __getattr__(name: str) -> _Any:
     if name in _HOMES:
         globals()[name] = getattr(_import_module(_HOMES[name], __name__), name)
         return globals()[name]
-    if name in __all__:
+    # `plot` is not in __all__, or `import *` would need matplotlib.
+    if name in (*__all__, "plot"):
         return _import_module(f".{name}", __name__)
     raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
 

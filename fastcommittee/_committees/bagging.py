@@ -23,7 +23,6 @@ from .._validation import (
 from .bags import Bag, Pool, row_pools
 from .combiners import ClassCombiner, NumberCombiner
 from .members import can_stop, member_trainer
-from .panel import Panel
 from .static import FIT, StaticCommittee
 
 MAX_DRAWS = 2**31 - 1
@@ -248,7 +247,7 @@ class BaseBagging(StaticCommittee):
                 len(left_out), X.shape[1] if isinstance(X, np.ndarray) else 1
             ):
                 part = panel.readable(X[left_out[block]])
-                sums[left_out[block]] += self._contribution(panel, index, part)
+                sums[left_out[block]] += panel.contribution(self._combine)(index, part)
         covered = counts > 0
         self.oob_coverage_ = float(covered.sum() / len(rows))
         if self.oob_coverage_ < 1:
@@ -264,13 +263,6 @@ class BaseBagging(StaticCommittee):
             if covered.any()
             else np.nan
         )
-
-    def _contribution(self, panel: Panel, index: int, X: Any) -> np.ndarray:
-        """Return what one member adds to the committee's answer."""
-        ask = {"sum": panel.raw_answer, "vote": panel.vote}.get(
-            self._combine, panel.answer
-        )
-        return ask(index, X)
 
     def _set_out_of_bag(self, sums: np.ndarray, counts: np.ndarray) -> np.ndarray:
         """Keep and return the out-of-bag answers; ``counts`` is NaN for none."""

@@ -129,6 +129,10 @@ class Panel:
         """Return what ``combine="sum"`` adds: a network's output units as they are."""
         return self.answer(index, X, **params)
 
+    def contribution(self, combine: str) -> Any:
+        """Return the way of asking a member whose mean is the committee's answer."""
+        return {"sum": self.raw_answer, "vote": self.vote}.get(combine, self.answer)
+
     def mean(self, X: Any, raw: bool = False, **params: Any) -> np.ndarray:
         """Return the mean of the answers, or of the raw answers."""
         return self.average(self.raw_answer if raw else self.answer, X, **params)

@@ -1,0 +1,61 @@
+"""What all the pictures share."""
+
+from typing import Any
+
+import narwhals.stable.v2 as nw
+import numpy as np
+
+try:
+    from matplotlib.axes import Axes
+except ImportError as error:
+    raise ImportError(
+        "fastcommittee.plot needs matplotlib: install the `plot` extra."
+    ) from error
+
+# Names come from users' data, so a $ or a _ in one must not be read as TeX.
+PLAIN: dict[str, Any] = {"parse_math": False, "usetex": False}
+
+
+def axes(ax: Axes | None) -> Axes:
+    """Return the given axes, or those of a new figure."""
+    if ax is not None:
+        return ax
+    from matplotlib import pyplot
+
+    return pyplot.subplots(layout="constrained")[1]
+
+
+def require(model: Any, attribute: str, what: str) -> Any:
+    """Return an attribute that the picture needs, or say what kind of model has it."""
+    if (value := getattr(model, attribute, None)) is None:
+        raise ValueError(
+            f"This picture needs {what}, but got {type(model).__name__} without {attribute}."
+        )
+    return value
+
+
+def columns_of(X: Any) -> tuple[list[Any], list[str]]:
+    """Return a table's or an array's columns, and their names."""
+    if nw.dependencies.is_into_dataframe(X):
+        frame = nw.from_native(X, eager_only=True)
+        return [one.to_numpy() for one in frame.iter_columns()], list(
+            map(str, frame.columns)
+        )
+    X = np.asarray(X)
+    if X.ndim != 2:
+        raise ValueError(f"X must be rows x columns, got shape {X.shape}.")
+    return list(X.T), [f"x{i}" for i in range(X.shape[1])]
+
+
+def shaped_as(X: Any, values: np.ndarray) -> Any:
+    """Put new rows into a table with X's column names, if it has any."""
+    if not nw.dependencies.is_into_dataframe(X):
+        return values
+    frame = nw.from_native(X, eager_only=True)
+    columns = dict(zip(frame.columns, values.T, strict=True))
+    return nw.from_dict(columns, backend=frame.implementation).to_native()
+
+
+def name_of(y: Any) -> str:
+    """Return a target's own name, if it has one."""
+    return str(getattr(y, "name", None) or "y")

@@ -1,0 +1,223 @@
+"""Pictures of a mixture of experts."""
+
+import math
+from itertools import cycle
+from typing import Any
+
+import numpy as np
+from matplotlib.collections import LineCollection
+from matplotlib.colors import to_rgba_array
+from matplotlib.lines import Line2D
+from sklearn.base import is_classifier
+from sklearn.utils.validation import check_is_fitted
+
+from .canvas import PLAIN, Axes, axes, columns_of, name_of, require, shaped_as
+
+GRID = 240
+MAX_DRAWN_EXPERTS = 256
+
+
+def _colours(n: int) -> np.ndarray:
+    return to_rgba_array([f"C{i}" for i in range(n)])
+
+
+def _check_mixture(model: Any) -> tuple[int, ...]:
+    """Return the branching of a fitted mixture."""
+    check_is_fitted(model)
+    branching = require(model, "_mixture_", "a mixture of experts").branching
+    if math.prod(branching) > MAX_DRAWN_EXPERTS:
+        raise ValueError(f"A picture can hold at most {MAX_DRAWN_EXPERTS} experts.")
+    return branching
+
+
+def experts(model: Any, X: Any, y: Any, *, ax: Axes | None = None) -> Axes:
+    """Draw a mixture's experts and the regions that the gates give them.
+
+    With one feature, each expert's prediction is a line that fades with its gate; for a
+    classifier it is the probability of the last class. With two, the plane is coloured
+    by the gates, under contours of the prediction. Each row takes the colour of the
+    expert that most likely made it.
+
+    Parameters
+    ----------
+    model : MixtureOfExpertsRegressor or MixtureOfExpertsClassifier
+        A fitted one, with one or two features and one output.
+    X : array-like of shape (n_samples, n_features)
+        The rows.
+    y : array-like of shape (n_samples,)
+        Their targets.
+    ax : matplotlib.axes.Axes, default=None
+        Where to draw; by default in a new figure.
+
+    Returns
+    -------
+    ax : matplotlib.axes.Axes
+        The axes.
+    """
+    colours = _colours(math.prod(_check_mixture(model)))
+    if model.n_features_in_ > 2 or np.size(y) != len(y):
+        raise ValueError(
+            "This picture needs one or two features and one output. Try gate_tree."
+        )
+    owners = colours[model.posterior_proba(X, y).argmax(axis=1)]
+    columns, names = columns_of(X)
+    columns = [np.asarray(column, np.float64) for column in columns]
+    ax = axes(ax)
+    if len(columns) == 1:
+        heights = (
+            np.ravel(y) == model.classes_[-1] if is_classifier(model) else np.ravel(y)
+        )
+        ax.scatter(columns[0], heights, s=14, c=owners, linewidths=0)
+        _draw_lines(ax, model, X, _span(columns[0]), colours)
+        names.append(f"P({model.classes_[-1]})" if is_classifier(model) else name_of(y))
+    else:
+        _draw_plane(ax, model, X, [_span(column) for column in columns], colours)
+        _draw_points(ax, model, columns, np.ravel(y), owners)
+    ax.set_xlabel(names[0], **PLAIN)
+    ax.set_ylabel(names[1], **PLAIN)
+    return ax
+
+
+def _span(column: np.ndarray) -> np.ndarray:
+    margin = np.ptp(column) / 25 or 1
+    return np.linspace(column.min() - margin, column.max() + margin, GRID)
+
+
+def _draw_lines(
+    ax: Axes, model: Any, X: Any, x: np.ndarray, colours: np.ndarray
+) -> None:
+    rows, limits = shaped_as(X, x[:, np.newaxis]), ax.get_ylim()
+    gates, lines = model.gate_proba(rows), model.predict_members(rows)
+    if is_classifier(model):
+        lines, mean = lines[..., -1], model.predict_proba(rows)[:, -1]
+    else:
+        mean = model.predict(rows)
+    for line, gate, colour in zip(lines, gates.T, colours, strict=True):
+        points = np.column_stack([x, line])
+        faded = np.column_stack(
+            [np.tile(colour[:3], (GRID - 1, 1)), np.sqrt(gate[1:].clip(0, 1))]
+        )
+        ax.add_collection(
+            LineCollection(
+                list(np.stack([points[:-1], points[1:]], 1)), colors=faded, linewidths=2
+            )
+        )
+    ax.plot(x, mean, color="black", linestyle="--", linewidth=1, label="mixture")
+    ax.imshow(
+        _blend(gates, colours)[np.newaxis],
+        extent=(x[0], x[-1], *limits),
+        aspect="auto",
+        zorder=0,
+    )
+    ax.set(xlim=(x[0], x[-1]), ylim=limits)  # an expert runs far off outside its region
+    ax.legend()
+
+
+def _blend(gates: np.ndarray, colours: np.ndarray) -> np.ndarray:
+    """Mix the experts' colours by their gates, as a pale background."""
+    return (0.8 + 0.2 * gates @ colours[:, :3]).clip(0, 1)
+
+
+def _draw_plane(
+    ax: Axes, model: Any, X: Any, spans: list[np.ndarray], colours: np.ndarray
+) -> None:
+    across, up = np.meshgrid(*spans)
+    rows = shaped_as(X, np.column_stack([across.ravel(), up.ravel()]))
+    image = _blend(model.gate_proba(rows), colours).reshape(GRID, GRID, 3)
+    ax.imshow(
+        image,
+        extent=(spans[0][0], spans[0][-1], spans[1][0], spans[1][-1]),
+        origin="lower",
+        aspect="auto",
+    )
+    style: dict[str, Any] = {"colors": "0.25", "linewidths": 0.8}
+    if not is_classifier(model):
+        ax.clabel(
+            ax.contour(across, up, model.predict(rows).reshape(GRID, GRID), **style),
+            fontsize=8,
+        )
+        return
+    probabilities = model.predict_proba(rows)
+    for k in np.unique(probabilities.argmax(axis=1))[:-1]:  # the borders of the classes
+        lead = probabilities[:, k] - np.delete(probabilities, k, axis=1).max(axis=1)
+        ax.contour(across, up, lead.reshape(GRID, GRID), levels=[0], **style)
+
+
+def _draw_points(
+    ax: Axes, model: Any, columns: list[np.ndarray], y: np.ndarray, owners: np.ndarray
+) -> None:
+    if not is_classifier(model):
+        ax.scatter(columns[0], columns[1], s=12, c=owners, linewidths=0)
+        return
+    handles = []
+    for label, marker in zip(model.classes_, cycle("o^sDvP*X<>"), strict=False):
+        own = y == label
+        ax.scatter(
+            columns[0][own],
+            columns[1][own],
+            s=16,
+            c=owners[own],
+            marker=marker,
+            linewidths=0,
+        )
+        handles.append(Line2D([], [], color="0.4", marker=marker, linestyle=""))
+    legend = ax.legend(handles, ["class"] * len(handles))
+    for text, label in zip(legend.get_texts(), model.classes_, strict=True):
+        text.update(PLAIN | {"text": str(label)})  # set here, since a legend hides "_a"
+
+
+def gate_tree(model: Any, X: Any, *, ax: Axes | None = None) -> Axes:
+    """Draw a mixture's tree of gates, with the share of the rows that takes each branch.
+
+    Parameters
+    ----------
+    model : MixtureOfExpertsRegressor or MixtureOfExpertsClassifier
+        A fitted one.
+    X : array-like of shape (n_samples, n_features)
+        The rows that are sent down the tree.
+    ax : matplotlib.axes.Axes, default=None
+        Where to draw; by default in a new figure.
+
+    Returns
+    -------
+    ax : matplotlib.axes.Axes
+        The axes. Experts have the numbers and the colours that they have elsewhere.
+    """
+    branching, ax = _check_mixture(model), axes(ax)
+    shares = model.gate_proba(X).mean(axis=0)
+    heights = -np.arange(len(shares), dtype=float)
+    for leaf, (share, colour) in enumerate(
+        zip(shares, _colours(len(shares)), strict=True)
+    ):
+        box = {"boxstyle": "round", "facecolor": colour, "alpha": 0.35, "linewidth": 0}
+        ax.text(
+            len(branching) + 0.05,
+            -leaf,
+            f"expert {leaf}: {share:.0%}",
+            va="center",
+            bbox=box,
+        )
+    for depth, n in reversed(list(enumerate(branching))):
+        above = heights.reshape(-1, n).mean(axis=1)
+        for parent, child, share in zip(
+            np.repeat(above, n), heights, shares, strict=True
+        ):
+            ax.plot(
+                [depth, depth + 1],
+                [parent, child],
+                color="0.6",
+                linewidth=0.5 + 10 * share,
+                solid_capstyle="round",
+            )
+        heights, shares = above, shares.reshape(-1, n).sum(axis=1)
+        for height, share in zip(heights, shares, strict=True):
+            box = {"boxstyle": "round", "facecolor": "white", "edgecolor": "0.4"}
+            ax.text(
+                depth, height, f"gate: {share:.0%}", ha="center", va="center", bbox=box
+            )
+    ax.set(
+        xlim=(-0.15 * len(branching) - 0.1, 1.3 * len(branching) + 0.2),
+        ylim=(0.5 - math.prod(branching), 0.5),
+    )
+    ax.set_axis_off()
+    return ax

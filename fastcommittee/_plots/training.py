@@ -1,0 +1,187 @@
+"""Pictures of how a learner or a committee trained."""
+
+import math
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+from sklearn.base import is_classifier
+from sklearn.metrics import root_mean_squared_error, zero_one_loss
+from sklearn.utils.validation import check_is_fitted
+
+from .canvas import PLAIN, Axes, axes, require
+
+
+def learning_curves(model: Any, *, ax: Axes | None = None) -> Axes:
+    """Draw a network's training and validation losses, and where it stopped.
+
+    Parameters
+    ----------
+    model : estimator
+        A fitted MLP, delta rule or perceptron, or such a member of a committee.
+    ax : matplotlib.axes.Axes, default=None
+        Where to draw; by default in a new figure.
+
+    Returns
+    -------
+    ax : matplotlib.axes.Axes
+        The axes.
+    """
+    check_is_fitted(model)
+    training = require(model, "loss_curve_", "a network trained by epochs")
+    ax = axes(ax)
+    ax.plot(np.arange(1, len(training) + 1), training, label="training")
+    if validation := getattr(model, "validation_loss_curve_", None):
+        # The last epoch is validated even if the interval does not end there.
+        epochs = np.arange(1, len(validation) + 1) * getattr(
+            model, "validation_interval", 1
+        )
+        ax.plot(np.minimum(epochs, len(training)), validation, label="validation")
+    if best := getattr(model, "best_iteration_", None):
+        ax.axvline(best, color="0.3", linestyle=":", label=f"kept: epoch {best}")
+    ax.set(xlabel="epoch", ylabel="loss")
+    ax.legend()
+    return ax
+
+
+def committee_error(
+    model: Any, X: Any, y: Any, *, label: str | None = None, ax: Axes | None = None
+) -> Axes:
+    """Draw a committee's error against the number of its members.
+
+    Parameters
+    ----------
+    model : estimator
+        A fitted AdaBoost, averaging, bagging or ready-made committee. Those that do not
+        boost are drawn as the mean of their first members, or as ``combine`` says.
+    X : array-like of shape (n_samples, n_features)
+        The rows.
+    y : array-like of shape (n_samples,)
+        Their targets.
+    label : str, default=None
+        The curve's name in the legend.
+    ax : matplotlib.axes.Axes, default=None
+        Where to draw; by default in a new figure.
+
+    Returns
+    -------
+    ax : matplotlib.axes.Axes
+        The axes. The error is the share of mistakes, or the RMSE.
+    """
+    check_is_fitted(model)
+    require(model, "estimators_", "a committee")
+    has_classes = is_classifier(model)
+    measure = zero_one_loss if has_classes else root_mean_squared_error
+    errors = [measure(y, predicted) for predicted in _stages(model, X)]
+    ax = axes(ax)
+    ax.plot(np.arange(1, len(errors) + 1), errors, label=label)
+    ax.set(xlabel="members", ylabel="error rate" if has_classes else "RMSE")
+    return _with_legend(ax, label)
+
+
+def _stages(model: Any, X: Any) -> Iterator[np.ndarray]:
+    if hasattr(model, "staged_predict"):
+        yield from model.staged_predict(X)
+        return
+    total: Any = 0.0
+    for count, answer in enumerate(_contributions(model, X), 1):
+        total = total + answer
+        yield (
+            model.classes_[total.argmax(axis=1)]
+            if is_classifier(model)
+            else total / count
+        )
+
+
+def _contributions(model: Any, X: Any) -> Any:
+    predict_members = require(
+        model, "predict_members", "members that are averaged or boosted"
+    )
+    if not hasattr(model, "_convene"):
+        return predict_members(X)
+    panel, X = model._convene(X)
+    return panel.each(panel.contribution(model._combine), X)
+
+
+def margins(
+    model: Any, X: Any, y: Any, *, label: str | None = None, ax: Axes | None = None
+) -> Axes:
+    """Draw the cumulative distribution of AdaBoost's margins.
+
+    Parameters
+    ----------
+    model : AdaBoostClassifier
+        A fitted one.
+    X : array-like of shape (n_samples, n_features)
+        The rows.
+    y : array-like of shape (n_samples,)
+        Their labels.
+    label : str, default=None
+        The curve's name in the legend.
+    ax : matplotlib.axes.Axes, default=None
+        Where to draw; by default in a new figure.
+
+    Returns
+    -------
+    ax : matplotlib.axes.Axes
+        The axes. The curve's height at 0 is the error rate.
+    """
+    values = np.sort(require(model, "margins", "an AdaBoostClassifier")(X, y))
+    ax = axes(ax)
+    shares = np.arange(len(values) + 1) / len(values)
+    ax.step(np.r_[-1, values, 1], np.r_[shares, 1], where="post", label=label)
+    ax.axvline(0, color="0.8", linewidth=1, zorder=0)
+    ax.set(xlabel="margin", ylabel="share of rows at or below", xlim=(-1, 1))
+    return _with_legend(ax, label)
+
+
+def _with_legend(ax: Axes, label: str | None) -> Axes:
+    if label is not None:
+        for text in ax.legend().get_texts():
+            text.update(PLAIN)
+    return ax
+
+
+def weight_images(
+    model: Any, shape: tuple[int, int], *, ax: Axes | None = None
+) -> Axes:
+    """Draw each first-layer unit's weights as an image.
+
+    Parameters
+    ----------
+    model : estimator
+        A fitted MLP, delta rule or perceptron whose inputs are pixels.
+    shape : tuple of int
+        The height and the width of an input image.
+    ax : matplotlib.axes.Axes, default=None
+        Where to draw; by default in a new figure.
+
+    Returns
+    -------
+    ax : matplotlib.axes.Axes
+        The axes. White is positive, black negative and grey 0, on one scale for all.
+    """
+    check_is_fitted(model)
+    weights = require(model, "_layers", "one network")()[0][0]
+    if np.shape(shape) != (2,) or min(shape) < 1 or math.prod(shape) != len(weights):
+        raise ValueError(
+            f"shape must be a height and a width of {len(weights)} pixels in all, got {shape}."
+        )
+    n_units, (height, width) = weights.shape[1], shape
+    across = n_units if n_units <= 5 else math.ceil(math.sqrt(n_units))
+    down = math.ceil(n_units / across)
+    tiles = np.full(
+        (down * across, height + 1, width + 1), np.nan
+    )  # with a gap between
+    tiles[:n_units, :height, :width] = weights.T.reshape(n_units, height, width)
+    sheet = tiles.reshape(down, across, height + 1, width + 1).swapaxes(1, 2)
+    limit, ax = float(np.abs(weights).max()) or 1, axes(ax)
+    ax.imshow(
+        sheet.reshape(down * (height + 1), -1)[:-1, :-1],
+        "gray",
+        vmin=-limit,
+        vmax=limit,
+        interpolation="nearest",
+    )
+    ax.set_axis_off()
+    return ax

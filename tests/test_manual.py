@@ -1,0 +1,67 @@
+"""The examples, and the Python in the README and the manual, run as typed."""
+
+import re
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+ROOT = Path(__file__).parents[1]
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+# What each example must print: a pattern, and a test of what its groups matched.
+CLAIMS = {
+    "by_hand": (
+        r"member: ([\d.]+)%.*committee: ([\d.]+)%",
+        lambda one, all_: 90 < one < all_,
+    ),
+    "demo": (r"([\d.]+)%.*?([\d.]+)%", lambda *shares: min(shares) > 60),
+    "from_scikit_learn": (
+        r"([\d.]+)%.*?([\d.]+)%",
+        lambda theirs, ours: ours > theirs - 2,
+    ),
+    "on_dask": (r"same bits as here: True", lambda: True),
+    "raw_table": (
+        r"R² ([\d.]+); (\d+)%",
+        lambda r2, inside: r2 > 0.85 and 85 < inside < 95,
+    ),
+    "regimes": (r"true regimes: ([\d.]+)", lambda agreement: agreement > 0.9),
+    "what_to_label": (r"([\d.]+)%.*?([\d.]+)%", lambda chosen, random: chosen > random),
+    "wrong_labels": (r"(\d+) of the 25", lambda found: found > 12),
+}
+
+
+@pytest.mark.parametrize(
+    "path", sorted(ROOT.glob("examples/*.py")), ids=lambda path: path.stem
+)
+def test_example(path):
+    ran = subprocess.run(
+        [sys.executable, "-X", "utf8", "-m", f"examples.{path.stem}"],
+        cwd=ROOT,
+        capture_output=True,
+        encoding="utf-8",
+        check=False,
+    )
+    assert ran.returncode == 0, ran.stderr
+    pattern, holds = CLAIMS[path.stem]
+    found = re.search(pattern, ran.stdout, re.DOTALL)
+    assert found, ran.stdout
+    assert holds(*map(float, found.groups())), ran.stdout
+
+
+def code_of(page):
+    return re.findall(
+        r"^```python\n(.*?)^```", page.read_text("utf-8"), re.DOTALL | re.MULTILINE
+    )
+
+
+@pytest.mark.parametrize(
+    "page", list(filter(code_of, PAGES)), ids=lambda page: page.name
+)
+def test_page(page, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("MPLBACKEND", "Agg")
+    names = {}
+    for code in code_of(page):
+        exec(compile(code, str(page), "exec"), names)
+    assert any("fastcommittee" in repr(value) for value in names.values())
