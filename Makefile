@@ -4,7 +4,7 @@ PYTHON ?= python3
 SOURCES := pyproject.toml setup.py $(wildcard fastcommittee/_core/*.p[yx][xd]) \
            $(shell find csrc -type f)
 
-.PHONY: demo test lint sanitize bench wheel portability clean
+.PHONY: demo test lint sanitize bench accuracy experiments docs wheel portability clean
 
 demo: .venv/built
 	.venv/bin/python -m examples.demo
@@ -33,6 +33,15 @@ sanitize: .venv/built .venv/with-test
 bench: .venv/built .venv/with-bench
 	.venv/bin/python -m pytest bench -q -rs --benchmark-quiet
 	.venv/bin/python -m bench.scaling
+
+accuracy: .venv/built .venv/with-bench
+	.venv/bin/python -m bench.accuracy
+
+experiments: .venv/built .venv/with-test
+	.venv/bin/python -m bench.experiments
+
+docs: .venv/built .venv/with-docs .venv/with-plot
+	.venv/bin/mkdocs build --strict
 
 wheel: .venv/built .venv/with-release
 	.ci/wheel

@@ -7,7 +7,7 @@ from typing import Any, ClassVar, NamedTuple, Self
 
 import numpy as np
 from scipy import sparse
-from sklearn.base import clone, is_classifier, is_regressor
+from sklearn.base import is_regressor
 from sklearn.utils import (
     Tags,
     check_consistent_length,
@@ -30,7 +30,7 @@ from .._validation import (
     given_validation,
 )
 from .distribution import Distribution
-from .members import is_own_network, take
+from .members import checked_member, is_own_network, take, with_member_inputs
 from .rounds import chooses_to_resample, reads_floats
 
 MAX_DISCARDS = 10  # in a row, under on_failure="reset"
@@ -382,23 +382,3 @@ class BaseAdaBoost(Estimator, ABC):
 
     def __sklearn_tags__(self) -> Tags:
         return with_member_inputs(super().__sklearn_tags__(), self._member())
-
-
-def checked_member(committee: Any, member: Any) -> Any:
-    """Return a clone of the member, unless it predicts the wrong kind of target."""
-    is_wrong = is_regressor if is_classifier(committee) else is_classifier
-    if hasattr(member, "__sklearn_tags__") and is_wrong(member):
-        raise kinds.ParameterError(
-            f"{type(committee).__name__} cannot boost a {type(member).__name__}: one "
-            "predicts classes and the other numbers."
-        )
-    return clone(member)
-
-
-def with_member_inputs(tags: Tags, member: Any) -> Tags:
-    """Let a committee's tags accept the inputs that its member does."""
-    if hasattr(member, "__sklearn_tags__") and not isinstance(member, type):
-        inputs = get_tags(member).input_tags
-        for name in ("sparse", "allow_nan", "pairwise"):
-            setattr(tags.input_tags, name, getattr(inputs, name))
-    return tags

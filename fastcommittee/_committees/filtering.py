@@ -32,8 +32,13 @@ from .._validation import (
     present_rows,
     row_blocks,
 )
-from .adaboost import checked_member, with_member_inputs
-from .members import is_own_network, member_trainer, take
+from .members import (
+    checked_member,
+    is_own_network,
+    member_trainer,
+    take,
+    with_member_inputs,
+)
 from .panel import Panel, make_panel, one_hot
 from .rounds import reads_floats
 from .streams import WINDOW, Classify, Disagreement, FairCoin, Filter, Rows, Stream

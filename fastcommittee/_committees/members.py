@@ -6,15 +6,16 @@ from typing import Any, Protocol
 
 import numpy as np
 from sklearn import get_config
-from sklearn.base import clone, is_classifier
+from sklearn.base import clone, is_classifier, is_regressor
 from sklearn.dummy import DummyClassifier
-from sklearn.utils import _safe_indexing, get_tags
+from sklearn.utils import Tags, _safe_indexing, get_tags
 from sklearn.utils.metadata_routing import MetadataRouter, get_routing_for_object
 from sklearn.utils.validation import has_fit_parameter
 
 from .._learners.base import NetworkEstimator
 from .._learners.plan import Member, Selection
 from .._parallel import Progress, blas_libraries, run_with_joblib
+from .._parameters import ParameterError
 from .._validation import Validation, present_rows
 
 
@@ -32,6 +33,31 @@ def is_own_network(estimator: Any) -> bool:
     return isinstance(estimator, NetworkEstimator) and type(
         estimator
     ).__module__.startswith("fastcommittee.")
+
+
+def has_tags(member: Any) -> bool:
+    """Tell whether a parameter, which may be anything, is an estimator with tags."""
+    return hasattr(member, "__sklearn_tags__") and not isinstance(member, type)
+
+
+def checked_member(committee: Any, member: Any) -> Any:
+    """Return a clone of the member, unless it predicts the wrong kind of target."""
+    is_wrong = is_regressor if is_classifier(committee) else is_classifier
+    if has_tags(member) and is_wrong(member):
+        raise ParameterError(
+            f"{type(committee).__name__} cannot have a {type(member).__name__} as a member: one "
+            "predicts classes and the other numbers."
+        )
+    return clone(member)
+
+
+def with_member_inputs(tags: Tags, member: Any) -> Tags:
+    """Let a committee's tags accept the inputs that its member does."""
+    if has_tags(member):
+        inputs = get_tags(member).input_tags
+        for name in ("sparse", "allow_nan", "pairwise"):
+            setattr(tags.input_tags, name, getattr(inputs, name))
+    return tags
 
 
 def can_stop(estimator: Any) -> bool:
@@ -147,8 +173,7 @@ class ForeignTrainer:
 
     def _needs_all_rows(self) -> bool:
         """Tell whether X is a square matrix of distances or kernel values."""
-        has_tags = hasattr(self.estimator, "__sklearn_tags__")
-        return has_tags and get_tags(self.estimator).input_tags.pairwise
+        return has_tags(self.estimator) and get_tags(self.estimator).input_tags.pairwise
 
     def _unweighted_rows(self, rows: Any, weights: np.ndarray | None) -> Any:
         if weights is None:

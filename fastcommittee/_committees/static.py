@@ -7,8 +7,6 @@ from typing import Any, ClassVar
 
 import numpy as np
 from sklearn.base import (
-    clone,
-    is_classifier,
     is_regressor,
 )
 from sklearn.utils import Tags, check_consistent_length, get_tags
@@ -29,7 +27,13 @@ from .._validation import (
     check_target,
     check_weights,
 )
-from .members import can_stop, routing_is_on
+from .members import (
+    can_stop,
+    checked_member,
+    has_tags,
+    routing_is_on,
+    with_member_inputs,
+)
 from .panel import NetworkPanel, Panel, make_panel
 
 FIT = """
@@ -93,18 +97,10 @@ class StaticCommittee(Estimator, ABC):
     def _check_training_data(
         self, X: Any, y: Any, sample_weight: Any, *, reset: bool = True
     ) -> tuple[Any, np.ndarray, np.ndarray | None]:
-        member = self._member()
-        if hasattr(member, "__sklearn_tags__") and (
-            is_regressor(member) if is_classifier(self) else is_classifier(member)
-        ):
-            raise kinds.ParameterError(
-                f"{type(self).__name__} cannot have a {type(member).__name__} as its "
-                "estimator: one predicts classes and the other numbers."
-            )
+        self.estimator_ = checked_member(self, self._member())
         y = check_target(self, y)
         X = check_table(self, X, reset=reset, as_given=self._keeps_tables)
         check_consistent_length(X, y)
-        self.estimator_ = clone(member)
         return X, self._learn_targets(y), check_weights(sample_weight, len(y))
 
     def _check_validation(self, given: Validation | None) -> Validation | None:
@@ -221,13 +217,8 @@ class StaticCommittee(Estimator, ABC):
         return hasattr(self, "estimators_")
 
     def __sklearn_tags__(self) -> Tags:
-        tags = super().__sklearn_tags__()
         member = self._member()
-        if hasattr(member, "__sklearn_tags__") and not isinstance(member, type):
-            own = get_tags(member)
-            tags.input_tags.sparse = own.input_tags.sparse
-            tags.input_tags.allow_nan = own.input_tags.allow_nan
-            tags.target_tags.multi_output = (
-                own.target_tags.multi_output and own.regressor_tags is not None
-            )
+        tags = with_member_inputs(super().__sklearn_tags__(), member)
+        if has_tags(member) and is_regressor(member):
+            tags.target_tags.multi_output = get_tags(member).target_tags.multi_output
         return tags

@@ -1,0 +1,46 @@
+site_name: fastcommittee
+site_dir: build/site
+theme: readthedocs
+
+nav:
+  - Choosing an estimator: index.md
+  - Raw tables: tables.md
+  - Single learners: learners.md
+  - Averaging and bagging: committees.md
+  - Boosting: boosting.md
+  - Mixtures of experts: mixtures.md
+  - The kernels: kernels.md
+  - Differences from scikit-learn: scikit-learn.md
+  - Threads, clusters and big data: parallel.md
+  - Model files: model-files.md
+  - Performance: performance.md
+  - Published experiments: results.md
+  - Data sets: data.md
+  - Limits and compatibility: limits.md
+  - Architecture: architecture.md
+  - API reference: api.md
+
+validation:
+  omitted_files: warn
+  anchors: warn
+
+plugins:
+  - search
+  - mkdocstrings:
+      handlers:
+        python:
+          options:
+            docstring_style: numpy
+            # Shared parts of the docstrings are filled in at import.
+            extensions: [docs/runtime_docstrings.py]
+            docstring_options: {warn_unknown_params: false}
+            docstring_section_style: list
+            filters: ["!^_"]
+            inherited_members: true
+            heading_level: 3
+            show_bases: false
+            show_root_heading: true
+            show_root_full_path: false
+            show_source: false
+
+exclude_docs: "*.py"
