@@ -7,20 +7,19 @@ loss for more, and RMSE for numbers.
 """
 
 import argparse
-import os
 import time
 from collections.abc import Callable, Sequence
-from pathlib import Path
 from statistics import mean, median
 from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 from sklearn.metrics import log_loss, roc_auc_score, root_mean_squared_error
-from sklearn.model_selection import KFold, ShuffleSplit, StratifiedKFold
+from sklearn.model_selection import KFold, StratifiedKFold
 
 from fastcommittee import CommitteeClassifier, CommitteeRegressor
 
+from .data import RAW_TARGETS, MissingDataError, read_table
 from .race import OURS
 
 CLASSES = (
@@ -41,11 +40,6 @@ NUMBERS = (
     "bike-sharing",
     "energy",
 )
-RAW_TARGETS = {
-    "titanic": "survived",
-    "penguins_raw": "Species",
-    "AmesHousing": "SalePrice",
-}
 SUITE = CLASSES + NUMBERS
 OUTSIDE = (
     "diabetes",
@@ -56,13 +50,6 @@ OUTSIDE = (
     *RAW_TARGETS,
 )
 REGRESSIONS = (*NUMBERS, "mcycle", "AmesHousing")
-# RMSE and negative log-likelihood in Lakshminarayanan, Pritzel and Blundell (2017).
-DEEP_ENSEMBLES = {
-    "concrete": (6.03, 3.06),
-    "energy": (2.09, 1.38),
-    "kin8nm": (0.09, -1.20),
-}
-DEFAULT_FOLDER = Path(__file__).parents[2] / "shared" / "data"
 
 
 class Result(NamedTuple):
@@ -70,16 +57,6 @@ class Result(NamedTuple):
 
     error: float
     seconds: float
-
-
-def read(folder: Path, name: str) -> tuple[pd.DataFrame, np.ndarray]:
-    """Return a table's inputs and its target."""
-    if name in RAW_TARGETS:
-        table, target = pd.read_csv(folder / "raw" / f"{name}.csv"), RAW_TARGETS[name]
-    else:
-        path, target = folder / "tables" / f"{name}.csv.gz", "target"
-        table = pd.read_csv(path, keep_default_na=False, na_values=[""])
-    return table.drop(columns=target), table[target].to_numpy()
 
 
 def committee(X: pd.DataFrame, has_classes: bool, n_jobs: int) -> tuple[Any, Any]:
@@ -136,9 +113,9 @@ def error(model: Any, X: Any, y: np.ndarray, has_classes: bool) -> float:
     return log_loss(y, probabilities, labels=model.classes_)
 
 
-def measure(folder: Path, name: str, contender: str, n_jobs: int) -> Result:
+def measure(name: str, contender: str, n_jobs: int) -> Result:
     """Fit and score one model on one table."""
-    table, y = read(folder, name)
+    table, y = read_table(name)
     has_classes, errors, seconds = name not in REGRESSIONS, [], []
     for train, test in splits(y, has_classes, name in RAW_TARGETS):
         model, X = MODELS[contender](table, has_classes, n_jobs)
@@ -149,15 +126,13 @@ def measure(folder: Path, name: str, contender: str, n_jobs: int) -> Result:
     return Result(mean(errors), mean(seconds))
 
 
-def compare(
-    folder: Path, names: Sequence[str], peers: Sequence[str], n_jobs: int
-) -> None:
+def compare(names: Sequence[str], peers: Sequence[str], n_jobs: int) -> None:
     """Print the errors and times as a Markdown table, and then their summary."""
     contenders, rows = [OURS, *peers], []
     ratios, times = [f"÷ {peer}" for peer in peers], [f"{one}, s" for one in contenders]
     _print_head("Table", *contenders, *ratios, *times)
     for name in names:
-        row = [measure(folder, name, contender, n_jobs) for contender in contenders]
+        row = [measure(name, contender, n_jobs) for contender in contenders]
         rows.append(row)
         _print_row(
             name,
@@ -172,28 +147,6 @@ def compare(
             f"{peer}: {sum(row[i].seconds for row in rows):.1f} s; our error is lower on "
             f"{sum(share < 1 for share in shares)} of {len(rows)}, and the median "
             f"ratio is {median(shares):.3f}"
-        )
-
-
-def uncertainty(folder: Path, n_splits: int, n_jobs: int) -> None:
-    """Print RMSE, NLL and coverage on random 90/10 splits, beside the published."""
-    _print_head(
-        "Table", "RMSE", "Published", "NLL", "Published", "Inside the 90% interval"
-    )
-    for name, (rmse, nll) in DEEP_ENSEMBLES.items():
-        (X, y), figures = read(folder, name), []
-        for train, test in ShuffleSplit(n_splits, test_size=0.1, random_state=0).split(
-            y
-        ):
-            model = committee(X, False, n_jobs)[0].fit(X.iloc[train], y[train])
-            rows, truth = X.iloc[test], y[test]
-            low, high = model.predict_interval(rows, coverage=0.9)
-            inside = np.mean((low <= truth) & (truth <= high))
-            surprise = -model.log_likelihood(rows, truth).mean()
-            figures.append((error(model, rows, truth, False), surprise, inside))
-        ours = np.mean(figures, axis=0)
-        _print_row(
-            name, f"{ours[0]:.3g}", rmse, f"{ours[1]:.2f}", nll, f"{ours[2]:.1%}"
         )
 
 
@@ -218,29 +171,16 @@ def main() -> None:
     add, peers = parser.add_argument, list(MODELS)[1:]
     add("tables", nargs="*", help="by default the suite's 14")
     add("--outside", action="store_true", help="the tables outside the suite instead")
-    add(
-        "--uncertainty",
-        type=int,
-        metavar="N",
-        help="RMSE, NLL and coverage on N splits",
-    )
     add("--peers", nargs="*", choices=peers, default=peers)
-    add(
-        "--data",
-        type=Path,
-        default=os.environ.get("FASTCOMMITTEE_DATA", DEFAULT_FOLDER),
-    )
     add("--n-jobs", type=int, default=-1)
     given = parser.parse_args()
-    if not given.data.is_dir():
-        parser.error(f"there is no data folder at {given.data}; name one with --data")
     if unknown := sorted(set(given.tables) - {*SUITE, *OUTSIDE}):
         parser.error(f"unknown tables {unknown}; choose from {SUITE + OUTSIDE}")
-    if given.uncertainty:
-        uncertainty(given.data, given.uncertainty, given.n_jobs)
-    else:
-        names = given.tables or (OUTSIDE if given.outside else SUITE)
-        compare(given.data, names, given.peers, given.n_jobs)
+    names = given.tables or (OUTSIDE if given.outside else SUITE)
+    try:
+        compare(names, given.peers, given.n_jobs)
+    except MissingDataError as error:
+        parser.error(str(error))
 
 
 if __name__ == "__main__":

@@ -22,7 +22,9 @@ MODELS = {
     "L-BFGS": fc.MLPClassifier(solver="lbfgs"),
     "k-fold stopping": fc.MLPClassifier(early_stopping="cv", **ENDLESS),
     "delta rule": fc.DeltaRuleClassifier(batch_size=64, **ENDLESS),
-    "bagged per-row networks": fc.BaggingClassifier(fc.MLPClassifier.textbook(**ENDLESS), 32, n_jobs=CORES),
+    "bagged per-row networks": fc.BaggingClassifier(
+        fc.MLPClassifier.textbook(**ENDLESS), 32, n_jobs=CORES
+    ),
     "boosted stumps": fc.AdaBoostClassifier(n_estimators=10**6, n_jobs=CORES),
     "boosted networks": fc.AdaBoostClassifier(fc.MLPClassifier(max_iter=2)),
     "filtering": fc.BoostingByFilteringClassifier(fc.MLPClassifier(**ENDLESS)),
@@ -35,7 +37,10 @@ MODELS = {
 def seconds_to_stop(model: Any, data: Any, delay: float) -> float:
     """Start a fit, press Ctrl-C after ``delay``, and time what follows."""
     press = threading.main_thread().ident, signal.SIGINT
-    timer, start = threading.Timer(delay, signal.pthread_kill, press), time.perf_counter()
+    timer, start = (
+        threading.Timer(delay, signal.pthread_kill, press),
+        time.perf_counter(),
+    )
     timer.start()
     with contextlib.suppress(KeyboardInterrupt):
         model.fit(*data)
@@ -51,7 +56,9 @@ def main() -> None:
     warnings.simplefilter("ignore")
     data = linear_classes(500_000, 20, 3)
     for name, model in MODELS.items():
-        print(f"{name}: {max(seconds_to_stop(model, data, delay) for delay in DELAYS):.2f} s")
+        print(
+            f"{name}: {max(seconds_to_stop(model, data, delay) for delay in DELAYS):.2f} s"
+        )
 
 
 if __name__ == "__main__":

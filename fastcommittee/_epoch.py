@@ -61,6 +61,7 @@ def run_epoch(
     velocities: Any,
     X: Any,
     targets: Any,
+    target_range: tuple[float, float],
     order: Any,
     rate: Any,
     **rule: Any,
@@ -70,6 +71,13 @@ def run_epoch(
     for name, value in rule.items():
         _KINDS[name].check(value, name)
     X, targets = _examples(X, targets)
+    if (
+        targets.size
+        and not target_range[0] <= targets.min() <= targets.max() <= target_range[1]
+    ):
+        raise ValueError(
+            f"This loss needs targets from {target_range[0]} to {target_range[1]}."
+        )
     states = [parameters, *_velocities(velocities, parameters)]
     check_apart([array for state in states for array in state], [X, targets])
     learner = Learner(

@@ -206,6 +206,10 @@ def encode_labels(y: np.ndarray, classes: np.ndarray, name: str = "y") -> np.nda
     """Return each label's place among the sorted classes, as int32."""
     if y.dtype == object:
         check_labels(y, name)
+    elif y.dtype == classes.dtype:  # the usual case, without another sort
+        codes = np.searchsorted(classes, y).clip(max=len(classes) - 1)
+        if (classes[codes] == y).all():
+            return codes.astype(np.int32)
     labels, inverse = np.unique(y, return_inverse=True)
     places = {label: place for place, label in enumerate(classes.tolist())}
     if unknown := [label for label in labels.tolist() if label not in places]:
@@ -218,7 +222,8 @@ def encode_labels(y: np.ndarray, classes: np.ndarray, name: str = "y") -> np.nda
 
 def as_output(values: np.ndarray, X: Any) -> np.ndarray:
     """Cast predictions: they are float64 unless the input is float32."""
-    is_float32 = getattr(X, "dtype", None) == np.float32
+    dtype = getattr(X, "dtype", None)  # of a data frame, this could be a column
+    is_float32 = isinstance(dtype, np.dtype) and dtype == np.float32
     return values.astype(np.float32 if is_float32 else np.float64, copy=False)
 
 

@@ -29,6 +29,11 @@ __all__ = [
     "weighted_resample",
 ]
 
+_TARGET_RANGES = {
+    "squared_error": (-_np.inf, _np.inf),
+    "log_loss": (0, 1),
+    "poisson": (0, _np.inf),
+}
 _SIZE = _parameters.integer(0, 2**40)
 _SEED = _parameters.integer(0, 2**64 - 1)
 
@@ -282,7 +287,7 @@ def backprop_epoch(
     loss : float
         The mean loss, each row's from before its step.
     """
-    _parameters.one_of("squared_error", "log_loss", "poisson").check(loss, "loss")
+    _parameters.one_of(*_TARGET_RANGES).check(loss, "loss")
     network = _Network(_epoch.layer_sizes(coefs, intercepts), activation, output, loss)
     return _epoch.run_epoch(
         network,
@@ -290,6 +295,7 @@ def backprop_epoch(
         velocities,
         X,
         targets,
+        _TARGET_RANGES[loss],
         order,
         learning_rate,
         batch_size=batch_size,

@@ -213,6 +213,7 @@ def test_a_bag_holds_63_percent_of_the_rows():
     )
 
 
+@pytest.mark.filterwarnings("ignore:When fitting")
 @pytest.mark.parametrize(("bootstrap", "size"), [(True, 400), (False, 1)])
 def test_sample_weight_is_the_chance_of_being_drawn(bootstrap, size):
     bag = fc.BaggingRegressor(
@@ -325,3 +326,55 @@ def test_members_that_miss_classes_are_aligned(member, max_samples):
     assert bag.oob_decision_function_.shape == (20, 3)
     if hasattr(member, "decision_function"):
         assert_array_equal(bag.decision_function(X).argmax(axis=1)[:19], y[:19])
+
+
+def test_a_committee_is_a_sequence_of_its_members(iris):
+    bag = fc.BaggingClassifier(n_estimators=3).fit(*iris)
+    assert (len(bag), bag[1], list(bag)) == (3, bag.estimators_[1], bag.estimators_)
+
+
+def test_balanced_class_weights_count_the_sample_weights():
+    X, y = np.zeros((400, 1)), np.arange(400) < 200
+    member = MLPClassifier((), solver="lbfgs", class_weight="balanced")
+    bag = fc.BaggingClassifier(member, 20, random_state=0).fit(
+        X, y, np.arange(400) >= 180
+    )
+    assert bag.predict_proba(X[:1])[0, 1] == pytest.approx(0.5, abs=0.05)
+
+
+@pytest.mark.parametrize("class_weight", [{1: 99}, {1: 99, 2: 1, 3: 5}, {0: 99}])
+def test_a_nested_class_weight_names_the_same_class(class_weight):
+    X, y = np.zeros((200, 1)), 1 + np.arange(200) % 2
+    member = make_pipeline(MLPClassifier((), solver="lbfgs", class_weight=class_weight))
+    bag = fc.BaggingClassifier(member, 3, random_state=0).fit(X, y)
+    assert bag.predict_proba(X[:1])[0, 0] == pytest.approx(0.99, abs=0.005)
+
+
+def test_a_draw_may_miss_a_class_that_has_a_weight():
+    y = np.repeat([0, 1, 2], [10, 9, 1])
+    bag = fc.BaggingClassifier(ExtraTreeClassifier(class_weight={2: 5}), random_state=0)
+    assert {len(one.classes_) for one in bag.fit(y[:, None], y)} == {2, 3}
+
+
+def test_weights_without_replacement_warn(iris):
+    with pytest.warns(UserWarning, match="counts at most once"):
+        fc.BaggingClassifier(bootstrap=False).fit(*iris, sample_weight=1 + iris[1])
+
+
+def test_a_warm_start_may_change_the_columns_but_not_the_outputs(curve):
+    X, y = curve
+    bag = fc.BaggingRegressor(MLPRegressor(max_iter=1), 2, warm_start=True).fit(X, y)
+    bag.set_params(n_estimators=3, max_features=2).fit(X, y)
+    each = [
+        one.predict(X[:, own])
+        for one, own in zip(bag, bag.estimators_features_, strict=True)
+    ]
+    assert_allclose(bag.predict(X), np.mean(each, axis=0))
+    with pytest.raises(ValueError, match="1 outputs, not 3"):
+        bag.set_params(n_estimators=4).fit(X, X)
+
+
+def test_a_column_may_be_called_dtype(curve):
+    table = pd.DataFrame(curve[0], columns=["dtype", "shape", "values"])
+    model = fc.AveragingRegressor(LinearRegression(), 2).fit(table, curve[1])
+    assert_allclose(model.predict(table), model[0].predict(table))

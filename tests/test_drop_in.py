@@ -276,3 +276,16 @@ def test_metadata_is_routed_to_the_members(curve):
         bag = fc.BaggingRegressor(member, 2).fit(X, y, tags=y)
         assert all(one.agrees_ for one in bag.estimators_)
         assert_array_equal(bag.predict(X, shift=3), 3)
+
+
+def test_a_members_request_for_weights_is_enough(iris):
+    X, y = iris
+    with sklearn.config_context(enable_metadata_routing=True):
+        member = fc.MLPClassifier(max_iter=99).set_fit_request(sample_weight="own")
+        bag = fc.BaggingClassifier(member, 2, random_state=0)
+        assert set(bag.fit(X, y, own=y > 0).predict(X)) == {1, 2}
+        bag.set_params(
+            estimator=LogisticRegression().set_fit_request(sample_weight=True)
+        )
+        pipeline = make_pipeline(bag).fit(X, y, sample_weight=y > 0)
+        assert set(pipeline.predict(X)) == {1, 2}

@@ -258,6 +258,7 @@ def test_an_epoch_refuses_a_row_out_of_range(epoch, row, place):
         {"activation": ["relu"]},
         {"output": "softmax"},
         {"loss": "hinge"},
+        {"loss": "poisson", "output": "exp"},  # the targets are negative too
         {"velocities": []},
         {"order": [0.5]},
         {"order": [True]},

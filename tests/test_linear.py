@@ -125,3 +125,28 @@ def test_the_perceptron_counts_updates_over_partial_fits():
     assert not model.partial_fit(X, y, classes=[0, 1]).converged_
     assert model.partial_fit(X, y).converged_
     assert model.n_updates_ == textbook_perceptron(X, [-1, 1], 2)[1]
+
+
+def test_a_stream_of_single_rows_keeps_learning(lines):
+    X, y = lines[0], lines[1][:, 0]
+    model = DeltaRuleRegressor(random_state=0).fit(X, -y)
+    for row in [*range(500)] * 3:
+        model.partial_fit(X[row : row + 1], y[row : row + 1])
+    assert model.score(X, y) > LinearRegression().fit(X, y).score(X, y) - 0.05
+
+
+@pytest.mark.parametrize(
+    "change", [lambda X: X + 1000, lambda X: X * [1, 1, 1, 1, 1, 1000]]
+)
+@pytest.mark.parametrize("batch_size", [1, "full"])
+def test_a_stall_is_not_called_convergence(lines, change, batch_size):
+    model = DeltaRuleRegressor(batch_size=batch_size, random_state=0)
+    with pytest.warns(ConvergenceWarning, match="Standardise X"):
+        model.fit(change(lines[0]), lines[1])
+    assert model.stop_reason_ == "stalled"
+
+
+def test_converged_weights_win_a_tie_on_the_validation_rows(lines):
+    X, y = lines[0], lines[0][:, 0] > 0
+    model = PerceptronClassifier(random_state=0).fit(X, y, X_val=X[:3], y_val=y[:3])
+    assert (model.converged_, model.score(X, y)) == (True, 1)

@@ -282,3 +282,21 @@ def test_verbose_shows_a_progress_bar(iris, capsys):
     assert capsys.readouterr().err == ""
     MLPClassifier(max_iter=7, verbose=1).fit(*iris)
     assert "7/7" in capsys.readouterr().err
+
+
+@pytest.mark.parametrize("solver", ["sgd", "adam"])
+def test_a_warm_start_can_remove_a_link(curve, solver):
+    model = MLPRegressor(
+        hidden_layer_sizes=(), solver=solver, max_iter=5, warm_start=True
+    )
+    model.fit(*curve).set_params(connection_masks=[[[0], [1], [1]]]).fit(*curve)
+    assert model.coefs_[0][0, 0] == 0
+    with pytest.raises(ValueError, match="cannot draw their own"):
+        BaggingRegressor(model, bootstrap_features=True).fit(*curve)
+
+
+@pytest.mark.parametrize("batch_size", [1, 10])
+def test_alpha_stands_against_the_weights(curve, batch_size):
+    model = MLPRegressor(batch_size=batch_size, max_iter=2, alpha=0.5, random_state=0)
+    heavy = clone(model).set_params(alpha=2).fit(*curve, sample_weight=4)
+    np.testing.assert_equal(heavy.coefs_, model.fit(*curve).coefs_)

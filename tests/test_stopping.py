@@ -4,11 +4,14 @@ import numpy as np
 import pytest
 import sklearn
 from numpy.testing import assert_allclose, assert_array_equal
+from scipy.sparse import csr_array
 from sklearn.base import clone
+from sklearn.exceptions import ConvergenceWarning
 from sklearn.metrics import log_loss, mean_absolute_error
 from sklearn.model_selection import GroupKFold, KFold, TimeSeriesSplit, cross_validate
 from sklearn.neighbors import KNeighborsClassifier
 from sklearn.neural_network import MLPClassifier as TheirMLP
+from sklearn.pipeline import make_pipeline
 from sklearn.tree import DecisionTreeRegressor
 
 import fastcommittee as fc
@@ -222,3 +225,49 @@ def test_without_x_val_restarts_are_judged_on_unseen_rows(rng, committee):
     assert_array_equal(
         model.predict(X), model.estimators_[model.best_index_].predict(X)
     )
+
+
+def test_a_warm_start_can_turn_validation_off(curve):
+    model = MLPRegressor(
+        max_iter=5, warm_start=True, early_stopping=True, random_state=0
+    )
+    model.fit(*curve).set_params(early_stopping=False, max_iter=100).fit(*curve)
+    assert (model.n_iter_, model.best_loss_) == (100, min(model.loss_curve_[5:]))
+
+
+@pytest.mark.parametrize("formats", [(csr_array, np.asarray), (np.asarray, csr_array)])
+def test_validation_rows_may_have_another_format(curve, formats):
+    X, y = curve
+    bag = fc.BaggingRegressor(
+        MLPRegressor(max_iter=3), 3, bootstrap_features=True, random_state=0
+    )
+    expected = [one.validation_scores_ for one in bag.fit(X, y, X_val=X, y_val=y)]
+    bag.fit(formats[0](X), y, X_val=formats[1](X), y_val=y)
+    assert [one.validation_scores_ for one in bag] == expected
+
+
+def test_folds_that_run_out_of_epochs_warn(curve):
+    with pytest.warns(ConvergenceWarning, match=r"\(20\) reached"):
+        MLPRegressor(early_stopping="cv", max_iter=20, random_state=0).fit(*curve)
+
+
+def test_a_pipeline_does_not_let_copies_leak(rng):
+    X, y = rng.normal(size=(300, 50)), rng.integers(2, size=300)
+    member = make_pipeline(
+        MLPClassifier(early_stopping=True, validation_fraction=0.3, **EAGER)
+    )
+    bag = fc.BaggingClassifier(member, 3, max_samples=900, random_state=0).fit(X, y)
+    assert max(one[-1].best_validation_score_ for one in bag) < 0.7
+
+
+def test_restarts_of_any_estimator_hold_out_whole_groups(patients):
+    X, y, groups = patients
+    model = fc.AveragingClassifier(
+        KNeighborsClassifier(1),
+        2,
+        combine="best",
+        validation_fraction=0.5,
+        random_state=0,
+    )
+    assert model.fit(X, y, groups=None).validation_scores_[0] == 1
+    assert model.fit(X, y, groups=groups).validation_scores_[0] < 0.9

@@ -30,7 +30,13 @@ from .._validation import (
     given_validation,
 )
 from .distribution import Distribution
-from .members import checked_member, is_own_network, take, with_member_inputs
+from .members import (
+    MemberSequence,
+    checked_member,
+    is_own_network,
+    take,
+    with_member_inputs,
+)
 from .rounds import chooses_to_resample, reads_floats
 
 MAX_DISCARDS = 10  # in a row, under on_failure="reset"
@@ -98,7 +104,7 @@ Play = Callable[[np.ndarray, int, str], Round]  # from shares, a seed and a name
 Votes = Iterable[tuple[Any, float]]  # members, each with its vote
 
 
-class BaseAdaBoost(Estimator, ABC):
+class BaseAdaBoost(MemberSequence, Estimator, ABC):
     """Members trained in turn, each on the rows that the earlier ones found hard."""
 
     _kinds: ClassVar = {
@@ -364,18 +370,6 @@ class BaseAdaBoost(Estimator, ABC):
                 "committee has none. Use sklearn.inspection.permutation_importance."
             )
         return np.sum(own, axis=0) / self.estimator_weights_.sum()
-
-    def __len__(self) -> int:
-        return len(self.estimators_)
-
-    def __getitem__(self, index: Any) -> Any:
-        return self.estimators_[index]
-
-    def __iter__(self) -> Iterator[Any]:
-        return iter(self.estimators_)
-
-    def __bool__(self) -> bool:
-        return True  # or `if model:` would ask an unfitted one for its length
 
     def __sklearn_is_fitted__(self) -> bool:
         return hasattr(self, "sample_weights_")

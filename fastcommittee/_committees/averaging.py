@@ -5,6 +5,8 @@ from typing import Any, ClassVar, Self
 
 import numpy as np
 from sklearn.base import is_classifier
+from sklearn.utils import get_tags
+from sklearn.utils.validation import has_fit_parameter
 
 from .. import _parameters as kinds
 from .._estimator import documented, fitting, member_seeds
@@ -96,6 +98,8 @@ class BaseAveraging(StaticCommittee):
         stops_on, selection = given if can_stop(self.estimator_) else None, Selection()
         if self._combine == "best" and given is None:
             selection = self._hold_out(y, weights, seeds[0], fit_params.get("groups"))
+            if not has_fit_parameter(self.estimator_, "groups"):
+                fit_params.pop("groups", None)
             given = Validation(X, y, weights).on_rows(selection.held_out)
         params = self._routed("fit", fit_params)
         trainer = member_trainer(self.estimator_, X, y, weights, stops_on, params)
@@ -109,6 +113,10 @@ class BaseAveraging(StaticCommittee):
     def _hold_out(
         self, y: np.ndarray, weights: np.ndarray | None, seed: int, groups: Any
     ) -> Selection:
+        if get_tags(self).input_tags.pairwise:
+            raise ValueError(
+                "With a precomputed kernel or distances, combine='best' needs X_val."
+            )
         rows, held_out = hold_out(
             present_rows(weights, len(y)),
             self.validation_fraction,
@@ -163,8 +171,9 @@ class AveragingRegressor(NumberCombiner, BaseAveraging):
     ----------
     estimator : regressor or None, default=None
         The member; None is `MLPRegressor`.
-    combine : {"mean", "best"}, default="mean"
-        Average the predictions, or keep the member that is best on validation rows.
+    combine : {"mean", "sum", "best"}, default="mean"
+        Average the predictions (``"sum"`` is the same), or keep the member that is
+        best on validation rows.
     %(parameters)s
 
     Attributes
@@ -173,7 +182,7 @@ class AveragingRegressor(NumberCombiner, BaseAveraging):
     """
 
     _kinds: ClassVar = NumberCombiner._kinds | {
-        "combine": kinds.one_of("mean", "best"),
+        "combine": kinds.one_of("mean", "sum", "best"),
         "validation_fraction": kinds.SHARE,
     }
 

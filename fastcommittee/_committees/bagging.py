@@ -1,7 +1,7 @@
 """Bagging: each member trains on its own draw of rows, and of columns."""
 
 import warnings
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from numbers import Integral
 from typing import Any, ClassVar, Self
 
@@ -16,13 +16,14 @@ from .._learners.plan import Member, make_plan
 from .._validation import (
     Validation,
     as_output,
+    class_weights,
     given_validation,
     present_rows,
     row_blocks,
 )
 from .bags import Bag, Pool, row_pools
 from .combiners import ClassCombiner, NumberCombiner
-from .members import can_stop, member_trainer
+from .members import can_stop, class_weight_dicts, is_own_network, member_trainer
 from .static import FIT, StaticCommittee
 
 MAX_DRAWS = 2**31 - 1
@@ -124,7 +125,9 @@ class BaseBagging(StaticCommittee):
             return self
         stops_on = given if can_stop(self.estimator_) else None
         params = self._routed("fit", fit_params)
-        trainer = member_trainer(self._coded_member(), X, y, None, stops_on, params)
+        trainer = member_trainer(
+            self._coded_member(y, weights), X, y, None, stops_on, params
+        )
         plan = make_plan(seeds, bag, n_kept)
         self._add_members(trainer.fit(plan, self.n_jobs, self.verbose), plan, bag)
         if self._combine == "best":
@@ -162,6 +165,12 @@ class BaseBagging(StaticCommittee):
                 f"Effective max_samples={size} must be <= n_samples={len(rows)} to be "
                 "able to sample without replacement."
             )
+        if not self.bootstrap and weights is not None and np.ptp(weights[rows]) > 0:
+            warnings.warn(
+                f"When fitting {type(self).__name__} with sample_weight it is recommended to use "
+                "bootstrap=True: without replacement a row counts at most once, however heavy.",
+                stacklevel=4,
+            )
         strata = y if getattr(self, "stratify", False) else None
         return Bag(
             row_pools(rows, size, self.bootstrap, weights, strata), self._columns()
@@ -194,7 +203,7 @@ class BaseBagging(StaticCommittee):
             return None
         return Pool(n, size, self.bootstrap_features)
 
-    def _coded_member(self) -> Any:
+    def _coded_member(self, y: np.ndarray, weights: np.ndarray | None) -> Any:
         """Return the member as it has to be set up for the targets that it gets."""
         return self.estimator_
 
@@ -375,14 +384,28 @@ class BaggingClassifier(ClassCombiner, BaseBagging):
             )
         return coded
 
-    def _coded_member(self) -> Any:
+    def _coded_member(self, y: np.ndarray, weights: np.ndarray | None) -> Any:
         """Key the member's ``class_weight`` by the codes that it will see."""
-        weights = getattr(self.estimator_, "class_weight", None)
-        codes = {label: code for code, label in enumerate(self.classes_.tolist())}
-        if not isinstance(weights, Mapping) or not weights.keys() <= codes.keys():
-            return self.estimator_
-        coded = {codes[label]: weight for label, weight in weights.items()}
-        return clone(self.estimator_).set_params(class_weight=coded)
+        member, places = clone(self.estimator_), self._member_labels()
+        codes = dict(zip(self.classes_.tolist(), places.tolist(), strict=True))
+        for name, given in class_weight_dicts(member).items():
+            is_coded = given.keys() <= set(codes.values())  # as scikit-learn needs it
+            if given.keys() <= codes.keys() or (
+                not is_coded and given.keys() >= codes.keys()
+            ):
+                member.set_params(
+                    **{name: {codes[k]: w for k, w in given.items() if k in codes}}
+                )
+        if (
+            is_own_network(member)
+            and getattr(member, "class_weight", None) == "balanced"
+        ):
+            # Our networks see neither the weights, which the draws use up, nor the counts.
+            balanced = class_weights("balanced", places, y, weights)
+            member.set_params(
+                class_weight=dict(enumerate(np.asarray(balanced).tolist()))
+            )
+        return member
 
     def _set_out_of_bag(self, sums: np.ndarray, counts: np.ndarray) -> np.ndarray:
         totals = np.where(np.isnan(counts), np.nan, sums.sum(axis=1))

@@ -149,6 +149,12 @@ class NumberCombiner(RegressorMixin, StaticCommittee):
     """A static committee of regressors."""
 
     def _learn_targets(self, y: np.ndarray) -> np.ndarray:
+        n_outputs = y.size // len(y)
+        if getattr(self, "_n_targets_", n_outputs) != n_outputs:
+            raise ValueError(
+                f"warm_start needs y with {self._n_targets_} outputs, not {n_outputs}."
+            )
+        self._n_targets_: int = n_outputs
         return self._member_targets(y, "y")
 
     def _member_targets(self, y: np.ndarray, name: str) -> np.ndarray:
@@ -177,6 +183,10 @@ class NumberCombiner(RegressorMixin, StaticCommittee):
         """
         panel, X = self._convene(X)
         params = self._routed("predict", params)
+        if params and isinstance(panel, NetworkPanel):
+            raise ValueError(
+                f"A committee of networks cannot combine {sorted(params)}; ask its members."
+            )
         if self._combine == "best":
             return as_output(panel.answer(self._best_index(), X, **params), X)
         return as_output(panel.mean(X, **params), X)

@@ -1,6 +1,6 @@
 """Fitting the members of a plan, whether they are ours or any other estimator."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, Protocol
 
@@ -8,15 +8,35 @@ import numpy as np
 from sklearn import get_config
 from sklearn.base import clone, is_classifier, is_regressor
 from sklearn.dummy import DummyClassifier
+from sklearn.pipeline import Pipeline
 from sklearn.utils import Tags, _safe_indexing, get_tags
 from sklearn.utils.metadata_routing import MetadataRouter, get_routing_for_object
 from sklearn.utils.validation import has_fit_parameter
 
 from .._learners.base import NetworkEstimator
+from .._learners.mlp import BaseMLP
 from .._learners.plan import Member, Selection
 from .._parallel import Progress, blas_libraries, run_with_joblib
 from .._parameters import ParameterError
 from .._validation import Validation, present_rows
+
+
+class MemberSequence:
+    """Lets a committee act as the list of its members, as scikit-learn's do."""
+
+    estimators_: list[Any]
+
+    def __len__(self) -> int:
+        return len(self.estimators_)
+
+    def __getitem__(self, index: Any) -> Any:
+        return self.estimators_[index]
+
+    def __iter__(self) -> Iterator[Any]:
+        return iter(self.estimators_)
+
+    def __bool__(self) -> bool:
+        return True  # or `if model:` would ask an unfitted one for its length
 
 
 class MemberTrainer(Protocol):
@@ -77,7 +97,7 @@ def member_trainer(
 ) -> MemberTrainer:
     """Choose how the members are to be fitted. ``weights`` have been checked."""
     fit_params = fit_params or {}
-    if is_own_network(estimator):
+    if is_own_network(estimator) and fit_params.keys() <= {"groups"}:
         return NetworkTrainer(estimator, X, y, weights, validation, **fit_params)
     return ForeignTrainer(estimator, X, y, weights, validation, fit_params)
 
@@ -196,7 +216,9 @@ class ForeignTrainer:
             for name, value in self.fit_params.items()
         }
         if weights is not None:
-            params["sample_weight"] = weights
+            params["sample_weight"] = weights * params.get("sample_weight", 1)
+        elif rows is not None and not routing_is_on():
+            params |= _copies_as_groups(self.estimator, rows)
         if (given := self.validation) is not None:
             params |= {"X_val": take(given.X, None, features), "y_val": given.y}
             if given.weights is not None:
@@ -206,6 +228,11 @@ class ForeignTrainer:
     def _fit_or_constant(
         self, member: Any, X: Any, y: Any, params: dict[str, Any]
     ) -> Any:
+        for name, weights in class_weight_dicts(member).items():
+            missed = set(np.setdiff1d(self.y, y).tolist())  # scikit-learn refuses those
+            member.set_params(
+                **{name: {k: w for k, w in weights.items() if k not in missed}}
+            )
         try:
             member.fit(X, y, **params)
         except ValueError:
@@ -227,6 +254,26 @@ def _jobs_for(plan: Sequence[Member], n_jobs: int | None) -> int | None:
 def routing_is_on() -> bool:
     """Tell whether the user has turned scikit-learn's metadata routing on."""
     return get_config()["enable_metadata_routing"]
+
+
+def class_weight_dicts(estimator: Any) -> dict[str, Mapping[Any, float]]:
+    """Find each ``class_weight`` that is a dict, nested ones too, by its parameter's name."""
+    return {
+        name: value
+        for name, value in estimator.get_params().items()
+        if name.split("__")[-1] == "class_weight" and isinstance(value, Mapping)
+    }
+
+
+def _copies_as_groups(estimator: Any, rows: np.ndarray) -> dict[str, Any]:
+    """Keep copies of a row on one side of the split of our MLP at the end of a pipeline."""
+    if isinstance(estimator, Pipeline) and isinstance(estimator[-1], BaseMLP):
+        return (
+            {f"{estimator.steps[-1][0]}__groups": rows}
+            if np.bincount(rows).max() > 1
+            else {}
+        )
+    return {}
 
 
 def takes_weights(estimator: Any) -> bool:

@@ -25,8 +25,11 @@ def make_panel(
     """Take the fused path if all members are our networks, and of one wiring."""
     first = members[0]
     if is_own_network(first):
-        wiring = first._wiring()
-        if all(type(one) is type(first) and one._wiring() == wiring for one in members):
+        shape = first.n_features_in_, first._wiring()
+        if all(
+            type(one) is type(first) and (one.n_features_in_, one._wiring()) == shape
+            for one in members
+        ):
             return NetworkPanel(members, features, labels, n_jobs)
     return Panel(members, features, labels, n_jobs)
 

@@ -135,7 +135,7 @@ class Workshop:
                     _train, shared, chosen, n_jobs, progress, _n_epochs
                 )
                 last_round = time.monotonic() - start
-        warn_of_trouble(results, expects_convergence=False)
+        warn_of_trouble(results, max_iter=None)
         return list(map(self._fitted, seats, results))
 
     def _fitted(self, seat: Seat, trained: Trained) -> Any:

@@ -28,6 +28,7 @@ from .._validation import (
     check_weights,
 )
 from .members import (
+    MemberSequence,
     can_stop,
     checked_member,
     has_tags,
@@ -50,7 +51,7 @@ FIT = """
         The fitted committee."""
 
 
-class StaticCommittee(Estimator, ABC):
+class StaticCommittee(MemberSequence, Estimator, ABC):
     """Members whose answers are combined in a fixed way."""
 
     estimators_: list[Any]
@@ -123,6 +124,10 @@ class StaticCommittee(Estimator, ABC):
         for index, given in enumerate(trials):
             answer = panel.answer(index, panel.readable(given.X))
             scores.append(self._answer_score(answer, given.y, given.weights))
+        if np.isnan(scores).all():
+            raise ValueError(
+                "combine='best' found no score: R² needs two validation rows."
+            )
         self.validation_scores_ = np.array(scores)
         self.best_index_ = int(np.nanargmax(scores))
 
@@ -169,6 +174,7 @@ class StaticCommittee(Estimator, ABC):
 
     def _routed(self, method: str, params: dict[str, Any]) -> dict[str, Any]:
         """Return the part of ``params`` that goes to the members."""
+        params = {name: value for name, value in params.items() if value is not None}
         if not params:
             return {}
         if routing_is_on():
@@ -210,7 +216,9 @@ class StaticCommittee(Estimator, ABC):
             "decision_function",
         ):
             mapping.add(caller=method, callee=self._member_method(method))
-        router = MetadataRouter(owner=type(self).__name__).add_self_request(self)
+        router = MetadataRouter(owner=type(self).__name__)
+        if hasattr(self, "_metadata_request"):  # else the members' requests are enough
+            router.add_self_request(self)
         return router.add(estimator=self._member(), method_mapping=mapping)
 
     def __sklearn_is_fitted__(self) -> bool:

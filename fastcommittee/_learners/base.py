@@ -20,7 +20,7 @@ from .._validation import (
     check_groups,
     check_weights,
 )
-from .data import Examples, TrainingData, training_inputs
+from .data import Examples, TrainingData, inputs_like, training_inputs
 from .outputs import network_outputs
 from .plan import Member
 from .recipe import Checkpoint, History, Layers, Recipe, Trained, Wiring, checksum
@@ -99,7 +99,7 @@ class NetworkEstimator(Estimator, ABC):
                 False,
             )
             given = self._examples(
-                Inputs(X_val), y_val, weights, class_weights, "y_val"
+                inputs_like(X_val, train.inputs), y_val, weights, class_weights, "y_val"
             )
         codes = train.targets.values
         strata = codes if codes.ndim == 1 else None
@@ -179,7 +179,7 @@ class NetworkEstimator(Estimator, ABC):
         # The same seed makes the same validation split, which has not been trained on.
         seed = own_seed(self.random_state) if saved is None else saved.seed
         trained = train_alone(recipe, data, seed, resume, self.verbose)
-        warn_of_trouble([trained], recipe.expects_convergence)
+        warn_of_trouble([trained], recipe.epoch_limit)
         self._take(trained)
 
     def _take(self, trained: Trained) -> None:
@@ -219,7 +219,7 @@ class NetworkEstimator(Estimator, ABC):
         """Train a member for each entry of the plan, on data from `_prepare`."""
         recipe = self._recipe(data)
         results = train_plan(recipe, data, plan, n_jobs, verbose)
-        warn_of_trouble(results, warns and recipe.expects_convergence)
+        warn_of_trouble(results, recipe.epoch_limit if warns else None)
         return [
             self._as_member(trained, member.seed)
             for trained, member in zip(results, plan, strict=True)

@@ -1,9 +1,11 @@
 """The checked data of one fit, which all its networks share."""
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
+from scipy import sparse
 
 from .._core.data import Inputs, Targets
 
@@ -33,6 +35,11 @@ class Examples:
     y: np.ndarray
     sample_weights: np.ndarray | None
     weights: np.ndarray | None
+
+    @cached_property
+    def mean_weight(self) -> float:
+        """The mean of the weights that are not 0."""
+        return 1.0 if self.weights is None else _mean(self.weights[self.weights > 0])
 
     def with_features(self, features: np.ndarray | None) -> tuple["Examples", Any]:
         """Return the examples and the columns to hand to a kernel.
@@ -67,12 +74,23 @@ def training_inputs(X: Any) -> Inputs:
     return Inputs(X)
 
 
+def inputs_like(X: Any, training: Inputs) -> Inputs:
+    """Wrap validation rows as the training rows are kept, so that columns are cut alike."""
+    if isinstance(training.matrix, np.ndarray):
+        return Inputs(X if isinstance(X, np.ndarray) else X.toarray())
+    return Inputs(sparse.csr_array(X))
+
+
+def _mean(weights: np.ndarray) -> float:
+    largest = weights.max()  # the plain sum could overflow
+    return float((weights / largest).mean() * largest)
+
+
 def weighted(
     targets: Targets, weights: np.ndarray, rows: np.ndarray
 ) -> tuple[Targets, float]:
     """Attach weights, scaled to mean 1 over ``rows``; return the divisor too."""
-    largest = weights[rows].max()
-    mean = float((weights[rows] / largest).mean() * largest)
+    mean = _mean(weights[rows])
     scaled = np.zeros(len(weights), np.float32)
     scaled[rows] = weights[rows] / mean
     return targets.with_weights(scaled), mean

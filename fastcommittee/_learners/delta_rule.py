@@ -1,17 +1,23 @@
 """The delta rule, also known as LMS, Adaline and Widrow-Hoff."""
 
 import math
+import warnings
+from dataclasses import replace
 from typing import Any, ClassVar, Self
 
 import numpy as np
+from sklearn.exceptions import ConvergenceWarning
 
 from .. import _parameters as kinds
 from .._estimator import documented, fitting
 from .._validation import as_output
 from .data import TrainingData
 from .linear import LinearClassifier, LinearEstimator
+from .outputs import network_outputs
 from .recipe import FULL_BATCH, Recipe, Start, Stopping, Trained, Wiring
+from .run import Resume
 from .stable_rate import StableRate
+from .stall import is_short_of_least_squares
 from .targets import NumberTargets
 
 PARAMETERS = """
@@ -51,7 +57,7 @@ ATTRIBUTES = """
         The score and the loss on ``X_val`` after each epoch.
     best_validation_score_, best_iteration_ : number or None
         The highest of those scores, and the epoch, from 1, whose weights were kept.
-    stop_reason_ : {"converged", "early_stopping", "max_iter", "interrupted"}
+    stop_reason_ : {"converged", "stalled", "early_stopping", "max_iter", "interrupted"}
         Why training ended.
     n_iter_ : int
         The epochs of the last call.
@@ -119,6 +125,46 @@ class BaseDeltaRule(LinearEstimator):
         wiring = Wiring((n_outputs,), "identity", "identity", "squared_error")
         stopping = Stopping(threshold=threshold)
         return Recipe(wiring, rule, rate, self.max_iter, Start(0.0), stopping)
+
+    def _one_epoch(self, recipe: Recipe) -> Recipe:
+        # The losses of different batches say nothing of a stall.
+        return super()._one_epoch(
+            replace(recipe, rule=recipe.rule | {"patience": math.inf})
+        )
+
+    def _resume(self) -> Resume:
+        resume = super()._resume()  # at the full rate, however far `fit` lowered it
+        return replace(
+            resume,
+            checkpoint=resume.checkpoint
+            and replace(resume.checkpoint, rate_factor=1.0),
+        )
+
+    def _train(self, recipe: Recipe, data: TrainingData, resume: Resume | None) -> None:
+        super()._train(recipe, data, resume)
+        is_noisy = self.batch_size != "full" and self.learning_rate != "adaptive"
+        if self.stop_reason_ != "converged" or self.weight_decay or is_noisy:
+            return
+        X, targets = data.train.inputs.matrix, data.train.targets.values
+        outputs = network_outputs(self._wiring(), [self._layers()], X)[0]
+        if targets.ndim == 1:  # labels; a lone output stands for the second class
+            n_outputs = outputs.shape[1]
+            targets = (
+                2.0
+                * (
+                    targets[:, np.newaxis]
+                    == (np.arange(n_outputs) if n_outputs > 1 else 1)
+                )
+                - 1
+            )
+        if is_short_of_least_squares(X, targets, outputs, data.train.weights):
+            self.stop_reason_ = "stalled"
+            warnings.warn(
+                "The delta rule stalled short of the least-squares solution, as it does on "
+                "columns of different scales or far from 0. Standardise X.",
+                ConvergenceWarning,
+                stacklevel=5,
+            )
 
     def _adopt(self, trained: Trained) -> None:
         super()._adopt(trained)

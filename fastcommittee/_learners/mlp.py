@@ -288,6 +288,8 @@ class BaseMLP(NetworkEstimator):
             self.cv_best_iterations_ = np.array([f.best_epoch for f in trained.folds])
             self.cv_scores_ = np.array([f.best_score for f in trained.folds])
             self.best_iteration_ = trained.n_epochs
+        elif hasattr(self, "cv_scores_"):  # from before a warm start
+            del self.cv_best_iterations_, self.cv_scores_
 
 
 def given_splits(cv: Any, data: TrainingData) -> list[Any] | None:

@@ -123,10 +123,11 @@ class Recipe:
     is_partial: bool = False
 
     @property
-    def expects_convergence(self) -> bool:
-        """Whether reaching ``max_epochs`` is a failure, rather than what was asked."""
+    def epoch_limit(self) -> int | None:
+        """``max_epochs`` if reaching it is a failure, or None if that is what was asked."""
         stops = self.rule.get("patience", np.inf) < np.inf or self.lbfgs is not None
-        return not self.is_partial and (stops or self.stopping.method == "pocket")
+        is_limit = not self.is_partial and (stops or self.stopping.method == "pocket")
+        return self.max_epochs if is_limit else None
 
     def network(self, n_features: int) -> Network:
         """Lay the network out on that many features."""
@@ -145,6 +146,8 @@ class Checkpoint:
         The generator's state and Adam's bias corrections.
     checksum : int
         Of the weights that the moments belong to.
+    best_loss : float
+        The lowest training loss; infinite if validation rows were watched instead.
     """
 
     seed: int

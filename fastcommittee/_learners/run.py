@@ -67,13 +67,18 @@ class Run:
     ) -> None:
         self.recipe, self.member = recipe, member
         selection = member.select()
+        if selection.features is not None and recipe.rule.get("masks") is not None:
+            raise ValueError(
+                "connection_masks name the columns of X, so members cannot draw their own. "
+                "Leave max_features and bootstrap_features at their defaults."
+            )
         self.examples, self.features = data.train.with_features(selection.features)
         weights = row_weights(data, selection)
         rows, probe = self._set_aside(data, selection, weights)
         self.learner = self._make_learner(
             rows, weights, selection.resamples, max_epochs, probe is not None, rules
         )
-        self._set_start(resume)
+        self._set_start(resume, is_watched=probe is not None)
         self.own_rows = Probe(self.examples, rows, None)
         self.few_rows = Probe(self.examples, rows[:: len(rows) // 32 + 1].copy(), None)
         self.start_loss = self.few_rows.loss(self.learner)
@@ -120,13 +125,13 @@ class Run:
     ) -> Learner:
         recipe, inputs = self.recipe, self.examples.inputs
         targets, chances, mean_weight = self.examples.targets, None, 1.0
-        resamples = (
-            resamples and recipe.lbfgs is None
-        )  # which has no epochs to draw for
+        if recipe.lbfgs is not None:  # it has no epochs to draw rows for
+            resamples = False
         # A heavy weight as the size of a one-row step would diverge.
         if resamples or recipe.rule["batch_size"] == 1:
             if weights is not None and (resamples or np.ptp(weights[rows]) > 0):
                 chances = weights[rows]
+            mean_weight = self.examples.mean_weight
         elif weights is not None:
             targets, mean_weight = weighted(targets, weights, rows)
         n_features = inputs.n_columns if self.features is None else len(self.features)
@@ -155,7 +160,7 @@ class Run:
             )
         return rules[n_features, mean_weight]
 
-    def _set_start(self, resume: Resume | None) -> None:
+    def _set_start(self, resume: Resume | None, is_watched: bool) -> None:
         learner, recipe = self.learner, self.recipe
         (coefs, intercepts), seed = recipe.start.draw(
             learner.network, recipe.wiring.hidden, self.member.seed
@@ -164,21 +169,21 @@ class Run:
         if resume is not None:
             coefs, intercepts = resume.layers
             if resume.checkpoint is not None:
-                self._restore(resume.checkpoint)
-        if (masks := recipe.rule.get("masks")) is not None:
-            coefs = [coef * mask for coef, mask in zip(coefs, masks, strict=True)]
+                self._restore(resume.checkpoint, is_watched)
         scales = (
             [] if recipe.start.input_scales is None else [recipe.start.input_scales]
         )
         learner.network.pack([*coefs, *intercepts, *scales], learner.arrays[0])
+        if (masks := recipe.rule.get("masks")) is not None:  # from the moments too
+            end = learner.network.n_weights
+            learner.arrays[:, :end] *= learner.network.pack(masks)[:end]
 
-    def _restore(self, saved: Checkpoint) -> None:
+    def _restore(self, saved: Checkpoint, is_watched: bool) -> None:
         learner = self.learner
         learner.epochs_before, learner.rows_seen = saved.epochs, saved.rows_seen
-        learner.best_loss, learner.stalled_epochs = (
-            saved.best_loss,
-            saved.stalled_epochs,
-        )
+        if is_watched == np.isinf(saved.best_loss):  # the same thing is being judged
+            learner.best_loss = saved.best_loss
+            learner.stalled_epochs = saved.stalled_epochs
         learner.rate_factor = saved.rate_factor
         learner.counters = saved.counters[0], 0.0, 0.0
         if len(saved.moments) == learner.rule.n_moments:  # else the solver has changed
@@ -257,9 +262,12 @@ class Run:
         """Return the parameters to go back to, or None to keep the last."""
         if self.watcher is None or not self.recipe.stopping.restores_best:
             return None
-        if (
-            self.stop_reason == "converged"
-            and self.watcher.probe.examples is self.examples
+        history, is_own = (
+            self.watcher.history,
+            self.watcher.probe.examples is self.examples,
+        )
+        if self.stop_reason == "converged" and (
+            is_own or history.scores[-1] >= history.best_score
         ):
             return None
         if self.watcher.best is None and self.stop_reason is None:
@@ -299,7 +307,7 @@ class Run:
             checksum=checksum(layers),
             epochs=learner.epochs_before + learner.epoch,
             rows_seen=learner.rows_seen,
-            best_loss=learner.best_loss,
+            best_loss=learner.best_loss if self.watcher is None else np.inf,
             stalled_epochs=learner.stalled_epochs,
             rate_factor=learner.rate_factor,
         )

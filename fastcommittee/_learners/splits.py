@@ -14,7 +14,7 @@ def hold_out(
     rows: np.ndarray, fraction: float, seed: int, strata: Any = None, groups: Any = None
 ) -> Split:
     """Split rows into training rows, with their copies, and distinct held-out rows."""
-    distinct = np.unique(rows)
+    distinct = _distinct(rows)
     n_held = math.ceil(fraction * len(distinct))
     if not 2 <= n_held < len(distinct):
         raise ValueError(
@@ -24,6 +24,10 @@ def hold_out(
         )
     splitter = model_selection.ShuffleSplit
     if groups is not None:
+        if len(np.unique(groups[distinct])) < 2:
+            raise ValueError(
+                "Holding groups out needs at least two groups, but there is one."
+            )
         splitter = model_selection.GroupShuffleSplit
     elif strata is not None:
         counts = np.unique(strata[distinct], return_counts=True)[1]
@@ -37,7 +41,7 @@ def k_folds(
     rows: np.ndarray, n_folds: int, seed: int, strata: Any = None, groups: Any = None
 ) -> list[Split]:
     """Split rows into shuffled folds, stratified where every class can fill them."""
-    distinct = np.unique(rows)
+    distinct = _distinct(rows)
     splitter = model_selection.KFold
     if groups is not None:
         splitter = model_selection.GroupKFold
@@ -48,6 +52,10 @@ def k_folds(
         splitter = model_selection.StratifiedKFold
     folds = splitter(n_folds, shuffle=True, random_state=seed)
     return restrict(_split_rows(folds, distinct, strata, groups), rows)
+
+
+def _distinct(rows: np.ndarray) -> np.ndarray:
+    return np.flatnonzero(np.bincount(rows)).astype(np.int32)
 
 
 def _split_rows(
@@ -62,8 +70,12 @@ def _split_rows(
 
 def restrict(splits: Iterable[Split], rows: np.ndarray) -> list[Split]:
     """Cut splits of the whole data down to ``rows``, and drop those left empty."""
+    distinct = _distinct(rows)
     kept = [
-        (rows[np.isin(rows, train)], np.intersect1d(rows, test).astype(np.int32))
+        (
+            rows[np.isin(rows, train, kind="table")],
+            distinct[np.isin(distinct, test, kind="table")],
+        )
         for train, test in splits
     ]
     kept = [(train, test) for train, test in kept if len(train) and len(test)]

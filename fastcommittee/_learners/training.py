@@ -176,21 +176,25 @@ def _start(
 
 def _finish(run: Run, folds: list[History]) -> Trained:
     trained = run.result()
-    if folds and trained.stop_reason == "max_iter":
+    ran_out = any(fold.best_epoch == run.recipe.max_epochs for fold in folds)
+    if folds and trained.stop_reason == "max_iter" and not ran_out:
         return replace(trained, folds=folds, stop_reason="cv")
     return replace(trained, folds=folds)
 
 
-def warn_of_trouble(results: Sequence[Trained], expects_convergence: bool) -> None:
-    """Give at most one warning of each kind, however many members earn it."""
+def warn_of_trouble(results: Sequence[Trained], max_iter: int | None) -> None:
+    """Give at most one warning of each kind, however many members earn it.
+
+    ``max_iter`` is None where reaching it is no failure.
+    """
     if explosions := [one.explosion for one in results if one.explosion]:
         others = f" So did {len(explosions) - 1} more." * (len(explosions) > 1)
         warnings.warn(explosions[0] + others, RuntimeWarning, stacklevel=4)
     unfinished = [one for one in results if one.stop_reason == "max_iter"]
-    if unfinished and expects_convergence:
+    if unfinished and max_iter is not None:
         among = f" for {len(unfinished)} of {len(results)} members" * (len(results) > 1)
         warnings.warn(
-            f"Maximum iterations ({unfinished[0].n_epochs}) reached and the "
+            f"Maximum iterations ({max_iter}) reached and the "
             f"optimization hasn't converged yet{among}. Standardise the data or raise "
             "max_iter.",
             ConvergenceWarning,

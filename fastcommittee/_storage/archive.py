@@ -58,6 +58,10 @@ def save(model: Any, path: str | os.PathLike[str]) -> None:
         "n_arrays": len(encoder.objects),
     }
     target = Path(os.path.realpath(path))
+    if not target.parent.is_dir():
+        raise FileNotFoundError(
+            f"Cannot save into {str(target.parent)!r}: no such folder."
+        )
     draft = target.with_name(f".{secrets.token_hex(8)}.tmp")
     try:
         with draft.open("xb") as file:

@@ -186,6 +186,12 @@ def check_encoder(model: Any) -> None:
         (_check_category if isinstance(field, Category) else _check_quantity)(
             model, field
         )
+    for steps in model._steps_:
+        n_steps = len(
+            indices(model, "a step's column", len(model._parts()), value=steps.columns)
+        )
+        array(model, "thresholds", "f", n_steps, value=steps.thresholds)
+        array(model, "shares", "f", n_steps, value=steps.shares)
     crowded = model._crowded().values()
     for tables in model._means_:
         for means, first, n_codes in zip(

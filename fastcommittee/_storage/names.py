@@ -26,6 +26,7 @@ RECORDS = {
     "Scale": "._tables.numbers",
     "Scaling": "._mixtures.rows",
     "Spelling": "._tables.spelling",
+    "Steps": "._tables.steps",
     "Units": "._mixtures.rows",
 }
 
