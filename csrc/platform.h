@@ -19,10 +19,12 @@
 #define FC_INLINE static __forceinline
 #define FC_NOINLINE static __declspec(noinline)
 #define UNROLLED
+#define RARELY(condition) (condition)
 #else
 #define FC_INLINE static inline __attribute__((always_inline))
 #define FC_NOINLINE static __attribute__((noinline))
 #define UNROLLED _Pragma("GCC unroll 8")
+#define RARELY(condition) __builtin_expect(condition, 0)
 #endif
 
 FC_INLINE size_t min_size(size_t a, size_t b) { return a < b ? a : b; }

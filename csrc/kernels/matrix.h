@@ -7,6 +7,7 @@
 /* 6 x 2 sums, 2 vectors of B and one number of A fill 15 of x86-64's 16 registers. */
 #define TILE_ROWS 6
 #define TILE_VECTORS 2
+#define PANEL 256
 
 /* C = (start + A B) * factor, with A (m x k), B (k x n) and n in whole vectors.
  *
@@ -23,7 +24,11 @@ typedef struct {
     const float *row_start; /* one number for each row of C, or NULL */
     const float *start;     /* laid out as C, or NULL */
     const float *factor;    /* laid out as C, or NULL */
+    const float *gate;      /* laid out as C, or NULL: C is 0 wherever this is not above 0 */
     int rectify;            /* finish with max(0, .) */
+    /* Left at 0. GCC would hold a constant in a register all through the tile's loop, and
+     * spill a sum to make room, which halves the speed. */
+    float zero;
 } product;
 
 FC_INLINE void multiply_tile(const product *p, size_t row, size_t column, const size_t rows,
@@ -51,7 +56,11 @@ FC_INLINE void multiply_tile(const product *p, size_t row, size_t column, const 
     }
 
     if (p->factor) { EACH_SUM sum[i][j] = vf_mul(sum[i][j], vf_load(p->factor + PLACE)); }
-    if (p->rectify) { EACH_SUM sum[i][j] = vf_max(vf_zero(), sum[i][j]); }
+    const vf zero = vf_set(p->zero);
+    if (p->gate) {
+        EACH_SUM sum[i][j] = vf_if_greater(vf_load(p->gate + PLACE), zero, sum[i][j], zero);
+    }
+    if (p->rectify) { EACH_SUM sum[i][j] = vf_max(zero, sum[i][j]); }
     float *c = p->c;
     EACH_SUM vf_store(c + PLACE, sum[i][j]);
 #undef PLACE
@@ -69,7 +78,7 @@ FC_INLINE void multiply_band(const product *p, size_t row, const size_t rows)
 
 /* Bands are of nearly equal height: a last band of one or two rows would have too few
  * sums in flight to cover the latency of a multiply-add. */
-FC_NOINLINE void multiply(const product *p)
+FC_NOINLINE void multiply_bands(const product *p)
 {
     size_t bands = (p->m + TILE_ROWS - 1) / TILE_ROWS;
     size_t height = p->m / bands, taller = p->m % bands;
@@ -85,6 +94,37 @@ FC_NOINLINE void multiply(const product *p)
         }
         row += rows;
     }
+}
+
+/* Every band reads all of B, so a large B goes in panels that stay in the second-level
+ * cache. The sums wait in C from one run of k to the next, which does not change them. */
+FC_NOINLINE void multiply_panels(const product *p)
+{
+    const size_t most_k = p->factor ? p->k : PANEL; /* the factor may itself be in C */
+    for (size_t column = 0; column < p->n; column += PANEL)
+        for (size_t k = 0; k < p->k; k += most_k) {
+            product part = *p;
+            part.n = min_size(PANEL, p->n - column);
+            part.k = min_size(most_k, p->k - k);
+            part.a += k * p->a_column_step;
+            part.b += k * p->b_step + column;
+            part.c += column;
+            part.row_start = k ? NULL : p->row_start;
+            part.start = k ? part.c : p->start ? p->start + column : NULL;
+            part.factor = p->factor ? p->factor + column : NULL;
+            const int is_last = k + part.k == p->k;
+            part.gate = is_last && p->gate ? p->gate + column : NULL;
+            part.rectify = is_last && p->rectify;
+            multiply_bands(&part);
+        }
+}
+
+FC_INLINE void multiply(const product *p)
+{
+    if (p->n * p->k > PANEL * PANEL / 2 && max_size(p->n, p->k) > PANEL)
+        multiply_panels(p);
+    else
+        multiply_bands(p);
 }
 
 FC_INLINE void transpose_tile(const float *from, size_t from_step, size_t rows, size_t columns,

@@ -15,8 +15,8 @@ FC_INLINE uint64_t next_random(uint64_t *state)
 FC_INLINE uint32_t below(uint32_t n, uint32_t bits, uint64_t *state)
 {
     uint64_t scaled = (uint64_t)bits * n;
-    while ((uint32_t)scaled < n && (uint32_t)scaled < (0u - n) % n)
-        scaled = (next_random(state) >> 32) * n;
+    if (RARELY((uint32_t)scaled < n))
+        while ((uint32_t)scaled < (0u - n) % n) scaled = (next_random(state) >> 32) * n;
     return (uint32_t)(scaled >> 32);
 }
 

@@ -2,6 +2,7 @@
 #ifndef FC_SAMPLING_H
 #define FC_SAMPLING_H
 
+#include <math.h>
 #include <string.h>
 
 #include "random.h"
@@ -50,15 +51,23 @@ FC_INLINE void set_mass(fc_alias *column, int64_t mass) { memcpy(column, &mass, 
 static void share_mass(const double *weights, size_t n, fc_alias *table)
 {
     size_t heaviest = 0;
-    double largest = 0, total = 0;
+    double largest = 0, even = 0, odd = 0;
     for (size_t i = 0; i < n; i++)
         if (weights[i] > largest) largest = weights[heaviest = i];
-    for (size_t i = 0; i < n; i++) total += weights[i] / largest; /* cannot overflow */
+    /* Twice this power of 2 brings the largest weight near 1, so the sum cannot overflow. */
+    int exponent;
+    frexp(largest, &exponent);
+    const double half = ldexp(1, -exponent / 2);
+    for (size_t i = 0; i + 1 < n; i += 2) {
+        even += weights[i] * half * half;
+        odd += weights[i + 1] * half * half;
+    }
+    if (n % 2) even += weights[n - 1] * half * half;
 
     int64_t left = (int64_t)n * FULL_COLUMN;
-    double scale = (double)left / total;
+    const double scale = (double)left / (even + odd) * half;
     for (size_t i = 0; i < n; i++) {
-        int64_t mass = (int64_t)(weights[i] / largest * scale);
+        int64_t mass = (int64_t)(weights[i] * half * scale);
         if (mass > left) mass = left;
         set_mass(table + i, mass);
         left -= mass;

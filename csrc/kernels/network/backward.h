@@ -20,7 +20,8 @@ static void hidden_deltas(const fc_network *net, const float *parameters, const 
             .a_row_step = 1, .a_column_step = reader->stride,
             .b = deltas_of(net, b, reader->first_output), .b_step = b->step,
             .c = finishes ? deltas : b->spare, .c_step = b->step,
-            .start = sum, .factor = finishes ? deltas : NULL,
+            .start = sum, .factor = finishes && keeps_slopes(net, b) ? deltas : NULL,
+            .gate = finishes && !keeps_slopes(net, b) ? outputs_of(b, layer->first_output) : NULL,
         });
         sum = b->spare;
     }

@@ -19,6 +19,7 @@ typedef struct {
     float *deltas; /* of the units above the features; slopes until the backward pass */
     float *spare;
     float *targets, *weights, *losses;
+    int drops;   /* the last forward pass used dropout */
     size_t size; /* floats in all */
 } block;
 

@@ -48,9 +48,10 @@ static void load_inputs(const fc_network *net, const fc_inputs *inputs, row_rang
     if (inputs->stays_sparse) return;
     const fc_inputs source = *inputs; /* a copy that the stores below cannot alias */
     const size_t n_features = net->n_features, stride = net->layers->stride;
+    const size_t bytes = rows.list ? prefetched_bytes(inputs, n_features) : 0;
+    const size_t ahead = rows_ahead(bytes);
     for (size_t i = 0; i < rows.n; i++) {
-        if (rows.list && i + ROWS_AHEAD < rows.n)
-            prefetch_row(&source, row_at(rows, i + ROWS_AHEAD), n_features);
+        if (i + ahead < rows.n) prefetch_row(&source, row_at(rows, i + ahead), bytes);
         load_row(&source, row_at(rows, i), n_features, b->inputs + i * stride);
     }
     turn_inputs(net, b, rows.n);
@@ -132,15 +133,22 @@ static void scale_inputs(const fc_network *net, const float *scales, const block
     }
 }
 
+/* A plain ReLU's slope need not be stored, since its output tells it. */
+FC_INLINE int keeps_slopes(const fc_network *net, const block *b)
+{
+    return net->hidden != FC_RELU || b->drops;
+}
+
 /* From the rows to the last layer's net inputs, keeping the hidden units' slopes. */
 static void forward(const fc_network *net, const float *parameters, const fc_inputs *inputs,
                     row_range rows, float dropout, uint64_t *random, block *b)
 {
     load_inputs(net, inputs, rows, b);
     if (net->scales < net->n_parameters) scale_inputs(net, parameters + net->scales, b);
+    b->drops = dropout > 0;
     const fc_layer *layer = net->layers;
     for (; layer < last_layer(net); layer++) {
-        float *slopes = deltas_of(net, b, layer->first_output);
+        float *slopes = keeps_slopes(net, b) ? deltas_of(net, b, layer->first_output) : NULL;
         forward_layer(layer, flat_view(layer, parameters), net->hidden, inputs, rows, b, slopes);
         if (dropout > 0) drop_units(layer, dropout, random, b, slopes);
     }

@@ -142,18 +142,22 @@ FC_INLINE void lanes_load(const fc_network *net, const fc_targets *targets, cons
 {
     const size_t n = net->n_features, width = groups * VF_LANES;
     const fc_inputs *shared = &m->learners[0]->inputs;
-    for (size_t i = 0; i < width; i++) load_target(net, targets, (size_t)m->orders[i][at], b, i);
+    size_t order[MAX_LANES];
+    for (size_t i = 0; i < width; i++) order[i] = (size_t)m->orders[i][at];
+    if (targets->labels)
+        for (size_t i = 0; i < width; i++) b->targets[i] = (float)targets->labels[order[i]];
+    else
+        for (size_t i = 0; i < width; i++) load_target(net, targets, order[i], b, i);
     if (!m->share_packed_rows) {
         for (size_t i = 0; i < width; i++)
-            load_row(&m->learners[i]->inputs, (size_t)m->orders[i][at], n,
-                     b->inputs + i * net->layers->stride);
+            load_row(&m->learners[i]->inputs, order[i], n, b->inputs + i * net->layers->stride);
         turn_inputs(net, b, width);
         return;
     }
     for (size_t lane = 0; lane < width; lane += VF_LANES) {
         const float *rows[VF_LANES];
         UNROLLED for (size_t i = 0; i < VF_LANES; i++)
-            rows[i] = (const float *)row_address(shared, (size_t)m->orders[lane + i][at]);
+            rows[i] = (const float *)row_address(shared, order[lane + i]);
         for (size_t j = 0; j < n; j += VF_LANES) {
             const size_t left = min_size(n - j, VF_LANES);
             vf tile[VF_LANES];

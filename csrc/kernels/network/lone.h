@@ -60,6 +60,8 @@ FC_INLINE vf row_net_inputs(const fc_layer *layer, const float *parameters, cons
 {
     const size_t stride = layer->stride, n = layer->n_inputs, left = layer->n_outputs - first;
     const float *w = parameters + layer->weights + first * stride;
+    const vf biases = vf_load(parameters + layer->biases + first);
+    if (left == 1) return vf_keep_first(vf_add(vf_set(vf_sum(partial_dot(w, x, n))), biases), 1);
     vf sums[VF_LANES];
     if (left >= VF_LANES) {
         UNROLLED for (size_t j = 0; j < VF_LANES; j++)
@@ -71,7 +73,7 @@ FC_INLINE vf row_net_inputs(const fc_layer *layer, const float *parameters, cons
         UNROLLED for (size_t j = 0; j < VF_LANES; j++)
             sums[j] = j < left ? partial_dot(w + j * stride, x, n) : vf_zero();
     }
-    return vf_add(vf_sum_each(sums), vf_load(parameters + layer->biases + first));
+    return vf_add(vf_sum_each(sums), biases);
 }
 
 FC_INLINE vf within_layer(vf a, size_t left)
@@ -138,6 +140,13 @@ FC_INLINE float row_loss(const fc_network *net, const fc_targets *targets, size_
     if (net->output == FC_SOFTMAX)
         return row_softmax_loss(net, targets, row, r.outputs + at, r.deltas + at);
     vf total = vf_zero(), delta;
+    if (n == 1 && !targets->labels) { /* plain regression needs nothing across the lanes */
+        float losses[VF_LANES];
+        vf z = vf_load(r.outputs + at), t = vf_set(targets->values[row]);
+        vf_store(losses, unit_loss(net->output, net->loss, z, t, &delta));
+        vf_store(r.deltas + at, vf_keep_first(delta, 1));
+        return losses[0];
+    }
     for (size_t k = 0; k < n; k += VF_LANES) {
         vf t = row_targets(net, targets, row, k);
         vf loss = unit_loss(net->output, net->loss, vf_load(r.outputs + at + k), t, &delta);
@@ -225,13 +234,14 @@ FC_INLINE void train_lone_with(const fc_method method, const fc_network network,
     const row_state r = lay_out_row(net, work);
     step s = weight_step(rule, vf_set(learner->rate), 1);
     double loss = learner->loss, squares = learner->squares;
+    const size_t bytes = prefetched_bytes(&inputs, net->n_features), ahead = rows_ahead(bytes);
     for (size_t i = 0; i < n_steps; i++) {
-        if (i + ROWS_AHEAD < n_steps) {
-            prefetch_row(&inputs, (size_t)order[i + ROWS_AHEAD], net->n_features);
-            prefetch_target(&targets, (size_t)order[i + ROWS_AHEAD], net->n_targets);
-        }
         load_row(&inputs, (size_t)order[i], net->n_features, r.inputs);
         row_forward(net, o.parameters, r);
+        if (i + ahead < n_steps) { /* here, where the loads would wait on the outputs anyway */
+            prefetch_row(&inputs, (size_t)order[i + ahead], bytes);
+            prefetch_target(&targets, (size_t)order[i + ahead], net->n_targets);
+        }
         loss += row_loss(net, &targets, (size_t)order[i], r);
         if (method == FC_ADAM) correct_learner(&s, learner);
         squares += row_backward(method, net, &s, o, r);

@@ -35,23 +35,27 @@ FC_INLINE vf separate_losses(const fc_network *net, const fc_targets *targets,
 
 /* -sum t log o, whose derivative by z_k is o_k sum t - t_k. */
 FC_INLINE vf softmax_loss(const fc_network *net, const fc_targets *targets,
-                          const output_column *c)
+                          const output_column *c, const int has_labels)
 {
-    vf top = vf_load(c->z), sum = vf_zero(), mass = vf_zero(), loss = vf_zero();
-    for (size_t k = 1; k < c->n; k++) top = vf_max(top, vf_load(c->z + k * c->step));
-    for (size_t k = 0; k < c->n; k++) {
-        vf z = vf_sub(vf_load(c->z + k * c->step), top), e = vf_exp_negative(z);
-        vf t = column_target(net, targets, c, k);
+    const size_t step = c->step, end = c->n * step;
+    const float *z = c->z, *values = c->targets;
+    float *deltas = c->deltas;
+    vf top = vf_load(z), sum = vf_zero(), mass = vf_zero(), loss = vf_zero();
+    for (size_t at = step; at < end; at += step) top = vf_max(top, vf_load(z + at));
+    for (size_t at = 0; at < end; at += step) {
+        vf e = vf_exp_negative(vf_sub(vf_load(z + at), top));
         sum = vf_add(sum, e);
-        mass = vf_add(mass, t);
-        loss = vf_fnma(t, z, loss);
-        vf_store(c->deltas + k * c->step, e);
+        if (!has_labels) mass = vf_add(mass, vf_load(values + at));
+        vf_store(deltas + at, e);
     }
-    vf scale = vf_div(mass, sum);
-    for (size_t k = 0; k < c->n; k++) {
-        float *delta = c->deltas + k * c->step;
-        vf error = vf_sub(vf_mul(vf_load(delta), scale), column_target(net, targets, c, k));
-        vf_store(delta, vf_mul(error, c->weight));
+    const vf on = vf_set(targets->on), off = vf_set(targets->off), labels = vf_load(values);
+    if (has_labels) mass = vf_fma(vf_set((float)(int)(c->n - 1)), off, on);
+    const vf scale = vf_div(mass, sum), weight = c->weight;
+    vf output = vf_set(net->n_targets == 1); /* its number, as label_targets counts */
+    for (size_t at = 0; at < end; at += step, output = vf_add(output, vf_set(1))) {
+        vf t = has_labels ? vf_if_equal(labels, output, on, off) : vf_load(values + at);
+        loss = vf_fma(t, vf_sub(top, vf_load(z + at)), loss);
+        vf_store(deltas + at, vf_mul(vf_sub(vf_mul(vf_load(deltas + at), scale), t), weight));
     }
     return vf_fma(mass, vf_log(sum), loss);
 }
@@ -92,9 +96,10 @@ FC_INLINE void output_deltas(const fc_network *net, const fc_targets *targets, c
             .step = b->step,
             .weight = vf_load(b->weights + i),
         };
-        vf loss = net->output == FC_SOFTMAX ? softmax_loss(net, targets, &c)
-                  : net->loss == FC_GAUSSIAN ? gaussian_loss(&c)
-                                             : separate_losses(net, targets, &c);
+        vf loss = net->loss == FC_GAUSSIAN    ? gaussian_loss(&c)
+                  : net->output != FC_SOFTMAX ? separate_losses(net, targets, &c)
+                  : targets->labels           ? softmax_loss(net, targets, &c, 1)
+                                              : softmax_loss(net, targets, &c, 0);
         vf_store(b->losses + i, vf_mul(loss, c.weight));
     }
 }

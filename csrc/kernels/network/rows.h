@@ -6,8 +6,7 @@
 
 #include "../elementary.h"
 
-/* How many rows ahead of their use the trainers ask for them. */
-#define ROWS_AHEAD 8
+#define PREFETCHED_BYTES 4096
 
 FC_INLINE const char *row_address(const fc_inputs *inputs, size_t row)
 {
@@ -48,19 +47,33 @@ FC_INLINE void load_row(const fc_inputs *inputs, size_t row, size_t n, float *to
         return;
     }
     const float *from = (const float *)row_address(inputs, row);
-    for (size_t j = 0; j < n; j += VF_LANES)
-        vf_store(to + j, j + VF_LANES <= n ? vf_load(from + j) : vf_load_first(from + j, n - j));
+    size_t j = 0;
+    if (n >= 32 * VF_LANES) { /* long enough to repay the call */
+        j = n - n % VF_LANES;
+        memcpy(to, from, j * sizeof *to);
+    }
+    for (; j + VF_LANES <= n; j += VF_LANES) vf_store(to + j, vf_load(from + j));
+    if (j < n) vf_store(to + j, vf_load_first(from + j, n - j));
 }
 
-/* The CPU's own prefetcher takes over within a long row. */
-FC_INLINE void prefetch_row(const fc_inputs *inputs, size_t row, size_t n)
+/* The bytes of a row that are worth asking for ahead; 0 unless its values are adjacent. The
+ * CPU's own prefetcher takes over within a longer row. */
+FC_INLINE size_t prefetched_bytes(const fc_inputs *inputs, size_t n)
 {
-    if (inputs->row_starts || inputs->features || inputs->column_step <= 0) return;
-    if (inputs->column_step > (ptrdiff_t)sizeof(double)) return;
+    if (inputs->row_starts || inputs->features || inputs->column_step <= 0) return 0;
+    if (inputs->column_step > (ptrdiff_t)sizeof(double)) return 0;
+    return min_size(n * (size_t)inputs->column_step, PREFETCHED_BYTES);
+}
+
+/* Far enough ahead to hide the memory, but not so far as to crowd the cache. */
+FC_INLINE size_t rows_ahead(size_t bytes) { return PREFETCHED_BYTES / max_size(bytes, 256); }
+
+FC_INLINE void prefetch_row(const fc_inputs *inputs, size_t row, size_t bytes)
+{
+    if (bytes == 0) return;
     const char *from = row_address(inputs, row);
-    size_t last = min_size((n - 1) * (size_t)inputs->column_step, 1023);
-    for (size_t at = 0; at < last; at += 64) prefetch(from + at);
-    prefetch(from + last);
+    for (size_t at = 0; at < bytes; at += 64) prefetch(from + at);
+    prefetch(from + bytes - 1);
 }
 
 FC_INLINE void prefetch_target(const fc_targets *targets, size_t row, size_t n_targets)
