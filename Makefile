@@ -23,12 +23,13 @@ lint: .venv/built .venv/with-lint .venv/with-test
 # The kernel tests on a copy built with AddressSanitizer and UBSan. Needs Linux and GCC.
 SANITIZE := -fsanitize=address,undefined -fno-sanitize-recover=all
 sanitize: .venv/built .venv/with-test
-	CFLAGS="$(SANITIZE)" LDFLAGS="$(SANITIZE)" FASTCOMMITTEE_CFLAGS="-O1 -g1" \
+	CFLAGS="$(SANITIZE) -O0" LDFLAGS="$(SANITIZE)" FASTCOMMITTEE_CFLAGS="-O1 -g1" \
 	    .venv/bin/python setup.py -q build --build-base build/sanitized \
 	    --build-lib build/sanitized/lib --parallel 2
 	cd build/sanitized/lib && PYTHONMALLOC=malloc ASAN_OPTIONS=detect_leaks=0 \
 	    LD_PRELOAD="$$($(CC) -print-file-name=libasan.so) $$($(CC) -print-file-name=libstdc++.so)" \
-	    $(CURDIR)/.venv/bin/python -m pytest -q -n auto -m kernels $(CURDIR)/tests
+	    $(CURDIR)/.venv/bin/python -m pytest -q -n auto -m kernels \
+	    $$(grep -l mark.kernels $(CURDIR)/tests/test_*.py)
 
 bench: .venv/built .venv/with-bench
 	.venv/bin/python -m pytest bench -q -rs --benchmark-quiet
@@ -41,7 +42,7 @@ experiments: .venv/built .venv/with-test
 	.venv/bin/python -m bench.experiments
 
 docs: .venv/built .venv/with-docs .venv/with-plot
-	.venv/bin/mkdocs build --strict
+	.venv/bin/python -m mkdocs build --strict
 
 wheel: .venv/built .venv/with-release
 	.ci/wheel

@@ -28,7 +28,10 @@ class BuildKernels(build_ext):
     def build_extension(self, ext: Extension) -> None:
         """Link the C units into the one module that hands out the kernel table."""
         family = "msvc" if self.compiler.compiler_type == "msvc" else "unix"
-        ext.extra_compile_args = COMMON_FLAGS[family]
+        # CFLAGS again, last, so that a debug build can lower the optimisation.
+        ext.extra_compile_args = COMMON_FLAGS[family] + shlex.split(
+            os.getenv("CFLAGS", "")
+        )
         if ext.name.endswith(".dispatch"):
             ext.extra_objects = [self.compile_unit(unit, family) for unit in C_SOURCES]
             ext.depends = [*ext.depends, *C_SOURCES, *C_HEADERS]

@@ -35,9 +35,8 @@ X, y = make_customers(8000)
 X_train, X_test, y_train, y_test = X[:3000], X[3000:], y[:3000], y[3000:]
 committee = CommitteeClassifier(random_state=0, verbose=1)
 network = make_pipeline(TableEncoder(), MLPClassifier(random_state=0))
-warnings.simplefilter(
-    "ignore", ConvergenceWarning
-)  # the lone network's, at its defaults
+# The lone network, at its defaults, would warn.
+warnings.simplefilter("ignore", ConvergenceWarning)
 
 print(f"3,000 made-up customers, {kernels.active_isa()} kernels. The first:\n{X[0]}")
 for name, model in {"one network": network, "the committee": committee}.items():

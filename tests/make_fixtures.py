@@ -1,7 +1,8 @@
 """Write the stored models of a new format version: ``python -m pytest`` opens them all.
 
 Run it once for each version, with ``PYTHONPATH=. python tests/make_fixtures.py``. It never
-replaces a file, since the old ones are what shows that old models still open.
+replaces a file, since the old ones are what shows that old models still open. Use the
+oldest NumPy that we support, whose pickles the later ones can read but not the reverse.
 """
 
 import pickle

@@ -52,7 +52,7 @@ BAD_X = {
     r"0 sample\(s\)": X[:0],
     r"0 feature\(s\)": X[:, :0],
     "Complex": X + 1j,
-    "indices must be <": corrupt(sparse.csc_array),
+    "(indices|index values) must be <": corrupt(sparse.csc_array),
 }
 BAD_FITS = {
     **{cause: {"X": bad} for cause, bad in BAD_X.items()},
