@@ -14,8 +14,6 @@ from zoo import ZOO, answers, fitted
 
 import fastcommittee as fc
 
-pytestmark = pytest.mark.kernels
-
 
 class File:
     """A saved model, unpacked so that a test can change it and pack it again."""

@@ -132,6 +132,7 @@ def margins(
     ax.step(np.r_[-1, values, 1], np.r_[shares, 1], where="post", label=label)
     ax.axvline(0, color="0.8", linewidth=1, zorder=0)
     ax.set(xlabel="margin", ylabel="share of rows at or below", xlim=(-1, 1))
+    ax.set_xticks([-1, -0.5, 0, 0.5, 1])
     return _with_legend(ax, label)
 
 
