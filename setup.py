@@ -3,6 +3,8 @@
 import os
 import shlex
 import sysconfig
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from pathlib import Path
 
 from Cython.Build import cythonize
@@ -16,10 +18,16 @@ C_HEADERS = sorted(map(str, Path("csrc").rglob("*.h")))
 # the bits the same in a tile and in its tail.
 COMMON_FLAGS = {
     "unix": ["-std=c11", "-O3", "-g0", "-ffp-contract=off", "-fno-math-errno"],
-    # Whole-program optimisation could move AVX2 code out of its unit.
+    # Whole-program optimisation could move AVX code out of its unit.
     "msvc": ["/std:c11", "/O2", "/fp:precise", "/GL-"],
 }
-AVX2_FLAGS = {"unix": ["-mavx2", "-mfma"], "msvc": ["/arch:AVX2"]}
+X86_FLAGS = {
+    "isa_avx2": {"unix": ["-mavx2", "-mfma"], "msvc": ["/arch:AVX2"]},
+    "isa_avx512": {
+        "unix": ["-mfma", "-mavx512f", "-mavx512dq", "-mavx512bw", "-mavx512vl"],
+        "msvc": ["/arch:AVX512"],
+    },
+}
 
 
 class BuildKernels(build_ext):
@@ -33,7 +41,9 @@ class BuildKernels(build_ext):
             os.getenv("CFLAGS", "")
         )
         if ext.name.endswith(".dispatch"):
-            ext.extra_objects = [self.compile_unit(unit, family) for unit in C_SOURCES]
+            with ThreadPoolExecutor() as pool:
+                compile_unit = partial(self.compile_unit, family=family)
+                ext.extra_objects = list(pool.map(compile_unit, C_SOURCES))
             ext.depends = [*ext.depends, *C_SOURCES, *C_HEADERS]
         super().build_extension(ext)
 
@@ -43,8 +53,8 @@ class BuildKernels(build_ext):
             os.getenv("FASTCOMMITTEE_CFLAGS", "")
         )
         is_x86 = sysconfig.get_platform().endswith(("x86_64", "amd64"))
-        if source.endswith("isa_avx2.c") and is_x86:
-            flags += AVX2_FLAGS[family]
+        if is_x86 and Path(source).stem in X86_FLAGS:
+            flags += X86_FLAGS[Path(source).stem][family]
         (compiled,) = self.compiler.compile(
             [source], output_dir=self.build_temp, extra_postargs=flags
         )

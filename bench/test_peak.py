@@ -17,7 +17,7 @@ def test_peak(benchmark, tmp_path):
     isa, here = kernels.active_isa(), Path(__file__).parent
     if isa == "generic":
         pytest.skip("the generic kernels have no fused multiply-add")
-    flags = ["-O3", "-shared", "-fPIC", *["-mavx2", "-mfma"] * (isa == "avx2")]
+    flags = ["-O3", "-shared", "-fPIC", *["-march=native"] * isa.startswith("avx")]
     header = f'-DSIMD_HEADER="{here.parent}/csrc/simd/{isa}.h"'
     subprocess.run(
         ["cc", *flags, header, here / "peak.c", "-o", tmp_path / "peak.so"], check=True

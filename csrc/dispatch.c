@@ -2,7 +2,7 @@
 #include "fastcommittee.h"
 #include "platform.h"
 
-extern const fc_kernels fc_generic_kernels, fc_avx2_kernels, fc_neon_kernels;
+extern const fc_kernels fc_generic_kernels, fc_avx2_kernels, fc_avx512_kernels, fc_neon_kernels;
 
 #ifdef FC_X86_64
 #ifndef _MSC_VER
@@ -44,12 +44,25 @@ static int has_avx2_and_fma(void)
     read_cpuid(7, registers);
     return (registers[EBX] & avx2) != 0;
 }
+
+/* The five parts of AVX-512 that a compiler may use once it is told of the set. */
+static int has_avx512(void)
+{
+    const unsigned f_dq_cd_bw_vl = 1u << 16 | 1u << 17 | 1u << 28 | 1u << 30 | 1u << 31;
+    const unsigned saves_masks_and_zmm = 0xE0;
+    unsigned registers[4];
+    if (!has_avx2_and_fma()) return 0;
+    if ((read_xcr0() & saves_masks_and_zmm) != saves_masks_and_zmm) return 0;
+    read_cpuid(7, registers);
+    return (registers[EBX] & f_dq_cd_bw_vl) == f_dq_cd_bw_vl;
+}
 #endif
 
 size_t fc_available_kernels(const fc_kernels *tables[FC_MAX_ISAS])
 {
     size_t n = 0;
 #if defined(FC_X86_64)
+    if (has_avx512()) tables[n++] = &fc_avx512_kernels;
     if (has_avx2_and_fma()) tables[n++] = &fc_avx2_kernels;
 #elif defined(FC_ARM64)
     tables[n++] = &fc_neon_kernels; /* part of every 64-bit Arm CPU */

@@ -21,7 +21,7 @@ typedef struct {
     const fc_stump_kernels *stump;
 } fc_kernels;
 
-#define FC_MAX_ISAS 2
+#define FC_MAX_ISAS 3
 
 /* Lists the tables that this CPU can run, fastest first, and returns their number. */
 size_t fc_available_kernels(const fc_kernels *tables[FC_MAX_ISAS]);

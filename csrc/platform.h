@@ -23,7 +23,7 @@
 #else
 #define FC_INLINE static inline __attribute__((always_inline))
 #define FC_NOINLINE static __attribute__((noinline))
-#define UNROLLED _Pragma("GCC unroll 8")
+#define UNROLLED _Pragma("GCC unroll 16")
 #define RARELY(condition) __builtin_expect(condition, 0)
 #endif
 

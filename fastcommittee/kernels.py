@@ -41,12 +41,12 @@ _SEED = _parameters.integer(0, 2**64 - 1)
 def active_isa() -> str:
     """Name the instruction set in use.
 
-    It is the fastest that the CPU has, unless the environment variable
+    It is the widest that the CPU has, unless the environment variable
     ``FASTCOMMITTEE_ISA`` named another when the package was imported.
 
     Returns
     -------
-    name : {"avx2", "neon", "generic"}
+    name : {"avx512", "avx2", "neon", "generic"}
         The instruction set.
     """
     return _dispatch.active_isa()
@@ -58,7 +58,7 @@ def available_isas() -> tuple[str, ...]:
     Returns
     -------
     names : tuple of str
-        Fastest first; the last is always ``"generic"``.
+        Widest first; the last is always ``"generic"``.
     """
     return _dispatch.available_isas()
 

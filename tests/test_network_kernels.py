@@ -16,7 +16,7 @@ from fastcommittee._core.training import max_side_by_side, train, train_side_by_
 
 pytestmark = [pytest.mark.kernels, pytest.mark.usefixtures("isa")]
 
-# On both sides of 4 and 8 lanes, of the 6-row tile, and of the padded stride at 128.
+# On both sides of 4, 8 and 16 lanes, of the tiles, and of the padded stride at 128.
 SIZES = [
     (1, 1),
     (2, 2, 2),

@@ -21,8 +21,8 @@ FC_INLINE vf vf_clip(vf x, float limit)
 }
 
 /* 0, 1, 2, ... */
-static const float FLOAT_COUNT[] = {0, 1, 2, 3, 4, 5, 6, 7};
-static const double DOUBLE_COUNT[] = {0, 1, 2, 3};
+static const float FLOAT_COUNT[] = {0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15};
+static const double DOUBLE_COUNT[] = {0, 1, 2, 3, 4, 5, 6, 7};
 FC_INLINE vf vf_count(void) { return vf_load(FLOAT_COUNT); }
 FC_INLINE vd vd_count(void) { return vd_load(DOUBLE_COUNT); }
 

@@ -4,9 +4,12 @@
 
 #include "elementary.h"
 
-/* 6 x 2 sums, 2 vectors of B and one number of A fill 15 of x86-64's 16 registers. */
+/* 6 x 2 sums, 2 vectors of B and one number of A fill 15 of 16 registers. A back end
+ * with more may ask for 8 x 3. */
+#ifndef TILE_ROWS
 #define TILE_ROWS 6
 #define TILE_VECTORS 2
+#endif
 #define PANEL 256
 
 /* C = (start + A B) * factor, with A (m x k), B (k x n) and n in whole vectors.
@@ -69,11 +72,12 @@ FC_INLINE void multiply_tile(const product *p, size_t row, size_t column, const 
 
 FC_INLINE void multiply_band(const product *p, size_t row, const size_t rows)
 {
-    const size_t width = TILE_VECTORS * VF_LANES;
-    size_t column = 0;
-    for (; column + width <= p->n; column += width)
+    size_t column = 0, left = p->n / VF_LANES;
+    /* One vector alone has few sums in flight, so four go as two and two. */
+    for (; TILE_VECTORS == 3 && (left == 3 || left > 4); left -= 3, column += 3 * VF_LANES)
         multiply_tile(p, row, column, rows, TILE_VECTORS);
-    if (column < p->n) multiply_tile(p, row, column, rows, 1);
+    for (; left >= 2; left -= 2, column += 2 * VF_LANES) multiply_tile(p, row, column, rows, 2);
+    if (left == 1) multiply_tile(p, row, column, rows, 1);
 }
 
 /* Bands are of nearly equal height: a last band of one or two rows would have too few
@@ -90,7 +94,11 @@ FC_NOINLINE void multiply_bands(const product *p)
         case 3: multiply_band(p, row, 3); break;
         case 4: multiply_band(p, row, 4); break;
         case 5: multiply_band(p, row, 5); break;
-        default: multiply_band(p, row, 6); break;
+#if TILE_ROWS == 8
+        case 6: multiply_band(p, row, 6); break;
+        case 7: multiply_band(p, row, 7); break;
+#endif
+        default: multiply_band(p, row, TILE_ROWS); break;
         }
         row += rows;
     }

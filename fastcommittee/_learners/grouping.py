@@ -15,8 +15,9 @@ from .recipe import Recipe
 LONE_LATENCY = 50
 LANE_UPDATE = 1.4
 # Each member in the lanes holds its own row indices. Past this many rows they would
-# rival X in size, so a group is one vector wide instead of two.
+# rival X in size, so a group has few members, even if that leaves lanes empty.
 MANY_ROWS = 1 << 20
+FEW_MEMBERS = 8
 
 
 @dataclass(frozen=True)
@@ -41,14 +42,13 @@ def form_groups(
         network = recipe.network(
             inputs.n_columns if features is None else len(features)
         )
+        size = FEW_MEMBERS if inputs.n_rows > MANY_ROWS else max_side_by_side(network)
         if (
-            _lanes_are_faster(network, len(plan))
+            _lanes_are_faster(network, min(len(plan), size))
             and Rule(network, **recipe.rule).per_row
         ):
-            size = max_side_by_side(network)
-            leaves_a_worker_idle = len(plan) <= size * (n_workers - 0.5)
-            if leaves_a_worker_idle or inputs.n_rows > MANY_ROWS:
-                size = network.lanes
+            if len(plan) <= size * (n_workers - 0.5):  # a worker would be idle
+                size = min(size, network.lanes)
             return [Group(plan[i : i + size], True) for i in range(0, len(plan), size)]
     return [Group([member]) for member in plan]
 

@@ -6,6 +6,7 @@
 #define FC_LONE_H
 
 #include "block.h"
+#include "single.h"
 #include "step.h"
 
 #define SWEEP_VECTORS 4
@@ -25,7 +26,10 @@ static row_state lay_out_row(const fc_network *net, float *memory)
     return r;
 }
 
-static size_t lone_work(const fc_network *net) { return lay_out_row(net, NULL).size; }
+static size_t lone_work(const fc_network *net)
+{
+    return is_single_unit(net) ? 2 * net->layers->stride : lay_out_row(net, NULL).size;
+}
 
 FC_INLINE size_t place_of(const fc_network *net, const fc_layer *layer)
 {
@@ -255,7 +259,10 @@ static void train_lone(const fc_network *net, const fc_rule *rule, fc_learner *l
 {
     float_mode mode = flush_denormals();
 #define TRAIN(method) train_lone_with(method, *net, rule, learner, *targets, n_steps, work)
-    WITH_METHOD(rule->method, TRAIN)
+    if (is_single_unit(net))
+        train_single(net, rule, learner, targets, n_steps, work);
+    else
+        WITH_METHOD(rule->method, TRAIN)
 #undef TRAIN
     set_float_mode(mode);
 }
