@@ -1,6 +1,7 @@
 """The fixture through which every workload is timed."""
 
 from collections.abc import Callable
+from timeit import timeit
 from typing import Any
 
 import pytest
@@ -8,19 +9,24 @@ import pytest
 from .race import Case, Results
 
 RESULTS = Results()
+# Three short calls can all fall into one busy moment of a shared machine.
+LEAST_SECONDS = 2
 
 
 @pytest.fixture
 def race(benchmark: Any, case: Case, contender: str) -> Callable[..., Any]:
     """Time a call for the test's ``case`` and ``contender``, and return its result.
 
-    The best of ``rounds`` counts, after ``warmup`` calls that take any compilation.
+    The best call counts, after ``warmup`` calls that take any compilation. There are
+    ``rounds`` of them, or by default three, or as many as fill `LEAST_SECONDS`.
     """
     RESULTS.record(case, contender, None)
     benchmark.group, benchmark.name = str(case), contender
 
-    def run(function: Callable[[], Any], rounds: int = 3, warmup: int = 0) -> Any:
-        result = benchmark.pedantic(function, rounds=rounds, warmup_rounds=warmup)
+    def run(function: Callable[[], Any], rounds: int = 0, warmup: int = 0) -> Any:
+        timeit(function, number=warmup)
+        rounds = rounds or max(3, int(LEAST_SECONDS / timeit(function, number=1)))
+        result = benchmark.pedantic(function, rounds=rounds)
         if benchmark.stats is not None:
             RESULTS.record(case, contender, benchmark.stats.stats.min)
         return result

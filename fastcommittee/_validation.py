@@ -199,11 +199,20 @@ def check_labels(y: np.ndarray, name: str = "y") -> None:
             raise ValueError(
                 f"{name} mixes text with numbers or NaN. Give it one type."
             )
-    check_classification_targets(y)
+    if not _are_codes(y, len(y) // 2):  # too few for its warning of many classes
+        check_classification_targets(y)
+
+
+def _are_codes(y: np.ndarray, n_classes: int) -> bool:
+    """Tell whether y is a column of integers from 0 to ``n_classes - 1``."""
+    is_integer = y.ndim == 1 and y.size > 0 and y.dtype.kind in "iu"
+    return bool(is_integer and y.min() >= 0 and y.max() < n_classes)
 
 
 def encode_labels(y: np.ndarray, classes: np.ndarray, name: str = "y") -> np.ndarray:
     """Return each label's place among the sorted classes, as int32."""
+    if _are_codes(classes, len(classes)) and _are_codes(y, len(classes)):
+        return y.astype(np.int32)
     if y.dtype == object:
         check_labels(y, name)
     elif y.dtype == classes.dtype:  # the usual case, without another sort

@@ -127,6 +127,9 @@ typedef struct {
                           const int32_t *rows, size_t n_rows, int adds, float *gradient, fc_work);
     double (*update)(const fc_network *, const fc_rule *, fc_learner *, float *gradient,
                      double weight);
+    /* Asks the cache for the first of the rows that the learner will read next. */
+    void (*prefetch_batch)(const fc_network *, const fc_learner *, const fc_targets *,
+                           const int32_t *rows, size_t n_rows);
     fc_totals (*evaluate)(const fc_network *, const float *parameters, const fc_inputs *,
                           const fc_targets *, const int32_t *rows, size_t n_rows,
                           float *outputs /* rows x outputs, or NULL */, fc_work);

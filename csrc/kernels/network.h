@@ -10,6 +10,7 @@ static const fc_network_kernels network_kernels = {
     .lanes_work = lanes_work,
     .gradient = batch_gradient,
     .update = batch_update,
+    .prefetch_batch = prefetch_batch,
     .evaluate = evaluate,
     .predict = predict,
     .train_lone = train_lone,

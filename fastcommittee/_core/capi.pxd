@@ -114,6 +114,9 @@ cdef extern from "fastcommittee.h" nogil:
         double (*update)(
             const fc_network*, const fc_rule*, fc_learner*, float*, double
         ) noexcept nogil
+        void (*prefetch_batch)(
+            const fc_network*, const fc_learner*, const fc_targets*, const int32_t*, size_t
+        ) noexcept nogil
         fc_totals (*evaluate)(
             const fc_network*, const float*, const fc_inputs*, const fc_targets*,
             const int32_t*, size_t, float*, fc_work

@@ -78,6 +78,11 @@ cdef void finish_batch(Learner learner, size_t size) noexcept nogil:
     # As in scikit-learn, a batch's weighted mean loss counts once for each of its rows.
     cdef double share = size / weight
     learner.c.loss += share * learner.batch.loss
+    # The next batch's rows arrive while the update, which needs none, is under way.
+    learner.network.kernels.prefetch_batch(
+        &learner.network.c, &learner.c, &learner.targets.c, learner.c.order + size,
+        min(size, learner.n_rows - learner.position - size),
+    )
     learner.c.squares += share * learner.network.kernels.update(
         &learner.network.c, &learner.rule.c, &learner.c, learner.gradient_memory.start,
         weight,
