@@ -52,7 +52,7 @@ cdef extern from "fastcommittee.h" nogil:
         int is_double
         const int64_t* row_starts
         const int32_t* columns
-        int stays_sparse
+        int stays_sparse, outgrows_cache
         const int32_t* features
 
     ctypedef struct fc_targets:

@@ -39,6 +39,7 @@ cdef class Inputs:
             X = X.copy()
         self.c.is_double = X.itemsize == 8
         self.c.row_step, self.c.column_step = X.strides
+        self.c.outgrows_cache = X.nbytes > 1 << 20  # about one core's second-level cache
         if self.c.is_double:
             doubles = X
             self.c.values = <const char*>&doubles[0, 0]

@@ -1,5 +1,6 @@
 """Which members of a plan train side by side, one in each lane."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -14,6 +15,9 @@ from .recipe import Recipe
 # also waits on its own latency; the lanes do not, but outgrow the fastest cache.
 LONE_LATENCY = 50
 LANE_UPDATE = 1.4
+# Measured once a vector of members has more weights than this in all.
+MANY_WEIGHTS = 1 << 15
+LARGE_LANE_UPDATE = 2.2
 # Each member in the lanes holds its own row indices. Past this many rows they would
 # rival X in size, so a group has few members, even if that leaves lanes empty.
 MANY_ROWS = 1 << 20
@@ -56,4 +60,7 @@ def form_groups(
 def _lanes_are_faster(network: Network, n_members: int) -> bool:
     n_weights = sum((n_in + 1) * n_out for n_in, n_out in network.shapes)
     alone = network.n_parameters / network.lanes + LONE_LATENCY
-    return LANE_UPDATE * n_weights < alone * min(n_members, network.lanes)
+    is_large = n_weights * network.lanes > MANY_WEIGHTS
+    update = LARGE_LANE_UPDATE if is_large else LANE_UPDATE
+    n_vectors = math.ceil(n_members / network.lanes)  # an empty lane costs as much
+    return update * n_weights * n_vectors < alone * n_members

@@ -169,6 +169,18 @@ FC_INLINE void lanes_load(const fc_network *net, const fc_targets *targets, cons
     }
 }
 
+/* Asks the cache for the rows of step `at`, which then arrive during the step before. */
+FC_INLINE void lanes_prefetch(const fc_network *net, const fc_targets *targets,
+                              const lane_states *m, size_t at, size_t width)
+{
+    const fc_inputs inputs = m->learners[0]->inputs;
+    const size_t bytes = prefetched_bytes(&inputs, net->n_features);
+    for (size_t i = 0; i < width; i++) {
+        prefetch_row(&inputs, (size_t)m->orders[i][at], bytes);
+        prefetch_target(targets, (size_t)m->orders[i][at], net->n_targets);
+    }
+}
+
 FC_INLINE void run_lanes(const fc_method method, const size_t groups, const fc_network network,
                          const fc_rule *rule, const fc_targets targets, lane_states *m, optimised o,
                          block b, size_t n_steps)
@@ -177,11 +189,13 @@ FC_INLINE void run_lanes(const fc_method method, const size_t groups, const fc_n
     const size_t width = groups * VF_LANES;
     b.width = b.step = width; /* as constants, for the loops below to unroll */
     b.first = 0;
+    const int prefetches = m->share_packed_rows && m->learners[0]->inputs.outgrows_cache;
     step steps[FC_LANE_GROUPS];
     float squares[MAX_LANES];
     EACH_GROUP steps[g] = weight_step(rule, vf_load(m->rates + lane), 1);
     for (size_t at = 0; at < n_steps; at++) {
         lanes_load(net, &targets, m, at, &b, groups);
+        if (prefetches && at + 1 < n_steps) lanes_prefetch(net, &targets, m, at + 1, width);
         size_t end = lanes_forward(net, o.parameters, &b, groups);
         output_deltas(net, &targets, &b);
         if (method == FC_ADAM)
