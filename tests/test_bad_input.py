@@ -42,7 +42,7 @@ def corrupt(container):
 BAD_X = {
     "NaN": spoilt(X, np.nan),
     "contains NaN": sparse.csr_array(spoilt(X, np.nan)),
-    "NaT": np.where(X > 0.9, np.datetime64("NaT"), np.datetime64("2020-01-01")),
+    "NaT": np.where(X > 0.9, np.datetime64("NaT", "D"), np.datetime64("2020-01-01")),
     "infinity": spoilt(X, -np.inf),
     "too large for float32": spoilt(X, 1e39),
     "could not convert string": spoilt(X, "n/a"),

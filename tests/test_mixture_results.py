@@ -171,7 +171,7 @@ def test_one_expert_is_logistic_regression(rng):
     X = rng.standard_normal((300, 3))
     X = (X - X.mean(axis=0)) / X.std(axis=0)
     y = (X + rng.gumbel(size=X.shape)).argmax(axis=1)
-    peer = LogisticRegression(C=1 / 5, tol=1e-10).fit(X, y)
+    peer = LogisticRegression(tol=1e-10).fit(X, y, sample_weight=np.full(300, 1 / 5))
     assert_allclose(Classifier(1, alpha=5).fit(X, y).coef_[0], peer.coef_, atol=1e-6)
 
 
