@@ -107,9 +107,10 @@ def robot_arm() -> Iterator[Line]:
         )
     for name, model in models.items():
         seconds = timed_fit(model, X, y)
-        passes = getattr(getattr(model, "regressor_", [model])[-1], "n_iter_", 1)
+        passes = getattr(getattr(model, "regressor_", [model])[-1], "n_iter_", 0)
+        work = f"{passes} passes, " if passes else ""
         yield Line(
             name,
             "",
-            f"{model.score(X_test, y_test):.3f}, {passes} passes, {seconds:.2f} s",
+            f"{model.score(X_test, y_test):.3f}, {work}{seconds:.2f} s",
         )
