@@ -5,6 +5,9 @@ from timeit import timeit
 from typing import Any
 
 import pytest
+from threadpoolctl import threadpool_info
+
+from fastcommittee import kernels
 
 from .race import Case, Results
 
@@ -40,3 +43,10 @@ def pytest_terminal_summary(terminalreporter: Any) -> None:
     terminalreporter.section("ratios to the fastest peer")
     for line in RESULTS.table():
         terminalreporter.write_line(line)
+    # OPENBLAS_CORETYPE can hold scikit-learn to older kernels than the CPU has.
+    blas = {
+        pool["architecture"] for pool in threadpool_info() if "architecture" in pool
+    }
+    terminalreporter.write_line(
+        f"Our kernels: {kernels.active_isa()}; OpenBLAS's: {', '.join(sorted(blas))}"
+    )
