@@ -62,6 +62,8 @@ FC_INLINE size_t prefetched_bytes(const fc_inputs *inputs, size_t n)
 {
     if (inputs->row_starts || inputs->features || inputs->column_step <= 0) return 0;
     if (inputs->column_step > (ptrdiff_t)sizeof(double)) return 0;
+    /* A masked load waits for every cache line under its vector, used or not. */
+    if (is_packed(inputs)) n = round_up(n, VF_LANES);
     return min_size(n * (size_t)inputs->column_step, PREFETCHED_BYTES);
 }
 
