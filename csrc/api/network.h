@@ -44,7 +44,7 @@ typedef struct {
     const char *values; /* float32, or float64 if is_double, which sparse rows never are */
     ptrdiff_t row_step, column_step; /* in bytes */
     int is_double;
-    int outgrows_cache;
+    int outgrows_cache; /* large enough for prefetching to repay the lanes */
     const int64_t *row_starts;
     const int32_t *columns;
     int stays_sparse;        /* the first layer reads the sparse rows, not a dense block */

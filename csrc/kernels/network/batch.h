@@ -61,10 +61,8 @@ static void prefetch_batch(const fc_network *net, const fc_learner *learner,
                            const fc_targets *targets, const int32_t *rows, size_t n_rows)
 {
     const size_t bytes = prefetched_bytes(&learner->inputs, net->n_features);
-    for (size_t i = 0; i < min_size(n_rows, 2 * rows_ahead(bytes)); i++) {
-        prefetch_row(&learner->inputs, (size_t)rows[i], bytes);
-        prefetch_target(targets, (size_t)rows[i], net->n_targets);
-    }
+    for (size_t i = 0; i < min_size(n_rows, 2 * rows_ahead(bytes)); i++)
+        prefetch_example(&learner->inputs, targets, (size_t)rows[i], bytes, net->n_targets);
 }
 
 static fc_totals evaluate(const fc_network *net, const float *parameters, const fc_inputs *inputs,

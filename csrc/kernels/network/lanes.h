@@ -175,10 +175,8 @@ FC_INLINE void lanes_prefetch(const fc_network *net, const fc_targets *targets,
 {
     const fc_inputs inputs = m->learners[0]->inputs;
     const size_t bytes = prefetched_bytes(&inputs, net->n_features);
-    for (size_t i = 0; i < width; i++) {
-        prefetch_row(&inputs, (size_t)m->orders[i][at], bytes);
-        prefetch_target(targets, (size_t)m->orders[i][at], net->n_targets);
-    }
+    for (size_t i = 0; i < width; i++)
+        prefetch_example(&inputs, targets, (size_t)m->orders[i][at], bytes, net->n_targets);
 }
 
 FC_INLINE void run_lanes(const fc_method method, const size_t groups, const fc_network network,

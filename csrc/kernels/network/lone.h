@@ -242,10 +242,8 @@ FC_INLINE void train_lone_with(const fc_method method, const fc_network network,
     for (size_t i = 0; i < n_steps; i++) {
         load_row(&inputs, (size_t)order[i], net->n_features, r.inputs);
         row_forward(net, o.parameters, r);
-        if (i + ahead < n_steps) { /* here, where the loads would wait on the outputs anyway */
-            prefetch_row(&inputs, (size_t)order[i + ahead], bytes);
-            prefetch_target(&targets, (size_t)order[i + ahead], net->n_targets);
-        }
+        if (i + ahead < n_steps) /* here, where the loads would wait on the outputs anyway */
+            prefetch_example(&inputs, &targets, (size_t)order[i + ahead], bytes, net->n_targets);
         loss += row_loss(net, &targets, (size_t)order[i], r);
         if (method == FC_ADAM) correct_learner(&s, learner);
         squares += row_backward(method, net, &s, o, r);

@@ -78,8 +78,11 @@ FC_INLINE void prefetch_row(const fc_inputs *inputs, size_t row, size_t bytes)
     prefetch(from + bytes - 1);
 }
 
-FC_INLINE void prefetch_target(const fc_targets *targets, size_t row, size_t n_targets)
+/* A row's inputs and its target. */
+FC_INLINE void prefetch_example(const fc_inputs *inputs, const fc_targets *targets, size_t row,
+                                size_t bytes, size_t n_targets)
 {
+    prefetch_row(inputs, row, bytes);
     if (targets->labels)
         prefetch(targets->labels + row);
     else

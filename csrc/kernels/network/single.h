@@ -64,10 +64,8 @@ FC_INLINE void train_single_with(const fc_method method, const fc_network networ
     load_row(&inputs, (size_t)order[0], n, x);
     vf dot = step_and_dot(method, NULL, o, x, n, NULL);
     for (size_t i = 0; i < n_steps; i++) {
-        if (i + ahead < n_steps) {
-            prefetch_row(&inputs, (size_t)order[i + ahead], bytes);
-            prefetch_target(&targets, (size_t)order[i + ahead], 1);
-        }
+        if (i + ahead < n_steps)
+            prefetch_example(&inputs, &targets, (size_t)order[i + ahead], bytes, 1);
         if (i + 1 < n_steps) load_row(&inputs, (size_t)order[i + 1], n, next);
         vf z = vf_add(dot, vf_set(o.parameters[bias])), delta;
         vf t = single_target(net, &targets, (size_t)order[i]);
