@@ -18,22 +18,22 @@ except ModuleNotFoundError as error:
 if _TYPE_CHECKING:
     from . import datasets, kernels
     from . import plot as plot
-    from ._committees.adaboost_classifier import AdaBoostClassifier
-    from ._committees.adaboost_regressor import AdaBoostRegressor
-    from ._committees.averaging import AveragingClassifier, AveragingRegressor
-    from ._committees.bagging import BaggingClassifier, BaggingRegressor
-    from ._committees.filtering import BoostingByFilteringClassifier
-    from ._committees.ready_classifier import CommitteeClassifier
-    from ._committees.ready_regressor import CommitteeRegressor
-    from ._learners.delta_rule import DeltaRuleClassifier, DeltaRuleRegressor
-    from ._learners.mlp_classifier import MLPClassifier
-    from ._learners.mlp_regressor import MLPRegressor
-    from ._learners.perceptron import PerceptronClassifier
-    from ._learners.stump import StumpClassifier
+    from ._boosting.adaboost_classifier import AdaBoostClassifier
+    from ._boosting.adaboost_regressor import AdaBoostRegressor
+    from ._boosting.filtering import BoostingByFilteringClassifier
+    from ._ensembles.averaging import AveragingClassifier, AveragingRegressor
+    from ._ensembles.bagging import BaggingClassifier, BaggingRegressor
     from ._mixtures.classifier import MixtureOfExpertsClassifier
     from ._mixtures.regressor import MixtureOfExpertsRegressor
+    from ._networks.delta_rule import DeltaRuleClassifier, DeltaRuleRegressor
+    from ._networks.mlp_classifier import MLPClassifier
+    from ._networks.mlp_regressor import MLPRegressor
+    from ._networks.perceptron import PerceptronClassifier
+    from ._readymade.classifier import CommitteeClassifier
+    from ._readymade.regressor import CommitteeRegressor
     from ._storage.archive import load, save
     from ._tables.encoder import TableEncoder
+    from ._trees.stump import StumpClassifier
 
 __version__ = "0.1.0"
 

@@ -7,7 +7,7 @@ from typing import Any as _Any
 import numpy as _np
 from sklearn.utils import check_random_state as _check_random_state
 
-from . import _parameters
+from ._base import constraints as _allow
 
 __all__ = ["make_two_gaussians", "stream_two_gaussians"]
 
@@ -41,7 +41,7 @@ def make_two_gaussians(
     >>> X.shape, y.shape
     ((500, 2), (500,))
     """
-    _parameters.integer(1).check(n_samples, "n_samples")
+    _allow.integer(1).check(n_samples, "n_samples")
     random = _check_random_state(random_state)
     y = random.randint(2, size=n_samples)
     X = random.standard_normal((n_samples, 2)) * (1 + y[:, _np.newaxis])
@@ -73,6 +73,6 @@ def stream_two_gaussians(
     >>> X.shape, y.shape
     ((100, 2), (100,))
     """
-    _parameters.integer(1).check(batch_size, "batch_size")
+    _allow.integer(1).check(batch_size, "batch_size")
     random = _check_random_state(random_state)
     return (make_two_gaussians(batch_size, random) for _ in _count())

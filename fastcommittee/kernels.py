@@ -11,13 +11,15 @@ from collections.abc import Sequence as _Sequence
 import numpy as _np
 from numpy.typing import ArrayLike as _ArrayLike
 
-from . import _arguments, _epoch, _parameters
+from ._base import arguments as _arguments
+from ._base import constraints as _allow
 from ._core import arrays as _arrays
 from ._core import dispatch as _dispatch
 from ._core.data import Inputs as _Inputs
 from ._core.network import Network as _Network
 from ._core.prediction import Predictor as _Predictor
 from ._core.sampling import AliasTable as _AliasTable
+from ._networks import epoch as _epoch
 
 __all__ = [
     "active_isa",
@@ -34,8 +36,8 @@ _TARGET_RANGES = {
     "log_loss": (0, 1),
     "poisson": (0, _np.inf),
 }
-_SIZE = _parameters.integer(0, 2**40)
-_SEED = _parameters.integer(0, 2**64 - 1)
+_SIZE = _allow.integer(0, 2**40)
+_SEED = _allow.integer(0, 2**64 - 1)
 
 
 def active_isa() -> str:
@@ -287,7 +289,7 @@ def backprop_epoch(
     loss : float
         The mean loss, each row's from before its step.
     """
-    _parameters.one_of(*_TARGET_RANGES).check(loss, "loss")
+    _allow.one_of(*_TARGET_RANGES).check(loss, "loss")
     network = _Network(_epoch.layer_sizes(coefs, intercepts), activation, output, loss)
     return _epoch.run_epoch(
         network,

@@ -14,7 +14,7 @@ from sklearn.exceptions import NotFittedError
 from sklearn.utils.validation import check_is_fitted
 
 import fastcommittee as fc
-from fastcommittee._parallel import Progress
+from fastcommittee._base.parallel import Progress
 
 ENDLESS = {"max_iter": 10**9, "n_iter_no_change": np.inf}
 

@@ -22,12 +22,12 @@ def test_shards_give_the_same_bits_on_any_threads(digits, monkeypatch, batch_siz
     model.set_params(random_state=unsharded.random_state)
     teams, found = [], []
     monkeypatch.setattr(
-        "fastcommittee._learners.lone.Team",
+        "fastcommittee._networks.sharding.Team",
         lambda one: teams.append(one) or sharding.Team(one),
     )
     for n_threads in (1, 3):
         monkeypatch.setattr(
-            "fastcommittee._learners.lone.blas_threads", lambda n=n_threads: n
+            "fastcommittee._networks.sharding.blas_threads", lambda n=n_threads: n
         )
         found.append(model.fit(X, y, 1.0 + y).coefs_)
     assert len(teams) == 2

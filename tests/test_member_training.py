@@ -6,12 +6,12 @@ import numpy as np
 import pytest
 
 from fastcommittee import MLPRegressor
+from fastcommittee._base.parallel import Progress
+from fastcommittee._base.plan import Member, Selection
 from fastcommittee._core.training import train
-from fastcommittee._learners.plan import Member, Selection
-from fastcommittee._learners.recipe import Start
-from fastcommittee._learners.run import Run
-from fastcommittee._learners.training import train_member, train_plan
-from fastcommittee._parallel import Progress
+from fastcommittee._networks.run import Run
+from fastcommittee._networks.settings import Start
+from fastcommittee._networks.training import train_member, train_plan
 
 ROWS = np.arange(200, dtype=np.int32)
 MEMBER = Member(0, Selection(ROWS[:150], held_out=ROWS[150:]))

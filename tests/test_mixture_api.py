@@ -17,9 +17,9 @@ from sklearn.utils.estimator_checks import parametrize_with_checks
 import fastcommittee as fc
 from fastcommittee import MixtureOfExpertsClassifier as Classifier
 from fastcommittee import MixtureOfExpertsRegressor as Regressor
+from fastcommittee._base.parallel import Progress, blas_libraries, blas_threads
 from fastcommittee._mixtures.em import EM
 from fastcommittee._mixtures.regressor import lower_quantile
-from fastcommittee._parallel import Progress, blas_libraries, blas_threads
 
 QUICK = {"n_init": 2, "max_iter": 30, "random_state": 0}
 METHODS = [

@@ -25,13 +25,14 @@ from fastcommittee import (
     MLPClassifier,
     MLPRegressor,
 )
-from fastcommittee._committees import ready_base, ready_training
-from fastcommittee._committees.ready_recipe import (
+from fastcommittee._networks import training
+from fastcommittee._readymade import base as ready_base
+from fastcommittee._readymade import training as ready_training
+from fastcommittee._readymade.settings import (
     choose_bins,
     choose_members,
     choose_sizes,
 )
-from fastcommittee._learners import training
 
 QUICK = {
     "cv": 3,

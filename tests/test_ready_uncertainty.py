@@ -6,8 +6,8 @@ from scipy import stats
 from scipy.special import expit, softmax
 
 from fastcommittee import CommitteeClassifier, CommitteeRegressor
-from fastcommittee._committees.ready_calibration import calibrate
-from fastcommittee._committees.ready_noise import Noise, _equally_weighted
+from fastcommittee._readymade.calibration import calibrate
+from fastcommittee._readymade.noise import Noise, _equally_weighted
 
 NOISES = {
     "even": lambda x, rng: 0.5 * rng.normal(size=len(x)),

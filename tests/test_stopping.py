@@ -16,7 +16,7 @@ from sklearn.tree import DecisionTreeRegressor
 
 import fastcommittee as fc
 from fastcommittee import MLPClassifier, MLPRegressor
-from fastcommittee._learners.splits import hold_out, k_folds
+from fastcommittee._base.folds import hold_out, k_folds
 
 EAGER = {"learning_rate_init": 0.02, "random_state": 0}
 

@@ -10,7 +10,7 @@ from sklearn.tree import DecisionTreeClassifier
 
 from fastcommittee import StumpClassifier
 from fastcommittee._core import boosting, stump
-from fastcommittee._learners import columns
+from fastcommittee._trees import columns
 
 SIZES = [1, 2, 3, 4, 5, 15, 16, 17, 31, 32, 33, 100]
 

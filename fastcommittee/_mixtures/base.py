@@ -12,11 +12,11 @@ import numpy as np
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils import check_array, column_or_1d
 
-from .. import _parameters as kinds
+from .._base import constraints as allow
+from .._base.estimator import fitting, member_seeds, own_seed
+from .._base.parallel import Progress
+from .._base.validation import check_weights, given_validation
 from .._core.mixture import MAX_LEAVES, Tree
-from .._estimator import fitting, member_seeds, own_seed
-from .._parallel import Progress
-from .._validation import check_weights, given_validation
 from .fitted import FittedMixture
 from .gradient import Gradient, Momentum, network_rows
 from .model import Mixture
@@ -30,10 +30,10 @@ MAX_PARAMETERS = 2**26
 # allowed; and the entries of all the systems of one M step.
 AUTO_EM_UNKNOWNS, MAX_EM_UNKNOWNS, MAX_EM_ENTRIES = 300, 2000, 2**24
 
-AUTO = kinds.one_of("auto")
-COUNT = kinds.integer(1)
-BRANCHES = kinds.integer(1, MAX_LEAVES)
-COLUMNS = kinds.NONE | kinds.Kind(
+AUTO = allow.one_of("auto")
+COUNT = allow.integer(1)
+BRANCHES = allow.integer(1, MAX_LEAVES)
+COLUMNS = allow.NONE | allow.Constraint(
     "names, positions or a mask of columns",
     lambda value: (
         isinstance(value, Integral)
@@ -64,25 +64,25 @@ def of_mean_one(weights: np.ndarray) -> tuple[np.ndarray, float]:
 class BaseMixture(FittedMixture):
     """A tree of gates over experts. A subclass says what the experts predict."""
 
-    _kinds: ClassVar = {
-        "n_experts": BRANCHES | kinds.sequence_of(BRANCHES),
-        "expert_hidden_layer_sizes": COUNT | kinds.sequence_of(COUNT),
-        "activation": kinds.one_of("tanh", "relu", "silu", "logistic", "identity"),
-        "gate": kinds.one_of("linear", "constant"),
+    _constraints: ClassVar = {
+        "n_experts": BRANCHES | allow.sequence_of(BRANCHES),
+        "expert_hidden_layer_sizes": COUNT | allow.sequence_of(COUNT),
+        "activation": allow.one_of("tanh", "relu", "silu", "logistic", "identity"),
+        "gate": allow.one_of("linear", "constant"),
         "gate_features": COLUMNS,
         "expert_features": COLUMNS,
-        "solver": kinds.one_of("auto", "em", "gradient"),
-        "gating": kinds.one_of("soft", "stochastic"),
-        "alpha": kinds.NOT_NEGATIVE,
-        "gate_alpha": kinds.NOT_NEGATIVE,
-        "tol": AUTO | kinds.NOT_NEGATIVE,
-        "n_init": AUTO | kinds.N_MEMBERS,
+        "solver": allow.one_of("auto", "em", "gradient"),
+        "gating": allow.one_of("soft", "stochastic"),
+        "alpha": allow.NOT_NEGATIVE,
+        "gate_alpha": allow.NOT_NEGATIVE,
+        "tol": AUTO | allow.NOT_NEGATIVE,
+        "n_init": AUTO | allow.N_MEMBERS,
         "max_iter": COUNT,
-        "batch_size": kinds.one_of("auto", "full") | COUNT,
-        "learning_rate_init": AUTO | kinds.POSITIVE,
-        "n_jobs": kinds.N_JOBS,
-        "random_state": kinds.RANDOM_STATE,
-        "verbose": kinds.VERBOSE,
+        "batch_size": allow.one_of("auto", "full") | COUNT,
+        "learning_rate_init": AUTO | allow.POSITIVE,
+        "n_jobs": allow.N_JOBS,
+        "random_state": allow.RANDOM_STATE,
+        "verbose": allow.VERBOSE,
     }
 
     n_experts: Any

@@ -5,9 +5,9 @@ from typing import Any, Self
 import numpy as np
 from sklearn.utils.metaestimators import available_if
 
-from .._estimator import documented, fitting
-from .._learners.targets import ClassTargets
-from .._validation import as_output, encode_labels
+from .._base.estimator import documented, fitting
+from .._base.targets import ClassTargets
+from .._base.validation import as_output, encode_labels
 from . import docs
 from .base import BaseMixture, takes_batches
 from .model import log_sum_exp

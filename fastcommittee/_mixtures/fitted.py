@@ -7,9 +7,9 @@ import numpy as np
 from scipy import sparse
 from sklearn.utils.validation import check_is_fitted
 
-from .._estimator import Estimator
-from .._parameters import integer
-from .._validation import (
+from .._base.constraints import integer
+from .._base.estimator import Estimator
+from .._base.validation import (
     as_output,
     check_examples,
     check_features,

@@ -8,8 +8,8 @@ import numpy as np
 
 from .._core import mixture as kernels
 from .._core.mixture import Tree
-from .._learners.outputs import network_outputs
-from .._learners.recipe import Wiring
+from .._networks.outputs import network_outputs
+from .._networks.settings import Wiring
 from .rows import Rows
 
 HALF_LOG_2_PI = np.log(2 * np.pi) / 2

@@ -7,11 +7,11 @@ from scipy.special import ndtr, ndtri
 from sklearn.utils import check_random_state
 from sklearn.utils.metaestimators import available_if
 
-from .. import _parameters as kinds
-from .._arguments import check_range
-from .._estimator import documented, fitting
-from .._learners.targets import NumberTargets
-from .._validation import as_output, check_numbers
+from .._base import constraints as allow
+from .._base.arguments import check_range
+from .._base.estimator import documented, fitting
+from .._base.targets import NumberTargets
+from .._base.validation import as_output, check_numbers
 from . import docs
 from .base import BaseMixture, takes_batches
 from .model import total
@@ -95,9 +95,9 @@ class MixtureOfExpertsRegressor(NumberTargets, BaseMixture):
            [ 1.]])
     """
 
-    _kinds: ClassVar = BaseMixture._kinds | {
-        "min_std": kinds.number(0, 1, "[]"),
-        "tied_variance": kinds.BOOLEAN,
+    _constraints: ClassVar = BaseMixture._constraints | {
+        "min_std": allow.number(0, 1, "[]"),
+        "tied_variance": allow.BOOLEAN,
     }
     min_std: float
     tied_variance: bool
@@ -208,7 +208,7 @@ class MixtureOfExpertsRegressor(NumberTargets, BaseMixture):
         low, high : ndarray of shape (n_samples,) or (n_samples, n_outputs)
             The ends. They take the fitted parameters as exact.
         """
-        kinds.SHARE.check(coverage, "coverage")
+        allow.SHARE.check(coverage, "coverage")
         tail = (1 - float(coverage)) / 2
 
         def ends(rows: Rows) -> np.ndarray:

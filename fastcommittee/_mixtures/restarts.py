@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from .._parallel import Progress, blas_libraries, run_tasks
+from .._base.parallel import Progress, blas_libraries, run_tasks
 from .em import EM
 from .gradient import Gradient, NetworkRows, network_rows
 from .model import Mixture

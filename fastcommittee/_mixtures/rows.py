@@ -7,8 +7,8 @@ from typing import Any, Self
 
 import numpy as np
 
+from .._base.validation import row_blocks
 from .._core.mixture import ROW_MULTIPLE
-from .._validation import row_blocks
 
 # In deviations. Beyond it a square would leave the range of float32.
 MAX_DISTANCE = 1e15

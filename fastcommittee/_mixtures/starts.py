@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from .._validation import row_blocks
+from .._base.validation import row_blocks
 from .problem import Problem
 
 # The share of each row that goes evenly to all the experts, so that none starts starved.

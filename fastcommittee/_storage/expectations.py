@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from .._parameters import MAX_MEMBERS
+from .._base.constraints import MAX_MEMBERS
 
 MAX_SIZE = 2**31 - 1
 

@@ -12,16 +12,16 @@ FORMAT_VERSION = 1
 
 # Dataclasses and named tuples that are part of some fitted state.
 RECORDS = {
-    "Bag": "._committees.bags",
-    "Calibration": "._committees.ready_calibration",
+    "Bag": "._ensembles.bags",
+    "Calibration": "._readymade.calibration",
     "Category": "._tables.fields",
-    "Checkpoint": "._learners.recipe",
+    "Checkpoint": "._networks.settings",
     "Levels": "._tables.categories",
-    "Member": "._learners.plan",
+    "Member": "._base.plan",
     "Mixture": "._mixtures.model",
     "Momentum": "._mixtures.gradient",
-    "Noise": "._committees.ready_noise",
-    "Pool": "._committees.bags",
+    "Noise": "._readymade.noise",
+    "Pool": "._ensembles.bags",
     "Quantity": "._tables.fields",
     "Scale": "._tables.numbers",
     "Scaling": "._mixtures.rows",

@@ -11,15 +11,15 @@ from sklearn.base import TransformerMixin
 from sklearn.utils import Tags, check_array, check_consistent_length
 from sklearn.utils.validation import check_is_fitted
 
-from .. import _parameters as kinds
-from .._estimator import Estimator, fitting
-from .._validation import row_blocks
+from .._base import constraints as allow
+from .._base.estimator import Estimator, fitting
+from .._base.validation import row_blocks
 from .fields import Category, Field, learn_field
 from .reading import Table, folded
 from .steps import Steps, learn_steps, rows_to_read
 from .target_means import Lesson, class_targets, number_targets
 
-CATEGORICAL_FEATURES = kinds.one_of("auto", None) | kinds.Kind(
+CATEGORICAL_FEATURES = allow.one_of("auto", None) | allow.Constraint(
     "a list of names, of positions or of booleans",
     lambda value: not isinstance(value, str) and np.ndim(value) == 1,
 )
@@ -71,10 +71,10 @@ class TableEncoder(TransformerMixin, Estimator):
     ['x0=blue', 'x1_value', 'x1_gap']
     """
 
-    _kinds: ClassVar = {
+    _constraints: ClassVar = {
         "categorical_features": CATEGORICAL_FEATURES,
-        "n_bins": kinds.integer(0, 1024),
-        "max_categories": kinds.integer(1, 4096),
+        "n_bins": allow.integer(0, 1024),
+        "max_categories": allow.integer(1, 4096),
     }
 
     def __init__(

@@ -12,7 +12,7 @@ import narwhals as nw
 import numpy as np
 from sklearn.utils import check_array
 
-from .._arguments import refuse_masked
+from .._base.arguments import refuse_masked
 
 Kind = Literal["number", "time", "duration", "text", "category"]
 

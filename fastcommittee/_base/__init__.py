@@ -1,0 +1,1 @@
+"""What every estimator builds on: checks, training data, folds, members and threads."""

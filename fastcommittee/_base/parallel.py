@@ -1,0 +1,168 @@
+"""Running tasks on threads, or on whichever joblib backend the user has chosen."""
+
+import functools
+import operator
+import threading
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import CancelledError, ThreadPoolExecutor, as_completed
+from typing import Any, TypeVar
+
+from joblib import cpu_count, effective_n_jobs
+from joblib.parallel import get_active_backend
+from sklearn.utils.parallel import Parallel, delayed
+from threadpoolctl import ThreadpoolController
+from tqdm.auto import tqdm
+
+Task = TypeVar("Task")
+Result = TypeVar("Result")
+
+
+class Progress:
+    """How running tasks report their work, and learn that the fit was given up.
+
+    As a context manager it closes its bar.
+    """
+
+    def __init__(self, total: int = 0, unit: str = "it", verbose: int = 0) -> None:
+        self._bar = tqdm(total=total, unit=unit) if verbose else None
+        self._lock = threading.Lock()
+        self._cancelled = threading.Event()
+
+    def __enter__(self) -> "Progress":
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        if self._bar is not None:
+            self._bar.close()
+
+    def cancel(self) -> None:
+        """End every task at its next report."""
+        self._cancelled.set()
+
+    def quiet(self) -> "Progress":
+        """Return a twin that is cancelled with this one but counts nothing."""
+        twin = Progress()
+        twin._cancelled = self._cancelled
+        return twin
+
+    def advance(self, amount: int = 0) -> None:
+        """Count work done. Tasks call this between kernel calls, and may end here."""
+        if self._cancelled.is_set():
+            raise CancelledError
+        if self._bar is not None and amount:
+            with self._lock:
+                self._bar.update(amount)
+
+
+def count_workers(n_jobs: int | None) -> int:
+    """Resolve ``n_jobs`` as joblib does, for work that releases the GIL."""
+    if n_jobs == 1:
+        return 1
+    backend, configured = get_active_backend(prefer="threads")
+    return backend.effective_n_jobs((configured or 1) if n_jobs is None else n_jobs)
+
+
+@functools.cache
+def blas_libraries() -> ThreadpoolController:
+    """Find the loaded BLAS libraries once, since that takes milliseconds."""
+    return ThreadpoolController().select(user_api="blas")
+
+
+def blas_threads() -> int:
+    """Return how many threads BLAS may use.
+
+    A lone network has no ``n_jobs``. It uses as many threads as scikit-learn's would,
+    and so obeys ``OMP_NUM_THREADS``, threadpoolctl and the limits in joblib's workers.
+    """
+    counts = [library["num_threads"] for library in blas_libraries().info()]
+    return min(counts) if counts else cpu_count()
+
+
+def run_tasks(
+    function: Callable[[Any, Task, Progress], Result],
+    shared: Any,
+    tasks: Sequence[Task],
+    n_jobs: int | None,
+    progress: Progress,
+    size: Callable[[Task], int],
+) -> list[Result]:
+    """Return ``function(shared, task, progress)`` for each task, in order.
+
+    The function releases the GIL for most of its time, and advances ``progress`` by
+    ``size(task)`` in all. It runs on threads unless a joblib backend says otherwise.
+    """
+    backend, _ = get_active_backend(prefer="threads")
+    if not getattr(backend, "uses_threads", False):
+        return run_with_joblib(function, shared, tasks, n_jobs, progress, size)
+    # Not through joblib, which polls for its results every 10 ms.
+    n_threads = count_workers(n_jobs)
+    return map_on_threads(
+        lambda task: function(shared, task, progress), tasks, n_threads, progress
+    )
+
+
+def run_with_joblib(
+    function: Callable[[Any, Task, Progress], Result],
+    shared: Any,
+    tasks: Sequence[Task],
+    n_jobs: int | None,
+    progress: Progress,
+    size: Callable[[Task], int],
+) -> list[Result]:
+    """As `run_tasks`, but by default on processes: for work that holds the GIL."""
+    calls = [functools.partial(_call, function, task) for task in tasks]
+    if (ending := _dispatch(calls, shared, n_jobs)) is None:
+        return [function(shared, task, progress) for task in tasks]
+    results = {}
+    for place, result in ending:
+        results[place] = result
+        progress.advance(size(tasks[place]))
+    return [results[place] for place in range(len(tasks))]
+
+
+def _call(
+    function: Callable[[Any, Task, Progress], Result], task: Task, shared: Any
+) -> Result:
+    return function(shared, task, Progress())
+
+
+def _dispatch(
+    calls: Sequence[Callable[[Any], Result]], shared: Any, n_jobs: int | None
+) -> Iterator[tuple[int, Result]] | None:
+    """Hand the calls to the backend's workers, or return None if they are to run here."""
+    backend, _ = get_active_backend()
+    if n_jobs != 1 and type(backend).__name__ == "DaskDistributedBackend":
+        from .cluster import is_on_worker, map_on_cluster
+
+        return None if is_on_worker() else map_on_cluster(backend.client, calls, shared)
+    if n_jobs == 1 or effective_n_jobs(n_jobs) == 1:
+        return None
+    streams = getattr(backend, "supports_return_generator", False)
+    parallel = Parallel(n_jobs, return_as="generator" if streams else "list")
+    return enumerate(parallel(delayed(operator.call)(call, shared) for call in calls))
+
+
+def map_on_threads(
+    function: Callable[[Task], Result],
+    tasks: Sequence[Task],
+    n_threads: int,
+    progress: Progress | None = None,
+) -> list[Result]:
+    """Map over tasks on threads that end with the call, so that a fork finds none.
+
+    An error or Ctrl-C drops the tasks that wait and cancels ``progress`` for the rest.
+    """
+    if min(n_threads, len(tasks)) <= 1:
+        return [function(task) for task in tasks]
+    pool = ThreadPoolExecutor(min(n_threads, len(tasks)))
+    try:
+        futures = [pool.submit(function, task) for task in tasks]
+        for future in as_completed(futures):
+            future.result()
+        return [future.result() for future in futures]
+    except BaseException:
+        if progress is not None:
+            progress.cancel()
+        raise
+    finally:
+        pool.shutdown(cancel_futures=True)

@@ -1,0 +1,1 @@
+"""AdaBoost and boosting by filtering."""

@@ -1,0 +1,174 @@
+"""AdaBoost for numbers: Drucker's R2."""
+
+import math
+from collections.abc import Iterator
+from typing import Any, ClassVar
+
+import numpy as np
+from sklearn.base import RegressorMixin
+from sklearn.metrics import r2_score
+from sklearn.tree import DecisionTreeRegressor
+
+from .._base import constraints as allow
+from .._base.estimator import documented
+from .._base.validation import as_output, check_numbers, row_blocks
+from .._ensembles.panel import Panel
+from .adaboost import ATTRIBUTES, PARAMETERS, BaseAdaBoost, Play, Round, Votes
+from .rounds import Rounds
+
+# Each takes the absolute errors as shares of the largest.
+LOSSES: dict[str, Any] = {
+    "linear": np.asarray,
+    "square": np.square,
+    "exponential": lambda errors: -np.expm1(-errors),
+}
+
+
+def weighted_median(answers: np.ndarray, votes: np.ndarray) -> np.ndarray:
+    """Return each row's least answer with half of the votes at or below it."""
+    order = np.argsort(answers, axis=1)
+    below = np.cumsum(votes[order], axis=1)
+    rows, middle = np.arange(len(answers)), (below >= below[:, -1:] / 2).argmax(axis=1)
+    return answers[rows, order[rows, middle]]
+
+
+@documented(parameters=PARAMETERS, attributes=ATTRIBUTES)
+class AdaBoostRegressor(RegressorMixin, BaseAdaBoost):
+    """AdaBoost.R2 with any regressor as its member; a drop-in for scikit-learn's.
+
+    Parameters
+    ----------
+    estimator : estimator or None, default=None
+        The member. None is scikit-learn's tree of depth 3.
+    n_estimators : int, default=50
+        The most members to keep.
+    learning_rate : float, default=1.0
+        Multiplies each vote, and the update of the weights with it.
+    loss : {"linear", "square", "exponential"}, default="linear"
+        How a row's error, as a share of the largest, becomes its loss. A member whose
+        mean loss is 1/2 or more counts as no better than chance.
+    %(parameters)s
+
+    Attributes
+    ----------
+    %(attributes)s
+
+    Examples
+    --------
+    >>> from fastcommittee import AdaBoostRegressor
+    >>> X = [[i] for i in range(100)]
+    >>> y = [i**2 for i in range(100)]
+    >>> AdaBoostRegressor(random_state=0).fit(X, y).score(X, y) > 0.99
+    True
+    """
+
+    _constraints: ClassVar = BaseAdaBoost._constraints | {"loss": allow.one_of(*LOSSES)}
+
+    def __init__(
+        self,
+        estimator: Any = None,
+        *,
+        n_estimators: int = 50,
+        learning_rate: float = 1.0,
+        loss: str = "linear",
+        random_state: Any = None,
+        sampling: str = "auto",
+        on_failure: str = "auto",
+        max_weight: float | None = None,
+        n_iter_no_change: float = 50,
+        n_jobs: int | None = None,
+        verbose: int = 0,
+    ) -> None:
+        self._keep_parameters(locals())
+
+    def _default_member(self) -> Any:
+        return DecisionTreeRegressor(max_depth=3)
+
+    def _learn_targets(self, y: np.ndarray) -> np.ndarray:
+        return check_numbers(y)
+
+    def _check_targets(self, y: np.ndarray, name: str) -> np.ndarray:
+        if len(y) < 2:
+            raise ValueError(f"{name} needs two rows or more to have an R².")
+        return check_numbers(y)
+
+    def _prepare(self, X: Any, y: np.ndarray, weights: Any, resamples: bool) -> Play:
+        rounds = Rounds(self.estimator_, X, y, resamples)
+
+        def play(shares: np.ndarray, seed: int, name: str) -> Round:
+            member = rounds.fit(shares, seed, name)
+            errors = np.abs(_answer(member, X) - y)
+            if not math.isfinite(largest := errors.max()):
+                raise ValueError(f"The predictions of {name} are not all finite.")
+            losses = LOSSES[self.loss](errors / (largest or 1))
+            return Round(member, (shares * losses).sum(), losses)
+
+        return play
+
+    def _chance(self) -> float:
+        return 0.5
+
+    def _vote(self, error: float) -> float:
+        return float(self.learning_rate) * (math.log1p(-error) - math.log(error))
+
+    def _without_members(self, last: Round) -> None:
+        """Keep the member: a good fit whose errors are all alike has a high loss too."""
+
+    def _stages(self, X: Any, votes: Votes) -> Iterator[np.ndarray]:
+        answers, so_far = [], []
+        for member, vote in votes:
+            answers.append(_answer(member, X))
+            so_far.append(vote)
+            blocks = (
+                np.column_stack([answer[rows] for answer in answers])
+                for rows in row_blocks(X.shape[0], len(answers))
+            )
+            yield np.concatenate([weighted_median(b, np.array(so_far)) for b in blocks])
+
+    def _stage_score(self, y: np.ndarray, predicted: np.ndarray, weights: Any) -> float:
+        return float(r2_score(y, predicted, sample_weight=weights))
+
+    def predict(self, X: Any) -> np.ndarray:
+        """Predict numbers.
+
+        Parameters
+        ----------
+        X : {array-like, sparse matrix} of shape (n_samples, n_features)
+            The rows.
+
+        Returns
+        -------
+        y : ndarray of shape (n_samples,)
+            The median of the members' predictions, weighted by their votes.
+        """
+        X = self._fitted_rows(X)
+        members, medians = self.estimators_, np.empty(X.shape[0])
+        panel = Panel(members, None, None, self.n_jobs)
+        # Past 256 members the blocks stop shrinking, or the calls would be too many.
+        for rows in row_blocks(len(medians), min(len(members), 256)):
+            answers = panel.each(lambda i, part: _answer(members[i], part), X[rows])
+            medians[rows] = weighted_median(
+                np.column_stack(list(answers)), self.estimator_weights_
+            )
+        return as_output(medians, X)
+
+    def staged_predict(self, X: Any) -> Iterator[np.ndarray]:
+        """Yield what `predict` would be after each round.
+
+        Parameters
+        ----------
+        X : {array-like, sparse matrix} of shape (n_samples, n_features)
+            The rows.
+
+        Yields
+        ------
+        y : ndarray of shape (n_samples,)
+            The predictions.
+        """
+        X = self._fitted_rows(X)
+        for medians in self._stages(X, self._votes()):
+            yield as_output(medians, X)
+
+
+def _answer(member: Any, X: Any) -> np.ndarray:
+    return np.asarray(member.predict(X), np.float64).reshape(X.shape[0])

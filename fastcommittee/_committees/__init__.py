@@ -1,1 +1,0 @@
-"""Committees: who trains on what, and how their answers are combined."""

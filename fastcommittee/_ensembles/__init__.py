@@ -1,0 +1,1 @@
+"""Averaging and bagging, and the adapter for other libraries' estimators."""

@@ -1,0 +1,192 @@
+"""Ensemble averaging: the same rows, different starting weights."""
+
+from itertools import repeat
+from typing import Any, ClassVar, Self
+
+import numpy as np
+from sklearn.base import is_classifier
+from sklearn.utils import get_tags
+from sklearn.utils.validation import has_fit_parameter
+
+from .._base import constraints as allow
+from .._base.estimator import documented, fitting, member_seeds
+from .._base.folds import hold_out
+from .._base.plan import Selection, make_plan
+from .._base.validation import Validation, check_groups, given_validation, present_rows
+from .._networks.mlp_classifier import MLPClassifier
+from .._networks.mlp_regressor import MLPRegressor
+from .adapter import can_stop, member_trainer
+from .combiners import ClassCombiner, NumberCombiner
+from .static import FIT, StaticCommittee
+
+PARAMETERS = """
+    n_estimators : int, default=10
+        The number of members.
+    validation_fraction : float, default=0.1
+        The share of rows that ``combine="best"`` holds out when there is no ``X_val``.
+    n_jobs : int or None, default=None
+        Threads for our networks, or joblib's workers for other members. -1 is all cores.
+    random_state : int, RandomState or None, default=None
+        Seeds the members. It fixes the result bit for bit, for any ``n_jobs``.
+    verbose : int, default=0
+        Whether to show a progress bar."""
+
+ATTRIBUTES = """
+    estimators_ : list of estimators
+        The fitted members, each usable alone.
+    estimator_ : estimator
+        The unfitted member.
+    validation_scores_ : ndarray of shape (n_estimators,)
+        Each member's accuracy or R² on the validation rows, under ``combine="best"``.
+    best_index_ : int
+        The place of the highest of them.
+    n_features_in_ : int
+        The number of features seen in ``fit``.
+    feature_names_in_ : ndarray of shape (n_features_in_,)
+        Their names, if X had them."""
+
+
+class BaseAveraging(StaticCommittee):
+    """Members that differ in their seeds alone."""
+
+    _keeps_tables = True
+
+    def __init__(
+        self,
+        estimator: Any = None,
+        n_estimators: int = 10,
+        *,
+        combine: str = "mean",
+        validation_fraction: float = 0.1,
+        n_jobs: int | None = None,
+        random_state: Any = None,
+        verbose: int = 0,
+    ) -> None:
+        self._keep_parameters(locals())
+
+    @fitting
+    @documented(rest=FIT)
+    def fit(
+        self,
+        X: Any,
+        y: Any,
+        sample_weight: Any = None,
+        *,
+        X_val: Any = None,
+        y_val: Any = None,
+        sample_weight_val: Any = None,
+        **fit_params: Any,
+    ) -> Self:
+        """Train every member on all the rows.
+
+        Parameters
+        ----------
+        X : {array-like, sparse matrix} of shape (n_samples, n_features)
+            The training rows, which the members get as they are.
+        y : array-like of shape (n_samples,), or (n_samples, n_outputs) for regression
+            Their targets.
+        sample_weight : array-like of shape (n_samples,), default=None
+            Passed to the members. A row of weight 0 is an absent row.
+        %(rest)s
+        """
+        self._forget()
+        X, y, weights = self._check_training_data(X, y, sample_weight)
+        given = self._check_validation(
+            given_validation(X_val, y_val, sample_weight_val)
+        )
+        seeds = member_seeds(self.random_state, self.n_estimators)
+        stops_on, selection = given if can_stop(self.estimator_) else None, Selection()
+        if self._combine == "best" and given is None:
+            selection = self._hold_out(y, weights, seeds[0], fit_params.get("groups"))
+            if not has_fit_parameter(self.estimator_, "groups"):
+                fit_params.pop("groups", None)
+            given = Validation(X, y, weights).on_rows(selection.held_out)
+        params = self._routed("fit", fit_params)
+        trainer = member_trainer(self.estimator_, X, y, weights, stops_on, params)
+        self.estimators_ = trainer.fit(
+            make_plan(seeds, selection), self.n_jobs, self.verbose
+        )
+        if self._combine == "best" and given is not None:
+            self._keep_best(repeat(given, self.n_estimators))
+        return self
+
+    def _hold_out(
+        self, y: np.ndarray, weights: np.ndarray | None, seed: int, groups: Any
+    ) -> Selection:
+        if get_tags(self).input_tags.pairwise:
+            raise ValueError(
+                "With a precomputed kernel or distances, combine='best' needs X_val."
+            )
+        rows, held_out = hold_out(
+            present_rows(weights, len(y)),
+            self.validation_fraction,
+            seed,
+            y if is_classifier(self) else None,
+            check_groups(groups, len(y)),
+        )
+        return Selection(rows, held_out=held_out)
+
+
+@documented(parameters=PARAMETERS, attributes=ATTRIBUTES)
+class AveragingClassifier(ClassCombiner, BaseAveraging):
+    """Classifiers trained on the same rows from different seeds, and combined.
+
+    Parameters
+    ----------
+    estimator : classifier or None, default=None
+        The member; None is `MLPClassifier`.
+    combine : {"mean", "sum", "vote", "best"}, default="mean"
+        Average the probabilities, add the networks' raw output units, count the
+        predicted labels, or keep the member that is best on validation rows.
+    %(parameters)s
+
+    Attributes
+    ----------
+    classes_ : ndarray of shape (n_classes,)
+        The labels.
+    n_classes_ : int
+        Their number.
+    %(attributes)s
+
+    Examples
+    --------
+    >>> from fastcommittee import AveragingClassifier
+    >>> from fastcommittee.datasets import make_two_gaussians
+    >>> X, y = make_two_gaussians(500, random_state=0)
+    >>> AveragingClassifier(random_state=0).fit(X, y).predict_members(X).shape
+    (10, 500, 2)
+    """
+
+    _constraints: ClassVar = ClassCombiner._constraints | {
+        "validation_fraction": allow.SHARE
+    }
+
+    def _default_member(self) -> Any:
+        return MLPClassifier()
+
+
+@documented(parameters=PARAMETERS, attributes=ATTRIBUTES)
+class AveragingRegressor(NumberCombiner, BaseAveraging):
+    """Regressors trained on the same rows from different seeds, and averaged.
+
+    Parameters
+    ----------
+    estimator : regressor or None, default=None
+        The member; None is `MLPRegressor`.
+    combine : {"mean", "sum", "best"}, default="mean"
+        Average the predictions (``"sum"`` is the same), or keep the member that is
+        best on validation rows.
+    %(parameters)s
+
+    Attributes
+    ----------
+    %(attributes)s
+    """
+
+    _constraints: ClassVar = NumberCombiner._constraints | {
+        "combine": allow.one_of("mean", "sum", "best"),
+        "validation_fraction": allow.SHARE,
+    }
+
+    def _default_member(self) -> Any:
+        return MLPRegressor()

@@ -1,0 +1,248 @@
+"""Bagging: each member trains on its own draw of rows, and of columns."""
+
+from typing import Any, ClassVar
+
+import numpy as np
+from sklearn.base import clone
+from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
+from sklearn.utils.metaestimators import available_if
+
+from .._base import constraints as allow
+from .._base.estimator import documented
+from .._base.validation import (
+    as_output,
+    class_weights,
+)
+from .adapter import class_weight_dicts, is_own_network
+from .bagging_base import MAX_DRAWS, BaseBagging
+from .combiners import ClassCombiner, NumberCombiner
+
+PARAMETERS = """
+    n_estimators : int, default=10
+        The number of members.
+    max_samples : int, float or None, default=None
+        The rows that each member draws. A float is a share of the rows, or of the sum
+        of ``sample_weight``; None is as many as there are rows.
+    max_features : int or float, default=1.0
+        The columns that each member draws, or their share.
+    bootstrap : bool, default=True
+        Whether rows are drawn with replacement.
+    bootstrap_features : bool, default=False
+        Whether columns are.
+    oob_score : bool, default=False
+        Whether to score each row by the members that did not draw it.
+    warm_start : bool, default=False
+        Whether ``fit`` keeps the fitted members and adds to them.
+    n_jobs : int or None, default=None
+        Threads for our networks, or joblib's workers for other members. -1 is all cores.
+    random_state : int, RandomState or None, default=None
+        Seeds the draws and the members. It fixes the result bit for bit, for any
+        ``n_jobs``.
+    verbose : int, default=0
+        Whether to show a progress bar."""
+
+ATTRIBUTES = """
+    estimator_ : estimator
+        The unfitted member.
+    estimators_samples_ : list of ndarray
+        The rows that each member drew.
+    estimators_features_ : list of ndarray
+        The columns that each member reads.
+    oob_score_ : float
+        The accuracy or R² on the rows that some member left out.
+    oob_coverage_ : float
+        The share of such rows.
+    n_features_in_ : int
+        The number of features seen in ``fit``.
+    feature_names_in_ : ndarray of shape (n_features_in_,)
+        Their names, if X had them."""
+
+CONSTRAINTS = {
+    "max_samples": allow.NONE | allow.integer(1, MAX_DRAWS) | allow.number(0, 1, "(]"),
+    "max_features": allow.integer(1) | allow.number(0, 1, "(]"),
+    "bootstrap": allow.BOOLEAN,
+    "bootstrap_features": allow.BOOLEAN,
+    "oob_score": allow.BOOLEAN,
+    "warm_start": allow.BOOLEAN,
+}
+
+
+def _members_have_scores(bagging: "BaggingClassifier") -> bool:
+    return hasattr(bagging._member(), "decision_function")
+
+
+@documented(parameters=PARAMETERS, attributes=ATTRIBUTES)
+class BaggingClassifier(ClassCombiner, BaseBagging):
+    """Classifiers trained on bootstrap samples; a drop-in for scikit-learn's.
+
+    Parameters
+    ----------
+    estimator : classifier or None, default=None
+        The member; None is a decision tree. Our own learners train together, compiled.
+    %(parameters)s
+    combine : {"mean", "sum", "vote", "best"}, default="mean"
+        Average the probabilities, add the networks' raw output units, count the
+        predicted labels, or keep the member that is best on ``X_val`` or, without that,
+        on the rows that it left out.
+    stratify : bool, default=False
+        Whether every bag holds the classes in proportion, and at least one row of each.
+
+    Attributes
+    ----------
+    classes_ : ndarray of shape (n_classes,)
+        The labels.
+    n_classes_ : int
+        Their number.
+    estimators_ : list of estimators
+        The fitted members. As in scikit-learn, they predict places in ``classes_``.
+    oob_decision_function_ : ndarray of shape (n_samples, n_classes)
+        The out-of-bag probabilities; NaN for a row that every member drew.
+    validation_scores_, best_index_ : ndarray of shape (n_estimators,), int
+        Each member's accuracy and the place of the highest, under ``combine="best"``.
+    %(attributes)s
+
+    Examples
+    --------
+    >>> from fastcommittee import BaggingClassifier, MLPClassifier
+    >>> from fastcommittee.datasets import make_two_gaussians
+    >>> X, y = make_two_gaussians(500, random_state=0)
+    >>> member = MLPClassifier.textbook((4,))
+    >>> bag = BaggingClassifier(member, 32, oob_score=True, random_state=0).fit(X, y)
+    >>> round(bag.oob_score_, 1)
+    0.8
+    """
+
+    _constraints: ClassVar = (
+        ClassCombiner._constraints | CONSTRAINTS | {"stratify": allow.BOOLEAN}
+    )
+
+    def __init__(
+        self,
+        estimator: Any = None,
+        n_estimators: int = 10,
+        *,
+        max_samples: float | None = None,
+        max_features: float = 1.0,
+        bootstrap: bool = True,
+        bootstrap_features: bool = False,
+        oob_score: bool = False,
+        warm_start: bool = False,
+        n_jobs: int | None = None,
+        random_state: Any = None,
+        verbose: int = 0,
+        combine: str = "mean",
+        stratify: bool = False,
+    ) -> None:
+        self._keep_parameters(locals())
+
+    @available_if(_members_have_scores)
+    def decision_function(self, X: Any, **params: Any) -> np.ndarray:
+        """Average the members' own decision functions.
+
+        Parameters
+        ----------
+        X : {array-like, sparse matrix} of shape (n_samples, n_features)
+            The rows.
+        **params : dict
+            Metadata for the members, if scikit-learn's routing is on.
+
+        Returns
+        -------
+        scores : ndarray of shape (n_samples,) or (n_samples, n_classes)
+            The mean score. Under ``combine="best"``, the best member's.
+        """
+        panel, X = self._convene(X)
+        params = self._routed("decision_function", params)
+        if self._combine == "best":
+            return as_output(panel.decision(self._best_index(), X, **params), X)
+        return as_output(panel.average(panel.decision, X, **params), X)
+
+    def _default_member(self) -> Any:
+        return DecisionTreeClassifier()
+
+    def _member_labels(self) -> np.ndarray:
+        return np.arange(self.n_classes_)
+
+    def _learn_targets(self, y: np.ndarray) -> np.ndarray:
+        before = getattr(self, "classes_", None)
+        coded = super()._learn_targets(y)
+        if before is not None and not np.array_equal(before, self.classes_):
+            raise ValueError(
+                f"warm_start needs the classes of the first fit, {before}, "
+                f"but y has {self.classes_}."
+            )
+        return coded
+
+    def _coded_member(self, y: np.ndarray, weights: np.ndarray | None) -> Any:
+        """Key the member's ``class_weight`` by the codes that it will see."""
+        member, places = clone(self.estimator_), self._member_labels()
+        codes = dict(zip(self.classes_.tolist(), places.tolist(), strict=True))
+        for name, given in class_weight_dicts(member).items():
+            is_coded = given.keys() <= set(codes.values())  # as scikit-learn needs it
+            if given.keys() <= codes.keys() or (
+                not is_coded and given.keys() >= codes.keys()
+            ):
+                member.set_params(
+                    **{name: {codes[k]: w for k, w in given.items() if k in codes}}
+                )
+        if (
+            is_own_network(member)
+            and getattr(member, "class_weight", None) == "balanced"
+        ):
+            # Our networks see neither the weights, which the draws use up, nor the counts.
+            balanced = class_weights("balanced", places, y, weights)
+            member.set_params(
+                class_weight=dict(enumerate(np.asarray(balanced).tolist()))
+            )
+        return member
+
+    def _set_out_of_bag(self, sums: np.ndarray, counts: np.ndarray) -> np.ndarray:
+        totals = np.where(np.isnan(counts), np.nan, sums.sum(axis=1))
+        self.oob_decision_function_ = sums / totals[:, np.newaxis]
+        return self.oob_decision_function_
+
+
+@documented(parameters=PARAMETERS, attributes=ATTRIBUTES)
+class BaggingRegressor(NumberCombiner, BaseBagging):
+    """Regressors trained on bootstrap samples; a drop-in for scikit-learn's.
+
+    Parameters
+    ----------
+    estimator : regressor or None, default=None
+        The member; None is a decision tree. Our own learners train together, compiled.
+    %(parameters)s
+
+    Attributes
+    ----------
+    estimators_ : list of estimators
+        The fitted members.
+    oob_prediction_ : ndarray of shape (n_samples,) or (n_samples, n_outputs)
+        The out-of-bag predictions; NaN for a row that every member drew.
+    %(attributes)s
+    """
+
+    _constraints: ClassVar = NumberCombiner._constraints | CONSTRAINTS
+
+    def __init__(
+        self,
+        estimator: Any = None,
+        n_estimators: int = 10,
+        *,
+        max_samples: float | None = None,
+        max_features: float = 1.0,
+        bootstrap: bool = True,
+        bootstrap_features: bool = False,
+        oob_score: bool = False,
+        warm_start: bool = False,
+        n_jobs: int | None = None,
+        random_state: Any = None,
+        verbose: int = 0,
+    ) -> None:
+        self._keep_parameters(locals())
+
+    def _default_member(self) -> Any:
+        return DecisionTreeRegressor()
+
+    def _set_out_of_bag(self, sums: np.ndarray, counts: np.ndarray) -> np.ndarray:
+        self.oob_prediction_ = (sums.T / counts).T
+        return self.oob_prediction_

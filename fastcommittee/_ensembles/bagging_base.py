@@ -1,0 +1,222 @@
+"""Drawing the bags, training their members, and scoring the rows left out."""
+
+import warnings
+from collections.abc import Iterator, Sequence
+from numbers import Integral
+from typing import Any, Self
+
+import numpy as np
+
+from .._base.estimator import documented, fitting, member_seeds
+from .._base.plan import Member, make_plan
+from .._base.validation import (
+    Validation,
+    given_validation,
+    present_rows,
+    row_blocks,
+)
+from .adapter import can_stop, member_trainer
+from .bags import Bag, Pool, row_pools
+from .static import FIT, StaticCommittee
+
+MAX_DRAWS = 2**31 - 1
+
+
+class BaseBagging(StaticCommittee):
+    """Members that differ in their seeds and in the data that they draw."""
+
+    _plan_: list[Member]
+    estimators_features_: list[np.ndarray]
+
+    @fitting
+    @documented(rest=FIT)
+    def fit(
+        self,
+        X: Any,
+        y: Any,
+        sample_weight: Any = None,
+        *,
+        X_val: Any = None,
+        y_val: Any = None,
+        sample_weight_val: Any = None,
+        **fit_params: Any,
+    ) -> Self:
+        """Draw a bag for each member, and train it.
+
+        Parameters
+        ----------
+        X : {array-like, sparse matrix} of shape (n_samples, n_features)
+            The training rows.
+        y : array-like of shape (n_samples,), or (n_samples, n_outputs) for regression
+            Their targets.
+        sample_weight : array-like of shape (n_samples,), default=None
+            The chance of being drawn. A row of weight 0 is an absent row.
+        %(rest)s
+        """
+        n_kept = self._keep_or_forget()
+        X, y, weights = self._check_training_data(X, y, sample_weight, reset=not n_kept)
+        given = self._check_validation(
+            given_validation(X_val, y_val, sample_weight_val)
+        )
+        rows = present_rows(weights, len(y))
+        bag = self._bag(rows, y, weights)
+        seeds = member_seeds(self.random_state, self.n_estimators)[n_kept:]
+        if not seeds:
+            warnings.warn(
+                "Warm-start fitting without increasing n_estimators does not fit new members.",
+                stacklevel=3,
+            )
+            return self
+        stops_on = given if can_stop(self.estimator_) else None
+        params = self._routed("fit", fit_params)
+        trainer = member_trainer(
+            self._coded_member(y, weights), X, y, None, stops_on, params
+        )
+        plan = make_plan(seeds, bag, n_kept)
+        self._add_members(trainer.fit(plan, self.n_jobs, self.verbose), plan, bag)
+        if self._combine == "best":
+            self._keep_best(self._trials(given, Validation(X, y), rows))
+        if self.oob_score:
+            self._score_out_of_bag(X, y, rows)
+        return self
+
+    def _keep_or_forget(self) -> int:
+        """Return the number of members that a warm start keeps."""
+        if self.oob_score and not self.bootstrap:
+            raise ValueError("Out of bag estimation only available if bootstrap=True.")
+        if self.oob_score and self.warm_start:
+            raise ValueError("Out of bag estimate only available if warm_start=False.")
+        if not (self.warm_start and hasattr(self, "estimators_")):
+            self._forget()
+            self.estimators_, self.estimators_features_, self._plan_ = [], [], []
+        elif self.n_estimators < len(self.estimators_):
+            raise ValueError(
+                f"n_estimators={self.n_estimators} must be larger or equal to "
+                f"len(estimators_)={len(self.estimators_)} when warm_start==True."
+            )
+        for name in [
+            name
+            for name in vars(self)
+            if name.startswith("oob_") and name.endswith("_")
+        ]:
+            delattr(self, name)
+        return len(self.estimators_)
+
+    def _bag(self, rows: np.ndarray, y: np.ndarray, weights: np.ndarray | None) -> Bag:
+        size = self._n_draws(len(rows), weights)
+        if not self.bootstrap and size > len(rows):
+            raise ValueError(
+                f"Effective max_samples={size} must be <= n_samples={len(rows)} to be "
+                "able to sample without replacement."
+            )
+        if not self.bootstrap and weights is not None and np.ptp(weights[rows]) > 0:
+            warnings.warn(
+                f"When fitting {type(self).__name__} with sample_weight it is recommended to use "
+                "bootstrap=True: without replacement a row counts at most once, however heavy.",
+                stacklevel=4,
+            )
+        strata = y if getattr(self, "stratify", False) else None
+        return Bag(
+            row_pools(rows, size, self.bootstrap, weights, strata), self._columns()
+        )
+
+    def _n_draws(self, n_rows: int, weights: np.ndarray | None) -> int:
+        if self.max_samples is None or isinstance(self.max_samples, Integral):
+            return int(self.max_samples or n_rows)
+        size = self.max_samples * (n_rows if weights is None else weights.sum())
+        if size > MAX_DRAWS:
+            raise ValueError(
+                f"max_samples={self.max_samples} of the sum of sample_weight is more "
+                f"than {MAX_DRAWS:,} rows. Pass max_samples as an integer."
+            )
+        if size < max(10, n_rows ** (1 / 3)):
+            warnings.warn(
+                f"Using the fractional value max_samples={self.max_samples} results in a "
+                f"low number ({max(int(size), 1)}) of bootstrap samples. With "
+                "sample_weight it is a share of their sum; pass an integer instead.",
+                stacklevel=5,
+            )
+        return max(int(size), 1)
+
+    def _columns(self) -> Pool | None:
+        n, size = self.n_features_in_, self.max_features
+        size = int(size) if isinstance(size, Integral) else max(int(size * n), 1)
+        if size > n:
+            raise ValueError(f"max_features must be <= n_features, got {size} > {n}.")
+        if size == n and not self.bootstrap_features:
+            return None
+        return Pool(n, size, self.bootstrap_features)
+
+    def _coded_member(self, y: np.ndarray, weights: np.ndarray | None) -> Any:
+        """Return the member as it has to be set up for the targets that it gets."""
+        return self.estimator_
+
+    def _add_members(self, fitted: list[Any], plan: list[Member], bag: Bag) -> None:
+        self._all_features_ = getattr(
+            self, "_all_features_", np.arange(self.n_features_in_, dtype=np.int32)
+        )
+        drawn = [bag.draw_features(member.seed) for member in plan]
+        features = [self._all_features_ if own is None else own for own in drawn]
+        self.estimators_ = self.estimators_ + fitted
+        self.estimators_features_ = self.estimators_features_ + features
+        self._plan_ = self._plan_ + plan
+
+    def _member_features(self) -> Sequence[np.ndarray | None]:
+        everything = self._all_features_
+        return [
+            None if own is everything else np.ascontiguousarray(own, np.int32)
+            for own in self.estimators_features_[: len(self.estimators_)]
+        ]
+
+    @property
+    def estimators_samples_(self) -> list[np.ndarray]:
+        """The rows that each member drew, made anew from its seed on each use."""
+        return [np.asarray(member.select().rows, np.intp) for member in self._plan_]
+
+    def _left_out(self, rows: np.ndarray) -> Iterator[np.ndarray]:
+        """Yield, for each member, those of the rows that it did not draw."""
+        for member in self._plan_:
+            drawn = np.asarray(member.select().rows)
+            yield rows[np.isin(rows, drawn, invert=True, kind="table")]
+
+    def _trials(
+        self, given: Validation | None, training: Validation, rows: np.ndarray
+    ) -> Iterator[Validation]:
+        """Yield the rows on which ``combine="best"`` judges each member."""
+        for left_out in self._left_out(rows):
+            if given is None and len(left_out) == 0:
+                raise ValueError(
+                    "combine='best' needs X_val, or rows that each member leaves out."
+                )
+            yield given or training.on_rows(left_out)
+
+    def _score_out_of_bag(self, X: Any, y: np.ndarray, rows: np.ndarray) -> None:
+        panel = self._panel()
+        shape = y.shape if panel.labels is None else (len(y), len(panel.labels))
+        sums, counts = np.zeros(shape), np.zeros(len(y))
+        for index, left_out in enumerate(self._left_out(rows)):
+            counts[left_out] += 1
+            for block in row_blocks(
+                len(left_out), X.shape[1] if isinstance(X, np.ndarray) else 1
+            ):
+                part = panel.readable(X[left_out[block]])
+                sums[left_out[block]] += panel.contribution(self._combine)(index, part)
+        covered = counts > 0
+        self.oob_coverage_ = float(covered.sum() / len(rows))
+        if self.oob_coverage_ < 1:
+            warnings.warn(
+                f"Some inputs do not have OOB scores: only {self.oob_coverage_:.1%} of the "
+                "rows were left out by a member. The others are NaN and are not scored. "
+                "More members would cover them.",
+                stacklevel=4,
+            )
+        answers = self._set_out_of_bag(sums, np.where(covered, counts, np.nan))
+        self.oob_score_ = (
+            self._answer_score(answers[covered], y[covered], None)
+            if covered.any()
+            else np.nan
+        )
+
+    def _set_out_of_bag(self, sums: np.ndarray, counts: np.ndarray) -> np.ndarray:
+        """Keep and return the out-of-bag answers; ``counts`` is NaN for none."""
+        raise NotImplementedError

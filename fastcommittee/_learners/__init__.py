@@ -1,1 +1,0 @@
-"""Single learners, and how they train alone or as the members of a plan."""

@@ -1,0 +1,1 @@
+"""The delta rule, the perceptron and the MLPs, on one trainer."""

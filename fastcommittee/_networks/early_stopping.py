@@ -1,0 +1,143 @@
+"""Scoring a network while it trains, and keeping its best weights."""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from .._core.learner import Learner
+from .data import Examples, weighted
+from .settings import History, Layers, Stopping
+
+
+class Probe:
+    """Some rows on which a learner's loss and score are measured."""
+
+    def __init__(
+        self, examples: Examples, rows: np.ndarray, weights: np.ndarray | None
+    ) -> None:
+        self.examples, self.rows, self.targets = examples, rows, examples.targets
+        if weights is not None:
+            self.targets, _ = weighted(examples.targets, weights, rows)
+
+    def loss(self, learner: Learner, outputs: np.ndarray | None = None) -> float:
+        """Return the mean loss, without the penalty, and fill ``outputs`` if given."""
+        loss = weight = 0.0
+        step = learner.network.rows_per_call
+        for first in range(0, len(self.rows), step):
+            part = slice(first, first + step)
+            sums = learner.evaluate(
+                self.examples.inputs,
+                self.targets,
+                self.rows[part],
+                None if outputs is None else outputs[part],
+            )
+            loss, weight = loss + sums[0], weight + sums[1]
+        return loss / weight
+
+
+class Watcher:
+    """Validation stopping: judges a learner on a probe and keeps its best parameters.
+
+    ``layers`` turns flat parameters into a model's, for the user's own scorer.
+    """
+
+    def __init__(
+        self,
+        learner: Learner,
+        probe: Probe,
+        stopping: Stopping,
+        layers: Callable[[np.ndarray], Layers],
+    ) -> None:
+        self.learner, self.probe, self.stopping = learner, probe, stopping
+        self.layers = layers
+        self.history = History()
+        self.best: np.ndarray | None = None
+        self.average: np.ndarray | None = None
+        examples, rows = probe.examples, probe.rows
+        self.truth = examples.targets.values[rows]
+        weights = examples.sample_weights
+        self.weights = None if weights is None else weights[rows] / weights[rows].max()
+        self.outputs = np.empty((len(rows), learner.network.sizes[-1]), np.float32)
+
+    def start_from_present(self) -> None:
+        """Make a warm start's weights the ones to beat."""
+        _, score, self.learner.best_loss = self._measure()
+        self._keep(score)
+
+    def judge(self) -> None:
+        """Answer a learner that waits for its validation loss."""
+        if self.stopping.averaging is None:
+            self._judge_present()
+            return
+        parameters = self.learner.arrays[0]
+        present, a = parameters.copy(), self.stopping.averaging
+        if self.average is None:
+            self.average = present.copy()
+        share = (a + 1) / (a + 1 + len(self.history.losses))
+        self.average += np.float32(share) * (present - self.average)
+        parameters[:] = self.average
+        self._judge_present()
+        parameters[:] = present
+
+    def _judge_present(self) -> None:
+        loss, score, watched = self._measure()
+        self.history.losses.append(loss)
+        self.history.scores.append(score)
+        if self.learner.validate(watched):
+            self._keep(score)
+
+    def judge_last(self) -> None:
+        """Keep the present parameters if they beat the best, between two checks."""
+        _, score, watched = self._measure()
+        if watched < self.learner.best_loss:
+            self._keep(score)
+
+    def _keep(self, score: float) -> None:
+        self.best = self.learner.arrays[0].copy()
+        self.history.best_epoch = self.learner.epochs_before + self.learner.epoch
+        self.history.best_score = score
+
+    def _measure(self) -> tuple[float, float, float]:
+        """Return the loss, the score, and what is watched, lower being better."""
+        loss = self.probe.loss(self.learner, self.outputs)
+        threshold, watches = self.stopping.threshold, self.stopping.watches
+        if threshold is None:
+            score = _r2(self.truth, self.outputs, self.weights)
+        else:
+            score = float(
+                _mean(_hits(self.truth, self.outputs, threshold), self.weights)
+            )
+        if not callable(watches):
+            return loss, score, loss if watches == "loss" else -score
+        examples, rows = self.probe.examples, self.probe.rows
+        X, features = examples.inputs.matrix[rows], self.learner.features
+        scored = watches(
+            self.layers(self.learner.arrays[0]),
+            X if features is None else X[:, features],
+            examples.y[rows],
+            self.weights,
+        )
+        return loss, score, -scored
+
+
+def _mean(values: np.ndarray, weights: np.ndarray | None) -> np.ndarray:
+    if weights is None:
+        return values.sum(axis=0) / len(values)
+    return np.einsum("i,i...->...", weights, values) / weights.sum()
+
+
+# scikit-learn's metrics check their input for longer than a small epoch takes.
+def _hits(truth: np.ndarray, outputs: np.ndarray, threshold: float) -> np.ndarray:
+    if truth.ndim == 2:
+        return ((outputs > threshold) == (truth > threshold)).all(axis=1)
+    if outputs.shape[1] == 1:
+        return (outputs[:, 0] > threshold) == truth
+    return outputs.argmax(axis=1) == truth
+
+
+def _r2(y: np.ndarray, outputs: np.ndarray, weights: np.ndarray | None) -> float:
+    y = y.astype(np.float64)  # the spreads of a Gaussian come after these columns
+    error = _mean((y - outputs[:, : y.shape[1]]) ** 2, weights)
+    spread = _mean((y - _mean(y, weights)) ** 2, weights)
+    # A constant target has no R². Its squared error still tells better from worse.
+    return float((1 - error / np.where(spread > 0, spread, 1)).sum() / len(error))

@@ -1,0 +1,157 @@
+"""The multi-layer perceptron for numbers."""
+
+from typing import Any, ClassVar, Self
+
+import numpy as np
+from sklearn.utils.metaestimators import available_if
+
+from .._base import constraints as allow
+from .._base.estimator import documented, fitting
+from .._base.targets import NumberTargets
+from .._base.validation import as_output
+from .._core.data import Targets
+from . import mlp_docs
+from .data import TrainingData
+from .mlp import BaseMLP, has_epochs
+from .settings import Stopping, Wiring
+
+
+@documented(parameters=mlp_docs.PARAMETERS, attributes=mlp_docs.ATTRIBUTES)
+class MLPRegressor(NumberTargets, BaseMLP):
+    """A backpropagation network for numbers; a drop-in for scikit-learn's.
+
+    Parameters
+    ----------
+    loss : {"squared_error", "poisson", "gaussian"}, default="squared_error"
+        ``"poisson"`` is for counts. ``"gaussian"`` learns a mean and a deviation for
+        each target, so that `predict` can return a standard deviation.
+    %(parameters)s
+
+    Attributes
+    ----------
+    %(attributes)s
+
+    Examples
+    --------
+    >>> from fastcommittee import MLPRegressor
+    >>> X, y = [[-1], [0], [1]], [1, 0, 1]
+    >>> MLPRegressor(solver="lbfgs", random_state=0).fit(X, y).score(X, y) > 0.99
+    True
+    """
+
+    _constraints: ClassVar = BaseMLP._constraints | {
+        "loss": allow.one_of("squared_error", "poisson", "gaussian"),
+    }
+
+    def __init__(
+        self,
+        loss: str = "squared_error",
+        hidden_layer_sizes: Any = (100,),
+        activation: str = "relu",
+        *,
+        solver: str = "adam",
+        alpha: float = 0.0001,
+        batch_size: int | str = "auto",
+        learning_rate: str = "constant",
+        learning_rate_init: float = 0.001,
+        power_t: float = 0.5,
+        max_iter: int = 200,
+        shuffle: bool = True,
+        random_state: Any = None,
+        tol: float = 0.0001,
+        verbose: int = False,
+        warm_start: bool = False,
+        momentum: float = 0.9,
+        nesterovs_momentum: bool = True,
+        early_stopping: bool | str = False,
+        validation_fraction: float = 0.1,
+        beta_1: float = 0.9,
+        beta_2: float = 0.999,
+        epsilon: float = 1e-8,
+        n_iter_no_change: float = 10,
+        max_fun: int = 15000,
+        init_range: float | None = None,
+        zero_first_layer: bool = False,
+        weight_decay: float = 0.0,
+        dropout: float = 0.0,
+        skip_connections: bool = False,
+        connection_masks: Any = None,
+        cv: Any = 5,
+        scoring: Any = None,
+        validation_interval: int = 1,
+    ) -> None:
+        self._keep_parameters(locals())
+
+    @available_if(has_epochs)
+    @fitting
+    def partial_fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+        """Train for one more epoch, on these rows.
+
+        Parameters
+        ----------
+        X : {array-like, sparse matrix} of shape (n_samples, n_features)
+            The rows.
+        y : array-like of shape (n_samples,) or (n_samples, n_outputs)
+            Their targets.
+        sample_weight : array-like of shape (n_samples,), default=None
+            Their weights.
+
+        Returns
+        -------
+        self : object
+            The estimator.
+        """
+        return self._partial_fit(X, y, sample_weight)
+
+    def predict(self, X: Any, return_std: bool = False) -> Any:
+        """Predict numbers.
+
+        Parameters
+        ----------
+        X : {array-like, sparse matrix} of shape (n_samples, n_features)
+            The rows.
+        return_std : bool, default=False
+            Whether to return the standard deviation too. Needs ``loss="gaussian"``.
+
+        Returns
+        -------
+        y : ndarray of shape (n_samples,) or (n_samples, n_outputs)
+            The predicted mean.
+        std : ndarray of the same shape
+            The standard deviation of the noise, if asked for.
+        """
+        outputs, X = self._outputs(X)
+        mean = as_output(self._numbers(outputs), X)
+        if not return_std:
+            return mean
+        if outputs.shape[1] == self.n_outputs_:
+            raise ValueError(
+                "return_std=True needs a model fitted with loss='gaussian'."
+            )
+        return mean, as_output(self._deviations(outputs), X)
+
+    def _deviations(self, outputs: np.ndarray) -> np.ndarray:
+        """Return the noise's deviations among a Gaussian network's outputs (... x units)."""
+        spreads = self._numbers(outputs[..., self.n_outputs_ :])
+        return np.exp(2 * np.arcsinh(spreads / 2))  # as the compiled loss reads them
+
+    def _output_layer(self) -> tuple[int, str, str]:
+        n_outputs = self._n_targets_ * (2 if self.loss == "gaussian" else 1)
+        return n_outputs, "exp" if self.loss == "poisson" else "identity", self.loss
+
+    def _encode(self, y: np.ndarray, name: str) -> Targets:
+        targets = super()._encode(y, name)
+        if self.loss == "poisson" and targets.values.min() < 0:
+            raise ValueError(
+                f"loss='poisson' needs counts, but {name} has negative values."
+            )
+        return targets
+
+    def _rule(self, wiring: Wiring, data: TrainingData) -> dict[str, Any]:
+        # scikit-learn reports the mean over the outputs, but descends their sum.
+        is_mean = self.loss == "squared_error" and self.solver != "lbfgs"
+        scale = 1 / self._n_targets_ if is_mean else 1
+        return super()._rule(wiring, data) | {"loss_scale": scale}
+
+    def _stopping(self) -> Stopping:
+        return Stopping(watches="score")

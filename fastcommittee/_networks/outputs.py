@@ -1,0 +1,53 @@
+"""The outputs of fitted networks of one wiring, all in one pass over the rows."""
+
+from collections.abc import Sequence
+from typing import Any, Literal
+
+import numpy as np
+
+from .._base.parallel import blas_threads, count_workers, map_on_threads
+from .._core.data import Inputs
+from .._core.prediction import Predictor
+from .settings import Layers, Wiring
+
+
+def network_outputs(
+    wiring: Wiring,
+    members: Sequence[Layers],
+    X: Any,
+    *,
+    features: Sequence[np.ndarray | None] | None = None,
+    averages: bool = True,
+    normalises: bool = False,
+    n_units: int | None = None,
+    n_jobs: int | Literal["blas"] | None = None,
+) -> np.ndarray:
+    """Return members x rows x units in float64, with one "member" if it ``averages``.
+
+    The units are the outputs, or else the last ``n_units`` of the whole network. X is
+    a checked matrix, and dense if there are ``features``.
+    """
+    n_rows, first = X.shape[0], None if features is None else features[0]
+    network = wiring.network(X.shape[1] if first is None else len(first))
+    predictor = Predictor(network, Inputs(X), members, features)
+    out = np.empty(
+        (1 if averages else len(members), n_rows, n_units or wiring.sizes[-1])
+    )
+    step = max(network.rows_per_call // (4 * len(members)) // 128, 1) * 128
+
+    def fill(first_row: int) -> None:
+        predictor.predict(out, first_row, min(step, n_rows - first_row), normalises)
+        if not np.isfinite(out[:, first_row : first_row + step]).all():
+            raise ValueError(
+                "The network's outputs are not finite in float32. Is X on the scale of "
+                "the training data?"
+            )
+
+    starts = range(0, n_rows, step)
+    if len(starts) == 1:
+        fill(0)
+    else:
+        map_on_threads(
+            fill, starts, blas_threads() if n_jobs == "blas" else count_workers(n_jobs)
+        )
+    return out

@@ -1,0 +1,1 @@
+"""The committees for raw tables, which need no tuning."""

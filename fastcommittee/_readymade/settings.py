@@ -1,0 +1,149 @@
+"""How the ready-made committee sizes and trains its networks."""
+
+import math
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from .._networks.settings import Recipe, Start
+
+INIT_RANGE = 0.25  # above Glorot's, which starts SiLU networks nearly linear
+WARMUP_STEPS = 50
+AVERAGING = 4.0
+MAX_CHECKS = 100  # of the validation loss, in one member's training
+PATIENCE = 0.3  # as a share of the epochs
+MAX_EPOCHS = 400
+MAX_BIN_INPUTS = 1024  # over all columns
+MAX_BIN_VALUES = 1 << 28  # over all rows too: 1 GiB
+MANY_ROWS = (
+    20_000  # past this, the rows themselves do more and more of the regularising
+)
+
+
+@dataclass(frozen=True)
+class Style:
+    """One way to train a member.
+
+    Attributes
+    ----------
+    rate, weight_decay, dropout, init_range
+        As in the MLPs.
+    scale_rate : float
+        The input scales' rate, as a multiple of ``rate``. High, it lets a few inputs
+        dominate; low, it spreads the weight over many.
+    value_scale, bin_scale : float
+        Where the input scales start.
+    """
+
+    rate: float
+    weight_decay: float
+    dropout: float
+    scale_rate: float
+    value_scale: float = 1.0
+    bin_scale: float = 1.0
+    init_range: float = INIT_RANGE
+
+    def for_rows(self, n_rows: int) -> "Style":
+        """Ease off on a large table."""
+        share = min(math.sqrt(MANY_ROWS / n_rows), 1)
+        return replace(
+            self, weight_decay=share * self.weight_decay, dropout=share * self.dropout
+        )
+
+
+# Half the members are smooth and half are sharp. Which does better varies from table to
+# table, and their mean is close to the better of the two.
+CLASS_STYLES = (
+    Style(rate=0.01, weight_decay=0.3, dropout=0.15, scale_rate=2, bin_scale=0.2),
+    Style(rate=0.015, weight_decay=0.4, dropout=0.15, scale_rate=25, bin_scale=0.3),
+)
+NUMBER_STYLES = (
+    Style(
+        0.01,
+        weight_decay=0.3,
+        dropout=0.05,
+        scale_rate=3,
+        value_scale=0.5,
+        bin_scale=0.3,
+    ),
+    Style(0.01, weight_decay=0.1, dropout=0.0, scale_rate=20, bin_scale=0.7),
+)
+NOISE_STYLE = Style(0.01, weight_decay=0.3, dropout=0.0, scale_rate=10, init_range=0.1)
+
+
+@dataclass(frozen=True)
+class Sizes:
+    """What follows from the shape of the data."""
+
+    hidden_layer_sizes: tuple[int, ...]
+    batch_size: int
+    n_epochs: int
+
+
+def choose_members(n_rows: int) -> int:
+    """Members are cheapest, and differ most, on a small table."""
+    return 20 if n_rows <= 2500 else 10 if n_rows <= 200_000 else 5
+
+
+def choose_folds(n_members: int) -> int:
+    """More folds leave more rows to train on, but each fold should have both styles."""
+    return 10 if n_members >= 20 else 5
+
+
+def choose_bins(n_rows: int, n_columns: int, is_classifier: bool) -> int:
+    """Bound the width and the memory. A number says more than a label, so it earns more."""
+    affordable = min(MAX_BIN_INPUTS, MAX_BIN_VALUES // n_rows) // n_columns
+    return min(16 if is_classifier else 32, affordable)
+
+
+def choose_sizes(n_rows: int, n_classes: int) -> Sizes:
+    """Size a member that trains on so many rows. A regressor has no classes."""
+    n_answers = n_rows * max(n_classes - 1, 1)  # what the outputs have to learn
+    width = 64 if n_rows < 1000 else 96 if n_answers < 100_000 else 128
+    batch_size = 2 ** int(np.clip(math.log2(3 * math.sqrt(n_rows)), 5, 9))
+    n_steps = (2000 if n_classes else 3000) * max(math.sqrt(n_rows / 10_000), 1)
+    return Sizes((width, width), batch_size, _epochs(n_steps, n_rows, batch_size))
+
+
+def noise_sizes(n_rows: int) -> Sizes:
+    """Size the networks that learn how large the errors are."""
+    batch_size = int(np.clip(n_rows // 16, 32, 256))
+    return Sizes((32, 32), batch_size, _epochs(800, n_rows, batch_size))
+
+
+def _epochs(n_steps: float, n_rows: int, batch_size: int) -> int:
+    return int(np.clip(round(n_steps / math.ceil(n_rows / batch_size)), 4, MAX_EPOCHS))
+
+
+def member_parameters(style: Style, sizes: Sizes) -> dict[str, Any]:
+    """Return the parameters of the MLP that a member is."""
+    return {
+        "hidden_layer_sizes": sizes.hidden_layer_sizes,
+        "activation": "silu",
+        "alpha": 0.0,
+        "batch_size": sizes.batch_size,
+        "learning_rate": "cosine",
+        "learning_rate_init": style.rate,
+        "max_iter": sizes.n_epochs,
+        "beta_2": 0.95,
+        "weight_decay": style.weight_decay,
+        "dropout": style.dropout,
+        "init_range": style.init_range,
+        "scoring": "loss",
+        "tol": 0.0,
+        "n_iter_no_change": max(8, int(PATIENCE * sizes.n_epochs)),
+        "validation_interval": max(1, sizes.n_epochs // MAX_CHECKS),
+    }
+
+
+def refined(recipe: Recipe, style: Style, is_bin: np.ndarray) -> Recipe:
+    """Add what the MLPs have no parameter for. ``is_bin`` is a mask of the inputs."""
+    scales = np.where(is_bin, style.bin_scale, style.value_scale).astype(np.float32)
+    return replace(
+        recipe,
+        rule=recipe.rule
+        | {"scale_rate": style.scale_rate, "warmup_steps": WARMUP_STEPS},
+        start=Start(style.init_range, input_scales=scales, muted=is_bin),
+        stopping=replace(recipe.stopping, averaging=AVERAGING),
+    )

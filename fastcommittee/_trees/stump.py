@@ -1,0 +1,247 @@
+"""The decision stump: one threshold on one feature."""
+
+from collections.abc import Sequence
+from typing import Any, ClassVar, Self
+
+import numpy as np
+from scipy import sparse
+from sklearn.base import ClassifierMixin
+from sklearn.utils import Tags, column_or_1d
+from sklearn.utils.validation import check_is_fitted
+
+from .._base import constraints as allow
+from .._base.estimator import Estimator, fitting
+from .._base.parallel import map_on_threads
+from .._base.validation import (
+    as_output,
+    check_examples,
+    check_features,
+    check_labels,
+    check_weights,
+    row_blocks,
+)
+from .._core.stump import Labels, Search, sum_leaves
+from .columns import column_blocks
+
+# Scores this close, as a share of all the weight, are tied: only rounding parts them.
+TIE = 1e-12
+
+
+class StumpClassifier(ClassifierMixin, Estimator):
+    """A decision tree of one split, for any number of classes.
+
+    Ties go to the first feature, and then to its lowest threshold.
+
+    Parameters
+    ----------
+    criterion : {"gini", "error"}, default="gini"
+        What the split minimises: the weighted Gini impurity or the weighted error.
+    max_bins : int or None, default=256
+        The search is exact on a feature with up to this many distinct values. Any
+        other is cut into at most this many bins of about equal weight. None is always
+        exact.
+
+    Attributes
+    ----------
+    classes_ : ndarray of shape (n_classes,)
+        The labels of the rows that have weight.
+    feature_ : int
+        The feature that is split, or -1 if no split helps.
+    threshold_ : float
+        Rows up to this value go to the first leaf.
+    leaf_probabilities_ : ndarray of shape (2, n_classes)
+        Each class's share of the weight in each leaf.
+    feature_importances_ : ndarray of shape (n_features_in_,)
+        1 for the feature that is split, and 0 for the rest.
+    n_features_in_ : int
+        The number of features seen in ``fit``.
+    feature_names_in_ : ndarray of shape (n_features_in_,)
+        Their names, if X had them.
+
+    Examples
+    --------
+    >>> from fastcommittee import StumpClassifier
+    >>> stump = StumpClassifier().fit([[5, 0], [5, 1], [5, 2]], ["a", "a", "b"])
+    >>> stump.feature_, stump.threshold_
+    (1, 1.5)
+    """
+
+    _constraints: ClassVar = {
+        "criterion": allow.one_of("gini", "error"),
+        "max_bins": allow.NONE | allow.integer(2),
+    }
+    classes_: np.ndarray
+    feature_: int
+    threshold_: float
+    leaf_probabilities_: np.ndarray
+
+    def __init__(self, criterion: str = "gini", max_bins: int | None = 256) -> None:
+        self.criterion = criterion
+        self.max_bins = max_bins
+
+    @fitting
+    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+        """Find the best split.
+
+        Parameters
+        ----------
+        X : {array-like, sparse matrix} of shape (n_samples, n_features)
+            The training rows.
+        y : array-like of shape (n_samples,)
+            Their labels.
+        sample_weight : array-like of shape (n_samples,), default=None
+            A row of weight 0 is an absent row.
+
+        Returns
+        -------
+        self : object
+            The fitted estimator.
+        """
+        self._forget()
+        X, y = check_examples(self, X, y, reset=True)
+        y = column_or_1d(y, warn=True)
+        check_labels(y)
+        weights = check_weights(sample_weight, len(y))
+        if weights is not None and not weights.all():
+            X, y, weights = X[weights > 0], y[weights > 0], weights[weights > 0]
+        weights = None if weights is None else near_one(weights)
+        grower = StumpGrower(self, X, y, weights)
+        grower.grow(self, np.ones(len(y)) if weights is None else weights)
+        return self
+
+    def predict(self, X: Any) -> np.ndarray:
+        """Predict labels.
+
+        Parameters
+        ----------
+        X : {array-like, sparse matrix} of shape (n_samples, n_features)
+            The rows.
+
+        Returns
+        -------
+        y : ndarray of shape (n_samples,)
+            The heaviest class of each row's leaf.
+        """
+        leaves = self._leaves(self._checked(X))
+        return self.classes_[self.leaf_probabilities_.argmax(axis=1)][leaves]
+
+    def predict_proba(self, X: Any) -> np.ndarray:
+        """Predict probabilities.
+
+        Parameters
+        ----------
+        X : {array-like, sparse matrix} of shape (n_samples, n_features)
+            The rows.
+
+        Returns
+        -------
+        probabilities : ndarray of shape (n_samples, n_classes)
+            The classes' shares of the weight in each row's leaf.
+        """
+        X = self._checked(X)
+        return as_output(self.leaf_probabilities_, X)[self._leaves(X)]
+
+    @property
+    def feature_importances_(self) -> np.ndarray:
+        """1 for the feature that is split, and 0 for the rest."""
+        check_is_fitted(self)
+        return (np.arange(self.n_features_in_) == self.feature_).astype(np.float64)
+
+    def _checked(self, X: Any) -> Any:
+        check_is_fitted(self)
+        return check_features(self, X)
+
+    def _leaves(self, X: Any) -> np.ndarray:
+        """Return 0 or 1 for each row of a checked matrix."""
+        (column,) = _columns(X, [max(self.feature_, 0)])
+        return (column > self.threshold_).astype(np.intp)
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.sparse = True
+        tags.classifier_tags.poor_score = True
+        return tags
+
+
+def near_one(weights: np.ndarray) -> np.ndarray:
+    """Scale weights by a power of 2, which is exact, so that their squares are finite."""
+    scaled = np.ldexp(weights, -np.frexp(weights.max())[1])
+    return np.maximum(scaled, np.finfo(np.float64).tiny)
+
+
+class StumpGrower:
+    """Checked rows, prepared once, on which stumps grow under any weights."""
+
+    def __init__(
+        self,
+        template: StumpClassifier,
+        X: Any,
+        y: np.ndarray,
+        weights: np.ndarray | None,
+        n_threads: int = 1,
+    ) -> None:
+        self.classes, codes = np.unique(y, return_inverse=True)
+        self.labels = Labels(codes.astype(np.int32), len(self.classes))
+        self.n_features, self.n_threads = X.shape[1], n_threads
+        self.all_left = np.zeros(len(y), np.uint8)
+        self.blocks = column_blocks(
+            X, weights, len(self.classes), template.max_bins, n_threads
+        )
+
+    def grow(
+        self, stump: StumpClassifier, weights: np.ndarray
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """Fit the stump. Return each row's leaf, and the weights as leaves x classes."""
+        totals = self.labels.tally(self.all_left, weights)[0]
+        stump.feature_, stump.threshold_, sides = self._best_split(
+            weights, totals, stump.criterion == "gini"
+        )
+        tally = self.labels.tally(sides, weights)
+        leaves = np.where(tally.any(axis=1, keepdims=True), tally, totals)
+        stump.leaf_probabilities_ = leaves / leaves.sum(axis=1, keepdims=True)
+        stump.classes_, stump.n_features_in_ = self.classes, self.n_features
+        return sides, tally
+
+    def _best_split(
+        self, weights: np.ndarray, totals: np.ndarray, by_gini: bool
+    ) -> tuple[int, float, np.ndarray]:
+        tolerance = TIE * totals.sum()
+        search = Search(self.labels, weights, totals, by_gini, tolerance)
+        found = map_on_threads(lambda b: b.best(search), self.blocks, self.n_threads)
+        # The score to beat is that of no split.
+        best = (totals**2).sum() / totals.sum() if by_gini else totals.max()
+        chosen = None
+        for block, (score, feature, cut) in zip(self.blocks, found, strict=True):
+            if score > best + tolerance:
+                best, chosen = score, (block, feature, cut)
+        if chosen is None:
+            return -1, 0.0, self.all_left
+        block, feature, cut = chosen
+        threshold, above = block.split(feature, cut)
+        return block.first + feature, threshold, above.view(np.uint8)
+
+
+def sum_stumps(
+    stumps: Sequence[StumpClassifier], leaves: np.ndarray, X: Any, n_threads: int = 1
+) -> np.ndarray:
+    """Add up what the rows' leaves are worth (stumps x 2 x classes), in one pass."""
+    used, places = np.unique([max(s.feature_, 0) for s in stumps], return_inverse=True)
+    features = places.astype(np.int32)
+    thresholds = np.array([stump.threshold_ for stump in stumps], np.float64)
+    scores = np.empty((X.shape[0], leaves.shape[2]))
+
+    def fill(rows: slice) -> None:
+        columns = _columns(X[rows], used)
+        scores[rows] = sum_leaves(columns, features, thresholds, leaves).T
+
+    # A row costs its columns and scores in memory, and its leaves in time.
+    row_size = 8 * (len(used) + leaves.shape[2]) + leaves.size // 64
+    map_on_threads(fill, row_blocks(X.shape[0], row_size), n_threads)
+    return scores
+
+
+def _columns(X: Any, features: Any) -> np.ndarray:
+    """Return features x rows in float64, the precision of the thresholds."""
+    part = X[:, features]
+    part = part.toarray() if sparse.issparse(part) else part
+    return np.ascontiguousarray(part.T, np.float64)
