@@ -16,6 +16,7 @@ lint: .venv/built .venv/with-lint .venv/with-test
 	.venv/bin/ruff check
 	.venv/bin/ruff format --check
 	PATH="$(CURDIR)/.venv/bin:$$PATH" cython-lint fastcommittee/_core/*.pyx fastcommittee/_core/*.pxd
+	.venv/bin/lint-imports --no-cache
 	.venv/bin/mypy
 	.venv/bin/python -m mypy.stubtest --mypy-config-file pyproject.toml \
 	    --allowlist .ci/stubtest-allowlist fastcommittee._core
@@ -29,11 +30,11 @@ sanitize: .venv/built .venv/with-test
 	cd build/sanitized/lib && PYTHONMALLOC=malloc ASAN_OPTIONS=detect_leaks=0 \
 	    LD_PRELOAD="$$($(CC) -print-file-name=libasan.so) $$($(CC) -print-file-name=libstdc++.so)" \
 	    $(CURDIR)/.venv/bin/python -m pytest -q -n auto -m kernels \
-	    $$(grep -l mark.kernels $(CURDIR)/tests/test_*.py)
+	    $$(grep -l mark.kernels $(CURDIR)/tests/*/test_*.py)
 
 bench: .venv/built .venv/with-bench
 	.venv/bin/python -m pytest bench -q -rs --benchmark-quiet
-	.venv/bin/python -m bench.scaling
+	.venv/bin/python -m bench.speed.scaling
 
 accuracy: .venv/built .venv/with-bench
 	.venv/bin/python -m bench.accuracy

@@ -1,6 +1,6 @@
 """How time and memory grow with the rows, the features, the members and the threads.
 
-Run with ``python -m bench.scaling``.
+Run with ``python -m bench.speed.scaling``.
 """
 
 import tracemalloc
@@ -14,8 +14,8 @@ from sklearn.exceptions import ConvergenceWarning
 
 import fastcommittee as fc
 
-from .job import linear_classes
-from .race import CORES
+from ..job import linear_classes
+from ..race import CORES
 
 Fit = Callable[[], object]
 PAIRS = 15

@@ -19,8 +19,8 @@ from sklearn.model_selection import KFold, StratifiedKFold
 
 from fastcommittee import CommitteeClassifier, CommitteeRegressor
 
-from .data import RAW_TARGETS, MissingDataError, read_table
-from .race import OURS
+from ..data import RAW_TARGETS, MissingDataError, read_table
+from ..race import OURS
 
 CLASSES = (
     "letter",

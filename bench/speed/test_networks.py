@@ -8,9 +8,9 @@ from sklearn import ensemble, neural_network
 
 import fastcommittee as fc
 
-from .job import TEXTBOOK_MOMENTUM, TEXTBOOK_RATE, Job
-from .peers import fann
-from .race import CORES, OURS, Case
+from ..job import TEXTBOOK_MOMENTUM, TEXTBOOK_RATE, Job
+from ..peers import fann
+from ..race import CORES, OURS, Case
 
 # Enough epochs that our side takes a tenth of a second or more.
 PER_ROW = [
@@ -77,14 +77,14 @@ def bagged(job, library=fc, members=fc):
 
 def with_jax(job, n_threads):
     pytest.importorskip("jax")
-    from .peers import with_jax
+    from ..peers import with_jax
 
     return with_jax.prepare(job, n_threads)
 
 
 def with_torch(job):
     pytest.importorskip("torch")
-    from .peers import with_torch
+    from ..peers import with_torch
 
     return with_torch.prepare(job)
 

@@ -10,7 +10,7 @@ from scipy import special, stats
 
 from fastcommittee import MixtureOfExpertsRegressor
 
-from .race import OURS, Case
+from ..race import OURS, Case
 
 N_ROWS, N_FEATURES, N_EXPERTS = 20_000, 8, 4
 CASE = Case("G", "EM, 4 experts, 20,000 x 8", 1, "fit", 50)

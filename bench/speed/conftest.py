@@ -9,7 +9,7 @@ from threadpoolctl import threadpool_info
 
 from fastcommittee import kernels
 
-from .race import Case, Results
+from ..race import Case, Results
 
 RESULTS = Results()
 # Three short calls can all fall into one busy moment of a shared machine.

@@ -1,4 +1,4 @@
-"""How soon Ctrl-C ends a fit. Run with ``python -m bench.interrupts``."""
+"""How soon Ctrl-C ends a fit. Run with ``python -m bench.speed.interrupts``."""
 
 import contextlib
 import signal
@@ -11,8 +11,8 @@ import numpy as np
 
 import fastcommittee as fc
 
-from .job import linear_classes
-from .race import CORES
+from ..job import linear_classes
+from ..race import CORES
 
 ENDLESS: dict[str, Any] = {"max_iter": 10**6, "n_iter_no_change": np.inf}
 DELAYS = (0.2, 0.9, 1.7)

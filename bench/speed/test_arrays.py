@@ -6,7 +6,7 @@ from scipy import special
 
 from fastcommittee import kernels
 
-from .race import OURS, Case
+from ..race import OURS, Case
 
 DRAWS = {Case("D", f"{n:,} draws", n, "draw", 8): n for n in (10**4, 10**6)}
 SOFTMAX = {Case("E", f"200,000 x {k}", 200_000 * k, "value", 5): k for k in (4, 32)}

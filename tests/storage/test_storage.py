@@ -19,7 +19,7 @@ from zoo import ZOO, answers, examples, fitted, train_on
 import fastcommittee as fc
 from fastcommittee._storage import names
 
-FIXTURES = Path(__file__).parent / "fixtures"
+FIXTURES = Path(__file__).parents[1] / "fixtures"
 
 
 @pytest.fixture

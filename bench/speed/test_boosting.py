@@ -10,8 +10,8 @@ from sklearn.datasets import make_classification
 
 from fastcommittee import AdaBoostClassifier
 
+from ..race import CORES, OURS, Case
 from .conftest import RESULTS
-from .race import CORES, OURS, Case
 
 ROUNDS, SHORT_ROUNDS = 400, 20
 CASE = Case(

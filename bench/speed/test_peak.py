@@ -9,8 +9,8 @@ import pytest
 
 from fastcommittee import kernels
 
+from ..race import CORES
 from .conftest import RESULTS
-from .race import CORES
 
 
 def test_peak(benchmark, tmp_path):
@@ -18,7 +18,7 @@ def test_peak(benchmark, tmp_path):
     if isa == "generic":
         pytest.skip("the generic kernels have no fused multiply-add")
     flags = ["-O3", "-shared", "-fPIC", *["-march=native"] * isa.startswith("avx")]
-    header = f'-DSIMD_HEADER="{here.parent}/csrc/simd/{isa}.h"'
+    header = f'-DSIMD_HEADER="{here.parents[1]}/csrc/simd/{isa}.h"'
     subprocess.run(
         ["cc", *flags, header, here / "peak.c", "-o", tmp_path / "peak.so"], check=True
     )

@@ -9,8 +9,8 @@ from sklearn import ensemble, linear_model, neural_network
 
 import fastcommittee as fc
 
-from .job import Job, linear_classes
-from .race import CORES, OURS, Case
+from ..job import Job, linear_classes
+from ..race import CORES, OURS, Case
 
 N_ROWS, EPOCHS = 100_000, 10
 DELTA = {Case("C", f"100,000 x {d}", N_ROWS * EPOCHS, "row", 5): d for d in (20, 200)}

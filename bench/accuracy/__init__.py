@@ -1,0 +1,1 @@
+"""Errors on raw tables, beside LightGBM and CatBoost."""
