@@ -34,9 +34,13 @@ CLAIMS = {
 @pytest.mark.parametrize(
     "path", sorted(ROOT.glob("examples/*.py")), ids=lambda path: path.stem
 )
-def test_example(path):
+def test_example(path, pytestconfig):
+    seeded = (
+        f"import numpy, runpy; numpy.random.seed({pytestconfig.option.seed}); "
+        f"runpy.run_module('examples.{path.stem}', run_name='__main__', alter_sys=True)"
+    )
     ran = subprocess.run(
-        [sys.executable, "-X", "utf8", "-m", f"examples.{path.stem}"],
+        [sys.executable, "-X", "utf8", "-c", seeded],
         cwd=ROOT,
         capture_output=True,
         encoding="utf-8",

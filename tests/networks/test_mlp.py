@@ -73,11 +73,14 @@ def test_the_textbook_network_normalises_its_outputs(iris):
     ("loss", "n_classes", "off"),
     [("squared_error", 3, 0.1), ("log_loss", 3, 0.05), ("log_loss", 2, 0.1)],
 )
-def test_soft_targets_are_what_the_outputs_reach(loss, n_classes, off):
+@pytest.mark.parametrize("seed", [0, 93, 158])
+def test_soft_targets_are_what_the_outputs_reach(loss, n_classes, off, seed):
+    # The squared error of a logistic unit is not convex, and is flat where the unit
+    # saturates. From the usual start one long step of L-BFGS can land there and stay, in
+    # float64 too, as with the seeds 93 and 158. Weights near 0 start in the convex part.
     X = np.eye(n_classes)
-    model = MLPClassifier(
-        (), solver="lbfgs", loss=loss, soft_targets=0.1, alpha=0, tol=1e-7
-    )
+    model = MLPClassifier((), solver="lbfgs", alpha=0, tol=1e-7, init_range=0.05)
+    model.set_params(loss=loss, soft_targets=0.1, random_state=seed)
     outputs = model.fit(X, range(n_classes)).activations(X)[-1]
     assert_allclose(outputs, np.where(X, 0.9, off)[:, -outputs.shape[1] :], atol=2e-3)
 
