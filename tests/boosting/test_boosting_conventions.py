@@ -1,5 +1,7 @@
 """scikit-learn's own checks of the stump and the boosters."""
 
+import pytest
+from numpy.testing import assert_allclose
 from sklearn.linear_model import LogisticRegression
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
@@ -14,7 +16,6 @@ DETERMINISTIC = [
 ]
 STOCHASTIC = [
     fc.AdaBoostClassifier(fc.DeltaRuleClassifier(), n_estimators=3),
-    fc.AdaBoostRegressor(n_estimators=5),
     fc.AdaBoostRegressor(fc.MLPRegressor(**QUICK), n_estimators=2),
     fc.BoostingByFilteringClassifier(fc.MLPClassifier(**QUICK)),
     fc.BoostingByFilteringClassifier(LogisticRegression(), combine="vote"),
@@ -37,3 +38,19 @@ def test_deterministic(estimator, check):
 @parametrize_with_checks(STOCHASTIC, expected_failed_checks=expected_failures)
 def test_stochastic(estimator, check):
     check(estimator)
+
+
+@parametrize_with_checks([fc.AdaBoostRegressor(n_estimators=5)])
+def test_regression_trees(estimator, check, request):
+    if "check_sample_weight_equivalence" in request.node.name:
+        # Neither a pass nor a failure can be expected. The next test is the exact one.
+        pytest.skip("trees of resampled rows agree on these 15 rows only by chance")
+    check(estimator)
+
+
+def test_reweighted_regression_trees_take_weights_as_repeats(curve, rng):
+    (X, y), times = curve, rng.integers(1, 4, 300)
+    model = fc.AdaBoostRegressor(n_estimators=5, sampling="reweight", random_state=0)
+    weighted = model.fit(X, y, sample_weight=times).predict(X)
+    repeated = model.fit(X.repeat(times, axis=0), y.repeat(times)).predict(X)
+    assert_allclose(weighted, repeated)
