@@ -1,11 +1,13 @@
 """What the mixtures find: known models, known optima and published results."""
 
+from functools import cache
+
 import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose
-from scipy import special
+from scipy import special, stats
 from sklearn.linear_model import LinearRegression, LogisticRegression
 from sklearn.model_selection import train_test_split
 
@@ -35,19 +37,40 @@ def test_reference_log_likelihoods(read_table, name, n_experts, gate, least):
     assert model.posterior_proba(X, y).sum(axis=0).min() > 6
 
 
+@pytest.fixture(scope="module")
+def vowels(read_table):
+    """Two formants, four vowels, and which rows are of the speakers to train on."""
+    table, y = read_table("peterson-barney")
+    is_chosen = np.isin(y, ["i", "I", "A", "V"])
+    table = table[is_chosen]
+    return table[["f1", "f2"]] / 1000, y[is_chosen], table["speaker"] % 3 > 0
+
+
 @pytest.mark.parametrize("hidden", [(), (8,)])
 @pytest.mark.parametrize("n_experts", [4, (2, 2)])
 @pytest.mark.parametrize(
     "method", [{}, {"solver": "gradient"}, {"gating": "stochastic"}]
 )
-def test_vowels_of_new_speakers(read_table, method, n_experts, hidden):
-    table, y = read_table("peterson-barney")
-    is_chosen = np.isin(y, ["i", "I", "A", "V"])
-    table, y = table[is_chosen], y[is_chosen]
-    X, is_known = table[["f1", "f2"]] / 1000, table["speaker"] % 3 > 0
+def test_vowels_of_new_speakers(vowels, method, n_experts, hidden):
+    X, y, is_known = vowels
     model = Classifier(
         n_experts, expert_hidden_layer_sizes=hidden, random_state=0, **method
     )
+    model.fit(X[is_known], y[is_known])
+    X, y = X[~is_known], y[~is_known]
+    assert model.score(X, y) >= 0.87
+    # One expert alone scores as well. The gate's work is to give the front vowels to
+    # some experts and the back vowels to others; without a gate the overlap is 1.
+    gates, is_front = model.gate_proba(X), np.isin(y, ["i", "I"])
+    overlap = np.minimum(gates[is_front].mean(axis=0), gates[~is_front].mean(axis=0))
+    assert overlap.sum() < 0.15
+
+
+@pytest.mark.parametrize("solver", ["em", "gradient"])
+def test_the_gate_alone_tells_vowels_apart(vowels, solver):
+    X, y, is_known = vowels
+    # These experts see no input, so they are right one time in four without a gate.
+    model = Classifier((2, 2), expert_features=[], solver=solver, random_state=0)
     model.fit(X[is_known], y[is_known])
     assert model.score(X[~is_known], y[~is_known]) >= 0.87
 
@@ -175,17 +198,74 @@ def test_one_expert_is_logistic_regression(rng):
     assert_allclose(Classifier(1, alpha=5).fit(X, y).coef_[0], peer.coef_, atol=1e-6)
 
 
-# A stochastic gate sends some rows near its border to the wrong expert, and so widens it.
-@pytest.mark.parametrize(("gating", "slack"), [("soft", 0.25), ("stochastic", 0.6)])
-def test_network_experts_fit_curves_with_their_own_noise(rng, gating, slack):
+NOISE = np.array([0.05, 0.3])
+
+
+@cache
+def fitted_to_two_curves(gating):
+    rng = np.random.default_rng(0)
     x = rng.uniform(-3, 3, 1500)
     y = rng.normal(
-        np.where(x < 0, np.sin(2 * x), 3 - x**2 / 2), np.where(x < 0, 0.05, 0.3)
+        np.where(x < 0, np.sin(2 * x), 3 - x**2 / 2), np.where(x < 0, *NOISE)
     )
     model = Regressor(2, expert_hidden_layer_sizes=8, gating=gating, random_state=0)
-    assert_allclose(model.fit(x[:, None], y).std_, [0.05, 0.3], rtol=slack)
+    return model.fit(x[:, None], y)
+
+
+@pytest.mark.parametrize("gating", ["soft", "stochastic"])
+def test_network_experts_fit_curves(gating):
+    model = fitted_to_two_curves(gating)
     assert_allclose(model.predict([[-2], [2]]), [np.sin(-4), 1], atol=0.1)
     assert not hasattr(model, "coef_")
+
+
+TOO_WIDE = pytest.mark.xfail(
+    raises=AssertionError, reason="rows drawn across the border widen an expert"
+)
+
+
+@pytest.mark.parametrize("gating", ["soft", pytest.param("stochastic", marks=TOO_WIDE)])
+def test_network_experts_find_their_own_noise(gating):
+    assert_allclose(fitted_to_two_curves(gating).std_, NOISE, rtol=0.1)
+
+
+def test_how_much_stochastic_gating_overstates_the_noise():
+    ratios = fitted_to_two_curves("stochastic").std_ / NOISE
+    assert_allclose(ratios, [1.39, 1.17], atol=0.05)
+
+
+@pytest.mark.parametrize("method", ["fit", "partial_fit"])
+@pytest.mark.parametrize("gating", ["soft", "stochastic"])
+def test_gating_chooses_what_is_maximised(rng, gating, method):
+    # y has two modes, and x does not tell which. The likelihood gives each mode an
+    # expert. An expert that is drawn without a look at y meets both, and must span both.
+    X = rng.uniform(-1, 1, (600, 1))
+    y = rng.normal(np.where(rng.random(600) < 0.7, 1, -1), 0.1)
+    model = Regressor(
+        2, gate="constant", solver="gradient", gating=gating, random_state=0
+    )
+    for _ in range(1 if method == "fit" else 200):
+        getattr(model, method)(X, y)
+    means, std = ([-1, 1], 0.1) if gating == "soft" else (y.mean(), y.std())
+    assert_allclose(np.sort(model.intercept_), means, atol=0.1)
+    assert_allclose(model.std_, std, rtol=0.1)
+
+
+@pytest.mark.parametrize("gating", ["soft", "stochastic"])
+def test_gating_chooses_the_objective_that_ranks_restarts(rng, gating):
+    X = rng.uniform(-1, 1, (300, 1))
+    y = rng.normal(abs(X[:, 0]), 0.1)
+    model = Regressor(2, solver="gradient", gating=gating, max_iter=5, **FREE).fit(X, y)
+    gates = model.gate_proba(X)
+    densities = stats.norm.logpdf(y, model.predict_members(X), model.std_[:, None]).T
+    objectives = {
+        "soft": special.logsumexp(densities, axis=1, b=gates).sum(),
+        "stochastic": (gates * densities).sum(),
+    }
+    assert objectives["soft"] > objectives["stochastic"] + 1
+    assert model.restart_objectives_.max() == pytest.approx(
+        objectives[gating], abs=0.01
+    )
 
 
 def test_crossing_lines_under_a_constant_gate(rng):
