@@ -6,6 +6,7 @@ import pytest
 from hypothesis import HealthCheck, settings
 from sklearn.datasets import load_digits, load_iris
 from sklearn.preprocessing import scale
+from threadpoolctl import threadpool_limits
 
 from fastcommittee._core import dispatch
 
@@ -18,6 +19,10 @@ settings.register_profile(
     suppress_health_check=[HealthCheck.function_scoped_fixture, HealthCheck.too_slow],
 )
 settings.load_profile("seeded")
+
+# On problems this small the threads of BLAS only spin, and slow the other test processes.
+threadpool_limits(1, user_api="blas")
+os.environ["OPENBLAS_NUM_THREADS"] = "1"  # for the processes that tests start
 
 
 @pytest.fixture(params=dispatch.available_isas())
