@@ -4,8 +4,6 @@ from importlib import import_module as _import_module
 from typing import TYPE_CHECKING as _TYPE_CHECKING
 from typing import Any as _Any
 
-from ._homes import HOMES as _HOMES
-
 try:
     _import_module("._core.dispatch", __name__)
 except ModuleNotFoundError as error:
@@ -62,11 +60,35 @@ __all__ = [
     "save",
 ]
 
+# The module that defines each public class and function.
+_EXPORTS: dict[str, str] = {
+    "AdaBoostClassifier": "._boosting.adaboost_classifier",
+    "AdaBoostRegressor": "._boosting.adaboost_regressor",
+    "AveragingClassifier": "._ensembles.averaging",
+    "AveragingRegressor": "._ensembles.averaging",
+    "BaggingClassifier": "._ensembles.bagging",
+    "BaggingRegressor": "._ensembles.bagging",
+    "BoostingByFilteringClassifier": "._boosting.filtering",
+    "CommitteeClassifier": "._readymade.classifier",
+    "CommitteeRegressor": "._readymade.regressor",
+    "DeltaRuleClassifier": "._networks.delta_rule",
+    "DeltaRuleRegressor": "._networks.delta_rule",
+    "MLPClassifier": "._networks.mlp_classifier",
+    "MLPRegressor": "._networks.mlp_regressor",
+    "MixtureOfExpertsClassifier": "._mixtures.classifier",
+    "MixtureOfExpertsRegressor": "._mixtures.regressor",
+    "PerceptronClassifier": "._networks.perceptron",
+    "StumpClassifier": "._trees.stump",
+    "TableEncoder": "._tables.encoder",
+    "load": "._storage.archive",
+    "save": "._storage.archive",
+}
+
 
 def __getattr__(name: str) -> _Any:
     # Names load on first use, so that `fastcommittee.kernels` needs no scikit-learn.
-    if name in _HOMES:
-        globals()[name] = getattr(_import_module(_HOMES[name], __name__), name)
+    if name in _EXPORTS:
+        globals()[name] = getattr(_import_module(_EXPORTS[name], __name__), name)
         return globals()[name]
     # `plot` is not in __all__, or `import *` would need matplotlib.
     if name in (*__all__, "plot"):

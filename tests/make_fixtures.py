@@ -12,7 +12,7 @@ import numpy as np
 from zoo import ZOO, answers, fitted
 
 import fastcommittee as fc
-from fastcommittee._storage.names import FORMAT_VERSION
+from fastcommittee._storage.migrations import FORMAT_VERSION
 
 if __name__ == "__main__":
     folder = Path(__file__).parent / "fixtures" / f"v{FORMAT_VERSION}"

@@ -52,7 +52,7 @@ typedef struct {
 } fc_inputs;
 
 /* Either labels or values (rows x n_targets). Label k turns output k on and the others
- * off; a lone output stands for label 1. */
+ * off; a single output stands for label 1. */
 typedef struct {
     const int32_t *labels;
     float on, off;
@@ -118,7 +118,7 @@ typedef struct {
 typedef struct {
     /* Floats of fc_work.memory that the block kernels and the per-row kernels need. */
     size_t (*block_work)(const fc_network *, const fc_inputs *, size_t block_rows, int learns);
-    size_t (*lone_work)(const fc_network *);
+    size_t (*one_network_work)(const fc_network *);
     size_t (*lanes_work)(const fc_network *);
 
     /* Block kernels. `gradient` is that of the summed loss, without the penalty; it is
@@ -139,8 +139,8 @@ typedef struct {
 
     /* Per-row kernels, for layered networks without masks, dropout, input scales or the
      * Gaussian loss. train_lanes takes up to FC_LANE_GROUPS vectors of learners. */
-    void (*train_lone)(const fc_network *, const fc_rule *, fc_learner *, const fc_targets *,
-                       size_t n_steps, float *work);
+    void (*train_one_network)(const fc_network *, const fc_rule *, fc_learner *,
+                              const fc_targets *, size_t n_steps, float *work);
     void (*train_lanes)(const fc_network *, const fc_rule *, fc_learner *const *,
                         size_t n_learners, const fc_targets *, size_t n_steps, float *work);
 } fc_network_kernels;

@@ -1,18 +1,18 @@
 /* The network engine's table. */
 #include "network/batch.h"
 #include "network/lanes.h"
-#include "network/lone.h"
+#include "network/one_network.h"
 #include "network/predict.h"
 
 static const fc_network_kernels network_kernels = {
     .block_work = block_work,
-    .lone_work = lone_work,
+    .one_network_work = one_network_work,
     .lanes_work = lanes_work,
     .gradient = batch_gradient,
     .update = batch_update,
     .prefetch_batch = prefetch_batch,
     .evaluate = evaluate,
     .predict = predict,
-    .train_lone = train_lone,
+    .train_one_network = train_one_network,
     .train_lanes = train_lanes,
 };

@@ -19,7 +19,7 @@ def refuse_masked(**arrays: Any) -> None:
 
 
 def check_range(values: np.ndarray, name: str) -> None:
-    """Refuse gaps, infinity and numbers that float32 cannot hold."""
+    """Refuse missing values, infinity and numbers that float32 cannot hold."""
     if values.size == 0:
         return
     low, high = float(values.min()), float(values.max())

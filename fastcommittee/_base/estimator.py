@@ -4,15 +4,15 @@ import functools
 import inspect
 from collections.abc import Callable
 from numbers import Integral
+from types import ModuleType
 from typing import Any, ClassVar, Self, TypeVar, cast
 
 import numpy as np
 from sklearn.base import BaseEstimator
 from sklearn.utils import check_random_state
 
-from .._storage import pickling
-from .._storage.names import kind_of
 from .constraints import Constraint
+from .stored import Sometimes, expect_array, expect_count, is_fitted_name
 
 Method = TypeVar("Method", bound=Callable[..., Any])
 
@@ -20,10 +20,16 @@ Method = TypeVar("Method", bound=Callable[..., Any])
 class Estimator(BaseEstimator):
     """An estimator whose ``_constraints`` say what each parameter may be.
 
-    Fitted attributes end in an underscore, the private ones too.
+    Fitted attributes end in an underscore, the private ones too, and are declared as
+    stored.py describes. A parameter that a stored model lacks takes its default or, if
+    that would change the model's behaviour, its value in ``_added_parameters``.
     """
 
     _constraints: ClassVar[dict[str, Constraint]] = {}
+    _added_parameters: ClassVar[dict[str, Any]] = {}
+
+    n_features_in_: int
+    feature_names_in_: Sometimes[np.ndarray]
 
     def _keep_parameters(self, arguments: dict[str, Any]) -> None:
         """Store a constructor's ``locals()``, untouched, as scikit-learn requires."""
@@ -37,27 +43,36 @@ class Estimator(BaseEstimator):
                 getattr(self, name), f"The {name!r} parameter of {type(self).__name__}"
             )
 
+    def _check_stored(self) -> None:
+        """Refuse fitted attributes from a file that do not agree with each other."""
+        expect_count(self.n_features_in_, "n_features_in_")
+        if (names := getattr(self, "feature_names_in_", None)) is not None:
+            expect_array(names, "feature_names_in_", "OU", self.n_features_in_)
+
     def _forget(self) -> None:
         """Drop all that an earlier fit left."""
-        for name in list(vars(self)):
-            if name.endswith("_") and not name.startswith("__"):
-                delattr(self, name)
+        for name in list(filter(is_fitted_name, vars(self))):
+            delattr(self, name)
 
     def __reduce_ex__(self, protocol: Any) -> Any:
-        if kind_of(type(self)) != "estimator":  # a user's subclass goes by its own name
-            return super().__reduce_ex__(protocol)
-        return pickling.new_estimator, (type(self).__name__,), self.__getstate__()
+        return _pickling().reduce(self) or super().__reduce_ex__(protocol)
 
     def __getstate__(self) -> dict[str, Any]:
-        return pickling.pickled_state(self)
+        return _pickling().pickled_state(self)
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        self.__dict__ = pickling.unpickled_state(state)
+        self.__dict__ = _pickling().unpickled_state(type(self), state)
 
     def __copy__(self) -> Self:
         twin = type(self).__new__(type(self))
         twin.__dict__ = dict(vars(self))
         return twin
+
+
+def _pickling() -> ModuleType:
+    from .._storage import pickling  # on use, since storage builds on the models
+
+    return pickling
 
 
 def fitting(method: Method) -> Method:

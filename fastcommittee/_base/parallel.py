@@ -71,7 +71,7 @@ def blas_libraries() -> ThreadpoolController:
 def blas_threads() -> int:
     """Return how many threads BLAS may use.
 
-    A lone network has no ``n_jobs``. It uses as many threads as scikit-learn's would,
+    A single network has no ``n_jobs``. It uses as many threads as scikit-learn's would,
     and so obeys ``OMP_NUM_THREADS``, threadpoolctl and the limits in joblib's workers.
     """
     counts = [library["num_threads"] for library in blas_libraries().info()]

@@ -1,13 +1,14 @@
-"""The seam between committees and their members.
+"""A committee's plan: a list of members, each a seed and a rule for choosing its data.
 
-A committee states a plan: a list of members, each a seed and a rule for choosing its
-data. The indices are made only when that member trains.
+The indices are made only when that member trains.
 """
 
 from dataclasses import dataclass
 from typing import Protocol
 
 import numpy as np
+
+from .stored import record
 
 
 @dataclass(frozen=True)
@@ -38,6 +39,12 @@ class Selection:
         """Act as the rule that makes the same choice for every seed."""
         return self
 
+    def row_weights(self, weights: np.ndarray | None) -> np.ndarray | None:
+        """Combine the data's weights with the member's own."""
+        if self.weights is None or weights is None:
+            return weights if self.weights is None else self.weights
+        return weights * self.weights
+
 
 class SelectionRule(Protocol):
     """A picklable way to choose a member's data from its seed."""
@@ -46,6 +53,7 @@ class SelectionRule(Protocol):
         """Make the indices."""
 
 
+@record
 @dataclass(frozen=True)
 class Member:
     """One entry of a plan. ``name`` is how messages speak of it."""

@@ -1,42 +1,45 @@
-"""What a network's outputs stand for: classes or numbers."""
+"""What y stands for: classes or numbers. An estimator mixes in one of the two."""
 
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 from sklearn.base import ClassifierMixin, RegressorMixin
-from sklearn.utils import Tags
+from sklearn.utils import Tags, assert_all_finite
 from sklearn.utils.multiclass import (
+    check_classification_targets,
     type_of_target,
     unique_labels,
 )
 
-from .._core.data import Targets
-from .arguments import check_range
-from .validation import check_labels, check_numbers, encode_labels
+from .data import Supervised, TrainingData
+from .stored import expect, expect_array, expect_count
+from .validation import check_weights
 
 
-class ClassTargets(ClassifierMixin):
-    """One output for each class, or a lone output for the second of two."""
+class ClassTargets(ClassifierMixin, Supervised):
+    """Labels, which are coded as their places in ``classes_``."""
 
     classes_: np.ndarray
-    _takes_multilabel = False
-    _threshold = 0.0  # above this a lone output is on
-
-    def _on_and_off(self) -> tuple[float, float]:
-        """Return the targets of a class's own output and of the others."""
-        return 1.0, -1.0
 
     def _learn_targets(self, y: np.ndarray) -> None:
+        if hasattr(self, "classes_"):
+            return
         check_labels(y)
-        self._multilabel_ = y.ndim == 2
-        if y.ndim == 1:
-            self.classes_ = np.unique(y)
-        elif self._takes_multilabel and type_of_target(y) == "multilabel-indicator":
-            self.classes_ = np.arange(y.shape[1])
-        else:
+        self._expect_one_column(y, "y")
+        self.classes_ = np.unique(y)
+
+    def _code_targets(self, y: np.ndarray, name: str) -> np.ndarray:
+        self._expect_one_column(y, name)
+        return encode_labels(y, self.classes_, name)
+
+    def _adopt_targets(self, data: TrainingData) -> None:
+        assert data.classes is not None
+        self.classes_ = data.classes
+
+    def _expect_one_column(self, y: np.ndarray, name: str) -> None:
+        if y.ndim != 1:
             raise ValueError(
-                f"{type(self).__name__} needs one column of labels"
-                f"{' or a matrix of 0 and 1' * self._takes_multilabel}, but y is "
+                f"{type(self).__name__} needs one column of labels, but {name} is "
                 f"{type_of_target(y)} of shape {y.shape}."
             )
 
@@ -55,53 +58,128 @@ class ClassTargets(ClassifierMixin):
         elif not type_of_target(y, input_name="y").startswith("multilabel"):
             self._learn_targets(unique_labels(classes))
 
-    def _encode(self, y: np.ndarray, name: str) -> Targets:
-        on, off = self._on_and_off()
-        columns = (len(self.classes_),) if self._multilabel_ else ()
-        if y.shape[1:] != columns:
-            raise ValueError(
-                f"{name} has shape {y.shape}, but the model has "
-                f"{len(self.classes_) if columns else 'one'} column(s) of labels."
-            )
-        if not self._multilabel_:
-            return Targets(encode_labels(y, self.classes_, name), None, on, off)
-        if not np.isin(y, (0, 1)).all():
-            raise ValueError(f"A multilabel {name} may hold only 0 and 1.")
-        return Targets(np.ascontiguousarray(np.where(y == 1, on, off), np.float32))
-
-    def _n_class_outputs(self) -> int:
-        n_classes = len(self.classes_)
-        return n_classes if n_classes > 2 or self._multilabel_ else 1
-
-    def _codes(self, outputs: np.ndarray) -> np.ndarray:
-        """Return the place in ``classes_`` that outputs (... x units) choose."""
-        if outputs.shape[-1] > 1:
-            return outputs.argmax(axis=-1)
-        return (outputs[..., 0] > self._threshold) * (len(self.classes_) - 1)
+    def _check_stored(self) -> None:
+        classes = expect_array(self.classes_, "classes_", "biufUSMmO", None)
+        is_sorted = len(classes) and (classes[:-1] < classes[1:]).all()
+        expect(is_sorted, "classes_ is not sorted")
+        n_classes = getattr(self, "n_classes_", len(classes))
+        expect(n_classes == len(classes), "n_classes_ is wrong")
+        super()._check_stored()
 
 
-class NumberTargets(RegressorMixin):
-    """One output for each column of y."""
+class NumberTargets(RegressorMixin, Supervised):
+    """Numbers, as float64: one for each row or, if ``_is_multi_output``, several."""
+
+    _is_multi_output: ClassVar[bool] = True
+    _n_targets_: int
 
     def _learn_targets(self, y: np.ndarray) -> None:
-        self._n_targets_ = 1 if y.ndim == 1 else y.shape[1]
+        if not hasattr(self, "_n_targets_"):
+            self._n_targets_ = y.shape[1] if y.ndim > 1 and self._is_multi_output else 1
 
-    def _encode(self, y: np.ndarray, name: str) -> Targets:
-        y = check_numbers(y).reshape(len(y), -1)
-        check_range(y, name)
-        if y.shape[1] != self._n_targets_:
+    def _code_targets(self, y: np.ndarray, name: str) -> np.ndarray:
+        if y.size != len(y) * self._n_targets_:
             raise ValueError(
-                f"{name} has {y.shape[1]} columns, but the model has "
+                f"{name} has {y.size // len(y)} columns, but the model has "
                 f"{self._n_targets_} outputs."
             )
-        return Targets(np.ascontiguousarray(y, np.float32))
+        try:
+            y = np.asarray(y, np.float64)
+        except (TypeError, ValueError) as error:
+            raise ValueError(f"A regressor needs numbers as {name}: {error}") from error
+        assert_all_finite(y, input_name=name)
+        return y
+
+    def _adopt_targets(self, data: TrainingData) -> None:
+        self._learn_targets(data.y)
 
     def _numbers(self, outputs: np.ndarray) -> np.ndarray:
-        """Return the predictions among outputs (... x units)."""
+        """Return the predictions among outputs (... x units), shaped as y was."""
         n_targets = self._n_targets_
         return outputs[..., 0] if n_targets == 1 else outputs[..., :n_targets]
 
+    def _check_stored(self) -> None:
+        expect_count(self._n_targets_, "_n_targets_")
+        super()._check_stored()
+
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
-        tags.target_tags.multi_output = True
+        tags.target_tags.multi_output = self._is_multi_output
         return tags
+
+
+def check_labels(y: np.ndarray, name: str = "y") -> None:
+    """Refuse missing labels, a mix of text and numbers, or measurements."""
+    if y.dtype == object:
+        types = set(map(type, y.flat))
+        names = {kind.__name__ for kind in types}
+        if missing := names & {"NoneType", "NAType", "NaTType"}:
+            raise ValueError(
+                f"{name} has a missing value ({missing.pop()}). Fill or drop such rows."
+            )
+        if len({issubclass(kind, str) for kind in types}) > 1:
+            raise ValueError(
+                f"{name} mixes text with numbers or NaN. Give it one type."
+            )
+    if not _are_codes(y, len(y) // 2):  # too few for its warning of many classes
+        check_classification_targets(y)
+
+
+def _are_codes(y: np.ndarray, n_classes: int) -> bool:
+    """Tell whether y is a column of integers from 0 to ``n_classes - 1``."""
+    is_integer = y.ndim == 1 and y.size > 0 and y.dtype.kind in "iu"
+    return bool(is_integer and y.min() >= 0 and y.max() < n_classes)
+
+
+def encode_labels(y: np.ndarray, classes: np.ndarray, name: str = "y") -> np.ndarray:
+    """Return each label's place among the sorted classes, as int32."""
+    if _are_codes(classes, len(classes)) and _are_codes(y, len(classes)):
+        return y.astype(np.int32)
+    if y.dtype == object:
+        check_labels(y, name)
+    elif y.dtype == classes.dtype:  # the usual case, without another sort
+        codes = np.searchsorted(classes, y).clip(max=len(classes) - 1)
+        if (classes[codes] == y).all():
+            return codes.astype(np.int32)
+    labels, inverse = np.unique(y, return_inverse=True)
+    places = {label: place for place, label in enumerate(classes.tolist())}
+    if unknown := [label for label in labels.tolist() if label not in places]:
+        raise ValueError(
+            f"{name} has classes that the model was not set up for: {unknown[:10]}. "
+            f"Its classes are {classes}."
+        )
+    return np.array([places[label] for label in labels.tolist()], np.int32)[inverse]
+
+
+def one_hot(codes: np.ndarray, n_classes: int) -> np.ndarray:
+    """Turn class codes into votes, along a new last axis."""
+    return (codes[..., np.newaxis] == np.arange(n_classes)).astype(np.float64)
+
+
+def class_weights(class_weight: Any, data: TrainingData) -> np.ndarray | None:
+    """Return a weight for each class. ``"balanced"`` counts rows by their weights."""
+    if class_weight is None or data.classes is None:
+        return None
+    labels = data.classes.tolist()
+    if class_weight == "balanced":
+        weights = data.weights if data.draw_weights is None else data.draw_weights
+        totals = np.bincount(data.y, weights, len(labels))
+        share = totals.sum() / np.count_nonzero(totals)
+        return np.divide(share, totals, out=np.zeros(len(totals)), where=totals > 0)
+    # A fold may lack a class that the dict names; a misspelt name leaves one unnamed.
+    if (unknown := set(class_weight) - set(labels)) and set(labels) - set(class_weight):
+        raise ValueError(
+            f"class_weight names {unknown}, but the classes are {data.classes}."
+        )
+    chosen = [class_weight.get(label, 1.0) for label in labels]
+    return check_weights(chosen, len(labels), "class_weight")
+
+
+def loss_weights(data: TrainingData, by_class: np.ndarray | None) -> np.ndarray | None:
+    """Return the rows' weights times those of their classes."""
+    if by_class is None:
+        return data.weights
+    weights = by_class[data.y] * (1 if data.weights is None else data.weights)
+    if not weights.any():
+        raise ValueError("class_weight gives every row of y or of y_val zero weight.")
+    return weights

@@ -1,43 +1,26 @@
 """What the two AdaBoosts share: the loop over rounds, and when it ends."""
 
 import math
-from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterable, Iterator
-from typing import Any, ClassVar, NamedTuple, Self
+from abc import abstractmethod
+from collections.abc import Iterable, Iterator
+from typing import Any, ClassVar, Self
 
 import numpy as np
-from scipy import sparse
 from sklearn.base import is_regressor
-from sklearn.utils import (
-    Tags,
-    check_consistent_length,
-    check_random_state,
-    column_or_1d,
-    get_tags,
-)
+from sklearn.utils import check_random_state, get_tags
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from .._base import constraints as allow
-from .._base.estimator import Estimator, fitting
+from .._base.data import TrainingData
+from .._base.estimator import fitting
+from .._base.members import Members, Round, Trainer
 from .._base.parallel import Progress
-from .._base.validation import (
-    Validation,
-    as_floats,
-    check_features,
-    check_table,
-    check_target,
-    check_weights,
-    given_validation,
-)
-from .._ensembles.adapter import (
-    MemberSequence,
-    checked_member,
-    is_own_network,
-    take,
-    with_member_inputs,
-)
+from .._base.plan import Member
+from .._base.stored import expect_array
+from .._core.stopping import StoppingRule
+from .._ensembles.committee import Committee, MemberSequence
+from .._ensembles.families import family_of, fitted_members
 from .distribution import Distribution
-from .rounds import chooses_to_resample, reads_floats
 
 MAX_DISCARDS = 10  # in a row, under on_failure="reset"
 ROUNDING = 1e-12  # an error this close to chance is chance
@@ -92,19 +75,10 @@ ATTRIBUTES = """
         Their names, if X had them."""
 
 
-class Round(NamedTuple):
-    """A trained member, its weighted error, and its loss on each row."""
-
-    member: Any
-    error: float
-    losses: np.ndarray
-
-
-Play = Callable[[np.ndarray, int, str], Round]  # from shares, a seed and a name
 Votes = Iterable[tuple[Any, float]]  # members, each with its vote
 
 
-class BaseAdaBoost(MemberSequence, Estimator, ABC):
+class BaseAdaBoost(MemberSequence, Committee):
     """Members trained in turn, each on the rows that the earlier ones found hard."""
 
     _constraints: ClassVar = {
@@ -119,24 +93,21 @@ class BaseAdaBoost(MemberSequence, Estimator, ABC):
         "n_jobs": allow.N_JOBS,
         "verbose": allow.VERBOSE,
     }
-    estimators_: list[Any]
+    _drops_absent_rows = True
+
     estimator_weights_: np.ndarray
+    estimator_errors_: np.ndarray
+    sample_weights_: np.ndarray
+    stop_reason_: str
+    n_resets_: int
+    validation_scores_: list[float] | None
+    best_iteration_: int | None
 
     @abstractmethod
-    def _default_member(self) -> Any:
-        """Return the member for ``estimator=None``."""
-
-    @abstractmethod
-    def _learn_targets(self, y: np.ndarray) -> np.ndarray:
-        """Note what a fit needs to know of y, and return y as the members get it."""
-
-    @abstractmethod
-    def _check_targets(self, y: np.ndarray, name: str) -> np.ndarray:
-        """Return more targets, as `_stages` predicts them."""
-
-    @abstractmethod
-    def _prepare(self, X: Any, y: np.ndarray, weights: Any, resamples: bool) -> Play:
-        """Return the function that plays one round on these rows."""
+    def _round(
+        self, trainer: Trainer, member: Member, shares: np.ndarray, resamples: bool
+    ) -> Round:
+        """Train a member on this distribution, and measure it."""
 
     @abstractmethod
     def _chance(self) -> float:
@@ -157,9 +128,6 @@ class BaseAdaBoost(MemberSequence, Estimator, ABC):
     @abstractmethod
     def _stage_score(self, y: np.ndarray, predicted: np.ndarray, weights: Any) -> float:
         """Return the accuracy or R² of one stage."""
-
-    def _member(self) -> Any:
-        return self._default_member() if self.estimator is None else self.estimator
 
     @fitting
     def fit(
@@ -191,81 +159,64 @@ class BaseAdaBoost(MemberSequence, Estimator, ABC):
             The fitted committee.
         """
         self._forget()
-        self.estimator_ = checked_member(self, self._member())
-        resamples = chooses_to_resample(
-            self.estimator_, self.sampling, is_regressor(self)
-        )
-        X, y, weights, present = self._check_training_data(X, y, sample_weight)
-        given = self._check_validation(
-            given_validation(X_val, y_val, sample_weight_val)
-        )
-        first = np.ones(len(y)) if weights is None else weights
-        play = self._prepare(X, y, weights, resamples)
-        shares = self._boost(play, Distribution(first, self.max_weight), given)
-        self.sample_weights_ = np.zeros(len(present))
-        self.sample_weights_[present] = shares
+        self.estimator_ = self._checked_member()
+        data = self._training_data(X, y, sample_weight, X_val, y_val, sample_weight_val)
+        if data.kept is not None and get_tags(self).input_tags.pairwise:
+            raise ValueError(
+                "With a precomputed kernel or distances, drop the rows and columns "
+                "whose sample_weight is 0 before the fit."
+            )
+        family = family_of(self.estimator_)
+        trainer = family.for_boosting(self.estimator_, data, self.n_jobs)
+        first = np.ones(len(data)) if data.weights is None else data.weights
+        given = data.validation and data.validation.with_X(family.members.readable)
+        shares = self._boost(trainer, Distribution(first, self.max_weight), given)
+        self.sample_weights_ = data.to_all_rows(shares, 0.0)
         return self
 
-    def _check_training_data(
-        self, X: Any, y: Any, sample_weight: Any
-    ) -> tuple[Any, np.ndarray, np.ndarray | None, np.ndarray]:
-        """Return the rows that have weight, and a mask of which they are."""
-        y = column_or_1d(check_target(self, y))
-        X = self._check_table(X, reset=True)
-        check_consistent_length(X, y)
-        weights = check_weights(sample_weight, len(y))
-        present = np.ones(len(y), bool) if weights is None else weights > 0
-        if weights is not None and not present.all():
-            if get_tags(self).input_tags.pairwise:
-                raise ValueError(
-                    "With a precomputed kernel or distances, drop the rows and columns "
-                    "whose sample_weight is 0 before the fit."
-                )
-            X, y, weights = take(X, present), y[present], weights[present]
-        X = as_floats(X) if reads_floats(self.estimator_) else X
-        return X, self._learn_targets(y), weights, present
-
-    def _check_table(self, X: Any, *, reset: bool) -> Any:
+    def _check_X(self, X: Any, *, reset: bool) -> Any:
         if getattr(X, "ndim", 2) > 2:  # images, say, for a member that reads them
             return validate_data(self, X, reset=reset, allow_nd=True, dtype=None)
-        return check_table(self, X, reset=reset)
-
-    def _check_rows(self, X: Any) -> Any:
-        """Return rows to predict, as the members take them."""
-        if reads_floats(self.estimator_):
-            return check_features(self, X)
-        X = self._check_table(X, reset=False)
-        return X.tocsr() if sparse.issparse(X) else X
+        return super()._check_X(X, reset=reset)
 
     def _fitted_rows(self, X: Any) -> Any:
+        """Return rows to predict, as the members take them."""
         if not self.__sklearn_is_fitted__():
             check_is_fitted(self)
-        return self._check_rows(X)
+        members = family_of(self.estimator_).members
+        if getattr(X, "ndim", 2) > 2:
+            return members.readable(self._check_X(X, reset=False))
+        return members.check_rows(self, X)
 
-    def _check_validation(self, given: Validation | None) -> Validation | None:
-        if given is None:
-            return None
-        X, y = self._check_rows(given.X), column_or_1d(check_target(self, given.y))
-        check_consistent_length(X, y)
-        weights = check_weights(given.weights, len(y), "sample_weight_val")
-        checked = Validation(X, y, weights)
-        if weights is not None:
-            checked = checked.on_rows(weights > 0)
-        y = self._check_targets(checked.y, "y_val")
-        return Validation(checked.X, y, checked.weights)
+    def _members(self, estimators: list[Any]) -> Members:
+        classes = getattr(self, "classes_", None)
+        return fitted_members(estimators, classes, None, self.n_jobs)
+
+    def _resamples(self, trainer: Trainer) -> bool:
+        """Resolve ``sampling``. A network that updates after each row draws regardless."""
+        takes_weights = trainer.takes_weights(self.estimator_)
+        if self.sampling == "reweight" and not takes_weights:
+            raise ValueError(
+                f"{type(self.estimator_).__name__} takes no sample_weight, so it cannot "
+                "be boosted with sampling='reweight'. Use 'resample' or 'auto'."
+            )
+        if self.sampling == "auto":
+            return is_regressor(self) or not takes_weights
+        return self.sampling == "resample"
 
     def _boost(
-        self, play: Play, distribution: Distribution, given: Validation | None
+        self, trainer: Trainer, distribution: Distribution, given: TrainingData | None
     ) -> np.ndarray:
         """Set the members and their votes, and return the last distribution."""
         self.estimators_, self.n_resets_ = [], 0
         votes: list[float] = []
         errors, scores = [], []
         n_best, best_shares = 0, distribution.shares
+        stopping = StoppingRule(self.n_iter_no_change - 1)
         if given is not None:  # each step reads the member that has just been added
             stages = self._stages(given.X, zip(self.estimators_, votes, strict=False))
         with Progress(self.n_estimators, "round", self.verbose) as progress:
-            for member, error, vote in self._rounds(play, distribution, votes):
+            for member, error, vote in self._rounds(trainer, distribution, votes):
                 self.estimators_.append(member)
                 errors.append(error)
                 votes.append(vote)
@@ -274,9 +225,9 @@ class BaseAdaBoost(MemberSequence, Estimator, ABC):
                     scores.append(
                         self._stage_score(given.y, next(stages), given.weights)
                     )
-                if given is None or n_best == 0 or scores[-1] > scores[n_best - 1]:
+                if given is None or stopping.update(-scores[-1]) or n_best == 0:
                     n_best, best_shares = len(votes), distribution.shares
-                elif len(votes) - n_best >= self.n_iter_no_change:
+                elif stopping.is_exhausted():
                     self.stop_reason_ = "early_stopping"
                     break
         self.estimators_ = self.estimators_[:n_best]
@@ -287,17 +238,17 @@ class BaseAdaBoost(MemberSequence, Estimator, ABC):
         return best_shares
 
     def _rounds(
-        self, play: Play, distribution: Distribution, votes: list[float]
+        self, trainer: Trainer, distribution: Distribution, votes: list[float]
     ) -> Iterator[tuple[Any, float, float]]:
         """Yield each member to keep with its error and vote, and say why they ended."""
         random, n_discards = check_random_state(self.random_state), 0
-        resets = self.on_failure == "reset" or (
-            self.on_failure == "auto" and is_own_network(self.estimator_)
-        )
+        resets = {"auto": trainer.is_random, "reset": True}.get(self.on_failure, False)
+        resamples = self._resamples(trainer)
         self.stop_reason_ = "n_estimators"
         while len(votes) < self.n_estimators:
             seed = int(random.randint(np.iinfo(np.int32).max))
-            last = play(distribution.shares, seed, f"member {len(votes)}")
+            member = Member(seed, name=f"member {len(votes)}")
+            last = self._round(trainer, member, distribution.shares, resamples)
             if last.error == 0:
                 n_discards = 0
                 vote = self._perfect_vote(distribution, 0 if resets else sum(votes))
@@ -371,8 +322,12 @@ class BaseAdaBoost(MemberSequence, Estimator, ABC):
             )
         return np.sum(own, axis=0) / self.estimator_weights_.sum()
 
+    def _check_stored(self) -> None:
+        super()._check_stored()
+        n_members = len(self.estimators_)
+        expect_array(self.estimator_weights_, "estimator_weights_", "f", n_members)
+        expect_array(self.estimator_errors_, "estimator_errors_", "f", n_members)
+        expect_array(self.sample_weights_, "sample_weights_", "f", None)
+
     def __sklearn_is_fitted__(self) -> bool:
         return hasattr(self, "sample_weights_")
-
-    def __sklearn_tags__(self) -> Tags:
-        return with_member_inputs(super().__sklearn_tags__(), self._member())

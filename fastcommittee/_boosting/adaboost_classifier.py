@@ -5,27 +5,19 @@ from collections.abc import Iterator
 from typing import Any, ClassVar
 
 import numpy as np
-from scipy import sparse
 from scipy.special import log_softmax
-from sklearn.base import ClassifierMixin
 from sklearn.metrics import accuracy_score
-from sklearn.utils import check_consistent_length, column_or_1d
+from sklearn.utils.validation import check_is_fitted
 
 from .._base import constraints as allow
 from .._base.estimator import documented
-from .._base.parallel import count_workers
-from .._base.validation import (
-    as_output,
-    check_labels,
-    check_target,
-    encode_labels,
-    row_blocks,
-)
-from .._ensembles.panel import Panel, one_hot
-from .._trees.stump import StumpClassifier, sum_stumps
-from ..kernels import softmax
-from .adaboost import ATTRIBUTES, PARAMETERS, BaseAdaBoost, Play, Round, Votes
-from .rounds import Rounds, StumpRounds, is_own_stump
+from .._base.members import Round, Trainer, Transform
+from .._base.plan import Member
+from .._base.targets import ClassTargets
+from .._base.validation import as_output
+from .._core import arrays
+from .._trees.stump import StumpClassifier
+from .adaboost import ATTRIBUTES, PARAMETERS, BaseAdaBoost, Votes
 
 LEAST_PROBABILITY = float(np.finfo(np.float64).eps)
 
@@ -38,12 +30,24 @@ ROWS = """
 
 def centred_logs(probabilities: np.ndarray) -> np.ndarray:
     """Return SAMME.R's h / (K - 1), along the last axis."""
+    if not np.isfinite(probabilities).all():
+        raise ValueError(
+            "A member gave probabilities that are not finite. algorithm='SAMME' does "
+            "not need them."
+        )
     logs = np.log(np.maximum(probabilities, LEAST_PROBABILITY))
     return logs - logs.mean(axis=-1, keepdims=True)
 
 
+def softmax(sums: np.ndarray) -> np.ndarray:
+    """Turn summed votes (rows x classes) into probabilities."""
+    probabilities = np.empty(sums.shape)
+    arrays.softmax(np.ascontiguousarray(sums), probabilities)
+    return probabilities
+
+
 @documented(parameters=PARAMETERS, attributes=ATTRIBUTES)
-class AdaBoostClassifier(ClassifierMixin, BaseAdaBoost):
+class AdaBoostClassifier(ClassTargets, BaseAdaBoost):
     """AdaBoost with any classifier as its member; a drop-in for scikit-learn's.
 
     Parameters
@@ -79,6 +83,9 @@ class AdaBoostClassifier(ClassifierMixin, BaseAdaBoost):
         "algorithm": allow.one_of("SAMME", "M1", "SAMME.R")
     }
 
+    n_classes_: int
+    _is_real_: bool
+
     def __init__(
         self,
         estimator: Any = None,
@@ -99,9 +106,8 @@ class AdaBoostClassifier(ClassifierMixin, BaseAdaBoost):
     def _default_member(self) -> Any:
         return StumpClassifier()
 
-    def _learn_targets(self, y: np.ndarray) -> np.ndarray:
-        check_labels(y)
-        self.classes_ = np.unique(y)
+    def _learn_targets(self, y: np.ndarray) -> None:
+        super()._learn_targets(y)
         self.n_classes_ = len(self.classes_)
         self._is_real_ = self.algorithm == "SAMME.R"
         if self._is_real_ and not hasattr(self.estimator_, "predict_proba"):
@@ -109,46 +115,16 @@ class AdaBoostClassifier(ClassifierMixin, BaseAdaBoost):
                 "algorithm='SAMME.R' needs a member with predict_proba, which this "
                 f"{type(self.estimator_).__name__} lacks. Use algorithm='SAMME'."
             )
-        return y
 
-    def _check_targets(self, y: np.ndarray, name: str) -> np.ndarray:
-        return encode_labels(y, self.classes_, name)
+    @property
+    def _transform(self) -> Transform | None:
+        """What a member's probabilities are worth, or None if it only votes."""
+        return centred_logs if self._is_real_ else None
 
-    def _prepare(self, X: Any, y: np.ndarray, weights: Any, resamples: bool) -> Play:
-        if is_own_stump(self.estimator_):
-            stumps = StumpRounds(self.estimator_, X, y, weights, resamples, self.n_jobs)
-            return lambda shares, seed, _: self._play_stump(stumps, shares, seed)
-        rounds, codes = Rounds(self.estimator_, X, y, resamples), self._codes(y)
-
-        def play(shares: np.ndarray, seed: int, name: str) -> Round:
-            member = rounds.fit(shares, seed, name)
-            if not self._is_real_:
-                wrong = self._codes(member.predict(X)) != codes
-                return Round(member, shares[wrong].sum(), wrong.astype(np.float64))
-            says = self._says(member, X)
-            error = shares[says.argmax(axis=1) != codes].sum()
-            return Round(member, error, -says[np.arange(len(codes)), codes])
-
-        return play
-
-    def _play_stump(self, stumps: StumpRounds, shares: np.ndarray, seed: int) -> Round:
-        """Work on leaves x classes, since all the rows of such a cell fare alike."""
-        stump, sides, tally = stumps.fit(shares, seed)
-        leaves = stump.leaf_probabilities_
-        wrong = 1 - one_hot(leaves.argmax(axis=1), self.n_classes_)
-        losses = -centred_logs(leaves) if self._is_real_ else wrong
-        error = float((tally * wrong).sum())
-        return Round(stump, error, stumps.grower.labels.look_up(sides, losses))
-
-    def _codes(self, labels: Any) -> np.ndarray:
-        labels = np.ravel(labels)
-        codes = np.minimum(np.searchsorted(self.classes_, labels), self.n_classes_ - 1)
-        if (unknown := self.classes_[codes] != labels).any():
-            raise ValueError(
-                f"A member predicted {labels[unknown][0]!r}, which is none of the "
-                f"classes {self.classes_}."
-            )
-        return codes
+    def _round(
+        self, trainer: Trainer, member: Member, shares: np.ndarray, resamples: bool
+    ) -> Round:
+        return trainer.boost(member, shares, resamples, self._transform)
 
     def _n_guesses(self) -> int:
         """Return K in SAMME's rules, which are M1's at K = 2."""
@@ -182,51 +158,19 @@ class AdaBoostClassifier(ClassifierMixin, BaseAdaBoost):
             f"{last.error:.3g} and must be below {self._chance():.3g}. {remedy}."
         )
 
-    def _worth(self, probabilities: np.ndarray) -> np.ndarray:
-        """Turn a member's probabilities into what each unit of its vote adds."""
-        if self._is_real_:
-            return centred_logs(probabilities)
-        return one_hot(probabilities.argmax(axis=-1), probabilities.shape[-1])
-
-    def _says(self, member: Any, X: Any) -> np.ndarray:
-        """Return what each unit of a member's vote adds, as rows x classes."""
-        if is_own_stump(member):
-            return self._worth(member.leaf_probabilities_)[member._leaves(X)]
-        if not self._is_real_:
-            return one_hot(self._codes(member.predict(X)), self.n_classes_)
-        probabilities = Panel([member], None, self.classes_, 1).answer(0, X)
-        if not np.isfinite(probabilities).all():
-            raise ValueError(
-                f"A {type(member).__name__} gave probabilities that are not finite. "
-                "algorithm='SAMME' does not need them."
-            )
-        return centred_logs(probabilities)
-
     def _sums(self, X: Any) -> np.ndarray:
         """Return the summed votes, whose softmax is the probabilities."""
         members, votes = self.estimators_, self.estimator_weights_
         if len(members) != len(votes):
             raise ValueError("estimators_ and estimator_weights_ differ in length.")
-        if all(map(is_own_stump, members)):
-            worth = self._worth(np.array([one.leaf_probabilities_ for one in members]))
-            leaves = votes[:, np.newaxis, np.newaxis] * worth
-            return sum_stumps(members, leaves, X, count_workers(self.n_jobs))
-        panel = Panel(members, None, self.classes_, self.n_jobs)
-        sums = np.zeros((X.shape[0], self.n_classes_))
-        for rows in row_blocks(*sums.shape):
-            for says in panel.each(
-                lambda i, part: votes[i] * self._says(members[i], part), X[rows]
-            ):
-                sums[rows] += says
-        return sums
+        return self._members(members).weighted_sum(X, votes, self._transform)
 
     def _staged_sums(self, X: Any, votes: Votes) -> Iterator[tuple[np.ndarray, float]]:
         """Yield the summed votes, and their total, as each member joins."""
-        if sparse.issparse(X) and is_own_stump(self.estimator_):
-            X = X.tocsc()  # each stage reads one column
         sums, total = np.zeros((X.shape[0], self.n_classes_)), 0.0
         for member, vote in votes:
-            sums, total = sums + vote * self._says(member, X), total + vote
+            ballot = self._members([member]).ballot(0, X, self._transform)
+            sums, total = sums + vote * ballot, total + vote
             yield sums, total
 
     def _stages(self, X: Any, votes: Votes) -> Iterator[np.ndarray]:
@@ -321,9 +265,9 @@ class AdaBoostClassifier(ClassifierMixin, BaseAdaBoost):
             From -1 to 1, and positive where the committee is right. SAMME.R's shares
             are its probabilities.
         """
-        X, y = self._fitted_rows(X), column_or_1d(check_target(self, y))
-        check_consistent_length(X, y)
-        own = np.arange(len(y)), self._check_targets(y, "y")
+        check_is_fitted(self)
+        data = self._test_data(X, y)
+        X, own = self._fitted_rows(X), (np.arange(len(data)), data.y)
         sums, total = self._sums(X), self.estimator_weights_.cumsum()[-1]
         shares = softmax(sums) if self._is_real_ else sums / total
         true_shares = shares[own]

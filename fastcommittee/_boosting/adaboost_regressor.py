@@ -2,19 +2,21 @@
 
 import math
 from collections.abc import Iterator
+from dataclasses import replace
+from functools import partial
 from typing import Any, ClassVar
 
 import numpy as np
-from sklearn.base import RegressorMixin
 from sklearn.metrics import r2_score
 from sklearn.tree import DecisionTreeRegressor
 
 from .._base import constraints as allow
 from .._base.estimator import documented
-from .._base.validation import as_output, check_numbers, row_blocks
-from .._ensembles.panel import Panel
-from .adaboost import ATTRIBUTES, PARAMETERS, BaseAdaBoost, Play, Round, Votes
-from .rounds import Rounds
+from .._base.members import Members, Round, Trainer
+from .._base.plan import Member
+from .._base.targets import NumberTargets
+from .._base.validation import as_output, row_blocks
+from .adaboost import ATTRIBUTES, PARAMETERS, BaseAdaBoost, Votes
 
 # Each takes the absolute errors as shares of the largest.
 LOSSES: dict[str, Any] = {
@@ -33,7 +35,7 @@ def weighted_median(answers: np.ndarray, votes: np.ndarray) -> np.ndarray:
 
 
 @documented(parameters=PARAMETERS, attributes=ATTRIBUTES)
-class AdaBoostRegressor(RegressorMixin, BaseAdaBoost):
+class AdaBoostRegressor(NumberTargets, BaseAdaBoost):
     """AdaBoost.R2 with any regressor as its member; a drop-in for scikit-learn's.
 
     Parameters
@@ -63,6 +65,7 @@ class AdaBoostRegressor(RegressorMixin, BaseAdaBoost):
     """
 
     _constraints: ClassVar = BaseAdaBoost._constraints | {"loss": allow.one_of(*LOSSES)}
+    _is_multi_output = False
 
     def __init__(
         self,
@@ -84,26 +87,21 @@ class AdaBoostRegressor(RegressorMixin, BaseAdaBoost):
     def _default_member(self) -> Any:
         return DecisionTreeRegressor(max_depth=3)
 
-    def _learn_targets(self, y: np.ndarray) -> np.ndarray:
-        return check_numbers(y)
-
-    def _check_targets(self, y: np.ndarray, name: str) -> np.ndarray:
-        if len(y) < 2:
+    def _code_targets(self, y: np.ndarray, name: str) -> np.ndarray:
+        if name == "y_val" and len(y) < 2:
             raise ValueError(f"{name} needs two rows or more to have an R².")
-        return check_numbers(y)
+        return super()._code_targets(y, name)
 
-    def _prepare(self, X: Any, y: np.ndarray, weights: Any, resamples: bool) -> Play:
-        rounds = Rounds(self.estimator_, X, y, resamples)
-
-        def play(shares: np.ndarray, seed: int, name: str) -> Round:
-            member = rounds.fit(shares, seed, name)
-            errors = np.abs(_answer(member, X) - y)
-            if not math.isfinite(largest := errors.max()):
-                raise ValueError(f"The predictions of {name} are not all finite.")
-            losses = LOSSES[self.loss](errors / (largest or 1))
-            return Round(member, (shares * losses).sum(), losses)
-
-        return play
+    def _round(
+        self, trainer: Trainer, member: Member, shares: np.ndarray, resamples: bool
+    ) -> Round:
+        selection, data = trainer.select(shares, member.seed, resamples), trainer.data
+        fitted = trainer.fit_weak(replace(member, rule=selection))
+        errors = np.abs(_prediction(self._members([fitted]), 0, data.X) - data.y)
+        if not math.isfinite(largest := errors.max()):
+            raise ValueError(f"The predictions of {member.name} are not all finite.")
+        losses = LOSSES[self.loss](errors / (largest or 1))
+        return Round(fitted, (shares * losses).sum(), losses)
 
     def _chance(self) -> float:
         return 0.5
@@ -117,7 +115,7 @@ class AdaBoostRegressor(RegressorMixin, BaseAdaBoost):
     def _stages(self, X: Any, votes: Votes) -> Iterator[np.ndarray]:
         answers, so_far = [], []
         for member, vote in votes:
-            answers.append(_answer(member, X))
+            answers.append(_prediction(self._members([member]), 0, X))
             so_far.append(vote)
             blocks = (
                 np.column_stack([answer[rows] for answer in answers])
@@ -142,11 +140,11 @@ class AdaBoostRegressor(RegressorMixin, BaseAdaBoost):
             The median of the members' predictions, weighted by their votes.
         """
         X = self._fitted_rows(X)
-        members, medians = self.estimators_, np.empty(X.shape[0])
-        panel = Panel(members, None, None, self.n_jobs)
+        members, medians = self._members(self.estimators_), np.empty(X.shape[0])
+        readable = members.readable(X)
         # Past 256 members the blocks stop shrinking, or the calls would be too many.
         for rows in row_blocks(len(medians), min(len(members), 256)):
-            answers = panel.each(lambda i, part: _answer(members[i], part), X[rows])
+            answers = members.each(partial(_prediction, members), readable[rows])
             medians[rows] = weighted_median(
                 np.column_stack(list(answers)), self.estimator_weights_
             )
@@ -170,5 +168,5 @@ class AdaBoostRegressor(RegressorMixin, BaseAdaBoost):
             yield as_output(medians, X)
 
 
-def _answer(member: Any, X: Any) -> np.ndarray:
-    return np.asarray(member.predict(X), np.float64).reshape(X.shape[0])
+def _prediction(members: Members, index: int, X: Any) -> np.ndarray:
+    return members.ballot(index, X, None).reshape(X.shape[0])

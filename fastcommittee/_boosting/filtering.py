@@ -4,43 +4,22 @@ from collections.abc import Iterable, Iterator, Sequence
 from typing import Any, ClassVar, Self
 
 import numpy as np
-from scipy import sparse
-from sklearn.base import ClassifierMixin, clone
 from sklearn.dummy import DummyClassifier
-from sklearn.utils import (
-    Tags,
-    check_consistent_length,
-    check_random_state,
-    column_or_1d,
-    get_tags,
-)
+from sklearn.utils import check_random_state, get_tags
 from sklearn.utils.validation import check_is_fitted
 
 from .._base import constraints as allow
-from .._base.estimator import Estimator, fitting, member_seeds
+from .._base.data import TrainingData
+from .._base.estimator import fitting, member_seeds
+from .._base.members import Members, take
 from .._base.parallel import Progress
 from .._base.plan import Member
-from .._base.validation import (
-    as_floats,
-    as_output,
-    check_labels,
-    check_table,
-    check_target,
-    check_weights,
-    encode_labels,
-    present_rows,
-    row_blocks,
-)
-from .._ensembles.adapter import (
-    checked_member,
-    is_own_network,
-    member_trainer,
-    take,
-    with_member_inputs,
-)
-from .._ensembles.panel import Panel, make_panel, one_hot
+from .._base.stored import expect_array
+from .._base.targets import ClassTargets, one_hot
+from .._base.validation import as_output, row_blocks
+from .._ensembles.committee import Committee
+from .._ensembles.families import family_of, fitted_members
 from .._networks.mlp_classifier import MLPClassifier
-from .rounds import reads_floats
 from .streams import WINDOW, Classify, Disagreement, FairCoin, Filter, Rows, Stream
 
 MAX_DEPTH = 10  # 59,049 members
@@ -50,7 +29,7 @@ DRAWS_PER_SAMPLE = 1000  # the default budget of a triple, for each of n_samples
 USABLE_SHARE = 0.25  # of n_samples, for a set that the stream could not fill
 
 
-class BoostingByFilteringClassifier(ClassifierMixin, Estimator):
+class BoostingByFilteringClassifier(ClassTargets, Committee):
     """Three members, each trained on fresh rows that the earlier ones have filtered.
 
     The first gets the rows as they come, the second rows of which the first gets half
@@ -122,7 +101,12 @@ class BoostingByFilteringClassifier(ClassifierMixin, Estimator):
         "random_state": allow.RANDOM_STATE,
         "verbose": allow.VERBOSE,
     }
-    estimators_: list[Any]
+    _drops_absent_rows = True
+
+    estimator_errors_: np.ndarray
+    estimator_sizes_: np.ndarray
+    n_draws_: int
+    stop_reason_: str
 
     def __init__(
         self,
@@ -138,8 +122,8 @@ class BoostingByFilteringClassifier(ClassifierMixin, Estimator):
     ) -> None:
         self._keep_parameters(locals())
 
-    def _member(self) -> Any:
-        return MLPClassifier() if self.estimator is None else self.estimator
+    def _default_member(self) -> Any:
+        return MLPClassifier()
 
     @fitting
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
@@ -160,20 +144,16 @@ class BoostingByFilteringClassifier(ClassifierMixin, Estimator):
             The fitted committee.
         """
         random = self._start()
-        X, y = self._check_batch(X, y, reset=True)
-        weights = check_weights(sample_weight, len(y))
-        rows = present_rows(weights, len(y))
-        self._learn_classes(y[rows])
-        if weights is not None and np.ptp(weights[rows]) > 0:
-            rows = rows[random.random_sample(len(rows)) < weights[rows] / weights.max()]
-        codes = encode_labels(y[rows], self.classes_)
-        if _is_grouped(codes) if self.shuffle == "auto" else self.shuffle:
-            order = random.permutation(len(rows))
-            rows, codes = rows[order], codes[order]
-        batches = (
-            (take(X, rows[first : first + WINDOW]), codes[first : first + WINDOW])
-            for first in range(0, len(rows), WINDOW)
+        data = self._training_data(X, y, sample_weight)
+        rows, weights = data.present, data.weights
+        if weights is not None and np.ptp(weights) > 0:
+            rows = rows[random.random_sample(len(rows)) < weights / weights.max()]
+        if _is_grouped(data.y[rows]) if self.shuffle == "auto" else self.shuffle:
+            rows = rows[random.permutation(len(rows))]
+        windows = (
+            rows[first : first + WINDOW] for first in range(0, len(rows), WINDOW)
         )
+        batches = ((take(data.X, window), data.y[window]) for window in windows)
         n_samples = self.n_samples or max(
             len(rows) // 10 ** int(self.depth), LEAST_SAMPLES
         )
@@ -202,16 +182,18 @@ class BoostingByFilteringClassifier(ClassifierMixin, Estimator):
         random = self._start()
         if np.ndim(classes) != 1 or len(classes) == 0:
             raise ValueError(f"classes must list all the labels, got {classes!r}.")
-        self._learn_classes(np.asarray(classes))
+        self._learn_targets(np.asarray(classes))
         n_samples = int(self.n_samples or STREAM_SAMPLES)
         budget = self.max_draws or DRAWS_PER_SAMPLE * n_samples * 3 ** int(
             self.depth - 1
         )
-        return self._train(Stream(self._checked(batches), budget), n_samples, random)
+        return self._train(
+            Stream(self._checked_batches(batches), budget), n_samples, random
+        )
 
     def _start(self) -> np.random.RandomState:
         self._forget()
-        self.estimator_ = checked_member(self, self._member())
+        self.estimator_ = self._checked_member()
         if get_tags(self).input_tags.pairwise:
             raise allow.ParameterError(
                 "Filtering gives each member its own rows, so the estimator cannot take "
@@ -219,23 +201,13 @@ class BoostingByFilteringClassifier(ClassifierMixin, Estimator):
             )
         return check_random_state(self.random_state)
 
-    def _learn_classes(self, labels: np.ndarray) -> None:
-        check_labels(labels)
-        self.classes_ = np.unique(labels)
+    def _check_X(self, X: Any, *, reset: bool) -> Any:
+        members = family_of(self.estimator_).members
+        return members.readable(super()._check_X(X, reset=reset))
 
-    def _check_rows(self, X: Any, *, reset: bool) -> Any:
-        X = check_table(self, X, reset=reset)
-        if reads_floats(self.estimator_):
-            return as_floats(X)
-        return X.tocsr() if sparse.issparse(X) else X
-
-    def _check_batch(self, X: Any, y: Any, *, reset: bool) -> tuple[Any, np.ndarray]:
-        y = column_or_1d(check_target(self, y))
-        X = self._check_rows(X, reset=reset)
-        check_consistent_length(X, y)
-        return X, y
-
-    def _checked(self, batches: Iterable[Any]) -> Iterator[tuple[Any, np.ndarray]]:
+    def _checked_batches(
+        self, batches: Iterable[Any]
+    ) -> Iterator[tuple[Any, np.ndarray]]:
         """Yield each batch as rows and class codes."""
         for number, batch in enumerate(batches):
             try:
@@ -246,9 +218,8 @@ class BoostingByFilteringClassifier(ClassifierMixin, Estimator):
                 if all(map(_is_empty, batch)):
                     X, codes = None, np.empty(0, np.int32)
                 else:
-                    is_first = not hasattr(self, "n_features_in_")
-                    X, y = self._check_batch(*batch, reset=is_first)
-                    codes = encode_labels(y, self.classes_)
+                    data = self._test_data(*batch)
+                    X, codes = data.X, data.y
             except (TypeError, ValueError) as error:
                 raise ValueError(f"Batch {number} is malformed: {error}") from error
             yield X, codes
@@ -295,17 +266,12 @@ class BoostingByFilteringClassifier(ClassifierMixin, Estimator):
         )
 
     def _fit_member(self, rows: Rows, seed: int) -> Any:
-        y = self.classes_[rows.codes]
-        plan = [Member(seed, name=f"member {len(self.estimators_)}")]
-        if is_own_network(self.estimator_):
-            template = clone(self.estimator_)
-            template._check_parameters()
-            template._learn_targets(self.classes_)  # a filtered set may lack a class
-            data = template._prepare(rows.X, y)
-            return template._fit_plan(data, plan, 1, warns=False)[0]
-        if np.ptp(rows.codes) == 0 and not reads_floats(self.estimator_):
-            return DummyClassifier().fit(rows.X, y)  # many classifiers refuse one class
-        return member_trainer(self.estimator_, rows.X, y).fit(plan, 1)[0]
+        data = TrainingData(rows.X, rows.codes, classes=self.classes_)
+        family = family_of(self.estimator_)
+        if np.ptp(rows.codes) == 0 and not family.fits_one_class:
+            return DummyClassifier().fit(data.X, data.labels)
+        member = Member(seed, name=f"member {len(self.estimators_)}")
+        return family(self.estimator_, data, 1).fit_weak(member)
 
     def _classifier(self, members: Sequence[Any]) -> Classify:
         outputs = self._committee(members).outputs
@@ -313,11 +279,11 @@ class BoostingByFilteringClassifier(ClassifierMixin, Estimator):
 
     def _committee(self, members: Sequence[Any]) -> "Triples":
         votes = self.combine == "vote" or not hasattr(self.estimator_, "predict_proba")
-        return Triples(make_panel(members, None, self.classes_, 1), votes)
+        return Triples(fitted_members(members, self.classes_, None, 1), votes)
 
     def _outputs(self, X: Any) -> tuple[np.ndarray, Any]:
         check_is_fitted(self)
-        X = self._check_rows(X, reset=False)
+        X = self._check_X(X, reset=False)
         committee = self._committee(self.estimators_)
         blocks = row_blocks(X.shape[0], 8 * len(self.classes_))
         return np.concatenate([committee.outputs(X[rows]) for rows in blocks]), X
@@ -355,31 +321,33 @@ class BoostingByFilteringClassifier(ClassifierMixin, Estimator):
         outputs = np.maximum(outputs, np.finfo(np.float64).tiny)
         return as_output(outputs / outputs.sum(axis=1, keepdims=True), X)
 
+    def _check_stored(self) -> None:
+        super()._check_stored()
+        n_members = len(self.estimators_)
+        expect_array(self.estimator_errors_, "estimator_errors_", "f", n_members)
+
     def __sklearn_is_fitted__(self) -> bool:
         return hasattr(self, "stop_reason_")
-
-    def __sklearn_tags__(self) -> Tags:
-        return with_member_inputs(super().__sklearn_tags__(), self._member())
 
 
 class Triples:
     """Members as the leaves of a tree of threes, of which the last may be unfinished."""
 
-    def __init__(self, panel: Panel, votes: bool) -> None:
-        self.panel, self.votes = panel, votes
+    def __init__(self, members: Members, votes: bool) -> None:
+        self.members, self.votes = members, votes
 
-    def outputs(self, X: Any, members: range | None = None) -> np.ndarray:
+    def outputs(self, X: Any, subtree: range | None = None) -> np.ndarray:
         """Return rows x classes, for all the members or for one subtree."""
-        members = range(len(self.panel.members)) if members is None else members
-        if len(members) == 1:
-            ask = self.panel.vote if self.votes else self.panel.raw_answer
-            return ask(members[0], X)
+        subtree = range(len(self.members)) if subtree is None else subtree
+        if len(subtree) == 1:
+            ask = self.members.contribution("vote" if self.votes else "sum")
+            return ask(subtree[0], X)
         size = 1
-        while 3 * size < len(members):
+        while 3 * size < len(subtree):
             size *= 3
         parts = [
-            self.outputs(X, members[first : first + size])
-            for first in range(0, len(members), size)
+            self.outputs(X, subtree[first : first + size])
+            for first in range(0, len(subtree), size)
         ]
         return _vote(parts) if self.votes else np.mean(parts, axis=0)
 

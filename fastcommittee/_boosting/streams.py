@@ -10,8 +10,8 @@ from typing import Any, NamedTuple, Protocol
 import numpy as np
 from scipy import sparse
 
+from .._base.members import take
 from .._core.boosting import match_coins
-from .._ensembles.adapter import take
 
 WINDOW = 8192  # rows that the filters see at once
 MAX_EMPTY_BATCHES = 1000  # in a row; an endless run of them draws nothing

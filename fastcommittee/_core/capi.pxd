@@ -105,7 +105,7 @@ cdef extern from "fastcommittee.h" nogil:
         size_t (*block_work)(
             const fc_network*, const fc_inputs*, size_t, int
         ) noexcept nogil
-        size_t (*lone_work)(const fc_network*) noexcept nogil
+        size_t (*one_network_work)(const fc_network*) noexcept nogil
         size_t (*lanes_work)(const fc_network*) noexcept nogil
         fc_totals (*gradient)(
             const fc_network*, const fc_rule*, fc_learner*, const fc_targets*,
@@ -125,7 +125,7 @@ cdef extern from "fastcommittee.h" nogil:
             const fc_network*, const fc_fitted*, size_t, const fc_inputs*,
             size_t, size_t, const fc_readout*, fc_work
         ) noexcept nogil
-        void (*train_lone)(
+        void (*train_one_network)(
             const fc_network*, const fc_rule*, fc_learner*, const fc_targets*,
             size_t, float*
         ) noexcept nogil

@@ -4,6 +4,7 @@ from .capi cimport fc_learner, fc_rule, fc_totals, fc_work
 from .data cimport Floats, Inputs, Targets
 from .network cimport Network
 from .sampling cimport AliasTable
+from .stopping cimport StoppingRule
 
 
 cdef enum Schedule:
@@ -24,10 +25,10 @@ cdef class Rule:
     cdef readonly Network network
     cdef readonly size_t batch_size
     cdef readonly bint per_row
-    cdef bint shuffle, relative_tol
+    cdef bint shuffle
     cdef Schedule schedule
     cdef int64_t period
-    cdef double power_t, warmup_steps, loss_scale, tol, patience
+    cdef double power_t, warmup_steps, loss_scale
 
 
 cdef class Learner:
@@ -49,11 +50,12 @@ cdef class Learner:
     cdef fc_totals batch
 
     cdef Status status
+    cdef readonly StoppingRule stopping
     cdef readonly int64_t epoch, max_epochs
     cdef int64_t validation_interval, validated_epoch
-    cdef public int64_t epochs_before, rows_seen, stalled_epochs
+    cdef public int64_t epochs_before, rows_seen
     cdef readonly double rate
-    cdef public double best_loss, rate_factor
+    cdef public double rate_factor
     cdef double losses[LOSS_BUFFER]
     cdef size_t n_losses
     cdef readonly list loss_curve

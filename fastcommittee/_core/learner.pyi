@@ -6,6 +6,7 @@ from typing_extensions import disjoint_base
 
 from .data import Inputs, Targets
 from .network import Network
+from .stopping import StoppingRule
 
 @disjoint_base
 class Rule:
@@ -37,9 +38,6 @@ class Rule:
         period: int = 1,
         warmup_steps: float = 0,
         loss_scale: float = 1,
-        tol: float = 0,
-        relative_tol: bool = False,
-        patience: float = ...,
     ) -> Self: ...
 
 @disjoint_base
@@ -53,8 +51,7 @@ class Learner:
     max_epochs: int
     epochs_before: int
     rows_seen: int
-    stalled_epochs: int
-    best_loss: float
+    stopping: StoppingRule
     rate: float
     rate_factor: float
     loss_curve: list[float]
@@ -74,6 +71,7 @@ class Learner:
         chances: np.ndarray | None = None,
         keeps_rows: bool = True,
         validation_interval: int = 0,
+        stopping: StoppingRule | None = None,
     ) -> Self: ...
     def stop(self) -> None: ...
     def validate(self, loss: float) -> bool: ...

@@ -1,6 +1,6 @@
 """One network in training: its parameters, its order of rows, its rate and its stop."""
 
-from libc.math cimport INFINITY, M_PI, cos, fabs, isfinite, pow
+from libc.math cimport M_PI, cos, isfinite, pow
 from libc.stdint cimport uint64_t
 from libc.string cimport memcpy
 
@@ -19,11 +19,9 @@ cdef tuple STATUSES = (
 
 
 cdef class Rule:
-    """How the networks of one fit learn, and when they stop.
+    """How the networks of one fit learn.
 
-    A network stops once more than `patience` epochs have failed to lower its loss by
-    `tol`, a share of the loss if `relative_tol`; the adaptive schedule first tries a
-    fifth of the rate. `loss_scale` multiplies the reported loss but not the gradient.
+    `loss_scale` multiplies the reported loss but not the gradient.
     `masks` are shaped as the weights. `keeps_velocity` asks for velocities even without
     momentum. The cosine schedule starts again every `period` epochs.
     """
@@ -35,9 +33,7 @@ cdef class Rule:
         double alpha=0, double weight_decay=0, double dropout=0, masks=None,
         bint keeps_velocity=False, double scale_rate=1, bint shuffle=False,
         str schedule="constant", double power_t=0.5, int64_t period=1,
-        double warmup_steps=0,
-        double loss_scale=1, double tol=0, bint relative_tol=False,
-        double patience=INFINITY,
+        double warmup_steps=0, double loss_scale=1,
     ):
         if batch_size < 1 or period < 1 or not 0 <= dropout < 1:
             raise ValueError("batch_size, period or dropout is out of range.")
@@ -45,7 +41,6 @@ cdef class Rule:
         self.schedule, self.power_t = SCHEDULES[schedule], power_t
         self.period, self.warmup_steps = period, warmup_steps
         self.loss_scale = loss_scale
-        self.tol, self.relative_tol, self.patience = tol, relative_tol, patience
         self.c = fc_rule(
             method=capi.FC_PLAIN, nesterov=nesterov and momentum != 0, momentum=momentum,
             alpha=alpha, weight_decay=weight_decay, dropout=dropout, beta_1=beta_1,
@@ -83,14 +78,16 @@ cdef class Learner:
     each epoch shuffles `rows`: a copy if `keeps_rows`, so that the order depends on the
     generator alone, or else the array itself, which saves the copy's memory.
 
-    With a `validation_interval` the learner waits every so many epochs for `validate`,
-    and the losses given to that, not the training loss, decide when it stops.
+    It ends once `stopping` is exhausted; the adaptive schedule first tries a fifth of the
+    rate. With a `validation_interval` the learner waits every so many epochs for
+    `validate`, and the losses given to that, not the training loss, decide when it stops.
     """
 
     def __cinit__(
         self, Rule rule not None, Inputs inputs not None, Targets targets not None,
         rows, *, double rate, int64_t max_epochs, uint64_t seed=0, features=None,
         chances=None, bint keeps_rows=True, int64_t validation_interval=0,
+        StoppingRule stopping=None,
     ):
         cdef size_t size = rule.network.c.n_parameters, step = size + 16 - size % 16
         self.rule, self.network = rule, rule.network
@@ -108,7 +105,8 @@ cdef class Learner:
         self.batch_size = min(rule.batch_size, self.n_rows)
         self.max_epochs, self.validation_interval = max_epochs, validation_interval
         self.status = RUNNING if max_epochs > 0 else MAX_ITER
-        self.best_loss, self.rate_factor, self.loss_curve = INFINITY, 1, []
+        self.stopping = StoppingRule() if stopping is None else stopping
+        self.rate_factor, self.loss_curve = 1, []
 
     cdef set_rows(self, rows, chances):
         self.rows = rows
@@ -204,27 +202,18 @@ cdef class Learner:
 
     cdef bint judge(self, double loss, int64_t n_epochs) noexcept nogil:
         """Decide whether to go on, and tell whether this loss is the best so far."""
-        cdef bint is_best = loss < self.best_loss
-        cdef double margin = self.rule.tol
-        if self.rule.relative_tol:
-            margin *= fabs(loss)
-        if loss <= self.best_loss - margin and (is_best or not self.rule.relative_tol):
-            self.stalled_epochs = 0
-        else:
-            self.stalled_epochs += n_epochs
-        if is_best:
-            self.best_loss = loss
+        cdef bint is_best = self.stopping.update(loss, n_epochs)
         self.status = RUNNING if self.epoch < self.max_epochs else MAX_ITER
-        if self.stalled_epochs > self.rule.patience:
+        if self.stopping.is_exhausted():
             if self.rule.schedule == ADAPTIVE and self.can_slow_down():
                 self.rate_factor /= 5
-                self.stalled_epochs = 0
+                self.stopping.n_stalled = 0
             else:
                 self.status = NO_IMPROVEMENT
         return is_best
 
     cdef bint can_slow_down(self) noexcept nogil:
-        if self.rule.relative_tol:
+        if self.stopping.is_relative:
             return self.rate_factor > 1e-3
         return self.rate * self.rate_factor > 1e-6  # scikit-learn's floor
 

@@ -38,7 +38,7 @@ cdef void run_alone(Learner learner, size_t budget, float* work) noexcept nogil:
     while budget > 0 and learner.can_run():
         learner.prepare()
         steps = min(budget, steps_at_this_rate(learner))
-        learner.network.kernels.train_lone(
+        learner.network.kernels.train_one_network(
             &learner.network.c, &learner.rule.c, &learner.c, &learner.targets.c,
             steps, work,
         )
@@ -103,7 +103,7 @@ def train(Learner learner not None):
     cdef Floats work
     cdef size_t budget
     if learner.rule.per_row:
-        work = Floats(network.kernels.lone_work(&network.c))
+        work = Floats(network.kernels.one_network_work(&network.c))
         budget = rows_per_call(network, 1)
         with nogil:
             run_alone(learner, budget, work.start)

@@ -1,168 +1,63 @@
-"""Fitting the members of a plan, whether they are ours or any other estimator."""
+"""Other libraries' estimators as members: each is cloned and fitted on its own rows."""
 
-from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
-from typing import Any, Protocol
+from collections.abc import Mapping, Sequence
+from typing import Any
 
 import numpy as np
 from sklearn import get_config
-from sklearn.base import clone, is_classifier, is_regressor
+from sklearn.base import clone, is_classifier
 from sklearn.dummy import DummyClassifier
 from sklearn.pipeline import Pipeline
-from sklearn.utils import Tags, _safe_indexing, get_tags
+from sklearn.utils import get_tags
 from sklearn.utils.metadata_routing import MetadataRouter, get_routing_for_object
 from sklearn.utils.validation import has_fit_parameter
 
-from .._base.constraints import ParameterError
+from .._base.data import TrainingData
+from .._base.members import Trainer, take
 from .._base.parallel import Progress, blas_libraries, run_with_joblib
 from .._base.plan import Member, Selection
-from .._base.validation import Validation, present_rows
-from .._networks.base import NetworkEstimator
+from .._base.validation import present_rows
 from .._networks.mlp import BaseMLP
 
 
-class MemberSequence:
-    """Lets a committee act as the list of its members, as scikit-learn's do."""
+class Adapter(Trainer):
+    """Trains any estimator through its own ``fit``, which gets ``fit_params`` too."""
 
-    estimators_: list[Any]
-
-    def __len__(self) -> int:
-        return len(self.estimators_)
-
-    def __getitem__(self, index: Any) -> Any:
-        return self.estimators_[index]
-
-    def __iter__(self) -> Iterator[Any]:
-        return iter(self.estimators_)
-
-    def __bool__(self) -> bool:
-        return True  # or `if model:` would ask an unfitted one for its length
-
-
-class MemberTrainer(Protocol):
-    """An estimator and its data, checked once, ready to fit any number of plans."""
-
-    def fit(
-        self, plan: Sequence[Member], n_jobs: int | None = None, verbose: int = 0
-    ) -> list[Any]:
-        """Return a fitted estimator for each entry of the plan."""
-
-
-def is_own_network(estimator: Any) -> bool:
-    """Tell whether the engine can stand in for it, as it cannot for a user's subclass."""
-    return isinstance(estimator, NetworkEstimator) and type(
-        estimator
-    ).__module__.startswith("fastcommittee.")
-
-
-def has_tags(member: Any) -> bool:
-    """Tell whether a parameter, which may be anything, is an estimator with tags."""
-    return hasattr(member, "__sklearn_tags__") and not isinstance(member, type)
-
-
-def checked_member(committee: Any, member: Any) -> Any:
-    """Return a clone of the member, unless it predicts the wrong kind of target."""
-    is_wrong = is_regressor if is_classifier(committee) else is_classifier
-    if has_tags(member) and is_wrong(member):
-        raise ParameterError(
-            f"{type(committee).__name__} cannot have a {type(member).__name__} as a member: one "
-            "predicts classes and the other numbers."
-        )
-    return clone(member)
-
-
-def with_member_inputs(tags: Tags, member: Any) -> Tags:
-    """Let a committee's tags accept the inputs that its member does."""
-    if has_tags(member):
-        inputs = get_tags(member).input_tags
-        for name in ("sparse", "allow_nan", "pairwise"):
-            setattr(tags.input_tags, name, getattr(inputs, name))
-    return tags
-
-
-def can_stop(estimator: Any) -> bool:
-    """Tell whether the estimator makes use of validation rows."""
-    if isinstance(estimator, NetworkEstimator):
-        return estimator._can_stop()
-    return has_fit_parameter(estimator, "X_val")
-
-
-def member_trainer(
-    estimator: Any,
-    X: Any,
-    y: np.ndarray,
-    weights: np.ndarray | None = None,
-    validation: Validation | None = None,
-    fit_params: dict[str, Any] | None = None,
-) -> MemberTrainer:
-    """Choose how the members are to be fitted. ``weights`` have been checked."""
-    fit_params = fit_params or {}
-    if is_own_network(estimator) and fit_params.keys() <= {"groups"}:
-        return NetworkTrainer(estimator, X, y, weights, validation, **fit_params)
-    return ForeignTrainer(estimator, X, y, weights, validation, fit_params)
-
-
-class NetworkTrainer:
-    """Our networks train a whole plan at once, on one shared X."""
+    fits_one_class = False
 
     def __init__(
         self,
-        estimator: NetworkEstimator,
-        X: Any,
-        y: np.ndarray,
-        weights: np.ndarray | None,
-        validation: Validation | None,
-        groups: Any = None,
+        estimator: Any,
+        data: TrainingData,
+        n_jobs: int | None,
+        fit_params: dict[str, Any] | None = None,
     ) -> None:
-        self.template = clone(estimator)
-        self.template._check_parameters()
-        self.data = self.template._prepare(X, y, weights, validation, groups)
+        super().__init__(estimator, data, n_jobs)
+        self.fit_params = fit_params or {}
 
-    def fit(
-        self, plan: Sequence[Member], n_jobs: int | None = None, verbose: int = 0
-    ) -> list[Any]:
+    @staticmethod
+    def takes_weights(estimator: Any) -> bool:
+        """Tell whether ``fit`` can be given ``sample_weight``."""
+        routing = get_routing_for_object(estimator) if routing_is_on() else None
+        if isinstance(routing, MetadataRouter):
+            return bool(routing.consumes("fit", ["sample_weight"]))
+        return has_fit_parameter(estimator, "sample_weight")
+
+    def fit(self, plan: Sequence[Member], verbose: int = 0) -> list[Any]:
         """Return a fitted estimator for each entry of the plan."""
-        return self.template._fit_plan(
-            self.data, plan, _jobs_for(plan, n_jobs), verbose
-        )
-
-
-@dataclass(frozen=True)
-class ForeignTrainer:
-    """Any other estimator is cloned and fitted on its own rows.
-
-    It cannot draw rows afresh each epoch, so a rule that resamples must do so itself.
-    """
-
-    estimator: Any
-    X: Any
-    y: np.ndarray
-    weights: np.ndarray | None
-    validation: Validation | None
-    fit_params: dict[str, Any]
-
-    def fit(
-        self, plan: Sequence[Member], n_jobs: int | None = None, verbose: int = 0
-    ) -> list[Any]:
-        """Return a fitted estimator for each entry of the plan."""
+        n_jobs = self.n_jobs if len(plan) > 1 else 1  # sending one away gains nothing
         # Members on threads set and restore this limit out of order; this one ends it.
         with (
             blas_libraries().limit(limits=1),
             Progress(len(plan), "member", verbose) as progress,
         ):
-            return run_with_joblib(
-                ForeignTrainer._fit_one,
-                self,
-                plan,
-                _jobs_for(plan, n_jobs),
-                progress,
-                size=lambda _: 1,
-            )
+            fit_one = Adapter._fit_one
+            return run_with_joblib(fit_one, self, plan, n_jobs, progress, lambda _: 1)
 
     def _fit_one(self, member: Member, progress: Progress) -> Any:
         selection = member.select()
         rows, weights = self._rows_and_weights(selection)
-        X, y = take(self.X, rows, selection.features), take(self.y, rows)
+        X, y = take(self.data.X, rows, selection.features), take(self.data.labels, rows)
         params = self._params(rows, weights, selection.features)
         # BLAS rounds differently on more threads, and workers get fewer than one job does.
         with blas_libraries().limit(limits=1):
@@ -174,14 +69,12 @@ class ForeignTrainer:
 
     def _rows_and_weights(self, selection: Selection) -> tuple[Any, Any]:
         """Return the rows, or None for all, and their weights, or None for equal ones."""
-        weights, rows = self.weights, selection.rows
-        if selection.weights is not None:
-            weights = selection.weights * (1 if weights is None else weights)
-        if not takes_weights(self.estimator):
+        weights, rows = selection.row_weights(self.data.weights), selection.rows
+        if not self.takes_weights(self.estimator):
             return self._unweighted_rows(rows, weights), None
         if rows is not None:
             # Counts, not copies: those could fall on both sides of the member's own split.
-            counts = np.bincount(rows, minlength=len(self.y))
+            counts = np.bincount(rows, minlength=len(self.data))
             if weights is not None or counts.max() > 1 or self._needs_all_rows():
                 weights = counts * (1.0 if weights is None else weights)
             else:
@@ -199,7 +92,7 @@ class ForeignTrainer:
         if weights is None:
             return rows
         rows = (
-            present_rows(weights, len(self.y))
+            present_rows(weights, len(self.data))
             if rows is None
             else rows[weights[rows] > 0]
         )
@@ -212,15 +105,15 @@ class ForeignTrainer:
 
     def _params(self, rows: Any, weights: Any, features: Any) -> dict[str, Any]:
         params = {
-            name: take(value, rows) if _is_by_row(value, len(self.y)) else value
+            name: take(value, rows) if _is_by_row(value, len(self.data)) else value
             for name, value in self.fit_params.items()
         }
         if weights is not None:
             params["sample_weight"] = weights * params.get("sample_weight", 1)
         elif rows is not None and not routing_is_on():
             params |= _copies_as_groups(self.estimator, rows)
-        if (given := self.validation) is not None:
-            params |= {"X_val": take(given.X, None, features), "y_val": given.y}
+        if (given := self.data.validation) is not None:
+            params |= {"X_val": take(given.X, None, features), "y_val": given.labels}
             if given.weights is not None:
                 params["sample_weight_val"] = given.weights
         return params
@@ -229,7 +122,9 @@ class ForeignTrainer:
         self, member: Any, X: Any, y: Any, params: dict[str, Any]
     ) -> Any:
         for name, weights in class_weight_dicts(member).items():
-            missed = set(np.setdiff1d(self.y, y).tolist())  # scikit-learn refuses those
+            missed = set(
+                np.setdiff1d(self.data.labels, y).tolist()
+            )  # scikit-learn refuses those
             member.set_params(
                 **{name: {k: w for k, w in weights.items() if k not in missed}}
             )
@@ -239,16 +134,16 @@ class ForeignTrainer:
             # Many classifiers refuse a draw that happens to hold a single class.
             if not (
                 is_classifier(member)
-                and len(np.unique(y)) == 1 < len(np.unique(self.y))
+                and len(np.unique(y)) == 1 < len(np.unique(self.data.y))
             ):
                 raise
             return DummyClassifier().fit(X, y)
         return member
 
 
-def _jobs_for(plan: Sequence[Member], n_jobs: int | None) -> int | None:
-    """Keep a lone member here: sending its data to a worker would gain nothing."""
-    return n_jobs if len(plan) > 1 else 1
+def has_tags(member: Any) -> bool:
+    """Tell whether a parameter, which may be anything, is an estimator with tags."""
+    return hasattr(member, "__sklearn_tags__") and not isinstance(member, type)
 
 
 def routing_is_on() -> bool:
@@ -276,14 +171,6 @@ def _copies_as_groups(estimator: Any, rows: np.ndarray) -> dict[str, Any]:
     return {}
 
 
-def takes_weights(estimator: Any) -> bool:
-    """Tell whether ``fit`` can be given ``sample_weight``."""
-    routing = get_routing_for_object(estimator) if routing_is_on() else None
-    if isinstance(routing, MetadataRouter):
-        return bool(routing.consumes("fit", ["sample_weight"]))
-    return has_fit_parameter(estimator, "sample_weight")
-
-
 def seeded(estimator: Any, seed: int) -> Any:
     """Clone an estimator, with this seed as every ``random_state`` in it."""
     member = clone(estimator)
@@ -292,13 +179,6 @@ def seeded(estimator: Any, seed: int) -> Any:
     ]
     seeds = {name: (seed + i) % 2**31 for i, name in enumerate(sorted(names))}
     return member.set_params(**seeds) if seeds else member
-
-
-def take(X: Any, rows: Any, features: np.ndarray | None = None) -> Any:
-    """Return some rows and columns of any table; None stands for all."""
-    if rows is not None:
-        X = _safe_indexing(X, rows)
-    return X if features is None else X[:, features]
 
 
 def _is_by_row(value: Any, n_rows: int) -> bool:

@@ -1,21 +1,19 @@
 """Ensemble averaging: the same rows, different starting weights."""
 
-from itertools import repeat
+from dataclasses import replace
 from typing import Any, ClassVar, Self
 
-import numpy as np
-from sklearn.base import is_classifier
 from sklearn.utils import get_tags
 from sklearn.utils.validation import has_fit_parameter
 
 from .._base import constraints as allow
+from .._base.data import TrainingData
 from .._base.estimator import documented, fitting, member_seeds
-from .._base.folds import hold_out
+from .._base.folds import Split, hold_out
 from .._base.plan import Selection, make_plan
-from .._base.validation import Validation, check_groups, given_validation, present_rows
+from .._base.validation import check_groups
 from .._networks.mlp_classifier import MLPClassifier
 from .._networks.mlp_regressor import MLPRegressor
-from .adapter import can_stop, member_trainer
 from .combiners import ClassCombiner, NumberCombiner
 from .static import FIT, StaticCommittee
 
@@ -90,41 +88,28 @@ class BaseAveraging(StaticCommittee):
         %(rest)s
         """
         self._forget()
-        X, y, weights = self._check_training_data(X, y, sample_weight)
-        given = self._check_validation(
-            given_validation(X_val, y_val, sample_weight_val)
-        )
+        self.estimator_ = member = self._checked_member()
+        data = self._training_data(X, y, sample_weight, X_val, y_val, sample_weight_val)
         seeds = member_seeds(self.random_state, self.n_estimators)
-        stops_on, selection = given if can_stop(self.estimator_) else None, Selection()
-        if self._combine == "best" and given is None:
-            selection = self._hold_out(y, weights, seeds[0], fit_params.get("groups"))
-            if not has_fit_parameter(self.estimator_, "groups"):
+        selection, trial = Selection(), data.validation
+        if self._combine == "best" and trial is None:
+            rows, held_out = self._hold_out(data, seeds[0], fit_params.get("groups"))
+            selection, trial = Selection(rows, held_out=held_out), data.take(held_out)
+            if not has_fit_parameter(member, "groups"):
                 fit_params.pop("groups", None)
-            given = Validation(X, y, weights).on_rows(selection.held_out)
-        params = self._routed("fit", fit_params)
-        trainer = member_trainer(self.estimator_, X, y, weights, stops_on, params)
-        self.estimators_ = trainer.fit(
-            make_plan(seeds, selection), self.n_jobs, self.verbose
-        )
-        if self._combine == "best" and given is not None:
-            self._keep_best(repeat(given, self.n_estimators))
+        trainer = self._trainer(member, data, fit_params)
+        self.estimators_ = trainer.fit(make_plan(seeds, selection), self.verbose)
+        if self._combine == "best" and trial is not None:
+            self._keep_best([trial] * self.n_estimators)
         return self
 
-    def _hold_out(
-        self, y: np.ndarray, weights: np.ndarray | None, seed: int, groups: Any
-    ) -> Selection:
+    def _hold_out(self, data: TrainingData, seed: int, groups: Any) -> Split:
         if get_tags(self).input_tags.pairwise:
             raise ValueError(
                 "With a precomputed kernel or distances, combine='best' needs X_val."
             )
-        rows, held_out = hold_out(
-            present_rows(weights, len(y)),
-            self.validation_fraction,
-            seed,
-            y if is_classifier(self) else None,
-            check_groups(groups, len(y)),
-        )
-        return Selection(rows, held_out=held_out)
+        data = replace(data, groups=check_groups(groups, len(data)))
+        return hold_out(data, data.present, self.validation_fraction, seed)
 
 
 @documented(parameters=PARAMETERS, attributes=ATTRIBUTES)

@@ -9,11 +9,10 @@ from sklearn.utils.metaestimators import available_if
 
 from .._base import constraints as allow
 from .._base.estimator import documented
-from .._base.validation import (
-    as_output,
-    class_weights,
-)
-from .adapter import class_weight_dicts, is_own_network
+from .._base.stored import Sometimes
+from .._base.targets import check_labels
+from .._base.validation import as_output
+from .adapter import class_weight_dicts
 from .bagging_base import MAX_DRAWS, BaseBagging
 from .combiners import ClassCombiner, NumberCombiner
 
@@ -116,6 +115,8 @@ class BaggingClassifier(ClassCombiner, BaseBagging):
         ClassCombiner._constraints | CONSTRAINTS | {"stratify": allow.BOOLEAN}
     )
 
+    oob_decision_function_: Sometimes[np.ndarray]
+
     def __init__(
         self,
         estimator: Any = None,
@@ -151,49 +152,38 @@ class BaggingClassifier(ClassCombiner, BaseBagging):
         scores : ndarray of shape (n_samples,) or (n_samples, n_classes)
             The mean score. Under ``combine="best"``, the best member's.
         """
-        panel, X = self._convene(X)
+        members, X = self._members_and_rows(X)
         params = self._routed("decision_function", params)
         if self._combine == "best":
-            return as_output(panel.decision(self._best_index(), X, **params), X)
-        return as_output(panel.average(panel.decision, X, **params), X)
+            return as_output(members.decision(self._best_index(), X, **params), X)
+        return as_output(members.average(members.decision, X, **params), X)
 
     def _default_member(self) -> Any:
         return DecisionTreeClassifier()
 
-    def _member_labels(self) -> np.ndarray:
+    def _member_classes(self) -> np.ndarray:
         return np.arange(self.n_classes_)
 
-    def _learn_targets(self, y: np.ndarray) -> np.ndarray:
-        before = getattr(self, "classes_", None)
-        coded = super()._learn_targets(y)
-        if before is not None and not np.array_equal(before, self.classes_):
-            raise ValueError(
-                f"warm_start needs the classes of the first fit, {before}, "
-                f"but y has {self.classes_}."
-            )
-        return coded
+    def _learn_targets(self, y: np.ndarray) -> None:
+        if hasattr(self, "classes_"):
+            check_labels(y)
+            if not np.array_equal(self.classes_, found := np.unique(y)):
+                raise ValueError(
+                    f"warm_start needs the classes of the first fit, {self.classes_}, "
+                    f"but y has {found}."
+                )
+        super()._learn_targets(y)
 
-    def _coded_member(self, y: np.ndarray, weights: np.ndarray | None) -> Any:
+    def _coded_member(self) -> Any:
         """Key the member's ``class_weight`` by the codes that it will see."""
-        member, places = clone(self.estimator_), self._member_labels()
-        codes = dict(zip(self.classes_.tolist(), places.tolist(), strict=True))
+        member = clone(self.estimator_)
+        codes = {label: code for code, label in enumerate(self.classes_.tolist())}
         for name, given in class_weight_dicts(member).items():
             is_coded = given.keys() <= set(codes.values())  # as scikit-learn needs it
-            if given.keys() <= codes.keys() or (
-                not is_coded and given.keys() >= codes.keys()
-            ):
-                member.set_params(
-                    **{name: {codes[k]: w for k, w in given.items() if k in codes}}
-                )
-        if (
-            is_own_network(member)
-            and getattr(member, "class_weight", None) == "balanced"
-        ):
-            # Our networks see neither the weights, which the draws use up, nor the counts.
-            balanced = class_weights("balanced", places, y, weights)
-            member.set_params(
-                class_weight=dict(enumerate(np.asarray(balanced).tolist()))
-            )
+            names_all = not is_coded and given.keys() >= codes.keys()
+            if given.keys() <= codes.keys() or names_all:
+                coded = {codes[k]: w for k, w in given.items() if k in codes}
+                member.set_params(**{name: coded})
         return member
 
     def _set_out_of_bag(self, sums: np.ndarray, counts: np.ndarray) -> np.ndarray:
@@ -222,6 +212,8 @@ class BaggingRegressor(NumberCombiner, BaseBagging):
     """
 
     _constraints: ClassVar = NumberCombiner._constraints | CONSTRAINTS
+
+    oob_prediction_: Sometimes[np.ndarray]
 
     def __init__(
         self,

@@ -1,21 +1,19 @@
 """Drawing the bags, training their members, and scoring the rows left out."""
 
 import warnings
+from abc import abstractmethod
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from numbers import Integral
 from typing import Any, Self
 
 import numpy as np
 
+from .._base.data import TrainingData
 from .._base.estimator import documented, fitting, member_seeds
 from .._base.plan import Member, make_plan
-from .._base.validation import (
-    Validation,
-    given_validation,
-    present_rows,
-    row_blocks,
-)
-from .adapter import can_stop, member_trainer
+from .._base.stored import Sometimes, expect, expect_indices
+from .._base.validation import row_blocks
 from .bags import Bag, Pool, row_pools
 from .static import FIT, StaticCommittee
 
@@ -26,7 +24,10 @@ class BaseBagging(StaticCommittee):
     """Members that differ in their seeds and in the data that they draw."""
 
     _plan_: list[Member]
+    _all_features_: np.ndarray
     estimators_features_: list[np.ndarray]
+    oob_score_: Sometimes[float]
+    oob_coverage_: Sometimes[float]
 
     @fitting
     @documented(rest=FIT)
@@ -54,12 +55,9 @@ class BaseBagging(StaticCommittee):
         %(rest)s
         """
         n_kept = self._keep_or_forget()
-        X, y, weights = self._check_training_data(X, y, sample_weight, reset=not n_kept)
-        given = self._check_validation(
-            given_validation(X_val, y_val, sample_weight_val)
-        )
-        rows = present_rows(weights, len(y))
-        bag = self._bag(rows, y, weights)
+        self.estimator_ = self._checked_member()
+        data = self._training_data(X, y, sample_weight, X_val, y_val, sample_weight_val)
+        rows, bag = data.present, self._bag(data)
         seeds = member_seeds(self.random_state, self.n_estimators)[n_kept:]
         if not seeds:
             warnings.warn(
@@ -67,17 +65,14 @@ class BaseBagging(StaticCommittee):
                 stacklevel=3,
             )
             return self
-        stops_on = given if can_stop(self.estimator_) else None
-        params = self._routed("fit", fit_params)
-        trainer = member_trainer(
-            self._coded_member(y, weights), X, y, None, stops_on, params
-        )
+        data = self._member_data(data)
+        trainer = self._trainer(self._coded_member(), data, fit_params)
         plan = make_plan(seeds, bag, n_kept)
-        self._add_members(trainer.fit(plan, self.n_jobs, self.verbose), plan, bag)
+        self._add_members(trainer.fit(plan, self.verbose), plan, bag)
         if self._combine == "best":
-            self._keep_best(self._trials(given, Validation(X, y), rows))
+            self._keep_best(self._trials(data, rows))
         if self.oob_score:
-            self._score_out_of_bag(X, y, rows)
+            self._score_out_of_bag(data, rows)
         return self
 
     def _keep_or_forget(self) -> int:
@@ -94,15 +89,13 @@ class BaseBagging(StaticCommittee):
                 f"n_estimators={self.n_estimators} must be larger or equal to "
                 f"len(estimators_)={len(self.estimators_)} when warm_start==True."
             )
-        for name in [
-            name
-            for name in vars(self)
-            if name.startswith("oob_") and name.endswith("_")
-        ]:
-            delattr(self, name)
+        for name in list(vars(self)):
+            if name.startswith("oob_") and name.endswith("_"):
+                delattr(self, name)
         return len(self.estimators_)
 
-    def _bag(self, rows: np.ndarray, y: np.ndarray, weights: np.ndarray | None) -> Bag:
+    def _bag(self, data: TrainingData) -> Bag:
+        rows, weights = data.present, data.weights
         size = self._n_draws(len(rows), weights)
         if not self.bootstrap and size > len(rows):
             raise ValueError(
@@ -115,7 +108,7 @@ class BaseBagging(StaticCommittee):
                 "bootstrap=True: without replacement a row counts at most once, however heavy.",
                 stacklevel=4,
             )
-        strata = y if getattr(self, "stratify", False) else None
+        strata = data.strata if getattr(self, "stratify", False) else None
         return Bag(
             row_pools(rows, size, self.bootstrap, weights, strata), self._columns()
         )
@@ -147,7 +140,19 @@ class BaseBagging(StaticCommittee):
             return None
         return Pool(n, size, self.bootstrap_features)
 
-    def _coded_member(self, y: np.ndarray, weights: np.ndarray | None) -> Any:
+    def _member_data(self, data: TrainingData) -> TrainingData:
+        """Return the data as the members get it: the draws have used the weights up."""
+        classes = self._member_classes()
+        given = data.validation and replace(data.validation, classes=classes)
+        return replace(
+            data,
+            weights=None,
+            draw_weights=data.weights,
+            classes=classes,
+            validation=given,
+        )
+
+    def _coded_member(self) -> Any:
         """Return the member as it has to be set up for the targets that it gets."""
         return self.estimator_
 
@@ -179,28 +184,26 @@ class BaseBagging(StaticCommittee):
             drawn = np.asarray(member.select().rows)
             yield rows[np.isin(rows, drawn, invert=True, kind="table")]
 
-    def _trials(
-        self, given: Validation | None, training: Validation, rows: np.ndarray
-    ) -> Iterator[Validation]:
+    def _trials(self, data: TrainingData, rows: np.ndarray) -> Iterator[TrainingData]:
         """Yield the rows on which ``combine="best"`` judges each member."""
         for left_out in self._left_out(rows):
-            if given is None and len(left_out) == 0:
+            if data.validation is None and len(left_out) == 0:
                 raise ValueError(
                     "combine='best' needs X_val, or rows that each member leaves out."
                 )
-            yield given or training.on_rows(left_out)
+            yield data.validation or data.take(left_out)
 
-    def _score_out_of_bag(self, X: Any, y: np.ndarray, rows: np.ndarray) -> None:
-        panel = self._panel()
-        shape = y.shape if panel.labels is None else (len(y), len(panel.labels))
-        sums, counts = np.zeros(shape), np.zeros(len(y))
+    def _score_out_of_bag(self, data: TrainingData, rows: np.ndarray) -> None:
+        members, X = self._members(), data.X
+        ask = members.contribution(self._combine)
+        shape = data.y.shape if data.classes is None else (len(data), len(data.classes))
+        sums, counts = np.zeros(shape), np.zeros(len(data))
+        row_size = X.shape[1] if isinstance(X, np.ndarray) else 1
         for index, left_out in enumerate(self._left_out(rows)):
             counts[left_out] += 1
-            for block in row_blocks(
-                len(left_out), X.shape[1] if isinstance(X, np.ndarray) else 1
-            ):
-                part = panel.readable(X[left_out[block]])
-                sums[left_out[block]] += panel.contribution(self._combine)(index, part)
+            for block in row_blocks(len(left_out), row_size):
+                part = left_out[block]
+                sums[part] += ask(index, members.readable(X[part]))
         covered = counts > 0
         self.oob_coverage_ = float(covered.sum() / len(rows))
         if self.oob_coverage_ < 1:
@@ -212,11 +215,25 @@ class BaseBagging(StaticCommittee):
             )
         answers = self._set_out_of_bag(sums, np.where(covered, counts, np.nan))
         self.oob_score_ = (
-            self._answer_score(answers[covered], y[covered], None)
+            self._answer_score(answers[covered], TrainingData(None, data.y[covered]))
             if covered.any()
             else np.nan
         )
 
+    @abstractmethod
     def _set_out_of_bag(self, sums: np.ndarray, counts: np.ndarray) -> np.ndarray:
         """Keep and return the out-of-bag answers; ``counts`` is NaN for none."""
-        raise NotImplementedError
+
+    def _member_widths(self) -> list[int]:
+        return [
+            len(expect_indices(own, "estimators_features_", self.n_features_in_))
+            for own in self.estimators_features_[: len(self.estimators_)]
+        ]
+
+    def _check_stored(self) -> None:
+        super()._check_stored()
+        n_features = self.n_features_in_
+        expect_indices(self._all_features_, "_all_features_", n_features, n_features)
+        for member in self._plan_:
+            is_bag = isinstance(member.rule, Bag) and member.rule.is_consistent()
+            expect(is_bag and 0 <= member.seed < 2**32, "a bag's sizes disagree")

@@ -6,9 +6,11 @@ from functools import cached_property
 import numpy as np
 
 from .._base.plan import Selection
+from .._base.stored import MAX_SIZE, record
 from .._core.sampling import AliasTable, draw_uniform, permutation
 
 
+@record
 @dataclass(frozen=True)
 class Pool:
     """``size`` draws from ``n`` things, by their ``weights`` if they have any.
@@ -28,6 +30,13 @@ class Pool:
 
     def __getstate__(self) -> dict[str, object]:  # a plan is pickled for each worker
         return {name: value for name, value in vars(self).items() if name != "_table"}
+
+    def is_consistent(self) -> bool:
+        """Tell whether the sizes are within limits, and agree with the arrays."""
+        lengths = {len(one) for one in (self.names, self.weights) if one is not None}
+        return (
+            0 < self.n <= MAX_SIZE and 0 < self.size <= MAX_SIZE and lengths <= {self.n}
+        )
 
     def draw(self, seed: int) -> np.ndarray:
         """Return the drawn indices, as int32."""
@@ -49,6 +58,7 @@ class Pool:
         return drawn if self.names is None else self.names[drawn]
 
 
+@record
 @dataclass(frozen=True)
 class Bag:
     """Rows from one pool, or one for each class, and columns from another or all."""
@@ -59,12 +69,16 @@ class Bag:
     def select(self, seed: int) -> Selection:
         """Draw one member's rows and columns."""
         rows = [pool.draw(_stream(seed, 1 + i)) for i, pool in enumerate(self.rows)]
-        if (
-            len(rows) > 1
-        ):  # or a member that does not shuffle would meet class after class
+        # Mixed, or a member that does not shuffle would meet class after class.
+        if len(rows) > 1:
             joined = np.concatenate(rows)
             rows = [joined[permutation(len(joined), _stream(seed, 1 + len(rows)))]]
         return Selection(rows[0], self.draw_features(seed))
+
+    def is_consistent(self) -> bool:
+        """Tell whether there are rows to draw, and all the pools are consistent."""
+        pools = filter(None, [*self.rows, self.features])
+        return bool(self.rows) and all(pool.is_consistent() for pool in pools)
 
     def draw_features(self, seed: int) -> np.ndarray | None:
         """Draw one member's columns; None is all of them, in order."""

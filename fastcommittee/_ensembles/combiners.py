@@ -4,66 +4,48 @@ from functools import reduce
 from typing import Any, ClassVar
 
 import numpy as np
-from sklearn.base import (
-    ClassifierMixin,
-    RegressorMixin,
-)
 from sklearn.metrics import r2_score
-from sklearn.utils import column_or_1d
+from sklearn.utils import Tags, get_tags
 
 from .._base import constraints as allow
-from .._base.validation import (
-    as_output,
-    check_labels,
-    check_numbers,
-    encode_labels,
-)
+from .._base.data import TrainingData
+from .._base.targets import ClassTargets, NumberTargets
+from .._base.validation import as_output
+from .adapter import has_tags
 from .disagreement import mutual_information, spread
-from .panel import NetworkPanel
 from .static import StaticCommittee
 
 
-class ClassCombiner(ClassifierMixin, StaticCommittee):
+class ClassCombiner(ClassTargets, StaticCommittee):
     """A static committee of classifiers."""
 
     _constraints: ClassVar = StaticCommittee._constraints | {
         "combine": allow.one_of("mean", "sum", "vote", "best"),
     }
 
-    def _learn_targets(self, y: np.ndarray) -> np.ndarray:
-        y = column_or_1d(y)
-        check_labels(y)
-        self.classes_ = np.unique(y)
+    n_classes_: int
+
+    def _learn_targets(self, y: np.ndarray) -> None:
+        super()._learn_targets(y)
         self.n_classes_ = len(self.classes_)
-        return self._member_targets(y, "y")
 
-    def _member_targets(self, y: np.ndarray, name: str) -> np.ndarray:
-        labels = self._member_labels()
-        assert labels is not None
-        return labels[encode_labels(column_or_1d(y), self.classes_, name)]
-
-    def _member_labels(self) -> np.ndarray | None:
-        return self.classes_
-
-    def _answer_score(self, answer: np.ndarray, y: np.ndarray, weights: Any) -> float:
-        labels = self._member_labels()
-        assert labels is not None
-        return float(np.average(labels[answer.argmax(axis=1)] == y, weights=weights))
+    def _answer_score(self, answer: np.ndarray, data: TrainingData) -> float:
+        return float(np.average(answer.argmax(axis=1) == data.y, weights=data.weights))
 
     def _shares(
         self, X: Any, method: str, params: dict[str, Any]
     ) -> tuple[np.ndarray, Any]:
-        panel, X = self._convene(X)
+        members, X = self._members_and_rows(X)
         params = self._routed(method, params)
-        if self._combine == "mean":
-            return panel.mean(X, **params), X
-        if self._combine == "sum":
-            total = panel.mean(X, raw=True, **params)
-            return total / total.sum(axis=1, keepdims=True), X
+        if self._combine == "best":
+            return members.answer(self._best_index(), X, **params), X
+        self._constraints["combine"].check(self._combine, "The 'combine' parameter")
         if self._combine == "vote":
-            return panel.average(panel.vote, X), X
-        self._check_parameters()
-        return panel.answer(self._best_index(), X, **params), X
+            return members.mean(X, "vote"), X
+        mean = members.mean(X, self._combine, **params)
+        return mean / mean.sum(
+            axis=1, keepdims=True
+        ) if self._combine == "sum" else mean, X
 
     def predict(self, X: Any, **params: Any) -> np.ndarray:
         """Predict the class with the largest share in `predict_proba`.
@@ -115,17 +97,15 @@ class ClassCombiner(ClassifierMixin, StaticCommittee):
         log_probabilities : ndarray of shape (n_samples, n_classes)
             The log probability of each class.
         """
-        panel, checked = self._convene(X)
+        members, checked = self._members_and_rows(X)
         has_logs = self._member_method("predict_log_proba") == "predict_log_proba"
-        if isinstance(panel, NetworkPanel) or self._combine != "mean" or not has_logs:
+        if not (has_logs and members.has_finer_logs and self._combine == "mean"):
             with np.errstate(divide="ignore"):
                 return np.log(as_output(*self._shares(X, "predict_log_proba", params)))
-        logs = panel.each(
-            panel.log_answer, checked, **self._routed("predict_log_proba", params)
+        logs = members.each(
+            members.log_answer, checked, **self._routed("predict_log_proba", params)
         )
-        return as_output(
-            reduce(np.logaddexp, logs) - np.log(len(panel.members)), checked
-        )
+        return as_output(reduce(np.logaddexp, logs) - np.log(len(members)), checked)
 
     def disagreement(self, X: Any) -> np.ndarray:
         """Measure how much the members differ on each row.
@@ -141,30 +121,15 @@ class ClassCombiner(ClassifierMixin, StaticCommittee):
             The mutual information of class and member, in nats: the entropy of the
             mean probabilities less the mean of the members' entropies.
         """
-        panel, X = self._convene(X)
-        return as_output(mutual_information(panel.each(panel.answer, X)), X)
+        members, X = self._members_and_rows(X)
+        return as_output(mutual_information(members.each(members.answer, X)), X)
 
 
-class NumberCombiner(RegressorMixin, StaticCommittee):
+class NumberCombiner(NumberTargets, StaticCommittee):
     """A static committee of regressors."""
 
-    def _learn_targets(self, y: np.ndarray) -> np.ndarray:
-        n_outputs = y.size // len(y)
-        if getattr(self, "_n_targets_", n_outputs) != n_outputs:
-            raise ValueError(
-                f"warm_start needs y with {self._n_targets_} outputs, not {n_outputs}."
-            )
-        self._n_targets_: int = n_outputs
-        return self._member_targets(y, "y")
-
-    def _member_targets(self, y: np.ndarray, name: str) -> np.ndarray:
-        return check_numbers(y)
-
-    def _member_labels(self) -> None:
-        return None
-
-    def _answer_score(self, answer: np.ndarray, y: np.ndarray, weights: Any) -> float:
-        return float(r2_score(y, answer, sample_weight=weights))
+    def _answer_score(self, answer: np.ndarray, data: TrainingData) -> float:
+        return float(r2_score(data.y, answer, sample_weight=data.weights))
 
     def predict(self, X: Any, **params: Any) -> np.ndarray:
         """Predict the members' mean, or what the best of them does.
@@ -181,15 +146,11 @@ class NumberCombiner(RegressorMixin, StaticCommittee):
         y : ndarray of shape (n_samples,) or (n_samples, n_outputs)
             The predictions.
         """
-        panel, X = self._convene(X)
+        members, X = self._members_and_rows(X)
         params = self._routed("predict", params)
-        if params and isinstance(panel, NetworkPanel):
-            raise ValueError(
-                f"A committee of networks cannot combine {sorted(params)}; ask its members."
-            )
         if self._combine == "best":
-            return as_output(panel.answer(self._best_index(), X, **params), X)
-        return as_output(panel.mean(X, **params), X)
+            return as_output(members.answer(self._best_index(), X, **params), X)
+        return as_output(members.mean(X, **params), X)
 
     def disagreement(self, X: Any) -> np.ndarray:
         """Measure how much the members differ on each row.
@@ -205,5 +166,12 @@ class NumberCombiner(RegressorMixin, StaticCommittee):
             The standard deviation of the members' predictions; with several outputs,
             the root of the mean of their variances.
         """
-        panel, X = self._convene(X)
-        return as_output(spread(panel.each(panel.answer, X)), X)
+        members, X = self._members_and_rows(X)
+        return as_output(spread(members.each(members.answer, X)), X)
+
+    def __sklearn_tags__(self) -> Tags:
+        tags, member = super().__sklearn_tags__(), self._member()
+        tags.target_tags.multi_output = (
+            has_tags(member) and get_tags(member).target_tags.multi_output
+        )
+        return tags

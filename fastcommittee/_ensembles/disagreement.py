@@ -28,7 +28,7 @@ def spread(predictions: Iterable[np.ndarray]) -> np.ndarray:
     count = 0
     for member in predictions:
         count += 1
-        gap = member - mean
-        mean = mean + gap / count
-        squares = squares + gap * (member - mean)
+        deviation = member - mean
+        mean = mean + deviation / count
+        squares = squares + deviation * (member - mean)
     return np.sqrt(squares.reshape(len(squares), -1).mean(axis=1) / count)

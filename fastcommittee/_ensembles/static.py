@@ -1,15 +1,10 @@
 """What averaging and bagging share: a combiner that does not see the input."""
 
-from abc import ABC, abstractmethod
-from collections.abc import Iterator, Sequence
-from dataclasses import replace
+from abc import abstractmethod
+from collections.abc import Iterable, Sequence
 from typing import Any, ClassVar
 
 import numpy as np
-from sklearn.base import (
-    is_regressor,
-)
-from sklearn.utils import Tags, check_consistent_length, get_tags
 from sklearn.utils.metadata_routing import (
     MetadataRouter,
     MethodMapping,
@@ -18,24 +13,13 @@ from sklearn.utils.metadata_routing import (
 from sklearn.utils.validation import check_is_fitted
 
 from .._base import constraints as allow
-from .._base.estimator import Estimator
-from .._base.validation import (
-    Validation,
-    as_output,
-    check_features,
-    check_table,
-    check_target,
-    check_weights,
-)
-from .adapter import (
-    MemberSequence,
-    can_stop,
-    checked_member,
-    has_tags,
-    routing_is_on,
-    with_member_inputs,
-)
-from .panel import NetworkPanel, Panel, make_panel
+from .._base.data import TrainingData
+from .._base.members import Members, Trainer
+from .._base.stored import Sometimes, expect_count
+from .._base.validation import as_output, check_table
+from .adapter import routing_is_on
+from .committee import Committee, MemberSequence
+from .families import family_of, fitted_members, make_trainer
 
 FIT = """
     X_val, y_val, sample_weight_val : array-like, default=None
@@ -51,10 +35,9 @@ FIT = """
         The fitted committee."""
 
 
-class StaticCommittee(MemberSequence, Estimator, ABC):
+class StaticCommittee(MemberSequence, Committee):
     """Members whose answers are combined in a fixed way."""
 
-    estimators_: list[Any]
     # Whether the members get X as the user gave it, rather than as an array.
     _keeps_tables: ClassVar[bool] = False
     _constraints: ClassVar = {
@@ -65,65 +48,45 @@ class StaticCommittee(MemberSequence, Estimator, ABC):
         "verbose": allow.VERBOSE,
     }
 
-    @abstractmethod
-    def _default_member(self) -> Any:
-        """Return the member for ``estimator=None``."""
+    validation_scores_: Sometimes[np.ndarray]
+    best_index_: Sometimes[int]
 
     @abstractmethod
-    def _learn_targets(self, y: np.ndarray) -> np.ndarray:
-        """Note what a fit needs to know of y, and return y as the members get it."""
-
-    @abstractmethod
-    def _member_targets(self, y: np.ndarray, name: str) -> np.ndarray:
-        """Return more targets as the members get them."""
-
-    @abstractmethod
-    def _member_labels(self) -> np.ndarray | None:
-        """Return the classes as the members know them."""
-
-    @abstractmethod
-    def _answer_score(self, answer: np.ndarray, y: np.ndarray, weights: Any) -> float:
-        """Score an answer against the members' targets: accuracy or R²."""
+    def _answer_score(self, answer: np.ndarray, data: TrainingData) -> float:
+        """Score an answer for these rows: accuracy or R²."""
 
     @property
     def _combine(self) -> str:
         return getattr(self, "combine", "mean")  # a bagged regressor has no choice
 
-    def _member(self) -> Any:
-        return self._default_member() if self.estimator is None else self.estimator
+    def _member_classes(self) -> np.ndarray | None:
+        """Return the classes as the members know them."""
+        return getattr(self, "classes_", None)
 
     def _member_features(self) -> Sequence[np.ndarray | None] | None:
         return None
 
-    def _check_training_data(
-        self, X: Any, y: Any, sample_weight: Any, *, reset: bool = True
-    ) -> tuple[Any, np.ndarray, np.ndarray | None]:
-        self.estimator_ = checked_member(self, self._member())
-        y = check_target(self, y)
-        X = check_table(self, X, reset=reset, as_given=self._keeps_tables)
-        check_consistent_length(X, y)
-        return X, self._learn_targets(y), check_weights(sample_weight, len(y))
+    def _check_X(self, X: Any, *, reset: bool) -> Any:
+        return check_table(self, X, reset=reset, as_given=self._keeps_tables)
 
-    def _check_validation(self, given: Validation | None) -> Validation | None:
-        if given is None:
-            return None
-        if self._combine != "best" and not can_stop(self.estimator_):
+    def _trainer(
+        self, member: Any, data: TrainingData, fit_params: dict[str, Any]
+    ) -> Trainer:
+        is_used = self._combine == "best" or family_of(member).can_stop(member)
+        if data.validation is not None and not is_used:
             raise ValueError(
-                f"X_val would go unused: this {type(self.estimator_).__name__} cannot "
-                "stop on validation rows, and combine is not 'best'."
+                f"X_val would go unused: this {type(member).__name__} cannot stop on "
+                "validation rows, and combine is not 'best'."
             )
-        X = check_table(self, given.X, reset=False, as_given=self._keeps_tables)
-        y = self._member_targets(check_target(self, given.y), "y_val")
-        check_consistent_length(X, y)
-        weights = check_weights(given.weights, len(y), "sample_weight_val")
-        return replace(given, X=X, y=y, weights=weights)
+        return make_trainer(member, data, self.n_jobs, self._routed("fit", fit_params))
 
-    def _keep_best(self, trials: Iterator[Validation]) -> None:
+    def _keep_best(self, trials: Iterable[TrainingData]) -> None:
         """Score each member on its own validation rows, for ``combine="best"``."""
-        panel, scores = self._panel(), []
-        for index, given in enumerate(trials):
-            answer = panel.answer(index, panel.readable(given.X))
-            scores.append(self._answer_score(answer, given.y, given.weights))
+        members = self._members()
+        scores = [
+            self._answer_score(members.answer(index, members.readable(rows.X)), rows)
+            for index, rows in enumerate(trials)
+        ]
         if np.isnan(scores).all():
             raise ValueError(
                 "combine='best' found no score: R² needs two validation rows."
@@ -131,22 +94,16 @@ class StaticCommittee(MemberSequence, Estimator, ABC):
         self.validation_scores_ = np.array(scores)
         self.best_index_ = int(np.nanargmax(scores))
 
-    def _panel(self) -> Panel:
-        return make_panel(
-            self.estimators_,
-            self._member_features(),
-            self._member_labels(),
-            self.n_jobs,
-        )
+    def _members(self) -> Members:
+        classes, features = self._member_classes(), self._member_features()
+        return fitted_members(self.estimators_, classes, features, self.n_jobs)
 
-    def _convene(self, X: Any) -> tuple[Panel, Any]:
+    def _members_and_rows(self, X: Any) -> tuple[Members, Any]:
         """Return the members, and X as they take it."""
         if not hasattr(self, "estimators_"):
             check_is_fitted(self, "estimators_")
-        panel = self._panel()
-        if isinstance(panel, NetworkPanel):
-            return panel, check_features(self, X)
-        return panel, check_table(self, X, reset=False, as_given=self._keeps_tables)
+        members = self._members()
+        return members, members.check_rows(self, X, self._keeps_tables)
 
     def _best_index(self) -> int:
         if not hasattr(self, "best_index_"):
@@ -169,8 +126,8 @@ class StaticCommittee(MemberSequence, Estimator, ABC):
             Numbers, or probabilities in the order of ``classes_``. A classifier
             without probabilities gives 1 to the class that it predicts.
         """
-        panel, X = self._convene(X)
-        return as_output(panel.stack(X), X)
+        members, X = self._members_and_rows(X)
+        return as_output(members.stack(X), X)
 
     def _routed(self, method: str, params: dict[str, Any]) -> dict[str, Any]:
         """Return the part of ``params`` that goes to the members."""
@@ -221,12 +178,10 @@ class StaticCommittee(MemberSequence, Estimator, ABC):
             router.add_self_request(self)
         return router.add(estimator=self._member(), method_mapping=mapping)
 
+    def _check_stored(self) -> None:
+        super()._check_stored()
+        best = getattr(self, "best_index_", 0)
+        expect_count(best, "best_index_", 0, len(self.estimators_) - 1)
+
     def __sklearn_is_fitted__(self) -> bool:
         return hasattr(self, "estimators_")
-
-    def __sklearn_tags__(self) -> Tags:
-        member = self._member()
-        tags = with_member_inputs(super().__sklearn_tags__(), member)
-        if has_tags(member) and is_regressor(member):
-            tags.target_tags.multi_output = get_tags(member).target_tags.multi_output
-        return tags

@@ -10,12 +10,13 @@ from typing import Any, ClassVar, Self
 
 import numpy as np
 from sklearn.exceptions import ConvergenceWarning
-from sklearn.utils import check_array, column_or_1d
+from sklearn.utils import check_array
 
 from .._base import constraints as allow
+from .._base.data import TrainingData
 from .._base.estimator import fitting, member_seeds, own_seed
 from .._base.parallel import Progress
-from .._base.validation import check_weights, given_validation
+from .._base.stored import expect_array
 from .._core.mixture import MAX_LEAVES, Tree
 from .fitted import FittedMixture
 from .gradient import Gradient, Momentum, network_rows
@@ -108,10 +109,19 @@ class BaseMixture(FittedMixture):
     _weight_seen_: float
     best_iteration_: int | None
     validation_loss_curve_: np.ndarray | None
+    objective_curve_: np.ndarray
+    restart_objectives_: np.ndarray
+    restart_collapsed_: np.ndarray
+    n_iter_: int
+    solver_: str
+    converged_: bool
+    stop_reason_: str
 
-    def _learn_targets(self, y: np.ndarray) -> None:
-        """Note what a fresh fit needs to know of y."""
-        raise NotImplementedError
+    def _check_stored(self) -> None:
+        super()._check_stored()
+        if self._momentum_ is not None:
+            shape = 2, len(self._mixture_.flat())
+            expect_array(self._momentum_.moments, "moments", "f", *shape)
 
     def _noise(self) -> tuple[float, bool]:
         """Return the floor under log sigma, and whether the experts share sigma."""
@@ -152,8 +162,8 @@ class BaseMixture(FittedMixture):
             The estimator.
         """
         self._forget()
-        given = given_validation(X_val, y_val, sample_weight_val)
-        rows, unit, is_present = self._training_rows(X, y, sample_weight, True)
+        data = self._training_data(X, y, sample_weight, X_val, y_val, sample_weight_val)
+        rows, unit = self._standardised(data)
         problem = self._problem(rows, unit, self._blank())
         n_leaves = problem.blank.tree.n_leaves
         if rows.n < n_leaves:
@@ -162,13 +172,12 @@ class BaseMixture(FittedMixture):
                 "Lower n_experts."
             )
         if init_posteriors is not None:
-            posteriors = check_posteriors(init_posteriors, is_present, n_leaves)
+            posteriors = check_posteriors(init_posteriors, data, n_leaves)
             problem = replace(problem, posteriors=posteriors)
-        if given is not None:
-            held_out = self._training_rows(
-                given.X, given.y, given.weights, False, "_val"
-            )[0]
-            problem = replace(problem, validation=held_out)
+        if data.validation is not None:
+            problem = replace(
+                problem, validation=self._standardised(data.validation)[0]
+            )
         seeds = member_seeds(self.random_state, self._n_restarts(problem))
         restarts = run_restarts(problem, seeds, self.n_jobs, self.verbose)
         self._adopt(restarts, problem, unit)
@@ -176,7 +185,7 @@ class BaseMixture(FittedMixture):
 
     def _partial_fit(self, X: Any, y: Any, sample_weight: Any) -> Self:
         is_first = not self.__sklearn_is_fitted__()
-        rows, unit, _ = self._training_rows(X, y, sample_weight, is_first)
+        rows, unit = self._standardised(self._training_data(X, y, sample_weight))
         self._weight_seen_ = getattr(self, "_weight_seen_", 0.0) + unit * rows.n
         # These rows bear their share of the penalty, among all the rows so far.
         problem = self._problem(rows, self._weight_seen_ / rows.n, self._blank(), True)
@@ -217,29 +226,18 @@ class BaseMixture(FittedMixture):
                 "partial_fit cannot go on. Call fit, or clone the estimator."
             )
 
-    def _training_rows(
-        self, X: Any, y: Any, weights: Any, is_first: bool, suffix: str = ""
-    ) -> tuple[Rows, float, np.ndarray]:
-        """Return the rows that count, their mean weight, and which rows they are."""
-        X, y = self._checked(X, y, reset=is_first)
-        if y.shape[1:] == (1,):
-            y = column_or_1d(y, warn=True)
-        weights = check_weights(weights, len(y), f"sample_weight{suffix}")
-        weights = np.ones(len(y)) if weights is None else weights
-        if is_first and not hasattr(self, "classes_"):
-            self._learn_targets(y)
-        targets, is_present = self._targets(y), weights > 0
-        if not is_present.all():
-            X, targets, weights = (
-                X[is_present],
-                targets[is_present],
-                weights[is_present],
-            )
-        weights, unit = of_mean_one(weights)
-        if is_first:
-            of_targets = Scaling.of(targets, weights) if targets.ndim == 2 else None
+    def _standardised(self, data: TrainingData) -> tuple[Rows, float]:
+        """Return the rows that count and their mean weight. The first set the units."""
+        if data.weights is not None and not data.weights.all():
+            data = data.take(data.present)
+        X, y = data.X, data.y
+        weights, unit = of_mean_one(
+            np.ones(len(y)) if data.weights is None else data.weights
+        )
+        if not hasattr(self, "_units_"):
+            of_targets = Scaling.of(y, weights) if data.classes is None else None
             self._units_ = Units(*self._columns(), Scaling.of(X, weights), of_targets)
-        return self._units_.rows(X, targets, weights), unit, is_present
+        return self._units_.rows(X, y, weights), unit
 
     def _columns(self) -> tuple[np.ndarray, np.ndarray]:
         """Return the columns of the gates and those of the experts."""
@@ -351,9 +349,9 @@ class BaseMixture(FittedMixture):
         self._mixture_, self._momentum_ = best.mixture, None
 
 
-def check_posteriors(given: Any, is_present: np.ndarray, n_leaves: int) -> np.ndarray:
+def check_posteriors(given: Any, data: TrainingData, n_leaves: int) -> np.ndarray:
     """Return the user's start as leaves x the rows that are present."""
-    name, n_rows = "init_posteriors", len(is_present)
+    name, n_rows = "init_posteriors", len(data)
     values = check_array(given, ensure_2d=False, dtype=np.float64, input_name=name)
     if values.shape == (n_rows,):
         values = (values[:, None] == np.arange(n_leaves)).astype(np.float64)
@@ -362,7 +360,7 @@ def check_posteriors(given: Any, is_present: np.ndarray, n_leaves: int) -> np.nd
             f"{name} must have shape {(n_rows, n_leaves)} or {(n_rows,)}, "
             f"got {values.shape}."
         )
-    values = values[is_present].T
+    values = values[data.present].T
     if values.min() < 0 or values.max(axis=0).min() == 0:
         raise ValueError(
             f"Each row of {name} must be an expert from 0 to {n_leaves - 1}, or shares "

@@ -6,8 +6,9 @@ import numpy as np
 from sklearn.utils.metaestimators import available_if
 
 from .._base.estimator import documented, fitting
+from .._base.stored import expect
 from .._base.targets import ClassTargets
-from .._base.validation import as_output, encode_labels
+from .._base.validation import as_output
 from . import docs
 from .base import BaseMixture, takes_batches
 from .model import log_sum_exp
@@ -170,12 +171,10 @@ class MixtureOfExpertsClassifier(ClassTargets, BaseMixture):
         logs = log_sum_exp(mixture.log_gates(rows)[:, None] + mixture.outputs(rows))
         return logs - log_sum_exp(logs)  # rounding could leave one above 1
 
-    def _targets(self, y: np.ndarray) -> np.ndarray:
-        if y.ndim != 1:
-            raise ValueError(
-                f"y must be one column of labels, but has shape {y.shape}."
-            )
-        return encode_labels(y, self.classes_)
+    def _check_stored(self) -> None:
+        super()._check_stored()
+        has_no_scale = self._mixture_.log_stds is None and self._units_.targets is None
+        expect(has_no_scale, "classes have a scale")
 
     def _n_outputs(self) -> int:
         return len(self.classes_)

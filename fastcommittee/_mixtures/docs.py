@@ -25,7 +25,7 @@ alpha, gate_alpha : float, default=%(alpha)s and %(gate_alpha)s
 tol : float or "auto", default="auto"
     The gain per row that counts as progress: 1e-6 for EM and 1e-4 by gradient.
 n_init : int or "auto", default="auto"
-    The number of restarts: 10 for EM, 3 by gradient, and 1 for a lone expert.
+    The number of restarts: 10 for EM, 3 by gradient, and 1 for a single expert.
 max_iter : int, default=1000
     The most iterations of EM, or epochs, in each restart.
 batch_size : int, "auto" or "full", default="auto"

@@ -8,10 +8,10 @@ from scipy import sparse
 from sklearn.utils.validation import check_is_fitted
 
 from .._base.constraints import integer
-from .._base.estimator import Estimator
+from .._base.data import Supervised
+from .._base.stored import expect, expect_array, expect_indices
 from .._base.validation import (
     as_output,
-    check_examples,
     check_features,
     check_weights,
     row_blocks,
@@ -21,23 +21,12 @@ from .rows import Rows, Units
 from .text import Writer
 
 
-def refuse_sparse(X: Any) -> None:
-    """Refuse a sparse matrix, which centring would fill."""
-    if sparse.issparse(X):
-        raise TypeError("A mixture needs dense rows, but X is sparse. Use X.toarray().")
-
-
-class FittedMixture(Estimator):
+class FittedMixture(Supervised):
     """The results, in the user's units, of a `Mixture` that is kept in standard ones."""
 
-    n_features_in_: int
     _mixture_: Mixture
     _units_: Units
     _tied_: bool
-
-    def _targets(self, y: np.ndarray) -> np.ndarray:
-        """Return y as rows x outputs, or as class codes."""
-        raise NotImplementedError
 
     def _n_outputs(self) -> int:
         """Return the number of an expert's outputs."""
@@ -60,9 +49,29 @@ class FittedMixture(Estimator):
             check_is_fitted(self)
         return self._mixture_
 
-    def _checked(self, X: Any, y: Any, *, reset: bool) -> tuple[np.ndarray, np.ndarray]:
-        refuse_sparse(X)
-        return check_examples(self, X, y, reset=reset)
+    def _check_X(self, X: Any, *, reset: bool) -> np.ndarray:
+        if sparse.issparse(X):  # centring would fill it
+            raise TypeError(
+                "A mixture needs dense rows, but X is sparse. Use X.toarray()."
+            )
+        return check_features(self, X, reset=reset)
+
+    def _check_stored(self) -> None:
+        super()._check_stored()
+        mixture, units, n_outputs = self._mixture_, self._units_, self._n_outputs()
+        tree, n_features = mixture.tree, self.n_features_in_
+        n_inputs = len(expect_indices(units.gate_columns, "gate_columns", n_features))
+        expect_array(mixture.gates, "gates", "f", tree.n_branches, 1 + n_inputs)
+        n_inputs = len(
+            expect_indices(units.expert_columns, "expert_columns", n_features)
+        )
+        for layer in mixture.layers:
+            expect_array(layer, "a layer", "f", tree.n_leaves, None, 1 + n_inputs)
+            n_inputs = layer.shape[1]
+        expect(
+            mixture.layers and n_inputs == n_outputs, "the experts' outputs are wrong"
+        )
+        units.inputs.check_stored(n_features)
 
     def _by_blocks(
         self, function: Callable[[Rows], np.ndarray], X: Any, y: Any = None
@@ -79,13 +88,12 @@ class FittedMixture(Estimator):
 
     def _features(self, X: Any) -> np.ndarray:
         check_is_fitted(self)
-        refuse_sparse(X)
-        return check_features(self, X)
+        return self._check_X(X, reset=False)
 
     def _examples(self, X: Any, y: Any) -> tuple[np.ndarray, np.ndarray]:
         check_is_fitted(self)
-        X, y = self._checked(X, y, reset=False)
-        return X, self._targets(y[:, 0] if y.shape[1:] == (1,) else y)
+        data = self._test_data(X, np.ravel(y) if np.shape(y)[1:] == (1,) else y)
+        return data.X, data.y
 
     def _linear_weights(self) -> tuple[np.ndarray, np.ndarray]:
         """Return the experts' coefficients and intercepts on the raw columns."""

@@ -5,8 +5,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from .._base.stored import record
 from .._core.data import Inputs, Targets
 from .._core.mixture_descent import Descent
+from .._core.stopping import StoppingRule
 from .model import Mixture
 from .newton import Pause
 from .problem import Problem
@@ -19,6 +21,7 @@ GUIDED_STEPS = 200
 PATIENT_STEPS, PATIENT_EPOCHS, N_FALLS = 200, 4, 4
 
 
+@record
 @dataclass(frozen=True)
 class Momentum:
     """What, beside the mixture, lets ``partial_fit`` go on where it stopped.
@@ -83,9 +86,10 @@ class Gradient:
         self.descent.counters = seed, 0, 0, 0
         self.places = self.find_places()
         self.curve: list[float] = []
-        self.best, self.stalled, self.n_falls = -np.inf, 0, 0
+        self.n_falls = 0
         n_batches = -(-n_rows // problem.batch_size)
         self.patience = max(PATIENT_EPOCHS, min(PATIENT_STEPS // n_batches, 40))
+        self.stalling = StoppingRule(self.patience - 1, problem.tol * n_rows)
 
     def find_places(self) -> np.ndarray:
         """Return where each value of `Mixture.flat` is in the engine's padded arrays."""
@@ -175,11 +179,9 @@ class Gradient:
             )
         objective = -loss - problem.penalty(mixture)
         self.curve.append(objective)
-        gains = objective > self.best + problem.tol * problem.rows.n
-        self.stalled = 0 if gains else self.stalled + 1
-        self.best = max(self.best, objective)
-        if self.stalled >= self.patience:
-            self.stalled, self.n_falls = 0, self.n_falls + 1
+        self.stalling.update(-objective)
+        if self.stalling.is_exhausted():
+            self.stalling.n_stalled, self.n_falls = 0, self.n_falls + 1
 
     @property
     def has_converged(self) -> bool:

@@ -6,17 +6,18 @@ from typing import Self
 
 import numpy as np
 
+from .._base.stored import record
 from .._core import mixture as kernels
 from .._core.mixture import Tree
 from .._networks.outputs import network_outputs
-from .._networks.settings import Wiring
+from .._networks.settings import Architecture
 from .rows import Rows
 
 HALF_LOG_2_PI = np.log(2 * np.pi) / 2
 
 
 def total(values: np.ndarray) -> np.ndarray:
-    """Sum along the first axis. NumPy's own sum takes another order for a lone row."""
+    """Sum along the first axis. NumPy's own sum takes another order for a single row."""
     return reduce(np.add, values)
 
 
@@ -26,6 +27,7 @@ def log_sum_exp(values: np.ndarray) -> np.ndarray:
     return np.log(total(np.exp(values - top))) + top
 
 
+@record
 @dataclass(frozen=True)
 class Mixture:
     """The gates and the experts. In every array of weights, input 0 is the constant.
@@ -106,13 +108,15 @@ class Mixture:
         return scores
 
     def _network_scores(self, rows: Rows) -> np.ndarray:
-        wiring = Wiring(self.sizes, self.activation, "identity", "squared_error")
+        architecture = Architecture(
+            self.sizes, self.activation, "identity", "squared_error"
+        )
         members = [
             ([layer[:, 1:].T for layer in layers], [layer[:, 0] for layer in layers])
             for layers in zip(*self.layers, strict=True)
         ]
         X = rows.for_networks(rows.expert_x)
-        outputs = network_outputs(wiring, members, X, averages=False)
+        outputs = network_outputs(architecture, members, X, averages=False)
         return np.ascontiguousarray(outputs.transpose(0, 2, 1))
 
     def log_densities(self, rows: Rows) -> np.ndarray:

@@ -10,12 +10,13 @@ from sklearn.utils.metaestimators import available_if
 from .._base import constraints as allow
 from .._base.arguments import check_range
 from .._base.estimator import documented, fitting
+from .._base.stored import expect_array
 from .._base.targets import NumberTargets
-from .._base.validation import as_output, check_numbers
+from .._base.validation import as_output
 from . import docs
 from .base import BaseMixture, takes_batches
 from .model import total
-from .rows import Rows
+from .rows import Rows, Scaling
 from .text import Writer
 
 # Below it the fourth power of 1 / sigma, which Adam takes, would overflow float32.
@@ -289,14 +290,16 @@ class MixtureOfExpertsRegressor(NumberTargets, BaseMixture):
     def _noise(self) -> tuple[float, bool]:
         return float(np.log(max(self.min_std, LEAST_MIN_STD))), bool(self.tied_variance)
 
-    def _targets(self, y: np.ndarray) -> np.ndarray:
-        y = check_numbers(y).reshape(len(y), -1)
-        check_range(y, "y")
-        if y.shape[1] != self._n_targets_:
-            raise ValueError(
-                f"y has {y.shape[1]} columns, but the model has {self._n_targets_} outputs."
-            )
+    def _code_targets(self, y: np.ndarray, name: str) -> np.ndarray:
+        y = super()._code_targets(y, name).reshape(len(y), -1)
+        check_range(y, name)
         return y
+
+    def _check_stored(self) -> None:
+        super()._check_stored()
+        shape = self._mixture_.tree.n_leaves, self._n_targets_
+        expect_array(self._mixture_.log_stds, "log_stds", "f", *shape)
+        Scaling(*self._target_scaling()).check_stored(self._n_targets_)
 
     def _n_outputs(self) -> int:
         return self._n_targets_

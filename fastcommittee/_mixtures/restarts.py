@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from .._base.parallel import Progress, blas_libraries, run_tasks
+from .._core.stopping import StoppingRule
 from .em import EM
 from .gradient import Gradient, NetworkRows, network_rows
 from .model import Mixture
@@ -115,16 +116,16 @@ def iterate(
     held_out, reason = problem.validation, "max_iter"
     patience = EM_PATIENCE if isinstance(run, EM) else 5 * run.patience
     losses: list[float] = []
-    best, best_place = None, 0
-    for place in range(problem.max_iter):
+    best, stopping = None, StoppingRule(patience - 1)
+    for _ in range(problem.max_iter):
         run.step()
         progress.advance(1)
         if held_out is not None:
             mixture = run.mixture
             losses.append(-problem.fit_of(mixture, held_out) / held_out.n)
-            if best is None or losses[-1] < losses[best_place]:
-                best, best_place = mixture, place
-            elif place - best_place >= patience:
+            if stopping.update(losses[-1]) or best is None:
+                best = mixture
+            elif stopping.is_exhausted():
                 reason = "no_improvement"
                 break
         if run.has_converged:

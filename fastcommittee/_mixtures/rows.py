@@ -7,6 +7,7 @@ from typing import Any, Self
 
 import numpy as np
 
+from .._base.stored import expect, expect_array, record
 from .._base.validation import row_blocks
 from .._core.mixture import ROW_MULTIPLE
 
@@ -14,6 +15,7 @@ from .._core.mixture import ROW_MULTIPLE
 MAX_DISTANCE = 1e15
 
 
+@record
 @dataclass(frozen=True)
 class Scaling:
     """Each column's weighted mean and deviation. A constant column is only centred."""
@@ -41,6 +43,12 @@ class Scaling:
                 deviations > 0, deviations, np.maximum(1e-9 * np.abs(first), 1)
             )
         return cls(centres, scales)
+
+    def check_stored(self, n_columns: int) -> None:
+        """Refuse arrays from a file that are not those of so many columns."""
+        expect_array(self.centres, "centres", "f", n_columns)
+        expect_array(self.scales, "scales", "f", n_columns)
+        expect((self.scales > 0).all(), "a scale is not positive")
 
     def write(
         self, values: np.ndarray, columns: Any, out: np.ndarray, name: str
@@ -108,6 +116,7 @@ class Rows:
         return np.ascontiguousarray(x[1:, : self.n].T, np.float32)
 
 
+@record
 @dataclass(frozen=True)
 class Units:
     """Which columns the gates and the experts read, and how all are standardised.

@@ -2,47 +2,52 @@
 
 import copy
 import math
-from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from abc import abstractmethod
 from dataclasses import replace
-from typing import Any, Self
+from typing import Any, ClassVar, Self
 
 import numpy as np
-from sklearn.utils import Tags, column_or_1d
+from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
-from .._base.estimator import Estimator, own_seed
+from .._base.arguments import check_range
+from .._base.data import Supervised, TrainingData
+from .._base.estimator import own_seed
+from .._base.parallel import Progress
 from .._base.plan import Member
-from .._base.validation import (
-    Validation,
-    check_examples,
-    check_features,
-    check_groups,
-    check_weights,
-)
-from .._core.data import Inputs, Targets
-from .data import Examples, TrainingData, inputs_like, training_inputs
+from .._base.stored import Sometimes, expect, expect_array
+from .._base.targets import ClassTargets, NumberTargets, class_weights, loss_weights
+from .._base.validation import check_features
+from .._core.data import Targets
+from .examples import Examples, inputs_like, training_inputs
+from .grouping import Task
 from .outputs import network_outputs
-from .run import Resume
-from .settings import Checkpoint, History, Layers, Recipe, Trained, Wiring, checksum
-from .training import train_alone, train_plan, warn_of_trouble
+from .results import Checkpoint, History, Resume, Trained, checksum, warn_of_trouble
+from .settings import Architecture, Layers, Settings
+from .training import train_task
 
 
-class NetworkEstimator(Estimator, ABC):
+class NetworkEstimator(Supervised):
     """An estimator whose model is one network.
 
-    A subclass says how its parameters make a `Recipe` and how a `Trained` network makes
-    its attributes; `ClassTargets` or `NumberTargets` says what the outputs mean.
-
-    A committee calls `_prepare` on a clone, which then serves as the template of every
-    member in `_fit_plan`.
+    A subclass says how its parameters make `Settings` and how a `Trained` network makes
+    its attributes; `ClassOutputs` or `NumberOutputs` says what the outputs mean.
     """
 
     random_state: Any
     verbose: int
 
+    n_iter_: int
+    stop_reason_: str
+    _checkpoint_: Checkpoint | None
+    loss_curve_: Sometimes[list[float]]
+    validation_scores_: Sometimes[list[float] | None]
+    validation_loss_curve_: Sometimes[list[float] | None]
+    best_validation_score_: Sometimes[float | None]
+    best_iteration_: Sometimes[int | None]
+
     @abstractmethod
-    def _recipe(self, data: TrainingData) -> Recipe:
+    def _settings(self, examples: Examples) -> Settings:
         """Translate the parameters."""
 
     @abstractmethod
@@ -54,117 +59,56 @@ class NetworkEstimator(Estimator, ABC):
         """Return the fitted weights, without copying them."""
 
     @abstractmethod
-    def _wiring(self) -> Wiring:
+    def _architecture(self) -> Architecture:
         """Describe the fitted network."""
 
     @abstractmethod
-    def _learn_targets(self, y: np.ndarray) -> None:
-        """Note what a fresh fit needs to know of y."""
+    def _output_targets(self, y: np.ndarray, name: str) -> Targets:
+        """Turn coded targets into what the output units are to give."""
 
     @abstractmethod
-    def _encode(self, y: np.ndarray, name: str) -> Targets:
-        """Turn y into what the output units are to give."""
+    def _answers(self, outputs: np.ndarray) -> np.ndarray:
+        """Turn outputs (... x units) into a member's probabilities, votes or numbers."""
 
-    def _class_weights(self, y: np.ndarray, weights: np.ndarray | None) -> Any:
-        """Return the weight of each class, or None."""
-        return None
+    def _has_exclusive_outputs(self) -> bool:
+        """Tell whether the outputs are the probabilities of classes, up to their sum."""
+        return False
 
-    def _can_stop(self) -> bool:
-        """Tell whether validation rows would be used."""
-        return True
+    def _examples(self, data: TrainingData) -> Examples:
+        """Lay the data out for the kernels."""
+        by_class = class_weights(getattr(self, "class_weight", None), data)
 
-    def _prepare(
-        self,
-        X: Any,
-        y: Any,
-        sample_weight: Any = None,
-        validation: Validation | None = None,
-        groups: Any = None,
-        *,
-        is_first: bool = True,
-    ) -> TrainingData:
-        """Check and encode the arguments of ``fit``."""
-        X, y, weights = self._checked(X, y, sample_weight, "sample_weight", is_first)
-        if is_first and not hasattr(self, "classes_"):
-            self._learn_targets(y)
-        class_weights = self._class_weights(y, weights)
-        train = self._examples(training_inputs(X), y, weights, class_weights, "y")
-        given = None
-        if validation is not None:
-            X_val, y_val, weights = self._checked(
-                validation.X,
-                validation.y,
-                validation.weights,
-                "sample_weight_val",
-                False,
-            )
-            given = self._examples(
-                inputs_like(X_val, train.inputs), y_val, weights, class_weights, "y_val"
-            )
-        codes = train.targets.values
-        strata = codes if codes.ndim == 1 else None
-        return TrainingData(train, given, strata, check_groups(groups, len(y)))
+        def examples(part: TrainingData, inputs: Any, name: str) -> Examples:
+            part = replace(part, X=inputs.matrix, validation=None)
+            targets = self._output_targets(part.y, name)
+            return Examples(part, inputs, targets, loss_weights(part, by_class))
 
-    def _checked(
-        self, X: Any, y: Any, weights: Any, weights_name: str, reset: bool
-    ) -> tuple[Any, np.ndarray, np.ndarray | None]:
-        X, y = check_examples(self, X, y, reset=reset)
-        if y.shape[1:] == (1,):
-            y = column_or_1d(y, warn=True)
-        return X, y, check_weights(weights, len(y), weights_name)
+        train = examples(data, training_inputs(data.X), "y")
+        if (given := data.validation) is None:
+            return train
+        inputs = inputs_like(given.X, train.inputs)
+        return replace(train, validation=examples(given, inputs, "y_val"))
 
-    def _examples(
-        self,
-        inputs: Inputs,
-        y: np.ndarray,
-        sample_weights: np.ndarray | None,
-        class_weights: np.ndarray | None,
-        name: str,
-    ) -> Examples:
-        targets, weights = self._encode(y, name), sample_weights
-        if class_weights is not None:
-            weights = class_weights[targets.values] * (
-                1 if weights is None else weights
-            )
-            if not weights.any():
-                raise ValueError(f"class_weight gives every row of {name} zero weight.")
-        return Examples(inputs, targets, y, sample_weights, weights)
-
-    def _fit(
-        self,
-        X: Any,
-        y: Any,
-        sample_weight: Any,
-        validation: Validation | None,
-        groups: Any = None,
-        *,
-        warm: bool = False,
-    ) -> Self:
-        if not warm:
-            self._forget()
-        if validation is not None and not self._can_stop():
-            raise ValueError("solver='lbfgs' cannot stop early, so it takes no X_val.")
-        data = self._prepare(X, y, sample_weight, validation, groups, is_first=not warm)
-        recipe = self._recipe(data)
-        self._train(recipe, data, self._warm_resume(data) if warm else None)
+    def _fit(self, data: TrainingData, resume: Resume | None = None) -> Self:
+        examples = self._examples(data)
+        self._train(self._settings(examples), examples, resume)
         return self
 
     def _partial_fit(self, X: Any, y: Any, sample_weight: Any) -> Self:
-        continues = self.__sklearn_is_fitted__()
-        data = self._prepare(X, y, sample_weight, is_first=not continues)
-        recipe = self._one_epoch(self._recipe(data))
-        self._train(recipe, data, self._resume() if continues else None)
+        resume = self._resume() if self.__sklearn_is_fitted__() else None
+        examples = self._examples(self._training_data(X, y, sample_weight))
+        settings = self._one_epoch(self._settings(examples))
+        self._train(settings, examples, resume, is_partial=True)
         return self
 
-    def _one_epoch(self, recipe: Recipe) -> Recipe:
-        """Cut a recipe down to one call of ``partial_fit``."""
-        stopping = replace(recipe.stopping, method=None)
-        return replace(recipe, max_epochs=1, stopping=stopping, is_partial=True)
+    def _one_epoch(self, settings: Settings) -> Settings:
+        """Cut the settings down to one call of ``partial_fit``."""
+        return settings.stopped_by(max_epochs=1, method=None)
 
     def _resume(self) -> Resume:
         return Resume(self._layers(), getattr(self, "_checkpoint_", None))
 
-    def _warm_resume(self, data: TrainingData) -> Resume:
+    def _warm_resume(self) -> Resume:
         """Go on at the full rate, and with a new optimiser if the weights are new."""
         resume = self._resume()
         if (saved := resume.checkpoint) is None:
@@ -174,13 +118,21 @@ class NetworkEstimator(Estimator, ABC):
             saved = replace(saved, moments=[], best_loss=math.inf, stalled_epochs=0)
         return replace(resume, checkpoint=saved)
 
-    def _train(self, recipe: Recipe, data: TrainingData, resume: Resume | None) -> None:
-        saved: Checkpoint | None = None if resume is None else resume.checkpoint
+    def _train(
+        self,
+        settings: Settings,
+        examples: Examples,
+        resume: Resume | None,
+        is_partial: bool = False,
+    ) -> None:
+        saved = None if resume is None else resume.checkpoint
         # The same seed makes the same validation split, which has not been trained on.
         seed = own_seed(self.random_state) if saved is None else saved.seed
-        trained = train_alone(recipe, data, seed, resume, self.verbose)
-        warn_of_trouble([trained], recipe.epoch_limit)
-        self._take(trained)
+        task = Task(settings, [Member(seed)], is_standalone=True, resume=resume)
+        with Progress(task.n_epochs, "epoch", self.verbose) as progress:
+            results = train_task(examples, task, progress)
+        warn_of_trouble(results, None if is_partial else settings.epoch_limit)
+        self._take(*results)
 
     def _take(self, trained: Trained) -> None:
         if trained.checkpoint is not None:
@@ -207,31 +159,6 @@ class NetworkEstimator(Estimator, ABC):
         """Return the part of a curve from before a warm start or ``partial_fit``."""
         return getattr(self, curve, None) or []
 
-    def _fit_plan(
-        self,
-        data: TrainingData,
-        plan: Sequence[Member],
-        n_jobs: int | None = None,
-        verbose: int = 0,
-        *,
-        warns: bool = True,
-    ) -> list[Self]:
-        """Train a member for each entry of the plan, on data from `_prepare`."""
-        recipe = self._recipe(data)
-        results = train_plan(recipe, data, plan, n_jobs, verbose)
-        warn_of_trouble(results, recipe.epoch_limit if warns else None)
-        return [
-            self._as_member(trained, member.seed)
-            for trained, member in zip(results, plan, strict=True)
-        ]
-
-    def _as_member(self, trained: Trained, seed: int) -> Self:
-        """Return a copy of this template with the trained network as its model."""
-        member = self._copy_for(trained.layers)
-        member.random_state = seed
-        member._take(trained)
-        return member
-
     def _copy_for(self, layers: Layers) -> Self:
         twin = copy.copy(self)
         twin.n_features_in_ = len(layers[0][0])
@@ -242,10 +169,20 @@ class NetworkEstimator(Estimator, ABC):
         if not self.__sklearn_is_fitted__():
             check_is_fitted(self)
         X = check_features(self, X)
-        members = [self._layers()]
-        return network_outputs(self._wiring(), members, X, n_jobs="blas", **options)[
-            0
-        ], X
+        network = self._architecture(), [self._layers()]
+        return network_outputs(*network, X, n_jobs="blas", **options)[0], X
+
+    def _check_stored(self) -> None:
+        super()._check_stored()
+        (coefs, intercepts), saved = self._layers(), self._checkpoint_
+        shapes: list[Any] = self._architecture().network(self.n_features_in_).shapes
+        shapes = [*shapes, *((n_units,) for _, n_units in shapes)]
+        for arrays in [[*coefs, *intercepts], *(saved.moments if saved else [])]:
+            expect(len(arrays) == len(shapes), "weights and biases differ in number")
+            for array, shape in zip(arrays, shapes, strict=True):
+                expect_array(array, "an array of weights", "f", *shape)
+        if saved is not None:
+            expect(saved.is_in_range(), "a counter is out of range")
 
     def __sklearn_is_fitted__(self) -> bool:
         return hasattr(self, "coefs_") or hasattr(self, "coef_")
@@ -254,3 +191,36 @@ class NetworkEstimator(Estimator, ABC):
         tags = super().__sklearn_tags__()
         tags.input_tags.sparse = True
         return tags
+
+
+class ClassOutputs(ClassTargets, NetworkEstimator):
+    """One output for each class, or a single output for the second of two."""
+
+    _threshold: ClassVar[float]  # above this a single output is on
+
+    def _n_class_outputs(self) -> int:
+        return len(self.classes_) if len(self.classes_) > 2 else 1
+
+    def _codes(self, outputs: np.ndarray) -> np.ndarray:
+        """Return the place in ``classes_`` that outputs (... x units) choose."""
+        if outputs.shape[-1] > 1:
+            return outputs.argmax(axis=-1)
+        return (outputs[..., 0] > self._threshold) * (len(self.classes_) - 1)
+
+    def _check_stored(self) -> None:
+        super()._check_stored()
+        allowed = len(self.classes_), self._n_class_outputs()
+        expect(
+            self._architecture().sizes[-1] in allowed, "the outputs miss the classes"
+        )
+
+
+class NumberOutputs(NumberTargets, NetworkEstimator):
+    """One output for each column of y."""
+
+    def _output_targets(self, y: np.ndarray, name: str) -> Targets:
+        check_range(y, name)
+        return Targets(np.ascontiguousarray(y.reshape(len(y), -1), np.float32))
+
+    def _answers(self, outputs: np.ndarray) -> np.ndarray:
+        return self._numbers(outputs)

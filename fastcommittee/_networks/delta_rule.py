@@ -9,14 +9,17 @@ import numpy as np
 from sklearn.exceptions import ConvergenceWarning
 
 from .._base import constraints as allow
+from .._base.data import TrainingData
 from .._base.estimator import documented, fitting
-from .._base.targets import NumberTargets
+from .._base.stored import expect
+from .._base.targets import one_hot
 from .._base.validation import as_output
-from .data import TrainingData
+from .base import NumberOutputs
+from .examples import Examples
 from .linear import LinearClassifier, LinearEstimator
 from .outputs import network_outputs
-from .run import Resume
-from .settings import FULL_BATCH, Recipe, Start, Stopping, Trained, Wiring
+from .results import Resume, Trained
+from .settings import FULL_BATCH, Architecture, Optimiser, Settings, Stopping
 from .stable_rate import StableRate
 from .stall import is_short_of_least_squares
 
@@ -85,6 +88,8 @@ class BaseDeltaRule(LinearEstimator):
         "verbose": allow.VERBOSE,
     }
 
+    learning_rate_init_: float
+
     def __init__(
         self,
         *,
@@ -103,34 +108,38 @@ class BaseDeltaRule(LinearEstimator):
     ) -> None:
         self._keep_parameters(locals())
 
-    def _make_recipe(self, n_outputs: int, threshold: float | None) -> Recipe:
+    def _settings_for(self, n_outputs: int, threshold: float | None) -> Settings:
         batch_size = FULL_BATCH if self.batch_size == "full" else self.batch_size
-        rule = {
-            "batch_size": batch_size,
-            "momentum": self.momentum,
-            "weight_decay": self.weight_decay,
-            "shuffle": self.shuffle,
-            "schedule": self.learning_rate,
-            "power_t": self.power_t,
-            "period": self.max_iter,
-            "tol": self.tol or 0,
-            "relative_tol": True,
-            "patience": math.inf if self.tol is None else self.n_iter_no_change,
-        }
         rate = self.learning_rate_init
         if rate == "auto":
             # Over calls of partial_fit the rate only falls, to suit all rows so far.
             ceiling = getattr(self, "learning_rate_init_", math.inf)
             rate = StableRate(batch_size, self.momentum, self.weight_decay, ceiling)
-        wiring = Wiring((n_outputs,), "identity", "identity", "squared_error")
-        stopping = Stopping(threshold=threshold)
-        return Recipe(wiring, rule, rate, self.max_iter, Start(0.0), stopping)
-
-    def _one_epoch(self, recipe: Recipe) -> Recipe:
-        # The losses of different batches say nothing of a stall.
-        return super()._one_epoch(
-            replace(recipe, rule=recipe.rule | {"patience": math.inf})
+        optimiser = Optimiser(
+            rate,
+            batch_size=batch_size,
+            shuffle=self.shuffle,
+            momentum=self.momentum,
+            weight_decay=self.weight_decay,
+            schedule=self.learning_rate,
+            power_t=self.power_t,
+            period=self.max_iter,
         )
+        stopping = Stopping(
+            self.max_iter,
+            patience=math.inf if self.tol is None else self.n_iter_no_change,
+            tol=self.tol or 0,
+            is_relative=True,
+            threshold=threshold,
+        )
+        architecture = Architecture(
+            (n_outputs,), "identity", "identity", "squared_error"
+        )
+        return Settings(architecture, optimiser, stopping)
+
+    def _one_epoch(self, settings: Settings) -> Settings:
+        # The losses of different batches say nothing of a stall.
+        return super()._one_epoch(settings.stopped_by(patience=math.inf))
 
     def _resume(self) -> Resume:
         resume = super()._resume()  # at the full rate, however far `fit` lowered it
@@ -140,31 +149,26 @@ class BaseDeltaRule(LinearEstimator):
             and replace(resume.checkpoint, rate_factor=1.0),
         )
 
-    def _train(self, recipe: Recipe, data: TrainingData, resume: Resume | None) -> None:
-        super()._train(recipe, data, resume)
+    def _fit(self, data: TrainingData, resume: Resume | None = None) -> Self:
+        examples = self._examples(data)
+        self._train(self._settings(examples), examples, resume)
         is_noisy = self.batch_size != "full" and self.learning_rate != "adaptive"
         if self.stop_reason_ != "converged" or self.weight_decay or is_noisy:
-            return
-        X, targets = data.train.inputs.matrix, data.train.targets.values
-        outputs = network_outputs(self._wiring(), [self._layers()], X)[0]
-        if targets.ndim == 1:  # labels; a lone output stands for the second class
-            n_outputs = outputs.shape[1]
-            targets = (
-                2.0
-                * (
-                    targets[:, np.newaxis]
-                    == (np.arange(n_outputs) if n_outputs > 1 else 1)
-                )
-                - 1
-            )
-        if is_short_of_least_squares(X, targets, outputs, data.train.weights):
+            return self
+        X, targets = examples.inputs.matrix, examples.targets.values
+        outputs = network_outputs(self._architecture(), [self._layers()], X)[0]
+        if data.classes is not None:  # a single output stands for the second class
+            signs = 2 * one_hot(targets, max(len(data.classes), 2)) - 1
+            targets = signs[:, -outputs.shape[1] :]
+        if is_short_of_least_squares(X, targets, outputs, examples.weights):
             self.stop_reason_ = "stalled"
             warnings.warn(
                 "The delta rule stalled short of the least-squares solution, as it does on "
                 "columns of different scales or far from 0. Standardise X.",
                 ConvergenceWarning,
-                stacklevel=5,
+                stacklevel=4,
             )
+        return self
 
     def _adopt(self, trained: Trained) -> None:
         super()._adopt(trained)
@@ -193,12 +197,12 @@ class DeltaRuleClassifier(LinearClassifier, BaseDeltaRule):
     %(attributes)s
     """
 
-    def _recipe(self, data: TrainingData) -> Recipe:
-        return self._make_recipe(self._n_class_outputs(), self._threshold)
+    def _settings(self, examples: Examples) -> Settings:
+        return self._settings_for(self._n_class_outputs(), self._threshold)
 
 
 @documented(parameters=PARAMETERS, attributes=ATTRIBUTES)
-class DeltaRuleRegressor(NumberTargets, BaseDeltaRule):
+class DeltaRuleRegressor(NumberOutputs, BaseDeltaRule):
     """Linear regression by the delta rule: per row, in mini-batches or in one batch.
 
     It approaches the least-squares solution, and quickly if X is standardised.
@@ -259,10 +263,14 @@ class DeltaRuleRegressor(NumberTargets, BaseDeltaRule):
         outputs, X = self._outputs(X)
         return as_output(self._numbers(outputs), X)
 
-    def _recipe(self, data: TrainingData) -> Recipe:
-        return self._make_recipe(self._n_targets_, None)
+    def _settings(self, examples: Examples) -> Settings:
+        return self._settings_for(self._n_targets_, None)
 
     def _adopt(self, trained: Trained) -> None:
         super()._adopt(trained)
         if self._n_targets_ == 1:
             self.coef_ = self.coef_[0]
+
+    def _check_stored(self) -> None:
+        super()._check_stored()
+        expect(self.intercept_.size == self._n_targets_, "the outputs miss the targets")

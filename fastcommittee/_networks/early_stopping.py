@@ -5,11 +5,12 @@ from collections.abc import Callable
 import numpy as np
 
 from .._core.learner import Learner
-from .data import Examples, weighted
-from .settings import History, Layers, Stopping
+from .examples import Examples, weighted
+from .results import History
+from .settings import Layers, Stopping
 
 
-class Probe:
+class Evaluation:
     """Some rows on which a learner's loss and score are measured."""
 
     def __init__(
@@ -35,8 +36,8 @@ class Probe:
         return loss / weight
 
 
-class Watcher:
-    """Validation stopping: judges a learner on a probe and keeps its best parameters.
+class EarlyStopping:
+    """Judges a learner on validation rows, and keeps its best parameters.
 
     ``layers`` turns flat parameters into a model's, for the user's own scorer.
     """
@@ -44,24 +45,24 @@ class Watcher:
     def __init__(
         self,
         learner: Learner,
-        probe: Probe,
+        validation: Evaluation,
         stopping: Stopping,
         layers: Callable[[np.ndarray], Layers],
     ) -> None:
-        self.learner, self.probe, self.stopping = learner, probe, stopping
+        self.learner, self.validation, self.stopping = learner, validation, stopping
         self.layers = layers
         self.history = History()
         self.best: np.ndarray | None = None
         self.average: np.ndarray | None = None
-        examples, rows = probe.examples, probe.rows
+        examples, rows = validation.examples, validation.rows
         self.truth = examples.targets.values[rows]
-        weights = examples.sample_weights
+        weights = examples.data.weights
         self.weights = None if weights is None else weights[rows] / weights[rows].max()
         self.outputs = np.empty((len(rows), learner.network.sizes[-1]), np.float32)
 
     def start_from_present(self) -> None:
         """Make a warm start's weights the ones to beat."""
-        _, score, self.learner.best_loss = self._measure()
+        _, score, self.learner.stopping.best_loss = self._measure()
         self._keep(score)
 
     def judge(self) -> None:
@@ -80,16 +81,16 @@ class Watcher:
         parameters[:] = present
 
     def _judge_present(self) -> None:
-        loss, score, watched = self._measure()
+        loss, score, monitored = self._measure()
         self.history.losses.append(loss)
         self.history.scores.append(score)
-        if self.learner.validate(watched):
+        if self.learner.validate(monitored):
             self._keep(score)
 
     def judge_last(self) -> None:
         """Keep the present parameters if they beat the best, between two checks."""
-        _, score, watched = self._measure()
-        if watched < self.learner.best_loss:
+        _, score, monitored = self._measure()
+        if monitored < self.learner.stopping.best_loss:
             self._keep(score)
 
     def _keep(self, score: float) -> None:
@@ -98,23 +99,23 @@ class Watcher:
         self.history.best_score = score
 
     def _measure(self) -> tuple[float, float, float]:
-        """Return the loss, the score, and what is watched, lower being better."""
-        loss = self.probe.loss(self.learner, self.outputs)
-        threshold, watches = self.stopping.threshold, self.stopping.watches
+        """Return the loss, the score, and what is monitored, lower being better."""
+        loss = self.validation.loss(self.learner, self.outputs)
+        threshold, monitor = self.stopping.threshold, self.stopping.monitor
         if threshold is None:
             score = _r2(self.truth, self.outputs, self.weights)
         else:
             score = float(
                 _mean(_hits(self.truth, self.outputs, threshold), self.weights)
             )
-        if not callable(watches):
-            return loss, score, loss if watches == "loss" else -score
-        examples, rows = self.probe.examples, self.probe.rows
+        if not callable(monitor):
+            return loss, score, loss if monitor == "loss" else -score
+        examples, rows = self.validation.examples, self.validation.rows
         X, features = examples.inputs.matrix[rows], self.learner.features
-        scored = watches(
+        scored = monitor(
             self.layers(self.learner.arrays[0]),
             X if features is None else X[:, features],
-            examples.y[rows],
+            examples.data.labels[rows],
             self.weights,
         )
         return loss, score, -scored

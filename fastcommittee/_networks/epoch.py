@@ -15,9 +15,10 @@ from .._base.arguments import (
     row_order,
 )
 from .._core.data import Inputs, Targets
-from .._core.learner import Learner, Rule
+from .._core.learner import Learner
 from .._core.network import Network
 from .._core.training import train
+from .settings import Optimiser
 
 _RATE = allow.number(0, 1e30)
 _CONSTRAINTS = {
@@ -64,11 +65,11 @@ def run_epoch(
     target_range: tuple[float, float],
     order: Any,
     rate: Any,
-    **rule: Any,
+    **options: Any,
 ) -> float:
     """Train a private copy, and write it back only if it is still finite."""
     _RATE.check(rate, "learning_rate")
-    for name, value in rule.items():
+    for name, value in options.items():
         _CONSTRAINTS[name].check(value, name)
     X, targets = _examples(X, targets)
     if (
@@ -81,7 +82,9 @@ def run_epoch(
     states = [parameters, *_velocities(velocities, parameters)]
     check_apart([array for state in states for array in state], [X, targets])
     learner = Learner(
-        Rule(network, keeps_velocity=velocities is not None, **rule),
+        Optimiser(rate, keeps_velocity=velocities is not None, **options).compile(
+            network
+        ),
         Inputs(X),
         Targets(targets),
         row_order(order, len(X)),

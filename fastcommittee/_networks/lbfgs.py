@@ -7,8 +7,8 @@ from scipy.optimize import minimize
 
 from .._base.parallel import Progress
 from .._core.learner import Learner
+from .results import Trained
 from .run import Run
-from .settings import Trained
 
 
 def objective(learner: Learner, progress: Progress) -> tuple[float, np.ndarray]:
@@ -30,13 +30,14 @@ def free_parameters(run: Run) -> np.ndarray:
     """Find the places of the flat array that are neither padding nor masked out."""
     network = run.learner.network
     ones = [np.ones(view.shape) for view in network.views(run.learner.arrays[0])]
-    masks = run.recipe.rule.get("masks") or []
+    masks = run.settings.optimiser.masks or []
     return np.flatnonzero(network.pack([*masks, *ones[len(masks) :]]))
 
 
 def train_by_lbfgs(run: Run, progress: Progress) -> Trained:
     """Minimise over all of the run's rows at once."""
     flat, free = run.learner.arrays[0], free_parameters(run)
+    stopping = run.settings.stopping
 
     def on_free(values: np.ndarray) -> tuple[float, np.ndarray]:
         with np.errstate(over="ignore", invalid="ignore"):
@@ -50,12 +51,16 @@ def train_by_lbfgs(run: Run, progress: Progress) -> Trained:
         method="L-BFGS-B",
         jac=True,
         callback=lambda _: progress.advance(1),
-        options=run.recipe.lbfgs,
+        options={
+            "maxiter": stopping.max_epochs,
+            "maxfun": stopping.max_evaluations,
+            "gtol": stopping.tol,
+        },
     )
     if not np.isfinite(found.fun):
         raise run.divergence(found.nit)
     flat[free] = found.x
-    progress.advance(max(run.recipe.max_epochs - found.nit, 0))
+    progress.advance(max(stopping.max_epochs - found.nit, 0))
     # Status 2 is a line search that finds no gain, which float32 ends in sooner or later.
     run.stop({0: "converged", 1: "max_iter"}.get(found.status, "no_progress"))
     return replace(

@@ -5,14 +5,19 @@ from typing import Any, Self
 import numpy as np
 
 from .._base.estimator import fitting
-from .._base.targets import ClassTargets
-from .._base.validation import as_output, given_validation
-from .base import NetworkEstimator
-from .settings import Layers, Trained, Wiring
+from .._base.targets import one_hot
+from .._base.validation import as_output
+from .._core.data import Targets
+from .base import ClassOutputs, NetworkEstimator
+from .results import Trained
+from .settings import Architecture, Layers
 
 
 class LinearEstimator(NetworkEstimator):
     """A network without hidden units, with scikit-learn's linear attributes."""
+
+    coef_: np.ndarray
+    intercept_: np.ndarray
 
     @fitting
     def fit(
@@ -44,14 +49,16 @@ class LinearEstimator(NetworkEstimator):
         self : object
             The fitted estimator.
         """
-        validation = given_validation(X_val, y_val, sample_weight_val)
-        return self._fit(X, y, sample_weight, validation)
+        self._forget()
+        return self._fit(
+            self._training_data(X, y, sample_weight, X_val, y_val, sample_weight_val)
+        )
 
     def _layers(self) -> Layers:
         return [np.atleast_2d(self.coef_).T], [np.atleast_1d(self.intercept_)]
 
-    def _wiring(self) -> Wiring:
-        return Wiring(
+    def _architecture(self) -> Architecture:
+        return Architecture(
             (np.size(self.intercept_),), "identity", "identity", "squared_error"
         )
 
@@ -60,8 +67,10 @@ class LinearEstimator(NetworkEstimator):
         self.coef_ = coef.T
 
 
-class LinearClassifier(ClassTargets, LinearEstimator):
+class LinearClassifier(ClassOutputs, LinearEstimator):
     """Targets of +1 and -1: one unit for two classes, else one for each class."""
+
+    _threshold = 0.0
 
     @fitting
     def partial_fit(
@@ -119,3 +128,9 @@ class LinearClassifier(ClassTargets, LinearEstimator):
         """
         codes = self._codes(self._outputs(X)[0])
         return self.classes_[codes]
+
+    def _output_targets(self, y: np.ndarray, name: str) -> Targets:
+        return Targets(y, None, 1.0, -1.0)
+
+    def _answers(self, outputs: np.ndarray) -> np.ndarray:
+        return one_hot(self._codes(outputs), len(self.classes_))

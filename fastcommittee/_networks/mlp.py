@@ -1,19 +1,31 @@
 """What the two multi-layer perceptrons share."""
 
 import warnings
-from collections.abc import Iterable
+from abc import abstractmethod
 from dataclasses import replace
-from typing import Any, ClassVar, Self
+from typing import Any, ClassVar, Literal, Self
 
 import numpy as np
 from sklearn.metrics import get_scorer
 
 from .._base import constraints as allow
+from .._base.data import TrainingData
 from .._base.estimator import fitting
-from .._base.validation import Validation, as_output, given_validation
+from .._base.folds import given_folds
+from .._base.stored import Sometimes, expect
+from .._base.validation import as_output
 from .base import NetworkEstimator
-from .data import TrainingData
-from .settings import FULL_BATCH, Layers, Recipe, Start, Stopping, Trained, Wiring
+from .examples import Examples
+from .results import Resume, Trained
+from .settings import (
+    FULL_BATCH,
+    Architecture,
+    Layers,
+    Optimiser,
+    Settings,
+    Start,
+    Stopping,
+)
 
 LAYER_SIZE = allow.integer(1, 2**31 - 1)
 
@@ -68,13 +80,23 @@ class BaseMLP(NetworkEstimator):
     # Without this an outer cross-validation would keep its groups from the inner folds.
     __metadata_request__fit: ClassVar = {"groups": True}
 
+    coefs_: list[np.ndarray]
+    intercepts_: list[np.ndarray]
+    n_layers_: int
+    n_outputs_: int
+    out_activation_: str
+    loss_: float
+    t_: int
+    best_loss_: Sometimes[float | None]
+    cv_best_iterations_: Sometimes[np.ndarray]
+    cv_scores_: Sometimes[np.ndarray]
+
+    _threshold: ClassVar[Any] = None
+    _default_monitor: ClassVar[Literal["loss", "score"]]
+
+    @abstractmethod
     def _output_layer(self) -> tuple[int, str, str]:
         """Return the number of outputs, their unit and their loss."""
-        raise NotImplementedError
-
-    def _stopping(self) -> Stopping:
-        """Say what validation stopping watches by default."""
-        raise NotImplementedError
 
     @fitting
     def fit(
@@ -109,13 +131,19 @@ class BaseMLP(NetworkEstimator):
         self : object
             The fitted estimator.
         """
-        validation = given_validation(X_val, y_val, sample_weight_val)
-        warm = self.warm_start and self.__sklearn_is_fitted__()
-        if warm and self.early_stopping == "cv":
+        is_warm = self.warm_start and self.__sklearn_is_fitted__()
+        if is_warm and self.early_stopping == "cv":
             raise ValueError(
                 "early_stopping='cv' trains afresh, so it cannot go on from a warm_start."
             )
-        return self._fit(X, y, sample_weight, validation, groups, warm=warm)
+        if not is_warm:
+            self._forget()
+        data = self._training_data(
+            X, y, sample_weight, X_val, y_val, sample_weight_val, groups
+        )
+        if data.validation is not None and not self._can_stop:
+            raise ValueError("solver='lbfgs' cannot stop early, so it takes no X_val.")
+        return self._fit(data, self._warm_resume() if is_warm else None)
 
     def activations(self, X: Any) -> list[np.ndarray]:
         """Return what every unit outputs.
@@ -134,102 +162,88 @@ class BaseMLP(NetworkEstimator):
         units, X = self._outputs(X, n_units=sum(sizes))
         return np.split(as_output(units, X), np.cumsum(sizes[:-1], dtype=int), axis=1)
 
+    @property
     def _can_stop(self) -> bool:
         return self.solver != "lbfgs"
 
-    def _prepare(
-        self,
-        X: Any,
-        y: Any,
-        sample_weight: Any = None,
-        validation: Validation | None = None,
-        groups: Any = None,
-        *,
-        is_first: bool = True,
-    ) -> TrainingData:
-        data = super()._prepare(
-            X, y, sample_weight, validation, groups, is_first=is_first
-        )
+    def _examples(self, data: TrainingData) -> Examples:
+        examples = super()._examples(data)
         if self.early_stopping != "cv":
-            return data
-        if validation is not None:
+            return examples
+        if data.validation is not None:
             raise ValueError(
                 "Stop either on X_val or with early_stopping='cv', not both."
             )
-        return replace(data, splits=given_splits(self.cv, data))
+        if isinstance(self.cv, int | np.integer):
+            return examples
+        folds = given_folds(self.cv, examples.data.X, data.labels, data.groups)
+        return replace(examples, folds=folds)
 
-    def _recipe(self, data: TrainingData) -> Recipe:
+    def _settings(self, examples: Examples) -> Settings:
         hidden = np.atleast_1d(self.hidden_layer_sizes).astype(int).tolist()
         n_outputs, output, loss = self._output_layer()
-        wiring = Wiring(
+        architecture = Architecture(
             (*hidden, n_outputs),
             self.activation,
             output,
             loss,
             bool(self.skip_connections),
         )
-        recipe = Recipe(
-            wiring,
-            self._rule(wiring, data),
-            self.learning_rate_init,
-            self.max_iter,
-            Start(self.init_range, self.zero_first_layer),
-        )
-        if self.solver != "lbfgs":
-            return replace(recipe, stopping=self._chosen_stopping())
-        if self.dropout or self.weight_decay or self.early_stopping == "cv":
-            raise ValueError(
-                "dropout, weight_decay and early_stopping='cv' need the solver 'sgd' or "
-                "'adam', not 'lbfgs'."
-            )
-        options = {"maxiter": self.max_iter, "maxfun": self.max_fun, "gtol": self.tol}
-        return replace(recipe, lbfgs=options)
+        masks = _checked_masks(self.connection_masks, architecture, examples)
+        start = Start(self.init_range, self.zero_first_layer)
+        return Settings(architecture, self._optimiser(masks), self._stopping(), start)
 
-    def _rule(self, wiring: Wiring, data: TrainingData) -> dict[str, Any]:
-        is_sgd = self.solver == "sgd"
-        batch_size = {"auto": 200, "full": FULL_BATCH}.get(
-            self.batch_size, self.batch_size
-        )
+    def _optimiser(self, masks: list[np.ndarray] | None) -> Optimiser:
+        sizes: dict[Any, Any] = {"auto": 200, "full": FULL_BATCH}
+        batch_size = "full" if self.solver == "lbfgs" else self.batch_size
         # scikit-learn's Adam ignores its two schedules.
-        has_schedule = is_sgd or self.learning_rate == "cosine"
-        return {
-            "batch_size": FULL_BATCH if self.solver == "lbfgs" else batch_size,
-            "adam": not is_sgd,
-            "momentum": self.momentum,
-            "nesterov": self.nesterovs_momentum,
-            "beta_1": self.beta_1,
-            "beta_2": self.beta_2,
-            "epsilon": self.epsilon,
-            "alpha": self.alpha,
-            "weight_decay": self.weight_decay,
-            "dropout": self.dropout,
-            "masks": _checked_masks(self.connection_masks, wiring, data),
-            "shuffle": self.shuffle,
-            "schedule": self.learning_rate if has_schedule else "constant",
-            "power_t": self.power_t,
-            "period": self.max_iter,
-            "tol": self.tol,
-            "patience": self.n_iter_no_change,
-        }
+        has_schedule = self.solver == "sgd" or self.learning_rate == "cosine"
+        return Optimiser(
+            self.learning_rate_init,
+            self.solver,
+            batch_size=sizes.get(batch_size, self.batch_size),
+            shuffle=self.shuffle,
+            momentum=self.momentum,
+            nesterov=self.nesterovs_momentum,
+            beta_1=self.beta_1,
+            beta_2=self.beta_2,
+            epsilon=self.epsilon,
+            alpha=self.alpha,
+            weight_decay=self.weight_decay,
+            dropout=self.dropout,
+            masks=masks,
+            schedule=self.learning_rate if has_schedule else "constant",
+            power_t=self.power_t,
+            period=self.max_iter,
+        )
 
-    def _chosen_stopping(self) -> Stopping:
-        stopping = replace(
-            self._stopping(),
-            method="cv"
-            if self.early_stopping == "cv"
-            else "split"
-            if self.early_stopping
-            else None,
+    def _stopping(self) -> Stopping:
+        stopping = Stopping(
+            self.max_iter, self.max_fun, self.n_iter_no_change, self.tol
+        )
+        if self.solver == "lbfgs":
+            if self.dropout or self.weight_decay or self.early_stopping == "cv":
+                raise ValueError(
+                    "dropout, weight_decay and early_stopping='cv' need the solver 'sgd' "
+                    "or 'adam', not 'lbfgs'."
+                )
+            return stopping
+        methods: dict[Any, Any] = {False: None, True: "split", "cv": "cv"}
+        return replace(
+            stopping,
+            method=methods[self.early_stopping],
+            monitor=self._monitor(),
+            threshold=self._threshold,
             interval=self.validation_interval,
             fraction=self.validation_fraction,
             n_folds=int(self.cv) if isinstance(self.cv, int | np.integer) else 0,
         )
-        if self.scoring is None:
-            return stopping
-        if self.scoring == "loss":
-            return replace(stopping, watches="loss")
+
+    def _monitor(self) -> Any:
+        if self.scoring is None or self.scoring == "loss":
+            return self.scoring or self._default_monitor
         get_scorer(self.scoring)  # an unknown name fails now, not after an epoch
-        return replace(stopping, watches=self._score_layers)
+        return self._score_layers
 
     def _score_layers(
         self, layers: Layers, X: Any, y: np.ndarray, weights: np.ndarray | None
@@ -242,38 +256,57 @@ class BaseMLP(NetworkEstimator):
         given = {} if weights is None else {"sample_weight": weights}
         return get_scorer(self.scoring)(model, X, y, **given)
 
-    def _train(self, recipe: Recipe, data: TrainingData, resume: Any) -> None:
-        if recipe.is_partial and self.early_stopping:
+    def _one_epoch(self, settings: Settings) -> Settings:
+        if self.early_stopping:
             raise ValueError(
                 f"partial_fit does not support early_stopping={self.early_stopping!r}"
             )
+        return super()._one_epoch(settings)
+
+    def _train(
+        self,
+        settings: Settings,
+        examples: Examples,
+        resume: Resume | None,
+        is_partial: bool = False,
+    ) -> None:
         is_number = not isinstance(self.batch_size, str) and self.solver != "lbfgs"
-        if is_number and self.batch_size > data.train.inputs.n_rows:
+        if is_number and self.batch_size > examples.inputs.n_rows:
             warnings.warn(
                 "batch_size is larger than the number of rows. It is going to be clipped.",
                 stacklevel=5,
             )
-        if resume is not None and self._wiring().sizes != recipe.wiring.sizes:
+        if (
+            resume is not None
+            and self._architecture().sizes != settings.architecture.sizes
+        ):
             raise ValueError(
-                f"Cannot go on training layers of {self._wiring().sizes} units as layers "
-                f"of {recipe.wiring.sizes}. Start afresh with warm_start=False."
+                f"Cannot go on training layers of {self._architecture().sizes} units as layers "
+                f"of {settings.architecture.sizes}. Start afresh with warm_start=False."
             )
-        super()._train(recipe, data, resume)
+        super()._train(settings, examples, resume, is_partial)
 
     def _layers(self) -> Layers:
         return self.coefs_, self.intercepts_
 
-    def _wiring(self) -> Wiring:
+    def _architecture(self) -> Architecture:
         sizes, output = tuple(map(len, self.intercepts_)), self.out_activation_
         # Prediction needs no loss, only one that goes with these outputs.
         loss = {"softmax": "log_loss", "exp": "poisson"}.get(output, "squared_error")
-        return Wiring(sizes, self.activation, output, loss, self.skip_connections)
+        return Architecture(sizes, self.activation, output, loss, self.skip_connections)
 
     def _set_layers(self, layers: Layers) -> None:
         self.coefs_, self.intercepts_ = layers
         self.n_layers_ = len(self.coefs_) + 1
         self.out_activation_ = self._output_layer()[1]
-        self.n_outputs_ = getattr(self, "_n_targets_", len(self.intercepts_[-1]))
+        self.n_outputs_ = self._n_outputs()
+
+    def _n_outputs(self) -> int:
+        return len(self.intercepts_[-1])
+
+    def _check_stored(self) -> None:
+        super()._check_stored()
+        expect(self.n_outputs_ == self._n_outputs(), "n_outputs_ is wrong")
 
     def _adopt(self, trained: Trained) -> None:
         self._set_layers(trained.layers)
@@ -282,8 +315,8 @@ class BaseMLP(NetworkEstimator):
             self.t_ = getattr(self, "t_", 0)
             return
         self.t_ = trained.checkpoint.rows_seen
-        is_watched = trained.history is not None
-        self.best_loss_ = None if is_watched else trained.checkpoint.best_loss
+        validates = trained.history is not None
+        self.best_loss_ = None if validates else trained.checkpoint.best_loss
         if trained.folds:
             self.cv_best_iterations_ = np.array([f.best_epoch for f in trained.folds])
             self.cv_scores_ = np.array([f.best_score for f in trained.folds])
@@ -292,24 +325,11 @@ class BaseMLP(NetworkEstimator):
             del self.cv_best_iterations_, self.cv_scores_
 
 
-def given_splits(cv: Any, data: TrainingData) -> list[Any] | None:
-    """Run the user's own splitter over all rows, once. A number of folds gives None."""
-    if isinstance(cv, int | np.integer):
-        return None
-    X, y = data.train.inputs.matrix, data.train.y
-    splits: Iterable[Any] = cv.split(X, y, data.groups) if hasattr(cv, "split") else cv
-    rows = np.arange(len(y))
-    try:
-        return [(rows[train], rows[test]) for train, test in splits]
-    except IndexError as error:
-        raise ValueError(f"cv names a row that X does not have: {error}") from error
-
-
-def _checked_masks(masks: Any, wiring: Wiring, data: TrainingData) -> Any:
+def _checked_masks(masks: Any, architecture: Architecture, examples: Examples) -> Any:
     if masks is None:
         return None
     masks = [np.asarray(mask) for mask in masks]
-    shapes = wiring.network(data.train.inputs.n_columns).shapes
+    shapes = architecture.network(examples.inputs.n_columns).shapes
     if [mask.shape for mask in masks] != shapes:
         raise ValueError(
             f"connection_masks must be shaped as coefs_, {shapes}, "

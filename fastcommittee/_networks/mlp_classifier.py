@@ -5,16 +5,19 @@ from typing import Any, ClassVar, Self
 import numpy as np
 from sklearn.utils import Tags
 from sklearn.utils.metaestimators import available_if
+from sklearn.utils.multiclass import type_of_target
 
 from .._base import constraints as allow
+from .._base.data import TrainingData
 from .._base.estimator import documented, fitting
-from .._base.targets import ClassTargets
-from .._base.validation import as_output, class_weights
+from .._base.targets import check_labels
+from .._base.validation import as_output
+from .._core.data import Targets
 from . import mlp_docs
-from .data import TrainingData
+from .base import ClassOutputs
 from .mlp import BaseMLP, has_epochs
-from .run import Resume
-from .settings import Stopping
+from .outputs import class_probabilities
+from .results import Resume
 
 TEXTBOOK: dict[str, Any] = {
     "activation": "logistic",
@@ -32,7 +35,7 @@ TEXTBOOK: dict[str, Any] = {
 
 
 @documented(parameters=mlp_docs.PARAMETERS, attributes=mlp_docs.ATTRIBUTES)
-class MLPClassifier(ClassTargets, BaseMLP):
+class MLPClassifier(ClassOutputs, BaseMLP):
     """A backpropagation network for classes; a drop-in for scikit-learn's.
 
     Parameters
@@ -65,8 +68,10 @@ class MLPClassifier(ClassTargets, BaseMLP):
         "soft_targets": allow.number(0, 0.5),
         "class_weight": allow.CLASS_WEIGHT,
     }
-    _takes_multilabel = True
     _threshold = 0.5
+    _default_monitor = "loss"
+
+    _multilabel_: bool
 
     def __init__(
         self,
@@ -193,7 +198,7 @@ class MLPClassifier(ClassTargets, BaseMLP):
             The outputs, normalised to sum to 1 unless the model is multilabel.
         """
         outputs, X = self._outputs(X, normalises=self._has_exclusive_outputs())
-        return as_output(self._probabilities(outputs), X)
+        return as_output(self._answers(outputs), X)
 
     def predict_log_proba(self, X: Any) -> np.ndarray:
         """Predict the logarithms of `predict_proba`.
@@ -211,17 +216,49 @@ class MLPClassifier(ClassTargets, BaseMLP):
         with np.errstate(divide="ignore"):
             return np.log(self.predict_proba(X))
 
+    def _learn_targets(self, y: np.ndarray) -> None:
+        if hasattr(self, "classes_"):
+            return
+        self._multilabel_ = y.ndim == 2
+        if not self._multilabel_:
+            super()._learn_targets(y)
+            return
+        check_labels(y)
+        if type_of_target(y) != "multilabel-indicator":
+            raise ValueError(
+                f"{type(self).__name__} needs one column of labels or a matrix of 0 and "
+                f"1, but y is {type_of_target(y)} of shape {y.shape}."
+            )
+        self.classes_ = np.arange(y.shape[1])
+
+    def _code_targets(self, y: np.ndarray, name: str) -> np.ndarray:
+        if not self._multilabel_:
+            return super()._code_targets(y, name)
+        if y.shape[1:] != self.classes_.shape:
+            raise ValueError(
+                f"{name} has shape {y.shape}, but the model has {len(self.classes_)} "
+                "columns of labels."
+            )
+        if not np.isin(y, (0, 1)).all():
+            raise ValueError(f"A multilabel {name} may hold only 0 and 1.")
+        if self.class_weight is not None:
+            raise ValueError(
+                "class_weight cannot weight a multilabel y; use sample_weight."
+            )
+        return y
+
+    def _adopt_targets(self, data: TrainingData) -> None:
+        super()._adopt_targets(data)
+        self._multilabel_ = data.y.ndim == 2
+
+    def _n_class_outputs(self) -> int:
+        return len(self.classes_) if self._multilabel_ else super()._n_class_outputs()
+
     def _has_exclusive_outputs(self) -> bool:
-        """Tell whether the outputs are one for each class, of which one is true."""
         return getattr(self, "n_outputs_", 1) > 1 and not self._multilabel_
 
-    def _probabilities(self, outputs: np.ndarray) -> np.ndarray:
-        """Give a lone output (... x 1) a column for each class."""
-        if outputs.shape[-1] > 1:
-            return outputs
-        if len(self.classes_) == 1:
-            return np.ones_like(outputs)
-        return np.concatenate([1 - outputs, outputs], axis=-1)
+    def _answers(self, outputs: np.ndarray) -> np.ndarray:
+        return class_probabilities(outputs, len(self.classes_))
 
     def _output_layer(self) -> tuple[int, str, str]:
         n_outputs = self._n_class_outputs()
@@ -230,29 +267,22 @@ class MLPClassifier(ClassTargets, BaseMLP):
         is_softmax = n_outputs > 1 and not self._multilabel_
         return n_outputs, "softmax" if is_softmax else "logistic", self.loss
 
-    def _on_and_off(self) -> tuple[float, float]:
+    def _output_targets(self, y: np.ndarray, name: str) -> Targets:
         n_outputs, unit, _ = self._output_layer()
         n_sharing = n_outputs - 1 if unit == "softmax" else 1
-        return 1 - self.soft_targets, self.soft_targets / n_sharing
+        on, off = 1 - self.soft_targets, self.soft_targets / n_sharing
+        if self._multilabel_:
+            return Targets(np.ascontiguousarray(np.where(y == 1, on, off), np.float32))
+        return Targets(y, None, on, off)
 
-    def _stopping(self) -> Stopping:
-        return Stopping(watches="loss", threshold=self._threshold)
-
-    def _class_weights(self, y: np.ndarray, weights: np.ndarray | None) -> Any:
-        if self.class_weight is not None and self._multilabel_:
-            raise ValueError(
-                "class_weight cannot weight a multilabel y; use sample_weight."
-            )
-        return class_weights(self.class_weight, self.classes_, y, weights)
-
-    def _warm_resume(self, data: TrainingData) -> Resume:
-        if data.strata is not None and len(np.unique(data.strata)) < len(self.classes_):
+    def _fit(self, data: TrainingData, resume: Resume | None = None) -> Self:
+        if resume and data.y.ndim == 1 and len(np.unique(data.y)) < len(self.classes_):
             raise ValueError(
                 "warm_start can only be used where `y` has the same classes as in the "
                 f"previous call to fit. Previously got {self.classes_}, `y` has "
-                f"{np.unique(data.train.y)}."
+                f"{np.unique(data.labels)}."
             )
-        return super()._warm_resume(data)
+        return super()._fit(data, resume)
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()

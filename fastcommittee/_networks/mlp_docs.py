@@ -70,8 +70,8 @@ PARAMETERS = """
         The folds of ``early_stopping="cv"``. A number gives shuffled folds that keep
         groups together or else classes in proportion.
     scoring : str, callable or None, default=None
-        What validation stopping watches: a scikit-learn scorer, or ``"loss"``. By
-        default a classifier watches the loss and a regressor R².
+        What early stopping monitors: a scikit-learn scorer, or ``"loss"``. By
+        default a classifier monitors the loss and a regressor R².
     validation_interval : int, default=1
         Epochs from one validation to the next. The last epoch is always validated."""
 

@@ -1,5 +1,6 @@
 """The multi-layer perceptron for numbers."""
 
+from dataclasses import replace
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -7,17 +8,17 @@ from sklearn.utils.metaestimators import available_if
 
 from .._base import constraints as allow
 from .._base.estimator import documented, fitting
-from .._base.targets import NumberTargets
+from .._base.stored import expect
 from .._base.validation import as_output
 from .._core.data import Targets
 from . import mlp_docs
-from .data import TrainingData
+from .base import NumberOutputs
 from .mlp import BaseMLP, has_epochs
-from .settings import Stopping, Wiring
+from .settings import Optimiser
 
 
 @documented(parameters=mlp_docs.PARAMETERS, attributes=mlp_docs.ATTRIBUTES)
-class MLPRegressor(NumberTargets, BaseMLP):
+class MLPRegressor(NumberOutputs, BaseMLP):
     """A backpropagation network for numbers; a drop-in for scikit-learn's.
 
     Parameters
@@ -42,6 +43,7 @@ class MLPRegressor(NumberTargets, BaseMLP):
     _constraints: ClassVar = BaseMLP._constraints | {
         "loss": allow.one_of("squared_error", "poisson", "gaussian"),
     }
+    _default_monitor = "score"
 
     def __init__(
         self,
@@ -139,19 +141,24 @@ class MLPRegressor(NumberTargets, BaseMLP):
         n_outputs = self._n_targets_ * (2 if self.loss == "gaussian" else 1)
         return n_outputs, "exp" if self.loss == "poisson" else "identity", self.loss
 
-    def _encode(self, y: np.ndarray, name: str) -> Targets:
-        targets = super()._encode(y, name)
+    def _output_targets(self, y: np.ndarray, name: str) -> Targets:
+        targets = super()._output_targets(y, name)
         if self.loss == "poisson" and targets.values.min() < 0:
             raise ValueError(
                 f"loss='poisson' needs counts, but {name} has negative values."
             )
         return targets
 
-    def _rule(self, wiring: Wiring, data: TrainingData) -> dict[str, Any]:
+    def _optimiser(self, masks: list[np.ndarray] | None) -> Optimiser:
         # scikit-learn reports the mean over the outputs, but descends their sum.
         is_mean = self.loss == "squared_error" and self.solver != "lbfgs"
         scale = 1 / self._n_targets_ if is_mean else 1
-        return super()._rule(wiring, data) | {"loss_scale": scale}
+        return replace(super()._optimiser(masks), loss_scale=scale)
 
-    def _stopping(self) -> Stopping:
-        return Stopping(watches="score")
+    def _n_outputs(self) -> int:
+        return self._n_targets_
+
+    def _check_stored(self) -> None:
+        super()._check_stored()
+        units_each = len(self.intercepts_[-1]) / self._n_targets_
+        expect(units_each in (1, 2), "the outputs miss the targets")

@@ -1,4 +1,4 @@
-"""The outputs of fitted networks of one wiring, all in one pass over the rows."""
+"""The outputs of fitted networks of one architecture, all in one pass over the rows."""
 
 from collections.abc import Sequence
 from typing import Any, Literal
@@ -8,11 +8,11 @@ import numpy as np
 from .._base.parallel import blas_threads, count_workers, map_on_threads
 from .._core.data import Inputs
 from .._core.prediction import Predictor
-from .settings import Layers, Wiring
+from .settings import Architecture, Layers
 
 
 def network_outputs(
-    wiring: Wiring,
+    architecture: Architecture,
     members: Sequence[Layers],
     X: Any,
     *,
@@ -28,10 +28,10 @@ def network_outputs(
     a checked matrix, and dense if there are ``features``.
     """
     n_rows, first = X.shape[0], None if features is None else features[0]
-    network = wiring.network(X.shape[1] if first is None else len(first))
+    network = architecture.network(X.shape[1] if first is None else len(first))
     predictor = Predictor(network, Inputs(X), members, features)
     out = np.empty(
-        (1 if averages else len(members), n_rows, n_units or wiring.sizes[-1])
+        (1 if averages else len(members), n_rows, n_units or architecture.sizes[-1])
     )
     step = max(network.rows_per_call // (4 * len(members)) // 128, 1) * 128
 
@@ -51,3 +51,12 @@ def network_outputs(
             fill, starts, blas_threads() if n_jobs == "blas" else count_workers(n_jobs)
         )
     return out
+
+
+def class_probabilities(outputs: np.ndarray, n_classes: int) -> np.ndarray:
+    """Give a single output (... x 1), for the second class, a column for each class."""
+    if outputs.shape[-1] > 1:
+        return outputs
+    if n_classes == 1:
+        return np.ones_like(outputs)
+    return np.concatenate([1 - outputs, outputs], axis=-1)

@@ -3,9 +3,10 @@
 from typing import Any, ClassVar
 
 from .._base import constraints as allow
-from .data import TrainingData
+from .examples import Examples
 from .linear import LinearClassifier
-from .settings import Recipe, Start, Stopping, Trained, Wiring
+from .results import Trained
+from .settings import Architecture, Optimiser, Settings, Stopping
 
 
 class PerceptronClassifier(LinearClassifier):
@@ -73,6 +74,9 @@ class PerceptronClassifier(LinearClassifier):
         "verbose": allow.VERBOSE,
     }
 
+    converged_: bool
+    n_updates_: int
+
     def __init__(
         self,
         *,
@@ -84,15 +88,18 @@ class PerceptronClassifier(LinearClassifier):
     ) -> None:
         self._keep_parameters(locals())
 
-    def _recipe(self, data: TrainingData) -> Recipe:
-        restores = self.pocket or data.validation is not None
-        return Recipe(
-            Wiring((self._n_class_outputs(),), "identity", "identity", "perceptron"),
-            {"batch_size": 1, "shuffle": self.shuffle},
-            1.0,
-            self.max_iter,
-            Start(0.0),
-            Stopping("pocket", "score", self._threshold, restores_best=restores),
+    def _settings(self, examples: Examples) -> Settings:
+        n_outputs = self._n_class_outputs()
+        return Settings(
+            Architecture((n_outputs,), "identity", "identity", "perceptron"),
+            Optimiser(1.0, shuffle=self.shuffle),
+            Stopping(
+                self.max_iter,
+                method="pocket",
+                monitor="score",
+                threshold=self._threshold,
+                restores_best=self.pocket or examples.validation is not None,
+            ),
         )
 
     def _adopt(self, trained: Trained) -> None:

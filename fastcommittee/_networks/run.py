@@ -1,7 +1,6 @@
 """One network on its way from starting weights to a result."""
 
-from dataclasses import dataclass
-from typing import Any
+from dataclasses import replace
 
 import numpy as np
 
@@ -9,35 +8,23 @@ from .._base.folds import hold_out
 from .._base.plan import Member, Selection
 from .._base.validation import present_rows
 from .._core.learner import Learner, Rule
-from .data import TrainingData, weighted
-from .early_stopping import Probe, Watcher
-from .settings import Checkpoint, Layers, Recipe, Trained, checksum
+from .early_stopping import EarlyStopping, Evaluation
+from .examples import Examples, weighted
+from .results import Checkpoint, Resume, Trained, checksum
+from .settings import Layers, Settings
+
+Rules = dict[tuple[int, float], Rule]  # by the number of features and the mean weight
 
 REMEDY = "Standardise X (and a numeric y), or lower learning_rate_init."
 # A loss has exploded if it ends this many times above its start, and above this.
 EXPLOSION = 100.0
 
 
-@dataclass(frozen=True)
-class Resume:
-    """Where a warm start or ``partial_fit`` takes up."""
-
-    layers: Layers
-    checkpoint: Checkpoint | None
-
-
-def row_weights(data: TrainingData, selection: Selection) -> np.ndarray | None:
-    """Combine the data's weights with the member's own."""
-    if selection.weights is None or data.train.weights is None:
-        return data.train.weights if selection.weights is None else selection.weights
-    return data.train.weights * selection.weights
-
-
-def training_rows(data: TrainingData, selection: Selection) -> np.ndarray:
+def training_rows(examples: Examples, selection: Selection) -> np.ndarray:
     """Return a new array of the member's rows, less those of weight 0."""
-    weights = row_weights(data, selection)
+    weights = selection.row_weights(examples.weights)
     if selection.rows is None:
-        rows = present_rows(weights, data.train.inputs.n_rows)
+        rows = present_rows(weights, examples.inputs.n_rows)
     else:
         rows = _weighing_something(selection.rows, weights)
     if len(rows) == 0:
@@ -53,58 +40,67 @@ class Run:
     """A member's compiled learner, with the policy around it.
 
     Runs that share the dict ``rules`` share their compiled rule, and so can train side
-    by side. Those shuffle their own rows in place, or a group would hold twice as many.
+    by side. Those shuffle their own rows in place, or a task would hold twice as many.
     """
 
     def __init__(
         self,
-        recipe: Recipe,
-        data: TrainingData,
+        settings: Settings,
+        examples: Examples,
         member: Member,
         max_epochs: int,
-        rules: dict[Any, Rule] | None = None,
+        rules: Rules | None = None,
         resume: Resume | None = None,
     ) -> None:
-        self.recipe, self.member = recipe, member
+        self.settings, self.member = settings, member
         selection = member.select()
-        if selection.features is not None and recipe.rule.get("masks") is not None:
+        if selection.features is not None and settings.optimiser.masks is not None:
             raise ValueError(
                 "connection_masks name the columns of X, so members cannot draw their own. "
                 "Leave max_features and bootstrap_features at their defaults."
             )
-        self.examples, self.features = data.train.with_features(selection.features)
-        weights = row_weights(data, selection)
-        rows, probe = self._set_aside(data, selection, weights)
+        self.examples, self.features = examples.with_features(selection.features)
+        weights = selection.row_weights(examples.weights)
+        rows, validation = self._set_aside(examples, selection, weights)
         self.learner = self._make_learner(
-            rows, weights, selection.resamples, max_epochs, probe is not None, rules
+            rows,
+            weights,
+            selection.resamples,
+            max_epochs,
+            validation is not None,
+            rules,
         )
-        self._set_start(resume, is_watched=probe is not None)
-        self.own_rows = Probe(self.examples, rows, None)
-        self.few_rows = Probe(self.examples, rows[:: len(rows) // 32 + 1].copy(), None)
+        self._set_start(resume, validates=validation is not None)
+        self.own_rows = Evaluation(self.examples, rows, None)
+        self.few_rows = Evaluation(
+            self.examples, rows[:: len(rows) // 32 + 1].copy(), None
+        )
         self.start_loss = self.few_rows.loss(self.learner)
-        self.watcher = None
-        if probe is not None:
-            self.watcher = Watcher(self.learner, probe, recipe.stopping, self.layers)
+        self.early_stopping = None
+        if validation is not None:
+            self.early_stopping = EarlyStopping(
+                self.learner, validation, settings.stopping, self.layers
+            )
             if resume is not None:
-                self.watcher.start_from_present()
+                self.early_stopping.start_from_present()
         self.stop_reason: str | None = None
 
     def _set_aside(
-        self, data: TrainingData, selection: Selection, weights: np.ndarray | None
-    ) -> tuple[np.ndarray, Probe | None]:
-        """Return the rows to train on, and the rows to watch if there are any."""
-        rows, stopping = training_rows(data, selection), self.recipe.stopping
-        if self.recipe.lbfgs is not None:
+        self, examples: Examples, selection: Selection, weights: np.ndarray | None
+    ) -> tuple[np.ndarray, Evaluation | None]:
+        """Return the rows to train on, and the rows to stop on if there are any."""
+        rows, stopping = training_rows(examples, selection), self.settings.stopping
+        if self.settings.is_lbfgs:
             return rows, None
-        if data.validation is not None:
-            given, _ = data.validation.with_features(selection.features)
+        if examples.validation is not None:
+            given, _ = examples.validation.with_features(selection.features)
             present = present_rows(given.weights, given.inputs.n_rows)
-            return rows, Probe(given, present, given.weights)
+            return rows, Evaluation(given, present, given.weights)
         if selection.held_out is not None:
             held_out = _weighing_something(selection.held_out, weights)
         elif stopping.method == "split":
             rows, held_out = hold_out(
-                rows, stopping.fraction, self.member.seed, data.strata, data.groups
+                examples.data, rows, stopping.fraction, self.member.seed
             )
         elif stopping.method == "pocket":
             held_out = rows.copy()
@@ -112,7 +108,7 @@ class Run:
             return rows, None
         if len(held_out) == 0:
             raise ValueError("Every row that a member was to stop on has zero weight.")
-        return rows, Probe(self.examples, held_out, weights)
+        return rows, Evaluation(self.examples, held_out, weights)
 
     def _make_learner(
         self,
@@ -121,21 +117,21 @@ class Run:
         resamples: bool,
         max_epochs: int,
         validates: bool,
-        rules: dict[Any, Rule] | None,
+        rules: Rules | None,
     ) -> Learner:
-        recipe, inputs = self.recipe, self.examples.inputs
+        settings, inputs = self.settings, self.examples.inputs
         targets, chances, mean_weight = self.examples.targets, None, 1.0
-        if recipe.lbfgs is not None:  # it has no epochs to draw rows for
+        if settings.is_lbfgs:  # it has no epochs to draw rows for
             resamples = False
         # A heavy weight as the size of a one-row step would diverge.
-        if resamples or recipe.rule["batch_size"] == 1:
+        if resamples or settings.optimiser.batch_size == 1:
             if weights is not None and (resamples or np.ptp(weights[rows]) > 0):
                 chances = weights[rows]
             mean_weight = self.examples.mean_weight
         elif weights is not None:
             targets, mean_weight = weighted(targets, weights, rows)
         n_features = inputs.n_columns if self.features is None else len(self.features)
-        rate = recipe.rate
+        rate = settings.optimiser.rate
         return Learner(
             self._rule(n_features, mean_weight, {} if rules is None else rules),
             inputs,
@@ -146,44 +142,43 @@ class Run:
             features=self.features,
             chances=chances,
             keeps_rows=rules is None,
-            validation_interval=recipe.stopping.interval if validates else 0,
+            validation_interval=settings.stopping.interval if validates else 0,
+            stopping=settings.stopping.rule(),
         )
 
-    def _rule(
-        self, n_features: int, mean_weight: float, rules: dict[Any, Rule]
-    ) -> Rule:
+    def _rule(self, n_features: int, mean_weight: float, rules: Rules) -> Rule:
         if (n_features, mean_weight) not in rules:
             # alpha stands against the user's weights, not the scaled ones.
-            alpha = self.recipe.rule.get("alpha", 0) / mean_weight
-            rules[n_features, mean_weight] = Rule(
-                self.recipe.network(n_features), **self.recipe.rule | {"alpha": alpha}
-            )
+            optimiser = self.settings.optimiser
+            optimiser = replace(optimiser, alpha=optimiser.alpha / mean_weight)
+            network = self.settings.network(n_features)
+            rules[n_features, mean_weight] = optimiser.compile(network)
         return rules[n_features, mean_weight]
 
-    def _set_start(self, resume: Resume | None, is_watched: bool) -> None:
-        learner, recipe = self.learner, self.recipe
-        (coefs, intercepts), seed = recipe.start.draw(
-            learner.network, recipe.wiring.hidden, self.member.seed
+    def _set_start(self, resume: Resume | None, validates: bool) -> None:
+        learner, settings = self.learner, self.settings
+        (coefs, intercepts), seed = settings.start.draw(
+            learner.network, settings.architecture.hidden, self.member.seed
         )
         learner.counters = seed, 0.0, 0.0
         if resume is not None:
             coefs, intercepts = resume.layers
             if resume.checkpoint is not None:
-                self._restore(resume.checkpoint, is_watched)
+                self._restore(resume.checkpoint, validates)
         scales = (
-            [] if recipe.start.input_scales is None else [recipe.start.input_scales]
+            [] if settings.start.input_scales is None else [settings.start.input_scales]
         )
         learner.network.pack([*coefs, *intercepts, *scales], learner.arrays[0])
-        if (masks := recipe.rule.get("masks")) is not None:  # from the moments too
+        if (masks := settings.optimiser.masks) is not None:  # from the moments too
             end = learner.network.n_weights
             learner.arrays[:, :end] *= learner.network.pack(masks)[:end]
 
-    def _restore(self, saved: Checkpoint, is_watched: bool) -> None:
+    def _restore(self, saved: Checkpoint, validates: bool) -> None:
         learner = self.learner
         learner.epochs_before, learner.rows_seen = saved.epochs, saved.rows_seen
-        if is_watched == np.isinf(saved.best_loss):  # the same thing is being judged
-            learner.best_loss = saved.best_loss
-            learner.stalled_epochs = saved.stalled_epochs
+        if validates == np.isinf(saved.best_loss):  # the same thing is being judged
+            learner.stopping.best_loss = saved.best_loss
+            learner.stopping.n_stalled = saved.stalled_epochs
         learner.rate_factor = saved.rate_factor
         learner.counters = saved.counters[0], 0.0, 0.0
         if len(saved.moments) == learner.rule.n_moments:  # else the solver has changed
@@ -201,15 +196,15 @@ class Run:
         learner = self.learner
         if learner.state == "diverged":
             raise self.divergence(learner.epoch)
-        if learner.state == "awaits_validation" and self.watcher is not None:
-            self.watcher.judge()
+        if learner.state == "awaits_validation" and self.early_stopping is not None:
+            self.early_stopping.judge()
             if self._separates():
                 self.stop("converged")
 
     def _separates(self) -> bool:
         # An epoch of resampled rows may have missed the ones that are still wrong.
         return (
-            self.recipe.stopping.method == "pocket"
+            self.settings.stopping.method == "pocket"
             and self.learner.loss_curve[-1] == 0
             and self.own_rows.loss(self.learner) == 0
         )
@@ -219,11 +214,15 @@ class Run:
         self.learner.stop()
         self.stop_reason = reason
 
-    def run_out_of_time(self) -> None:
-        """End the training here, in whatever part of an epoch."""
-        if self.watcher is not None:
-            self.watcher.judge_last()
-        self.stop("max_time")
+    def wind_down(self, share: float) -> None:
+        """Go on at this share of the rate. At 0 or less, end in whatever part of an epoch."""
+        if not self.is_running:
+            return
+        self.learner.rate_factor = max(share, 0)
+        if share <= 0:
+            if self.early_stopping is not None:
+                self.early_stopping.judge_last()
+            self.stop("max_time")
 
     def divergence(self, epoch: int) -> ValueError:
         """Make the error for a loss or weights that are no longer numbers."""
@@ -254,32 +253,32 @@ class Run:
             learner.n_rows,
             learner.rate,
             self._checkpoint(layers, has_moments=best is None),
-            None if self.watcher is None else self.watcher.history,
+            None if self.early_stopping is None else self.early_stopping.history,
             explosion=self._explosion(),
         )
 
     def _best(self) -> np.ndarray | None:
         """Return the parameters to go back to, or None to keep the last."""
-        if self.watcher is None or not self.recipe.stopping.restores_best:
+        if self.early_stopping is None or not self.settings.stopping.restores_best:
             return None
         history, is_own = (
-            self.watcher.history,
-            self.watcher.probe.examples is self.examples,
+            self.early_stopping.history,
+            self.early_stopping.validation.examples is self.examples,
         )
         if self.stop_reason == "converged" and (
             is_own or history.scores[-1] >= history.best_score
         ):
             return None
-        if self.watcher.best is None and self.stop_reason is None:
+        if self.early_stopping.best is None and self.stop_reason is None:
             raise ValueError(
                 f"The validation loss or score of {self.member.name} was never finite. "
                 "Check the scale of the validation rows, and any scorer."
             )
-        return self.watcher.best
+        return self.early_stopping.best
 
     def _own_reason(self) -> str:
         if self.learner.state == "no_improvement":
-            return "converged" if self.watcher is None else "early_stopping"
+            return "converged" if self.early_stopping is None else "early_stopping"
         return self.learner.state
 
     def _explosion(self) -> str | None:
@@ -307,7 +306,9 @@ class Run:
             checksum=checksum(layers),
             epochs=learner.epochs_before + learner.epoch,
             rows_seen=learner.rows_seen,
-            best_loss=learner.best_loss if self.watcher is None else np.inf,
-            stalled_epochs=learner.stalled_epochs,
+            best_loss=learner.stopping.best_loss
+            if self.early_stopping is None
+            else np.inf,
+            stalled_epochs=learner.stopping.n_stalled,
             rate_factor=learner.rate_factor,
         )

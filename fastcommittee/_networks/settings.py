@@ -1,14 +1,17 @@
-"""All that training needs to know of an estimator's parameters, and all it returns."""
+"""All that training needs to know of an estimator's parameters."""
 
+import math
 import threading
-import zlib
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Callable
+from dataclasses import dataclass, replace
 from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
+from .._base.stored import expect, expect_array
+from .._core.learner import Rule
 from .._core.network import Network
+from .._core.stopping import StoppingRule
 
 Layers = tuple[list[np.ndarray], list[np.ndarray]]  # coefs, intercepts
 
@@ -17,7 +20,17 @@ FULL_BATCH = 2**31  # more rows than any data may have
 _thread = threading.local()
 
 
-class Wiring(NamedTuple):
+def check_layers(layers: Layers, n_inputs: int, n_outputs: int) -> None:
+    """Refuse weights from a file that do not lead from the inputs to the outputs."""
+    for coef, intercept in zip(*layers, strict=True):
+        n_inputs = expect_array(coef, "an array of weights", "f", n_inputs, None).shape[
+            1
+        ]
+        expect_array(intercept, "an array of biases", "f", n_inputs)
+    expect(layers[0] and n_inputs == n_outputs, "a network has the wrong outputs")
+
+
+class Architecture(NamedTuple):
     """A network's layers above the features, and their units."""
 
     sizes: tuple[int, ...]
@@ -70,15 +83,66 @@ class Start:
 
 
 @dataclass(frozen=True)
-class Stopping:
-    """Which rows a network stops on when it is given none, and what it watches there.
+class Optimiser:
+    """How the weights move. The fields that the MLPs have too mean what they do there.
 
     Attributes
     ----------
+    rate : float or callable
+        A callable maps (X, rows, weights) to a member's rate.
+    period : int
+        The epochs after which the cosine schedule starts again.
+    warmup_steps : int
+        The steps over which the rate rises from 0.
+    scale_rate : float
+        The rate of the input scales, as a multiple of ``rate``.
+    loss_scale : float
+        A factor on the reported loss, but not on the gradient.
+    keeps_velocity : bool
+        Whether there are velocities even without momentum.
+    """
+
+    rate: float | Callable[[Any, np.ndarray, np.ndarray | None], float]
+    solver: Literal["sgd", "adam", "lbfgs"] = "sgd"
+    batch_size: int = 1
+    shuffle: bool = False
+    momentum: float = 0.0
+    nesterov: bool = False
+    beta_1: float = 0.9
+    beta_2: float = 0.999
+    epsilon: float = 1e-8
+    alpha: float = 0.0
+    weight_decay: float = 0.0
+    dropout: float = 0.0
+    masks: list[np.ndarray] | None = None
+    schedule: str = "constant"
+    power_t: float = 0.5
+    period: int = 1
+    warmup_steps: int = 0
+    scale_rate: float = 1.0
+    loss_scale: float = 1.0
+    keeps_velocity: bool = False
+
+    def compile(self, network: Network) -> Rule:
+        """Return the rule that the kernels follow."""
+        options = {k: v for k, v in vars(self).items() if k not in ("rate", "solver")}
+        return Rule(network, adam=self.solver == "adam", **options)
+
+
+@dataclass(frozen=True)
+class Stopping:
+    """When a network stops, and on which rows it is judged when it is given none.
+
+    Attributes
+    ----------
+    max_epochs, max_evaluations : int
+        The second is for L-BFGS, to which an iteration is an epoch.
+    patience, tol, is_relative
+        Those of the `StoppingRule`.
     method : {None, "split", "cv", "pocket"}
         No rows, a share ``fraction`` of its own, ``n_folds`` folds, or the perceptron's
-        watch on its training rows.
-    watches : {"loss", "score"} or callable
+        training rows.
+    monitor : {"loss", "score"} or callable
         The score is accuracy or R². A callable maps (layers, X, y, weights) to a score.
     threshold : float or None
         The output above which a classifier's unit is on. None is a regressor.
@@ -87,8 +151,13 @@ class Stopping:
         which check t has the share (a + 1) / (a + t): about the last 1 / a of the run.
     """
 
+    max_epochs: int
+    max_evaluations: int = 0
+    patience: float = math.inf
+    tol: float = 0.0
+    is_relative: bool = False
     method: Literal["split", "cv", "pocket"] | None = None
-    watches: Literal["loss", "score"] | Callable[..., float] = "loss"
+    monitor: Literal["loss", "score"] | Callable[..., float] = "loss"
     threshold: float | None = None
     interval: int = 1
     fraction: float = 0.1
@@ -96,100 +165,43 @@ class Stopping:
     restores_best: bool = True
     averaging: float | None = None
 
+    def rule(self) -> StoppingRule:
+        """Return a fresh count of the epochs without a gain."""
+        return StoppingRule(
+            self.patience,
+            self.tol,
+            is_relative=self.is_relative,
+            accepts_ties=not self.is_relative,
+        )
+
 
 @dataclass(frozen=True)
-class Recipe:
-    """How to train the networks of one fit.
+class Settings:
+    """How to train the networks of one fit."""
 
-    Attributes
-    ----------
-    rule : dict
-        The arguments of the compiled ``Rule``.
-    rate : float or callable
-        A callable maps (X, rows, weights) to a member's rate.
-    lbfgs : dict or None
-        SciPy's options, if L-BFGS takes the place of the epochs.
-    is_partial : bool
-        Whether this is one call of ``partial_fit``.
-    """
+    architecture: Architecture
+    optimiser: Optimiser
+    stopping: Stopping
+    start: Start = Start(0.0)
 
-    wiring: Wiring
-    rule: dict[str, Any]
-    rate: float | Callable[[Any, np.ndarray, np.ndarray | None], float]
-    max_epochs: int
-    start: Start = Start()
-    stopping: Stopping = Stopping()
-    lbfgs: dict[str, float] | None = None
-    is_partial: bool = False
+    @property
+    def is_lbfgs(self) -> bool:
+        """Whether SciPy's L-BFGS takes the place of the epochs."""
+        return self.optimiser.solver == "lbfgs"
 
     @property
     def epoch_limit(self) -> int | None:
         """``max_epochs`` if reaching it is a failure, or None if that is what was asked."""
-        stops = self.rule.get("patience", np.inf) < np.inf or self.lbfgs is not None
-        is_limit = not self.is_partial and (stops or self.stopping.method == "pocket")
-        return self.max_epochs if is_limit else None
+        stopping = self.stopping
+        can_end = stopping.patience < math.inf or stopping.method == "pocket"
+        return stopping.max_epochs if can_end or self.is_lbfgs else None
 
     def network(self, n_features: int) -> Network:
         """Lay the network out on that many features."""
-        return self.wiring.network(n_features, self.start.input_scales is not None)
+        return self.architecture.network(
+            n_features, self.start.input_scales is not None
+        )
 
-
-@dataclass(frozen=True)
-class Checkpoint:
-    """What, beside its weights, lets a network go on exactly where it stopped.
-
-    Attributes
-    ----------
-    moments : list of list of ndarray
-        Nothing, the velocities, or Adam's two moments, each as coefs + intercepts.
-    counters : tuple
-        The generator's state and Adam's bias corrections.
-    checksum : int
-        Of the weights that the moments belong to.
-    best_loss : float
-        The lowest training loss; infinite if validation rows were watched instead.
-    """
-
-    seed: int
-    moments: list[list[np.ndarray]]
-    counters: tuple[int, float, float]
-    checksum: int
-    epochs: int
-    rows_seen: int
-    best_loss: float
-    stalled_epochs: int
-    rate_factor: float
-
-
-def checksum(layers: Layers) -> int:
-    """Fingerprint weights, to tell later whether the user has replaced them."""
-    total = 0
-    for array in (*layers[0], *layers[1]):
-        total = zlib.crc32(np.ascontiguousarray(array, np.float32).data, total)
-    return total
-
-
-@dataclass
-class History:
-    """The validation losses and scores of one network, and its best epoch from 1."""
-
-    losses: list[float] = field(default_factory=list)
-    scores: list[float] = field(default_factory=list)
-    best_epoch: int = 0
-    best_score: float = -np.inf
-
-
-@dataclass(frozen=True)
-class Trained:
-    """One trained network. ``folds`` are the histories of k-fold stopping."""
-
-    layers: Layers
-    stop_reason: str
-    n_epochs: int
-    loss_curve: list[float]
-    n_rows: int
-    rate: float
-    checkpoint: Checkpoint | None = None
-    history: History | None = None
-    folds: Sequence[History] = ()
-    explosion: str | None = None
+    def stopped_by(self, **changes: Any) -> "Settings":
+        """Return these settings with some fields of ``stopping`` changed."""
+        return replace(self, stopping=replace(self.stopping, **changes))

@@ -11,7 +11,7 @@ from .._core.training import train
 
 
 @contextmanager
-def lone_trainer(learner: Learner) -> Iterator[Callable[[], None]]:
+def sharded_steps(learner: Learner) -> Iterator[Callable[[], None]]:
     """Yield a call that trains the learner for a while: on threads, if it is large."""
     if (n_shards := count_shards(learner)) < 2:
         yield lambda: train(learner)

@@ -1,202 +1,130 @@
-"""Training a whole plan of networks on one shared X."""
+"""The trainer: every network that an estimator fits goes through `train_task`."""
 
 import math
 import time
 import warnings
 from collections.abc import Callable, Sequence
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import replace
 from functools import partial
 from statistics import mean
-from typing import Any
 
-from sklearn.exceptions import ConvergenceWarning
-
-from .._base.folds import k_folds, restrict
-from .._base.parallel import Progress, count_workers, run_tasks
+from .._base.folds import make_folds, restrict
+from .._base.parallel import Progress, run_tasks
 from .._base.plan import Member
-from .._core.learner import Rule
 from .._core.training import train, train_side_by_side
-from .data import TrainingData
-from .grouping import Group, form_groups
+from .examples import Examples
+from .grouping import Task, make_tasks
 from .lbfgs import train_by_lbfgs
-from .run import Resume, Run, training_rows
-from .settings import History, Recipe, Trained
-from .sharding import lone_trainer
+from .results import History, Trained
+from .run import Rules, Run, training_rows
+from .sharding import sharded_steps
+
+Step = Callable[[], None]  # one call of a kernel, of some tens of milliseconds
 
 
-def train_plan(
-    recipe: Recipe,
-    data: TrainingData,
-    plan: Sequence[Member],
-    n_jobs: int | None = None,
-    verbose: int = 0,
+def train_tasks(
+    examples: Examples, tasks: Sequence[Task], n_jobs: int | None, progress: Progress
 ) -> list[Trained]:
-    """Train every member. The result does not depend on ``n_jobs``."""
-    groups = form_groups(recipe, data, plan, count_workers(n_jobs))
-    with Progress(len(plan) * recipe.max_epochs, "epoch", verbose) as progress:
-        results = run_tasks(
-            _train_group,
-            (recipe, data),
-            groups,
-            n_jobs,
-            progress,
-            size=lambda group: len(group.members) * recipe.max_epochs,
-        )
-    return [trained for group in results for trained in group]
-
-
-def train_alone(
-    recipe: Recipe, data: TrainingData, seed: int, resume: Resume | None, verbose: int
-) -> Trained:
-    """Train one network, which on Ctrl-C keeps what it has learnt."""
-    member = Member(seed)
-    with Progress(recipe.max_epochs, "epoch", verbose) as progress:
-        folds = _cross_validate(recipe, data, member, progress)
-        run = _start(recipe, data, member, folds, None, resume)
-        if recipe.lbfgs is not None:
-            return train_by_lbfgs(run, progress)
-        try:
-            with lone_trainer(run.learner) as step:
-                _run_to_the_end([run], step, progress, recipe.max_epochs)
-        except KeyboardInterrupt:
-            warnings.warn("Training interrupted by user.", stacklevel=2)
-            run.stop("interrupted")
-    return _finish(run, folds)
-
-
-def train_member(
-    recipe: Recipe,
-    data: TrainingData,
-    member: Member,
-    progress: Progress,
-    seconds: float = math.inf,
-) -> Trained:
-    """Train one member of a plan whose recipes differ, for at most ``seconds``.
-
-    In the second half of that time the rate falls to 0, as at the end of a schedule.
-    """
-    deadline = time.monotonic() + seconds
-    run, reported = Run(recipe, data, member, recipe.max_epochs), 0
-    while run.is_running:
-        train(run.learner)
-        run.settle()
-        if (left := deadline - time.monotonic()) < seconds / 2 and run.is_running:
-            run.learner.rate_factor = 2 * max(left, 0) / seconds
-            if left <= 0:
-                run.run_out_of_time()
-        done = run.learner.epoch if run.is_running else recipe.max_epochs
-        progress.advance(done - reported)
-        reported = done
-    return run.result()
-
-
-def _train_group(
-    shared: tuple[Recipe, TrainingData], group: Group, progress: Progress
-) -> list[Trained]:
-    recipe, data = shared
-    rules: dict[Any, Rule] | None = {} if group.side_by_side else None
-    folds = [_cross_validate(recipe, data, one, progress) for one in group.members]
-    runs = [
-        _start(recipe, data, member, own, rules)
-        for member, own in zip(group.members, folds, strict=True)
-    ]
-    if recipe.lbfgs is not None:
-        return [train_by_lbfgs(run, progress) for run in runs]
-    learners = [run.learner for run in runs]
-    step = (
-        partial(train_side_by_side, learners)
-        if group.side_by_side
-        else partial(train, *learners)
+    """Train the members of all the tasks. The result does not depend on ``n_jobs``."""
+    n_jobs = n_jobs if len(tasks) > 1 else 1  # sending one task away gains nothing
+    results = run_tasks(
+        train_task, examples, tasks, n_jobs, progress, lambda task: task.n_epochs
     )
-    _run_to_the_end(runs, step, progress, recipe.max_epochs)
+    return [trained for task in results for trained in task]
+
+
+def train_task(examples: Examples, task: Task, progress: Progress) -> list[Trained]:
+    """Train one task's members on this thread."""
+    deadline = time.monotonic() + task.seconds
+    rules: Rules | None = {} if task.side_by_side else None
+    folds = [_cross_validate(examples, task, one, progress) for one in task.members]
+    runs = [
+        _start(examples, task, member, own, rules)
+        for member, own in zip(task.members, folds, strict=True)
+    ]
+    if task.settings.is_lbfgs:
+        return [train_by_lbfgs(run, progress) for run in runs]
+    try:
+        with _steps(task, runs) as step:
+            _run_to_the_end(task, runs, step, deadline, progress)
+    except KeyboardInterrupt:
+        if not task.is_standalone:
+            raise
+        warnings.warn("Training interrupted by user.", stacklevel=2)
+        runs[0].stop("interrupted")
     return list(map(_finish, runs, folds))
 
 
+def _steps(task: Task, runs: list[Run]) -> AbstractContextManager[Step]:
+    learners = [run.learner for run in runs]
+    if task.is_standalone:
+        return sharded_steps(*learners)
+    if task.side_by_side:
+        return nullcontext(partial(train_side_by_side, learners))
+    return nullcontext(partial(train, *learners))
+
+
 def _run_to_the_end(
-    runs: list[Run], step: Callable[[], None], progress: Progress, planned_epochs: int
+    task: Task, runs: list[Run], step: Step, deadline: float, progress: Progress
 ) -> None:
-    reported = 0
+    planned, reported = task.settings.stopping.max_epochs, 0
     while running := [run for run in runs if run.is_running]:
         step()
         for run in running:
             run.settle()
-        done = sum(
-            run.learner.epoch if run.is_running else planned_epochs for run in runs
-        )
+            if (left := deadline - time.monotonic()) < task.seconds / 2:
+                run.wind_down(2 * left / task.seconds)
+        done = sum(run.learner.epoch if run.is_running else planned for run in runs)
         progress.advance(done - reported)
         reported = done
 
 
 def _cross_validate(
-    recipe: Recipe, data: TrainingData, member: Member, progress: Progress
+    examples: Examples, task: Task, member: Member, progress: Progress
 ) -> list[History]:
     """Train the member's folds as one plan, if it stops by k folds."""
-    if recipe.stopping.method != "cv":
+    stopping = task.settings.stopping
+    if stopping.method != "cv" or (selection := member.select()).held_out is not None:
         return []
-    selection = member.select()
-    if selection.held_out is not None:
-        return []
-    rows = training_rows(data, selection)
-    if data.splits is None:
-        n_folds = recipe.stopping.n_folds
-        splits = k_folds(rows, n_folds, member.seed, data.strata, data.groups)
+    rows = training_rows(examples, selection)
+    if examples.folds is None:
+        folds = make_folds(examples.data, rows, stopping.n_folds, member.seed)
     else:
-        splits = restrict(data.splits, rows)
+        folds = restrict(examples.folds, rows)
     plan = [
         Member(
             member.seed,
             replace(selection, rows=train_rows, held_out=held_out),
             f"fold {i} of {member.name}",
         )
-        for i, (train_rows, held_out) in enumerate(splits)
+        for i, (train_rows, held_out) in enumerate(folds)
     ]
     return [
         trained.history
-        for group in form_groups(recipe, data, plan, 1)
-        for trained in _train_group((recipe, data), group, progress.quiet())
+        for own in make_tasks(task.settings, examples, plan, 1)
+        for trained in train_task(examples, own, progress.quiet())
         if trained.history is not None
     ]
 
 
 def _start(
-    recipe: Recipe,
-    data: TrainingData,
+    examples: Examples,
+    task: Task,
     member: Member,
     folds: list[History],
-    rules: dict[Any, Rule] | None,
-    resume: Resume | None = None,
+    rules: Rules | None,
 ) -> Run:
-    if not folds:
-        return Run(recipe, data, member, recipe.max_epochs, rules, resume)
-    # After k folds: afresh on all rows, for just the mean of their best epochs.
-    recipe = replace(recipe, rule=recipe.rule | {"patience": math.inf})
-    n_epochs = round(mean(fold.best_epoch for fold in folds))
-    return Run(recipe, data, member, n_epochs, rules)
+    settings, n_epochs = task.settings, task.settings.stopping.max_epochs
+    if folds:  # afresh on all rows, for just the mean of their best epochs
+        settings = settings.stopped_by(patience=math.inf)
+        n_epochs = round(mean(fold.best_epoch for fold in folds))
+    return Run(settings, examples, member, n_epochs, rules, task.resume)
 
 
 def _finish(run: Run, folds: list[History]) -> Trained:
-    trained = run.result()
-    ran_out = any(fold.best_epoch == run.recipe.max_epochs for fold in folds)
+    trained, max_epochs = run.result(), run.settings.stopping.max_epochs
+    ran_out = any(fold.best_epoch == max_epochs for fold in folds)
     if folds and trained.stop_reason == "max_iter" and not ran_out:
         return replace(trained, folds=folds, stop_reason="cv")
     return replace(trained, folds=folds)
-
-
-def warn_of_trouble(results: Sequence[Trained], max_iter: int | None) -> None:
-    """Give at most one warning of each kind, however many members earn it.
-
-    ``max_iter`` is None where reaching it is no failure.
-    """
-    if explosions := [one.explosion for one in results if one.explosion]:
-        others = f" So did {len(explosions) - 1} more." * (len(explosions) > 1)
-        warnings.warn(explosions[0] + others, RuntimeWarning, stacklevel=4)
-    unfinished = [one for one in results if one.stop_reason == "max_iter"]
-    if unfinished and max_iter is not None:
-        among = f" for {len(unfinished)} of {len(results)} members" * (len(results) > 1)
-        warnings.warn(
-            f"Maximum iterations ({max_iter}) reached and the "
-            f"optimization hasn't converged yet{among}. Standardise the data or raise "
-            "max_iter.",
-            ConvergenceWarning,
-            stacklevel=4,
-        )

@@ -97,10 +97,10 @@ def _contributions(model: Any, X: Any) -> Any:
     predict_members = require(
         model, "predict_members", "members that are averaged or boosted"
     )
-    if not hasattr(model, "_convene"):
+    if not hasattr(model, "_members_and_rows"):
         return predict_members(X)
-    panel, X = model._convene(X)
-    return panel.each(panel.contribution(model._combine), X)
+    members, X = model._members_and_rows(X)
+    return members.each(members.contribution(model._combine), X)
 
 
 def margins(

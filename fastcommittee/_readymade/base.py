@@ -2,9 +2,9 @@
 
 import math
 import time
-from abc import ABC, abstractmethod
+from abc import abstractmethod
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -14,23 +14,22 @@ from sklearn.utils.validation import check_is_fitted
 
 from .._base import constraints as allow
 from .._base.arguments import refuse_masked
-from .._base.estimator import Estimator, fitting, member_seeds
-from .._base.folds import Split
-from .._base.validation import (
-    Validation,
-    as_output,
-    check_groups,
-    check_target,
-    check_weights,
-    given_validation,
-    present_rows,
-    row_blocks,
-)
-from .._networks.outputs import network_outputs
+from .._base.data import Supervised, TrainingData
+from .._base.estimator import fitting, member_seeds
+from .._base.folds import Split, given_folds, make_folds, restrict
+from .._base.stored import expect, expect_members
+from .._base.validation import as_output
+from .._networks.members import NetworkMembers, NetworkTrainer
 from .._networks.settings import Layers
-from .._tables.encoder import CATEGORICAL_FEATURES, TableEncoder
-from .._tables.reading import Table, gaps_among
-from .._tables.target_means import Lesson
+from .._tables.encoder import (
+    CATEGORICAL_FEATURES,
+    TableEncoder,
+    encoding_of,
+    fit_on_folds,
+)
+from .._tables.encoding import Encoding
+from .._tables.reading import Table, missing_among
+from .out_of_fold import OutOfFold, out_of_fold, row_size
 from .settings import (
     Sizes,
     Style,
@@ -39,7 +38,7 @@ from .settings import (
     choose_members,
     choose_sizes,
 )
-from .training import Workshop, given_folds, own_folds
+from .training import Fold, plan_member, train_in_rounds
 
 TRAINING_SHARE = 0.8  # of what is left of max_time; the rest is for the held-out rows
 
@@ -84,25 +83,7 @@ ATTRIBUTES = """
         Their names, if X had them."""
 
 
-@dataclass(frozen=True)
-class OutOfFold:
-    """The training rows that some member held out, and those members' outputs.
-
-    ``rows`` index ``inputs``, the encoded table; the other arrays are by ``rows``. The
-    ``weights`` are the user's, and the ``loss_weights`` include the classes'.
-    """
-
-    inputs: np.ndarray
-    rows: np.ndarray
-    mean: np.ndarray
-    variance: np.ndarray
-    y: np.ndarray
-    weights: np.ndarray | None
-    loss_weights: np.ndarray | None
-    groups: np.ndarray | None
-
-
-class ReadyCommittee(Estimator, ABC):
+class ReadyCommittee(Supervised):
     """Networks on k folds of an encoded table, each stopped on its own fold."""
 
     _styles: ClassVar[tuple[Style, ...]]
@@ -121,22 +102,26 @@ class ReadyCommittee(Estimator, ABC):
     }
     # Without this an outer cross-validation would keep its groups from the inner folds.
     __metadata_request__fit: ClassVar = {"groups": True}
+    _drops_absent_rows = True
+
+    encoder_: TableEncoder
+    estimators_: list[Any]
+    n_iter_: int
+    stop_reason_: str
+    oof_prediction_: np.ndarray
+    oof_score_: float
 
     @abstractmethod
-    def _learn_targets(self, y: np.ndarray, weights: np.ndarray | None) -> np.ndarray:
-        """Note what a fit needs to know of y, and return the targets of a `Lesson`."""
+    def _encoder_targets(self, data: TrainingData) -> np.ndarray:
+        """Return rows x standardised targets, for the encoder to learn from."""
 
     @abstractmethod
-    def _member_targets(self, y: np.ndarray) -> np.ndarray:
-        """Return y as the members train on it."""
-
-    @abstractmethod
-    def _template(self) -> Any:
-        """Return an unfitted member."""
+    def _trainer(self, data: TrainingData) -> NetworkTrainer:
+        """Prepare to train networks on the encoded rows."""
 
     @abstractmethod
     def _learn_uncertainty(
-        self, held: OutOfFold, seed: int, deadline: float
+        self, data: TrainingData, held: OutOfFold, seed: int, deadline: float
     ) -> np.ndarray:
         """Learn from the held-out rows, set ``oof_score_`` and return their predictions."""
 
@@ -161,9 +146,9 @@ class ReadyCommittee(Estimator, ABC):
         Parameters
         ----------
         X : array-like or data frame of shape (n_samples, n_features)
-            The table as it is: text, dates, gaps and any scales are fine.
+            The table as it is: text, dates, missing values and any scales are fine.
         y : array-like of shape (n_samples,), or (n_samples, n_outputs) for regression
-            The targets, without gaps.
+            The targets, of which none may be missing.
         sample_weight : array-like of shape (n_samples,), default=None
             A row of weight 0 is an absent row.
         X_val, y_val, sample_weight_val : array-like, default=None
@@ -179,113 +164,78 @@ class ReadyCommittee(Estimator, ABC):
         """
         deadline = time.monotonic() + (self.max_time or math.inf)
         self._forget()
-        table = Table(X)
-        y = self._check_targets(y, table.n_rows, "y")
-        if (weights := check_weights(sample_weight, len(y))) is not None:
-            weights = weights / weights.max()
-        groups = _group_codes(groups, len(y))
-        present = present_rows(weights, len(y))
-        fold_seed, last_seed, member_seed = member_seeds(self.random_state, 3)
-        folds = self._folds(X, y, groups, present, fold_seed)
-        y, weights, groups = (_take(one, present) for one in (y, weights, groups))
-        inputs = self._learn_encoding(table, present, y, weights, groups, folds)
-        given = self._encode_validation(
-            given_validation(X_val, y_val, sample_weight_val)
+        groups = _group_codes(groups)
+        data = self._training_data(
+            X, y, sample_weight, X_val, y_val, sample_weight_val, groups
         )
-        shop = self._workshop(inputs, y, weights, given, folds)
-        self._train_members(shop, member_seed, deadline)
-        held = self._hold_out(shop, y, groups)
-        predictions = self._learn_uncertainty(held, last_seed, deadline)
-        self.oof_prediction_ = np.full((table.n_rows, *predictions.shape[1:]), np.nan)
-        self.oof_prediction_[present[held.rows]] = predictions
+        if data.weights is not None:
+            data = replace(data, weights=data.relative_weights)
+        fold_seed, noise_seed, member_seed = member_seeds(self.random_state, 3)
+        splits = self._splits(data, fold_seed, X, y, groups)
+        data = self._encode(data, splits)
+        folds = _with_inputs(splits, encoding_of(self.encoder_))
+        self._train_members(data, folds, member_seed, deadline)
+        held = out_of_fold(self._members(), data, folds)
+        predictions = self._learn_uncertainty(data, held, noise_seed, deadline)
+        by_row = np.full((len(data), *predictions.shape[1:]), np.nan)
+        by_row[held.rows] = predictions
+        self.oof_prediction_ = data.to_all_rows(by_row, np.nan)
         return self
 
-    def _check_targets(self, y: Any, n_rows: int, name: str) -> np.ndarray:
+    def _check_X(self, X: Any, *, reset: bool) -> Table:
+        return Table(X)
+
+    def _check_y(self, y: Any, name: str) -> np.ndarray:
         refuse_masked(**{name: y})
-        if y is not None and (gaps := gaps_among(y)).any():
+        if y is not None and (missing := missing_among(y)).any():
             raise ValueError(
-                f"Input {name} contains NaN or another gap in {gaps.sum()} of its rows, "
-                f"first in row {gaps.argmax()}. Drop the rows that have no target."
+                f"Input {name} contains NaN or another missing value in {missing.sum()} of "
+                f"its rows, first in row {missing.argmax()}. Drop the rows that have no target."
             )
-        # Without gaps, a nullable column has a plain type. scikit-learn would take float.
-        y = check_target(self, np.asarray(y) if hasattr(y, "to_numpy") else y)
+        # A full nullable column has a plain type. scikit-learn would take float.
+        y = super()._check_y(np.asarray(y) if hasattr(y, "to_numpy") else y, name)
         if y.dtype == object and not any(isinstance(one, str) for one in y.flat):
             y = np.array(y.tolist())
-        if len(y) != n_rows:
-            raise ValueError(
-                "Found input variables with inconsistent numbers of samples: the table "
-                f"has {n_rows} rows and {name} has {len(y)}."
-            )
         return y
 
     def _n_members(self, n_rows: int) -> int:
         is_auto = isinstance(self.n_estimators, str)
         return choose_members(n_rows) if is_auto else int(self.n_estimators)
 
-    def _folds(
-        self, X: Any, y: np.ndarray, groups: Any, present: np.ndarray, seed: int
-    ) -> list[Split]:
-        if isinstance(self.cv, str):
-            n_folds = choose_folds(self._n_members(len(present)))
-        elif isinstance(self.cv, int | np.integer):
-            n_folds = int(self.cv)
-        else:
-            return given_folds(self.cv, X, y, groups, present)
-        strata = y[present] if is_classifier(self) else None
-        return own_folds(len(present), n_folds, seed, strata, _take(groups, present))
-
-    def _learn_encoding(
-        self,
-        table: Table,
-        present: np.ndarray,
-        y: np.ndarray,
-        weights: np.ndarray | None,
-        groups: np.ndarray | None,
-        folds: list[Split],
-    ) -> np.ndarray:
-        """Encode the training rows. Each fold learns from its own rows' targets alone."""
-        targets = self._learn_targets(y, weights)
-        n_bins = choose_bins(len(y), table.n_columns, is_classifier(self))
-        self.encoder_ = encoder = TableEncoder(self.categorical_features, n_bins=n_bins)
-        parsed = encoder._learn(table, None if len(y) == table.n_rows else present)
-        lesson = Lesson(
-            targets, np.ones(len(y)) if weights is None else weights, groups
+    def _splits(self, data: TrainingData, seed: int, *given: Any) -> list[Split]:
+        """Resolve ``cv``. A splitter of the user's gets the ``given`` X, y and groups."""
+        if not isinstance(self.cv, str | int | np.integer):
+            return _among_kept(given_folds(self.cv, *given), data)
+        is_auto = isinstance(self.cv, str)
+        n_folds = choose_folds(self._n_members(len(data))) if is_auto else int(self.cv)
+        if splits := make_folds(data, data.present, n_folds, seed, adapts=True):
+            return splits
+        found = (
+            f"n_samples={len(data)}" if len(data) < 2 else "all rows are in one group"
         )
-        teaching = [rows for rows, _ in folds]
-        encoder._learn_steps(parsed, lesson, teaching)
-        encoder._learn_means(parsed, lesson, teaching)
-        inputs = encoder._encode(parsed)
-        encoder._cross_fit(inputs, parsed, lesson, teaching)
+        raise ValueError(
+            f"Each member needs rows to train on and rows to stop on, but {found}. "
+            "Rows of weight 0 do not count."
+        )
+
+    def _encode(self, data: TrainingData, splits: list[Split]) -> TrainingData:
+        """Fit the encoder, and return the data with float32 matrices for its tables."""
+        table, given = data.X, data.validation
+        n_bins = choose_bins(len(data), table.n_columns, is_classifier(self))
+        self.encoder_ = encoder = TableEncoder(self.categorical_features, n_bins=n_bins)
+        targets = TrainingData(
+            None, self._encoder_targets(data), data.weights, data.groups
+        )
+        inputs = fit_on_folds(encoder, table, targets, [rows for rows, _ in splits])
         self.n_features_in_ = encoder.n_features_in_
         if hasattr(encoder, "feature_names_in_"):
             self.feature_names_in_ = encoder.feature_names_in_
-        return inputs
-
-    def _encode_validation(self, given: Validation | None) -> Validation | None:
-        if given is None:
-            return None
-        inputs = self.encoder_._encode(
-            self.encoder_._read(given.X, type(self).__name__)
-        )
-        y = self._check_targets(given.y, len(inputs), "y_val")
-        return replace(given, X=inputs, y=self._member_targets(y))
-
-    def _workshop(
-        self,
-        inputs: np.ndarray,
-        y: np.ndarray,
-        weights: np.ndarray | None,
-        given: Validation | None,
-        folds: list[Split],
-    ) -> Workshop:
-        template = self._template()
-        data = template._prepare(inputs, self._member_targets(y), weights, given)
-        encoder = self.encoder_
-        own = [
-            (encoder._mean_outputs(k), encoder._step_outputs(k))
-            for k in range(len(folds))
-        ]
-        return Workshop(template, data, folds, encoder._bins(), own)
+        if given is not None:
+            encoding = encoding_of(encoder)
+            given = replace(
+                given, X=encoding.encode(encoding.read(given.X, type(self).__name__))
+            )
+        return replace(data, X=inputs, validation=given)
 
     def _sizes(self, n_rows: int) -> Sizes:
         """Choose from the data's shape whatever the user left to us."""
@@ -297,68 +247,45 @@ class ReadyCommittee(Estimator, ABC):
             sizes = replace(sizes, n_epochs=int(self.max_iter))
         return sizes
 
-    def _train_members(self, shop: Workshop, seed: int, deadline: float) -> None:
-        n_folds, seats = len(shop.folds), []
-        n_members = max(self._n_members(shop.data.train.inputs.n_rows), n_folds)
-        n_rows = max(len(rows) for rows, _ in shop.folds)
-        sizes = self._sizes(n_rows)
-        for i, own_seed in enumerate(member_seeds(seed, n_members)):
+    def _train_members(
+        self, data: TrainingData, folds: list[Fold], seed: int, deadline: float
+    ) -> None:
+        k, n_rows = len(folds), max(len(fold.rows) for fold in folds)
+        sizes, plan = self._sizes(n_rows), []
+        for i, own_seed in enumerate(
+            member_seeds(seed, max(self._n_members(len(data)), k))
+        ):
             # Each round of the folds mixes the styles, and each fold meets them in turn.
-            style = self._styles[(i // n_folds + i % n_folds) % len(self._styles)]
-            seats.append(shop.seat(i, own_seed, style.for_rows(n_rows), sizes))
+            style = self._styles[(i // k + i % k) % len(self._styles)].for_rows(n_rows)
+            plan.append(plan_member(folds[i % k], i, own_seed, style, sizes))
+        trainer = self._trainer(data)
         if deadline < math.inf:
             deadline -= (1 - TRAINING_SHARE) * (deadline - time.monotonic())
-        self.estimators_ = shop.train(seats, deadline, self.n_jobs, self.verbose)
+        self.estimators_ = train_in_rounds(trainer, plan, k, deadline, self.verbose)
         self.n_iter_ = max(member.n_iter_ for member in self.estimators_)
         reasons = {member.stop_reason_ for member in self.estimators_}
-        if len(self.estimators_) < len(seats) or "max_time" in reasons:
+        if len(self.estimators_) < len(plan) or "max_time" in reasons:
             reasons = {"max_time"}
         self.stop_reason_ = reasons.pop() if len(reasons) == 1 else "max_iter"
 
-    def _hold_out(self, shop: Workshop, y: np.ndarray, groups: Any) -> OutOfFold:
-        """Ask each fold's members about the rows that they did not train on."""
-        train, layers = shop.data.train, self._layers()
-        inputs, counts = train.inputs.matrix, np.zeros(len(y))
-        sums, squares = np.zeros((2, len(y), len(layers[0][1][-1])))
-        for fold, (_, held_out) in enumerate(shop.folds):
-            own = layers[fold :: len(shop.folds)]
-            counts[held_out] += len(own)
-            for block in row_blocks(len(held_out), self._row_size()):
-                rows = held_out[block]
-                outputs = self._run(own, inputs[rows])
-                sums[rows] += outputs.sum(axis=0)
-                squares[rows] += (outputs**2).sum(axis=0)
-        rows = np.flatnonzero(counts)
-        mean = sums[rows] / counts[rows, np.newaxis]
-        variance = np.maximum(squares[rows] / counts[rows, np.newaxis] - mean**2, 0)
-        by_row = y, train.sample_weights, train.weights, groups
-        return OutOfFold(
-            inputs, rows, mean, variance, *(_take(v, rows) for v in by_row)
-        )
+    def _members(self) -> NetworkMembers:
+        return NetworkMembers(self.estimators_, n_jobs=self.n_jobs)
 
     def _layers(self) -> list[Layers]:
         """Return the members' weights, as they were trained."""
-        return [member._layers() for member in self.estimators_]
-
-    def _row_size(self) -> int:
-        """Size the blocks of rows, by the values that one row needs at a time."""
-        first = self.estimators_[0]
-        n_outputs = len(self.estimators_) * len(first.intercepts_[-1])
-        return max(n_outputs, first.n_features_in_ // 4)
-
-    def _run(self, layers: list[Layers], inputs: np.ndarray) -> np.ndarray:
-        """Return members x rows x units."""
-        wiring = self.estimators_[0]._wiring()
-        return network_outputs(
-            wiring, layers, inputs, averages=False, n_jobs=self.n_jobs
-        )
+        return self._members().layers()
 
     def _blocks(self, X: Any) -> Iterator[tuple[np.ndarray, np.ndarray]]:
-        """Yield blocks of encoded rows, each with all the members' outputs."""
+        """Yield blocks of encoded rows, each with members x rows x units."""
         check_is_fitted(self)
-        parsed, layers = self.encoder_._read(X, type(self).__name__), self._layers()
-        for inputs in self.encoder_._blocks(parsed, self._row_size()):
-            yield inputs, self._run(layers, inputs)
+        encoding, members, layers = (
+            encoding_of(self.encoder_),
+            self._members(),
+            self._layers(),
+        )
+        parsed = encoding.read(Table(X), type(self).__name__)
+        for inputs in encoding.blocks(parsed, row_size(layers)):
+            yield inputs, members.outputs(layers, inputs)
 
     def predict_members(self, X: Any) -> np.ndarray:
         """Return each member's own answer.
@@ -376,6 +303,17 @@ class ReadyCommittee(Estimator, ABC):
         answers = [self._answers(outputs) for _, outputs in self._blocks(X)]
         return as_output(np.concatenate(answers, axis=1), X)
 
+    def _check_stored(self) -> None:
+        super()._check_stored()
+        encoding = encoding_of(self.encoder_)
+        expect(
+            encoding.n_columns == self.n_features_in_, "its encoder reads other columns"
+        )
+        expect_members(self, encoding.width)
+        expect(
+            NetworkMembers.can_serve(self.estimators_), "the members differ in shape"
+        )
+
     def __sklearn_is_fitted__(self) -> bool:
         return hasattr(self, "oof_prediction_")
 
@@ -385,15 +323,35 @@ class ReadyCommittee(Estimator, ABC):
         return tags
 
 
-def _take(values: Any, rows: np.ndarray) -> Any:
-    return None if values is None else values[rows]
-
-
-def _group_codes(groups: Any, n_rows: int) -> np.ndarray | None:
-    if (checked := check_groups(groups, n_rows)) is None:
+def _group_codes(groups: Any) -> np.ndarray | None:
+    if groups is None:
         return None
-    if (gaps := gaps_among(groups)).any():
+    if (missing := missing_among(groups)).any():
         raise ValueError(
-            f"groups has a gap in row {gaps.argmax()}. Each row needs a group."
+            f"groups has a missing value in row {missing.argmax()}. Each row needs a group."
         )
-    return np.unique(checked, return_inverse=True)[1]
+    return np.unique(groups, return_inverse=True)[1].reshape(np.shape(groups))
+
+
+def _among_kept(splits: list[Split], data: TrainingData) -> list[Split]:
+    """Renumber splits of all the user's rows, for the rows that have weight."""
+    if any(np.isin(test, train).any() for train, test in splits):
+        raise ValueError("A split of cv holds out rows that it also trains on.")
+    kept = np.ones(len(data), bool) if data.kept is None else data.kept
+    places = np.cumsum(kept, dtype=np.int32) - 1
+    splits = restrict(splits, np.flatnonzero(kept))
+    return [(places[train], places[test]) for train, test in splits]
+
+
+def _with_inputs(splits: list[Split], encoding: Encoding) -> list[Fold]:
+    """Give each fold the shared inputs, and the means and steps learnt from its rows."""
+    shared, folds = encoding.is_bin, []
+    for k, (rows, held_out) in enumerate(splits):
+        means, steps = encoding.mean_outputs(k), encoding.step_outputs(k)
+        is_bin = np.append(shared, np.repeat([False, True], [len(means), len(steps)]))
+        features = np.concatenate(
+            [np.arange(len(shared)), means, steps], dtype=np.int32
+        )
+        is_all = len(features) == encoding.width
+        folds.append(Fold(rows, held_out, None if is_all else features, is_bin))
+    return folds

@@ -6,6 +6,8 @@ import numpy as np
 from scipy.optimize import minimize
 from scipy.special import log_softmax, softmax
 
+from .._base.stored import record
+
 SMALLEST = 1e-7  # float32 cannot tell 1 - p from 1 below this
 # Normal priors about "no change", so that a few rows cannot move it far.
 LOG_POWER_DEVIATION = 0.3
@@ -13,6 +15,7 @@ OFFSET_DEVIATION = 0.1
 MAX_VALUES = 1 << 21  # rows x classes that the fit looks at
 
 
+@record
 class Calibration(NamedTuple):
     """A power for all classes, and an offset for each."""
 

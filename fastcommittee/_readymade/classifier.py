@@ -4,23 +4,28 @@ import warnings
 from typing import Any, ClassVar
 
 import numpy as np
-from sklearn.base import ClassifierMixin
 
 from .._base import constraints as allow
+from .._base.data import TrainingData, take_rows
 from .._base.estimator import documented
-from .._base.validation import as_output, check_labels, encode_labels
+from .._base.stored import expect_array
+from .._base.targets import ClassTargets, class_weights, loss_weights
+from .._base.validation import as_output
 from .._ensembles.disagreement import mutual_information
+from .._networks.members import NetworkTrainer
 from .._networks.mlp_classifier import MLPClassifier
+from .._networks.outputs import class_probabilities
 from .._tables.categories import case_twins
-from .._tables.spelling import is_gap_word
+from .._tables.spelling import is_missing_word
 from .._tables.target_means import class_targets
-from .base import ATTRIBUTES, PARAMETERS, OutOfFold, ReadyCommittee
-from .calibration import calibrate
+from .base import ATTRIBUTES, PARAMETERS, ReadyCommittee
+from .calibration import Calibration, calibrate
+from .out_of_fold import OutOfFold
 from .settings import CLASS_STYLES
 
 
 @documented(parameters=PARAMETERS, attributes=ATTRIBUTES)
-class CommitteeClassifier(ClassifierMixin, ReadyCommittee):
+class CommitteeClassifier(ClassTargets, ReadyCommittee):
     """A committee of networks for a raw table, with calibrated probabilities.
 
     It needs no scaling, encoding or tuning.
@@ -57,6 +62,8 @@ class CommitteeClassifier(ClassifierMixin, ReadyCommittee):
         "class_weight": allow.CLASS_WEIGHT
     }
 
+    _calibration_: Calibration
+
     def __init__(
         self,
         n_estimators: int | str = "auto",
@@ -73,38 +80,34 @@ class CommitteeClassifier(ClassifierMixin, ReadyCommittee):
     ) -> None:
         self._keep_parameters(locals())
 
-    def _check_targets(self, y: Any, n_rows: int, name: str) -> np.ndarray:
-        y = super()._check_targets(y, n_rows, name)
-        if y.ndim != 1:
-            raise ValueError(
-                f"{name} must be one column of labels, but has shape {y.shape}."
-            )
-        check_labels(y, name)
-        return y
-
-    def _learn_targets(self, y: np.ndarray, weights: np.ndarray | None) -> np.ndarray:
-        self.classes_, codes = np.unique(y, return_inverse=True)
+    def _encoder_targets(self, data: TrainingData) -> np.ndarray:
         _warn_of_odd_labels(list(map(str, self.classes_)))
-        return class_targets(codes)
+        return class_targets(data.y)
 
-    def _member_targets(self, y: np.ndarray) -> np.ndarray:
-        return y
-
-    def _template(self) -> MLPClassifier:
-        return MLPClassifier(class_weight=self.class_weight)
+    def _trainer(self, data: TrainingData) -> NetworkTrainer:
+        return NetworkTrainer(
+            MLPClassifier(class_weight=self.class_weight), data, self.n_jobs
+        )
 
     def _answers(self, outputs: np.ndarray) -> np.ndarray:
-        return self.estimators_[0]._probabilities(outputs)
+        return class_probabilities(outputs, len(self.classes_))
 
     def _learn_uncertainty(
-        self, held: OutOfFold, seed: int, deadline: float
+        self, data: TrainingData, held: OutOfFold, seed: int, deadline: float
     ) -> np.ndarray:
-        raw, codes = self._answers(held.mean), encode_labels(held.y, self.classes_)
-        self._calibration_ = calibrate(raw, codes, held.loss_weights, seed)
+        raw, codes = self._answers(held.mean), data.y[held.rows]
+        weights = loss_weights(data, class_weights(self.class_weight, data))
+        self._calibration_ = calibrate(raw, codes, take_rows(weights, held.rows), seed)
         probabilities = self._calibration_.apply(raw)
         hits = probabilities.argmax(axis=1) == codes
-        self.oof_score_ = float(np.average(hits, weights=held.weights))
+        self.oof_score_ = float(
+            np.average(hits, weights=take_rows(data.weights, held.rows))
+        )
         return probabilities
+
+    def _check_stored(self) -> None:
+        super()._check_stored()
+        expect_array(self._calibration_.offsets, "offsets", "f", len(self.classes_))
 
     def predict_proba(self, X: Any) -> np.ndarray:
         """Predict probabilities: the members' mean, calibrated out of fold.
@@ -167,9 +170,11 @@ def _warn_of_odd_labels(labels: list[str]) -> None:
             stacklevel=6,
         )
     meant = {"none", "unknown", "missing", "-" if "+" in labels else ""}
-    if gaps := [one for one in labels if is_gap_word(one) and one.lower() not in meant]:
+    if words := [
+        one for one in labels if is_missing_word(one) and one.lower() not in meant
+    ]:
         warnings.warn(
-            f"y has the label {gaps[0]!r}, which is kept as a class. If it marks a gap, "
-            "drop those rows.",
+            f"y has the label {words[0]!r}, which is kept as a class. If it marks a missing "
+            "value, drop those rows.",
             stacklevel=6,
         )

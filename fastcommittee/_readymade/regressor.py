@@ -1,30 +1,35 @@
 """The ready-made committee for numbers."""
 
 import warnings
+from dataclasses import replace
 from typing import Any, ClassVar
 
 import numpy as np
-from sklearn.base import RegressorMixin
 from sklearn.metrics import r2_score
-from sklearn.utils import Tags
+from sklearn.utils import check_consistent_length
 from sklearn.utils.validation import check_is_fitted
 
 from .._base import constraints as allow
 from .._base.arguments import check_range
+from .._base.data import TrainingData, take_rows
 from .._base.estimator import documented
-from .._base.validation import as_output, check_numbers
+from .._base.stored import expect_array
+from .._base.targets import NumberTargets
+from .._base.validation import as_output
 from .._ensembles.disagreement import spread
+from .._networks.members import NetworkTrainer
 from .._networks.mlp_regressor import MLPRegressor
-from .._networks.settings import Layers
+from .._networks.settings import Layers, check_layers
+from .._tables.encoder import encoding_of
 from .._tables.target_means import number_targets
-from .base import ATTRIBUTES, PARAMETERS, OutOfFold, ReadyCommittee
-from .noise import learn_noise
+from .base import ATTRIBUTES, PARAMETERS, ReadyCommittee
+from .noise import Noise, learn_noise
+from .out_of_fold import OutOfFold
 from .settings import NUMBER_STYLES
-from .training import Workshop
 
 
 @documented(parameters=PARAMETERS, attributes=ATTRIBUTES)
-class CommitteeRegressor(RegressorMixin, ReadyCommittee):
+class CommitteeRegressor(NumberTargets, ReadyCommittee):
     """A committee of networks for a raw table, with deviations and intervals.
 
     It needs no scaling, encoding or tuning.
@@ -57,6 +62,11 @@ class CommitteeRegressor(RegressorMixin, ReadyCommittee):
 
     _styles: ClassVar = NUMBER_STYLES
 
+    _centre_: np.ndarray
+    _scale_: np.ndarray
+    _last_layers_: list[tuple[np.ndarray, np.ndarray]]
+    _noise_: Noise
+
     def __init__(
         self,
         n_estimators: int | str = "auto",
@@ -72,46 +82,41 @@ class CommitteeRegressor(RegressorMixin, ReadyCommittee):
     ) -> None:
         self._keep_parameters(locals())
 
-    def _check_targets(self, y: Any, n_rows: int, name: str) -> np.ndarray:
-        y = super()._check_targets(y, n_rows, name)
+    def _code_targets(self, y: np.ndarray, name: str) -> np.ndarray:
         if y.dtype.kind in "mM":
             raise ValueError(f"{name} holds dates or durations. Convert it to numbers.")
-        y = check_numbers(y)
+        y = super()._code_targets(y, name)
         check_range(y, name)
         return y
 
-    def _learn_targets(self, y: np.ndarray, weights: np.ndarray | None) -> np.ndarray:
-        columns = y.reshape(len(y), -1)
+    def _encoder_targets(self, data: TrainingData) -> np.ndarray:
+        return number_targets(data.y)
+
+    def _learn_scale(self, data: TrainingData) -> None:
+        columns, weights = data.y.reshape(len(data), -1), data.weights
         # From the first row, so that a constant's mean is exact.
         self._centre_ = columns[0] + np.average(columns - columns[0], 0, weights)
         deviations = np.sqrt(np.average((columns - self._centre_) ** 2, 0, weights))
         # Nearly weightless rows must stay within reach of float32 too.
         deviations = np.maximum(deviations, 1e-6 * np.ptp(columns, axis=0))
         self._scale_ = np.where(deviations > 0, deviations, np.finfo(np.float32).tiny)
-        return number_targets(y)
 
     def _standard(self, y: np.ndarray) -> np.ndarray:
         """Return y in standard units, as rows x outputs."""
-        y = y.reshape(len(y), -1)
-        if y.shape[1] != len(self._centre_):
-            raise ValueError(
-                f"The targets have {y.shape[1]} columns, but the model has "
-                f"{len(self._centre_)} outputs."
-            )
-        return (y - self._centre_) / self._scale_
+        return (y.reshape(len(y), -1) - self._centre_) / self._scale_
 
-    def _member_targets(self, y: np.ndarray) -> np.ndarray:
-        return _flat(self._standard(y))
+    def _trainer(self, data: TrainingData) -> NetworkTrainer:
+        self._learn_scale(data)
+        given = data.validation
+        given = given and replace(given, y=self._standard(given.y))
+        standard = replace(data, y=self._standard(data.y), validation=given)
+        return NetworkTrainer(MLPRegressor(), standard, self.n_jobs)
 
-    def _template(self) -> MLPRegressor:
-        return MLPRegressor()
-
-    def _train_members(self, shop: Workshop, seed: int, deadline: float) -> None:
+    def _to_user_units(self) -> None:
         """Give the members the user's units, and keep their last layers as trained.
 
         In float32 a member cannot tell 1.7e9 from 1.7e9 + 1, but the committee can.
         """
-        super()._train_members(shop, seed, deadline)
         self._last_layers_ = []
         for member in self.estimators_:
             coef, intercept = member.coefs_[-1], member.intercepts_[-1]
@@ -131,18 +136,27 @@ class CommitteeRegressor(RegressorMixin, ReadyCommittee):
         return _flat(outputs * self._scale_ + self._centre_)
 
     def _learn_uncertainty(
-        self, held: OutOfFold, seed: int, deadline: float
+        self, data: TrainingData, held: OutOfFold, seed: int, deadline: float
     ) -> np.ndarray:
-        residuals = self._standard(held.y) - held.mean
-        columns = np.flatnonzero(~self.encoder_._bins())
+        self._to_user_units()
+        y, weights = data.y[held.rows], take_rows(data.weights, held.rows)
+        columns = np.flatnonzero(~encoding_of(self.encoder_).is_bin)
+        residuals = self._standard(y) - held.mean
         self._noise_ = learn_noise(
-            held, residuals, columns, seed, deadline, self.n_jobs
+            data, held, residuals, columns, seed, deadline, self.n_jobs
         )
         predictions = self._answers(held.mean)
-        self.oof_score_ = float(
-            r2_score(held.y, predictions, sample_weight=held.weights)
-        )
+        self.oof_score_ = float(r2_score(y, predictions, sample_weight=weights))
         return predictions
+
+    def _check_stored(self) -> None:
+        super()._check_stored()
+        n_inputs, n_outputs = encoding_of(self.encoder_).width, self._n_targets_
+        for values in self._centre_, self._scale_:
+            expect_array(values, "a scale of the targets", "f", n_outputs)
+        for layers in self._layers():
+            check_layers(layers, n_inputs, n_outputs)
+        self._noise_.check_stored(n_inputs, n_outputs)
 
     def _moments(self, X: Any) -> np.ndarray:
         """Return the mean, the members' variance and s(x), each rows x outputs."""
@@ -209,7 +223,7 @@ class CommitteeRegressor(RegressorMixin, ReadyCommittee):
         bounds = self._noise_.bounds(coverage)
         if np.isinf(bounds).any():
             warnings.warn(
-                f"{len(self._noise_.scores)} held-out rows are too few to bound "
+                f"{len(self._noise_.conformity_scores)} held-out rows are too few to bound "
                 f"coverage={coverage}, so the intervals are endless. Lower the coverage.",
                 stacklevel=2,
             )
@@ -232,7 +246,9 @@ class CommitteeRegressor(RegressorMixin, ReadyCommittee):
             In the units of y, and summed over the outputs.
         """
         mean, std = self._normal(X)
-        z = (self._standard(self._check_targets(y, len(mean), "y")) - mean) / std
+        y = self._code_targets(self._check_y(y, "y"), "y")
+        check_consistent_length(mean, y)
+        z = (self._standard(y) - mean) / std
         logs = -(z**2 + np.log(2 * np.pi)) / 2 - np.log(std * self._scale_)
         return as_output(logs.sum(axis=1), X)
 
@@ -252,11 +268,6 @@ class CommitteeRegressor(RegressorMixin, ReadyCommittee):
         """
         blocks = [spread(outputs * self._scale_) for _, outputs in self._blocks(X)]
         return as_output(np.concatenate(blocks), X)
-
-    def __sklearn_tags__(self) -> Tags:
-        tags = super().__sklearn_tags__()
-        tags.target_tags.multi_output = True
-        return tags
 
 
 def _flat(values: np.ndarray) -> np.ndarray:

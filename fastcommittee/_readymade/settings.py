@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from .._networks.settings import Recipe, Start
+from .._networks.settings import Settings, Start
 
 INIT_RANGE = 0.25  # above Glorot's, which starts SiLU networks nearly linear
 WARMUP_STEPS = 50
@@ -16,9 +16,7 @@ PATIENCE = 0.3  # as a share of the epochs
 MAX_EPOCHS = 400
 MAX_BIN_INPUTS = 1024  # over all columns
 MAX_BIN_VALUES = 1 << 28  # over all rows too: 1 GiB
-MANY_ROWS = (
-    20_000  # past this, the rows themselves do more and more of the regularising
-)
+MANY_ROWS = 20_000  # past this, the rows themselves do more of the regularising
 
 
 @dataclass(frozen=True)
@@ -137,13 +135,13 @@ def member_parameters(style: Style, sizes: Sizes) -> dict[str, Any]:
     }
 
 
-def refined(recipe: Recipe, style: Style, is_bin: np.ndarray) -> Recipe:
+def refined(settings: Settings, style: Style, is_bin: np.ndarray) -> Settings:
     """Add what the MLPs have no parameter for. ``is_bin`` is a mask of the inputs."""
     scales = np.where(is_bin, style.bin_scale, style.value_scale).astype(np.float32)
     return replace(
-        recipe,
-        rule=recipe.rule
-        | {"scale_rate": style.scale_rate, "warmup_steps": WARMUP_STEPS},
+        settings.stopped_by(averaging=AVERAGING),
+        optimiser=replace(
+            settings.optimiser, scale_rate=style.scale_rate, warmup_steps=WARMUP_STEPS
+        ),
         start=Start(style.init_range, input_scales=scales, muted=is_bin),
-        stopping=replace(recipe.stopping, averaging=AVERAGING),
     )

@@ -15,7 +15,8 @@ from numpy.lib import format as npy
 from .. import __version__
 from .encoding import ARRAY_KINDS, FileEncoder
 from .file_decoding import FileDecoder
-from .names import FORMAT_VERSION, check_version, kind_of
+from .migrations import FORMAT_VERSION, check_version
+from .names import kind_of
 
 FORMAT = "fastcommittee"
 DOCUMENT = "model.json"
@@ -153,7 +154,8 @@ def _read_model(archive: zipfile.ZipFile) -> Any:
     ]
     if document["model"]["type"] != "estimator":
         raise ValueError("It holds no estimator.")
-    return FileDecoder(arrays, document["records"]).decode(document["model"])
+    decoder = FileDecoder(arrays, document["records"], document["format_version"])
+    return decoder.decode(document["model"])
 
 
 def _read_array(archive: zipfile.ZipFile, name: str) -> np.ndarray:

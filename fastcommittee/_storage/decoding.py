@@ -3,7 +3,8 @@
 from collections.abc import Sequence
 from typing import Any
 
-from .names import find_class
+from .migrations import migrate
+from .names import find_record
 
 
 def pick(items: Sequence[Any], index: Any) -> Any:
@@ -16,14 +17,15 @@ def pick(items: Sequence[Any], index: Any) -> Any:
 class Decoder:
     """Decodes what `Encoder` made. A record may refer only to those before it."""
 
-    def __init__(self, objects: Sequence[Any], records: Sequence[Any]) -> None:
-        self.objects = objects
+    def __init__(
+        self, objects: Sequence[Any], records: Sequence[Any], version: int
+    ) -> None:
+        self.objects, self.version = objects, version
         self.records: list[Any] = []
         for record in records:
-            cls = find_class("record", record["class"])
-            self.records.append(
-                self._make_record(cls, self.attributes(record["fields"]))
-            )
+            name = record["class"]
+            fields = migrate(name, self.attributes(record["fields"]), version)
+            self.records.append(self._make_record(find_record(name), fields))
 
     def attributes(self, nodes: dict[str, Any]) -> dict[str, Any]:
         """Decode named values."""

@@ -11,6 +11,7 @@ from typing import Any
 
 import numpy as np
 
+from .._base.stored import stored_attributes
 from .names import kind_of
 
 ARRAY_KINDS = "biufUSMm"
@@ -125,10 +126,14 @@ class FileEncoder(Encoder):
 
     def _estimator(self, model: Any, path: str) -> Any:
         names = parameter_names(type(model))
+        private = {*stored_attributes(type(model)), "_sklearn_output_config"}
+        # Public attributes that are not declared are the user's own, and are kept too.
         state = {
-            name: value for name, value in vars(model).items() if name not in names
+            name: value
+            for name, value in vars(model).items()
+            if name not in names and (name in private or not name.startswith("_"))
         }
-        requests = _metadata_requests(state.pop("_metadata_request", None))
+        requests = _metadata_requests(getattr(model, "_metadata_request", None))
         return {
             "type": "estimator",
             "class": type(model).__name__,

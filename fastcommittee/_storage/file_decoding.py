@@ -1,6 +1,5 @@
 """Decoding a model file, which unlike a pickle is not trusted."""
 
-import functools
 import types
 import typing
 from collections.abc import Sequence
@@ -9,9 +8,16 @@ from typing import Any
 import numpy as np
 from sklearn import config_context
 
-from .consistency import check_fitted_state
+from .._base.stored import (
+    InconsistencyError,
+    expect,
+    is_fitted_name,
+    stored_attributes,
+    type_hints,
+)
 from .decoding import Decoder
 from .encoding import field_names, parameter_names
+from .migrations import migrate_estimator
 from .names import find_class
 
 
@@ -36,35 +42,48 @@ class FileDecoder(Decoder):
         return super()._typed(node)
 
     def _make_record(self, cls: Any, fields: dict[str, Any]) -> Any:
-        _check_names(cls, fields, field_names(cls))
-        for name, hint in _hints(cls).items():
-            if name in fields and not conforms(fields[name], hint):
+        if odd := fields.keys() ^ set(field_names(cls)):
+            raise ValueError(
+                f"{cls.__name__} has missing or unknown entries: {sorted(odd)}."
+            )
+        for name, value in fields.items():
+            if not conforms(value, hint := type_hints(cls)[name]):
                 raise ValueError(f"{cls.__name__}.{name} is not a {hint}.")
         return cls(**fields)
 
     def _estimator(self, node: dict[str, Any]) -> Any:
         cls = find_class("estimator", node["class"])
-        _check_names(cls, node["parameters"], parameter_names(cls))
-        model = cls(**self.attributes(node["parameters"]))
-        for name, value in self.attributes(node["attributes"]).items():
-            is_fitted = name.endswith("_") and not name.startswith("__")
-            if not (is_fitted or name == "_sklearn_output_config") or hasattr(
-                cls, name
-            ):
+        state = self.attributes(node["parameters"] | node["attributes"])
+        state = migrate_estimator(cls, state, self.version)
+        model = cls(**{name: state.pop(name) for name in parameter_names(cls)})
+        for name, value in state.items():
+            is_allowed = is_fitted_name(name) or name == "_sklearn_output_config"
+            if not is_allowed or hasattr(cls, name):
                 raise ValueError(f"{cls.__name__} has no fitted attribute {name!r}.")
             setattr(model, name, value)
         for method, requests in node["requests"].items():
             with config_context(enable_metadata_routing=True):
                 getattr(model, f"set_{method}_request")(**requests)
-        check_fitted_state(model)
+        if any(map(is_fitted_name, state)):
+            _check_fitted(model)
         return model
 
 
-def _check_names(cls: type, given: dict[str, Any], expected: list[str]) -> None:
-    if odd := given.keys() ^ set(expected):
-        raise ValueError(
-            f"{cls.__name__} has missing or unknown entries: {sorted(odd)}."
-        )
+def _check_fitted(model: Any) -> None:
+    """Refuse an estimator that does not hold what its class declares."""
+    model._check_parameters()
+    try:
+        for name, hint in stored_attributes(type(model)).items():
+            if hasattr(model, name):
+                expect(
+                    conforms(getattr(model, name), hint), f"{name} has the wrong type"
+                )
+            else:
+                expect(typing.get_origin(hint) is typing.Annotated, f"it lacks {name}")
+        model._check_stored()
+    except InconsistencyError as fault:
+        name = type(model).__name__
+        raise ValueError(f"The {name} is inconsistent: {fault}.") from None
 
 
 def _random_state(state: dict[str, Any]) -> np.random.RandomState:
@@ -76,12 +95,11 @@ def _random_state(state: dict[str, Any]) -> np.random.RandomState:
     return random
 
 
-_hints = functools.cache(typing.get_type_hints)
-
-
 def conforms(value: Any, hint: Any) -> bool:
     """Tell whether a value is of an annotated type, as far as that can be seen."""
     origin, parts = typing.get_origin(hint), typing.get_args(hint)
+    if origin is typing.Annotated:
+        return conforms(value, parts[0])
     if origin in (types.UnionType, typing.Union):
         return any(conforms(value, part) for part in parts)
     if origin is typing.Literal:

@@ -4,13 +4,21 @@ from typing import Any
 
 from .decoding import Decoder
 from .encoding import Encoder
-from .names import FORMAT_VERSION, check_version, find_class
+from .migrations import FORMAT_VERSION, check_version, migrate_estimator
+from .names import find_class, kind_of
 
 
 def new_estimator(name: str) -> Any:
     """Make the empty estimator that a pickle then fills. Pickles call this by name."""
     cls = find_class("estimator", name)
     return cls.__new__(cls)
+
+
+def reduce(model: Any) -> tuple[Any, ...] | None:
+    """Tell pickle how to rebuild an estimator. A user's subclass goes by its own name."""
+    if kind_of(type(model)) != "estimator":
+        return None
+    return new_estimator, (type(model).__name__,), pickled_state(model)
 
 
 def pickled_state(model: Any) -> dict[str, Any]:
@@ -24,7 +32,9 @@ def pickled_state(model: Any) -> dict[str, Any]:
     }
 
 
-def unpickled_state(state: dict[str, Any]) -> dict[str, Any]:
-    """Return the attributes that `pickled_state` was given."""
-    check_version(state.get("format_version"))
-    return Decoder(state["objects"], state["records"]).attributes(state["attributes"])
+def unpickled_state(cls: type, state: dict[str, Any]) -> dict[str, Any]:
+    """Return the attributes that `pickled_state` was given, in the present version."""
+    check_version(version := state.get("format_version", 0))
+    decoder = Decoder(state["objects"], state["records"], version)
+    ours = next(base for base in cls.__mro__ if kind_of(base) == "estimator")
+    return migrate_estimator(ours, decoder.attributes(state["attributes"]), version)

@@ -5,8 +5,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from .._base.stored import expect, expect_array, record
 from .reading import Column, folded, spell_number
-from .spelling import is_gap_word, number_readings
+from .spelling import is_missing_word, number_readings
 
 # Among too many levels for all to have an indicator, one needs this many rows.
 COMMON = 10
@@ -14,6 +15,7 @@ COMMON = 10
 IDENTIFIER = 0.9
 
 
+@record
 @dataclass(frozen=True)
 class Levels:
     """What was learnt of some labels.
@@ -44,6 +46,15 @@ class Levels:
         shown = self.labels[: self.indicators.shape[1]]
         return [f"={label}" for label in shown] + ["frequency"] * self.has_many
 
+    def check_stored(self) -> None:
+        """Refuse arrays from a file that do not go with the labels."""
+        n_codes = len(self.labels) + 1
+        n_rows, n_shown = expect_array(
+            self.indicators, "indicators", "f", None, None
+        ).shape
+        expect(n_shown < n_rows <= n_codes, "the indicators do not match the labels")
+        expect_array(self.frequencies, "frequencies", "f", n_codes * self.has_many)
+
     def encode(self, codes: np.ndarray, out: np.ndarray) -> None:
         """Fill rows x parts."""
         n_rows, n_indicators = self.indicators.shape
@@ -65,8 +76,8 @@ class Levels:
 
 
 def _plain(label: str) -> str:
-    """Spell a label without its case, and a gap or a number in just one way."""
-    if is_gap_word(label):
+    """Spell a label without its case, and a missing value or a number in just one way."""
+    if is_missing_word(label):
         return ""
     if label[-1].isdigit() or label.lower() in ("true", "false"):
         number, _, unit = number_readings(label)

@@ -1,10 +1,7 @@
 """The transformer from a raw table to a float32 matrix."""
 
-import warnings
-from collections import Counter
-from collections.abc import Iterator, Sequence
-from numbers import Integral
-from typing import Any, ClassVar, NamedTuple, Self
+from collections.abc import Sequence
+from typing import Any, ClassVar, Self
 
 import numpy as np
 from sklearn.base import TransformerMixin
@@ -12,12 +9,13 @@ from sklearn.utils import Tags, check_array, check_consistent_length
 from sklearn.utils.validation import check_is_fitted
 
 from .._base import constraints as allow
+from .._base.data import TrainingData
 from .._base.estimator import Estimator, fitting
-from .._base.validation import row_blocks
-from .fields import Category, Field, learn_field
-from .reading import Table, folded
-from .steps import Steps, learn_steps, rows_to_read
-from .target_means import Lesson, class_targets, number_targets
+from .._base.stored import expect
+from .encoding import Encoding, Parsed
+from .learning import cross_fitted, learn_encoding, with_means, with_steps
+from .reading import Table
+from .target_means import class_targets, number_targets
 
 CATEGORICAL_FEATURES = allow.one_of("auto", None) | allow.Constraint(
     "a list of names, of positions or of booleans",
@@ -26,18 +24,11 @@ CATEGORICAL_FEATURES = allow.one_of("auto", None) | allow.Constraint(
 MAX_CLASSES = 20  # a numeric y with more distinct values than this is not classes
 
 
-class Parsed(NamedTuple):
-    """A table that has been read: each field's values or codes."""
-
-    n_rows: int
-    columns: list[np.ndarray]
-
-
 class TableEncoder(TransformerMixin, Estimator):
     """Turn a raw table into a float32 matrix that a network can learn from.
 
     It takes NumPy arrays and pandas, polars or Arrow tables with numbers, text,
-    categories, booleans, dates, durations and gaps.
+    categories, booleans, dates, durations and missing values.
 
     Parameters
     ----------
@@ -76,6 +67,9 @@ class TableEncoder(TransformerMixin, Estimator):
         "n_bins": allow.integer(0, 1024),
         "max_categories": allow.integer(1, 4096),
     }
+
+    kinds_: list[str]
+    _encoding_: Encoding
 
     def __init__(
         self,
@@ -123,11 +117,10 @@ class TableEncoder(TransformerMixin, Estimator):
         encoded : ndarray of shape (n_samples, n_features_out)
             The float32 matrix.
         """
-        parsed, lesson = self._fit(X, y)
-        encoded = self._encode(parsed)
-        if lesson is not None:
-            self._cross_fit(encoded, parsed, lesson, [np.arange(parsed.n_rows)])
-        return encoded
+        parsed, data = self._fit(X, y)
+        if data is None:
+            return self._encoding_.encode(parsed)
+        return cross_fitted(self._encoding_, parsed, data, [data.present])
 
     def transform(self, X: Any) -> np.ndarray:
         """Encode a table. A data frame's columns are found by name.
@@ -143,7 +136,8 @@ class TableEncoder(TransformerMixin, Estimator):
             The float32 matrix.
         """
         check_is_fitted(self)
-        return self._encode(self._read(X, type(self).__name__))
+        parsed = self._encoding_.read(Table(X), type(self).__name__)
+        return self._encoding_.encode(parsed)
 
     def get_feature_names_out(self, input_features: Any = None) -> np.ndarray:
         """Name the outputs, as in ``age_value``, ``age_bin3`` and ``sex=male``.
@@ -160,27 +154,14 @@ class TableEncoder(TransformerMixin, Estimator):
         """
         check_is_fitted(self)
         columns = self._input_names(input_features)
-        names = [
-            columns[field.place] + "_" * (not part.startswith("=")) + part
-            for field in self._fields_
-            for part in field.parts()
-        ] or ["constant"]
-        for fold, tables in enumerate(self._means_):
-            suffix = f"_fold{fold}" * (len(self._means_) > 1)
-            for index, means in zip(self._crowded(), tables, strict=True):
-                column = columns[self._fields_[index].place]
-                names += [f"{column}_mean{i}{suffix}" for i in range(means.shape[1])]
-        for fold, steps in enumerate(self._steps_):
-            for i, place in enumerate(steps.columns):
-                names.append(
-                    f"{names[place].removesuffix('_value')}_step{i}_fold{fold}"
-                )
-        return np.array(names, object)
+        return np.array(self._encoding_.output_names(columns), object)
 
     def _input_names(self, given: Any) -> list[str]:
         seen = getattr(self, "feature_names_in_", None)
         if given is None:
-            return self._names_ or [f"x{i}" for i in range(self.n_features_in_)]
+            return self._encoding_.names or [
+                f"x{i}" for i in range(self.n_features_in_)
+            ]
         if seen is not None and not np.array_equal(given, seen):
             raise ValueError("input_features is not equal to feature_names_in_.")
         if len(given) != self.n_features_in_:
@@ -190,187 +171,36 @@ class TableEncoder(TransformerMixin, Estimator):
             )
         return list(map(str, given))
 
-    def _fit(self, X: Any, y: Any) -> tuple[Parsed, Lesson | None]:
+    def _fit(self, X: Any, y: Any) -> tuple[Parsed, TrainingData | None]:
+        """Return the table as it was read, and its targets if they were of use."""
         self._forget()
         parsed = self._learn(Table(X))
-        if y is None or not self._crowded():
+        if y is None or not self._encoding_.many_levelled:
             return parsed, None
         check_consistent_length(parsed.columns[0], y)
-        lesson = Lesson(_targets(y), np.ones(parsed.n_rows))
-        self._learn_means(parsed, lesson, [np.arange(parsed.n_rows)])
-        return parsed, lesson
+        data = TrainingData(None, _targets(y))
+        self._encoding_ = with_means(self._encoding_, parsed, data, [data.present])
+        return parsed, data
 
-    def _learn(self, table: Table, rows: np.ndarray | None = None) -> Parsed:
-        """Learn all that needs no target, from some rows or all, and return those."""
-        declared = _declared(self.categorical_features, table)
-        self._fields_: list[Field] = []
-        self._means_: list[list[np.ndarray]] = []
-        self._steps_: list[Steps] = []
-        self.kinds_, columns = [], []
-        for place in range(table.n_columns):
-            column = table.column(place)
-            field, values = learn_field(
-                column if rows is None else column.take(rows),
-                place,
-                place in declared,
-                self.n_bins,
-                self.max_categories,
-            )
-            is_used = bool(field.parts())
-            self.kinds_.append(
-                getattr(field, "kind", "category") if is_used else "unused"
-            )
-            if is_used:
-                self._fields_.append(field)
-                columns.append(values)
-        self.n_features_in_ = table.n_columns
-        self._names_ = None if table.names is None else list(map(str, table.names))
-        if table.names is not None and self._names_ == table.names:
-            self.feature_names_in_ = np.array(table.names, object)
-        return Parsed(table.n_rows if rows is None else len(rows), columns)
-
-    def _crowded(self) -> dict[int, int]:
-        """Map each field that has target means to its number of codes."""
-        return {
-            index: len(field.levels.labels) + 1
-            for index, field in enumerate(self._fields_)
-            if isinstance(field, Category) and field.levels.has_many
-        }
-
-    def _learn_means(
-        self, parsed: Parsed, lesson: Lesson, folds: Sequence[np.ndarray]
-    ) -> None:
-        """Learn a set of outputs from the targets of each of these lists of rows."""
-        self._means_ = [
-            [
-                lesson.means(parsed.columns[index], n_codes, rows).astype(np.float32)
-                for index, n_codes in self._crowded().items()
-            ]
-            for rows in folds
-        ]
-
-    def _learn_steps(
-        self, parsed: Parsed, lesson: Lesson, folds: Sequence[np.ndarray]
-    ) -> None:
-        """Learn thresholds from the targets of each of these lists of rows."""
-        is_bin = self._bins()
-        columns = np.flatnonzero(~is_bin)
-        has_bins = np.append(is_bin[1:], False)[columns]  # bins follow their value
-        for rows in folds:
-            rows = rows_to_read(rows, len(columns))
-            some = Parsed(len(rows), [values[rows] for values in parsed.columns])
-            self._steps_.append(
-                learn_steps(self._encode(some), columns, has_bins, lesson, rows)
-            )
-
-    def _cross_fit(
-        self,
-        encoded: np.ndarray,
-        parsed: Parsed,
-        lesson: Lesson,
-        folds: Sequence[np.ndarray],
-    ) -> None:
-        """In each set of outputs, encode the rows that taught it from other rows."""
-        if not (crowded := self._crowded()):
-            return
-        for fold, rows in enumerate(folds):
-            own = self._mean_outputs(fold)
-            encoded[np.ix_(rows, own)] = 0
-            for others, part in lesson.folds(rows):
-                tables = [
-                    lesson.means(parsed.columns[index], n_codes, others)
-                    for index, n_codes in crowded.items()
-                ]
-                encoded[np.ix_(part, own)] = self._look_up(tables, parsed, part)
-
-    def _look_up(
-        self, tables: list[np.ndarray], parsed: Parsed, rows: Any
-    ) -> np.ndarray:
-        pairs = zip(self._crowded(), tables, strict=True)
-        return np.hstack([means[parsed.columns[index][rows]] for index, means in pairs])
-
-    def _parts(self) -> list[str]:
-        """Say what each of the outputs is that owe nothing to the target."""
-        return [part for field in self._fields_ for part in field.parts()] or ["value"]
-
-    def _bins(self) -> np.ndarray:
-        """Tell which of those outputs are bins."""
-        return np.array([part[0] != "=" and "bin" in part for part in self._parts()])
-
-    def _mean_outputs(self, fold: int) -> np.ndarray:
-        """List the outputs that are one fold's target means."""
-        size = sum(means.shape[1] for means in self._means_[0]) if self._means_ else 0
-        return len(self._parts()) + fold * size + np.arange(size)
-
-    def _step_outputs(self, fold: int) -> np.ndarray:
-        """List the outputs that are one fold's steps. They come last."""
-        sizes = [len(steps.columns) for steps in self._steps_]
-        return self._width() - sum(sizes[fold:]) + np.arange(sizes[fold])
-
-    def _read(self, X: Any, owner: str) -> Parsed:
-        """Read a later table. Messages speak of the estimator ``owner``."""
-        table = Table(X)
-        places = self._places(table, owner)
-        return Parsed(
-            table.n_rows,
-            [field.read(table.column(places[field.place])) for field in self._fields_],
+    def _learn(self, table: Table) -> Parsed:
+        self._encoding_, parsed = learn_encoding(
+            table, self.categorical_features, self.n_bins, self.max_categories
         )
+        kinds = {field.place: field.kind for field in self._encoding_.fields}
+        self.kinds_ = [kinds.get(place, "unused") for place in range(table.n_columns)]
+        self.n_features_in_ = table.n_columns
+        if self._encoding_.has_text_names:
+            self.feature_names_in_ = np.array(table.names, object)
+        return parsed
 
-    def _places(self, table: Table, owner: str) -> Sequence[int]:
-        """Find each training column in a table."""
-        if self._names_ is not None and table.names is not None:
-            return _find(self._names_, list(map(str, table.names)), owner)
-        if table.n_columns != self.n_features_in_:
-            raise ValueError(
-                f"X has {table.n_columns} features, but {owner} is expecting "
-                f"{self.n_features_in_} features as input."
-            )
-        if hasattr(self, "feature_names_in_"):
-            warnings.warn(
-                f"X does not have valid feature names, but {owner} was fitted with "
-                "feature names. Its columns are taken in order.",
-                stacklevel=4,
-            )
-        elif table.names is not None and isinstance(table.names[0], str):
-            warnings.warn(
-                f"X has feature names, but {owner} was fitted without feature names. "
-                "Its columns are taken in order.",
-                stacklevel=4,
-            )
-        return range(table.n_columns)
-
-    def _width(self) -> int:
-        n_means = len(self._means_) * len(self._mean_outputs(0))
-        n_steps = sum(len(steps.columns) for steps in self._steps_)
-        return len(self._parts()) + n_means + n_steps
-
-    def _encode(self, parsed: Parsed) -> np.ndarray:
-        encoded = np.zeros((parsed.n_rows, self._width()), np.float32)
-        for rows in row_blocks(*encoded.shape):
-            self._fill(encoded[rows], parsed, rows)
-        return encoded
-
-    def _blocks(self, parsed: Parsed, row_size: int) -> Iterator[np.ndarray]:
-        """Yield the encoded rows in blocks, for work that needs ``row_size`` values each."""
-        width = self._width()
-        for rows in row_blocks(parsed.n_rows, row_size):
-            block = np.zeros((len(range(parsed.n_rows)[rows]), width), np.float32)
-            self._fill(block, parsed, rows)
-            yield block
-
-    def _fill(self, out: np.ndarray, parsed: Parsed, rows: slice) -> None:
-        first = 0
-        for field, values in zip(self._fields_, parsed.columns, strict=True):
-            end = first + len(field.parts())
-            field.encode(values[rows], out[:, first:end])
-            first = end
-        learnt = [self._look_up(one, parsed, rows) for one in self._means_ if one]
-        learnt += [steps.encode(out) for steps in self._steps_ if len(steps.columns)]
-        if learnt:
-            out[:, first:] = np.hstack(learnt)
+    def _check_stored(self) -> None:
+        super()._check_stored()
+        counts = {self.n_features_in_, self._encoding_.n_columns, len(self.kinds_)}
+        expect(len(counts) == 1, "it has the wrong number of columns")
+        self._encoding_.check_stored()
 
     def __sklearn_is_fitted__(self) -> bool:
-        return hasattr(self, "_fields_")
+        return hasattr(self, "_encoding_")
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
@@ -379,44 +209,19 @@ class TableEncoder(TransformerMixin, Estimator):
         return tags
 
 
-def _find(wanted: list[str], names: list[str], owner: str) -> list[int]:
-    """Find columns by name or, if that is beyond doubt, by a name in another case."""
-    places = {name: place for place, name in enumerate(names)}
-    missing = [name for name in wanted if name not in places]
-    others = sorted(places.keys() - set(wanted))
-    n_alike = Counter(map(folded, missing)), Counter(map(folded, others))
-    if lost := [n for n in missing if any(c[folded(n)] != 1 for c in n_alike)]:
-        raise ValueError(
-            f"The table lacks columns that {owner} was fitted with: {lost[:10]}."
-            + f" It has others: {others[:10]}." * bool(others)
-        )
-    near = {folded(name): places[name] for name in others}
-    return [places[name] if name in places else near[folded(name)] for name in wanted]
+def encoding_of(encoder: TableEncoder) -> Encoding:
+    """Return what a fitted encoder has learnt."""
+    return encoder._encoding_
 
 
-def _declared(chosen: Any, table: Table) -> set[int]:
-    """Return the places of the columns that ``categorical_features`` names."""
-    if chosen is None or isinstance(chosen, str):
-        return set()
-    chosen = list(chosen)
-    if chosen and all(isinstance(one, bool | np.bool_) for one in chosen):
-        if len(chosen) != table.n_columns:
-            raise ValueError(
-                f"categorical_features is a mask of {len(chosen)} columns, but X has "
-                f"{table.n_columns}."
-            )
-        return set(np.flatnonzero(chosen).tolist())
-    places: dict[Any, int] = {
-        name: place for place, name in enumerate(table.names or ())
-    }
-    places |= {place: place for place in range(table.n_columns)}
-    if unknown := [
-        one
-        for one in chosen
-        if not isinstance(one, str | Integral) or one not in places
-    ]:
-        raise ValueError(f"categorical_features names columns that X lacks: {unknown}.")
-    return {places[one] for one in chosen}
+def fit_on_folds(
+    encoder: TableEncoder, table: Table, data: TrainingData, folds: Sequence[np.ndarray]
+) -> np.ndarray:
+    """Fit and encode, with outputs for each fold that owe all to its own rows' targets."""
+    parsed = encoder._learn(table)
+    encoding = with_steps(encoder._encoding_, parsed, data, folds)
+    encoder._encoding_ = encoding = with_means(encoding, parsed, data, folds)
+    return cross_fitted(encoding, parsed, data, folds)
 
 
 def _targets(y: Any) -> np.ndarray:

@@ -3,17 +3,19 @@
 import re
 import warnings
 from dataclasses import dataclass, replace
+from typing import ClassVar
 
 import numpy as np
 
+from .._base.stored import expect, record
 from .categories import Levels, case_twins, learn_levels
-from .numbers import Scale, aspect, cycles_within, learn_scale
+from .numbers import CYCLES, Scale, aspect, cycles_within, learn_scale
 from .reading import Column
 from .spelling import (
     LOOKS_LIKE,
     READERS,
     Spelling,
-    is_gap_word,
+    is_missing_word,
     with_units,
     with_zones,
 )
@@ -29,6 +31,7 @@ _FRACTION = re.compile(r"-?\d+[.,]\d+")
 _WITH_UNIT = re.compile(r"[-+]?\d[\d.,]* ?([^\d\s.,]{1,12})")
 
 
+@record
 @dataclass(frozen=True)
 class Quantity:
     """A column of numbers, times or durations.
@@ -59,13 +62,20 @@ class Quantity:
             for part in scale.parts()
         ]
 
+    def check_stored(self) -> None:
+        """Refuse what a file gave, unless it can be read and encoded."""
+        is_known = self.kind in READERS and self.scales.keys() <= {"", *CYCLES}
+        expect(is_known, "a column is of an unknown kind")
+        for scale in self.scales.values():
+            scale.check_stored()
+
     def read(self, column: Column) -> np.ndarray:
         """Return a column's values, or say why they are not those of training."""
         values, _, stray = _quantities(column, self.kind, self.spelling)
         if stray and not self.had_strays:
             raise column.error(
                 f"held {self.kind}s in training, but now holds {stray}. Correct such "
-                "values, or make them gaps."
+                "values, or leave them missing."
             )
         return values
 
@@ -78,16 +88,22 @@ class Quantity:
             first = end
 
 
+@record
 @dataclass(frozen=True)
 class Category:
     """A column of labels, and its place in the training table."""
 
     place: int
     levels: Levels
+    kind: ClassVar = "category"
 
     def parts(self) -> list[str]:
         """Name the outputs."""
         return self.levels.parts()
+
+    def check_stored(self) -> None:
+        """Refuse what a file gave, unless it can be encoded."""
+        self.levels.check_stored()
 
     def read(self, column: Column) -> np.ndarray:
         """Return a column's codes."""
@@ -96,7 +112,7 @@ class Category:
         # One new label is to be expected. Nothing but new ones is another coding.
         is_closed = len(self.levels.indicators) == unknown + 1 > 1
         is_closed &= not self.levels.indicators[-1].any()
-        labels = [label for label in column.labels if not is_gap_word(label)]
+        labels = [label for label in column.labels if not is_missing_word(label)]
         if is_closed and len(labels) > 1 and (codes == unknown).all():
             warnings.warn(
                 f"Column {column.name!r} holds only categories that training did not "
@@ -133,14 +149,14 @@ def learn_field(
     if stray:
         warnings.warn(
             f"Column {column.name!r} holds mostly {kind}s, but also {stray}. Such values "
-            "count as gaps. Correct them, or name the column in categorical_features.",
+            "count as missing values. Correct them, or name the column in categorical_features.",
             stacklevel=2,
         )
     scales = {"": learn_scale(values, n_bins)}
     if kind == "time" and scales[""].spread > 0:
         for name in cycles_within(values):
             scale = learn_scale(aspect(values, name), n_bins)
-            scales[name] = replace(scale, gap_share=0.0)  # one flag is enough
+            scales[name] = replace(scale, missing_share=0.0)  # one flag is enough
     return Quantity(place, kind, spelling, bool(stray), scales), values
 
 
@@ -151,7 +167,7 @@ def _kind_of(column: Column) -> str:
     filled = sorted(
         (label, count)
         for label, count in zip(column.labels, column.counts().tolist(), strict=True)
-        if not is_gap_word(label)
+        if not is_missing_word(label)
     )
     sample = dict(filled[:: len(filled) // SAMPLE + 1])
     if not sample or _are_codes(sample):
@@ -199,9 +215,13 @@ def _quantities(
     if column.labels:
         values, known = READERS[kind](column, known)
         unread = np.flatnonzero(np.isnan(values)).tolist()
-        strays = [place for place in unread if not is_gap_word(column.labels[place])]
+        strays = [
+            place for place in unread if not is_missing_word(column.labels[place])
+        ]
         return values[column.values], known, _describe(column, strays)
-    if np.isnan(column.values).all():  # nothing but gaps has no type of its own
+    if np.isnan(
+        column.values
+    ).all():  # nothing but missing values has no type of its own
         return column.values, known, ""
     if column.kind != kind:
         raise column.error(f"held {kind}s in training, but now holds {column.kind}s.")

@@ -1,14 +1,17 @@
-"""One column of numbers as inputs for a network: a scaled value, bins and a gap flag."""
+"""One column of numbers as inputs: a scaled value, bins and a flag for missing values."""
 
 from dataclasses import dataclass
 
 import numpy as np
+
+from .._base.stored import expect_array, record
 
 SOFT_CLIP = 3.0
 DAY = 86400.0
 YEAR = 365.2425 * DAY
 
 
+@record
 @dataclass(frozen=True)
 class Scale:
     """What was learnt of some numbers.
@@ -21,26 +24,31 @@ class Scale:
         The edges of the bins, less the centre. Empty if there are no bins.
     bin_means : ndarray of shape (n_bins,)
         What centres each bin.
-    gap_share : float
-        The share of gaps. They are flagged if some rows had one and some did not.
+    missing_share : float
+        The share of missing values. They are flagged if some rows had one and some did not.
     """
 
     centre: float
     spread: float
     knots: np.ndarray
     bin_means: np.ndarray
-    gap_share: float
+    missing_share: float
 
     def parts(self) -> list[str]:
         """Name the outputs."""
         value = ["value"] * (self.spread > 0)
         bins = [f"bin{i}" for i in range(len(self.bin_means))]
-        return value + bins + ["gap"] * (0 < self.gap_share < 1)
+        return value + bins + ["gap"] * (0 < self.missing_share < 1)
+
+    def check_stored(self) -> None:
+        """Refuse arrays from a file that do not go together."""
+        n_bins = len(expect_array(self.bin_means, "bin_means", "f", None))
+        expect_array(self.knots, "knots", "f", n_bins + bool(n_bins))
 
     def encode(self, values: np.ndarray, out: np.ndarray) -> None:
-        """Fill rows x parts. A gap stands at the median."""
-        gaps = np.isnan(values)
-        centred = np.where(gaps, 0, values - self.centre)
+        """Fill rows x parts. A missing value stands at the median."""
+        missing = np.isnan(values)
+        centred = np.where(missing, 0, values - self.centre)
         if self.spread > 0:
             limit = 1e6 * self.spread  # the clip is flat there, and z squared is finite
             z = np.clip(centred, -limit, limit) / self.spread
@@ -51,8 +59,8 @@ class Scale:
             np.clip(bins, 0, 1, out=bins)
             bins -= self.bin_means[:, np.newaxis]
             out[:, 1 : 1 + n_bins] = bins.T
-        if 0 < self.gap_share < 1:
-            out[:, -1] = gaps - self.gap_share
+        if 0 < self.missing_share < 1:
+            out[:, -1] = missing - self.missing_share
 
 
 def _places(values: np.ndarray, knots: np.ndarray) -> np.ndarray:
@@ -60,16 +68,16 @@ def _places(values: np.ndarray, knots: np.ndarray) -> np.ndarray:
 
 
 def learn_scale(values: np.ndarray, n_bins: int) -> Scale:
-    """Learn from float64 values, among which NaN is a gap."""
+    """Learn from float64 values, among which NaN is a missing value."""
     present, none = values[~np.isnan(values)], np.empty(0)
-    gap_share = 1 - len(present) / len(values)
+    missing_share = 1 - len(present) / len(values)
     distinct, counts = np.unique(present, return_counts=True)
     if len(distinct) < 2:
-        return Scale(0.0, 0.0, none, none, gap_share)
+        return Scale(0.0, 0.0, none, none, missing_share)
     if len(distinct) == 2:  # as a category's indicator: centred, and one apart
         step = float(distinct[1] - distinct[0])
         centre = float(distinct[0] + step * (counts[1] / len(present)))
-        return Scale(centre, step, none, none, gap_share)
+        return Scale(centre, step, none, none, missing_share)
     low, centre, high = np.quantile(present, [0.25, 0.5, 0.75]).tolist()
     distinct = distinct - centre
     # Where most rows share one value, the others' usual distance from it is the scale.
@@ -77,11 +85,11 @@ def learn_scale(values: np.ndarray, n_bins: int) -> Scale:
         np.median(np.abs(present[present != centre] - centre))
     )
     if n_bins < 2:
-        return Scale(centre, spread, none, none, gap_share)
+        return Scale(centre, spread, none, none, missing_share)
     knots = _knots(distinct, counts, n_bins)
     places, shares = _places(distinct, knots), counts / len(present)
     means = [(np.clip(places - i, 0, 1) * shares).sum() for i in range(len(knots) - 1)]
-    return Scale(centre, spread, knots, np.array(means), gap_share)
+    return Scale(centre, spread, knots, np.array(means), missing_share)
 
 
 def _knots(distinct: np.ndarray, counts: np.ndarray, n_bins: int) -> np.ndarray:

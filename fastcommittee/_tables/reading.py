@@ -1,5 +1,6 @@
 """Taking any table apart into columns of numbers, times, durations or labels."""
 
+import copy
 import datetime as dt
 import unicodedata
 from collections import Counter
@@ -13,6 +14,7 @@ import numpy as np
 from sklearn.utils import check_array
 
 from .._base.arguments import refuse_masked
+from .._base.data import take_rows
 
 Kind = Literal["number", "time", "duration", "text", "category"]
 
@@ -32,10 +34,10 @@ class Column:
     kind : str
         A "category" was declared as one. "text" may turn out to be anything.
     values : ndarray
-        Numbers, or seconds (times count from 1970), with NaN for gaps. For text and
+        Numbers, or seconds (times count from 1970), with NaN for missing values. For text and
         categories, places in ``labels``.
     labels : list of str
-        The distinct texts, without outer spaces. A gap is "".
+        The distinct texts, without outer spaces. A missing value is "".
     is_zoned : bool
         Whether the times had a time zone, and are now in UTC.
     """
@@ -79,7 +81,7 @@ class Table:
 
     def __init__(self, X: Any) -> None:
         self.names: list[Any] | None = None
-        self._frame = _as_frame(X)
+        self._frame, self._rows = _as_frame(X), None
         if self._frame is None:
             self._array = _as_array(X)
             self.n_rows, self.n_columns = self._array.shape
@@ -89,13 +91,28 @@ class Table:
         if not self.n_rows or not self.n_columns:
             raise ValueError(f"The table is empty: its shape is {self._frame.shape}.")
 
+    def __len__(self) -> int:
+        return self.n_rows
+
+    def take(self, rows: Any) -> "Table":
+        """Return some rows of a whole table."""
+        some = copy.copy(self)
+        some._rows, some.n_rows = rows, len(rows)
+        return some
+
     def column(self, place: int) -> Column:
         """Read one column."""
         if self._frame is None or self.names is None:
-            return _from_array(f"x{place}", self._array[:, place])
-        name = self.names[place]
-        # Renamed, since polars takes some names for patterns.
-        return _from_series(str(name), self._frame.get_column(name).alias("column"))
+            column = _from_array(f"x{place}", self._array[:, place])
+        else:  # renamed, since polars takes some names for patterns
+            name = self.names[place]
+            column = _from_series(
+                str(name), self._frame.get_column(name).alias("column")
+            )
+        return column if self._rows is None else column.take(self._rows)
+
+
+take_rows.register(Table, Table.take)
 
 
 def _as_frame(X: Any) -> Any:
@@ -127,7 +144,7 @@ def _from_series(name: str, series: Any) -> Column:
         present = series.drop_nulls().to_numpy()
         if present.dtype.kind in "iu" and len(present) and _is_inexact(present):
             return _from_cells(name, _cells(series))
-        return _numbers(name, _with_gaps(present, series))
+        return _numbers(name, _with_missing(present, series))
     if dtype in (nw.Datetime, nw.Date, nw.Duration):
         is_zoned = getattr(dtype, "time_zone", None) is not None
         if is_zoned:
@@ -135,7 +152,7 @@ def _from_series(name: str, series: Any) -> Column:
         present = series.drop_nulls().to_numpy()
         if present.dtype.kind in "mM":
             column = _from_array(name, present)
-            seconds = _with_gaps(column.values, series)
+            seconds = _with_missing(column.values, series)
             return replace(column, values=seconds, is_zoned=is_zoned)
     column = _from_cells(name, _cells(series))
     if dtype in (nw.Categorical, nw.Enum):
@@ -148,7 +165,7 @@ def _is_inexact(integers: np.ndarray) -> bool:
     return max(int(integers.max()), -int(integers.min())) > 2**53
 
 
-def _with_gaps(present: np.ndarray, series: Any) -> np.ndarray:
+def _with_missing(present: np.ndarray, series: Any) -> np.ndarray:
     if len(present) == len(series):
         return present
     values = np.full(len(series), np.nan)
@@ -180,7 +197,7 @@ def _numbers(name: str, values: np.ndarray) -> Column:
     if (too_large := np.abs(column.values) > LARGEST).any():
         raise column.error(
             f"holds infinity or a number beyond {LARGEST:.0e}, first in row "
-            f"{too_large.argmax()}. Replace it with a gap or a finite number."
+            f"{too_large.argmax()}. Replace it with a missing value or a finite number."
         )
     return column
 
@@ -192,7 +209,7 @@ def _from_cells(name: str, cells: list[Any]) -> Column:
     except TypeError as error:
         raise _foreign_cell(name, str(error)) from error
     places = np.fromiter(map(distinct.__getitem__, cells), np.intp, len(cells))
-    values = [None if _is_gap(cell) else cell for cell in distinct]
+    values = [None if _is_missing(cell) else cell for cell in distinct]
     if all(value is None or _is_exact_number(value) for value in values):
         return _numbers(name, np.array(values, np.float64)[places])
     texts = [_spell(name, value) for value in values]
@@ -201,7 +218,7 @@ def _from_cells(name: str, cells: list[Any]) -> Column:
     return Column(name, "text", merged[places], list(labels))
 
 
-def _is_gap(cell: Any) -> bool:
+def _is_missing(cell: Any) -> bool:
     if isinstance(cell, str):
         return False
     # NaN and NaT differ from themselves, and pandas's NA answers with itself.
@@ -209,19 +226,19 @@ def _is_gap(cell: Any) -> bool:
     return cell is None or not isinstance(is_same, bool | np.bool_) or not is_same
 
 
-def gaps_among(values: Any) -> np.ndarray:
-    """Tell for each row of a target whether it has a gap or blank text."""
+def missing_among(values: Any) -> np.ndarray:
+    """Tell for each row of a target whether it has a missing value or blank text."""
     # As objects, or a NaN in a list of strings would become the word "nan".
     array = np.asarray(values, object if isinstance(values, list | tuple) else None)
     if array.ndim == 0:
         return np.zeros(1, bool)
     if array.dtype.kind in "OUT":
         cells = array.ravel().tolist()
-        found = [not c.strip() if isinstance(c, str) else _is_gap(c) for c in cells]
-        gaps = np.array(found, bool).reshape(array.shape)
+        found = [not c.strip() if isinstance(c, str) else _is_missing(c) for c in cells]
+        missing = np.array(found, bool).reshape(array.shape)
     else:
-        gaps = array != array
-    return np.asarray(gaps.any(axis=tuple(range(1, gaps.ndim))))
+        missing = array != array
+    return np.asarray(missing.any(axis=tuple(range(1, missing.ndim))))
 
 
 def _is_exact_number(value: Any) -> bool:
@@ -254,7 +271,7 @@ def _spell(name: str, value: Any) -> str:
 def _foreign_cell(name: str, found: str) -> TypeError:
     return TypeError(
         f"Column {name!r} has a cell that cannot be read ({found}). Each cell of the "
-        "argument must be a string, a real number, a date or a gap."
+        "argument must be a string, a real number, a date or a missing value."
     )
 
 

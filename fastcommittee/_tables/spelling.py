@@ -12,9 +12,10 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from .._base.stored import record
 from .reading import EPOCH, LARGEST, Column
 
-GAP_WORDS = frozenset(
+MISSING_WORDS = frozenset(
     {"", "?", "-", "--", ".", "\N{EN DASH}", "\N{EM DASH}", "\\n", "<na>", "#n/a"}
     | {"na", "n/a", "n.a.", "nan", "nat", "null", "none", "missing", "unknown"}
     | {"#div/0!", "#value!", "#num!", "#ref!", "#name?", "#null!"}
@@ -54,6 +55,7 @@ _CLOCK = re.compile(
 LONGEST_NUMBER = 64  # characters; longer text is not searched for one
 
 
+@record
 @dataclass(frozen=True)
 class Spelling:
     """How a column writes its values. None is not yet known.
@@ -78,9 +80,9 @@ class Spelling:
 Reader = Callable[[Column, Spelling], tuple[np.ndarray, Spelling]]
 
 
-def is_gap_word(label: str) -> bool:
+def is_missing_word(label: str) -> bool:
     """Tell whether people write this for a missing value."""
-    return label.casefold() in GAP_WORDS
+    return label.casefold() in MISSING_WORDS
 
 
 def number_readings(label: str) -> tuple[float, float, str]:
@@ -135,7 +137,7 @@ def read_numbers(column: Column, known: Spelling) -> tuple[np.ndarray, Spelling]
     if (too_large := np.abs(values) > LARGEST).any():
         raise column.error(
             f"holds {column.labels[too_large.argmax()]!r}, which is infinity or beyond "
-            f"{LARGEST:.0e}. Replace it with a gap or a finite number."
+            f"{LARGEST:.0e}. Replace it with a missing value or a finite number."
         )
     found = {unit for unit, value in zip(units, values, strict=True) if value == value}
     mark = marks.pop() if len(marks) == 1 else known.decimal_mark

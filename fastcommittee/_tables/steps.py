@@ -6,7 +6,8 @@ from typing import NamedTuple
 import numpy as np
 from sklearn.tree import DecisionTreeRegressor
 
-from .target_means import Lesson
+from .._base.data import TrainingData
+from .._base.stored import record
 
 MAX_STEPS = 16
 MAX_CELLS = 200_000  # that the tree reads, so that it is quick
@@ -17,6 +18,7 @@ HEIGHT = 2.0  # of a step, against a bin's 1
 EVIDENCE = 12.0
 
 
+@record
 class Steps(NamedTuple):
     """Outputs that are on where an encoded column is above a threshold, and centred."""
 
@@ -39,17 +41,11 @@ def rows_to_read(rows: np.ndarray, n_columns: int) -> np.ndarray:
     )
 
 
-def learn_steps(
-    encoded: np.ndarray,
-    columns: np.ndarray,
-    has_bins: np.ndarray,
-    lesson: Lesson,
-    rows: np.ndarray,
-) -> Steps:
-    """Keep a small tree's splits on the columns with bins. ``encoded`` is of ``rows``."""
-    if len(rows) < MIN_ROWS or not has_bins.any():
+def learn_steps(data: TrainingData, columns: np.ndarray, has_bins: np.ndarray) -> Steps:
+    """Keep a small tree's splits on the columns with bins, for encoded rows."""
+    if len(data) < MIN_ROWS or not has_bins.any():
         return Steps(np.empty(0, int), np.empty(0), np.empty(0))
-    X, weights = encoded[:, columns], lesson.weights[rows] / lesson.weights[rows].max()
+    X, weights = data.X[:, columns], data.relative_weights
     n_rows = weights.sum() ** 2 / (weights**2).sum()
     tree = DecisionTreeRegressor(
         max_leaf_nodes=MAX_STEPS + 1,
@@ -57,7 +53,7 @@ def learn_steps(
         min_impurity_decrease=(EVIDENCE + 2 * math.log(len(columns))) / n_rows,
         random_state=0,
     )
-    splits = tree.fit(X, lesson.targets[rows], weights).tree_
+    splits = tree.fit(X, data.y, weights).tree_
     kept = (splits.feature >= 0) & has_bins[np.maximum(splits.feature, 0)]
     places, thresholds = splits.feature[kept], splits.threshold[kept]
     return Steps(columns[places], thresholds, (X[:, places] > thresholds).mean(axis=0))

@@ -4,47 +4,22 @@ scikit-learn's TargetEncoder takes neither row weights nor groups, and it has an
 for every class, so its width is not bounded.
 """
 
-from dataclasses import dataclass
-
 import numpy as np
-from sklearn.model_selection import GroupKFold, KFold
+
+from .._base.data import TrainingData
 
 MAX_TARGETS = 8
-N_FOLDS = 10
 
 
-@dataclass(frozen=True)
-class Lesson:
-    """What the means are learnt from: rows x standardised targets, weights and groups."""
-
-    targets: np.ndarray
-    weights: np.ndarray
-    groups: np.ndarray | None = None
-
-    def means(self, codes: np.ndarray, n_codes: int, rows: np.ndarray) -> np.ndarray:
-        """Return codes x targets from some rows, about their mean and shrunk towards it."""
-        codes, weights = codes[rows], self.weights[rows]
-        weights /= weights.mean()
-        return np.column_stack(
-            [_shrunk(codes, n_codes, y, weights) for y in self.targets[rows].T]
-        )
-
-    def folds(self, rows: np.ndarray) -> list[tuple[np.ndarray, np.ndarray]]:
-        """Split rows, so that none need be encoded with its own target or its group's."""
-        return shuffled_folds(rows, N_FOLDS, 0, self.groups)
-
-
-def shuffled_folds(
-    rows: np.ndarray, n_folds: int, seed: int, groups: np.ndarray | None
-) -> list[tuple[np.ndarray, np.ndarray]]:
-    """Split distinct rows into fewer folds if need be, and none if they are one group."""
-    groups = None if groups is None else groups[rows]
-    n_units = len(rows) if groups is None else np.count_nonzero(np.bincount(groups))
-    if n_units < 2:
-        return []
-    kind = KFold if groups is None else GroupKFold
-    splitter = kind(min(n_folds, int(n_units)), shuffle=True, random_state=seed)
-    return [(rows[a], rows[b]) for a, b in splitter.split(rows, groups=groups)]
+def level_means(
+    data: TrainingData, codes: np.ndarray, n_codes: int, rows: np.ndarray
+) -> np.ndarray:
+    """Return codes x targets from some rows, about their mean and shrunk towards it."""
+    weights = np.ones(len(rows)) if data.weights is None else data.weights[rows]
+    codes, weights = codes[rows], weights / weights.mean()
+    return np.column_stack(
+        [_shrunk(codes, n_codes, y, weights) for y in data.y[rows].T]
+    )
 
 
 def _shrunk(

@@ -17,8 +17,8 @@ BINNED_BLOCK = 1 << 22  # additions in one search of a block
 SORTED_BLOCK = 1 << 20  # fewer, since the block is also sorted in one call
 
 
-def choose_gaps(masses: np.ndarray, max_bins: int) -> np.ndarray:
-    """Mark the gaps between distinct values that part bins of about equal mass."""
+def choose_cuts(masses: np.ndarray, max_bins: int) -> np.ndarray:
+    """Mark the cuts between distinct values that part bins of about equal mass."""
     if len(masses) <= max_bins:
         return np.ones(len(masses) - 1, bool)
     # A value too heavy for one bin counts as one, or it would use up the others' bins.
@@ -69,8 +69,8 @@ def _thresholds(
     else:
         values, places = np.unique(column, return_inverse=True)
         masses = np.bincount(places, weights)
-    gaps = np.flatnonzero(choose_gaps(masses, max_bins))
-    return between(values[gaps], values[gaps + 1])
+    cuts = np.flatnonzero(choose_cuts(masses, max_bins))
+    return between(values[cuts], values[cuts + 1])
 
 
 class SortedBlock:
@@ -105,9 +105,9 @@ class SortedBlock:
             rows, may_cut = self.rows[entries], self.may_cut[entries]
             masses = weights[rows]
             masses[rows == self.n_rows] = max(total - masses.sum(), 0)
-            gaps = np.flatnonzero(may_cut)
-            masses = np.add.reduceat(masses, np.append(0, gaps + 1))
-            may_cut[gaps] = choose_gaps(masses, max_bins)
+            cuts = np.flatnonzero(may_cut)
+            masses = np.add.reduceat(masses, np.append(0, cuts + 1))
+            may_cut[cuts] = choose_cuts(masses, max_bins)
 
     def best(self, search: Search) -> tuple[float, int, int]:
         """Return the score, feature and cut of the best split."""

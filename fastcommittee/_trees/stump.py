@@ -5,19 +5,18 @@ from typing import Any, ClassVar, Self
 
 import numpy as np
 from scipy import sparse
-from sklearn.base import ClassifierMixin
-from sklearn.utils import Tags, column_or_1d
+from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
 from .._base import constraints as allow
-from .._base.estimator import Estimator, fitting
+from .._base.data import TrainingData
+from .._base.estimator import fitting
 from .._base.parallel import map_on_threads
+from .._base.stored import expect_array, expect_count
+from .._base.targets import ClassTargets
 from .._base.validation import (
     as_output,
-    check_examples,
     check_features,
-    check_labels,
-    check_weights,
     row_blocks,
 )
 from .._core.stump import Labels, Search, sum_leaves
@@ -27,7 +26,7 @@ from .columns import column_blocks
 TIE = 1e-12
 
 
-class StumpClassifier(ClassifierMixin, Estimator):
+class StumpClassifier(ClassTargets):
     """A decision tree of one split, for any number of classes.
 
     Ties go to the first feature, and then to its lowest threshold.
@@ -70,7 +69,8 @@ class StumpClassifier(ClassifierMixin, Estimator):
         "criterion": allow.one_of("gini", "error"),
         "max_bins": allow.NONE | allow.integer(2),
     }
-    classes_: np.ndarray
+    _drops_absent_rows = True
+
     feature_: int
     threshold_: float
     leaf_probabilities_: np.ndarray
@@ -98,15 +98,11 @@ class StumpClassifier(ClassifierMixin, Estimator):
             The fitted estimator.
         """
         self._forget()
-        X, y = check_examples(self, X, y, reset=True)
-        y = column_or_1d(y, warn=True)
-        check_labels(y)
-        weights = check_weights(sample_weight, len(y))
-        if weights is not None and not weights.all():
-            X, y, weights = X[weights > 0], y[weights > 0], weights[weights > 0]
-        weights = None if weights is None else near_one(weights)
-        grower = StumpGrower(self, X, y, weights)
-        grower.grow(self, np.ones(len(y)) if weights is None else weights)
+        data = self._training_data(X, y, sample_weight)
+        grower = StumpGrower(self, data)
+        grower.grow(
+            self, np.ones(len(data)) if data.weights is None else near_one(data.weights)
+        )
         return self
 
     def predict(self, X: Any) -> np.ndarray:
@@ -122,7 +118,7 @@ class StumpClassifier(ClassifierMixin, Estimator):
         y : ndarray of shape (n_samples,)
             The heaviest class of each row's leaf.
         """
-        leaves = self._leaves(self._checked(X))
+        leaves = self._leaves(self._rows(X))
         return self.classes_[self.leaf_probabilities_.argmax(axis=1)][leaves]
 
     def predict_proba(self, X: Any) -> np.ndarray:
@@ -138,7 +134,7 @@ class StumpClassifier(ClassifierMixin, Estimator):
         probabilities : ndarray of shape (n_samples, n_classes)
             The classes' shares of the weight in each row's leaf.
         """
-        X = self._checked(X)
+        X = self._rows(X)
         return as_output(self.leaf_probabilities_, X)[self._leaves(X)]
 
     @property
@@ -147,7 +143,7 @@ class StumpClassifier(ClassifierMixin, Estimator):
         check_is_fitted(self)
         return (np.arange(self.n_features_in_) == self.feature_).astype(np.float64)
 
-    def _checked(self, X: Any) -> Any:
+    def _rows(self, X: Any) -> Any:
         check_is_fitted(self)
         return check_features(self, X)
 
@@ -155,6 +151,12 @@ class StumpClassifier(ClassifierMixin, Estimator):
         """Return 0 or 1 for each row of a checked matrix."""
         (column,) = _columns(X, [max(self.feature_, 0)])
         return (column > self.threshold_).astype(np.intp)
+
+    def _check_stored(self) -> None:
+        super()._check_stored()
+        expect_count(self.feature_, "feature_", -1, self.n_features_in_ - 1)
+        shape = 2, len(self.classes_)
+        expect_array(self.leaf_probabilities_, "leaf_probabilities_", "f", *shape)
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
@@ -173,19 +175,16 @@ class StumpGrower:
     """Checked rows, prepared once, on which stumps grow under any weights."""
 
     def __init__(
-        self,
-        template: StumpClassifier,
-        X: Any,
-        y: np.ndarray,
-        weights: np.ndarray | None,
-        n_threads: int = 1,
+        self, template: StumpClassifier, data: TrainingData, n_threads: int = 1
     ) -> None:
-        self.classes, codes = np.unique(y, return_inverse=True)
-        self.labels = Labels(codes.astype(np.int32), len(self.classes))
-        self.n_features, self.n_threads = X.shape[1], n_threads
-        self.all_left = np.zeros(len(y), np.uint8)
+        assert data.classes is not None
+        self.classes = data.classes
+        self.labels = Labels(data.y, len(self.classes))
+        self.n_features, self.n_threads = data.X.shape[1], n_threads
+        self.all_left = np.zeros(len(data), np.uint8)
+        weights = None if data.weights is None else near_one(data.weights)
         self.blocks = column_blocks(
-            X, weights, len(self.classes), template.max_bins, n_threads
+            data.X, weights, len(self.classes), template.max_bins, n_threads
         )
 
     def grow(
@@ -229,6 +228,8 @@ def sum_stumps(
     features = places.astype(np.int32)
     thresholds = np.array([stump.threshold_ for stump in stumps], np.float64)
     scores = np.empty((X.shape[0], leaves.shape[2]))
+    if sparse.issparse(X):
+        X, used = X[:, used].tocsr(), np.arange(len(used))
 
     def fill(rows: slice) -> None:
         columns = _columns(X[rows], used)

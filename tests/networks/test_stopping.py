@@ -16,7 +16,8 @@ from sklearn.tree import DecisionTreeRegressor
 
 import fastcommittee as fc
 from fastcommittee import MLPClassifier, MLPRegressor
-from fastcommittee._base.folds import hold_out, k_folds
+from fastcommittee._base.data import TrainingData
+from fastcommittee._base.folds import hold_out, make_folds
 
 EAGER = {"learning_rate_init": 0.02, "random_state": 0}
 
@@ -165,7 +166,9 @@ def test_groups_reach_the_inner_folds_through_routing(patients, in_committee):
 
 def test_copies_of_a_row_stay_on_one_side(rng):
     rows, strata = rng.integers(100, size=100, dtype=np.int32), np.arange(100) % 3
-    for train, held in [hold_out(rows, 0.2, 0, strata), *k_folds(rows, 4, 0, strata)]:
+    data = TrainingData(None, strata, classes=np.arange(3))
+    folds = [*make_folds(data, rows, 4, 0), *make_folds(data, rows, 4, 0, adapts=True)]
+    for train, held in [hold_out(data, rows, 0.2, 0), *folds]:
         assert_array_equal(train, rows[~np.isin(rows, held)])
         assert len(set(held)) == len(held) > 10
 

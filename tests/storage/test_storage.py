@@ -18,8 +18,10 @@ from zoo import ZOO, answers, examples, fitted, train_on
 
 import fastcommittee as fc
 from fastcommittee._storage import names
+from fastcommittee._storage.migrations import FORMAT_VERSION
 
 FIXTURES = Path(__file__).parents[1] / "fixtures"
+VERSIONS = sorted(int(folder.name[1:]) for folder in FIXTURES.iterdir())
 
 
 @pytest.fixture
@@ -61,7 +63,7 @@ def test_a_stored_model_is_whole_and_can_train_on(name, way, reopened):
 
 
 @pytest.mark.parametrize("suffix", ["fcm", "pickle"])
-@pytest.mark.parametrize("version", range(1, names.FORMAT_VERSION + 1))
+@pytest.mark.parametrize("version", VERSIONS)
 @pytest.mark.parametrize("name", ZOO)
 def test_models_of_every_format_version_still_open(name, version, suffix):
     folder = FIXTURES / f"v{version}"
@@ -87,7 +89,7 @@ def test_a_pickle_names_one_module_of_the_package(name):
 
 def test_a_pickle_from_a_newer_release_is_refused(monkeypatch):
     monkeypatch.setattr(
-        "fastcommittee._storage.pickling.FORMAT_VERSION", names.FORMAT_VERSION + 1
+        "fastcommittee._storage.pickling.FORMAT_VERSION", FORMAT_VERSION + 1
     )
     with pytest.raises(ValueError, match="Upgrade fastcommittee"):
         pickle.loads(pickle.dumps(fitted("MLPClassifier")))

@@ -1,6 +1,4 @@
-"""What the ready-made committee adds to a recipe: muted inputs, averaging and a time."""
-
-from dataclasses import replace
+"""What the trainer offers beyond the MLPs' parameters: muted inputs, averaging and a time."""
 
 import numpy as np
 import pytest
@@ -9,9 +7,10 @@ from fastcommittee import MLPRegressor
 from fastcommittee._base.parallel import Progress
 from fastcommittee._base.plan import Member, Selection
 from fastcommittee._core.training import train
+from fastcommittee._networks.grouping import Task
 from fastcommittee._networks.run import Run
 from fastcommittee._networks.settings import Start
-from fastcommittee._networks.training import train_member, train_plan
+from fastcommittee._networks.training import train_task
 
 ROWS = np.arange(200, dtype=np.int32)
 MEMBER = Member(0, Selection(ROWS[:150], held_out=ROWS[150:]))
@@ -21,26 +20,30 @@ MEMBER = Member(0, Selection(ROWS[:150], held_out=ROWS[150:]))
 def job(rng):
     X = rng.normal(size=(200, 4))
     template = MLPRegressor(hidden_layer_sizes=(8,), batch_size=16, max_iter=6)
-    data = template._prepare(X, X[:, 0])
-    return template._recipe(data), data
+    examples = template._examples(template._training_data(X, X[:, 0]))
+    return template._settings(examples), examples
+
+
+def train_member(settings, examples, **options):
+    return train_task(examples, Task(settings, [MEMBER], **options), Progress())[0]
 
 
 def test_muted_inputs_start_at_zero_and_leave_glorot_to_the_rest(job):
     muted = np.arange(1000) >= 10
-    (coefs, _), _ = Start(muted=muted).draw(job[0].wiring.network(1000), "relu", 0)
+    (coefs, _), _ = Start(muted=muted).draw(job[0].network(1000), "relu", 0)
     assert not coefs[0][muted].any()
     assert np.abs(coefs[0]).max() == pytest.approx(np.sqrt(6 / 18), rel=0.05)
 
 
 def test_averaging_keeps_the_running_mean_and_leaves_the_path_alone(job):
-    recipe, data = job
-    plain, mean = Run(recipe, data, MEMBER, 6), 0.0
+    settings, data = job
+    plain, mean = Run(settings, data, MEMBER, 6), 0.0
     for t in range(1, 7):
         train(plain.learner)
         plain.settle()
         mean += 3 / (2 + t) * (plain.learner.arrays[0] - mean)
-    averaging = replace(recipe, stopping=replace(recipe.stopping, averaging=2))
-    trained = train_member(averaging, data, MEMBER, Progress())
+    averaging = settings.stopped_by(averaging=2)
+    trained = train_member(averaging, data)
     assert trained.history.best_epoch == 6
     assert trained.loss_curve == plain.learner.loss_curve
     np.testing.assert_allclose(
@@ -48,14 +51,11 @@ def test_averaging_keeps_the_running_mean_and_leaves_the_path_alone(job):
     )
 
 
-def test_a_member_without_a_limit_trains_as_in_a_plan(job):
-    alone, (planned,) = (
-        train_member(*job, MEMBER, Progress()),
-        train_plan(*job, [MEMBER]),
-    )
+def test_a_member_with_time_to_spare_trains_as_without_a_limit(job):
+    alone, planned = train_member(*job, seconds=1e6), train_member(*job)
     np.testing.assert_array_equal(alone.layers[0][0], planned.layers[0][0])
 
 
 def test_a_member_out_of_time_stops_after_one_call(job):
-    trained = train_member(*job, MEMBER, Progress(), seconds=1e-9)
+    trained = train_member(*job, seconds=1e-9)
     assert (trained.stop_reason, trained.n_epochs) == ("max_time", 1)

@@ -2,8 +2,8 @@
  *
  * Each row waits on the last one's step, so the time is that of one chain of operations.
  * It is shortest if one sweep moves the weights and multiplies them by the next row. */
-#ifndef FC_SINGLE_H
-#define FC_SINGLE_H
+#ifndef FC_ONE_UNIT_H
+#define FC_ONE_UNIT_H
 
 #include "block.h"
 #include "step.h"
@@ -34,7 +34,7 @@ FC_INLINE vf step_and_dot(const fc_method method, const unit_step *last, optimis
     return vf_set(vf_sum(vf_add(sums[0], sums[1])));
 }
 
-FC_INLINE vf single_target(const fc_network *net, const fc_targets *targets, size_t row)
+FC_INLINE vf unit_target(const fc_network *net, const fc_targets *targets, size_t row)
 {
     if (!targets->labels) return vf_set(targets->values[row]);
     return label_targets(net, targets, vf_set((float)targets->labels[row]), vf_zero());
@@ -48,9 +48,9 @@ FC_INLINE float first_lane(vf a)
 }
 
 /* `work` has room for two rows. */
-FC_INLINE void train_single_with(const fc_method method, const fc_network network,
-                                 const fc_rule *rule, fc_learner *learner,
-                                 const fc_targets targets, size_t n_steps, float *work)
+FC_INLINE void train_one_unit_with(const fc_method method, const fc_network network,
+                                   const fc_rule *rule, fc_learner *learner,
+                                   const fc_targets targets, size_t n_steps, float *work)
 {
     const fc_network *net = &network;
     const fc_inputs inputs = learner->inputs;
@@ -68,7 +68,7 @@ FC_INLINE void train_single_with(const fc_method method, const fc_network networ
             prefetch_example(&inputs, &targets, (size_t)order[i + ahead], bytes, 1);
         if (i + 1 < n_steps) load_row(&inputs, (size_t)order[i + 1], n, next);
         vf z = vf_add(dot, vf_set(o.parameters[bias])), delta;
-        vf t = single_target(net, &targets, (size_t)order[i]);
+        vf t = unit_target(net, &targets, (size_t)order[i]);
         loss += first_lane(unit_loss(net->output, net->loss, z, t, &delta));
 
         if (method == FC_ADAM) correct_learner(&s, learner);
@@ -85,10 +85,10 @@ FC_INLINE void train_single_with(const fc_method method, const fc_network networ
     learner->squares = all_squares;
 }
 
-FC_NOINLINE void train_single(const fc_network *net, const fc_rule *rule, fc_learner *learner,
-                              const fc_targets *targets, size_t n_steps, float *work)
+FC_NOINLINE void train_one_unit(const fc_network *net, const fc_rule *rule, fc_learner *learner,
+                                const fc_targets *targets, size_t n_steps, float *work)
 {
-#define TRAIN(method) train_single_with(method, *net, rule, learner, *targets, n_steps, work)
+#define TRAIN(method) train_one_unit_with(method, *net, rule, learner, *targets, n_steps, work)
     WITH_METHOD(rule->method, TRAIN)
 #undef TRAIN
 }

@@ -1,4 +1,4 @@
-"""The checked data of one fit, which all its networks share."""
+"""The data of one fit as the kernels read it, which all its networks share."""
 
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -7,6 +7,8 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
+from .._base.data import TrainingData
+from .._base.folds import Split
 from .._core.data import Inputs, Targets
 
 # Up to this size X is copied to packed float32, which trains fastest. Beyond it X is
@@ -16,25 +18,28 @@ MAX_COPIED_BYTES = 1 << 28
 
 @dataclass(frozen=True)
 class Examples:
-    """Rows with their targets.
+    """Training data, with the views of it that the kernels read.
 
     Attributes
     ----------
+    data : TrainingData
+        Its X is the matrix under ``inputs``. Scores use its weights.
     inputs, targets
-        What the kernels read. The targets carry no weights.
-    y : ndarray
-        The targets as the user gave them, for scorers and splitters.
-    sample_weights : ndarray or None
-        The user's weights, which scores use.
+        The targets carry no weights.
     weights : ndarray or None
-        Those times the class weights, which losses use.
+        The user's times the class weights, which losses use.
+    validation : Examples or None
+        The user's rows to stop on.
+    folds : list of (rows, held-out rows) or None
+        Those of the user's own splitter.
     """
 
+    data: TrainingData
     inputs: Inputs
     targets: Targets
-    y: np.ndarray
-    sample_weights: np.ndarray | None
     weights: np.ndarray | None
+    validation: "Examples | None" = None
+    folds: list[Split] | None = None
 
     @cached_property
     def mean_weight(self) -> float:
@@ -50,21 +55,6 @@ class Examples:
         if features is None or isinstance(X, np.ndarray):
             return self, features
         return replace(self, inputs=Inputs(X[:, features])), None
-
-
-@dataclass(frozen=True)
-class TrainingData:
-    """The training examples and whatever says how to hold some of them out.
-
-    ``strata`` are class codes for splits to keep in proportion, and ``splits`` the
-    (training, test) rows of the user's own splitter.
-    """
-
-    train: Examples
-    validation: Examples | None = None
-    strata: np.ndarray | None = None
-    groups: np.ndarray | None = None
-    splits: list[tuple[np.ndarray, np.ndarray]] | None = None
 
 
 def training_inputs(X: Any) -> Inputs:

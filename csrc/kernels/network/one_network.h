@@ -2,11 +2,11 @@
  *
  * The forward pass is dot products. The backward pass and the update share one sweep over
  * the weights, whose speed is that of its stores. */
-#ifndef FC_LONE_H
-#define FC_LONE_H
+#ifndef FC_ONE_NETWORK_H
+#define FC_ONE_NETWORK_H
 
 #include "block.h"
-#include "single.h"
+#include "one_unit.h"
 #include "step.h"
 
 #define SWEEP_VECTORS 4
@@ -26,7 +26,7 @@ static row_state lay_out_row(const fc_network *net, float *memory)
     return r;
 }
 
-static size_t lone_work(const fc_network *net)
+static size_t one_network_work(const fc_network *net)
 {
     return is_single_unit(net) ? 2 * net->layers->stride : lay_out_row(net, NULL).size;
 }
@@ -227,9 +227,9 @@ FC_INLINE float row_backward(const fc_method method, const fc_network *net, cons
     return method >= FC_SGD ? vf_sum(squares) : 0;
 }
 
-FC_INLINE void train_lone_with(const fc_method method, const fc_network network,
-                               const fc_rule *rule, fc_learner *learner, const fc_targets targets,
-                               size_t n_steps, float *work)
+FC_INLINE void train_one_network_with(const fc_method method, const fc_network network,
+                                      const fc_rule *rule, fc_learner *learner,
+                                      const fc_targets targets, size_t n_steps, float *work)
 {
     const fc_network *net = &network;
     const fc_inputs inputs = learner->inputs;
@@ -252,13 +252,14 @@ FC_INLINE void train_lone_with(const fc_method method, const fc_network network,
     learner->squares = squares;
 }
 
-static void train_lone(const fc_network *net, const fc_rule *rule, fc_learner *learner,
-                       const fc_targets *targets, size_t n_steps, float *work)
+static void train_one_network(const fc_network *net, const fc_rule *rule, fc_learner *learner,
+                              const fc_targets *targets, size_t n_steps, float *work)
 {
     float_mode mode = flush_denormals();
-#define TRAIN(method) train_lone_with(method, *net, rule, learner, *targets, n_steps, work)
+#define TRAIN(method) \
+    train_one_network_with(method, *net, rule, learner, *targets, n_steps, work)
     if (is_single_unit(net))
-        train_single(net, rule, learner, targets, n_steps, work);
+        train_one_unit(net, rule, learner, targets, n_steps, work);
     else
         WITH_METHOD(rule->method, TRAIN)
 #undef TRAIN

@@ -1,0 +1,169 @@
+"""The arguments of ``fit``, checked once, as all that trains gets them."""
+
+from abc import ABC, abstractmethod
+from dataclasses import dataclass, replace
+from functools import cached_property, singledispatch
+from typing import Any, ClassVar
+
+import numpy as np
+from sklearn.utils import _safe_indexing, check_consistent_length
+
+from .estimator import Estimator
+from .validation import (
+    check_features,
+    check_groups,
+    check_target,
+    check_weights,
+    present_rows,
+)
+
+
+@dataclass(frozen=True)
+class TrainingData:
+    """Rows and their coded targets. It travels down from ``fit``, and never back up.
+
+    Attributes
+    ----------
+    X
+        The rows, as the estimator's ``_check_X`` returned them.
+    y : ndarray
+        Places in ``classes`` as int32, rows x classes of 0 and 1, or float64 numbers.
+    weights, groups : ndarray or None
+        The user's, for each row.
+    classes : ndarray or None
+        The sorted labels. None stands for regression.
+    validation : TrainingData or None
+        The user's rows to stop on.
+    kept : ndarray of bool or None
+        Which of the user's rows these are, if those of weight 0 have been dropped.
+    draw_weights : ndarray or None
+        The user's weights, where a committee has used them up as chances of being drawn.
+    """
+
+    X: Any
+    y: np.ndarray
+    weights: np.ndarray | None = None
+    groups: np.ndarray | None = None
+    classes: np.ndarray | None = None
+    validation: "TrainingData | None" = None
+    kept: np.ndarray | None = None
+    draw_weights: np.ndarray | None = None
+
+    def __len__(self) -> int:
+        return len(self.y)
+
+    @property
+    def strata(self) -> np.ndarray | None:
+        """The class codes that splits keep in proportion, if there are any."""
+        return self.y if self.classes is not None and self.y.ndim == 1 else None
+
+    @cached_property
+    def labels(self) -> np.ndarray:
+        """The targets as the user would give them, for other libraries' code."""
+        if self.classes is None or self.y.ndim > 1:
+            return self.y
+        return self.classes[self.y]
+
+    @property
+    def present(self) -> np.ndarray:
+        """A new int32 array of the rows that have weight."""
+        return present_rows(self.weights, len(self))
+
+    @property
+    def relative_weights(self) -> np.ndarray:
+        """A new array of the weights as shares of the largest; without any, ones."""
+        weights = np.ones(len(self)) if self.weights is None else self.weights
+        return weights / weights.max()
+
+    def take(self, rows: np.ndarray) -> "TrainingData":
+        """Return some of the rows, without the validation rows."""
+        by_row = self.X, self.y, self.weights, self.groups
+        X, y, weights, groups = (take_rows(one, rows) for one in by_row)
+        return TrainingData(X, y, weights, groups, self.classes)
+
+    def with_X(self, convert: Any) -> "TrainingData":
+        """Convert X, and then the X of the validation rows."""
+        X = convert(self.X)
+        return replace(
+            self, X=X, validation=self.validation and self.validation.with_X(convert)
+        )
+
+    def to_all_rows(self, values: np.ndarray, fill: float) -> np.ndarray:
+        """Spread values for each of these rows over all the rows that the user gave."""
+        if self.kept is None:
+            return values
+        spread = np.full((len(self.kept), *values.shape[1:]), fill)
+        spread[self.kept] = values
+        return spread
+
+
+@singledispatch
+def take_rows(values: Any, rows: Any) -> Any:
+    """Return some rows of an array, a matrix, a frame or a list; None is all."""
+    return values if values is None or rows is None else _safe_indexing(values, rows)
+
+
+class Supervised(Estimator, ABC):
+    """An estimator that learns from targets, of the kind that targets.py mixes in."""
+
+    # Whether rows of weight 0 are dropped at once, and with them classes of no others.
+    _drops_absent_rows: ClassVar[bool] = False
+
+    @abstractmethod
+    def _learn_targets(self, y: np.ndarray) -> None:
+        """Note what there is to know of y, unless an earlier call has."""
+
+    @abstractmethod
+    def _code_targets(self, y: np.ndarray, name: str) -> np.ndarray:
+        """Return y as `TrainingData` holds it."""
+
+    @abstractmethod
+    def _adopt_targets(self, data: TrainingData) -> None:
+        """Note of y what the committee that made the data has."""
+
+    def _check_X(self, X: Any, *, reset: bool) -> Any:
+        return check_features(self, X, reset=reset)
+
+    def _check_y(self, y: Any, name: str) -> np.ndarray:
+        return check_target(self, y, name)
+
+    def _training_data(
+        self,
+        X: Any,
+        y: Any,
+        sample_weight: Any = None,
+        X_val: Any = None,
+        y_val: Any = None,
+        sample_weight_val: Any = None,
+        groups: Any = None,
+    ) -> TrainingData:
+        """Check the arguments of ``fit``. What an earlier fit has left must agree."""
+        data = self._checked(X, y, sample_weight, groups)
+        self._learn_targets(data.y)
+        data = self._coded(data, "y")
+        if X_val is None and y_val is None and sample_weight_val is None:
+            return data
+        if X_val is None or y_val is None:
+            raise ValueError("Validation rows need both X_val and y_val.")
+        given = self._checked(X_val, y_val, sample_weight_val, suffix="_val")
+        return replace(data, validation=self._coded(given, "y_val"))
+
+    def _test_data(self, X: Any, y: Any) -> TrainingData:
+        """Check more rows and their targets, once the classes or outputs are known."""
+        return self._coded(self._checked(X, y), "y")
+
+    def _checked(
+        self, X: Any, y: Any, weights: Any = None, groups: Any = None, suffix: str = ""
+    ) -> TrainingData:
+        y = self._check_y(y, f"y{suffix}")
+        X = self._check_X(X, reset=not hasattr(self, "n_features_in_"))
+        check_consistent_length(X, y)
+        weights = check_weights(weights, len(y), f"sample_weight{suffix}")
+        data = TrainingData(X, y, weights, check_groups(groups, len(y)))
+        if weights is None or weights.all() or not self._drops_absent_rows:
+            return data
+        return replace(data.take(data.present), kept=weights > 0)
+
+    def _coded(self, data: TrainingData, name: str) -> TrainingData:
+        y = self._code_targets(data.y, name)
+        return replace(data, y=y, classes=getattr(self, "classes_", None))

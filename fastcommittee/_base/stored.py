@@ -1,0 +1,95 @@
+"""How a class declares what it stores, and checks what a file gave it.
+
+An estimator annotates each fitted attribute in its class body. A file must hold them all,
+with those types, but for the ones marked `Sometimes`. The estimator's ``_check_stored``
+then says how they agree with each other, in the terms below. The compiled layer checks
+every shape again, but a damaged file should fail on opening, not at a later prediction.
+"""
+
+import functools
+from typing import Annotated, Any, TypeAlias, TypeVar, get_type_hints
+
+import numpy as np
+
+from .constraints import MAX_MEMBERS
+
+MAX_SIZE = 2**31 - 1
+
+T = TypeVar("T")
+Sometimes: TypeAlias = Annotated[T, "only some fits set it"]
+
+RECORDS: dict[str, type] = {}
+
+type_hints: Any = functools.cache(
+    functools.partial(get_type_hints, include_extras=True)
+)
+
+
+def record(cls: type[T]) -> type[T]:
+    """Let a dataclass or a named tuple be stored, by its name and its fields."""
+    RECORDS[cls.__name__] = cls
+    return cls
+
+
+def stored_attributes(cls: type) -> dict[str, Any]:
+    """Map the fitted attributes that an estimator class declares to their types."""
+    hints = type_hints(cls)
+    return {name: hint for name, hint in hints.items() if is_fitted_name(name)}
+
+
+def is_fitted_name(name: str) -> bool:
+    """Tell whether an attribute is named as the result of a fit."""
+    return name.endswith("_") and not name.startswith("__")
+
+
+class InconsistencyError(ValueError):
+    """The parts of a stored model do not belong together."""
+
+
+def expect(holds: Any, fault: str) -> None:
+    """Refuse the model unless the condition holds."""
+    if not holds:
+        raise InconsistencyError(fault)
+
+
+def expect_array(value: Any, name: str, kinds: str, *shape: int | None) -> np.ndarray:
+    """Return a finite array of one of NumPy's kinds. A length of None may be any."""
+    is_array = isinstance(value, np.ndarray) and value.dtype.kind in kinds
+    expect(is_array, f"{name} has the wrong type")
+    fits = value.ndim == len(shape) and all(
+        n in (None, found) for n, found in zip(shape, value.shape, strict=True)
+    )
+    expect(fits, f"{name} has shape {value.shape}, not {shape}")
+    expect(value.dtype.kind != "f" or np.isfinite(value).all(), f"{name} is not finite")
+    return value
+
+
+def expect_indices(
+    value: Any, name: str, limit: int, length: int | None = None
+) -> np.ndarray:
+    """Return a flat array of indices below ``limit``."""
+    expect_array(value, name, "iu", length)
+    expect(((value >= 0) & (value < limit)).all(), f"{name} has an index out of range")
+    return value
+
+
+def expect_count(value: Any, name: str, low: int = 1, high: int = MAX_SIZE) -> None:
+    """Refuse all but a whole number within limits."""
+    is_within = np.issubdtype(type(value), np.integer) and low <= value <= high
+    expect(is_within, f"{name} is {value!r}, not from {low} to {high}")
+
+
+def expect_members(committee: Any, n_features: list[int] | int) -> None:
+    """Refuse members that are unfitted, or do not fit the committee's data and task."""
+    members = committee.estimators_
+    expect(0 < len(members) <= MAX_MEMBERS, "it has no members")
+    widths = n_features if isinstance(n_features, list) else [n_features] * len(members)
+    found = [getattr(one, "n_features_in_", None) for one in members]
+    expect(found == widths, "a member reads other features")
+    if hasattr(committee, "classes_"):
+        known = {*committee.classes_.tolist(), *range(len(committee.classes_))}
+        is_known = all(known.issuperset(one.classes_.tolist()) for one in members)
+        expect(is_known, "a member has other classes")
+    else:
+        n_targets = {getattr(one, "_n_targets_", None) for one in members}
+        expect(n_targets == {committee._n_targets_}, "the members' outputs differ")

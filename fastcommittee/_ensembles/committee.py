@@ -1,0 +1,76 @@
+"""What the committees that take any estimator as their member share."""
+
+from abc import abstractmethod
+from collections.abc import Iterator
+from typing import Any
+
+from sklearn.base import clone, is_classifier, is_regressor
+from sklearn.utils import Tags, get_tags
+
+from .._base.constraints import ParameterError
+from .._base.data import Supervised
+from .._base.stored import expect_members
+from .._base.validation import check_table
+from .adapter import has_tags
+
+
+class Committee(Supervised):
+    """Fitted copies of one ``estimator``, which judges the values of X itself."""
+
+    estimator_: Any
+    estimators_: list[Any]
+
+    @abstractmethod
+    def _default_member(self) -> Any:
+        """Return the member for ``estimator=None``."""
+
+    def _member(self) -> Any:
+        return self._default_member() if self.estimator is None else self.estimator
+
+    def _checked_member(self) -> Any:
+        """Return a clone of the member, unless it predicts the wrong kind of target."""
+        member = self._member()
+        is_wrong = is_regressor if is_classifier(self) else is_classifier
+        if has_tags(member) and is_wrong(member):
+            raise ParameterError(
+                f"{type(self).__name__} cannot have a {type(member).__name__} as a "
+                "member: one predicts classes and the other numbers."
+            )
+        return clone(member)
+
+    def _check_X(self, X: Any, *, reset: bool) -> Any:
+        return check_table(self, X, reset=reset)
+
+    def _member_widths(self) -> list[int] | int:
+        """Count the columns that each member reads."""
+        return self.n_features_in_
+
+    def _check_stored(self) -> None:
+        super()._check_stored()
+        expect_members(self, self._member_widths())
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        if has_tags(member := self._member()):
+            inputs = get_tags(member).input_tags
+            for name in ("sparse", "allow_nan", "pairwise"):
+                setattr(tags.input_tags, name, getattr(inputs, name))
+        return tags
+
+
+class MemberSequence:
+    """Lets a committee act as the list of its members, as scikit-learn's do."""
+
+    estimators_: list[Any]
+
+    def __len__(self) -> int:
+        return len(self.estimators_)
+
+    def __getitem__(self, index: Any) -> Any:
+        return self.estimators_[index]
+
+    def __iter__(self) -> Iterator[Any]:
+        return iter(self.estimators_)
+
+    def __bool__(self) -> bool:
+        return True  # or `if model:` would ask an unfitted one for its length

@@ -1,0 +1,50 @@
+"""Which implementation of the member protocol serves an estimator."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any
+
+from .._base.data import TrainingData
+from .._base.members import Members, Trainer
+from .._base.validation import check_groups
+from .._networks.delta_rule import DeltaRuleClassifier, DeltaRuleRegressor
+from .._networks.members import NetworkTrainer
+from .._networks.mlp_classifier import MLPClassifier
+from .._networks.mlp_regressor import MLPRegressor
+from .._networks.perceptron import PerceptronClassifier
+from .._trees.members import StumpTrainer
+from .._trees.stump import StumpClassifier
+from .adapter import Adapter
+
+# By exact class, since a user's subclass may fit or predict in its own way.
+FAMILIES: dict[type, type[Trainer]] = {
+    DeltaRuleClassifier: NetworkTrainer,
+    DeltaRuleRegressor: NetworkTrainer,
+    MLPClassifier: NetworkTrainer,
+    MLPRegressor: NetworkTrainer,
+    PerceptronClassifier: NetworkTrainer,
+    StumpClassifier: StumpTrainer,
+}
+
+
+def family_of(estimator: Any) -> type[Trainer]:
+    """Return the trainer of an estimator's family, which also names its `Members`."""
+    return FAMILIES.get(type(estimator), Adapter)
+
+
+def make_trainer(
+    estimator: Any, data: TrainingData, n_jobs: int | None, fit_params: dict[str, Any]
+) -> Trainer:
+    """Prepare to train members. Metadata other than groups has to go through ``fit``."""
+    family = family_of(estimator)
+    if family is Adapter or fit_params.keys() - {"groups"}:
+        return Adapter(estimator, data, n_jobs, fit_params)
+    groups = check_groups(fit_params.get("groups"), len(data))
+    return family(estimator, replace(data, groups=groups), n_jobs)
+
+
+def fitted_members(estimators: Sequence[Any], *arguments: Any) -> Members:
+    """Return the fastest `Members` that serves them all, made with these arguments."""
+    members = family_of(estimators[0]).members
+    is_alike = len(set(map(type, estimators))) == 1 and members.can_serve(estimators)
+    return (members if is_alike else Members)(estimators, *arguments)

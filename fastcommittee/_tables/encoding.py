@@ -1,0 +1,164 @@
+"""What has been learnt of a table, and how it turns later ones into a float32 matrix."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from .._base.stored import expect, expect_array, expect_indices, record
+from .._base.validation import row_blocks
+from .fields import Category, Field
+from .matching import find_training_columns
+from .reading import Table
+from .steps import Steps
+
+
+class Parsed(NamedTuple):
+    """A table that has been read: each field's values or codes."""
+
+    n_rows: int
+    columns: list[np.ndarray]
+
+    def take(self, rows: np.ndarray) -> "Parsed":
+        """Return some of the rows."""
+        return Parsed(len(rows), [values[rows] for values in self.columns])
+
+
+@record
+@dataclass(frozen=True)
+class Encoding:
+    """The outputs are the fields' parts, then each fold's means, then each fold's steps.
+
+    Attributes
+    ----------
+    n_columns : int
+        The number of columns in training.
+    names : list of str or None
+        Their names, spelt as text.
+    has_text_names : bool
+        Whether those were text to begin with.
+    fields : list
+        The columns that are used.
+    means : list of list of ndarray of shape (n_codes, n_targets)
+        For each fold, the target means of each category with many levels.
+    steps : list of Steps
+        For each fold.
+    """
+
+    n_columns: int
+    names: list[str] | None
+    has_text_names: bool
+    fields: list[Field]
+    means: list[list[np.ndarray]]
+    steps: list[Steps]
+
+    @property
+    def parts(self) -> list[str]:
+        """What each of the outputs is that owe nothing to the target."""
+        return [part for field in self.fields for part in field.parts()] or ["value"]
+
+    @property
+    def is_bin(self) -> np.ndarray:
+        """Which of those outputs are bins."""
+        return np.array([part[0] != "=" and "bin" in part for part in self.parts])
+
+    @property
+    def many_levelled(self) -> dict[int, int]:
+        """The number of codes of each field that has target means, by its index."""
+        return {
+            index: len(field.levels.labels) + 1
+            for index, field in enumerate(self.fields)
+            if isinstance(field, Category) and field.levels.has_many
+        }
+
+    @property
+    def width(self) -> int:
+        """The number of outputs."""
+        n_means = sum(means.shape[1] for fold in self.means for means in fold)
+        return len(self.parts) + n_means + sum(len(own.columns) for own in self.steps)
+
+    def mean_outputs(self, fold: int) -> np.ndarray:
+        """List the outputs that are one fold's target means."""
+        size = sum(means.shape[1] for means in self.means[fold])
+        return len(self.parts) + fold * size + np.arange(size)
+
+    def step_outputs(self, fold: int) -> np.ndarray:
+        """List the outputs that are one fold's steps."""
+        sizes = [len(steps.columns) for steps in self.steps]
+        return self.width - sum(sizes[fold:]) + np.arange(sizes[fold])
+
+    def output_names(self, columns: Sequence[str]) -> list[str]:
+        """Name the outputs after the columns."""
+        names = [
+            columns[field.place] + "_" * (not part.startswith("=")) + part
+            for field in self.fields
+            for part in field.parts()
+        ] or ["constant"]
+        for fold, tables in enumerate(self.means):
+            suffix = f"_fold{fold}" * (len(self.means) > 1)
+            for index, means in zip(self.many_levelled, tables, strict=True):
+                column = columns[self.fields[index].place]
+                names += [f"{column}_mean{i}{suffix}" for i in range(means.shape[1])]
+        for fold, steps in enumerate(self.steps):
+            stems = [names[place].removesuffix("_value") for place in steps.columns]
+            names += [f"{stem}_step{i}_fold{fold}" for i, stem in enumerate(stems)]
+        return names
+
+    def read(self, table: Table, owner: str) -> Parsed:
+        """Read a later table. Messages speak of the estimator ``owner``."""
+        known = self.n_columns, self.names, self.has_text_names
+        places = find_training_columns(table, *known, owner)
+        columns = [
+            field.read(table.column(places[field.place])) for field in self.fields
+        ]
+        return Parsed(table.n_rows, columns)
+
+    def encode(self, parsed: Parsed) -> np.ndarray:
+        """Return the whole matrix."""
+        encoded = np.zeros((parsed.n_rows, self.width), np.float32)
+        for rows in row_blocks(*encoded.shape):
+            self._fill(encoded[rows], parsed, rows)
+        return encoded
+
+    def blocks(self, parsed: Parsed, row_size: int) -> Iterator[np.ndarray]:
+        """Yield the encoded rows in blocks, for work that needs ``row_size`` values each."""
+        width = self.width
+        for rows in row_blocks(parsed.n_rows, row_size):
+            block = np.zeros((len(range(parsed.n_rows)[rows]), width), np.float32)
+            self._fill(block, parsed, rows)
+            yield block
+
+    def look_up(
+        self, tables: list[np.ndarray], parsed: Parsed, rows: np.ndarray | slice
+    ) -> np.ndarray:
+        """Return some rows' target means, from a table for each field that has them."""
+        pairs = zip(self.many_levelled, tables, strict=True)
+        return np.hstack([means[parsed.columns[index][rows]] for index, means in pairs])
+
+    def _fill(self, out: np.ndarray, parsed: Parsed, rows: slice) -> None:
+        first = 0
+        for field, values in zip(self.fields, parsed.columns, strict=True):
+            end = first + len(field.parts())
+            field.encode(values[rows], out[:, first:end])
+            first = end
+        learnt = [self.look_up(one, parsed, rows) for one in self.means if one]
+        learnt += [steps.encode(out) for steps in self.steps if len(steps.columns)]
+        if learnt:
+            out[:, first:] = np.hstack(learnt)
+
+    def check_stored(self) -> None:
+        """Refuse parts from a file that do not go together."""
+        is_named = self.names is None or len(self.names) == self.n_columns
+        expect(is_named, "it has the wrong names")
+        for field in self.fields:
+            expect(0 <= field.place < self.n_columns, "a column is out of range")
+            field.check_stored()
+        for columns, thresholds, shares in self.steps:
+            expect_indices(columns, "a step's column", len(self.parts))
+            expect_array(thresholds, "thresholds", "f", len(columns))
+            expect_array(shares, "shares", "f", len(columns))
+        sizes = self.many_levelled.values()
+        for tables in self.means:
+            for means, first, n_codes in zip(tables, self.means[0], sizes, strict=True):
+                expect_array(means, "the target means", "f", n_codes, first.shape[1])

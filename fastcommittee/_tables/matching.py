@@ -1,0 +1,77 @@
+"""Finding columns in a table: those of training, and those that a parameter names."""
+
+import warnings
+from collections import Counter
+from collections.abc import Sequence
+from numbers import Integral
+from typing import Any
+
+import numpy as np
+
+from .reading import Table, folded
+
+
+def find_training_columns(
+    table: Table, n_columns: int, names: list[str] | None, needs_names: bool, owner: str
+) -> Sequence[int]:
+    """Return the place of each training column. Messages speak of the class ``owner``."""
+    if names is not None and table.names is not None:
+        return _find(names, list(map(str, table.names)), owner)
+    if table.n_columns != n_columns:
+        raise ValueError(
+            f"X has {table.n_columns} features, but {owner} is expecting "
+            f"{n_columns} features as input."
+        )
+    if needs_names:
+        warnings.warn(
+            f"X does not have valid feature names, but {owner} was fitted with "
+            "feature names. Its columns are taken in order.",
+            stacklevel=4,
+        )
+    elif table.names is not None and isinstance(table.names[0], str):
+        warnings.warn(
+            f"X has feature names, but {owner} was fitted without feature names. "
+            "Its columns are taken in order.",
+            stacklevel=4,
+        )
+    return range(n_columns)
+
+
+def _find(wanted: list[str], names: list[str], owner: str) -> list[int]:
+    """Find columns by name or, if that is beyond doubt, by a name in another case."""
+    places = {name: place for place, name in enumerate(names)}
+    missing = [name for name in wanted if name not in places]
+    others = sorted(places.keys() - set(wanted))
+    n_alike = Counter(map(folded, missing)), Counter(map(folded, others))
+    if lost := [n for n in missing if any(c[folded(n)] != 1 for c in n_alike)]:
+        raise ValueError(
+            f"The table lacks columns that {owner} was fitted with: {lost[:10]}."
+            + f" It has others: {others[:10]}." * bool(others)
+        )
+    near = {folded(name): places[name] for name in others}
+    return [places[name] if name in places else near[folded(name)] for name in wanted]
+
+
+def declared_columns(chosen: Any, table: Table) -> set[int]:
+    """Return the places of the columns that ``categorical_features`` names."""
+    if chosen is None or isinstance(chosen, str):
+        return set()
+    chosen = list(chosen)
+    if chosen and all(isinstance(one, bool | np.bool_) for one in chosen):
+        if len(chosen) != table.n_columns:
+            raise ValueError(
+                f"categorical_features is a mask of {len(chosen)} columns, but X has "
+                f"{table.n_columns}."
+            )
+        return set(np.flatnonzero(chosen).tolist())
+    places: dict[Any, int] = {
+        name: place for place, name in enumerate(table.names or ())
+    }
+    places |= {place: place for place in range(table.n_columns)}
+    if unknown := [
+        one
+        for one in chosen
+        if not isinstance(one, str | Integral) or one not in places
+    ]:
+        raise ValueError(f"categorical_features names columns that X lacks: {unknown}.")
+    return {places[one] for one in chosen}
