@@ -201,7 +201,7 @@ class BaseMLP(NetworkEstimator):
         return Optimiser(
             self.learning_rate_init,
             self.solver,
-            batch_size=sizes.get(batch_size, self.batch_size),
+            batch_size=sizes.get(batch_size) or self.batch_size,
             shuffle=self.shuffle,
             momentum=self.momentum,
             nesterov=self.nesterovs_momentum,
