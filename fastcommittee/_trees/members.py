@@ -33,10 +33,6 @@ class StumpMembers(NumericMembers):
         X = check_features(committee, X)
         return X.tocsc() if sparse.issparse(X) else X
 
-    def answer(self, index: int, X: Any, **params: Any) -> np.ndarray:
-        """Return one stump's probabilities."""
-        return self.ballot(index, X, np.asarray)
-
     def vote(self, index: int, X: Any) -> np.ndarray:
         """Return one stump's predicted class as a one-hot matrix."""
         return self.ballot(index, X, None)

@@ -58,7 +58,7 @@ BAD_FITS = {
     **{cause: {"X": bad} for cause, bad in BAD_X.items()},
     "inconsistent numbers of samples": {"y": Y[:-1]},
     "y contains NaN": {"y": spoilt(Y, np.nan)},
-    "y has a gap|y contains NaN": {"y": spoilt(Y, None)},
+    "y has a missing value|y contains NaN": {"y": spoilt(Y, None)},
     "y contains infinity": {"y": spoilt(Y, np.inf)},
     "y is None": {"y": None},
     "sample_weight must not be negative": {"sample_weight": spoilt(Y, -1)},

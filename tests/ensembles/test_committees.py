@@ -370,7 +370,7 @@ def test_a_warm_start_may_change_the_columns_but_not_the_outputs(curve):
         for one, own in zip(bag, bag.estimators_features_, strict=True)
     ]
     assert_allclose(bag.predict(X), np.mean(each, axis=0))
-    with pytest.raises(ValueError, match="1 outputs, not 3"):
+    with pytest.raises(ValueError, match="3 columns, but the model has 1 outputs"):
         bag.set_params(n_estimators=4).fit(X, X)
 
 

@@ -291,7 +291,7 @@ def test_work_and_memory_grow_no_faster_than_the_table(n_rows):
         ({"cv": [([0, 1, 2], [2, 3])]}, {}, "also trains on"),
         ({"cv": [([0, 1], [999])]}, {}, "does not fit"),
         ({}, {"groups": np.zeros(400)}, "one group"),
-        ({}, {"groups": [None] * 400}, "groups has a gap"),
+        ({}, {"groups": [None] * 400}, "groups has a missing value"),
         ({}, {"sample_weight": np.arange(400) == 0}, "n_samples=1"),
     ],
 )

@@ -332,7 +332,9 @@ def test_columns_are_found_by_name(names):
     ],
 )
 def test_a_target_with_gaps_is_refused(model, y):
-    with pytest.raises(ValueError, match="gap in 1 of its rows, first in row 2"):
+    with pytest.raises(
+        ValueError, match="missing value in 1 of its rows, first in row 2"
+    ):
         model.fit(frame([1, 2, 3, 4]), y)
 
 
