@@ -52,8 +52,8 @@ def read_table(name: str) -> tuple[pd.DataFrame, np.ndarray]:
     path = data_folder() / (f"raw/{name}.csv" if is_raw else f"tables/{name}.csv.gz")
     if not path.exists():
         return _from_openml(name, path)
-    gaps = {} if is_raw else {"keep_default_na": False, "na_values": [""]}
-    table, target = pd.read_csv(path, **gaps), RAW_TARGETS.get(name, "target")
+    missing = {} if is_raw else {"keep_default_na": False, "na_values": [""]}
+    table, target = pd.read_csv(path, **missing), RAW_TARGETS.get(name, "target")
     return table.drop(columns=target), table[target].to_numpy()
 
 

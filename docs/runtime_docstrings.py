@@ -7,7 +7,7 @@ import griffe
 
 
 class RuntimeDocstrings(griffe.Extension):
-    """Replaces each docstring that has ``%(name)s`` gaps by the imported object's."""
+    """Replaces each docstring that has ``%(name)s`` slots by the imported object's."""
 
     def on_instance(self, *, obj: griffe.Object, **_: Any) -> None:
         """Look at one class or function."""

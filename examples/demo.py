@@ -11,7 +11,7 @@ from fastcommittee import CommitteeClassifier, MLPClassifier, TableEncoder, kern
 
 
 def make_customers(n: int) -> tuple[np.ndarray, np.ndarray]:
-    """Make up a table with an identifier, categories, dates and gaps, and who left."""
+    """Make up a table with an identifier, categories, dates and missing values, and who left."""
     rng = np.random.default_rng(0)
     plan, town = rng.integers(3, size=n), rng.integers(150, size=n)
     days, calls = rng.integers(1500, size=n), rng.poisson(2, n)
@@ -35,7 +35,7 @@ X, y = make_customers(8000)
 X_train, X_test, y_train, y_test = X[:3000], X[3000:], y[:3000], y[3000:]
 committee = CommitteeClassifier(random_state=0, verbose=1)
 network = make_pipeline(TableEncoder(), MLPClassifier(random_state=0))
-# The lone network, at its defaults, would warn.
+# The single network, at its defaults, would warn.
 warnings.simplefilter("ignore", ConvergenceWarning)
 
 print(f"3,000 made-up customers, {kernels.active_isa()} kernels. The first:\n{X[0]}")

@@ -1,8 +1,7 @@
 """Fast committee machines with a scikit-learn API."""
 
+import typing as _typing
 from importlib import import_module as _import_module
-from typing import TYPE_CHECKING as _TYPE_CHECKING
-from typing import Any as _Any
 
 try:
     _import_module("._core.dispatch", __name__)
@@ -13,7 +12,7 @@ except ModuleNotFoundError as error:
         "use an installed copy, start Python in another directory."
     ) from error
 
-if _TYPE_CHECKING:
+if _typing.TYPE_CHECKING:
     from . import datasets, kernels
     from . import plot as plot
     from ._boosting.adaboost_classifier import AdaBoostClassifier
@@ -85,7 +84,7 @@ _EXPORTS: dict[str, str] = {
 }
 
 
-def __getattr__(name: str) -> _Any:
+def __getattr__(name: str) -> _typing.Any:
     # Names load on first use, so that `fastcommittee.kernels` needs no scikit-learn.
     if name in _EXPORTS:
         globals()[name] = getattr(_import_module(_EXPORTS[name], __name__), name)

@@ -76,14 +76,14 @@ def lightgbm(X: pd.DataFrame, has_classes: bool, n_jobs: int) -> tuple[Any, Any]
 
 
 def catboost(X: pd.DataFrame, has_classes: bool, n_jobs: int) -> tuple[Any, Any]:
-    """Return the model, and the table with no gaps in its text."""
+    """Return the model, and the table with no missing text."""
     from catboost import CatBoostClassifier, CatBoostRegressor
 
     text = list(X.select_dtypes(exclude=["number", "bool"]))
     model = (CatBoostClassifier if has_classes else CatBoostRegressor)(
         cat_features=text, thread_count=n_jobs, verbose=0, allow_writing_files=False
     )
-    return model, X.fillna(dict.fromkeys(text, "(gap)"))
+    return model, X.fillna(dict.fromkeys(text, "(missing)"))
 
 
 MODELS: dict[str, Callable[..., tuple[Any, Any]]] = {

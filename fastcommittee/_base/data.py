@@ -84,9 +84,8 @@ class TrainingData:
     def with_X(self, convert: Any) -> "TrainingData":
         """Convert X, and then the X of the validation rows."""
         X = convert(self.X)
-        return replace(
-            self, X=X, validation=self.validation and self.validation.with_X(convert)
-        )
+        given = self.validation and self.validation.with_X(convert)
+        return replace(self, X=X, validation=given)
 
     def to_all_rows(self, values: np.ndarray, fill: float) -> np.ndarray:
         """Spread values for each of these rows over all the rows that the user gave."""

@@ -2,6 +2,7 @@
 
 import functools
 import inspect
+import operator
 from collections.abc import Callable
 from numbers import Integral
 from types import ModuleType
@@ -18,7 +19,7 @@ Method = TypeVar("Method", bound=Callable[..., Any])
 
 
 class Estimator(BaseEstimator):
-    """An estimator whose ``_constraints`` say what each parameter may be.
+    """An estimator whose ``_constraints``, and its bases', say what each parameter may be.
 
     Fitted attributes end in an underscore, the private ones too, and are declared as
     stored.py describes. A parameter that a stored model lacks takes its default or, if
@@ -38,10 +39,14 @@ class Estimator(BaseEstimator):
                 setattr(self, name, arguments[name])
 
     def _check_parameters(self) -> None:
-        for name, constraint in self._constraints.items():
-            constraint.check(
-                getattr(self, name), f"The {name!r} parameter of {type(self).__name__}"
-            )
+        for name, constraint in self._all_constraints().items():
+            label = f"The {name!r} parameter of {type(self).__name__}"
+            constraint.check(getattr(self, name), label)
+
+    @classmethod
+    def _all_constraints(cls) -> dict[str, Constraint]:
+        own = [vars(base).get("_constraints", {}) for base in reversed(cls.__mro__)]
+        return functools.reduce(operator.or_, own)
 
     def _check_stored(self) -> None:
         """Refuse fitted attributes from a file that do not agree with each other."""

@@ -102,9 +102,7 @@ def _class_sizes(data: TrainingData, rows: np.ndarray) -> np.ndarray:
 
 def _split(splitter: Any, data: TrainingData, rows: np.ndarray) -> Iterable[Split]:
     y, groups = (None if v is None else v[rows] for v in (data.strata, data.groups))
-    return (
-        (rows[train], rows[test]) for train, test in splitter.split(rows, y, groups)
-    )
+    return ((rows[a], rows[b]) for a, b in splitter.split(rows, y, groups))
 
 
 def _deal(rows: np.ndarray, strata: np.ndarray, n_folds: int, seed: int) -> list[Split]:

@@ -74,9 +74,7 @@ def check_target(estimator: Any, y: Any, name: str = "y") -> np.ndarray:
         )
     refuse_masked(**{name: y})
     y = y.toarray() if sparse.issparse(y) else y
-    y = check_array(
-        y, ensure_2d=False, dtype=None, input_name=name, estimator=estimator
-    )
+    y = check_array(y, ensure_2d=False, dtype=None, input_name=name)
     return column_or_1d(y, warn=True) if y.shape[1:] == (1,) else y
 
 

@@ -222,9 +222,8 @@ class BaseAdaBoost(MemberSequence, Committee):
                 votes.append(vote)
                 progress.advance(1)
                 if given is not None:
-                    scores.append(
-                        self._stage_score(given.y, next(stages), given.weights)
-                    )
+                    predicted = next(stages)
+                    scores.append(self._stage_score(given.y, predicted, given.weights))
                 if given is None or stopping.update(-scores[-1]) or n_best == 0:
                     n_best, best_shares = len(votes), distribution.shares
                 elif stopping.is_exhausted():

@@ -79,9 +79,7 @@ class AdaBoostClassifier(ClassTargets, BaseAdaBoost):
     [0, 0, 1, 1, 0]
     """
 
-    _constraints: ClassVar = BaseAdaBoost._constraints | {
-        "algorithm": allow.one_of("SAMME", "M1", "SAMME.R")
-    }
+    _constraints: ClassVar = {"algorithm": allow.one_of("SAMME", "M1", "SAMME.R")}
 
     n_classes_: int
     _is_real_: bool

@@ -64,7 +64,7 @@ class AdaBoostRegressor(NumberTargets, BaseAdaBoost):
     True
     """
 
-    _constraints: ClassVar = BaseAdaBoost._constraints | {"loss": allow.one_of(*LOSSES)}
+    _constraints: ClassVar = {"loss": allow.one_of(*LOSSES)}
     _is_multi_output = False
 
     def __init__(
@@ -141,13 +141,11 @@ class AdaBoostRegressor(NumberTargets, BaseAdaBoost):
         """
         X = self._fitted_rows(X)
         members, medians = self._members(self.estimators_), np.empty(X.shape[0])
-        readable = members.readable(X)
+        readable, votes = members.readable(X), self.estimator_weights_
         # Past 256 members the blocks stop shrinking, or the calls would be too many.
         for rows in row_blocks(len(medians), min(len(members), 256)):
             answers = members.each(partial(_prediction, members), readable[rows])
-            medians[rows] = weighted_median(
-                np.column_stack(list(answers)), self.estimator_weights_
-            )
+            medians[rows] = weighted_median(np.column_stack(list(answers)), votes)
         return as_output(medians, X)
 
     def staged_predict(self, X: Any) -> Iterator[np.ndarray]:

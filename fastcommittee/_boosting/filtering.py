@@ -150,15 +150,11 @@ class BoostingByFilteringClassifier(ClassTargets, Committee):
             rows = rows[random.random_sample(len(rows)) < weights / weights.max()]
         if _is_grouped(data.y[rows]) if self.shuffle == "auto" else self.shuffle:
             rows = rows[random.permutation(len(rows))]
-        windows = (
-            rows[first : first + WINDOW] for first in range(0, len(rows), WINDOW)
-        )
+        windows = np.split(rows, range(WINDOW, len(rows), WINDOW))
         batches = ((take(data.X, window), data.y[window]) for window in windows)
-        n_samples = self.n_samples or max(
-            len(rows) // 10 ** int(self.depth), LEAST_SAMPLES
-        )
+        share = max(len(rows) // 10 ** int(self.depth), LEAST_SAMPLES)
         stream = Stream(batches, self.max_draws or len(rows) + 1)
-        return self._train(stream, int(n_samples), random)
+        return self._train(stream, int(self.n_samples or share), random)
 
     @fitting
     def fit_stream(self, batches: Iterable[tuple[Any, Any]], classes: Any) -> Self:
@@ -184,12 +180,9 @@ class BoostingByFilteringClassifier(ClassTargets, Committee):
             raise ValueError(f"classes must list all the labels, got {classes!r}.")
         self._learn_targets(np.asarray(classes))
         n_samples = int(self.n_samples or STREAM_SAMPLES)
-        budget = self.max_draws or DRAWS_PER_SAMPLE * n_samples * 3 ** int(
-            self.depth - 1
-        )
-        return self._train(
-            Stream(self._checked_batches(batches), budget), n_samples, random
-        )
+        budget = DRAWS_PER_SAMPLE * n_samples * 3 ** int(self.depth - 1)
+        stream = Stream(self._checked_batches(batches), self.max_draws or budget)
+        return self._train(stream, n_samples, random)
 
     def _start(self) -> np.random.RandomState:
         self._forget()
@@ -261,9 +254,8 @@ class BoostingByFilteringClassifier(ClassTargets, Committee):
         coin = FairCoin(first, member_seeds(random, 1)[0])
         yield from self._filters(depth - 1, [*outer, coin], random)
         second = self._classifier(self.estimators_[-size:])
-        yield from self._filters(
-            depth - 1, [*outer, Disagreement(first, second)], random
-        )
+        disagreement = Disagreement(first, second)
+        yield from self._filters(depth - 1, [*outer, disagreement], random)
 
     def _fit_member(self, rows: Rows, seed: int) -> Any:
         data = TrainingData(rows.X, rows.codes, classes=self.classes_)
@@ -345,10 +337,8 @@ class Triples:
         size = 1
         while 3 * size < len(subtree):
             size *= 3
-        parts = [
-            self.outputs(X, subtree[first : first + size])
-            for first in range(0, len(subtree), size)
-        ]
+        firsts = range(0, len(subtree), size)
+        parts = [self.outputs(X, subtree[first : first + size]) for first in firsts]
         return _vote(parts) if self.votes else np.mean(parts, axis=0)
 
 

@@ -118,9 +118,8 @@ class Stream:
         first = self.position - self.batch_start
         size = min(WINDOW, len(self.codes) - first, self.max_draws - self.position)
         part = slice(first, first + size)
-        return Rows(
-            take(self.X, part), self.codes[part], self.position + np.arange(size)
-        )
+        places = self.position + np.arange(size)
+        return Rows(take(self.X, part), self.codes[part], places)
 
     def _read_batch(self) -> str | None:
         """Move on to the next batch that has rows, or say why there is none."""

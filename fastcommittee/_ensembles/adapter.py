@@ -16,7 +16,6 @@ from .._base.data import TrainingData
 from .._base.members import Trainer, take
 from .._base.parallel import Progress, blas_libraries, run_with_joblib
 from .._base.plan import Member, Selection
-from .._base.validation import present_rows
 from .._networks.mlp import BaseMLP
 
 
@@ -59,11 +58,10 @@ class Adapter(Trainer):
         rows, weights = self._rows_and_weights(selection)
         X, y = take(self.data.X, rows, selection.features), take(self.data.labels, rows)
         params = self._params(rows, weights, selection.features)
+        unfitted = seeded(self.estimator, member.seed)
         # BLAS rounds differently on more threads, and workers get fewer than one job does.
         with blas_libraries().limit(limits=1):
-            fitted = self._fit_or_constant(
-                seeded(self.estimator, member.seed), X, y, params
-            )
+            fitted = self._fit_or_constant(unfitted, X, y, params)
         progress.advance(1)
         return fitted
 
@@ -91,11 +89,8 @@ class Adapter(Trainer):
     def _unweighted_rows(self, rows: Any, weights: np.ndarray | None) -> Any:
         if weights is None:
             return rows
-        rows = (
-            present_rows(weights, len(self.data))
-            if rows is None
-            else rows[weights[rows] > 0]
-        )
+        rows = self.data.present if rows is None else rows
+        rows = rows[weights[rows] > 0]
         if np.ptp(weights[rows]) > 0:
             raise ValueError(
                 f"{type(self.estimator).__name__} takes no sample_weight. Bagging can "
@@ -122,12 +117,10 @@ class Adapter(Trainer):
         self, member: Any, X: Any, y: Any, params: dict[str, Any]
     ) -> Any:
         for name, weights in class_weight_dicts(member).items():
-            missed = set(
-                np.setdiff1d(self.data.labels, y).tolist()
-            )  # scikit-learn refuses those
-            member.set_params(
-                **{name: {k: w for k, w in weights.items() if k not in missed}}
-            )
+            # scikit-learn refuses a weight for a class that the draw has missed.
+            missed = set(np.setdiff1d(self.data.labels, y).tolist())
+            kept = {k: w for k, w in weights.items() if k not in missed}
+            member.set_params(**{name: kept})
         try:
             member.fit(X, y, **params)
         except ValueError:
@@ -162,21 +155,16 @@ def class_weight_dicts(estimator: Any) -> dict[str, Mapping[Any, float]]:
 
 def _copies_as_groups(estimator: Any, rows: np.ndarray) -> dict[str, Any]:
     """Keep copies of a row on one side of the split of our MLP at the end of a pipeline."""
-    if isinstance(estimator, Pipeline) and isinstance(estimator[-1], BaseMLP):
-        return (
-            {f"{estimator.steps[-1][0]}__groups": rows}
-            if np.bincount(rows).max() > 1
-            else {}
-        )
+    ends_in_mlp = isinstance(estimator, Pipeline) and isinstance(estimator[-1], BaseMLP)
+    if ends_in_mlp and np.bincount(rows).max() > 1:
+        return {f"{estimator.steps[-1][0]}__groups": rows}
     return {}
 
 
 def seeded(estimator: Any, seed: int) -> Any:
     """Clone an estimator, with this seed as every ``random_state`` in it."""
     member = clone(estimator)
-    names = [
-        name for name in member.get_params() if name.split("__")[-1] == "random_state"
-    ]
+    names = [k for k in member.get_params() if k.split("__")[-1] == "random_state"]
     seeds = {name: (seed + i) % 2**31 for i, name in enumerate(sorted(names))}
     return member.set_params(**seeds) if seeds else member
 

@@ -1,21 +1,21 @@
 """Ensemble averaging: the same rows, different starting weights."""
 
 from dataclasses import replace
-from typing import Any, ClassVar, Self
+from typing import Any, ClassVar
 
 from sklearn.utils import get_tags
 from sklearn.utils.validation import has_fit_parameter
 
 from .._base import constraints as allow
 from .._base.data import TrainingData
-from .._base.estimator import documented, fitting, member_seeds
+from .._base.estimator import documented, member_seeds
 from .._base.folds import Split, hold_out
 from .._base.plan import Selection, make_plan
 from .._base.validation import check_groups
 from .._networks.mlp_classifier import MLPClassifier
 from .._networks.mlp_regressor import MLPRegressor
 from .combiners import ClassCombiner, NumberCombiner
-from .static import FIT, StaticCommittee
+from .static import StaticCommittee
 
 PARAMETERS = """
     n_estimators : int, default=10
@@ -62,46 +62,18 @@ class BaseAveraging(StaticCommittee):
     ) -> None:
         self._keep_parameters(locals())
 
-    @fitting
-    @documented(rest=FIT)
-    def fit(
-        self,
-        X: Any,
-        y: Any,
-        sample_weight: Any = None,
-        *,
-        X_val: Any = None,
-        y_val: Any = None,
-        sample_weight_val: Any = None,
-        **fit_params: Any,
-    ) -> Self:
-        """Train every member on all the rows.
-
-        Parameters
-        ----------
-        X : {array-like, sparse matrix} of shape (n_samples, n_features)
-            The training rows, which the members get as they are.
-        y : array-like of shape (n_samples,), or (n_samples, n_outputs) for regression
-            Their targets.
-        sample_weight : array-like of shape (n_samples,), default=None
-            Passed to the members. A row of weight 0 is an absent row.
-        %(rest)s
-        """
-        self._forget()
-        self.estimator_ = member = self._checked_member()
-        data = self._training_data(X, y, sample_weight, X_val, y_val, sample_weight_val)
+    def _fit(self, data: TrainingData, fit_params: dict[str, Any]) -> None:
         seeds = member_seeds(self.random_state, self.n_estimators)
         selection, trial = Selection(), data.validation
         if self._combine == "best" and trial is None:
             rows, held_out = self._hold_out(data, seeds[0], fit_params.get("groups"))
             selection, trial = Selection(rows, held_out=held_out), data.take(held_out)
-            if not has_fit_parameter(member, "groups"):
+            if not has_fit_parameter(self.estimator_, "groups"):
                 fit_params.pop("groups", None)
-        trainer = self._trainer(member, data, fit_params)
+        trainer = self._trainer(self.estimator_, data, fit_params)
         self.estimators_ = trainer.fit(make_plan(seeds, selection), self.verbose)
         if self._combine == "best" and trial is not None:
             self._keep_best([trial] * self.n_estimators)
-        return self
 
     def _hold_out(self, data: TrainingData, seed: int, groups: Any) -> Split:
         if get_tags(self).input_tags.pairwise:
@@ -142,9 +114,7 @@ class AveragingClassifier(ClassCombiner, BaseAveraging):
     (10, 500, 2)
     """
 
-    _constraints: ClassVar = ClassCombiner._constraints | {
-        "validation_fraction": allow.SHARE
-    }
+    _constraints: ClassVar = {"validation_fraction": allow.SHARE}
 
     def _default_member(self) -> Any:
         return MLPClassifier()
@@ -168,7 +138,7 @@ class AveragingRegressor(NumberCombiner, BaseAveraging):
     %(attributes)s
     """
 
-    _constraints: ClassVar = NumberCombiner._constraints | {
+    _constraints: ClassVar = {
         "combine": allow.one_of("mean", "sum", "best"),
         "validation_fraction": allow.SHARE,
     }

@@ -111,9 +111,7 @@ class BaggingClassifier(ClassCombiner, BaseBagging):
     0.8
     """
 
-    _constraints: ClassVar = (
-        ClassCombiner._constraints | CONSTRAINTS | {"stratify": allow.BOOLEAN}
-    )
+    _constraints: ClassVar = CONSTRAINTS | {"stratify": allow.BOOLEAN}
 
     oob_decision_function_: Sometimes[np.ndarray]
 
@@ -211,7 +209,7 @@ class BaggingRegressor(NumberCombiner, BaseBagging):
     %(attributes)s
     """
 
-    _constraints: ClassVar = NumberCombiner._constraints | CONSTRAINTS
+    _constraints: ClassVar = CONSTRAINTS
 
     oob_prediction_: Sometimes[np.ndarray]
 

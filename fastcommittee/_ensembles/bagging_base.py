@@ -5,17 +5,17 @@ from abc import abstractmethod
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from numbers import Integral
-from typing import Any, Self
+from typing import Any
 
 import numpy as np
 
 from .._base.data import TrainingData
-from .._base.estimator import documented, fitting, member_seeds
+from .._base.estimator import member_seeds
 from .._base.plan import Member, make_plan
 from .._base.stored import Sometimes, expect, expect_indices
 from .._base.validation import row_blocks
 from .bags import Bag, Pool, row_pools
-from .static import FIT, StaticCommittee
+from .static import StaticCommittee
 
 MAX_DRAWS = 2**31 - 1
 
@@ -29,42 +29,16 @@ class BaseBagging(StaticCommittee):
     oob_score_: Sometimes[float]
     oob_coverage_: Sometimes[float]
 
-    @fitting
-    @documented(rest=FIT)
-    def fit(
-        self,
-        X: Any,
-        y: Any,
-        sample_weight: Any = None,
-        *,
-        X_val: Any = None,
-        y_val: Any = None,
-        sample_weight_val: Any = None,
-        **fit_params: Any,
-    ) -> Self:
-        """Draw a bag for each member, and train it.
-
-        Parameters
-        ----------
-        X : {array-like, sparse matrix} of shape (n_samples, n_features)
-            The training rows.
-        y : array-like of shape (n_samples,), or (n_samples, n_outputs) for regression
-            Their targets.
-        sample_weight : array-like of shape (n_samples,), default=None
-            The chance of being drawn. A row of weight 0 is an absent row.
-        %(rest)s
-        """
-        n_kept = self._keep_or_forget()
-        self.estimator_ = self._checked_member()
-        data = self._training_data(X, y, sample_weight, X_val, y_val, sample_weight_val)
+    def _fit(self, data: TrainingData, fit_params: dict[str, Any]) -> None:
+        n_kept = len(self.estimators_)
         rows, bag = data.present, self._bag(data)
         seeds = member_seeds(self.random_state, self.n_estimators)[n_kept:]
         if not seeds:
             warnings.warn(
                 "Warm-start fitting without increasing n_estimators does not fit new members.",
-                stacklevel=3,
+                stacklevel=4,
             )
-            return self
+            return
         data = self._member_data(data)
         trainer = self._trainer(self._coded_member(), data, fit_params)
         plan = make_plan(seeds, bag, n_kept)
@@ -73,10 +47,9 @@ class BaseBagging(StaticCommittee):
             self._keep_best(self._trials(data, rows))
         if self.oob_score:
             self._score_out_of_bag(data, rows)
-        return self
 
-    def _keep_or_forget(self) -> int:
-        """Return the number of members that a warm start keeps."""
+    def _start(self) -> None:
+        """Forget all but the members that a warm start keeps."""
         if self.oob_score and not self.bootstrap:
             raise ValueError("Out of bag estimation only available if bootstrap=True.")
         if self.oob_score and self.warm_start:
@@ -92,7 +65,6 @@ class BaseBagging(StaticCommittee):
         for name in list(vars(self)):
             if name.startswith("oob_") and name.endswith("_"):
                 delattr(self, name)
-        return len(self.estimators_)
 
     def _bag(self, data: TrainingData) -> Bag:
         rows, weights = data.present, data.weights
@@ -106,12 +78,11 @@ class BaseBagging(StaticCommittee):
             warnings.warn(
                 f"When fitting {type(self).__name__} with sample_weight it is recommended to use "
                 "bootstrap=True: without replacement a row counts at most once, however heavy.",
-                stacklevel=4,
+                stacklevel=5,
             )
         strata = data.strata if getattr(self, "stratify", False) else None
-        return Bag(
-            row_pools(rows, size, self.bootstrap, weights, strata), self._columns()
-        )
+        pools = row_pools(rows, size, self.bootstrap, weights, strata)
+        return Bag(pools, self._columns())
 
     def _n_draws(self, n_rows: int, weights: np.ndarray | None) -> int:
         if self.max_samples is None or isinstance(self.max_samples, Integral):
@@ -127,7 +98,7 @@ class BaseBagging(StaticCommittee):
                 f"Using the fractional value max_samples={self.max_samples} results in a "
                 f"low number ({max(int(size), 1)}) of bootstrap samples. With "
                 "sample_weight it is a share of their sum; pass an integer instead.",
-                stacklevel=5,
+                stacklevel=6,
             )
         return max(int(size), 1)
 
@@ -144,22 +115,16 @@ class BaseBagging(StaticCommittee):
         """Return the data as the members get it: the draws have used the weights up."""
         classes = self._member_classes()
         given = data.validation and replace(data.validation, classes=classes)
-        return replace(
-            data,
-            weights=None,
-            draw_weights=data.weights,
-            classes=classes,
-            validation=given,
-        )
+        data = replace(data, weights=None, draw_weights=data.weights)
+        return replace(data, classes=classes, validation=given)
 
     def _coded_member(self) -> Any:
         """Return the member as it has to be set up for the targets that it gets."""
         return self.estimator_
 
     def _add_members(self, fitted: list[Any], plan: list[Member], bag: Bag) -> None:
-        self._all_features_ = getattr(
-            self, "_all_features_", np.arange(self.n_features_in_, dtype=np.int32)
-        )
+        if not hasattr(self, "_all_features_"):
+            self._all_features_ = np.arange(self.n_features_in_, dtype=np.int32)
         drawn = [bag.draw_features(member.seed) for member in plan]
         features = [self._all_features_ if own is None else own for own in drawn]
         self.estimators_ = self.estimators_ + fitted
@@ -211,7 +176,7 @@ class BaseBagging(StaticCommittee):
                 f"Some inputs do not have OOB scores: only {self.oob_coverage_:.1%} of the "
                 "rows were left out by a member. The others are NaN and are not scored. "
                 "More members would cover them.",
-                stacklevel=4,
+                stacklevel=5,
             )
         answers = self._set_out_of_bag(sums, np.where(covered, counts, np.nan))
         self.oob_score_ = (

@@ -34,27 +34,22 @@ class Pool:
     def is_consistent(self) -> bool:
         """Tell whether the sizes are within limits, and agree with the arrays."""
         lengths = {len(one) for one in (self.names, self.weights) if one is not None}
-        return (
-            0 < self.n <= MAX_SIZE and 0 < self.size <= MAX_SIZE and lengths <= {self.n}
-        )
+        sizes = self.n, self.size
+        return min(sizes) > 0 and max(sizes) <= MAX_SIZE and lengths <= {self.n}
 
     def draw(self, seed: int) -> np.ndarray:
         """Return the drawn indices, as int32."""
-        if self.replaces:
-            table = self._table
-            drawn = (
-                table.draw(self.size, seed)
-                if table
-                else draw_uniform(self.n, self.size, seed)
-            )
+        if self.replaces and self._table:
+            drawn = self._table.draw(self.size, seed)
+        elif self.replaces:
+            drawn = draw_uniform(self.n, self.size, seed)
         elif self.weights is None:
             drawn = permutation(self.n, seed)[: self.size].copy()
         else:
             # The first arrivals of a race with exponential times are such a sample.
             times = np.random.RandomState(divmod(seed, 2**32)).exponential(size=self.n)
-            drawn = np.argsort(np.log(times) - np.log(self.weights))[
-                : self.size
-            ].astype(np.int32)
+            order = np.argsort(np.log(times) - np.log(self.weights))
+            drawn = order[: self.size].astype(np.int32)
         return drawn if self.names is None else self.names[drawn]
 
 

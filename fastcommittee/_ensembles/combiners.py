@@ -15,13 +15,13 @@ from .adapter import has_tags
 from .disagreement import mutual_information, spread
 from .static import StaticCommittee
 
+COMBINE = allow.one_of("mean", "sum", "vote", "best")
+
 
 class ClassCombiner(ClassTargets, StaticCommittee):
     """A static committee of classifiers."""
 
-    _constraints: ClassVar = StaticCommittee._constraints | {
-        "combine": allow.one_of("mean", "sum", "vote", "best"),
-    }
+    _constraints: ClassVar = {"combine": COMBINE}
 
     n_classes_: int
 
@@ -39,13 +39,13 @@ class ClassCombiner(ClassTargets, StaticCommittee):
         params = self._routed(method, params)
         if self._combine == "best":
             return members.answer(self._best_index(), X, **params), X
-        self._constraints["combine"].check(self._combine, "The 'combine' parameter")
+        COMBINE.check(self._combine, "The 'combine' parameter")
         if self._combine == "vote":
             return members.mean(X, "vote"), X
         mean = members.mean(X, self._combine, **params)
-        return mean / mean.sum(
-            axis=1, keepdims=True
-        ) if self._combine == "sum" else mean, X
+        if self._combine == "sum":
+            mean = mean / mean.sum(axis=1, keepdims=True)
+        return mean, X
 
     def predict(self, X: Any, **params: Any) -> np.ndarray:
         """Predict the class with the largest share in `predict_proba`.
@@ -102,9 +102,8 @@ class ClassCombiner(ClassTargets, StaticCommittee):
         if not (has_logs and members.has_finer_logs and self._combine == "mean"):
             with np.errstate(divide="ignore"):
                 return np.log(as_output(*self._shares(X, "predict_log_proba", params)))
-        logs = members.each(
-            members.log_answer, checked, **self._routed("predict_log_proba", params)
-        )
+        params = self._routed("predict_log_proba", params)
+        logs = members.each(members.log_answer, checked, **params)
         return as_output(reduce(np.logaddexp, logs) - np.log(len(members)), checked)
 
     def disagreement(self, X: Any) -> np.ndarray:
@@ -171,7 +170,6 @@ class NumberCombiner(NumberTargets, StaticCommittee):
 
     def __sklearn_tags__(self) -> Tags:
         tags, member = super().__sklearn_tags__(), self._member()
-        tags.target_tags.multi_output = (
-            has_tags(member) and get_tags(member).target_tags.multi_output
-        )
+        is_multi_output = has_tags(member) and get_tags(member).target_tags.multi_output
+        tags.target_tags.multi_output = is_multi_output
         return tags

@@ -13,11 +13,8 @@ def mutual_information(probabilities: Iterable[np.ndarray]) -> np.ndarray:
     entropy: Any = 0.0
     count = 0
     for member in probabilities:
-        total, entropy, count = (
-            total + member,
-            entropy + entr(member).sum(axis=1),
-            count + 1,
-        )
+        total, entropy = total + member, entropy + entr(member).sum(axis=1)
+        count += 1
     return np.maximum(entr(total / count).sum(axis=1) - entropy / count, 0)
 
 

@@ -2,7 +2,7 @@
 
 from abc import abstractmethod
 from collections.abc import Iterable, Sequence
-from typing import Any, ClassVar
+from typing import Any, ClassVar, Self
 
 import numpy as np
 from sklearn.utils.metadata_routing import (
@@ -14,25 +14,13 @@ from sklearn.utils.validation import check_is_fitted
 
 from .._base import constraints as allow
 from .._base.data import TrainingData
+from .._base.estimator import fitting
 from .._base.members import Members, Trainer
 from .._base.stored import Sometimes, expect_count
 from .._base.validation import as_output, check_table
 from .adapter import routing_is_on
 from .committee import Committee, MemberSequence
 from .families import family_of, fitted_members, make_trainer
-
-FIT = """
-    X_val, y_val, sample_weight_val : array-like, default=None
-        Rows on which each member stops, if it can, and on which ``combine="best"``
-        chooses.
-    **fit_params : dict
-        ``groups`` for the members' internal splits, or any of their metadata if
-        scikit-learn's routing is on.
-
-    Returns
-    -------
-    self : object
-        The fitted committee."""
 
 
 class StaticCommittee(MemberSequence, Committee):
@@ -50,6 +38,54 @@ class StaticCommittee(MemberSequence, Committee):
 
     validation_scores_: Sometimes[np.ndarray]
     best_index_: Sometimes[int]
+
+    @fitting
+    def fit(
+        self,
+        X: Any,
+        y: Any,
+        sample_weight: Any = None,
+        *,
+        X_val: Any = None,
+        y_val: Any = None,
+        sample_weight_val: Any = None,
+        **fit_params: Any,
+    ) -> Self:
+        """Train the members: in averaging on all the rows, and in bagging each on a draw.
+
+        Parameters
+        ----------
+        X : {array-like, sparse matrix} of shape (n_samples, n_features)
+            The training rows. Averaging hands a data frame on as it is.
+        y : array-like of shape (n_samples,), or (n_samples, n_outputs) for regression
+            Their targets.
+        sample_weight : array-like of shape (n_samples,), default=None
+            Averaging passes them to the members, and bagging draws rows by them. A row
+            of weight 0 is an absent row.
+        X_val, y_val, sample_weight_val : array-like, default=None
+            Rows on which each member stops, if it can, and on which ``combine="best"``
+            chooses.
+        **fit_params : dict
+            ``groups`` for the members' internal splits, or any of their metadata if
+            scikit-learn's routing is on.
+
+        Returns
+        -------
+        self : object
+            The fitted committee.
+        """
+        self._start()
+        self.estimator_ = self._checked_member()
+        data = self._training_data(X, y, sample_weight, X_val, y_val, sample_weight_val)
+        self._fit(data, fit_params)
+        return self
+
+    def _start(self) -> None:
+        self._forget()
+
+    @abstractmethod
+    def _fit(self, data: TrainingData, fit_params: dict[str, Any]) -> None:
+        """Plan the members, and train them."""
 
     @abstractmethod
     def _answer_score(self, answer: np.ndarray, data: TrainingData) -> float:
@@ -152,9 +188,8 @@ class StaticCommittee(MemberSequence, Committee):
             "predict_proba": ["predict_proba", "predict"],
             "predict_log_proba": ["predict_log_proba", "predict_proba", "predict"],
         }.get(method, [method])
-        return next(
-            (one for one in choices if hasattr(self._member(), one)), choices[-1]
-        )
+        member = self._member()
+        return next((one for one in choices if hasattr(member, one)), choices[-1])
 
     def get_metadata_routing(self) -> MetadataRouter:
         """Describe how metadata reaches the members.

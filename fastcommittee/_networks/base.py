@@ -8,11 +8,12 @@ from typing import Any, ClassVar, Self
 
 import numpy as np
 from sklearn.utils import Tags
+from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_is_fitted
 
 from .._base.arguments import check_range
 from .._base.data import Supervised, TrainingData
-from .._base.estimator import own_seed
+from .._base.estimator import fitting, own_seed
 from .._base.parallel import Progress
 from .._base.plan import Member
 from .._base.stored import Sometimes, expect, expect_array
@@ -25,6 +26,15 @@ from .outputs import network_outputs
 from .results import Checkpoint, History, Resume, Trained, checksum, warn_of_trouble
 from .settings import Architecture, Layers, Settings
 from .training import train_task
+
+
+def has_epochs(estimator: Any) -> bool:
+    """Tell ``available_if`` whether there can be a ``partial_fit``."""
+    if getattr(estimator, "solver", None) == "lbfgs":
+        raise AttributeError(
+            "partial_fit needs the solver 'sgd' or 'adam', not 'lbfgs'."
+        )
+    return True
 
 
 class NetworkEstimator(Supervised):
@@ -105,18 +115,18 @@ class NetworkEstimator(Supervised):
         """Cut the settings down to one call of ``partial_fit``."""
         return settings.stopped_by(max_epochs=1, method=None)
 
-    def _resume(self) -> Resume:
-        return Resume(self._layers(), getattr(self, "_checkpoint_", None))
+    def _resume(self, at_full_rate: bool = False) -> Resume:
+        saved = getattr(self, "_checkpoint_", None)
+        if saved is not None and at_full_rate:
+            saved = replace(saved, rate_factor=1.0)
+        return Resume(self._layers(), saved)
 
     def _warm_resume(self) -> Resume:
         """Go on at the full rate, and with a new optimiser if the weights are new."""
-        resume = self._resume()
-        if (saved := resume.checkpoint) is None:
-            return resume
-        saved = replace(saved, rate_factor=1.0)
-        if saved.checksum != checksum(resume.layers):
+        layers, saved = self._resume(at_full_rate=True)
+        if saved is not None and saved.checksum != checksum(layers):
             saved = replace(saved, moments=[], best_loss=math.inf, stalled_epochs=0)
-        return replace(resume, checkpoint=saved)
+        return Resume(layers, saved)
 
     def _train(
         self,
@@ -149,9 +159,8 @@ class NetworkEstimator(Supervised):
             self.best_validation_score_ = self.best_iteration_ = None
             return
         self.validation_scores_ = self._earlier("validation_scores_") + history.scores
-        self.validation_loss_curve_ = (
-            self._earlier("validation_loss_curve_") + history.losses
-        )
+        losses = self._earlier("validation_loss_curve_")
+        self.validation_loss_curve_ = losses + history.losses
         self.best_validation_score_ = max(self.validation_scores_, default=-math.inf)
         self.best_iteration_ = history.best_epoch
 
@@ -210,13 +219,32 @@ class ClassOutputs(ClassTargets, NetworkEstimator):
     def _check_stored(self) -> None:
         super()._check_stored()
         allowed = len(self.classes_), self._n_class_outputs()
-        expect(
-            self._architecture().sizes[-1] in allowed, "the outputs miss the classes"
-        )
+        expect(len(self._layers()[1][-1]) in allowed, "the outputs miss the classes")
 
 
 class NumberOutputs(NumberTargets, NetworkEstimator):
     """One output for each column of y."""
+
+    @available_if(has_epochs)
+    @fitting
+    def partial_fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+        """Train for one more epoch, on these rows.
+
+        Parameters
+        ----------
+        X : {array-like, sparse matrix} of shape (n_samples, n_features)
+            The rows.
+        y : array-like of shape (n_samples,) or (n_samples, n_outputs)
+            Their targets.
+        sample_weight : array-like of shape (n_samples,), default=None
+            Their weights.
+
+        Returns
+        -------
+        self : object
+            The estimator.
+        """
+        return self._partial_fit(X, y, sample_weight)
 
     def _output_targets(self, y: np.ndarray, name: str) -> Targets:
         check_range(y, name)

@@ -2,7 +2,6 @@
 
 import math
 import warnings
-from dataclasses import replace
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -10,7 +9,7 @@ from sklearn.exceptions import ConvergenceWarning
 
 from .._base import constraints as allow
 from .._base.data import TrainingData
-from .._base.estimator import documented, fitting
+from .._base.estimator import documented
 from .._base.stored import expect
 from .._base.targets import one_hot
 from .._base.validation import as_output
@@ -132,22 +131,14 @@ class BaseDeltaRule(LinearEstimator):
             is_relative=True,
             threshold=threshold,
         )
-        architecture = Architecture(
-            (n_outputs,), "identity", "identity", "squared_error"
-        )
-        return Settings(architecture, optimiser, stopping)
+        return Settings(Architecture((n_outputs,)), optimiser, stopping)
 
     def _one_epoch(self, settings: Settings) -> Settings:
         # The losses of different batches say nothing of a stall.
         return super()._one_epoch(settings.stopped_by(patience=math.inf))
 
-    def _resume(self) -> Resume:
-        resume = super()._resume()  # at the full rate, however far `fit` lowered it
-        return replace(
-            resume,
-            checkpoint=resume.checkpoint
-            and replace(resume.checkpoint, rate_factor=1.0),
-        )
+    def _resume(self, at_full_rate: bool = True) -> Resume:
+        return super()._resume(at_full_rate)  # however far `fit` lowered it
 
     def _fit(self, data: TrainingData, resume: Resume | None = None) -> Self:
         examples = self._examples(data)
@@ -226,26 +217,6 @@ class DeltaRuleRegressor(NumberOutputs, BaseDeltaRule):
     >>> model.coef_.round(3).tolist(), model.intercept_.round(3).tolist()
     ([2.0], [3.0])
     """
-
-    @fitting
-    def partial_fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
-        """Train for one more epoch, on these rows.
-
-        Parameters
-        ----------
-        X : {array-like, sparse matrix} of shape (n_samples, n_features)
-            The rows.
-        y : array-like of shape (n_samples,) or (n_samples, n_outputs)
-            Their targets.
-        sample_weight : array-like of shape (n_samples,), default=None
-            Their weights.
-
-        Returns
-        -------
-        self : object
-            The estimator.
-        """
-        return self._partial_fit(X, y, sample_weight)
 
     def predict(self, X: Any) -> np.ndarray:
         """Predict numbers.

@@ -105,9 +105,8 @@ class EarlyStopping:
         if threshold is None:
             score = _r2(self.truth, self.outputs, self.weights)
         else:
-            score = float(
-                _mean(_hits(self.truth, self.outputs, threshold), self.weights)
-            )
+            hits = _hits(self.truth, self.outputs, threshold)
+            score = float(_mean(hits, self.weights))
         if not callable(monitor):
             return loss, score, loss if monitor == "loss" else -score
         examples, rows = self.validation.examples, self.validation.rows

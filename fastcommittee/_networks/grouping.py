@@ -63,9 +63,8 @@ def make_tasks(
     inputs = examples.inputs
     if settings.optimiser.batch_size == 1:
         features = plan[0].select().features
-        network = settings.network(
-            inputs.n_columns if features is None else len(features)
-        )
+        n_features = inputs.n_columns if features is None else len(features)
+        network = settings.network(n_features)
         size = FEW_MEMBERS if inputs.n_rows > MANY_ROWS else max_side_by_side(network)
         if (
             _lanes_are_faster(network, min(len(plan), size))
@@ -73,10 +72,8 @@ def make_tasks(
         ):
             if len(plan) <= size * (n_workers - 0.5):  # a worker would be idle
                 size = min(size, network.lanes)
-            return [
-                Task(settings, plan[i : i + size], True)
-                for i in range(0, len(plan), size)
-            ]
+            firsts = range(0, len(plan), size)
+            return [Task(settings, plan[i : i + size], True) for i in firsts]
     return [Task(settings, [member]) for member in plan]
 
 

@@ -50,17 +50,14 @@ class LinearEstimator(NetworkEstimator):
             The fitted estimator.
         """
         self._forget()
-        return self._fit(
-            self._training_data(X, y, sample_weight, X_val, y_val, sample_weight_val)
-        )
+        data = self._training_data(X, y, sample_weight, X_val, y_val, sample_weight_val)
+        return self._fit(data)
 
     def _layers(self) -> Layers:
         return [np.atleast_2d(self.coef_).T], [np.atleast_1d(self.intercept_)]
 
     def _architecture(self) -> Architecture:
-        return Architecture(
-            (np.size(self.intercept_),), "identity", "identity", "squared_error"
-        )
+        return Architecture((np.size(self.intercept_),))
 
     def _adopt(self, trained: Trained) -> None:
         (coef,), (self.intercept_,) = trained.layers

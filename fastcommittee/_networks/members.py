@@ -4,6 +4,7 @@ import copy
 import math
 from collections.abc import Callable, Sequence
 from dataclasses import replace
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -63,9 +64,8 @@ class NetworkMembers(NumericMembers):
         only_votes = hasattr(self.estimators[0], "decision_function")
         if combine == "vote" or only_votes or not self._fuses(X):
             return super().mean(X, combine)
-        return self._run(slice(None), X, self.n_jobs, combine == "sum", averages=True)[
-            0
-        ]
+        is_raw = combine == "sum"
+        return self._run(slice(None), X, self.n_jobs, is_raw, averages=True)[0]
 
     def stack(self, X: Any) -> np.ndarray:
         """Return all the answers, members first, in one pass if that can be."""
@@ -173,10 +173,7 @@ class NetworkTrainer(Trainer):
         ) as progress:
             results = train_tasks(self.examples, tasks, self.n_jobs, progress)
         warn_of_trouble(results, settings.epoch_limit if must_converge else None)
-        return [
-            _as_member(self.template, trained, member)
-            for trained, member in zip(results, plan, strict=True)
-        ]
+        return list(map(partial(_as_member, self.template), results, plan))
 
     def _widened(self, trained: Trained, member: Member) -> Trained:
         if (features := member.select().features) is None:

@@ -30,15 +30,6 @@ from .settings import (
 LAYER_SIZE = allow.integer(1, 2**31 - 1)
 
 
-def has_epochs(mlp: "BaseMLP") -> bool:
-    """Tell ``available_if`` whether there can be a ``partial_fit``."""
-    if mlp.solver == "lbfgs":
-        raise AttributeError(
-            "partial_fit needs the solver 'sgd' or 'adam', not 'lbfgs'."
-        )
-    return True
-
-
 class BaseMLP(NetworkEstimator):
     """A multi-layer perceptron, less its constructor and the meaning of its outputs."""
 
@@ -182,13 +173,8 @@ class BaseMLP(NetworkEstimator):
     def _settings(self, examples: Examples) -> Settings:
         hidden = np.atleast_1d(self.hidden_layer_sizes).astype(int).tolist()
         n_outputs, output, loss = self._output_layer()
-        architecture = Architecture(
-            (*hidden, n_outputs),
-            self.activation,
-            output,
-            loss,
-            bool(self.skip_connections),
-        )
+        sizes, skips = (*hidden, n_outputs), bool(self.skip_connections)
+        architecture = Architecture(sizes, self.activation, output, loss, skips)
         masks = _checked_masks(self.connection_masks, architecture, examples)
         start = Start(self.init_range, self.zero_first_layer)
         return Settings(architecture, self._optimiser(masks), self._stopping(), start)

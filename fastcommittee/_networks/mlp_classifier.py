@@ -14,8 +14,8 @@ from .._base.targets import check_labels
 from .._base.validation import as_output
 from .._core.data import Targets
 from . import mlp_docs
-from .base import ClassOutputs
-from .mlp import BaseMLP, has_epochs
+from .base import ClassOutputs, has_epochs
+from .mlp import BaseMLP
 from .outputs import class_probabilities
 from .results import Resume
 
@@ -63,7 +63,7 @@ class MLPClassifier(ClassOutputs, BaseMLP):
     [0, 1, 1, 0]
     """
 
-    _constraints: ClassVar = BaseMLP._constraints | {
+    _constraints: ClassVar = {
         "loss": allow.one_of("log_loss", "squared_error"),
         "soft_targets": allow.number(0, 0.5),
         "class_weight": allow.CLASS_WEIGHT,

@@ -1,19 +1,18 @@
 """The multi-layer perceptron for numbers."""
 
 from dataclasses import replace
-from typing import Any, ClassVar, Self
+from typing import Any, ClassVar
 
 import numpy as np
-from sklearn.utils.metaestimators import available_if
 
 from .._base import constraints as allow
-from .._base.estimator import documented, fitting
+from .._base.estimator import documented
 from .._base.stored import expect
 from .._base.validation import as_output
 from .._core.data import Targets
 from . import mlp_docs
 from .base import NumberOutputs
-from .mlp import BaseMLP, has_epochs
+from .mlp import BaseMLP
 from .settings import Optimiser
 
 
@@ -40,8 +39,8 @@ class MLPRegressor(NumberOutputs, BaseMLP):
     True
     """
 
-    _constraints: ClassVar = BaseMLP._constraints | {
-        "loss": allow.one_of("squared_error", "poisson", "gaussian"),
+    _constraints: ClassVar = {
+        "loss": allow.one_of("squared_error", "poisson", "gaussian")
     }
     _default_monitor = "score"
 
@@ -83,27 +82,6 @@ class MLPRegressor(NumberOutputs, BaseMLP):
         validation_interval: int = 1,
     ) -> None:
         self._keep_parameters(locals())
-
-    @available_if(has_epochs)
-    @fitting
-    def partial_fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
-        """Train for one more epoch, on these rows.
-
-        Parameters
-        ----------
-        X : {array-like, sparse matrix} of shape (n_samples, n_features)
-            The rows.
-        y : array-like of shape (n_samples,) or (n_samples, n_outputs)
-            Their targets.
-        sample_weight : array-like of shape (n_samples,), default=None
-            Their weights.
-
-        Returns
-        -------
-        self : object
-            The estimator.
-        """
-        return self._partial_fit(X, y, sample_weight)
 
     def predict(self, X: Any, return_std: bool = False) -> Any:
         """Predict numbers.

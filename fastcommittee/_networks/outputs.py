@@ -30,9 +30,8 @@ def network_outputs(
     n_rows, first = X.shape[0], None if features is None else features[0]
     network = architecture.network(X.shape[1] if first is None else len(first))
     predictor = Predictor(network, Inputs(X), members, features)
-    out = np.empty(
-        (1 if averages else len(members), n_rows, n_units or architecture.sizes[-1])
-    )
+    n_units = n_units or architecture.sizes[-1]
+    out = np.empty((1 if averages else len(members), n_rows, n_units))
     step = max(network.rows_per_call // (4 * len(members)) // 128, 1) * 128
 
     def fill(first_row: int) -> None:
@@ -47,9 +46,8 @@ def network_outputs(
     if len(starts) == 1:
         fill(0)
     else:
-        map_on_threads(
-            fill, starts, blas_threads() if n_jobs == "blas" else count_workers(n_jobs)
-        )
+        n_threads = blas_threads() if n_jobs == "blas" else count_workers(n_jobs)
+        map_on_threads(fill, starts, n_threads)
     return out
 
 

@@ -91,7 +91,7 @@ class PerceptronClassifier(LinearClassifier):
     def _settings(self, examples: Examples) -> Settings:
         n_outputs = self._n_class_outputs()
         return Settings(
-            Architecture((n_outputs,), "identity", "identity", "perceptron"),
+            Architecture((n_outputs,), loss="perceptron"),
             Optimiser(1.0, shuffle=self.shuffle),
             Stopping(
                 self.max_iter,
@@ -105,10 +105,7 @@ class PerceptronClassifier(LinearClassifier):
     def _adopt(self, trained: Trained) -> None:
         super()._adopt(trained)
         curve = trained.loss_curve
-        self.n_updates_ = getattr(self, "n_updates_", 0) + round(
-            sum(curve) * trained.n_rows
-        )
-        is_partial = trained.history is None
-        self.converged_ = (
-            curve == [0] if is_partial else trained.stop_reason == "converged"
-        )
+        n_before = getattr(self, "n_updates_", 0)
+        self.n_updates_ = n_before + round(sum(curve) * trained.n_rows)
+        has_converged = trained.stop_reason == "converged"
+        self.converged_ = has_converged if trained.history else curve == [0]

@@ -4,6 +4,7 @@ import warnings
 import zlib
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
 import numpy as np
 from sklearn.exceptions import ConvergenceWarning
@@ -46,8 +47,7 @@ class Checkpoint:
         return is_within and 0 <= self.rate_factor <= 1
 
 
-@dataclass(frozen=True)
-class Resume:
+class Resume(NamedTuple):
     """Where a warm start or ``partial_fit`` takes up."""
 
     layers: Layers

@@ -72,9 +72,8 @@ class Run:
         )
         self._set_start(resume, validates=validation is not None)
         self.own_rows = Evaluation(self.examples, rows, None)
-        self.few_rows = Evaluation(
-            self.examples, rows[:: len(rows) // 32 + 1].copy(), None
-        )
+        few = rows[:: len(rows) // 32 + 1].copy()
+        self.few_rows = Evaluation(self.examples, few, None)
         self.start_loss = self.few_rows.loss(self.learner)
         self.early_stopping = None
         if validation is not None:
@@ -99,9 +98,8 @@ class Run:
         if selection.held_out is not None:
             held_out = _weighing_something(selection.held_out, weights)
         elif stopping.method == "split":
-            rows, held_out = hold_out(
-                examples.data, rows, stopping.fraction, self.member.seed
-            )
+            seed = self.member.seed
+            rows, held_out = hold_out(examples.data, rows, stopping.fraction, seed)
         elif stopping.method == "pocket":
             held_out = rows.copy()
         else:
@@ -156,8 +154,8 @@ class Run:
         return rules[n_features, mean_weight]
 
     def _set_start(self, resume: Resume | None, validates: bool) -> None:
-        learner, settings = self.learner, self.settings
-        (coefs, intercepts), seed = settings.start.draw(
+        learner, settings, start = self.learner, self.settings, self.settings.start
+        (coefs, intercepts), seed = start.draw(
             learner.network, settings.architecture.hidden, self.member.seed
         )
         learner.counters = seed, 0.0, 0.0
@@ -165,9 +163,7 @@ class Run:
             coefs, intercepts = resume.layers
             if resume.checkpoint is not None:
                 self._restore(resume.checkpoint, validates)
-        scales = (
-            [] if settings.start.input_scales is None else [settings.start.input_scales]
-        )
+        scales = [] if start.input_scales is None else [start.input_scales]
         learner.network.pack([*coefs, *intercepts, *scales], learner.arrays[0])
         if (masks := settings.optimiser.masks) is not None:  # from the moments too
             end = learner.network.n_weights
@@ -261,10 +257,8 @@ class Run:
         """Return the parameters to go back to, or None to keep the last."""
         if self.early_stopping is None or not self.settings.stopping.restores_best:
             return None
-        history, is_own = (
-            self.early_stopping.history,
-            self.early_stopping.validation.examples is self.examples,
-        )
+        history = self.early_stopping.history
+        is_own = self.early_stopping.validation.examples is self.examples
         if self.stop_reason == "converged" and (
             is_own or history.scores[-1] >= history.best_score
         ):

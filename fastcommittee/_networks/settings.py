@@ -23,9 +23,7 @@ _thread = threading.local()
 def check_layers(layers: Layers, n_inputs: int, n_outputs: int) -> None:
     """Refuse weights from a file that do not lead from the inputs to the outputs."""
     for coef, intercept in zip(*layers, strict=True):
-        n_inputs = expect_array(coef, "an array of weights", "f", n_inputs, None).shape[
-            1
-        ]
+        n_inputs = expect_array(coef, "a layer", "f", n_inputs, None).shape[1]
         expect_array(intercept, "an array of biases", "f", n_inputs)
     expect(layers[0] and n_inputs == n_outputs, "a network has the wrong outputs")
 
@@ -34,9 +32,9 @@ class Architecture(NamedTuple):
     """A network's layers above the features, and their units."""
 
     sizes: tuple[int, ...]
-    hidden: str
-    output: str
-    loss: str
+    hidden: str = "identity"
+    output: str = "identity"
+    loss: str = "squared_error"
     skip_connections: bool = False
 
     def network(self, n_features: int, scales_inputs: bool = False) -> Network:
@@ -167,12 +165,11 @@ class Stopping:
 
     def rule(self) -> StoppingRule:
         """Return a fresh count of the epochs without a gain."""
-        return StoppingRule(
-            self.patience,
-            self.tol,
-            is_relative=self.is_relative,
-            accepts_ties=not self.is_relative,
-        )
+        options = {
+            "is_relative": self.is_relative,
+            "accepts_ties": not self.is_relative,
+        }
+        return StoppingRule(self.patience, self.tol, **options)
 
 
 @dataclass(frozen=True)
@@ -198,9 +195,8 @@ class Settings:
 
     def network(self, n_features: int) -> Network:
         """Lay the network out on that many features."""
-        return self.architecture.network(
-            n_features, self.start.input_scales is not None
-        )
+        scales_inputs = self.start.input_scales is not None
+        return self.architecture.network(n_features, scales_inputs)
 
     def stopped_by(self, **changes: Any) -> "Settings":
         """Return these settings with some fields of ``stopping`` changed."""

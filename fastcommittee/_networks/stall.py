@@ -24,18 +24,12 @@ def is_short_of_least_squares(
     for block in row_blocks(X.shape[0], X.shape[1] if is_dense else 1):
         rows = X[block].astype(np.float64)
         mean += rows.T @ shares[block, np.newaxis]
-        square += (rows**2 if is_dense else rows.multiply(rows)).T @ shares[
-            block, np.newaxis
-        ]
+        squares = rows**2 if is_dense else rows.multiply(rows)
+        square += squares.T @ shares[block, np.newaxis]
         covariance += rows.T @ pulls[block]
     variance = square - mean**2
     varies = variance > 1e-12 * square
     gains = (covariance**2 / np.where(varies, variance, np.inf)).max(axis=0)
     spread = shares @ (targets - shares @ targets) ** 2
-    return bool(
-        (
-            (gains > SHARE * (shares @ errors**2))
-            & (gains > NEGLIGIBLE * spread)
-            & (spread > 0)
-        ).any()
-    )
+    matters = (gains > NEGLIGIBLE * spread) & (spread > 0)
+    return bool((matters & (gains > SHARE * (shares @ errors**2))).any())

@@ -173,7 +173,7 @@ def weight_images(
     down = math.ceil(n_units / across)
     tiles = np.full(
         (down * across, height + 1, width + 1), np.nan
-    )  # with a gap between
+    )  # with a space between
     tiles[:n_units, :height, :width] = weights.T.reshape(n_units, height, width)
     sheet = tiles.reshape(down, across, height + 1, width + 1).swapaxes(1, 2)
     limit, ax = float(np.abs(weights).max()) or 1, axes(ax)

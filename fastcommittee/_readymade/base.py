@@ -223,18 +223,15 @@ class ReadyCommittee(Supervised):
         table, given = data.X, data.validation
         n_bins = choose_bins(len(data), table.n_columns, is_classifier(self))
         self.encoder_ = encoder = TableEncoder(self.categorical_features, n_bins=n_bins)
-        targets = TrainingData(
-            None, self._encoder_targets(data), data.weights, data.groups
-        )
+        targets = replace(data, X=None, y=self._encoder_targets(data), classes=None)
         inputs = fit_on_folds(encoder, table, targets, [rows for rows, _ in splits])
         self.n_features_in_ = encoder.n_features_in_
         if hasattr(encoder, "feature_names_in_"):
             self.feature_names_in_ = encoder.feature_names_in_
         if given is not None:
             encoding = encoding_of(encoder)
-            given = replace(
-                given, X=encoding.encode(encoding.read(given.X, type(self).__name__))
-            )
+            parsed = encoding.read(given.X, type(self).__name__)
+            given = replace(given, X=encoding.encode(parsed))
         return replace(data, X=inputs, validation=given)
 
     def _sizes(self, n_rows: int) -> Sizes:
@@ -278,11 +275,8 @@ class ReadyCommittee(Supervised):
     def _blocks(self, X: Any) -> Iterator[tuple[np.ndarray, np.ndarray]]:
         """Yield blocks of encoded rows, each with members x rows x units."""
         check_is_fitted(self)
-        encoding, members, layers = (
-            encoding_of(self.encoder_),
-            self._members(),
-            self._layers(),
-        )
+        encoding, members = encoding_of(self.encoder_), self._members()
+        layers = self._layers()
         parsed = encoding.read(Table(X), type(self).__name__)
         for inputs in encoding.blocks(parsed, row_size(layers)):
             yield inputs, members.outputs(layers, inputs)
@@ -306,13 +300,9 @@ class ReadyCommittee(Supervised):
     def _check_stored(self) -> None:
         super()._check_stored()
         encoding = encoding_of(self.encoder_)
-        expect(
-            encoding.n_columns == self.n_features_in_, "its encoder reads other columns"
-        )
+        expect(encoding.n_columns == self.n_features_in_, "its encoder is another's")
         expect_members(self, encoding.width)
-        expect(
-            NetworkMembers.can_serve(self.estimators_), "the members differ in shape"
-        )
+        expect(NetworkMembers.can_serve(self.estimators_), "its members are unlike")
 
     def __sklearn_is_fitted__(self) -> bool:
         return hasattr(self, "oof_prediction_")
@@ -349,9 +339,7 @@ def _with_inputs(splits: list[Split], encoding: Encoding) -> list[Fold]:
     for k, (rows, held_out) in enumerate(splits):
         means, steps = encoding.mean_outputs(k), encoding.step_outputs(k)
         is_bin = np.append(shared, np.repeat([False, True], [len(means), len(steps)]))
-        features = np.concatenate(
-            [np.arange(len(shared)), means, steps], dtype=np.int32
-        )
+        features = np.r_[: len(shared), means, steps].astype(np.int32)
         is_all = len(features) == encoding.width
         folds.append(Fold(rows, held_out, None if is_all else features, is_bin))
     return folds

@@ -58,9 +58,7 @@ class CommitteeClassifier(ClassTargets, ReadyCommittee):
     """
 
     _styles: ClassVar = CLASS_STYLES
-    _constraints: ClassVar = ReadyCommittee._constraints | {
-        "class_weight": allow.CLASS_WEIGHT
-    }
+    _constraints: ClassVar = {"class_weight": allow.CLASS_WEIGHT}
 
     _calibration_: Calibration
 
@@ -85,9 +83,8 @@ class CommitteeClassifier(ClassTargets, ReadyCommittee):
         return class_targets(data.y)
 
     def _trainer(self, data: TrainingData) -> NetworkTrainer:
-        return NetworkTrainer(
-            MLPClassifier(class_weight=self.class_weight), data, self.n_jobs
-        )
+        template = MLPClassifier(class_weight=self.class_weight)
+        return NetworkTrainer(template, data, self.n_jobs)
 
     def _answers(self, outputs: np.ndarray) -> np.ndarray:
         return class_probabilities(outputs, len(self.classes_))
@@ -100,9 +97,8 @@ class CommitteeClassifier(ClassTargets, ReadyCommittee):
         self._calibration_ = calibrate(raw, codes, take_rows(weights, held.rows), seed)
         probabilities = self._calibration_.apply(raw)
         hits = probabilities.argmax(axis=1) == codes
-        self.oof_score_ = float(
-            np.average(hits, weights=take_rows(data.weights, held.rows))
-        )
+        weights = take_rows(data.weights, held.rows)
+        self.oof_score_ = float(np.average(hits, weights=weights))
         return probabilities
 
     def _check_stored(self) -> None:

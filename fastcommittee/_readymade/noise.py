@@ -64,9 +64,8 @@ class Noise:
         """Return s(x), as rows x outputs."""
         if not self.networks:
             return np.broadcast_to(self.usual, mean.shape)
-        return self.usual * _relative(
-            self.networks, _predictors(inputs[:, self.columns], mean)
-        )
+        X = _predictors(inputs[:, self.columns], mean)
+        return self.usual * _relative(self.networks, X)
 
     def bounds(self, coverage: float) -> tuple[np.ndarray, np.ndarray]:
         """Return the two conformity scores between which a new one falls with this chance.
@@ -86,9 +85,7 @@ def _predictors(inputs: np.ndarray, mean: np.ndarray) -> np.ndarray:
 
 def _relative(networks: list[Layers], predictors: np.ndarray) -> np.ndarray:
     sizes = tuple(map(len, networks[0][1]))
-    architecture = Architecture(
-        sizes, "silu", "identity", "squared_error"
-    )  # the logs, unraised
+    architecture = Architecture(sizes, "silu")  # its outputs are the logs, unraised
     logs = network_outputs(architecture, networks, predictors)[0]
     return FLOOR + np.exp(np.minimum(logs, 20))
 
@@ -105,9 +102,8 @@ def learn_noise(
     """Learn from the residuals (rows x outputs) of the held-out rows."""
     chosen = np.arange(len(residuals))
     if len(chosen) > MAX_ROWS:
-        chosen = np.sort(
-            np.random.default_rng(seed).choice(chosen, MAX_ROWS, replace=False)
-        )
+        random = np.random.default_rng(seed)
+        chosen = np.sort(random.choice(chosen, MAX_ROWS, replace=False))
     rows, residuals = held.rows[chosen], residuals[chosen]
     some = replace(data, X=None, classes=None).take(rows)
     weights = some.relative_weights
@@ -153,7 +149,6 @@ def _equally_weighted(scores: np.ndarray, weights: np.ndarray) -> np.ndarray:
     columns = []
     for column in scores.T:
         order = np.argsort(column)
-        columns.append(
-            column[order[np.searchsorted(np.cumsum(weights[order]), levels)]]
-        )
+        places = np.searchsorted(np.cumsum(weights[order]), levels)
+        columns.append(column[order[places]])
     return np.column_stack(columns)

@@ -193,9 +193,8 @@ class CommitteeRegressor(NumberTargets, ReadyCommittee):
             means = [outputs.mean(axis=0) for _, outputs in self._blocks(X)]
             return as_output(self._answers(np.concatenate(means)), X)
         mean, std = self._normal(X)
-        return as_output(self._answers(mean), X), as_output(
-            _flat(std * self._scale_), X
-        )
+        std = _flat(std * self._scale_)
+        return as_output(self._answers(mean), X), as_output(std, X)
 
     def predict_interval(
         self, X: Any, coverage: float = 0.9

@@ -36,9 +36,8 @@ def plan_member(
     if len(held_out) > MAX_STOPPING_ROWS:
         random = np.random.default_rng(seed)
         held_out = np.sort(random.choice(held_out, MAX_STOPPING_ROWS, replace=False))
-    member = Member(
-        seed, Selection(fold.rows, fold.features, held_out), f"member {index}"
-    )
+    selection = Selection(fold.rows, fold.features, held_out)
+    member = Member(seed, selection, f"member {index}")
     refine = partial(refined, style=style, is_bin=fold.is_bin)
     return Variant(member, member_parameters(style, sizes), refine)
 

@@ -61,10 +61,8 @@ class Encoder:
         if kind is tuple:
             return {"type": "tuple", "items": self.encode(list(value), path)}
         if kind is dict:
-            return {
-                "type": "dict",
-                "items": self.encode(list(map(list, value.items())), path),
-            }
+            pairs = list(map(list, value.items()))
+            return {"type": "dict", "items": self.encode(pairs, path)}
         if id(value) not in self._seen:  # the entry keeps the id in use
             self._seen[id(value)] = value, self._once(value, path)
         return self._seen[id(value)][1]
@@ -73,11 +71,8 @@ class Encoder:
         if kind_of(type(value)) != "record":
             return self._other(value, path)
         fields = {name: getattr(value, name) for name in field_names(type(value))}
-        record = {
-            "class": type(value).__name__,
-            "fields": self.attributes(fields, path),
-        }
-        self.records.append(record)
+        fields = self.attributes(fields, path)
+        self.records.append({"class": type(value).__name__, "fields": fields})
         return {"type": "record", "index": len(self.records) - 1}
 
     def _other(self, value: Any, path: str) -> Any:
@@ -96,11 +91,8 @@ class FileEncoder(Encoder):
             # The repeated splitters keep some arguments in a dict.
             known = getattr(value, "cvargs", {}) | vars(value)
             arguments = {key: known[key] for key in parameter_names(type(value))}
-            return {
-                "type": kind,
-                "class": name,
-                "parameters": self.attributes(arguments, path),
-            }
+            parameters = self.attributes(arguments, path)
+            return {"type": kind, "class": name, "parameters": parameters}
         if isinstance(value, np.random.RandomState):
             state: Any = value.get_state(legacy=False)
             if state["bit_generator"] == "MT19937":

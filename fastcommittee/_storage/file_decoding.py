@@ -29,9 +29,8 @@ class FileDecoder(Decoder):
             case "estimator":
                 return self._estimator(node)
             case "splitter":
-                return find_class("splitter", node["class"])(
-                    **self.attributes(node["parameters"])
-                )
+                parameters = self.attributes(node["parameters"])
+                return find_class("splitter", node["class"])(**parameters)
             case "random_state":
                 return _random_state(self.decode(node["state"]))
             case "scalar":
@@ -75,9 +74,7 @@ def _check_fitted(model: Any) -> None:
     try:
         for name, hint in stored_attributes(type(model)).items():
             if hasattr(model, name):
-                expect(
-                    conforms(getattr(model, name), hint), f"{name} has the wrong type"
-                )
+                expect(conforms(vars(model)[name], hint), f"{name} has the wrong type")
             else:
                 expect(typing.get_origin(hint) is typing.Annotated, f"it lacks {name}")
         model._check_stored()

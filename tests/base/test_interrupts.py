@@ -61,7 +61,7 @@ pytestmark = pytest.mark.skipif(
     ],
     ids=str,
 )
-def test_a_lone_network_keeps_what_it_has_learnt(digits, monkeypatch, settings):
+def test_a_single_network_keeps_what_it_has_learnt(digits, monkeypatch, settings):
     model = fc.MLPClassifier(
         **ENDLESS, **settings, learning_rate_init=0.003, random_state=0
     )

@@ -428,7 +428,7 @@ def test_an_interrupted_fit_does_not_look_fitted():
     assert not hasattr(model, "estimators_")
 
 
-def test_regressor_keeps_a_lone_weak_member():
+def test_regressor_keeps_a_single_weak_member():
     model = AdaBoostRegressor(DummyRegressor(), random_state=0).fit(*TEN)
     assert (model.stop_reason_, len(model.estimators_)) == ("weak_member", 1)
     assert (

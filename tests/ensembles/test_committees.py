@@ -145,7 +145,7 @@ def test_worker_processes_give_the_same_bits(digits, member):
         assert_array_equal(bag.fit(*digits).predict_proba(digits[0]), expected)
 
 
-def test_an_averaged_member_is_the_lone_fit_from_its_seed(iris):
+def test_an_averaged_member_is_the_single_fit_from_its_seed(iris):
     member = (
         fc.AveragingClassifier(CLASSIFIERS[1], 3, random_state=0)
         .fit(*iris)

@@ -226,7 +226,7 @@ def test_a_member_is_the_fit_to_its_recorded_sample(iris):
     assert_allclose(bag.predict_log_proba(X), np.log(bag.predict_proba(X)))
 
 
-def test_gaps_text_and_kernel_matrices_reach_members_that_take_them(iris):
+def test_missing_values_text_and_kernel_matrices_reach_members_that_take_them(iris):
     X, y = iris
     gappy = np.where(X > 2, np.nan, X)
     assert fc.BaggingClassifier(random_state=0).fit(gappy, y).score(gappy, y) > 0.95

@@ -311,7 +311,7 @@ def test_labels_that_differ_by_a_space_are_named(shops):
         quick(CommitteeClassifier, max_iter=1).fit(shops[0], y)
 
 
-def test_a_label_that_looks_like_a_gap_is_named(shops):
+def test_a_label_that_looks_like_a_missing_value_is_named(shops):
     model = quick(CommitteeClassifier, max_iter=1)
     model.fit(shops[0], ["+", "-", "none", "+"] * 100)
     with pytest.warns(UserWarning, match="label 'n/a', which is kept as a class"):

@@ -17,6 +17,7 @@ from sklearn.base import clone
 from zoo import ZOO, answers, examples, fitted, train_on
 
 import fastcommittee as fc
+from fastcommittee._base.stored import is_fitted_name, stored_attributes
 from fastcommittee._storage import names
 from fastcommittee._storage.migrations import FORMAT_VERSION
 
@@ -73,6 +74,35 @@ def test_models_of_every_format_version_still_open(name, version, suffix):
         # Another instruction set may round differently.
         assert_allclose(answers(model), expected[name], rtol=1e-4, atol=1e-5)
     assert np.isfinite(answers(train_on(model))).all()
+
+
+@pytest.mark.parametrize("suffix", ["fcm", "pickle"])
+def test_old_models_open_after_parameters_have_been_added(suffix, monkeypatch):
+    def __init__(self, criterion="gini", max_bins=256, *, harmless=1, changing="new"):
+        self._keep_parameters(locals())
+
+    monkeypatch.setattr(fc.StumpClassifier, "__init__", __init__)
+    monkeypatch.setattr(fc.StumpClassifier, "_added_parameters", {"changing": "old"})
+    path = FIXTURES / "v1" / f"AdaBoostClassifier.{suffix}"
+    model = fc.load(path) if suffix == "fcm" else pickle.loads(path.read_bytes())
+    for stump in model.estimator_, *model.estimators_:
+        assert (stump.harmless, clone(stump).changing) == (1, "old")
+    with np.load(FIXTURES / "v1" / "answers.npz") as expected:
+        assert_allclose(answers(model), expected["AdaBoostClassifier"], rtol=1e-4)
+
+
+@pytest.mark.parametrize("name", ZOO)
+def test_every_fitted_attribute_is_declared(name):
+    model = fitted(name)
+    declared = stored_attributes(type(model))
+    assert set(filter(is_fitted_name, vars(model))) <= declared.keys()
+
+
+def test_a_file_keeps_the_users_own_attributes_but_no_cache(reopened):
+    model = fitted("StumpClassifier")
+    model.cutoff_, model._cache = 0.3, print
+    twin = reopened(model)
+    assert (twin.cutoff_, hasattr(twin, "_cache")) == (0.3, False)
 
 
 @pytest.mark.parametrize("name", ZOO)

@@ -186,9 +186,9 @@ def test_a_common_value_does_not_use_up_the_bins():
 
 @given(st.lists(st.floats(1e-9, 1e9), min_size=1, max_size=40), st.integers(2, 12))
 def test_never_more_bins_than_asked(masses, max_bins):
-    gaps = columns.choose_cuts(np.array(masses), max_bins)
-    assert gaps.sum() < max_bins
-    assert gaps.all() if len(masses) <= max_bins else gaps.any()
+    cuts = columns.choose_cuts(np.array(masses), max_bins)
+    assert cuts.sum() < max_bins
+    assert cuts.all() if len(masses) <= max_bins else cuts.any()
 
 
 @pytest.mark.parametrize("max_bins", [256, None])
