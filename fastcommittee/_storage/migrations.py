@@ -32,6 +32,7 @@ def _to_version_2(name: str, state: State) -> None:
             state.pop("_names_"),
             "feature_names_in_" in state,
             *map(state.pop, ("_fields_", "_means_", "_steps_")),
+            unused={},
         )
 
 

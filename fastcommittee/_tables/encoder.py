@@ -1,7 +1,7 @@
 """The transformer from a raw table to a float32 matrix."""
 
 from collections.abc import Sequence
-from typing import Any, ClassVar, Self
+from typing import Any, ClassVar, NamedTuple, Self
 
 import numpy as np
 from sklearn.base import TransformerMixin
@@ -12,6 +12,7 @@ from .._base import constraints as allow
 from .._base.data import TrainingData
 from .._base.estimator import Estimator, fitting
 from .._base.stored import expect
+from .describing import ANY_REASON, describe_field
 from .encoding import Encoding, Parsed
 from .learning import cross_fitted, learn_encoding, with_means, with_steps
 from .reading import Table
@@ -212,6 +213,26 @@ class TableEncoder(TransformerMixin, Estimator):
 def encoding_of(encoder: TableEncoder) -> Encoding:
     """Return what a fitted encoder has learnt."""
     return encoder._encoding_
+
+
+class ColumnDescription(NamedTuple):
+    """A training column's name, its kind as in ``kinds_``, and how it was read."""
+
+    name: str
+    kind: str
+    detail: str
+
+
+def describe_columns(encoder: TableEncoder) -> list[ColumnDescription]:
+    """Say how a fitted encoder reads each training column, or why it does not."""
+    encoding = encoder._encoding_
+    details = encoding.unused | {
+        field.place: describe_field(field) for field in encoding.fields
+    }
+    return [
+        ColumnDescription(name, encoder.kinds_[place], details.get(place, ANY_REASON))
+        for place, name in enumerate(encoder._input_names(None))
+    ]
 
 
 def fit_on_folds(

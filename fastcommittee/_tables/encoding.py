@@ -44,6 +44,8 @@ class Encoding:
         For each fold, the target means of each category with many levels.
     steps : list of Steps
         For each fold.
+    unused : dict
+        Why each other column was left out, by its place. Empty in models of format 1.
     """
 
     n_columns: int
@@ -52,6 +54,7 @@ class Encoding:
     fields: list[Field]
     means: list[list[np.ndarray]]
     steps: list[Steps]
+    unused: dict[int, str]
 
     @property
     def parts(self) -> list[str]:

@@ -65,7 +65,7 @@ class Quantity:
     def check_stored(self) -> None:
         """Refuse what a file gave, unless it can be read and encoded."""
         is_known = self.kind in READERS and self.scales.keys() <= {"", *CYCLES}
-        expect(is_known, "a column is of an unknown kind")
+        expect(is_known and "" in self.scales, "a column is of an unknown kind")
         for scale in self.scales.values():
             scale.check_stored()
 

@@ -11,6 +11,7 @@ import numpy as np
 
 from .._base.data import TrainingData
 from .._base.folds import make_folds
+from .describing import why_unused
 from .encoding import Encoding, Parsed
 from .fields import learn_field
 from .matching import declared_columns
@@ -26,17 +27,20 @@ def learn_encoding(
 ) -> tuple[Encoding, Parsed]:
     """Learn all that needs no target, and return the table as it was read."""
     declared = declared_columns(categorical_features, table)
-    fields, columns = [], []
+    fields, columns, unused = [], [], {}
     for place in range(table.n_columns):
+        column = table.column(place)
         field, values = learn_field(
-            table.column(place), place, place in declared, n_bins, max_categories
+            column, place, place in declared, n_bins, max_categories
         )
         if field.parts():
             fields.append(field)
             columns.append(values)
+        else:
+            unused[place] = why_unused(column, field, values)
     names = None if table.names is None else list(map(str, table.names))
     has_text_names = names is not None and names == table.names
-    encoding = Encoding(table.n_columns, names, has_text_names, fields, [], [])
+    encoding = Encoding(table.n_columns, names, has_text_names, fields, [], [], unused)
     return encoding, Parsed(table.n_rows, columns)
 
 
