@@ -8,6 +8,7 @@ from typing import Any, ClassVar
 import numpy as np
 from sklearn.utils import _safe_indexing, check_consistent_length
 
+from .copies import find_originals
 from .estimator import Estimator
 from .validation import (
     check_features,
@@ -35,7 +36,7 @@ class TrainingData:
     validation : TrainingData or None
         The user's rows to stop on.
     kept : ndarray of bool or None
-        Which of the user's rows these are, if those of weight 0 have been dropped.
+        Which of the user's rows these are, if some have been dropped.
     draw_weights : ndarray or None
         The user's weights, where a committee has used them up as chances of being drawn.
     """
@@ -75,6 +76,25 @@ class TrainingData:
         weights = np.ones(len(self)) if self.weights is None else self.weights
         return weights / weights.max()
 
+    @cached_property
+    def originals(self) -> np.ndarray:
+        """For each row the first of its copies, or itself. Without an X none has any."""
+        if self.X is None:
+            return np.arange(len(self), dtype=np.int32)
+        return find_originals(self.X, self.y, self.present)
+
+    @property
+    def n_copies(self) -> int:
+        """The number of rows that are copies of an earlier one."""
+        return int(np.count_nonzero(self.originals != np.arange(len(self))))
+
+    def keep(self, rows: np.ndarray) -> "TrainingData":
+        """Drop all but these ascending rows, and remember which of the user's they are."""
+        kept = np.zeros(len(self), bool)
+        kept[rows] = True
+        kept = self.to_all_rows(kept, False)
+        return replace(self.take(rows), validation=self.validation, kept=kept)
+
     def take(self, rows: np.ndarray) -> "TrainingData":
         """Return some of the rows, without the validation rows."""
         by_row = self.X, self.y, self.weights, self.groups
@@ -91,7 +111,7 @@ class TrainingData:
         """Spread values for each of these rows over all the rows that the user gave."""
         if self.kept is None:
             return values
-        spread = np.full((len(self.kept), *values.shape[1:]), fill)
+        spread = np.full((len(self.kept), *values.shape[1:]), fill, values.dtype)
         spread[self.kept] = values
         return spread
 
@@ -161,7 +181,7 @@ class Supervised(Estimator, ABC):
         data = TrainingData(X, y, weights, check_groups(groups, len(y)))
         if weights is None or weights.all() or not self._drops_absent_rows:
             return data
-        return replace(data.take(data.present), kept=weights > 0)
+        return data.keep(data.present)
 
     def _coded(self, data: TrainingData, name: str) -> TrainingData:
         y = self._code_targets(data.y, name)

@@ -13,10 +13,10 @@ from sklearn.utils.metadata_routing import MetadataRouter, get_routing_for_objec
 from sklearn.utils.validation import has_fit_parameter
 
 from .._base.data import TrainingData
+from .._base.estimator import Estimator
 from .._base.members import Trainer, take
 from .._base.parallel import Progress, blas_libraries, run_with_joblib
 from .._base.plan import Member, Selection
-from .._networks.mlp import BaseMLP
 
 
 class Adapter(Trainer):
@@ -154,9 +154,10 @@ def class_weight_dicts(estimator: Any) -> dict[str, Mapping[Any, float]]:
 
 
 def _copies_as_groups(estimator: Any, rows: np.ndarray) -> dict[str, Any]:
-    """Keep copies of a row on one side of the split of our MLP at the end of a pipeline."""
-    ends_in_mlp = isinstance(estimator, Pipeline) and isinstance(estimator[-1], BaseMLP)
-    if ends_in_mlp and np.bincount(rows).max() > 1:
+    """Keep copies of a row on one side of the splits of a pipeline's last step."""
+    is_ours = isinstance(estimator, Pipeline) and isinstance(estimator[-1], Estimator)
+    takes_groups = is_ours and has_fit_parameter(estimator[-1], "groups")
+    if takes_groups and np.bincount(rows).max() > 1:
         return {f"{estimator.steps[-1][0]}__groups": rows}
     return {}
 

@@ -11,6 +11,7 @@ import numpy as np
 
 from .._base.data import TrainingData
 from .._base.estimator import member_seeds
+from .._base.folds import originals_of
 from .._base.plan import Member, make_plan
 from .._base.stored import Sometimes, expect, expect_indices
 from .._base.validation import row_blocks
@@ -31,7 +32,7 @@ class BaseBagging(StaticCommittee):
 
     def _fit(self, data: TrainingData, fit_params: dict[str, Any]) -> None:
         n_kept = len(self.estimators_)
-        rows, bag = data.present, self._bag(data)
+        bag = self._bag(data)
         seeds = member_seeds(self.random_state, self.n_estimators)[n_kept:]
         if not seeds:
             warnings.warn(
@@ -39,14 +40,15 @@ class BaseBagging(StaticCommittee):
                 stacklevel=4,
             )
             return
-        data = self._member_data(data)
-        trainer = self._trainer(self._coded_member(), data, fit_params)
+        trainer = self._trainer(
+            self._coded_member(), self._member_data(data), fit_params
+        )
         plan = make_plan(seeds, bag, n_kept)
         self._add_members(trainer.fit(plan, self.verbose), plan, bag)
         if self._combine == "best":
-            self._keep_best(self._trials(data, rows))
+            self._keep_best(self._trials(data))
         if self.oob_score:
-            self._score_out_of_bag(data, rows)
+            self._score_out_of_bag(data)
 
     def _start(self) -> None:
         """Forget all but the members that a warm start keeps."""
@@ -143,34 +145,35 @@ class BaseBagging(StaticCommittee):
         """The rows that each member drew, made anew from its seed on each use."""
         return [np.asarray(member.select().rows, np.intp) for member in self._plan_]
 
-    def _left_out(self, rows: np.ndarray) -> Iterator[np.ndarray]:
-        """Yield, for each member, those of the rows that it did not draw."""
+    def _left_out(self, data: TrainingData) -> Iterator[np.ndarray]:
+        """Yield, for each member, the rows of which it drew no copy."""
+        rows, originals = data.present, originals_of(data)
         for member in self._plan_:
-            drawn = np.asarray(member.select().rows)
-            yield rows[np.isin(rows, drawn, invert=True, kind="table")]
+            drawn = originals[member.select().rows]
+            yield rows[np.isin(originals[rows], drawn, invert=True, kind="table")]
 
-    def _trials(self, data: TrainingData, rows: np.ndarray) -> Iterator[TrainingData]:
+    def _trials(self, data: TrainingData) -> Iterator[TrainingData]:
         """Yield the rows on which ``combine="best"`` judges each member."""
-        for left_out in self._left_out(rows):
+        for left_out in self._left_out(data):
             if data.validation is None and len(left_out) == 0:
                 raise ValueError(
                     "combine='best' needs X_val, or rows that each member leaves out."
                 )
-            yield data.validation or data.take(left_out)
+            yield data.validation or replace(data.take(left_out), weights=None)
 
-    def _score_out_of_bag(self, data: TrainingData, rows: np.ndarray) -> None:
+    def _score_out_of_bag(self, data: TrainingData) -> None:
         members, X = self._members(), data.X
         ask = members.contribution(self._combine)
         shape = data.y.shape if data.classes is None else (len(data), len(data.classes))
         sums, counts = np.zeros(shape), np.zeros(len(data))
         row_size = X.shape[1] if isinstance(X, np.ndarray) else 1
-        for index, left_out in enumerate(self._left_out(rows)):
+        for index, left_out in enumerate(self._left_out(data)):
             counts[left_out] += 1
             for block in row_blocks(len(left_out), row_size):
                 part = left_out[block]
                 sums[part] += ask(index, members.readable(X[part]))
         covered = counts > 0
-        self.oob_coverage_ = float(covered.sum() / len(rows))
+        self.oob_coverage_ = float(covered.sum() / len(data.present))
         if self.oob_coverage_ < 1:
             warnings.warn(
                 f"Some inputs do not have OOB scores: only {self.oob_coverage_:.1%} of the "

@@ -11,7 +11,7 @@ from sklearn.metrics import get_scorer
 from .._base import constraints as allow
 from .._base.data import TrainingData
 from .._base.estimator import fitting
-from .._base.folds import given_folds
+from .._base.folds import given_folds, warn_of_parted_copies
 from .._base.stored import Sometimes, expect
 from .._base.validation import as_output
 from .base import NetworkEstimator
@@ -168,6 +168,7 @@ class BaseMLP(NetworkEstimator):
         if isinstance(self.cv, int | np.integer):
             return examples
         folds = given_folds(self.cv, examples.data.X, data.labels, data.groups)
+        warn_of_parted_copies(examples.data, folds)
         return replace(examples, folds=folds)
 
     def _settings(self, examples: Examples) -> Settings:

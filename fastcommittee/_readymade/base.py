@@ -1,10 +1,9 @@
 """What the two ready-made committees share: from a raw table to members on folds."""
 
-import math
-import time
 from abc import abstractmethod
 from collections.abc import Iterator
 from dataclasses import replace
+from numbers import Integral
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -16,7 +15,8 @@ from .._base import constraints as allow
 from .._base.arguments import refuse_masked
 from .._base.data import Supervised, TrainingData
 from .._base.estimator import fitting, member_seeds
-from .._base.folds import Split, given_folds, make_folds, restrict
+from .._base.folds import Split, bonds, has_copies
+from .._base.parallel import count_workers
 from .._base.stored import expect, expect_members
 from .._base.validation import as_output
 from .._networks.members import NetworkMembers, NetworkTrainer
@@ -24,63 +24,21 @@ from .._networks.settings import Layers
 from .._tables.encoder import (
     CATEGORICAL_FEATURES,
     TableEncoder,
+    describe_columns,
     encoding_of,
     fit_on_folds,
 )
-from .._tables.encoding import Encoding
 from .._tables.reading import Table, missing_among
+from . import budget, settings, splits
+from .budget import Allowance, Clock
+from .doubts import warn_of_new_dates, warn_unless_useful
+from .folds import Fold, screened, with_inputs, without_constants
 from .out_of_fold import OutOfFold, out_of_fold, row_size
-from .settings import (
-    Sizes,
-    Style,
-    choose_bins,
-    choose_folds,
-    choose_members,
-    choose_sizes,
-)
-from .training import Fold, plan_member, train_in_rounds
+from .settings import Sizes, Style
+from .summary import FitReport, Summary, summarise
+from .training import NetworkPlan, train_networks
 
-TRAINING_SHARE = 0.8  # of what is left of max_time; the rest is for the held-out rows
-
-PARAMETERS = """
-    n_estimators : int or "auto", default="auto"
-        The number of members, which is raised to one for each fold. "auto" is 20 up to
-        2,500 rows, 10 up to 200,000, and then 5.
-    cv : int, splitter, iterable of splits or "auto", default="auto"
-        Member i trains on split i mod k and stops on that split's held-out rows. A
-        number gives shuffled folds, which keep ``groups`` together or else classes in
-        proportion; "auto" is 5, or 10 for 20 members or more. For rows in order of
-        time, pass a ``TimeSeriesSplit``.
-    hidden_layer_sizes : sequence of int or "auto", default="auto"
-        The units in each of a member's hidden layers.
-    max_iter : int or "auto", default="auto"
-        The most epochs for each member.
-    max_time : float or None, default=None
-        Seconds for the fit. It cuts the training short and may leave members out, but
-        never a fold's first. Encoding and one pass over the rows are not cut.
-    categorical_features : "auto" or list of str, int or bool, default="auto"
-        Columns to read as categories whatever they hold, as in `TableEncoder`.
-    n_jobs : int or None, default=-1
-        The number of threads; -1 is all cores.
-    random_state : int, RandomState or None, default=None
-        Fixes the result bit for bit, for any ``n_jobs``, unless ``max_time`` is set.
-    verbose : int, default=0
-        Whether to show a progress bar."""
-
-ATTRIBUTES = """
-    encoder_ : TableEncoder
-        The fitted preprocessing.
-    estimators_ : list of MLPs
-        The members, each usable alone on the output of ``encoder_.transform``.
-    n_iter_ : int
-        The most epochs that any member ran.
-    stop_reason_ : str
-        "max_time" if time ran out, "early_stopping" if every member stopped early, and
-        otherwise "max_iter", which is no failure: the schedule ran to its end.
-    n_features_in_ : int
-        The number of columns seen in ``fit``.
-    feature_names_in_ : ndarray of shape (n_features_in_,)
-        Their names, if X had them."""
+N_PERIODS = 5  # held out in turn under time_feature, unless cv is a number
 
 
 class ReadyCommittee(Supervised):
@@ -99,6 +57,7 @@ class ReadyCommittee(Supervised):
         "n_jobs": allow.N_JOBS,
         "random_state": allow.RANDOM_STATE,
         "verbose": allow.VERBOSE,
+        "time_feature": allow.NONE | allow.instance("a name", str) | allow.integer(0),
     }
     # Without this an outer cross-validation would keep its groups from the inner folds.
     __metadata_request__fit: ClassVar = {"groups": True}
@@ -110,6 +69,8 @@ class ReadyCommittee(Supervised):
     stop_reason_: str
     oof_prediction_: np.ndarray
     oof_score_: float
+    _date_ranges_: dict[int, tuple[float, float]]
+    _report_: FitReport | None
 
     @abstractmethod
     def _encoder_targets(self, data: TrainingData) -> np.ndarray:
@@ -121,9 +82,15 @@ class ReadyCommittee(Supervised):
 
     @abstractmethod
     def _learn_uncertainty(
-        self, data: TrainingData, held: OutOfFold, seed: int, deadline: float
+        self, data: TrainingData, held: OutOfFold, seed: int, seconds: float
     ) -> np.ndarray:
         """Learn from the held-out rows, set ``oof_score_`` and return their predictions."""
+
+    @abstractmethod
+    def _losses(
+        self, data: TrainingData, rows: np.ndarray, predictions: np.ndarray
+    ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """Return these rows' losses, those of the best constant, and their weights."""
 
     @abstractmethod
     def _answers(self, outputs: np.ndarray) -> np.ndarray:
@@ -162,24 +129,24 @@ class ReadyCommittee(Supervised):
         self : object
             The fitted committee.
         """
-        deadline = time.monotonic() + (self.max_time or math.inf)
         self._forget()
-        groups = _group_codes(groups)
-        data = self._training_data(
+        clock, groups = Clock(self.max_time), splits.group_codes(groups)
+        fold_seed, noise_seed, member_seed = member_seeds(self.random_state, 3)
+        whole = self._training_data(
             X, y, sample_weight, X_val, y_val, sample_weight_val, groups
         )
-        if data.weights is not None:
-            data = replace(data, weights=data.relative_weights)
-        fold_seed, noise_seed, member_seed = member_seeds(self.random_state, 3)
-        splits = self._splits(data, fold_seed, X, y, groups)
-        data = self._encode(data, splits)
-        folds = _with_inputs(splits, encoding_of(self.encoder_))
-        self._train_members(data, folds, member_seed, deadline)
-        held = out_of_fold(self._members(), data, folds)
-        predictions = self._learn_uncertainty(data, held, noise_seed, deadline)
-        by_row = np.full((len(data), *predictions.shape[1:]), np.nan)
-        by_row[held.rows] = predictions
-        self.oof_prediction_ = data.to_all_rows(by_row, np.nan)
+        allowance = self._allowance(whole, clock)
+        data = budget.sample_rows(whole, allowance.n_rows, fold_seed)
+        rows = self._splits(data, fold_seed, clock, X, y, groups)
+        encoded, folds = self._encode(data, rows, allowance, clock)
+        clock.end("reading and encoding")
+        held = self._train(encoded, folds, member_seed, clock)
+        clock.end("networks")
+        predictions = self._learn_uncertainty(encoded, held, noise_seed, clock.left())
+        clock.end("uncertainty")
+        self._report(whole, data, folds, allowance, clock)
+        self._keep_out_of_fold(data, held.rows, predictions)
+        clock.warn_if_late()
         return self
 
     def _check_X(self, X: Any, *, reset: bool) -> Table:
@@ -200,43 +167,11 @@ class ReadyCommittee(Supervised):
 
     def _n_members(self, n_rows: int) -> int:
         is_auto = isinstance(self.n_estimators, str)
-        return choose_members(n_rows) if is_auto else int(self.n_estimators)
-
-    def _splits(self, data: TrainingData, seed: int, *given: Any) -> list[Split]:
-        """Resolve ``cv``. A splitter of the user's gets the ``given`` X, y and groups."""
-        if not isinstance(self.cv, str | int | np.integer):
-            return _among_kept(given_folds(self.cv, *given), data)
-        is_auto = isinstance(self.cv, str)
-        n_folds = choose_folds(self._n_members(len(data))) if is_auto else int(self.cv)
-        if splits := make_folds(data, data.present, n_folds, seed, adapts=True):
-            return splits
-        found = (
-            f"n_samples={len(data)}" if len(data) < 2 else "all rows are in one group"
-        )
-        raise ValueError(
-            f"Each member needs rows to train on and rows to stop on, but {found}. "
-            "Rows of weight 0 do not count."
-        )
-
-    def _encode(self, data: TrainingData, splits: list[Split]) -> TrainingData:
-        """Fit the encoder, and return the data with float32 matrices for its tables."""
-        table, given = data.X, data.validation
-        n_bins = choose_bins(len(data), table.n_columns, is_classifier(self))
-        self.encoder_ = encoder = TableEncoder(self.categorical_features, n_bins=n_bins)
-        targets = replace(data, X=None, y=self._encoder_targets(data), classes=None)
-        inputs = fit_on_folds(encoder, table, targets, [rows for rows, _ in splits])
-        self.n_features_in_ = encoder.n_features_in_
-        if hasattr(encoder, "feature_names_in_"):
-            self.feature_names_in_ = encoder.feature_names_in_
-        if given is not None:
-            encoding = encoding_of(encoder)
-            parsed = encoding.read(given.X, type(self).__name__)
-            given = replace(given, X=encoding.encode(parsed))
-        return replace(data, X=inputs, validation=given)
+        return settings.choose_members(n_rows) if is_auto else int(self.n_estimators)
 
     def _sizes(self, n_rows: int) -> Sizes:
         """Choose from the data's shape whatever the user left to us."""
-        sizes = choose_sizes(n_rows, len(getattr(self, "classes_", ())))
+        sizes = settings.choose_sizes(n_rows, len(getattr(self, "classes_", ())))
         if not isinstance(self.hidden_layer_sizes, str):
             hidden = np.atleast_1d(self.hidden_layer_sizes).astype(int).tolist()
             sizes = replace(sizes, hidden_layer_sizes=tuple(hidden))
@@ -244,26 +179,137 @@ class ReadyCommittee(Supervised):
             sizes = replace(sizes, n_epochs=int(self.max_iter))
         return sizes
 
-    def _train_members(
-        self, data: TrainingData, folds: list[Fold], seed: int, deadline: float
-    ) -> None:
-        k, n_rows = len(folds), max(len(fold.rows) for fold in folds)
-        sizes, plan = self._sizes(n_rows), []
-        for i, own_seed in enumerate(
-            member_seeds(seed, max(self._n_members(len(data)), k))
-        ):
-            # Each round of the folds mixes the styles, and each fold meets them in turn.
-            style = self._styles[(i // k + i % k) % len(self._styles)].for_rows(n_rows)
-            plan.append(plan_member(folds[i % k], i, own_seed, style, sizes))
+    def _allowance(self, data: TrainingData, clock: Clock) -> Allowance:
+        n_rows, n_columns = len(data), data.X.n_columns
+        n_bins = settings.choose_bins(n_rows, n_columns, is_classifier(self))
+        return budget.allowance(clock.limit, n_columns, n_bins, self._sizes(n_rows))
+
+    def _splits(
+        self, data: TrainingData, seed: int, clock: Clock, *given: Any
+    ) -> list[Split]:
+        """Resolve ``cv``. A splitter of the user's gets the ``given`` X, y and groups."""
+        is_auto, is_own = isinstance(self.cv, str), isinstance(self.cv, str | Integral)
+        if self.time_feature is not None:
+            if not is_own:
+                raise allow.ParameterError(
+                    "time_feature makes its own splits, so cv must be a number or 'auto'."
+                )
+            place = splits.find_time_column(self.time_feature, data.X)
+            forward = splits.forward_splits(
+                data, place, N_PERIODS if is_auto else self.cv
+            )
+            # The latest first, in case time runs out, and last the fold of all rows.
+            return [*forward[::-1], (data.present, data.present[:0])]
+        if not is_own:
+            return splits.given_splits(data, self.cv, *given)
+        n_folds = (
+            settings.choose_folds(self._n_members(len(data))) if is_auto else self.cv
+        )
+        # Each fold has its own target means, so leave out those that will get no member.
+        shape = len(data), data.X.n_columns, self._sizes(len(data))
+        n_turns = max(budget.affordable_members(clock.limit, *shape), 1)
+        n_kept = int(min(n_turns * count_workers(self.n_jobs), n_folds))
+        return splits.shuffled_splits(data, int(n_folds), seed)[:n_kept]
+
+    def _encode(
+        self, data: TrainingData, rows: list[Split], allowance: Allowance, clock: Clock
+    ) -> tuple[TrainingData, list[Fold]]:
+        """Fit the encoder. Return the data with matrices for its tables, and the folds."""
+        weights = None if data.weights is None else data.relative_weights
+        targets = TrainingData(None, self._encoder_targets(data), weights, bonds(data))
+        self.encoder_ = TableEncoder(self.categorical_features, n_bins=allowance.n_bins)
+        X, ranges = fit_on_folds(
+            self.encoder_,
+            data.X,
+            targets,
+            [train for train, _ in rows],
+            has_time=lambda: clock.left(budget.ENCODING_SHARE) > 0,
+        )
+        encoding = encoding_of(self.encoder_)
+        self.n_features_in_ = encoding.n_columns
+        if encoding.has_text_names:
+            self.feature_names_in_ = self.encoder_.feature_names_in_
+        folds = [with_inputs(split, k, encoding) for k, split in enumerate(rows)]
+        if self.time_feature is not None:
+            folds, ranges = [without_constants(fold, X) for fold in folds], {}
+        self._date_ranges_ = ranges
+        if (given := data.validation) is not None:
+            parsed = encoding.read(given.X, type(self).__name__)
+            given = replace(given, X=encoding.encode(parsed))
+        data = replace(
+            data, X=X, weights=weights, groups=targets.groups, validation=given
+        )
+        return data, [
+            screened(fold, X, targets.y, allowance.n_inputs) for fold in folds
+        ]
+
+    def _train(
+        self, data: TrainingData, folds: list[Fold], seed: int, clock: Clock
+    ) -> OutOfFold:
+        """Set the members, and return what the held-out rows got from those of the folds."""
+        is_forward, n_rows = (
+            self.time_feature is not None,
+            max(len(f.rows) for f in folds),
+        )
+        styles = [style.for_rows(n_rows) for style in self._styles]
+        n_members = max(self._n_members(len(data)), 1 if is_forward else len(folds))
+        plan = NetworkPlan(folds, n_members, styles, self._sizes(n_rows), seed)
         trainer = self._trainer(data)
-        if deadline < math.inf:
-            deadline -= (1 - TRAINING_SHARE) * (deadline - time.monotonic())
-        self.estimators_ = train_in_rounds(trainer, plan, k, deadline, self.verbose)
-        self.n_iter_ = max(member.n_iter_ for member in self.estimators_)
-        reasons = {member.stop_reason_ for member in self.estimators_}
-        if len(self.estimators_) < len(plan) or "max_time" in reasons:
+        left = clock.left(budget.ENCODING_SHARE + budget.TRAINING_SHARE)
+        seconds = max(left, budget.LEAST_TRAINING_SHARE * clock.limit)
+        if is_forward:
+            seconds, periods = seconds / 2, folds[:-1]
+            n_each = min(max(n_members // len(periods), 1), len(styles))
+            first = replace(plan, folds=periods, n_members=n_each * len(periods))
+        else:
+            first = plan
+        members = train_networks(trainer, first, seconds, self.verbose)
+        was_cut = len(members) < first.n_members
+        networks = NetworkMembers(members, n_jobs=self.n_jobs)
+        held = out_of_fold(networks, data, first.folds, is_forward)
+        if is_forward:
+            plan = plan.on_all_rows(folds[-1], members)
+            members = train_networks(trainer, plan, seconds, self.verbose)
+        self._keep_members(members, was_cut or len(members) < plan.n_members)
+        return held
+
+    def _keep_members(self, members: list[Any], was_cut: bool) -> None:
+        self.estimators_ = members
+        self.n_iter_ = max(member.n_iter_ for member in members)
+        reasons = {member.stop_reason_ for member in members}
+        if was_cut or "max_time" in reasons:
             reasons = {"max_time"}
         self.stop_reason_ = reasons.pop() if len(reasons) == 1 else "max_iter"
+
+    def _report(
+        self,
+        whole: TrainingData,
+        data: TrainingData,
+        folds: list[Fold],
+        allowance: Allowance,
+        clock: Clock,
+    ) -> None:
+        n_read = len(folds[0].features)
+        was_screened = n_read >= allowance.n_inputs - 1
+        if was_screened or len(data) < len(whole):
+            self.stop_reason_ = "max_time"
+        self._report_ = FitReport(
+            len(whole),
+            len(data),
+            data.n_copies,
+            has_copies(data) and isinstance(self.cv, str | Integral),
+            n_read if was_screened else None,
+            clock.seconds,
+        )
+
+    def _keep_out_of_fold(
+        self, data: TrainingData, rows: np.ndarray, predictions: np.ndarray
+    ) -> None:
+        by_row = np.full((len(data), *predictions.shape[1:]), np.nan)
+        by_row[rows] = predictions
+        self.oof_prediction_ = data.to_all_rows(by_row, np.nan)
+        was_cut = self.stop_reason_ == "max_time"
+        warn_unless_useful(*self._losses(data, rows, predictions), was_cut)
 
     def _members(self) -> NetworkMembers:
         return NetworkMembers(self.estimators_, n_jobs=self.n_jobs)
@@ -278,6 +324,7 @@ class ReadyCommittee(Supervised):
         encoding, members = encoding_of(self.encoder_), self._members()
         layers = self._layers()
         parsed = encoding.read(Table(X), type(self).__name__)
+        warn_of_new_dates(encoding, parsed, self._date_ranges_)
         for inputs in encoding.blocks(parsed, row_size(layers)):
             yield inputs, members.outputs(layers, inputs)
 
@@ -297,10 +344,26 @@ class ReadyCommittee(Supervised):
         answers = [self._answers(outputs) for _, outputs in self._blocks(X)]
         return as_output(np.concatenate(answers, axis=1), X)
 
+    def summary(self) -> Summary:
+        """Give an account of the fit.
+
+        Returns
+        -------
+        summary : object
+            It prints, and shows in a notebook: how each column was read or why it was
+            left out, the rows that were copies or were left out, and each family's
+            out-of-fold score, share and time. These are also its attributes ``columns``,
+            ``n_copies`` and ``families``.
+        """
+        check_is_fitted(self)
+        return summarise(self, self._report_, describe_columns(self.encoder_))
+
     def _check_stored(self) -> None:
         super()._check_stored()
         encoding = encoding_of(self.encoder_)
         expect(encoding.n_columns == self.n_features_in_, "its encoder is another's")
+        is_known = self._date_ranges_.keys() <= set(range(len(encoding.fields)))
+        expect(is_known, "a column of dates is out of range")
         expect_members(self, encoding.width)
         expect(NetworkMembers.can_serve(self.estimators_), "its members are unlike")
 
@@ -311,35 +374,3 @@ class ReadyCommittee(Supervised):
         tags = super().__sklearn_tags__()
         tags.input_tags.allow_nan = tags.input_tags.string = True
         return tags
-
-
-def _group_codes(groups: Any) -> np.ndarray | None:
-    if groups is None:
-        return None
-    if (missing := missing_among(groups)).any():
-        raise ValueError(
-            f"groups has a missing value in row {missing.argmax()}. Each row needs a group."
-        )
-    return np.unique(groups, return_inverse=True)[1].reshape(np.shape(groups))
-
-
-def _among_kept(splits: list[Split], data: TrainingData) -> list[Split]:
-    """Renumber splits of all the user's rows, for the rows that have weight."""
-    if any(np.isin(test, train).any() for train, test in splits):
-        raise ValueError("A split of cv holds out rows that it also trains on.")
-    kept = np.ones(len(data), bool) if data.kept is None else data.kept
-    places = np.cumsum(kept, dtype=np.int32) - 1
-    splits = restrict(splits, np.flatnonzero(kept))
-    return [(places[train], places[test]) for train, test in splits]
-
-
-def _with_inputs(splits: list[Split], encoding: Encoding) -> list[Fold]:
-    """Give each fold the shared inputs, and the means and steps learnt from its rows."""
-    shared, folds = encoding.is_bin, []
-    for k, (rows, held_out) in enumerate(splits):
-        means, steps = encoding.mean_outputs(k), encoding.step_outputs(k)
-        is_bin = np.append(shared, np.repeat([False, True], [len(means), len(steps)]))
-        features = np.r_[: len(shared), means, steps].astype(np.int32)
-        is_all = len(features) == encoding.width
-        folds.append(Fold(rows, held_out, None if is_all else features, is_bin))
-    return folds

@@ -18,8 +18,10 @@ from .._networks.outputs import class_probabilities
 from .._tables.categories import case_twins
 from .._tables.spelling import is_missing_word
 from .._tables.target_means import class_targets
-from .base import ATTRIBUTES, PARAMETERS, ReadyCommittee
+from .base import ReadyCommittee
 from .calibration import Calibration, calibrate
+from .conformal import bounds, equally_weighted
+from .docs import ATTRIBUTES, PARAMETERS
 from .out_of_fold import OutOfFold
 from .settings import CLASS_STYLES
 
@@ -61,6 +63,8 @@ class CommitteeClassifier(ClassTargets, ReadyCommittee):
     _constraints: ClassVar = {"class_weight": allow.CLASS_WEIGHT}
 
     _calibration_: Calibration
+    # The sorted out-of-fold probabilities of the true classes, as a column.
+    _conformity_scores_: np.ndarray | None
 
     def __init__(
         self,
@@ -75,6 +79,7 @@ class CommitteeClassifier(ClassTargets, ReadyCommittee):
         n_jobs: int | None = -1,
         random_state: Any = None,
         verbose: int = 0,
+        time_feature: str | int | None = None,
     ) -> None:
         self._keep_parameters(locals())
 
@@ -90,20 +95,34 @@ class CommitteeClassifier(ClassTargets, ReadyCommittee):
         return class_probabilities(outputs, len(self.classes_))
 
     def _learn_uncertainty(
-        self, data: TrainingData, held: OutOfFold, seed: int, deadline: float
+        self, data: TrainingData, held: OutOfFold, seed: int, seconds: float
     ) -> np.ndarray:
         raw, codes = self._answers(held.mean), data.y[held.rows]
         weights = loss_weights(data, class_weights(self.class_weight, data))
         self._calibration_ = calibrate(raw, codes, take_rows(weights, held.rows), seed)
         probabilities = self._calibration_.apply(raw)
         hits = probabilities.argmax(axis=1) == codes
-        weights = take_rows(data.weights, held.rows)
+        weights = data.relative_weights[held.rows]
         self.oof_score_ = float(np.average(hits, weights=weights))
+        own = np.take_along_axis(probabilities, codes[:, np.newaxis], axis=1)
+        self._conformity_scores_ = equally_weighted(own, weights / weights.max())
         return probabilities
+
+    def _losses(
+        self, data: TrainingData, rows: np.ndarray, predictions: np.ndarray
+    ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        weights = loss_weights(data, class_weights(self.class_weight, data))
+        weights = np.ones(len(data)) if weights is None else weights / weights.max()
+        shares, codes = np.bincount(data.y, weights) / weights.sum(), data.y[rows]
+        own = np.stack([predictions[np.arange(len(rows)), codes], shares[codes]])
+        losses, constant = -np.log(np.maximum(own, np.finfo(np.float64).tiny))
+        return losses, constant, weights[rows]
 
     def _check_stored(self) -> None:
         super()._check_stored()
         expect_array(self._calibration_.offsets, "offsets", "f", len(self.classes_))
+        if self._conformity_scores_ is not None:
+            expect_array(self._conformity_scores_, "conformity scores", "f", None, 1)
 
     def predict_proba(self, X: Any) -> np.ndarray:
         """Predict probabilities: the members' mean, calibrated out of fold.
@@ -118,11 +137,11 @@ class CommitteeClassifier(ClassTargets, ReadyCommittee):
         probabilities : ndarray of shape (n_samples, n_classes)
             Each row sums to 1.
         """
-        blocks = [
-            self._calibration_.apply(self._answers(outputs.mean(axis=0)))
-            for _, outputs in self._blocks(X)
-        ]
-        return as_output(np.concatenate(blocks), X)
+        return as_output(self._probabilities(X), X)
+
+    def _probabilities(self, X: Any) -> np.ndarray:
+        means = (self._answers(outputs.mean(axis=0)) for _, outputs in self._blocks(X))
+        return np.concatenate([self._calibration_.apply(mean) for mean in means])
 
     def predict(self, X: Any) -> np.ndarray:
         """Predict the likeliest class.
@@ -139,6 +158,43 @@ class CommitteeClassifier(ClassTargets, ReadyCommittee):
         """
         codes = self.predict_proba(X).argmax(axis=1)
         return self.classes_[codes]
+
+    def predict_set(self, X: Any, coverage: float = 0.9) -> np.ndarray:
+        """Predict conformal sets: the classes that cannot be ruled out.
+
+        A set holds the likeliest class, and every other whose probability is as high as
+        the true class's was on that share of the out-of-fold rows. The coverage holds on
+        average over rows like the training rows, and is close but not proven.
+
+        Parameters
+        ----------
+        X : array-like or data frame of shape (n_samples, n_features)
+            The rows.
+        coverage : float, default=0.9
+            The least share of the sets that should hold the true class.
+
+        Returns
+        -------
+        sets : ndarray of bool, of shape (n_samples, n_classes)
+            In the order of ``classes_``. No set is empty.
+        """
+        allow.SHARE.check(coverage, "coverage")
+        probabilities = self._probabilities(X)
+        if (scores := self._conformity_scores_) is None:
+            raise ValueError(
+                "This model was fitted by a release without predict_set, and did not keep "
+                "the scores that it needs. Fit it again."
+            )
+        least, _ = bounds(scores, coverage, is_central=False)
+        if np.isinf(least).any():
+            warnings.warn(
+                f"{len(scores)} held-out rows are too few to bound coverage={coverage}, "
+                "so the sets hold every class. Lower the coverage.",
+                stacklevel=2,
+            )
+        return probabilities >= np.minimum(
+            least, probabilities.max(axis=1, keepdims=True)
+        )
 
     def disagreement(self, X: Any) -> np.ndarray:
         """Measure how much the members differ on each row.

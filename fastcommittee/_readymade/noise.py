@@ -1,25 +1,24 @@
 """How large the regressor's errors are at each row, learnt from out-of-fold residuals."""
 
-import math
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 
-from .._base.data import TrainingData
-from .._base.estimator import member_seeds
-from .._base.folds import make_folds
+from .._base.data import TrainingData, take_rows
+from .._base.folds import Split, make_folds
 from .._base.stored import expect_array, expect_indices, record
 from .._networks.members import NetworkMembers, NetworkTrainer
 from .._networks.mlp_regressor import MLPRegressor
 from .._networks.outputs import network_outputs
 from .._networks.settings import Architecture, Layers, check_layers
+from .conformal import MAX_SCORES, equally_weighted
+from .folds import Fold
 from .out_of_fold import OutOfFold
 from .settings import NOISE_STYLE, noise_sizes
-from .training import Fold, plan_member, train_in_rounds
+from .training import NetworkPlan, train_networks
 
 N_FOLDS = 5
 MIN_ROWS = 40  # with fewer, the noise is taken to be the same everywhere
-MAX_ROWS = 100_000  # more residuals would not sharpen their quantiles
 FLOOR = 0.05  # the least noise, as a share of the usual
 LEAST_ERROR = 1e-6  # in standard units: about what float32 leaves
 
@@ -67,17 +66,6 @@ class Noise:
         X = _predictors(inputs[:, self.columns], mean)
         return self.usual * _relative(self.networks, X)
 
-    def bounds(self, coverage: float) -> tuple[np.ndarray, np.ndarray]:
-        """Return the two conformity scores between which a new one falls with this chance.
-
-        n scores cut the line into n + 1 equally likely parts, the outer two endless.
-        """
-        endless = np.full((1, self.conformity_scores.shape[1]), np.inf)
-        edges = np.concatenate([-endless, self.conformity_scores, endless])
-        n_parts = max(math.ceil(coverage * (len(edges) - 1) - 1e-9), 1)
-        first = (len(edges) - 1 - n_parts) // 2
-        return edges[first], edges[first + n_parts]
-
 
 def _predictors(inputs: np.ndarray, mean: np.ndarray) -> np.ndarray:
     return np.hstack([inputs, mean.astype(np.float32)])
@@ -96,59 +84,62 @@ def learn_noise(
     residuals: np.ndarray,
     columns: np.ndarray,
     seed: int,
-    deadline: float,
+    seconds: float,
     n_jobs: int | None,
 ) -> Noise:
     """Learn from the residuals (rows x outputs) of the held-out rows."""
     chosen = np.arange(len(residuals))
-    if len(chosen) > MAX_ROWS:
+    if len(chosen) > MAX_SCORES:
         random = np.random.default_rng(seed)
-        chosen = np.sort(random.choice(chosen, MAX_ROWS, replace=False))
+        chosen = np.sort(random.choice(chosen, MAX_SCORES, replace=False))
     rows, residuals = held.rows[chosen], residuals[chosen]
-    some = replace(data, X=None, classes=None).take(rows)
+    periods = take_rows(held.periods, chosen)
+    groups = take_rows(data.groups, rows) if periods is None else periods
+    some = TrainingData(None, residuals, take_rows(data.weights, rows), groups)
     weights = some.relative_weights
     usual = np.maximum(np.average(np.abs(residuals), 0, weights), LEAST_ERROR)
     networks, size = [], np.tile(usual, (len(chosen), 1))
     splits = make_folds(some, some.present, N_FOLDS, seed, adapts=True)
-    if len(chosen) >= MIN_ROWS and splits:
+    if len(chosen) >= MIN_ROWS and splits and seconds > 0:
         X = _predictors(data.X[np.ix_(rows, columns)], held.mean[chosen])
-        folds = [Fold(*split, None, np.zeros(X.shape[1], bool)) for split in splits]
         errors = TrainingData(X, np.abs(residuals) / usual, weights)
-        networks = _train(errors, folds, seed, deadline, n_jobs)
-        for network, fold in zip(networks, folds, strict=True):
-            size[fold.held_out] *= _relative([network], X[fold.held_out])
+        networks = _train(errors, splits, seed, seconds, n_jobs)
+        for network, (_, part) in zip(networks, splits, strict=False):
+            size[part] *= _relative([network], X[part])
     scores = residuals / size
     total = np.maximum(np.average(scores**2, 0, weights), LEAST_ERROR)
     # The members' disagreement is added back at prediction, so it must not count twice.
     shared = np.average(held.variance[chosen] / size**2, 0, weights)
     variance = np.maximum(total - shared, total / 4)
-    return Noise(networks, columns, usual, _equally_weighted(scores, weights), variance)
+    if periods is not None:
+        scores, weights = _with_reversed_drift(scores, weights, periods)
+    return Noise(networks, columns, usual, equally_weighted(scores, weights), variance)
 
 
 def _train(
     errors: TrainingData,
-    folds: list[Fold],
+    splits: list[Split],
     seed: int,
-    deadline: float,
+    seconds: float,
     n_jobs: int | None,
 ) -> list[Layers]:
+    """Return a network for each split, or none if there was no time for them all."""
+    inputs = np.arange(errors.X.shape[1], dtype=np.int32)
+    folds = [Fold(*split, inputs, np.zeros(len(inputs), bool)) for split in splits]
+    sizes = noise_sizes(len(folds[0].rows))
+    plan = NetworkPlan(folds, len(folds), [NOISE_STYLE], sizes, seed)
     # The Poisson loss fits the logarithm of a mean, whatever the distribution around it.
     trainer = NetworkTrainer(MLPRegressor("poisson"), errors, n_jobs)
-    sizes, seeds = noise_sizes(len(folds[0].rows)), member_seeds(seed, len(folds))
-    plan = [
-        plan_member(fold, i, seeds[i], NOISE_STYLE, sizes)
-        for i, fold in enumerate(folds)
-    ]
-    return NetworkMembers(train_in_rounds(trainer, plan, len(folds), deadline)).layers()
+    networks = train_networks(trainer, plan, seconds)
+    return NetworkMembers(networks).layers() if len(networks) == len(folds) else []
 
 
-def _equally_weighted(scores: np.ndarray, weights: np.ndarray) -> np.ndarray:
-    """Sort each column, and pick as many quantiles as the weights are worth in rows."""
-    n_scores = round(weights.sum() ** 2 / (weights**2).sum())
-    levels = (np.arange(n_scores) + 0.5) / n_scores * weights.sum()
-    columns = []
-    for column in scores.T:
-        order = np.argsort(column)
-        places = np.searchsorted(np.cumsum(weights[order]), levels)
-        columns.append(column[order[places]])
-    return np.column_stack(columns)
+def _with_reversed_drift(
+    scores: np.ndarray, weights: np.ndarray, periods: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """Add each period's scores with their mean reversed: the next may drift either way."""
+    mirrored = scores.copy()
+    for period in np.unique(periods):
+        own = periods == period
+        mirrored[own] -= 2 * np.average(scores[own], 0, weights[own])
+    return np.concatenate([scores, mirrored]), np.tile(weights, 2)

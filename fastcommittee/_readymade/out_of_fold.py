@@ -9,16 +9,20 @@ from .._base.data import TrainingData
 from .._base.validation import row_blocks
 from .._networks.members import NetworkMembers
 from .._networks.settings import Layers
-from .training import Fold
+from .folds import Fold
 
 
 @dataclass(frozen=True)
 class OutOfFold:
-    """The mean and the variance of the outputs of the members that held ``rows`` out."""
+    """The mean and the variance of the outputs of the members that held ``rows`` out.
+
+    ``periods`` says which fold each row is in, if the folds follow each other in time.
+    """
 
     rows: np.ndarray
     mean: np.ndarray
     variance: np.ndarray
+    periods: np.ndarray | None
 
 
 def row_size(layers: Sequence[Layers]) -> int:
@@ -28,12 +32,15 @@ def row_size(layers: Sequence[Layers]) -> int:
 
 
 def out_of_fold(
-    members: NetworkMembers, data: TrainingData, folds: Sequence[Fold]
+    members: NetworkMembers, data: TrainingData, folds: Sequence[Fold], is_forward: bool
 ) -> OutOfFold:
     """Ask each fold's members, of which member i is one if the fold is i mod k."""
     layers, counts = members.layers(), np.zeros(len(data))
     sums, squares = np.zeros((2, len(data), len(layers[0][1][-1])))
-    for first, fold in enumerate(folds):
+    periods = np.zeros(len(data), int)
+    for first, fold in enumerate(folds[: len(layers)]):
+        assert fold.held_out is not None
+        periods[fold.held_out] = first
         own = layers[first :: len(folds)]
         counts[fold.held_out] += len(own)
         for block in row_blocks(len(fold.held_out), row_size(layers)):
@@ -44,4 +51,4 @@ def out_of_fold(
     rows = np.flatnonzero(counts)
     mean = sums[rows] / counts[rows, np.newaxis]
     variance = np.maximum(squares[rows] / counts[rows, np.newaxis] - mean**2, 0)
-    return OutOfFold(rows, mean, variance)
+    return OutOfFold(rows, mean, variance, periods[rows] if is_forward else None)

@@ -22,7 +22,9 @@ from .._networks.mlp_regressor import MLPRegressor
 from .._networks.settings import Layers, check_layers
 from .._tables.encoder import encoding_of
 from .._tables.target_means import number_targets
-from .base import ATTRIBUTES, PARAMETERS, ReadyCommittee
+from .base import ReadyCommittee
+from .conformal import bounds
+from .docs import ATTRIBUTES, PARAMETERS
 from .noise import Noise, learn_noise
 from .out_of_fold import OutOfFold
 from .settings import NUMBER_STYLES
@@ -66,6 +68,7 @@ class CommitteeRegressor(NumberTargets, ReadyCommittee):
     _scale_: np.ndarray
     _last_layers_: list[tuple[np.ndarray, np.ndarray]]
     _noise_: Noise
+    _is_non_negative_: np.ndarray
 
     def __init__(
         self,
@@ -79,6 +82,7 @@ class CommitteeRegressor(NumberTargets, ReadyCommittee):
         n_jobs: int | None = -1,
         random_state: Any = None,
         verbose: int = 0,
+        time_feature: str | int | None = None,
     ) -> None:
         self._keep_parameters(locals())
 
@@ -94,6 +98,7 @@ class CommitteeRegressor(NumberTargets, ReadyCommittee):
 
     def _learn_scale(self, data: TrainingData) -> None:
         columns, weights = data.y.reshape(len(data), -1), data.weights
+        self._is_non_negative_ = columns.min(axis=0) >= 0
         # From the first row, so that a constant's mean is exact.
         self._centre_ = columns[0] + np.average(columns - columns[0], 0, weights)
         deviations = np.sqrt(np.average((columns - self._centre_) ** 2, 0, weights))
@@ -135,17 +140,35 @@ class CommitteeRegressor(NumberTargets, ReadyCommittee):
     def _answers(self, outputs: np.ndarray) -> np.ndarray:
         return _flat(outputs * self._scale_ + self._centre_)
 
+    def _predictions(self, values: np.ndarray) -> np.ndarray:
+        """Return the committee's own answers, which keep the sign that all targets had."""
+        least = np.where(self._is_non_negative_, 0, -np.inf)
+        return _flat(np.maximum(values * self._scale_ + self._centre_, least))
+
+    def _losses(
+        self, data: TrainingData, rows: np.ndarray, predictions: np.ndarray
+    ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        y = self._standard(data.y[rows])
+        is_varied = np.ptp(data.y.reshape(len(data), -1), axis=0) > 0
+        losses = (y - self._standard(predictions))[:, is_varied] ** 2
+        return losses.sum(axis=1), (y**2).sum(axis=1), data.relative_weights[rows]
+
     def _learn_uncertainty(
-        self, data: TrainingData, held: OutOfFold, seed: int, deadline: float
+        self, data: TrainingData, held: OutOfFold, seed: int, seconds: float
     ) -> np.ndarray:
         self._to_user_units()
         y, weights = data.y[held.rows], take_rows(data.weights, held.rows)
-        columns = np.flatnonzero(~encoding_of(self.encoder_).is_bin)
+        # The values, but not the bins, that some member reads.
+        is_value = ~encoding_of(self.encoder_).is_bin
+        is_read = np.any(
+            [one.coefs_[0].any(axis=1) for one in self.estimators_], axis=0
+        )
+        columns = np.flatnonzero(is_value & is_read[: len(is_value)])
         residuals = self._standard(y) - held.mean
         self._noise_ = learn_noise(
-            data, held, residuals, columns, seed, deadline, self.n_jobs
+            data, held, residuals, columns, seed, seconds, self.n_jobs
         )
-        predictions = self._answers(held.mean)
+        predictions = self._predictions(held.mean)
         self.oof_score_ = float(r2_score(y, predictions, sample_weight=weights))
         return predictions
 
@@ -154,6 +177,7 @@ class CommitteeRegressor(NumberTargets, ReadyCommittee):
         n_inputs, n_outputs = encoding_of(self.encoder_).width, self._n_targets_
         for values in self._centre_, self._scale_:
             expect_array(values, "a scale of the targets", "f", n_outputs)
+        expect_array(self._is_non_negative_, "_is_non_negative_", "b", n_outputs)
         for layers in self._layers():
             check_layers(layers, n_inputs, n_outputs)
         self._noise_.check_stored(n_inputs, n_outputs)
@@ -172,7 +196,7 @@ class CommitteeRegressor(NumberTargets, ReadyCommittee):
         return mean, np.sqrt(variance + self._noise_.variance * size**2)
 
     def predict(self, X: Any, return_std: bool = False) -> Any:
-        """Predict numbers: the mean of the members'.
+        """Predict numbers: the mean of the members', and not below 0 if no target was.
 
         Parameters
         ----------
@@ -191,10 +215,10 @@ class CommitteeRegressor(NumberTargets, ReadyCommittee):
         """
         if not return_std:
             means = [outputs.mean(axis=0) for _, outputs in self._blocks(X)]
-            return as_output(self._answers(np.concatenate(means)), X)
+            return as_output(self._predictions(np.concatenate(means)), X)
         mean, std = self._normal(X)
         std = _flat(std * self._scale_)
-        return as_output(self._answers(mean), X), as_output(std, X)
+        return as_output(self._predictions(mean), X), as_output(std, X)
 
     def predict_interval(
         self, X: Any, coverage: float = 0.9
@@ -219,15 +243,45 @@ class CommitteeRegressor(NumberTargets, ReadyCommittee):
         check_is_fitted(self)
         allow.SHARE.check(coverage, "coverage")
         mean, _, size = self._moments(X)
-        bounds = self._noise_.bounds(coverage)
-        if np.isinf(bounds).any():
+        ends = bounds(self._noise_.conformity_scores, coverage)
+        if np.isinf(ends).any():
             warnings.warn(
                 f"{len(self._noise_.conformity_scores)} held-out rows are too few to bound "
                 f"coverage={coverage}, so the intervals are endless. Lower the coverage.",
                 stacklevel=2,
             )
-        low, high = (as_output(self._answers(mean + end * size), X) for end in bounds)
+        low, high = (as_output(self._predictions(mean + end * size), X) for end in ends)
         return low, high
+
+    def predict_quantiles(self, X: Any, quantiles: Any) -> np.ndarray:
+        """Predict quantiles of the target, from the out-of-fold residuals.
+
+        Parameters
+        ----------
+        X : array-like or data frame of shape (n_samples, n_features)
+            The rows.
+        quantiles : array-like of shape (n_quantiles,)
+            Numbers between 0 and 1, in any order.
+
+        Returns
+        -------
+        y : ndarray of shape (n_samples, n_quantiles[, n_outputs])
+            A higher quantile is never below a lower one.
+        """
+        levels = np.atleast_1d(quantiles)
+        allow.sequence_of(allow.SHARE).check(levels.tolist(), "quantiles")
+        mean, _, size = self._moments(X)
+        scores = self._noise_.conformity_scores
+        if (np.minimum(levels, 1 - levels) * (len(scores) + 1) < 1 - 1e-9).any():
+            warnings.warn(
+                f"{len(scores)} held-out rows are too few to tell the most extreme of "
+                "these quantiles, which are therefore too close to the median.",
+                stacklevel=2,
+            )
+        # Weibull's method puts score i of n at i / (n + 1), as the intervals do.
+        chosen = np.quantile(scores, levels, axis=0, method="weibull")
+        values = mean[:, np.newaxis] + chosen * size[:, np.newaxis]
+        return as_output(self._predictions(values), X)
 
     def log_likelihood(self, X: Any, y: Any) -> np.ndarray:
         """Return the log density of y under a normal with the predicted mean and deviation.

@@ -114,8 +114,9 @@ def _epochs(n_steps: float, n_rows: int, batch_size: int) -> int:
     return int(np.clip(round(n_steps / math.ceil(n_rows / batch_size)), 4, MAX_EPOCHS))
 
 
-def member_parameters(style: Style, sizes: Sizes) -> dict[str, Any]:
-    """Return the parameters of the MLP that a member is."""
+def member_parameters(style: Style, sizes: Sizes, stops: bool) -> dict[str, Any]:
+    """Return the parameters of the MLP that a member is, which may stop on some rows."""
+    patience = max(8, int(PATIENCE * sizes.n_epochs))
     return {
         "hidden_layer_sizes": sizes.hidden_layer_sizes,
         "activation": "silu",
@@ -130,7 +131,7 @@ def member_parameters(style: Style, sizes: Sizes) -> dict[str, Any]:
         "init_range": style.init_range,
         "scoring": "loss",
         "tol": 0.0,
-        "n_iter_no_change": max(8, int(PATIENCE * sizes.n_epochs)),
+        "n_iter_no_change": patience if stops else math.inf,
         "validation_interval": max(1, sizes.n_epochs // MAX_CHECKS),
     }
 

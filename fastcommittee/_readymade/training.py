@@ -3,63 +3,83 @@
 import math
 import time
 from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from functools import partial
-from typing import Any, NamedTuple
+from statistics import median
+from typing import Any
 
 import numpy as np
 
+from .._base.estimator import member_seeds
 from .._base.parallel import Progress, count_workers
 from .._base.plan import Member, Selection
 from .._networks.members import NetworkTrainer, Variant
+from .folds import Fold
 from .settings import Sizes, Style, member_parameters, refined
 
 MAX_STOPPING_ROWS = 30_000  # more would cost time and not change the choice
+# A whole cosine schedule of this many times the best epoch moves the weights as far.
+REFIT_EPOCHS = 1.5
 
 
-class Fold(NamedTuple):
-    """The rows and the inputs of one fold's members.
+@dataclass(frozen=True)
+class NetworkPlan:
+    """So many networks, of which number i trains on fold i mod k."""
 
-    ``features`` is None for all the inputs, and ``is_bin`` is a mask of the fold's.
-    """
+    folds: Sequence[Fold]
+    n_members: int
+    styles: Sequence[Style]
+    sizes: Sizes
+    seed: int
 
-    rows: np.ndarray
-    held_out: np.ndarray
-    features: np.ndarray | None
-    is_bin: np.ndarray
+    def variant(self, index: int, seed: int, n_columns: int) -> Variant:
+        """Plan one member."""
+        turn, place = divmod(index, len(self.folds))
+        rows, held_out, features, is_bin = self.folds[place]
+        # Each round of the folds mixes the styles, and each fold meets them in turn.
+        style = self.styles[(turn + place) % len(self.styles)]
+        if held_out is not None and len(held_out) > MAX_STOPPING_ROWS:
+            random = np.random.default_rng(seed)
+            held_out = np.sort(
+                random.choice(held_out, MAX_STOPPING_ROWS, replace=False)
+            )
+        selection = Selection(
+            rows, features if len(features) < n_columns else None, held_out
+        )
+        parameters = member_parameters(style, self.sizes, stops=held_out is not None)
+        refine = partial(refined, style=style, is_bin=is_bin)
+        return Variant(Member(seed, selection, f"member {index}"), parameters, refine)
+
+    def on_all_rows(self, fold: Fold, stopped: Sequence[Any]) -> "NetworkPlan":
+        """Plan to train without held-out rows, for as long as suited those that had some."""
+        best = median(member.best_iteration_ for member in stopped)
+        n_epochs = min(max(math.ceil(REFIT_EPOCHS * best), 2), self.sizes.n_epochs)
+        return replace(self, folds=[fold], sizes=replace(self.sizes, n_epochs=n_epochs))
 
 
-def plan_member(
-    fold: Fold, index: int, seed: int, style: Style, sizes: Sizes
-) -> Variant:
-    """Plan a member that stops on the rows that its fold holds out."""
-    held_out = fold.held_out
-    if len(held_out) > MAX_STOPPING_ROWS:
-        random = np.random.default_rng(seed)
-        held_out = np.sort(random.choice(held_out, MAX_STOPPING_ROWS, replace=False))
-    selection = Selection(fold.rows, fold.features, held_out)
-    member = Member(seed, selection, f"member {index}")
-    refine = partial(refined, style=style, is_bin=fold.is_bin)
-    return Variant(member, member_parameters(style, sizes), refine)
-
-
-def train_in_rounds(
-    trainer: NetworkTrainer,
-    plan: Sequence[Variant],
-    n_folds: int,
-    deadline: float,
-    verbose: int = 0,
+def train_networks(
+    trainer: NetworkTrainer, plan: NetworkPlan, seconds: float, verbose: int = 0
 ) -> list[Any]:
-    """Return the fitted MLPs. Under a deadline, later rounds of folds may be left out."""
-    size = len(plan) if deadline == math.inf else n_folds
+    """Return the fitted MLPs: all that the plan names, or the first that there is time for.
+
+    The first for each worker get all the time that they need. More follow in rounds, each
+    of as many as would fill half of what is left at the pace so far.
+    """
+    seeds, n_columns = member_seeds(plan.seed, plan.n_members), trainer.data.X.shape[1]
+    n_workers, start = count_workers(trainer.n_jobs), time.monotonic()
     members: list[Any] = []
-    total, last_round = sum(one.parameters["max_iter"] for one in plan), 0.0
-    with Progress(total, "epoch", verbose) as progress:
-        for first in range(0, len(plan), size):
-            start, chosen = time.monotonic(), plan[first : first + size]
-            if members and deadline - start < last_round:
-                break
-            n_turns = math.ceil(len(chosen) / count_workers(trainer.n_jobs))
-            seconds = max((deadline - start) / n_turns, 1e-6)
-            members += trainer.fit_variants(chosen, progress, seconds)
-            last_round = time.monotonic() - start
+    n_turns, done, spent = math.inf if seconds == math.inf else 1, 0.0, 0.0
+    with Progress(len(seeds) * plan.sizes.n_epochs, "epoch", verbose) as progress:
+        while n_turns and len(members) < len(seeds):
+            end = int(min(len(members) + n_turns * n_workers, len(seeds)))
+            chosen = [
+                plan.variant(i, seeds[i], n_columns) for i in range(len(members), end)
+            ]
+            n_turns = math.ceil(len(chosen) / n_workers)
+            members += trainer.fit_variants(
+                chosen, progress, (seconds - spent) / n_turns
+            )
+            done, spent = done + n_turns, time.monotonic() - start
+            affordable = min((seconds - spent) * done / max(spent, 1e-9), 4 * done)
+            n_turns = max(affordable // 2, 1) if affordable >= 1 else 0
     return members

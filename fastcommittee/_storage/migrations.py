@@ -4,6 +4,8 @@ import inspect
 from collections.abc import Callable
 from typing import Any
 
+import numpy as np
+
 from .names import find_record
 
 State = dict[str, Any]
@@ -26,6 +28,11 @@ def _to_version_2(name: str, state: State) -> None:
         state["_n_targets_"] = 1
     if name == "CommitteeRegressor" and "_centre_" in state:
         state["_n_targets_"] = len(state["_centre_"])
+        state["_is_non_negative_"] = np.zeros(state["_n_targets_"], bool)
+    if name == "CommitteeClassifier" and "_calibration_" in state:
+        state["_conformity_scores_"] = None
+    if name.startswith("Committee") and "encoder_" in state:
+        state |= {"_date_ranges_": {}, "_report_": None}
     if name == "TableEncoder" and "_fields_" in state:
         state["_encoding_"] = find_record("Encoding")(
             state["n_features_in_"],

@@ -1,6 +1,6 @@
 """The transformer from a raw table to a float32 matrix."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any, ClassVar, NamedTuple, Self
 
 import numpy as np
@@ -175,11 +175,11 @@ class TableEncoder(TransformerMixin, Estimator):
     def _fit(self, X: Any, y: Any) -> tuple[Parsed, TrainingData | None]:
         """Return the table as it was read, and its targets if they were of use."""
         self._forget()
-        parsed = self._learn(Table(X))
+        parsed = self._learn(table := Table(X))
         if y is None or not self._encoding_.many_levelled:
             return parsed, None
         check_consistent_length(parsed.columns[0], y)
-        data = TrainingData(None, _targets(y))
+        data = TrainingData(table, _targets(y))
         self._encoding_ = with_means(self._encoding_, parsed, data, [data.present])
         return parsed, data
 
@@ -236,13 +236,26 @@ def describe_columns(encoder: TableEncoder) -> list[ColumnDescription]:
 
 
 def fit_on_folds(
-    encoder: TableEncoder, table: Table, data: TrainingData, folds: Sequence[np.ndarray]
-) -> np.ndarray:
-    """Fit and encode, with outputs for each fold that owe all to its own rows' targets."""
+    encoder: TableEncoder,
+    table: Table,
+    data: TrainingData,
+    folds: Sequence[np.ndarray],
+    has_time: Callable[[], bool],
+) -> tuple[np.ndarray, dict[int, tuple[float, float]]]:
+    """Fit and encode, with outputs for each fold that owe all to its own rows' targets.
+
+    The steps are a refinement, which a fold goes without if there is no time for it.
+    Beside the matrix come the first and last date of each field that holds dates.
+    """
     parsed = encoder._learn(table)
-    encoding = with_steps(encoder._encoding_, parsed, data, folds)
+    encoding = with_steps(encoder._encoding_, parsed, data, folds, has_time)
     encoder._encoding_ = encoding = with_means(encoding, parsed, data, folds)
-    return cross_fitted(encoding, parsed, data, folds)
+    ranges = {
+        index: (float(np.fmin.reduce(values)), float(np.fmax.reduce(values)))
+        for index, values in enumerate(parsed.columns)
+        if encoding.fields[index].kind == "time"
+    }
+    return cross_fitted(encoding, parsed, data, folds), ranges
 
 
 def _targets(y: Any) -> np.ndarray:

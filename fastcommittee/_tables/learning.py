@@ -3,7 +3,7 @@
 The `TrainingData` here has standardised targets, as rows x targets.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -16,7 +16,7 @@ from .encoding import Encoding, Parsed
 from .fields import learn_field
 from .matching import declared_columns
 from .reading import Table
-from .steps import learn_steps, rows_to_read
+from .steps import MIN_ROWS, NO_STEPS, learn_steps, rows_to_read
 from .target_means import level_means
 
 CROSS_FITTING_FOLDS = 10
@@ -45,13 +45,20 @@ def learn_encoding(
 
 
 def with_steps(
-    encoding: Encoding, parsed: Parsed, data: TrainingData, folds: Sequence[np.ndarray]
+    encoding: Encoding,
+    parsed: Parsed,
+    data: TrainingData,
+    folds: Sequence[np.ndarray],
+    has_time: Callable[[], bool],
 ) -> Encoding:
     """Add thresholds, learnt from the targets of each of these lists of rows."""
     is_bin, steps = encoding.is_bin, []
     columns = np.flatnonzero(~is_bin)
     has_bins = np.append(is_bin[1:], False)[columns]  # bins follow their value
     for rows in folds:
+        if len(rows) < MIN_ROWS or not (has_bins.any() and has_time()):
+            steps.append(NO_STEPS)
+            continue
         rows = rows_to_read(rows, len(columns))
         some = replace(data.take(rows), X=encoding.encode(parsed.take(rows)))
         steps.append(learn_steps(some, columns, has_bins))

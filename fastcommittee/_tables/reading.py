@@ -4,6 +4,7 @@ import copy
 import datetime as dt
 import unicodedata
 from collections import Counter
+from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from decimal import Decimal
 from numbers import Integral, Real
@@ -14,6 +15,7 @@ import numpy as np
 from sklearn.utils import check_array
 
 from .._base.arguments import refuse_masked
+from .._base.copies import columns_of
 from .._base.data import take_rows
 
 Kind = Literal["number", "time", "duration", "text", "category"]
@@ -113,6 +115,11 @@ class Table:
 
 
 take_rows.register(Table, Table.take)
+
+
+@columns_of.register
+def _values_of(table: Table) -> Iterator[np.ndarray]:
+    return (table.column(place).values for place in range(table.n_columns))
 
 
 def _as_frame(X: Any) -> Any:

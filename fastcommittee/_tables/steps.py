@@ -31,9 +31,12 @@ class Steps(NamedTuple):
         return HEIGHT * ((encoded[:, self.columns] > self.thresholds) - self.shares)
 
 
+NO_STEPS = Steps(np.empty(0, int), np.empty(0), np.empty(0))
+
+
 def rows_to_read(rows: np.ndarray, n_columns: int) -> np.ndarray:
     """Sample as many rows as the tree can afford."""
-    size = max(MAX_CELLS // n_columns, 1)
+    size = max(MAX_CELLS // n_columns, MIN_ROWS)
     return (
         rows
         if len(rows) <= size
@@ -43,8 +46,6 @@ def rows_to_read(rows: np.ndarray, n_columns: int) -> np.ndarray:
 
 def learn_steps(data: TrainingData, columns: np.ndarray, has_bins: np.ndarray) -> Steps:
     """Keep a small tree's splits on the columns with bins, for encoded rows."""
-    if len(data) < MIN_ROWS or not has_bins.any():
-        return Steps(np.empty(0, int), np.empty(0), np.empty(0))
     X, weights = data.X[:, columns], data.relative_weights
     n_rows = weights.sum() ** 2 / (weights**2).sum()
     tree = DecisionTreeRegressor(

@@ -1,0 +1,44 @@
+"""The parts of their docstrings that the two ready-made committees share."""
+
+PARAMETERS = """
+    n_estimators : int or "auto", default="auto"
+        The number of members, which is raised to one for each fold. "auto" is 20 up to
+        2,500 rows, 10 up to 200,000, and then 5.
+    cv : int, splitter, iterable of splits or "auto", default="auto"
+        Member i trains on split i mod k and stops on that split's held-out rows. A
+        number gives shuffled folds, which keep ``groups`` and copies of a row together,
+        and else classes in proportion; "auto" is 5, or 10 for 20 members or more.
+    hidden_layer_sizes : sequence of int or "auto", default="auto"
+        The units in each of a member's hidden layers.
+    max_iter : int or "auto", default="auto"
+        The most epochs for each member.
+    max_time : float or None, default=None
+        Seconds for the whole fit. It may leave out bins, rows, inputs and members, as
+        `summary` then says. A fit that takes a quarter longer says what it could not cut.
+    categorical_features : "auto" or list of str, int or bool, default="auto"
+        Columns to read as categories whatever they hold, as in `TableEncoder`.
+    n_jobs : int or None, default=-1
+        The number of threads; -1 is all cores.
+    random_state : int, RandomState or None, default=None
+        Fixes the result bit for bit, for any ``n_jobs``, unless ``max_time`` is set.
+    verbose : int, default=0
+        Whether to show a progress bar.
+    time_feature : str, int or None, default=None
+        The column, by name or position, that orders the rows in time, for a model that
+        will predict the future. Scores and uncertainty are then those of predicting a
+        period from all before it, and the members train on all the rows."""
+
+ATTRIBUTES = """
+    encoder_ : TableEncoder
+        The fitted preprocessing.
+    estimators_ : list of MLPs
+        The members, each usable alone on the output of ``encoder_.transform``.
+    n_iter_ : int
+        The most epochs that any member ran.
+    stop_reason_ : str
+        "max_time" if time ran out, "early_stopping" if every member stopped early, and
+        otherwise "max_iter", which is no failure: the schedule ran to its end.
+    n_features_in_ : int
+        The number of columns seen in ``fit``.
+    feature_names_in_ : ndarray of shape (n_features_in_,)
+        Their names, if X had them."""

@@ -1,0 +1,151 @@
+"""What a fit read, left out and achieved, for people."""
+
+import html
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+from .._base.stored import record
+from .._tables.encoder import ColumnDescription
+
+LONGEST_CELL = 120  # characters
+
+
+@record
+@dataclass(frozen=True)
+class FitReport:
+    """What `Summary` needs and no other attribute tells. ``seconds`` is by stage."""
+
+    n_weighted_rows: int
+    n_used_rows: int
+    n_copies: int
+    keeps_copies_together: bool
+    n_inputs_read: int | None
+    seconds: dict[str, float]
+
+
+class FamilyDescription(NamedTuple):
+    """One kind of member. ``seconds`` is None if the model did not record it."""
+
+    name: str
+    n_members: int
+    oof_score: float
+    share: float
+    seconds: float | None
+
+
+@dataclass(frozen=True, repr=False)
+class Summary:
+    """An account of a fit, which prints as text and shows in a notebook.
+
+    Attributes
+    ----------
+    title : str
+        The estimator's class.
+    notes : list of str
+        Sentences on the rows, their copies and the time.
+    columns : list of (name, kind, detail)
+        How each column was read, or why it was left out.
+    families : list of (name, n_members, oof_score, share, seconds)
+        Each kind of member.
+    n_copies : int or None
+        The rows that are copies of an earlier one.
+    """
+
+    title: str
+    notes: list[str]
+    columns: list[ColumnDescription]
+    families: list[FamilyDescription]
+    n_copies: int | None
+
+    def _tables(self) -> list[list[list[str]]]:
+        families = [["family", "members", "out-of-fold score", "share", "seconds"]]
+        for name, n_members, score, share, seconds in self.families:
+            time = "unknown" if seconds is None else f"{seconds:.1f}"
+            families.append(
+                [name, str(n_members), f"{score:.4g}", f"{share:.0%}", time]
+            )
+        columns = [list(map(_plain, column)) for column in self.columns]
+        return [[["column", "read as", "detail"], *columns], families]
+
+    def __repr__(self) -> str:
+        head = "\n".join([self.title, *map(_printable, self.notes)])
+        return "\n\n".join([head, *map(_as_text, self._tables())])
+
+    def _repr_html_(self) -> str:
+        notes = "".join(_tag("p", note) for note in self.notes)
+        tables = "".join(map(_as_html, self._tables()))
+        # The class stops MathJax from reading a column named $a$ as a formula.
+        body = _tag("strong", self.title) + notes + tables
+        return f'<div class="tex2jax_ignore mathjax_ignore">{body}</div>'
+
+
+def summarise(
+    model: Any, report: FitReport | None, columns: list[ColumnDescription]
+) -> Summary:
+    """Describe a fitted committee. One from an earlier release has no report."""
+    seconds = None if report is None else report.seconds.get("networks")
+    networks = FamilyDescription(
+        "networks", len(model.estimators_), model.oof_score_, 1.0, seconds
+    )
+    n_unused = sum(column.kind == "unused" for column in columns)
+    n_rows = len(model.oof_prediction_)
+    notes = [
+        f"{n_rows:,} rows and {len(columns):,} columns, of which {n_unused:,} are left out."
+    ]
+    if report is not None:
+        notes += _notes(report, n_rows)
+    if model.time_feature is not None:
+        notes.append(
+            f"Scores are those of the next period, by column {model.time_feature!r}."
+        )
+    if model.stop_reason_ == "max_time":
+        notes.append("max_time cut the fit short.")
+    n_copies = None if report is None else report.n_copies
+    return Summary(type(model).__name__, notes, columns, [networks], n_copies)
+
+
+def _notes(report: FitReport, n_rows: int) -> list[str]:
+    notes = []
+    if n_absent := n_rows - report.n_weighted_rows:
+        notes.append(f"{n_absent:,} rows have weight 0, and are left out.")
+    if report.n_used_rows < report.n_weighted_rows:
+        notes.append(f"There was time for a sample of {report.n_used_rows:,} rows.")
+    if report.n_inputs_read is not None:
+        notes.append(
+            f"There was time for the {report.n_inputs_read:,} strongest inputs."
+        )
+    fate = ", and stay on its side of each fold" * report.keeps_copies_together
+    notes.append(
+        f"Duplicates: {report.n_copies:,} rows are copies of an earlier one{fate}."
+    )
+    stages = ", ".join(f"{s:.1f} s on {name}" for name, s in report.seconds.items())
+    return [*notes, f"The fit spent {stages}."]
+
+
+def _printable(text: str) -> str:
+    """Escape whatever could break a line or move a cursor."""
+    return text if text.isprintable() else repr(text)
+
+
+def _plain(text: str) -> str:
+    return _printable(
+        text if len(text) <= LONGEST_CELL else text[: LONGEST_CELL - 3] + "..."
+    )
+
+
+def _as_text(rows: Sequence[Sequence[str]]) -> str:
+    widths = [max(map(len, cells)) for cells in zip(*rows, strict=True)]
+    return "\n".join("  ".join(map(str.ljust, row, widths)).rstrip() for row in rows)
+
+
+def _tag(name: str, text: str) -> str:
+    return f"<{name}>{html.escape(text)}</{name}>"
+
+
+def _as_html(rows: Sequence[Sequence[str]]) -> str:
+    lines = [
+        "".join(_tag("td" if number else "th", cell) for cell in row)
+        for number, row in enumerate(rows)
+    ]
+    return "<table>" + "".join(f"<tr>{line}</tr>" for line in lines) + "</table>"
