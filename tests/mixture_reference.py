@@ -24,11 +24,11 @@ def log_densities(mixture, rows):
     for layer in mixture.layers[1:]:
         z = layer[..., :1] + layer[..., 1:] @ np.tanh(z)
     targets = rows.targets[:, : rows.n]
-    if mixture.log_stds is None:
+    if mixture.family_name == "softmax":
         return special.log_softmax(z, axis=1)[:, targets[0].astype(int), range(rows.n)]
-    return stats.norm.logpdf(targets, z, np.exp(mixture.log_stds)[..., None]).sum(
-        axis=1
-    )
+    return stats.norm.logpdf(
+        targets, z, np.exp(mixture.log_dispersions)[..., None]
+    ).sum(axis=1)
 
 
 def log_likelihood(mixture, rows):

@@ -130,6 +130,12 @@ def check_weights(
     return weights
 
 
+def mean_weight(weights: np.ndarray) -> float:
+    """Return the mean of weights whose plain sum could overflow."""
+    largest = weights.max()
+    return float((weights / largest).mean() * largest)
+
+
 def present_rows(weights: np.ndarray | None, n_rows: int) -> np.ndarray:
     """List the rows that count, as int32: a row of weight 0 is an absent row."""
     if weights is None:

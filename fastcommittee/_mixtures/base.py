@@ -17,12 +17,15 @@ from .._base.data import TrainingData
 from .._base.estimator import fitting, member_seeds, own_seed
 from .._base.parallel import Progress
 from .._base.stored import expect_array
+from .._base.validation import mean_weight
 from .._core.mixture import MAX_LEAVES, Tree
+from .blas import ONE_BLAS_THREAD
+from .family import Spread
 from .fitted import FittedMixture
 from .gradient import Gradient, Momentum, network_rows
-from .model import Mixture
+from .model import FAMILIES, Mixture
 from .problem import Problem
-from .restarts import ONE_BLAS_THREAD, Restart, run_restarts
+from .restarts import Restart, run_restarts
 from .rows import Rows, Scaling, Units, find_columns, varies
 from .starts import draw_start
 
@@ -53,13 +56,6 @@ def takes_batches(estimator: Any) -> bool:
 def as_tuple(sizes: Any) -> tuple[int, ...]:
     """Read a parameter that is one size or several."""
     return (int(sizes),) if isinstance(sizes, Integral) else tuple(map(int, sizes))
-
-
-def of_mean_one(weights: np.ndarray) -> tuple[np.ndarray, float]:
-    """Return the weights divided by their mean, and that mean."""
-    largest = weights.max()
-    mean = float((weights / largest).mean() * largest)
-    return weights / mean, mean
 
 
 class BaseMixture(FittedMixture):
@@ -123,9 +119,8 @@ class BaseMixture(FittedMixture):
             shape = 2, len(self._mixture_.flat())
             expect_array(self._momentum_.moments, "moments", "f", *shape)
 
-    def _noise(self) -> tuple[float, bool]:
-        """Return the floor under log sigma, and whether the experts share sigma."""
-        return 0.0, False
+    def _spread(self) -> Spread:
+        return Spread()
 
     @fitting
     def fit(
@@ -164,7 +159,7 @@ class BaseMixture(FittedMixture):
         self._forget()
         data = self._training_data(X, y, sample_weight, X_val, y_val, sample_weight_val)
         rows, unit = self._standardised(data)
-        problem = self._problem(rows, unit, self._blank())
+        problem = self._problem(rows, unit)
         n_leaves = problem.blank.tree.n_leaves
         if rows.n < n_leaves:
             raise ValueError(
@@ -175,9 +170,8 @@ class BaseMixture(FittedMixture):
             posteriors = check_posteriors(init_posteriors, data, n_leaves)
             problem = replace(problem, posteriors=posteriors)
         if data.validation is not None:
-            problem = replace(
-                problem, validation=self._standardised(data.validation)[0]
-            )
+            held_out = self._standardised(data.validation)[0]
+            problem = replace(problem, validation=held_out)
         seeds = member_seeds(self.random_state, self._n_restarts(problem))
         restarts = run_restarts(problem, seeds, self.n_jobs, self.verbose)
         self._adopt(restarts, problem, unit)
@@ -188,11 +182,11 @@ class BaseMixture(FittedMixture):
         rows, unit = self._standardised(self._training_data(X, y, sample_weight))
         self._weight_seen_ = getattr(self, "_weight_seen_", 0.0) + unit * rows.n
         # These rows bear their share of the penalty, among all the rows so far.
-        problem = self._problem(rows, self._weight_seen_ / rows.n, self._blank(), True)
+        problem = self._problem(rows, self._weight_seen_ / rows.n, is_partial=True)
         seed = own_seed(self.random_state) if is_first or not self._momentum_ else 0
         run = Gradient(problem, network_rows(problem), seed, Progress().advance)
         if is_first:
-            warn_if_unscaled(rows, self._units_)
+            warn_if_unscaled(rows, problem.blank.family.scales_targets)
             rng = np.random.default_rng(seed)
             with ONE_BLAS_THREAD:
                 run.start(draw_start(problem, 0, rng)[0], rng)
@@ -202,10 +196,9 @@ class BaseMixture(FittedMixture):
         run.step()
         objective = self._in_user_units(run.curve, rows, unit)
         self._mixture_, self._momentum_ = run.mixture, run.momentum
-        self._tied_ = problem.tied_variance
-        self.objective_curve_ = np.append(
-            getattr(self, "objective_curve_", []), objective
-        )
+        self._tied_ = problem.spread.is_tied
+        earlier = getattr(self, "objective_curve_", [])
+        self.objective_curve_ = np.append(earlier, objective)
         self.restart_objectives_ = objective
         self.restart_collapsed_ = np.zeros(1, bool)
         self.validation_loss_curve_ = self.best_iteration_ = None
@@ -218,7 +211,7 @@ class BaseMixture(FittedMixture):
         columns = self._units_.gate_columns, self._units_.expert_columns
         if not (
             (old.branching, old.sizes, old.activation, self._tied_)
-            == (new.branching, new.sizes, new.activation, problem.tied_variance)
+            == (new.branching, new.sizes, new.activation, problem.spread.is_tied)
             and all(map(np.array_equal, columns, self._columns()))
         ):
             raise ValueError(
@@ -231,11 +224,13 @@ class BaseMixture(FittedMixture):
         if data.weights is not None and not data.weights.all():
             data = data.take(data.present)
         X, y = data.X, data.y
-        weights, unit = of_mean_one(
-            np.ones(len(y)) if data.weights is None else data.weights
-        )
+        weights = np.ones(len(y)) if data.weights is None else data.weights
+        unit = mean_weight(weights)
+        weights = weights / unit
         if not hasattr(self, "_units_"):
-            of_targets = Scaling.of(y, weights) if data.classes is None else None
+            of_targets = Scaling(np.zeros(1), np.ones(1))
+            if FAMILIES[self._family].scales_targets:
+                of_targets = Scaling.of(y, weights)
             self._units_ = Units(*self._columns(), Scaling.of(X, weights), of_targets)
         return self._units_.rows(X, y, weights), unit
 
@@ -262,18 +257,16 @@ class BaseMixture(FittedMixture):
                 f"A mixture may have {MAX_PARAMETERS:,} weights, but this one has "
                 f"{size:,}. Lower n_experts or expert_hidden_layer_sizes."
             )
-        log_stds = None if units.targets is None else np.zeros(shapes[-1][:2])
-        layers = [np.zeros(shape) for shape in shapes]
-        return Mixture(
-            tree.branching, np.zeros(gates), layers, self.activation, log_stds
+        logs = np.zeros(
+            (tree.n_leaves, sizes[-1] * FAMILIES[self._family].has_dispersion)
         )
+        weights = np.zeros(gates), [np.zeros(shape) for shape in shapes]
+        return Mixture(tree.branching, *weights, self.activation, self._family, logs)
 
-    def _problem(
-        self, rows: Rows, unit: float, blank: Mixture, is_partial: bool = False
-    ) -> Problem:
+    def _problem(self, rows: Rows, unit: float, is_partial: bool = False) -> Problem:
         """Resolve every "auto". A weight of 1 in ``rows`` stands for ``unit`` rows."""
+        blank = self._blank()
         uses_em = not is_partial and self._chooses_em(blank)
-        least_log_std, is_tied = self._noise()
         if self.batch_size == "auto":
             size = min(max(rows.n // 32, 16), 128)
         else:
@@ -286,8 +279,7 @@ class BaseMixture(FittedMixture):
             blank,
             alpha=min(float(self.alpha) / unit, 1e15),
             gate_alpha=min(float(self.gate_alpha) / unit, 1e15),
-            least_log_std=least_log_std,
-            tied_variance=is_tied,
+            spread=self._spread(),
             uses_em=uses_em,
             stochastic=self.gating == "stochastic",
             max_iter=int(self.max_iter),
@@ -298,7 +290,7 @@ class BaseMixture(FittedMixture):
 
     def _chooses_em(self, blank: Mixture) -> bool:
         n_leaves, n_outputs, n_inputs = blank.layers[0].shape
-        systems = [(n_leaves, n_inputs * (n_outputs if blank.log_stds is None else 1))]
+        systems = [(n_leaves, blank.family.n_unknowns(n_outputs, n_inputs))]
         for level, n in blank.tree.levels:
             systems.append(((level.stop - level.start) // n, n * blank.gates.shape[1]))
         unknowns = max(size for _, size in systems)
@@ -345,7 +337,7 @@ class BaseMixture(FittedMixture):
         self.n_iter_, self.stop_reason_ = len(best.curve), best.stop_reason
         self.converged_ = best.stop_reason == "converged"
         self.solver_ = "em" if problem.uses_em else "gradient"
-        self._tied_, self._weight_seen_ = problem.tied_variance, unit * rows.n
+        self._tied_, self._weight_seen_ = problem.spread.is_tied, unit * rows.n
         self._mixture_, self._momentum_ = best.mixture, None
 
 
@@ -370,9 +362,9 @@ def check_posteriors(given: Any, data: TrainingData, n_leaves: int) -> np.ndarra
     return values / values.sum(axis=0)
 
 
-def warn_if_unscaled(rows: Rows, units: Units) -> None:
+def warn_if_unscaled(rows: Rows, scales_targets: bool) -> None:
     """Say so if the first rows of a stream tell nothing of its scale."""
-    if rows.n == 1 or (units.targets is not None and not varies(rows.targets).all()):
+    if rows.n == 1 or (scales_targets and not varies(rows.targets).all()):
         warnings.warn(
             "The first call to partial_fit fixes the scaling for good, but it has one "
             "row or a constant target. Start with a fair sample of the rows.",

@@ -6,12 +6,11 @@ import numpy as np
 from sklearn.utils.metaestimators import available_if
 
 from .._base.estimator import documented, fitting
-from .._base.stored import expect
 from .._base.targets import ClassTargets
 from .._base.validation import as_output
 from . import docs
 from .base import BaseMixture, takes_batches
-from .model import log_sum_exp
+from .family import log_sum_exp
 from .rows import Rows
 from .text import Writer, label
 
@@ -48,6 +47,8 @@ class MixtureOfExpertsClassifier(ClassTargets, BaseMixture):
     >>> MixtureOfExpertsClassifier(2, random_state=0).fit(X, y).score(X, y) > 0.95
     True
     """
+
+    _family = "softmax"
 
     def __init__(
         self,
@@ -170,11 +171,6 @@ class MixtureOfExpertsClassifier(ClassTargets, BaseMixture):
         mixture = self._mixture_
         logs = log_sum_exp(mixture.log_gates(rows)[:, None] + mixture.outputs(rows))
         return logs - log_sum_exp(logs)  # rounding could leave one above 1
-
-    def _check_stored(self) -> None:
-        super()._check_stored()
-        has_no_scale = self._mixture_.log_stds is None and self._units_.targets is None
-        expect(has_no_scale, "classes have a scale")
 
     def _n_outputs(self) -> int:
         return len(self.classes_)

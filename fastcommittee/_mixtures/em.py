@@ -5,15 +5,16 @@ from dataclasses import replace
 import numpy as np
 
 from .._core import mixture as kernels
+from .family import Step
 from .model import Mixture
-from .newton import STARVED, Pause, fit_gaussians, improve_softmaxes
+from .newton import Pause, improve_softmaxes
 from .problem import Problem
 from .rows import padded
 
 # Of the Newton steps that fit a start's softmax regressions.
 FIRST_STEPS = 3
 # An expert that was fitted to a few rows starts at least this wide.
-LEAST_FIRST_LOG_STD = np.log(0.05)
+LEAST_FIRST_LOG_DISPERSION = np.log(0.05)
 CYCLE = 3
 
 
@@ -39,9 +40,9 @@ class EM:
             mixture = self.fit_experts(mixture)
             if not from_subsets:
                 mixture = self.fit_gates(mixture)
-        if from_subsets and mixture.log_stds is not None:
-            log_stds = np.maximum(mixture.log_stds, LEAST_FIRST_LOG_STD)
-            mixture = replace(mixture, log_stds=log_stds)
+        if from_subsets:
+            logs = np.maximum(mixture.log_dispersions, LEAST_FIRST_LOG_DISPERSION)
+            mixture = replace(mixture, log_dispersions=logs)
         self.mixture, self.objective = mixture, self.expect(mixture)
 
     def step(self) -> None:
@@ -72,8 +73,9 @@ class EM:
             return False
         length = min(length, self.longest_leap)
         mixture = latest.with_flat(first + 2 * length * change + length**2 * bend)
-        if mixture.log_stds is not None:
-            mixture.log_stds.clip(self.problem.least_log_std, 20, out=mixture.log_stds)
+        mixture.log_dispersions.clip(
+            self.problem.spread.floor, 20, out=mixture.log_dispersions
+        )
         objective = self.expect(mixture)
         if not objective > self.objective:
             self.longest_leap = max(length / 2, 2)
@@ -91,7 +93,7 @@ class EM:
             rows.gate_x,
             mixture.layers[0],
             rows.expert_x,
-            mixture.log_stds,
+            mixture.log_dispersions if mixture.family.has_dispersion else None,
             rows.targets,
             rows.weights,
             self.counts,
@@ -115,21 +117,7 @@ class EM:
         """Improve every expert on the rows as its posteriors weigh them."""
         problem, rows = self.problem, self.problem.rows
         counts = self.counts[-self.tree.n_leaves :]
-        data = rows.expert_x, rows.targets, counts, problem.alpha, self.pause
-        if mixture.log_stds is None:
-            return replace(
-                mixture, layers=[improve_softmaxes(mixture.layers[0], *data)]
-            )
-        variances = np.exp(2 * mixture.log_stds)
-        weights, squares, masses = fit_gaussians(mixture.layers[0], variances, *data)
-        if problem.tied_variance:
-            variances[:] = squares.sum(axis=0) / masses.sum()
-        else:
-            is_fed = masses[:, None] > STARVED
-            np.divide(squares, masses[:, None], out=variances, where=is_fed)
-        log_stds = np.log(np.maximum(variances, 1e-300)) / 2
-        return replace(
-            mixture,
-            layers=[weights],
-            log_stds=np.maximum(log_stds, problem.least_log_std),
-        )
+        step = Step(rows, counts, problem.alpha, problem.spread, self.pause)
+        old = mixture.layers[0], mixture.log_dispersions
+        weights, logs = mixture.family.m_step(old, step)
+        return replace(mixture, layers=[weights], log_dispersions=logs)

@@ -1,7 +1,9 @@
 """What can be asked of a fitted mixture of either kind."""
 
+from abc import abstractmethod
 from collections.abc import Callable
-from typing import Any
+from functools import partial
+from typing import Any, ClassVar
 
 import numpy as np
 from scipy import sparse
@@ -10,12 +12,7 @@ from sklearn.utils.validation import check_is_fitted
 from .._base.constraints import integer
 from .._base.data import Supervised
 from .._base.stored import expect, expect_array, expect_indices
-from .._base.validation import (
-    as_output,
-    check_features,
-    check_weights,
-    row_blocks,
-)
+from .._base.validation import as_output, check_features, check_weights, row_blocks
 from .model import Mixture
 from .rows import Rows, Units
 from .text import Writer
@@ -24,21 +21,22 @@ from .text import Writer
 class FittedMixture(Supervised):
     """The results, in the user's units, of a `Mixture` that is kept in standard ones."""
 
+    _family: ClassVar[str]  # a key of FAMILIES
     _mixture_: Mixture
     _units_: Units
     _tied_: bool
 
+    @abstractmethod
     def _n_outputs(self) -> int:
         """Return the number of an expert's outputs."""
-        raise NotImplementedError
 
+    @abstractmethod
     def _expert_weights(self) -> tuple[np.ndarray, np.ndarray]:
         """Return ``coef_`` and ``intercept_``."""
-        raise NotImplementedError
 
+    @abstractmethod
     def _describe_experts(self, writer: Writer) -> list[list[str]]:
         """Return each expert's lines in `export_text`."""
-        raise NotImplementedError
 
     def __sklearn_is_fitted__(self) -> bool:
         return hasattr(self, "_mixture_")
@@ -60,18 +58,20 @@ class FittedMixture(Supervised):
         super()._check_stored()
         mixture, units, n_outputs = self._mixture_, self._units_, self._n_outputs()
         tree, n_features = mixture.tree, self.n_features_in_
+        expect(mixture.family_name == self._family, "the experts are of another family")
         n_inputs = len(expect_indices(units.gate_columns, "gate_columns", n_features))
         expect_array(mixture.gates, "gates", "f", tree.n_branches, 1 + n_inputs)
-        n_inputs = len(
-            expect_indices(units.expert_columns, "expert_columns", n_features)
-        )
+        width = len(expect_indices(units.expert_columns, "expert_columns", n_features))
         for layer in mixture.layers:
-            expect_array(layer, "a layer", "f", tree.n_leaves, None, 1 + n_inputs)
-            n_inputs = layer.shape[1]
-        expect(
-            mixture.layers and n_inputs == n_outputs, "the experts' outputs are wrong"
-        )
+            expect_array(layer, "a layer", "f", tree.n_leaves, None, 1 + width)
+            width = layer.shape[1]
+        expect(mixture.layers and width == n_outputs, "the experts' outputs are wrong")
+        shape = tree.n_leaves, n_outputs * mixture.family.has_dispersion
+        expect_array(mixture.log_dispersions, "log_dispersions", "f", *shape)
         units.inputs.check_stored(n_features)
+        units.targets.check_stored(getattr(self, "_n_targets_", 1))
+        is_plain = units.targets.centres[0] == 0 and units.targets.scales[0] == 1
+        expect(is_plain or mixture.family.scales_targets, "the targets have a scale")
 
     def _by_blocks(
         self, function: Callable[[Rows], np.ndarray], X: Any, y: Any = None
@@ -131,12 +131,10 @@ class FittedMixture(Supervised):
     def n_parameters_(self) -> int:
         """The number of free parameters. Each softmax has one output too many."""
         mixture = self._fitted
-        n_leaves = len(mixture.layers[0])
-        count = (n_leaves - 1) * mixture.gates.shape[1]
-        count += sum(layer.size for layer in mixture.layers)
-        if mixture.log_stds is None:
-            return count - n_leaves * mixture.layers[-1].shape[2]
-        return count + mixture.log_stds.size // (n_leaves if self._tied_ else 1)
+        *hidden, last = mixture.layers
+        count = (len(last) - 1) * mixture.gates.shape[1] + mixture.family.n_free(last)
+        count += sum(layer.size for layer in hidden)
+        return count + mixture.log_dispersions[: 1 if self._tied_ else None].size
 
     def gate_proba(self, X: Any) -> np.ndarray:
         """Return each expert's weight: the product of the gates on its path.
@@ -288,10 +286,7 @@ class FittedMixture(Supervised):
         coef, intercept = self._expert_weights()
         coef = coef.reshape(n_leaves, n_outputs, len(columns))
         intercept = intercept.reshape(n_leaves, n_outputs)
+        write = partial(writer.formula, columns=columns)
         return [
-            [
-                writer.formula(coef[e, k], intercept[e, k], columns)
-                for k in range(n_outputs)
-            ]
-            for e in range(n_leaves)
+            list(map(write, *expert)) for expert in zip(coef, intercept, strict=True)
         ]

@@ -1,7 +1,7 @@
 """Training by Adam, soft or stochastic, at a rate that falls when progress stalls."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -38,27 +38,19 @@ class Momentum:
     counters: tuple[int, float, float, float]
 
 
-@dataclass(frozen=True)
-class NetworkRows:
-    """The rows in float32, as the network engine reads them. All restarts share them."""
-
-    gate_inputs: Inputs
-    expert_inputs: Inputs
-    targets: Targets
+# The gates' inputs, the experts' inputs and the targets.
+NetworkRows = tuple[Inputs, Inputs, Targets]
 
 
 def network_rows(problem: Problem) -> NetworkRows:
-    """Convert the training rows."""
+    """Convert the training rows to float32, once for all the restarts."""
     rows = problem.rows
     gate_inputs = expert_inputs = Inputs(rows.for_networks(rows.gate_x))
     if rows.expert_x is not rows.gate_x:
         expert_inputs = Inputs(rows.for_networks(rows.expert_x))
-    if problem.blank.log_stds is None:
-        values = rows.targets[0, : rows.n].astype(np.int32)
-    else:
-        values = np.ascontiguousarray(rows.targets[:, : rows.n].T, np.float32)
+    values = problem.blank.family.descent_targets(rows)
     weights = rows.weights[: rows.n].astype(np.float32)
-    return NetworkRows(gate_inputs, expert_inputs, Targets(values, weights))
+    return gate_inputs, expert_inputs, Targets(values, weights)
 
 
 class Gradient:
@@ -71,17 +63,15 @@ class Gradient:
         blank, n_rows = problem.blank, problem.rows.n
         self.descent = Descent(
             blank.tree,
-            rows.gate_inputs,
-            rows.expert_inputs,
-            rows.targets,
+            *rows,
             blank.sizes,
             blank.activation,
             batch_size=problem.batch_size,
             stochastic=problem.stochastic,
-            tied=problem.tied_variance,
+            tied=problem.spread.is_tied,
             alpha=problem.alpha / n_rows,
             gate_alpha=problem.gate_alpha / n_rows,
-            least_log_std=problem.least_log_std,
+            least_log_std=problem.spread.floor,
         )
         self.descent.counters = seed, 0, 0, 0
         self.places = self.find_places()
@@ -95,7 +85,7 @@ class Gradient:
         """Return where each value of `Mixture.flat` is in the engine's padded arrays."""
         blank = self.problem.blank
         index = np.arange(self.descent.arrays.shape[1])
-        gates, experts, log_stds = self.descent.views(index)
+        gate_views, experts, logs = self.descent.views(index)
 
         def layers_of(views: list[np.ndarray]) -> Iterator[np.ndarray]:
             n_layers = len(views) // 2
@@ -105,13 +95,9 @@ class Gradient:
         layers = [np.stack(one) for one in zip(*map(layers_of, experts), strict=True)]
         # The column of zeros that stands in for no features at all has no weight here.
         layers[0] = layers[0][..., : blank.layers[0].shape[2]]
-        return Mixture(
-            blank.branching,
-            next(layers_of(gates))[:, : blank.gates.shape[1]],
-            layers,
-            blank.activation,
-            None if blank.log_stds is None else log_stds,
-        ).flat()
+        gates = next(layers_of(gate_views))[:, : blank.gates.shape[1]]
+        logs = logs[:, : blank.log_dispersions.shape[1]]
+        return replace(blank, gates=gates, layers=layers, log_dispersions=logs).flat()
 
     @property
     def mixture(self) -> Mixture:
@@ -141,7 +127,7 @@ class Gradient:
         mixture.layers[-1] *= 0.1
         # Nothing would ever correct the weights of a constant column.
         mixture.layers[0] *= varies(rows.expert_x)
-        if mixture.log_stds is not None:  # and zeros fit a constant target exactly
+        if mixture.family.scales_targets:  # and zeros fit a constant target exactly
             mixture.layers[-1] *= varies(rows.targets)[:, None]
         self.resume(mixture)
         guide = np.ascontiguousarray(posteriors.T, np.float32)
@@ -160,10 +146,8 @@ class Gradient:
         """Pass over some rows, and return their summed loss."""
         loss, size = 0.0, self.descent.rows_per_call
         for first in range(0, len(order), size):
-            is_last = first + size >= len(order)
-            loss += self.descent.train(
-                order[first : first + size], rate, is_last, guide
-            )
+            part, is_last = order[first : first + size], first + size >= len(order)
+            loss += self.descent.train(part, rate, is_last, guide)
             self.pause()
         return loss
 

@@ -1,7 +1,6 @@
 """A mixture's parameters in standard units, and what they say of some rows."""
 
 from dataclasses import dataclass, replace
-from functools import reduce
 from typing import Self
 
 import numpy as np
@@ -11,20 +10,12 @@ from .._core import mixture as kernels
 from .._core.mixture import Tree
 from .._networks.outputs import network_outputs
 from .._networks.settings import Architecture
+from .family import Components, Family, log_sum_exp, total
+from .gaussian import Gaussian
 from .rows import Rows
+from .softmax import Softmax
 
-HALF_LOG_2_PI = np.log(2 * np.pi) / 2
-
-
-def total(values: np.ndarray) -> np.ndarray:
-    """Sum along the first axis. NumPy's own sum takes another order for a single row."""
-    return reduce(np.add, values)
-
-
-def log_sum_exp(values: np.ndarray) -> np.ndarray:
-    """Reduce finite values along the first axis."""
-    top = values.max(axis=0)
-    return np.log(total(np.exp(values - top))) + top
+FAMILIES: dict[str, Family] = {"gaussian": Gaussian(), "softmax": Softmax()}
 
 
 @record
@@ -42,15 +33,23 @@ class Mixture:
         The experts' weights. Linear experts have one layer.
     activation : str
         The hidden units.
-    log_stds : ndarray of shape (n_leaves, n_outputs), or None
-        Of Gaussian experts. None stands for softmax experts.
+    family_name : str
+        The experts' distribution, as a key of `FAMILIES`.
+    log_dispersions : ndarray of shape (n_leaves, n_outputs) or (n_leaves, 0)
+        Each expert's spread about its outputs, if the family has one.
     """
 
     branching: tuple[int, ...]
     gates: np.ndarray
     layers: list[np.ndarray]
     activation: str
-    log_stds: np.ndarray | None
+    family_name: str
+    log_dispersions: np.ndarray
+
+    @property
+    def family(self) -> Family:
+        """The experts' distribution."""
+        return FAMILIES[self.family_name]
 
     @property
     def tree(self) -> Tree:
@@ -70,19 +69,17 @@ class Mixture:
 
     def flat(self) -> np.ndarray:
         """Return all the parameters as one vector."""
-        spreads = [] if self.log_stds is None else [self.log_stds]
-        return np.concatenate([a.ravel() for a in (self.gates, *self.layers, *spreads)])
+        arrays = self.gates, *self.layers, self.log_dispersions
+        return np.concatenate([array.ravel() for array in arrays])
 
     def with_flat(self, vector: np.ndarray) -> Self:
         """Return a mixture of this shape on views of a `flat` vector."""
         arrays = []
-        for array in self.gates, *self.layers:
+        for array in self.gates, *self.layers, self.log_dispersions:
             arrays.append(vector[: array.size].reshape(array.shape))
             vector = vector[array.size :]
-        log_stds = (
-            None if self.log_stds is None else vector.reshape(self.log_stds.shape)
-        )
-        return replace(self, gates=arrays[0], layers=arrays[1:], log_stds=log_stds)
+        gates, *layers, logs = arrays
+        return replace(self, gates=gates, layers=layers, log_dispersions=logs)
 
     def penalty(self, alpha: float, gate_alpha: float) -> float:
         """Return ½ α ‖w‖² over the experts and the gates, without their intercepts."""
@@ -98,14 +95,10 @@ class Mixture:
 
     def outputs(self, rows: Rows) -> np.ndarray:
         """Return the experts' means or log probabilities: leaves x outputs x rows."""
-        if len(self.layers) == 1:
-            weights = np.ascontiguousarray(self.layers[0])
-            scores = kernels.scores(weights, rows.expert_x)[..., : rows.n]
-        else:
-            scores = self._network_scores(rows)
-        if self.log_stds is None:
-            return scores - log_sum_exp(scores.swapaxes(0, 1))[:, None]
-        return scores
+        if len(self.layers) > 1:
+            return self.family.outputs(self._network_scores(rows))
+        scores = kernels.scores(np.ascontiguousarray(self.layers[0]), rows.expert_x)
+        return self.family.outputs(scores[..., : rows.n])
 
     def _network_scores(self, rows: Rows) -> np.ndarray:
         architecture = Architecture(
@@ -121,12 +114,15 @@ class Mixture:
 
     def log_densities(self, rows: Rows) -> np.ndarray:
         """Return each expert's log density of each row's target: leaves x rows."""
-        outputs, targets = self.outputs(rows), rows.targets[:, : rows.n]
-        if self.log_stds is None:
-            return outputs[:, targets[0].astype(np.intp), np.arange(rows.n)]
-        log_stds = self.log_stds[..., None]
-        errors = (targets - outputs) * np.exp(-log_stds)
-        return -total((errors**2 / 2 + (log_stds + HALF_LOG_2_PI)).swapaxes(0, 1))
+        return self.family.log_densities(self.outputs(rows), self.log_dispersions, rows)
+
+    def components(self, rows: Rows) -> Components:
+        """Return the predictive distribution of each row."""
+        weights, dispersions = (
+            np.exp(self.log_gates(rows)),
+            np.exp(self.log_dispersions),
+        )
+        return weights[:, None], self.outputs(rows), dispersions[..., None]
 
     def log_likelihoods(self, rows: Rows) -> np.ndarray:
         """Return the log density of each row's target."""
@@ -162,7 +158,7 @@ class Mixture:
             self,
             gates=self.gates[np.concatenate(branches)],
             layers=[layer[nodes] for layer in self.layers],
-            log_stds=None if self.log_stds is None else self.log_stds[nodes],
+            log_dispersions=self.log_dispersions[nodes],
         )
 
     def centred(self) -> Self:
@@ -171,6 +167,5 @@ class Mixture:
         for level, n in self.tree.levels:
             siblings = gates[level].reshape(-1, n, gates.shape[1])
             siblings -= siblings.mean(axis=1, keepdims=True)
-        if self.log_stds is None:
-            layers[-1] = layers[-1] - layers[-1].mean(axis=1, keepdims=True)
+        layers[-1] = self.family.identified(layers[-1])
         return replace(self, gates=gates, layers=layers)

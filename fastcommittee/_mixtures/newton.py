@@ -1,7 +1,7 @@
-"""The M step: weighted least squares and softmax regressions, many at a time.
+"""Newton steps for many regressions at a time, and those of the softmax.
 
-Weights are models x outputs x inputs. Each function returns weights whose penalised
-objective is no worse than that of the old ones, which is all that EM needs.
+Weights are models x outputs x inputs. A step leaves the penalised objective no worse than
+it was, which is all that EM needs.
 """
 
 from collections.abc import Callable
@@ -46,31 +46,6 @@ def ridge(alpha: float, n_inputs: int) -> np.ndarray:
     penalties = np.full(n_inputs, float(alpha))
     penalties[0] = 0
     return penalties
-
-
-def fit_gaussians(
-    weights: np.ndarray,
-    variances: np.ndarray,
-    x: np.ndarray,
-    targets: np.ndarray,
-    counts: np.ndarray,
-    alpha: float,
-    pause: Pause,
-) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """Return the best weights at the old variances, their squared errors and the masses."""
-    squares, gradients, moments = kernels.gaussian_statistics(
-        weights, x, targets, counts, pause
-    )
-    masses, n_inputs = moments[:, 0, 0], len(x)
-    steps = np.empty_like(weights)
-    for k in range(len(targets)):
-        penalties = variances[:, k, None] * ridge(alpha, n_inputs)
-        matrices = moments.copy()
-        np.einsum("mii->mi", matrices)[...] += penalties
-        slopes = gradients[:, k] - penalties * weights[:, k]
-        steps[:, k] = solve(matrices, slopes, masses > STARVED, pause)
-    squares += (steps * (steps @ moments - 2 * gradients)).sum(axis=2)
-    return weights + steps, squares, masses
 
 
 def newton_matrices(pairs: np.ndarray, penalties: np.ndarray) -> np.ndarray:

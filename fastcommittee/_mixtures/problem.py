@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from .family import Spread
 from .model import Mixture
 from .rows import Rows
 
@@ -20,8 +21,6 @@ class Problem:
         Zeros, in the shape to be fitted.
     alpha, gate_alpha : float
         The user's, divided as the weights were.
-    least_log_std : float
-        The floor under the experts' deviations.
     posteriors : ndarray of shape (n_leaves, n_rows), or None
         The user's start.
     """
@@ -30,8 +29,7 @@ class Problem:
     blank: Mixture
     alpha: float
     gate_alpha: float
-    least_log_std: float
-    tied_variance: bool
+    spread: Spread
     uses_em: bool
     stochastic: bool
     max_iter: int
@@ -43,11 +41,8 @@ class Problem:
 
     def fit_of(self, mixture: Mixture, rows: Rows) -> float:
         """Return the weighted log-likelihood or, if stochastic, minus the expected loss."""
-        measure = (
-            mixture.expected_log_densities
-            if self.stochastic
-            else mixture.log_likelihoods
-        )
+        soft, stochastic = mixture.log_likelihoods, mixture.expected_log_densities
+        measure = stochastic if self.stochastic else soft
         return sum(
             float((measure(block) * block.weights[: block.n]).sum())
             for _, block in rows.blocks(mixture.row_size)

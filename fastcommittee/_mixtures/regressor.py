@@ -1,58 +1,24 @@
 """The mixture of Gaussian experts."""
 
-from typing import Any, ClassVar, Self
+from typing import Any, ClassVar, Self, cast
 
 import numpy as np
-from scipy.special import ndtr, ndtri
 from sklearn.utils import check_random_state
 from sklearn.utils.metaestimators import available_if
 
 from .._base import constraints as allow
 from .._base.arguments import check_range
 from .._base.estimator import documented, fitting
-from .._base.stored import expect_array
 from .._base.targets import NumberTargets
 from .._base.validation import as_output
 from . import docs
 from .base import BaseMixture, takes_batches
-from .model import total
-from .rows import Rows, Scaling
+from .family import NumberFamily, Spread, total
+from .rows import Rows
 from .text import Writer
 
 # Below it the fourth power of 1 / sigma, which Adam takes, would overflow float32.
 LEAST_MIN_STD = 1e-8
-
-
-def lower_quantile(
-    tail: float, weights: np.ndarray, means: np.ndarray, stds: np.ndarray
-) -> np.ndarray:
-    """Return the point below which a mixture of normals (along axis 0) has mass ``tail``.
-
-    It lies between the experts' own quantiles. Newton's method finds it, and bisects
-    wherever it would leave that bracket or is slow to narrow it.
-    """
-    own = means + stds * ndtri(tail)
-    shape = own.shape[1:]
-    parts = np.stack(np.broadcast_arrays(weights, means, stds)).reshape(3, len(own), -1)
-    low, high = own.min(axis=0).ravel(), own.max(axis=0).ravel()
-    at = total(weights * own).ravel()
-    found, left = at.copy(), np.arange(len(at))
-    for attempt in range(150):
-        weights, means, stds = parts
-        z = (at - means) / stds
-        excess = total(weights * ndtr(z)) - tail
-        density = total(weights / stds * np.exp(-(z**2) / 2)) / np.sqrt(2 * np.pi)
-        found[left] = at
-        low, high = np.where(excess < 0, at, low), np.where(excess < 0, high, at)
-        goes_on = (np.abs(excess) > 1e-13 * tail) & (high - low > 4e-16 * np.abs(at))
-        if not goes_on.any():
-            break
-        newton = at - excess / np.maximum(density, 1e-200)
-        is_good = (low < newton) & (newton < high) & (attempt < 8 or attempt % 2 == 1)
-        at = np.where(is_good, newton, (low + high) / 2)
-        at, low, high, left = at[goes_on], low[goes_on], high[goes_on], left[goes_on]
-        parts = parts[..., goes_on]
-    return found.reshape(shape)
 
 
 @documented(
@@ -96,6 +62,7 @@ class MixtureOfExpertsRegressor(NumberTargets, BaseMixture):
            [ 1.]])
     """
 
+    _family = "gaussian"
     _constraints: ClassVar = BaseMixture._constraints | {
         "min_std": allow.number(0, 1, "[]"),
         "tied_variance": allow.BOOLEAN,
@@ -155,7 +122,9 @@ class MixtureOfExpertsRegressor(NumberTargets, BaseMixture):
     @property
     def std_(self) -> np.ndarray:
         """The deviation of each expert's noise."""
-        return self._numbers(self._stds() * self._target_scaling()[1])
+        return self._numbers(
+            np.exp(self._fitted.log_dispersions) * self._units_.targets.scales
+        )
 
     def predict(self, X: Any, return_std: bool = False) -> Any:
         """Predict the mixture's mean, which can fall between two of its modes.
@@ -176,11 +145,12 @@ class MixtureOfExpertsRegressor(NumberTargets, BaseMixture):
         """
 
         def moments(rows: Rows) -> np.ndarray:
-            weights, means, stds = self._components(rows)
+            weights, means, dispersions = self._mixture_.components(rows)
             mean = total(weights * means)
             if not return_std:
                 return mean[None]
-            variance = total(weights * (stds**2 + (means - mean) ** 2))
+            own = self._experts.variances(means, dispersions)
+            variance = total(weights * (own + (means - mean) ** 2))
             return np.stack([mean, np.sqrt(variance)])
 
         X = self._features(X)
@@ -189,7 +159,7 @@ class MixtureOfExpertsRegressor(NumberTargets, BaseMixture):
         if not return_std:
             return mean
         return mean, as_output(
-            self._numbers(values[:, 1] * self._target_scaling()[1]), X
+            self._numbers(values[:, 1] * self._units_.targets.scales), X
         )
 
     def predict_interval(
@@ -213,9 +183,9 @@ class MixtureOfExpertsRegressor(NumberTargets, BaseMixture):
         tail = (1 - float(coverage)) / 2
 
         def ends(rows: Rows) -> np.ndarray:
-            weights, means, stds = self._components(rows)
-            low = lower_quantile(tail, weights, means, stds)
-            return np.stack([low, -lower_quantile(tail, weights, -means, stds)])
+            return np.stack(
+                self._experts.interval(tail, self._mixture_.components(rows))
+            )
 
         X = self._features(X)
         values = self._by_blocks(ends, X)
@@ -235,9 +205,8 @@ class MixtureOfExpertsRegressor(NumberTargets, BaseMixture):
             An expert's are meaningful only where the gates give it weight.
         """
         X = self._features(X)
-        return self._as_targets(
-            self._by_blocks(self._mixture_.outputs, X).swapaxes(0, 1), X
-        )
+        means = self._by_blocks(self._mixture_.outputs, X)
+        return self._as_targets(means.swapaxes(0, 1), X)
 
     def sample(self, X: Any, *, random_state: Any = None) -> np.ndarray:
         """Draw a target for each row: an expert by the gates, then its noise.
@@ -257,56 +226,39 @@ class MixtureOfExpertsRegressor(NumberTargets, BaseMixture):
         random = check_random_state(random_state)
 
         def draws(rows: Rows) -> np.ndarray:
-            weights, means, stds = self._components(rows)
+            weights, means, dispersions = self._mixture_.components(rows)
             bounds = weights[:-1, 0].cumsum(axis=0)
             experts = (bounds <= random.random_sample(rows.n)).sum(axis=0)
-            noise = random.standard_normal((rows.n, means.shape[1]))
-            return (
-                means[experts, :, np.arange(rows.n)] + stds[experts, :, 0] * noise
-            ).T
+            chosen = means[experts, :, np.arange(rows.n)], dispersions[experts, :, 0]
+            return self._experts.draw(*chosen, random).T
 
         X = self._features(X)
         return self._as_targets(self._by_blocks(draws, X), X)
 
-    def _components(self, rows: Rows) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        """Return the weights, means and deviations, to broadcast as leaves x outputs x rows."""
-        mixture = self._mixture_
-        weights = np.exp(mixture.log_gates(rows))[:, None]
-        return weights, mixture.outputs(rows), self._stds()[..., None]
-
-    def _stds(self) -> np.ndarray:
-        return np.exp(np.asarray(self._fitted.log_stds))
-
-    def _target_scaling(self) -> tuple[np.ndarray, np.ndarray]:
-        if (scaling := self._units_.targets) is None:
-            raise ValueError("The fitted regressor lacks the scaling of its targets.")
-        return scaling.centres, scaling.scales
+    @property
+    def _experts(self) -> NumberFamily:
+        return cast(NumberFamily, self._mixture_.family)
 
     def _as_targets(self, values: np.ndarray, X: np.ndarray) -> np.ndarray:
         """Return standardised values (... x outputs) in the units and shape of y."""
-        centres, scales = self._target_scaling()
+        centres, scales = self._units_.targets.centres, self._units_.targets.scales
         return as_output(self._numbers(values * scales + centres), X)
 
-    def _noise(self) -> tuple[float, bool]:
-        return float(np.log(max(self.min_std, LEAST_MIN_STD))), bool(self.tied_variance)
+    def _spread(self) -> Spread:
+        floor = float(np.log(max(self.min_std, LEAST_MIN_STD)))
+        return Spread(floor, bool(self.tied_variance))
 
     def _code_targets(self, y: np.ndarray, name: str) -> np.ndarray:
         y = super()._code_targets(y, name).reshape(len(y), -1)
         check_range(y, name)
         return y
 
-    def _check_stored(self) -> None:
-        super()._check_stored()
-        shape = self._mixture_.tree.n_leaves, self._n_targets_
-        expect_array(self._mixture_.log_stds, "log_stds", "f", *shape)
-        Scaling(*self._target_scaling()).check_stored(self._n_targets_)
-
     def _n_outputs(self) -> int:
         return self._n_targets_
 
     def _expert_weights(self) -> tuple[np.ndarray, np.ndarray]:
         coef, intercept = self._linear_weights()
-        centres, scales = self._target_scaling()
+        centres, scales = self._units_.targets.centres, self._units_.targets.scales
         coef, intercept = coef * scales[:, None], intercept * scales + centres
         return (coef[:, 0], intercept[:, 0]) if len(scales) == 1 else (coef, intercept)
 

@@ -1,12 +1,12 @@
 """Running the restarts, and choosing among them."""
 
-import threading
 from dataclasses import dataclass
 
 import numpy as np
 
-from .._base.parallel import Progress, blas_libraries, run_tasks
+from .._base.parallel import Progress, run_tasks
 from .._core.stopping import StoppingRule
+from .blas import ONE_BLAS_THREAD
 from .em import EM
 from .gradient import Gradient, NetworkRows, network_rows
 from .model import Mixture
@@ -46,32 +46,6 @@ class Shared:
     problem: Problem
     network_rows: NetworkRows | None
     copies: np.ndarray
-
-
-class OneBlasThread:
-    """Keeps the bits of a solve the same in every worker, whatever threads it may use.
-
-    The limit belongs to the whole process. So it counts its holders: of two fits that
-    overlap, the later would otherwise restore the earlier one's limit for good.
-    """
-
-    def __init__(self) -> None:
-        self.lock, self.n_holders = threading.Lock(), 0
-
-    def __enter__(self) -> None:
-        with self.lock:
-            if self.n_holders == 0:
-                self.limit = blas_libraries().limit(limits=1)
-            self.n_holders += 1
-
-    def __exit__(self, *exception: object) -> None:
-        with self.lock:
-            self.n_holders -= 1
-            if self.n_holders == 0:
-                self.limit.restore_original_limits()
-
-
-ONE_BLAS_THREAD = OneBlasThread()
 
 
 def run_restarts(
@@ -138,12 +112,8 @@ def count_copies(rows: Rows) -> np.ndarray:
     """Count, for each row, the rows with the same expert inputs and targets."""
     variables = [*rows.expert_x, *rows.targets]
     factors = np.random.default_rng(0).uniform(1, 2, len(variables))
-    keys = sum(
-        factor * values for factor, values in zip(factors, variables, strict=True)
-    )
-    _, places, counts = np.unique(
-        np.asarray(keys)[: rows.n], return_inverse=True, return_counts=True
-    )
+    keys = np.asarray(sum(map(np.multiply, factors, variables)))[: rows.n]
+    _, places, counts = np.unique(keys, return_inverse=True, return_counts=True)
     return counts[places]
 
 
@@ -166,15 +136,19 @@ def inspect(shared: Shared, mixture: Mixture) -> tuple[Mixture, int]:
 
 
 def count_collapsed(problem: Problem, mixture: Mixture, supports: np.ndarray) -> int:
-    """Count the Gaussian experts that sit on the floor or on too few distinct rows.
+    """Count the experts whose dispersion is on the floor, or from too few distinct rows.
 
     An expert without rows does no harm. Nor does the floor if all the others are on it
     too, for then the target has no noise.
     """
-    if mixture.log_stds is None or problem.tied_variance or len(supports) == 1:
+    if (
+        not mixture.family.has_dispersion
+        or problem.spread.is_tied
+        or len(supports) == 1
+    ):
         return 0
     is_used = supports > min(0.5, supports.max() / 2)
-    on_floor = mixture.log_stds[is_used] < problem.least_log_std + 1e-3
+    on_floor = mixture.log_dispersions[is_used] < problem.spread.floor + 1e-3
     is_collapsed = (on_floor & ~on_floor.all(axis=0)).any(axis=1)
     if len(mixture.layers) == 1:
         is_collapsed |= supports[is_used] < 1.25 * mixture.layers[0].shape[2] + 2

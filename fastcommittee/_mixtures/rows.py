@@ -119,20 +119,17 @@ class Rows:
 @record
 @dataclass(frozen=True)
 class Units:
-    """Which columns the gates and the experts read, and how all are standardised.
-
-    ``targets`` is None for labels.
-    """
+    """Which columns the gates and the experts read, and how all are standardised."""
 
     gate_columns: np.ndarray
     expert_columns: np.ndarray
     inputs: Scaling
-    targets: Scaling | None
+    targets: Scaling
 
     @property
     def log_scale(self) -> float:
         """What a log density loses from standard units to the user's."""
-        return 0.0 if self.targets is None else float(np.log(self.targets.scales).sum())
+        return float(np.log(self.targets.scales).sum())
 
     def rows(self, X: np.ndarray, y: Any = None, weights: Any = 1.0) -> Rows:
         """Standardise checked rows, whose y is rows x outputs or class codes."""
@@ -140,14 +137,9 @@ class Units:
         gate_x = expert_x = self._inputs(X, self.gate_columns)
         if not np.array_equal(self.gate_columns, self.expert_columns):
             expert_x = self._inputs(X, self.expert_columns)
-        if y is None:
-            targets = padded(0, n)
-        elif self.targets is None:
-            targets = padded(1, n)
-            targets[0, :n] = y
-        else:
-            targets = padded(y.shape[1], n)
-            self.targets.write(y, slice(None), targets[:, :n], "y")
+        targets = padded(0 if y is None else len(self.targets.scales), n)
+        if y is not None:
+            self.targets.write(y.reshape(n, -1), slice(None), targets[:, :n], "y")
         row_weights = padded(1, n)[0]
         row_weights[:n] = weights
         return Rows(n, gate_x, expert_x, targets, row_weights)

@@ -26,21 +26,19 @@ def draw_start(
     kinds = ["x", "subsets", "joint"] if has_gate_inputs else ["subsets", "joint", "x"]
     if not problem.uses_em:  # a few hundred batches would hardly meet a subset's rows
         kinds.remove("subsets")
-    if blank.log_stds is None:  # experts that split the classes leave all to the gates
-        kinds.remove("joint")
+    kinds = [kind for kind in kinds if kind in blank.family.starts]
     if len(x) == 0 and len(kinds) > 1:
         kinds.remove("x")
     kind = kinds[restart % len(kinds)]
     n_leaves, n_outputs, n_inputs = blank.layers[0].shape
     if kind == "subsets":
-        size = 2 * n_inputs * (n_outputs if blank.log_stds is None else 1)
+        size = 2 * blank.family.n_unknowns(n_outputs, n_inputs)
         return subsets(n_leaves, rows.n, size, rng), True
     if kind == "joint":
         stretch = np.sqrt(max(len(x), 1) / n_outputs)  # y counts as much as all of x
         x = np.vstack([x, stretch * rows.targets[:, : rows.n]])
-    leak = (
-        LEAK if problem.uses_em else 0
-    )  # from which a network would learn all regions
+    # From a leak, a network would learn all the regions.
+    leak = LEAK if problem.uses_em else 0
     posteriors = np.full((n_leaves, rows.n), leak / n_leaves)
     posteriors[regions(x, blank.branching, rng), np.arange(rows.n)] += 1 - leak
     return posteriors, False
@@ -83,9 +81,8 @@ def cells(
     centres = centres + 1e-3 * rng.standard_normal(centres.shape)
 
     def nearest(points: np.ndarray) -> np.ndarray:
-        return (points.T @ centres.T - np.square(centres).sum(axis=1) / 2).argmax(
-            axis=1
-        )
+        closeness = points.T @ centres.T - np.square(centres).sum(axis=1) / 2
+        return closeness.argmax(axis=1)
 
     for _ in range(LLOYD_STEPS):
         members = nearest(sample) == np.arange(n)[:, None]

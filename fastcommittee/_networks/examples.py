@@ -9,6 +9,7 @@ from scipy import sparse
 
 from .._base.data import TrainingData
 from .._base.folds import Split
+from .._base.validation import mean_weight
 from .._core.data import Inputs, Targets
 
 # Up to this size X is copied to packed float32, which trains fastest. Beyond it X is
@@ -44,7 +45,9 @@ class Examples:
     @cached_property
     def mean_weight(self) -> float:
         """The mean of the weights that are not 0."""
-        return 1.0 if self.weights is None else _mean(self.weights[self.weights > 0])
+        return (
+            1.0 if self.weights is None else mean_weight(self.weights[self.weights > 0])
+        )
 
     def with_features(self, features: np.ndarray | None) -> tuple["Examples", Any]:
         """Return the examples and the columns to hand to a kernel.
@@ -71,16 +74,11 @@ def inputs_like(X: Any, training: Inputs) -> Inputs:
     return Inputs(sparse.csr_array(X))
 
 
-def _mean(weights: np.ndarray) -> float:
-    largest = weights.max()  # the plain sum could overflow
-    return float((weights / largest).mean() * largest)
-
-
 def weighted(
     targets: Targets, weights: np.ndarray, rows: np.ndarray
 ) -> tuple[Targets, float]:
     """Attach weights, scaled to mean 1 over ``rows``; return the divisor too."""
-    mean = _mean(weights[rows])
+    mean = mean_weight(weights[rows])
     scaled = np.zeros(len(weights), np.float32)
     scaled[rows] = weights[rows] / mean
     return targets.with_weights(scaled), mean

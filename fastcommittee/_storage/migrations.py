@@ -4,6 +4,8 @@ import inspect
 from collections.abc import Callable
 from typing import Any
 
+import numpy as np
+
 from .names import find_record
 
 State = dict[str, Any]
@@ -26,6 +28,12 @@ def _to_version_2(name: str, state: State) -> None:
         state["_n_targets_"] = 1
     if name == "CommitteeRegressor" and "_centre_" in state:
         state["_n_targets_"] = len(state["_centre_"])
+    if name == "Mixture":
+        log_stds, none = state.pop("log_stds"), np.zeros((len(state["layers"][0]), 0))
+        state["family_name"] = "softmax" if log_stds is None else "gaussian"
+        state["log_dispersions"] = none if log_stds is None else log_stds
+    if name == "Units" and state["targets"] is None:
+        state["targets"] = find_record("Scaling")(np.zeros(1), np.ones(1))
     if name == "TableEncoder" and "_fields_" in state:
         state["_encoding_"] = find_record("Encoding")(
             state["n_features_in_"],

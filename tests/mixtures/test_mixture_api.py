@@ -19,7 +19,7 @@ from fastcommittee import MixtureOfExpertsClassifier as Classifier
 from fastcommittee import MixtureOfExpertsRegressor as Regressor
 from fastcommittee._base.parallel import Progress, blas_libraries, blas_threads
 from fastcommittee._mixtures.em import EM
-from fastcommittee._mixtures.regressor import lower_quantile
+from fastcommittee._mixtures.gaussian import lower_quantile
 
 QUICK = {"n_init": 2, "max_iter": 30, "random_state": 0}
 METHODS = [
@@ -171,12 +171,12 @@ def test_a_starved_expert_is_left_alone(rng):
     X, y = make_rows(rng)
     model = Regressor(2, n_init=1, random_state=0).fit(X, y)
     before, rows = model._mixture_, model._units_.rows(X, y)
-    run = EM(model._problem(rows, 1, before), lambda: None)
+    run = EM(model._problem(rows, 1), lambda: None)
     run.counts[:] = rows.weights * [[1], [1e-12]]
     after = run.fit_experts(before)
     assert not np.allclose(after.layers[0][0], before.layers[0][0])
     assert_array_equal(after.layers[0][1], before.layers[0][1])
-    assert_allclose(after.log_stds[1], before.log_stds[1], rtol=1e-14)
+    assert_allclose(after.log_dispersions[1], before.log_dispersions[1], rtol=1e-14)
 
 
 def test_a_stream_that_starts_with_one_row_warns():

@@ -13,6 +13,7 @@ from fastcommittee._core import mixture as kernels
 from fastcommittee._core.data import Inputs, Targets
 from fastcommittee._core.mixture import Tree
 from fastcommittee._core.mixture_descent import Descent
+from fastcommittee._mixtures.family import Spread
 from fastcommittee._mixtures.gradient import Gradient, network_rows
 from fastcommittee._mixtures.model import Mixture
 from fastcommittee._mixtures.newton import newton_matrices
@@ -33,9 +34,9 @@ def random_case(rng, kind, branching, n, n_features=3, n_outputs=2, hidden=()):
     if kind == "gaussian":
         targets = padded(n_outputs, n)
         targets[:, :n] = rng.standard_normal((n_outputs, n))
-        log_stds = rng.uniform(-0.3, 0.5, (tree.n_leaves, n_outputs))
+        log_dispersions = rng.uniform(-0.3, 0.5, (tree.n_leaves, n_outputs))
     else:
-        targets, log_stds = padded(1, n), None
+        targets, log_dispersions = padded(1, n), np.zeros((tree.n_leaves, 0))
         targets[0, :n] = rng.integers(n_outputs, size=n)
     weights = padded(1, n)[0]
     weights[:n] = rng.uniform(0.2, 2, n)
@@ -44,7 +45,7 @@ def random_case(rng, kind, branching, n, n_features=3, n_outputs=2, hidden=()):
         for a, b in pairwise((n_features, *hidden, n_outputs))
     ]
     gates = rng.normal(0, 0.7, (tree.n_branches, 3))
-    mixture = Mixture(branching, gates, layers, "tanh", log_stds)
+    mixture = Mixture(branching, gates, layers, "tanh", kind, log_dispersions)
     return mixture, Rows(n, gate_x, expert_x, targets, weights)
 
 
@@ -55,7 +56,7 @@ def expect(mixture, rows, counts, pause=None):
         rows.gate_x,
         mixture.layers[0],
         rows.expert_x,
-        mixture.log_stds,
+        mixture.log_dispersions if mixture.family_name == "gaussian" else None,
         rows.targets,
         rows.weights,
         counts,
@@ -157,7 +158,7 @@ def test_a_long_pass_pauses_and_can_be_ended(rng):
 
 
 def trainer(mixture, rows, **changes):
-    problem = Problem(rows, mixture, 0, 0, -9, False, False, False, 1, 0, 2**30, 0.01)
+    problem = Problem(rows, mixture, 0, 0, Spread(-9), False, False, 1, 0, 2**30, 0.01)
     problem = replace(problem, **changes)
     run = Gradient(problem, network_rows(problem), 0, lambda: None)
     run.resume(mixture)
@@ -223,9 +224,9 @@ def test_a_stochastic_row_trains_one_expert(rng):
 @pytest.mark.parametrize("tied", [False, True])
 def test_full_batch_steps_are_adams_on_the_objective(isa, rng, tied):
     mixture, rows = random_case(rng, "gaussian", (2, 2), 20)
-    mixture.log_stds[:] = 0.1
+    mixture.log_dispersions[:] = 0.1
     run = trainer(
-        mixture, rows, batch_size=20, alpha=3, gate_alpha=7, tied_variance=tied
+        mixture, rows, batch_size=20, alpha=3, gate_alpha=7, spread=Spread(-9, tied)
     )
 
     def loss(at):
@@ -237,7 +238,7 @@ def test_full_batch_steps_are_adams_on_the_objective(isa, rng, tied):
     for t in range(1, 4):
         gradient = twin.differences(loss, at)
         if tied:
-            spreads = mixture.with_flat(gradient).log_stds
+            spreads = mixture.with_flat(gradient).log_dispersions
             spreads[:] = spreads.sum(axis=0)
         first, second = 0.9 * first + 0.1 * gradient, 0.99 * second + 0.01 * gradient**2
         at = at - rates * first / (1 - 0.9**t) / np.sqrt(second / (1 - 0.99**t))
@@ -261,9 +262,11 @@ def test_shapes_are_checked_before_c_sees_them(rng):
     for broken in [
         replace(mixture, branching=(4,)),
         replace(mixture, gates=mixture.gates[:, :2].copy()),
-        replace(mixture, layers=[experts[:3]], log_stds=mixture.log_stds[:3]),
-        replace(mixture, log_stds=mixture.log_stds[:3]),
-        replace(mixture, log_stds=None),
+        replace(
+            mixture, layers=[experts[:3]], log_dispersions=mixture.log_dispersions[:3]
+        ),
+        replace(mixture, log_dispersions=mixture.log_dispersions[:3]),
+        replace(mixture, family_name="softmax"),
     ]:
         with pytest.raises(ValueError, match=r"fit|shape"):
             expect(broken, rows, counts)
