@@ -10,6 +10,7 @@ from pathlib import Path
 from Cython.Build import cythonize
 from setuptools import Extension, setup
 from setuptools.command.build_ext import build_ext
+from setuptools.modified import newer_group
 
 C_SOURCES = sorted(map(str, Path("csrc").glob("*.c")))
 C_HEADERS = sorted(map(str, Path("csrc").rglob("*.h")))
@@ -41,10 +42,13 @@ class BuildKernels(build_ext):
             os.getenv("CFLAGS", "")
         )
         if ext.name.endswith(".dispatch"):
+            ext.depends = [*ext.depends, *C_SOURCES, *C_HEADERS]
+            module = self.get_ext_fullpath(ext.name)
+            if not (self.force or newer_group(ext.sources + ext.depends, module)):
+                return
             with ThreadPoolExecutor() as pool:
                 compile_unit = partial(self.compile_unit, family=family)
                 ext.extra_objects = list(pool.map(compile_unit, C_SOURCES))
-            ext.depends = [*ext.depends, *C_SOURCES, *C_HEADERS]
         super().build_extension(ext)
 
     def compile_unit(self, source: str, family: str) -> str:
@@ -61,11 +65,11 @@ class BuildKernels(build_ext):
         return compiled
 
 
-def extension(source: Path) -> Extension:
-    """Describe one Cython module, built against the stable ABI of Python 3.11."""
+def extension(name: str, *sources: str) -> Extension:
+    """Describe one module of the core, built against the stable ABI of Python 3.11."""
     return Extension(
-        ".".join(source.with_suffix("").parts),
-        [str(source)],
+        f"fastcommittee._core.{name}",
+        list(sources),
         include_dirs=["csrc"],
         depends=[header for header in C_HEADERS if Path(header).parent.name == "api"],
         define_macros=[("Py_LIMITED_API", "0x030B0000")],
@@ -73,9 +77,18 @@ def extension(source: Path) -> Extension:
     )
 
 
+# Cython's support for memoryviews, built once. Each module would otherwise compile a copy
+# that is twice the size of its own code.
+RUNTIME = extension("_cython_runtime")
+MODULES = [
+    extension(path.stem, str(path))
+    for path in sorted(Path("fastcommittee/_core").glob("*.pyx"))
+]
+
 setup(
     ext_modules=cythonize(
-        [extension(path) for path in sorted(Path("fastcommittee/_core").glob("*.pyx"))],
+        [*MODULES, RUNTIME],
+        shared_utility_qualified_name=RUNTIME.name,
         build_dir="build/cython",
         compiler_directives={
             "language_level": 3,
