@@ -3,16 +3,18 @@
 PYTHON ?= python3
 SOURCES := pyproject.toml setup.py $(wildcard fastcommittee/_core/*.p[yx][xd]) \
            $(shell find csrc -type f)
+PACKAGE := .venv/with-runtime .venv/built
 
-.PHONY: demo test lint sanitize bench accuracy experiments docs wheel portability clean
+.PHONY: demo test lint sanitize bench accuracy experiments docs wheel portability clean \
+        check-tools
 
-demo: .venv/built
+demo: $(PACKAGE)
 	.venv/bin/python -m examples.demo
 
-test: .venv/built .venv/with-test
-	.venv/bin/python -m pytest -n auto
+test: $(PACKAGE) .venv/with-test
+	.venv/bin/python -m pytest -n auto --dist worksteal
 
-lint: .venv/built .venv/with-lint .venv/with-test
+lint: $(PACKAGE) .venv/with-lint .venv/with-test
 	.venv/bin/ruff check
 	.venv/bin/ruff format --check
 	PATH="$(CURDIR)/.venv/bin:$$PATH" cython-lint fastcommittee/_core/*.pyx fastcommittee/_core/*.pxd
@@ -23,29 +25,32 @@ lint: .venv/built .venv/with-lint .venv/with-test
 
 # The kernel tests on a copy built with AddressSanitizer and UBSan. Needs Linux and GCC.
 SANITIZE := -fsanitize=address,undefined -fno-sanitize-recover=all
-sanitize: .venv/built .venv/with-test
-	CFLAGS="$(SANITIZE) -O0" LDFLAGS="$(SANITIZE)" FASTCOMMITTEE_CFLAGS="-O1 -g1" \
+# The checks as calls, and no forced inlining: a sixth of the time to compile.
+SANITIZE += --param=asan-instrumentation-with-call-threshold=0
+SANITIZED_KERNELS := -O1 -g1 -Dalways_inline=unused
+sanitize: $(PACKAGE) .venv/with-test
+	CFLAGS="$(SANITIZE) -O0" LDFLAGS="$(SANITIZE)" FASTCOMMITTEE_CFLAGS="$(SANITIZED_KERNELS)" \
 	    .venv/bin/python setup.py -q build --build-base build/sanitized \
 	    --build-lib build/sanitized/lib --parallel 2
 	cd build/sanitized/lib && PYTHONMALLOC=malloc ASAN_OPTIONS=detect_leaks=0 \
 	    LD_PRELOAD="$$($(CC) -print-file-name=libasan.so) $$($(CC) -print-file-name=libstdc++.so)" \
-	    $(CURDIR)/.venv/bin/python -m pytest -q -n auto -m kernels \
+	    $(CURDIR)/.venv/bin/python -m pytest -q -n auto --dist worksteal -m kernels \
 	    $$(grep -l mark.kernels $(CURDIR)/tests/*/test_*.py)
 
-bench: .venv/built .venv/with-bench
+bench: $(PACKAGE) .venv/with-bench
 	.venv/bin/python -m pytest bench -q -rs --benchmark-quiet
 	.venv/bin/python -m bench.speed.scaling
 
-accuracy: .venv/built .venv/with-bench
+accuracy: $(PACKAGE) .venv/with-bench
 	.venv/bin/python -m bench.accuracy
 
-experiments: .venv/built .venv/with-test
+experiments: $(PACKAGE) .venv/with-test
 	.venv/bin/python -m bench.experiments
 
-docs: .venv/built .venv/with-docs .venv/with-plot
+docs: $(PACKAGE) .venv/with-docs .venv/with-plot
 	.venv/bin/python -m mkdocs build --strict
 
-wheel: .venv/built .venv/with-release
+wheel: $(PACKAGE) .venv/with-release
 	.ci/wheel
 
 portability: wheel
@@ -57,7 +62,11 @@ clean:
 # Installs the requirements that pyproject.toml lists under the given keys.
 install = .venv/bin/python -c "import tomllib; \
     print(*tomllib.load(open('pyproject.toml', 'rb'))$(1), sep='\n')" > $@.txt && \
-    .venv/bin/python -m pip install --quiet --requirement $@.txt && touch $@
+    .venv/bin/python -m pip install --quiet $(PIP_FLAGS) --requirement $@.txt && touch $@
+
+# What .ci/run needs, one after another even under -j: two pips must not share a folder.
+check-tools: .venv/with-compiler
+	$(MAKE) --jobs=1 $(addprefix .venv/with-,runtime test lint docs plot)
 
 .venv/pyvenv.cfg:
 	$(PYTHON) -m venv .venv
@@ -72,6 +81,6 @@ install = .venv/bin/python -c "import tomllib; \
 	@echo "Installing the $* extra"; $(call install,['project']['optional-dependencies']['$*'])
 
 # Built in place, so that a change recompiles only the modules that it touches.
-.venv/built: .venv/with-compiler .venv/with-runtime $(SOURCES)
+.venv/built: .venv/with-compiler $(SOURCES)
 	.venv/bin/python setup.py -q build_ext --inplace --parallel 2
 	touch $@

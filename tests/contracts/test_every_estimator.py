@@ -2,6 +2,7 @@
 
 import multiprocessing
 from concurrent.futures import ThreadPoolExecutor
+from functools import cache
 
 import numpy as np
 import pytest
@@ -17,13 +18,19 @@ def test_the_zoo_has_every_estimator():
     assert all(type(model).__name__ == name for name, model in ZOO.items())
 
 
+@cache
+def generic_answers(name):
+    dispatch.use_isa("generic")  # until the caller's isa fixture ends
+    return answers(fitted(name))
+
+
 @pytest.mark.kernels
 @pytest.mark.parametrize("name", ZOO)
 def test_every_instruction_set_agrees_with_the_generic_one(name, isa):
     found = answers(fitted(name))
     assert_array_equal(answers(fitted(name)), found)
-    dispatch.use_isa("generic")
-    assert_allclose(found, answers(fitted(name)), rtol=1e-3, atol=1e-4)
+    if isa != "generic":
+        assert_allclose(found, generic_answers(name), rtol=1e-3, atol=1e-4)
 
 
 @pytest.mark.parametrize("name", ZOO)

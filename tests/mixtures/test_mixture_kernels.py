@@ -1,5 +1,6 @@
 """The mixtures' kernels against their twins and against finite differences."""
 
+import os
 from dataclasses import replace
 from itertools import pairwise
 
@@ -200,7 +201,9 @@ def test_soft_gradient_matches_finite_differences(
 )
 def test_stochastic_gradient_is_unbiased(isa, rng, kind, branching, hidden, baseline):
     mixture, rows = random_case(rng, kind, branching, 11, hidden=hidden)
-    run, repeats = trainer(mixture, rows, stochastic=True), 2000
+    run = trainer(mixture, rows, stochastic=True)
+    # A sanitizer looks for bad accesses, which a twentieth of the draws shows as well.
+    repeats = 100 if "ASAN_OPTIONS" in os.environ else 2000
     run.descent.counters = 1, 0, 0, baseline
     order = np.tile(np.arange(rows.n), repeats)
     draws = np.array([np.r_[summed_gradient(run, order)] for _ in range(50)]) / repeats
@@ -209,7 +212,7 @@ def test_stochastic_gradient_is_unbiased(isa, rng, kind, branching, hidden, base
     )
     expected = np.r_[twin.expected_loss(mixture, rows), exact]
     errors = draws.std(axis=0, ddof=1) / np.sqrt(len(draws))
-    assert errors.max() < 0.01 * np.abs(exact).max()
+    assert errors.max() < 0.01 * np.sqrt(2000 / repeats) * np.abs(exact).max()
     assert (np.abs(draws.mean(axis=0) - expected) < 4.5 * errors).all()
 
 
