@@ -81,11 +81,11 @@ def fitted(name):
     return train_on(model) if name == "MixtureOfExpertsClassifier" else model
 
 
-def answers(model):
-    """Return the finest numbers that the model gives for its training rows."""
+def answers(model, X=None):
+    """Return the finest numbers that the model gives for X, or its training rows."""
     methods = ["predict_proba", "decision_function", "predict", "transform"]
     return getattr(model, next(one for one in methods if hasattr(model, one)))(
-        examples(model)[0]
+        examples(model)[0] if X is None else X
     )
 
 

@@ -1,6 +1,5 @@
-"""A damaged model file is refused with ``ValueError``, and can do no harm."""
+"""A damaged model file is refused with ``ValueError``, or gives a model that works."""
 
-import contextlib
 import io
 import json
 import tracemalloc
@@ -9,8 +8,9 @@ import zipfile
 
 import numpy as np
 import pytest
-from numpy.testing import assert_array_equal
-from zoo import ZOO, answers, fitted
+from numpy.testing import assert_allclose, assert_array_equal
+from sklearn.base import is_classifier, is_regressor
+from zoo import ZOO, answers, examples, fitted
 
 import fastcommittee as fc
 
@@ -31,6 +31,13 @@ class File:
     def array(self, index):
         return np.load(io.BytesIO(self.entries[f"arrays/{index}.npy"]))
 
+    def path_of_array(self, index):
+        return next(
+            path.removesuffix("/index")
+            for node, key, path in places(self.document())
+            if key == "index" and node[key] == index and node["type"] == "stored"
+        )
+
     def load(self, document=None, compression=zipfile.ZIP_STORED, **arrays):
         entries = self.entries | {"model.json": json.dumps(document or self.document())}
         for index, array in arrays.items():
@@ -44,21 +51,58 @@ class File:
         return fc.load(self.path)
 
 
-def places(node):
-    """Yield (container, key) for every value in a JSON tree."""
+def places(node, path=""):
+    """Yield (container, key, path) for every value in a JSON tree."""
     for key in range(len(node)) if isinstance(node, list) else node:
-        yield node, key
+        yield node, key, f"{path}/{key}"
         if isinstance(node[key], list | dict):
-            yield from places(node[key])
+            yield from places(node[key], f"{path}/{key}")
 
 
-def check_harmless(load):
-    """A change that leaves a consistent model may load, but then it must behave."""
-    with warnings.catch_warnings(), contextlib.suppress(ValueError):
-        warnings.simplefilter("ignore")
-        answers(load())
-        return 0
-    return 1
+def check_works(model, original):
+    X, y = examples(model)
+    if not hasattr(model, "n_features_in_"):  # a file may hold an unfitted model
+        model.fit(X, y)
+    # Nothing else in a stump says how many features there are.
+    X = X[:, np.arange(model.n_features_in_) % X.shape[1]]
+    found, expected = answers(model, X), answers(original)
+    assert len(found) == len(expected)
+    assert np.isfinite(found).all()
+    if hasattr(model, "predict_proba"):
+        assert found.shape[1] == len(model.classes_)
+        assert found.min() >= 0
+        assert_allclose(found.sum(axis=1), 1, atol=1e-5)
+    if is_classifier(model):
+        assert np.isin(model.predict(X), model.classes_).all()
+    elif is_regressor(model):
+        assert found.shape == expected.shape
+
+
+class Outcomes:
+    """What became of changed files. Each must be refused by `load`, or else work."""
+
+    def __init__(self, file):
+        self.file, self.n_refused, self.broken = file, 0, set()
+
+    def add(self, change, document=None, **arrays):
+        with warnings.catch_warnings():
+            warnings.simplefilter("ignore")
+            try:
+                model = self.file.load(document, **arrays)
+            except ValueError as error:
+                if not str(error).startswith("Cannot load"):
+                    raise
+                self.n_refused += 1
+                return
+            try:
+                check_works(model, self.file.model)
+            except Exception as error:
+                self.broken.add(f"{change}: {error!r:.200}")
+
+    def check(self, least_refused):
+        if self.broken:
+            pytest.fail("\n".join(["These load, then fail:", *sorted(self.broken)]))
+        assert self.n_refused >= least_refused
 
 
 @pytest.mark.parametrize("name", ZOO)
@@ -83,27 +127,28 @@ def test_cut_files_and_changed_bytes(name, tmp_path, rng):
 
 @pytest.mark.parametrize("name", ZOO)
 def test_changed_values(name, tmp_path, rng):
-    file, n_refused = File(name, tmp_path), 0
+    outcomes = Outcomes(file := File(name, tmp_path))
     values = [None, -1, 0, 1, 2, 2**31, 2**70, 0.5, "relu", "", [], [[]], {}, True]
     for _ in range(120):
         document = file.document()
         everywhere = list(places(document))
-        node, key = everywhere[rng.integers(len(everywhere))]
-        other, other_key = everywhere[rng.integers(len(everywhere))]
+        node, key, path = everywhere[rng.integers(len(everywhere))]
+        other, other_key, _ = everywhere[rng.integers(len(everywhere))]
         choice = rng.integers(len(values) + 6)
         if choice < len(values):
-            node[key] = values[choice]
+            node[key] = value = values[choice]
         elif choice % 2:
             del node[key]
+            value = "nothing"
         else:
-            node[key] = json.loads(json.dumps(other[other_key]))
-        n_refused += check_harmless(lambda document=document: file.load(document))
-    assert n_refused > 50
+            node[key] = value = json.loads(json.dumps(other[other_key]))
+        outcomes.add(f"{path} = {value!s:.60}", document)
+    outcomes.check(least_refused=51)
 
 
 @pytest.mark.parametrize("name", ZOO)
 def test_changed_arrays(name, tmp_path, rng):
-    file, n_refused = File(name, tmp_path), 0
+    outcomes = Outcomes(file := File(name, tmp_path))
     changes = [
         lambda a: np.atleast_1d(a)[:-1],
         lambda a: np.atleast_1d(a)[..., :0],
@@ -116,9 +161,10 @@ def test_changed_arrays(name, tmp_path, rng):
     ]
     for _ in range(60):
         index = rng.integers(file.document()["n_arrays"])
-        changed = {str(index): changes[rng.integers(len(changes))](file.array(index))}
-        n_refused += check_harmless(lambda changed=changed: file.load(**changed))
-    assert n_refused > 20
+        array = changes[rng.integers(len(changes))](file.array(index))
+        change = f"{array.dtype}{array.shape} of {array.flat[:1]}"
+        outcomes.add(f"{file.path_of_array(index)} = {change}", **{str(index): array})
+    outcomes.check(least_refused=21)
 
 
 def test_each_cause_is_named(tmp_path):
