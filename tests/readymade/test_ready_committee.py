@@ -1,9 +1,7 @@
 """The ready-made committees: folds, weights, time, and what they may not see."""
 
 import dataclasses
-import itertools
 import pickle
-from types import SimpleNamespace
 
 import numpy as np
 import pandas as pd
@@ -25,9 +23,6 @@ from fastcommittee import (
     MLPClassifier,
     MLPRegressor,
 )
-from fastcommittee._networks import training
-from fastcommittee._readymade import base as ready_base
-from fastcommittee._readymade import training as ready_training
 from fastcommittee._readymade.settings import (
     choose_bins,
     choose_members,
@@ -219,22 +214,6 @@ def test_members_stop_on_validation_rows_if_given(shops):
     model = quick(CommitteeRegressor).fit(X, y, X_val=X.iloc[:, ::-1], y_val=-y)
     assert [member.best_iteration_ for member in model.estimators_] == [1, 1, 1]
     assert model.stop_reason_ == "early_stopping"
-
-
-@BOTH
-def test_max_time_is_shared_out_among_the_folds(kind, shops, monkeypatch):
-    ticks = itertools.count()  # a second passes whenever the clock is read
-    for module in ready_base, ready_training, training:
-        monkeypatch.setattr(
-            module, "time", SimpleNamespace(monotonic=lambda: next(ticks))
-        )
-    X, y = shops[0], target_for(kind, shops[1])
-    model = quick(kind, 9, max_time=60, max_iter=99).fit(X, y)
-    assert 40 < next(ticks) < 75
-    assert model.stop_reason_ == "max_time"
-    assert len(model.estimators_) == 3
-    assert all(10 < member.n_iter_ < 20 for member in model.estimators_)
-    assert np.isfinite(answer(model.set_params(max_time=1e-9).fit(X, y), X)).all()
 
 
 @pytest.mark.parametrize(

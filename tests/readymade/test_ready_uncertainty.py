@@ -7,7 +7,7 @@ from scipy.special import expit, softmax
 
 from fastcommittee import CommitteeClassifier, CommitteeRegressor
 from fastcommittee._readymade.calibration import calibrate
-from fastcommittee._readymade.noise import Noise, _equally_weighted
+from fastcommittee._readymade.conformal import bounds, equally_weighted
 
 NOISES = {
     "even": lambda x, rng: 0.5 * rng.normal(size=len(x)),
@@ -94,13 +94,12 @@ def test_rows_get_the_same_interval_in_any_block(models):
 )
 def test_the_bounds_are_the_conformal_ranks(n_scores, coverage, expected):
     scores = np.arange(1.0, n_scores + 1)[:, np.newaxis]
-    noise = Noise([], np.empty(0), np.ones(1), scores, np.ones(1))
-    assert tuple(np.concatenate(noise.bounds(coverage))) == expected
+    assert tuple(np.concatenate(bounds(scores, coverage))) == expected
 
 
 def test_heavy_rows_count_for_more_among_the_scores():
     scores, weights = np.arange(1000.0)[:, np.newaxis], np.repeat([1.0, 3.0], 500)
-    assert np.mean(_equally_weighted(scores, weights) >= 500) == pytest.approx(0.75)
+    assert np.mean(equally_weighted(scores, weights) >= 500) == pytest.approx(0.75)
 
 
 def test_a_coverage_beyond_the_rows_is_endless_and_says_so(models):

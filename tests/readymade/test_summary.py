@@ -1,0 +1,59 @@
+"""The account of a fit."""
+
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+from sklearn.exceptions import NotFittedError
+from zoo import examples
+
+import fastcommittee as fc
+
+ODD_NAME = "<script>$x$\x1b[2J\n"
+
+
+@pytest.fixture
+def model(rng):
+    X = pd.DataFrame({ODD_NAME: rng.normal(size=100), "town": ["Ely", "<b>"] * 50})
+    X = pd.concat([X, X[:40]]).assign(id=[f"r{i}" for i in range(140)], empty=np.nan)
+    weights = np.where(np.isin(np.arange(140), [50, 51]), 0, 1)
+    model = fc.CommitteeRegressor(3, cv=3, max_iter=20, random_state=0)
+    return model.fit(X, X[ODD_NAME], weights)
+
+
+def test_it_tells_of_columns_rows_and_members(model):
+    summary = model.summary()
+    assert [column.kind for column in summary.columns] == model.encoder_.kinds_
+    ((name, n_members, score, share, seconds),) = summary.families
+    assert (name, n_members, score, share) == ("networks", 3, model.oof_score_, 1)
+    assert seconds > 0
+    for words in [
+        "140 rows and 4 columns, of which 2 are left out",
+        "2 rows have weight 0",
+        "40 rows are copies of an earlier one, and stay",
+        *(column.detail for column in summary.columns),
+    ]:
+        assert words in str(summary)
+
+
+def test_the_users_text_stays_text(model):
+    text, page = str(model.summary()), model.summary()._repr_html_()
+    assert "\x1b" not in text + page
+    assert repr(ODD_NAME) in text
+    assert "&lt;script&gt;" in page
+    assert "<script>" not in page
+    assert "<b>" not in page
+
+
+def test_it_needs_a_fit():
+    with pytest.raises(NotFittedError):
+        fc.CommitteeClassifier().summary()
+
+
+def test_a_model_of_format_1_tells_what_it_knows():
+    model = fc.load(Path(__file__).parents[1] / "fixtures/v1/CommitteeClassifier.fcm")
+    assert (len(model.summary().columns), model.summary().n_copies) == (6, None)
+    assert "networks" in str(model.summary())
+    with pytest.raises(ValueError, match="Fit it again"):
+        model.predict_set(examples(model)[0])
