@@ -21,7 +21,9 @@ from .._networks.members import NetworkTrainer
 from .._networks.mlp_regressor import MLPRegressor
 from .._networks.settings import Layers, check_layers
 from .._tables.encoder import encoding_of
+from .._tables.spelling import Spelling
 from .._tables.target_means import number_targets
+from .._tables.targets import learn_target_spellings, read_targets
 from .base import ATTRIBUTES, PARAMETERS, ReadyCommittee
 from .noise import Noise, learn_noise
 from .out_of_fold import OutOfFold
@@ -66,6 +68,7 @@ class CommitteeRegressor(NumberTargets, ReadyCommittee):
     _scale_: np.ndarray
     _last_layers_: list[tuple[np.ndarray, np.ndarray]]
     _noise_: Noise
+    _spellings_: list[Spelling]
 
     def __init__(
         self,
@@ -82,10 +85,14 @@ class CommitteeRegressor(NumberTargets, ReadyCommittee):
     ) -> None:
         self._keep_parameters(locals())
 
+    def _learn_targets(self, y: np.ndarray) -> None:
+        super()._learn_targets(y)
+        self._spellings_ = learn_target_spellings(y)
+
     def _code_targets(self, y: np.ndarray, name: str) -> np.ndarray:
         if y.dtype.kind in "mM":
             raise ValueError(f"{name} holds dates or durations. Convert it to numbers.")
-        y = super()._code_targets(y, name)
+        y = super()._code_targets(read_targets(y, name, self._spellings_), name)
         check_range(y, name)
         return y
 
@@ -196,6 +203,26 @@ class CommitteeRegressor(NumberTargets, ReadyCommittee):
         return as_output(self._answers(mean), X), as_output(
             _flat(std * self._scale_), X
         )
+
+    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
+        """Return the R² of the predictions.
+
+        Parameters
+        ----------
+        X : array-like or data frame of shape (n_samples, n_features)
+            The rows.
+        y : array-like of shape (n_samples,) or (n_samples, n_outputs)
+            Their targets, as numbers or spelt as in ``fit``.
+        sample_weight : array-like of shape (n_samples,), default=None
+            The rows' weights.
+
+        Returns
+        -------
+        score : float
+            The coefficient of determination.
+        """
+        check_is_fitted(self)
+        return super().score(X, read_targets(y, "y", self._spellings_), sample_weight)
 
     def predict_interval(
         self, X: Any, coverage: float = 0.9

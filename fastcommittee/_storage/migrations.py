@@ -26,6 +26,13 @@ def _to_version_2(name: str, state: State) -> None:
         state["_n_targets_"] = 1
     if name == "CommitteeRegressor" and "_centre_" in state:
         state["_n_targets_"] = len(state["_centre_"])
+        state["_spellings_"] = []
+    if name == "Quantity":
+        state["is_strict"] = True
+    if name == "Spelling":
+        form = state.pop("date_format")
+        state.update(date_formats=[form] if form else [], only_format=form)
+        state.update(has_year=None, measure=None, is_converted=False, is_basic=True)
     if name == "TableEncoder" and "_fields_" in state:
         state["_encoding_"] = find_record("Encoding")(
             state["n_features_in_"],

@@ -6,8 +6,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from .._base.stored import expect, expect_array, record
+from .numerals import number_readings
 from .reading import Column, folded, spell_number
-from .spelling import is_missing_word, number_readings
+from .spelling import is_missing_word
 
 # Among too many levels for all to have an indicator, one needs this many rows.
 COMMON = 10

@@ -11,6 +11,7 @@ from .._base.validation import row_blocks
 from .fields import Category, Field
 from .matching import find_training_columns
 from .reading import Table
+from .rows import check_last_row
 from .steps import Steps
 
 
@@ -115,6 +116,8 @@ class Encoding:
         columns = [
             field.read(table.column(places[field.place])) for field in self.fields
         ]
+        pairs = zip(self.fields, columns, strict=True)
+        check_last_row(table, [one for field, one in pairs if field.kind == "number"])
         return Parsed(table.n_rows, columns)
 
     def encode(self, parsed: Parsed) -> np.ndarray:

@@ -1,6 +1,5 @@
-"""Deciding what a column holds, and reading later tables in the same way."""
+"""What is learnt of each column, and how later tables are read in the same way."""
 
-import re
 import warnings
 from dataclasses import dataclass, replace
 from typing import ClassVar
@@ -9,26 +8,13 @@ import numpy as np
 
 from .._base.stored import expect, record
 from .categories import Levels, case_twins, learn_levels
+from .kinds import STRAY_WORDS, kind_of, sample_of
+from .missing_codes import warn_of_missing_codes
 from .numbers import CYCLES, Scale, aspect, cycles_within, learn_scale
+from .quantities import READERS, Reading, describe_strays, read_quantities
 from .reading import Column
-from .spelling import (
-    LOOKS_LIKE,
-    READERS,
-    Spelling,
-    is_missing_word,
-    with_units,
-    with_zones,
-)
-
-# Text with stray words still holds quantities if it has more than FEW distinct ones, and
-# the words are on at most a share STRAY of its rows or are at most STRAY_WORDS in number.
-FEW = 10
-STRAY = 0.1
-STRAY_WORDS = 3
-SAMPLE = 1000  # labels that decide a column's kind
-
-_FRACTION = re.compile(r"-?\d+[.,]\d+")
-_WITH_UNIT = re.compile(r"[-+]?\d[\d.,]* ?([^\d\s.,]{1,12})")
+from .spelling import Spelling, is_missing_word
+from .unread import warn_of_unread_text
 
 
 @record
@@ -43,7 +29,10 @@ class Quantity:
     kind : {"number", "time", "duration"}
     spelling : Spelling
     had_strays : bool
-        Whether it had unreadable text in training. If not, such text is an error.
+        Whether it had unreadable text in training. If so, such text is a missing value.
+    is_strict : bool
+        Whether such text is otherwise an error. A spelling that is not basic may be that
+        of a list of levels, to which new ones are added, so there it gives a warning.
     scales : dict
         A `Scale` for the values, under "", and one for each cycle of a time.
     """
@@ -52,6 +41,7 @@ class Quantity:
     kind: str
     spelling: Spelling
     had_strays: bool
+    is_strict: bool
     scales: dict[str, Scale]
 
     def parts(self) -> list[str]:
@@ -71,12 +61,16 @@ class Quantity:
 
     def read(self, column: Column) -> np.ndarray:
         """Return a column's values, or say why they are not those of training."""
-        values, _, stray = _quantities(column, self.kind, self.spelling)
-        if stray and not self.had_strays:
-            raise column.error(
-                f"held {self.kind}s in training, but now holds {stray}. Correct such "
-                "values, or leave them missing."
-            )
+        values, _, strays = read_quantities(column, self.kind, self.spelling)
+        if not len(strays) or (self.had_strays and not _is_respelt(column, strays)):
+            return values
+        error = column.error(
+            f"held {self.kind}s in training, but now holds "
+            f"{describe_strays(column, strays)}. Correct such values, or leave them missing."
+        )
+        if self.is_strict and not self.had_strays:
+            raise error
+        warnings.warn(f"{error} They count as missing values.", stacklevel=2)
         return values
 
     def encode(self, values: np.ndarray, out: np.ndarray) -> None:
@@ -129,113 +123,69 @@ class Category:
 Field = Quantity | Category
 
 
+def _is_respelt(column: Column, strays: np.ndarray) -> bool:
+    """Tell whether there is too much unreadable text for it to be notes among values."""
+    n_distinct = len(np.unique(column.values[strays]))
+    return n_distinct > STRAY_WORDS and 2 * len(strays) > len(column.values)
+
+
 def learn_field(
     column: Column, place: int, is_category: bool, n_bins: int, max_categories: int
 ) -> tuple[Field, np.ndarray]:
     """Return what there is to know of a training column, and its values or codes."""
-    kind = "category" if is_category else _kind_of(column)
+    if is_category or column.kind == "category":
+        return _learn_category(column, place, max_categories)
+    if column.kind != "text":
+        reading = read_quantities(column, column.kind, Spelling())
+        return _learn_quantity(column, place, column.kind, reading, n_bins)
+    sample, basic = sample_of(column), Spelling(is_basic=True)
+    kind, spelling = kind_of(sample, Spelling())
     if kind == "category":
-        column = column.as_labels()
-        levels = learn_levels(column, max_categories)
-        if twins := case_twins(levels.labels[:max_categories]):
-            warnings.warn(
-                f"Column {column.name!r} has categories that differ only in letter "
-                f"case or typing, such as {twins}. They are kept apart; if they are "
-                "the same, spell them alike.",
-                stacklevel=2,
-            )
-        return Category(place, levels), levels.codes(column)
-    values, spelling, stray = _quantities(column, kind, Spelling())
-    if stray:
+        warn_of_unread_text(column, sample, max_categories)
+        return _learn_category(column, place, max_categories)
+    basic_kind, _ = kind_of(sample, basic)
+    try:
+        reading = read_quantities(column, kind, spelling)
+    except ValueError as doubt:
+        # Only a doubt about a basic spelling refuses a table. Others may be labels.
+        if basic_kind == "category":
+            warnings.warn(f"{doubt} As it is, it is read as categories.", stacklevel=2)
+            return _learn_category(column, place, max_categories)
+        kind, reading = basic_kind, read_quantities(column, basic_kind, basic)
+    field, values = _learn_quantity(column, place, kind, reading, n_bins)
+    return replace(field, is_strict=basic_kind != "category"), values
+
+
+def _learn_category(
+    column: Column, place: int, max_categories: int
+) -> tuple[Category, np.ndarray]:
+    column = column.as_labels()
+    levels = learn_levels(column, max_categories)
+    if twins := case_twins(levels.labels[:max_categories]):
         warnings.warn(
-            f"Column {column.name!r} holds mostly {kind}s, but also {stray}. Such values "
-            "count as missing values. Correct them, or name the column in categorical_features.",
+            f"Column {column.name!r} has categories that differ only in letter "
+            f"case or typing, such as {[twin[:60] for twin in twins]}. They are kept "
+            "apart; if they are the same, spell them alike.",
             stacklevel=2,
         )
+    return Category(place, levels), levels.codes(column)
+
+
+def _learn_quantity(
+    column: Column, place: int, kind: str, reading: Reading, n_bins: int
+) -> tuple[Quantity, np.ndarray]:
+    values, spelling, strays = reading
+    if len(strays):
+        warnings.warn(
+            f"Column {column.name!r} holds mostly {kind}s, but also "
+            f"{describe_strays(column, strays)}. Such values count as missing values. "
+            "Correct them, or name the column in categorical_features.",
+            stacklevel=2,
+        )
+    warn_of_missing_codes(column.name, kind, values)
     scales = {"": learn_scale(values, n_bins)}
     if kind == "time" and scales[""].spread > 0:
         for name in cycles_within(values):
             scale = learn_scale(aspect(values, name), n_bins)
             scales[name] = replace(scale, missing_share=0.0)  # one flag is enough
-    return Quantity(place, kind, spelling, bool(stray), scales), values
-
-
-def _kind_of(column: Column) -> str:
-    if column.kind != "text":
-        return column.kind
-    # Sorted, so that the order of the rows has no say.
-    filled = sorted(
-        (label, count)
-        for label, count in zip(column.labels, column.counts().tolist(), strict=True)
-        if not is_missing_word(label)
-    )
-    sample = dict(filled[:: len(filled) // SAMPLE + 1])
-    if not sample or _are_codes(sample):
-        return "category"
-    for kind, looks_like in LOOKS_LIKE.items():
-        strays = [count for label, count in sample.items() if not looks_like(label)]
-        if not strays or (len(sample) - len(strays) > FEW and _are_few(strays, sample)):
-            return kind
-    units = {(found := _WITH_UNIT.fullmatch(label)) and found[1] for label in sample}
-    if len(sample) > FEW and None not in units and len(units) <= STRAY_WORDS:
-        warnings.warn(
-            f"Column {column.name!r} is read as categories, but seems to hold numbers "
-            f"with a unit, such as {filled[0][0]!r}. If so, convert it to numbers.",
-            stacklevel=2,
-        )
-    return "category"
-
-
-def _are_codes(counts: dict[str, int]) -> bool:
-    """Tell whether digits are labels: repeated and padded, or too long for float64."""
-    if not all(label.isdecimal() for label in counts):
-        return False
-    is_padded = len(set(map(len, counts))) == 1 and len(min(counts)) > 1
-    if is_padded and min(counts).startswith("0"):
-        return 2 * len(counts) <= sum(counts.values())
-    return len(set(map(float, counts))) < (1 - STRAY) * len(
-        {label.lstrip("0") for label in counts}
-    )
-
-
-def _are_few(strays: list[int], counts: dict[str, int]) -> bool:
-    # Whole numbers among words may be tickets or parts. Fractions are measurements.
-    n_fractions = sum(n for label, n in counts.items() if _FRACTION.fullmatch(label))
-    return (
-        len(strays) <= STRAY_WORDS
-        or sum(strays) <= STRAY * sum(counts.values())
-        or sum(strays) < n_fractions
-    )
-
-
-def _quantities(
-    column: Column, kind: str, known: Spelling
-) -> tuple[np.ndarray, Spelling, str]:
-    """Return the values, their spelling, and a description of any unreadable text."""
-    if column.labels:
-        values, known = READERS[kind](column, known)
-        unread = np.flatnonzero(np.isnan(values)).tolist()
-        strays = [
-            place for place in unread if not is_missing_word(column.labels[place])
-        ]
-        return values[column.values], known, _describe(column, strays)
-    if np.isnan(
-        column.values
-    ).all():  # nothing but missing values has no type of its own
-        return column.values, known, ""
-    if column.kind != kind:
-        raise column.error(f"held {kind}s in training, but now holds {column.kind}s.")
-    if kind == "time":
-        known = with_zones(column, known, {column.is_zoned})
-    elif kind == "number":
-        known = with_units(column, known, {""})
-    return column.values, known, ""
-
-
-def _describe(column: Column, strays: list[int]) -> str:
-    if not strays:
-        return ""
-    rows = np.flatnonzero(np.isin(column.values, strays))
-    label = column.labels[column.values[rows[0]]]
-    others = f" and other text in {len(rows) - 1} more" * (len(rows) > 1)
-    return f"{label[:60]!r} in row {rows[0]}{others}"
+    return Quantity(place, kind, spelling, len(strays) > 0, True, scales), values

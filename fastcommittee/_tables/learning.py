@@ -11,11 +11,12 @@ import numpy as np
 
 from .._base.data import TrainingData
 from .._base.folds import make_folds
-from .describing import why_unused
+from .describing import warn_of_unused, why_unused
 from .encoding import Encoding, Parsed
 from .fields import learn_field
 from .matching import declared_columns
 from .reading import Table
+from .rows import RowSurvey, check_header
 from .steps import learn_steps, rows_to_read
 from .target_means import level_means
 
@@ -28,16 +29,21 @@ def learn_encoding(
     """Learn all that needs no target, and return the table as it was read."""
     declared = declared_columns(categorical_features, table)
     fields, columns, unused = [], [], {}
+    check_header(table)
+    survey = RowSurvey(table)
     for place in range(table.n_columns):
         column = table.column(place)
         field, values = learn_field(
             column, place, place in declared, n_bins, max_categories
         )
+        survey.add(column, field, values)
         if field.parts():
             fields.append(field)
             columns.append(values)
         else:
             unused[place] = why_unused(column, field, values)
+    survey.warn()
+    warn_of_unused(table, unused, declared)
     names = None if table.names is None else list(map(str, table.names))
     has_text_names = names is not None and names == table.names
     encoding = Encoding(table.n_columns, names, has_text_names, fields, [], [], unused)

@@ -100,15 +100,21 @@ class Table:
         some._rows, some.n_rows = rows, len(rows)
         return some
 
+    def given_rows(self, rows: np.ndarray) -> np.ndarray:
+        """Return the places of some rows in the table that the user gave."""
+        return rows if self._rows is None else np.asarray(self._rows)[rows]
+
+    def name(self, place: int) -> str:
+        """Return a column's name, as messages give it."""
+        return f"x{place}" if self.names is None else str(self.names[place])
+
     def column(self, place: int) -> Column:
         """Read one column."""
         if self._frame is None or self.names is None:
-            column = _from_array(f"x{place}", self._array[:, place])
+            column = column_from_array(self.name(place), self._array[:, place])
         else:  # renamed, since polars takes some names for patterns
-            name = self.names[place]
-            column = _from_series(
-                str(name), self._frame.get_column(name).alias("column")
-            )
+            series = self._frame.get_column(self.names[place]).alias("column")
+            column = _from_series(self.name(place), series)
         return column if self._rows is None else column.take(self._rows)
 
 
@@ -151,7 +157,7 @@ def _from_series(name: str, series: Any) -> Column:
             series = series.dt.convert_time_zone("UTC").dt.replace_time_zone(None)
         present = series.drop_nulls().to_numpy()
         if present.dtype.kind in "mM":
-            column = _from_array(name, present)
+            column = column_from_array(name, present)
             seconds = _with_missing(column.values, series)
             return replace(column, values=seconds, is_zoned=is_zoned)
     column = _from_cells(name, _cells(series))
@@ -180,7 +186,8 @@ def _cells(series: Any) -> list[Any]:
     return cells
 
 
-def _from_array(name: str, values: np.ndarray) -> Column:
+def column_from_array(name: str, values: np.ndarray) -> Column:
+    """Read a flat array of any type."""
     kind = values.dtype.kind
     if kind == "M":
         since = values.astype("M8[us]") - np.datetime64(0, "us")

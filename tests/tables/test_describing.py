@@ -23,7 +23,7 @@ COLUMNS = {
     "ticket": (
         [f"T{i}" for i in range(90)] + ["free"] * 10,
         "category",
-        "a new value on nearly every row, so only its 1 common ones are used",
+        "a new value on nearly every row, so only values on many rows are used (1)",
     ),
     "id": ([f"C{i}" for i in range(100)], "unused", "a new value on nearly every row"),
     "blank": ([None] * 100, "unused", "empty"),

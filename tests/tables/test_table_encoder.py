@@ -48,6 +48,7 @@ def test_a_common_value_leaves_the_bins_to_the_others(rng):
     assert encoded(pd.DataFrame({"x": x}), n_bins=8).filter(like="bin").shape[1] == 8
 
 
+@pytest.mark.filterwarnings("ignore:No column is left", "ignore:.* looks like ")
 @given(st.lists(st.floats(-1e290, 1e290) | st.just(np.nan), min_size=2, max_size=30))
 def test_any_finite_numbers_give_bounded_outputs(values):
     X = np.array(values)[:, np.newaxis]

@@ -1,0 +1,79 @@
+"""Finding a row whose numbers are the sums or the means of other rows'."""
+
+import math
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+
+MAX_COLUMNS = 12  # that are looked at, so that a wide table costs no more
+MIN_ADDENDS = 3
+LAST_ROWS = 3
+TOLERANCE = 1e-3  # a total may be of numbers that were rounded afterwards
+CHANCE = 1e-4  # that a row of data agrees as well, below which a row is reported
+COMMONPLACE = 0.1  # a value on more of the rows than this is no evidence
+TOWERING = 3.0  # times the largest addend
+
+
+def find_total(columns: Sequence[np.ndarray]) -> int | None:
+    """Return a row that sums up all the others, or all those before it."""
+    for row, is_running in dict.fromkeys(_candidates(columns)):
+        if is_total(columns, row, is_running):
+            return row
+    return None
+
+
+def spread_out(columns: Sequence[np.ndarray], limit: int) -> Sequence[np.ndarray]:
+    """Choose at most so many columns, from all over the table."""
+    return columns[:: (len(columns) - 1) // limit + 1] if columns else columns
+
+
+def _candidates(columns: Sequence[np.ndarray]) -> Iterator[tuple[int, bool]]:
+    """Yield rows, each with whether only those before it would be its addends."""
+    for values in spread_out(columns, MAX_COLUMNS // 3):
+        filled = np.nan_to_num(values)
+        sizes, sums = np.abs(filled), np.cumsum(filled)[:-1]
+        is_sum = np.abs(filled[1:] - sums) <= TOLERANCE * sizes[1:]
+        is_sum &= sizes[1:] > np.maximum.accumulate(sizes)[:-1]
+        for row in np.flatnonzero(is_sum[MIN_ADDENDS - 1 :])[:1].tolist():
+            yield row + MIN_ADDENDS, True
+        yield int(sizes.argmax()), False
+        for row in range(len(values))[-LAST_ROWS:]:
+            yield row, True
+
+
+def is_total(columns: Sequence[np.ndarray], row: int, is_running: bool) -> bool:
+    """Tell whether half of a row's numbers sum up other rows, and hardly by chance."""
+    filled = [values for values in columns if values[row] == values[row]]
+    chances = [
+        _chance(values, row, values[:row] if is_running else np.delete(values, row))
+        for values in spread_out(filled, MAX_COLUMNS)
+    ]
+    agreeing = [chance for chance in chances if chance <= COMMONPLACE]
+    return 2 * len(agreeing) >= len(chances) and math.prod(agreeing) < CHANCE
+
+
+def _chance(values: np.ndarray, row: int, addends: np.ndarray) -> float:
+    """Return how likely a row of data is to be as near a sum or a mean as this one."""
+    value, addends = float(values[row]), addends[~np.isnan(addends)]
+    largest, total = np.abs(addends).max(initial=0), float(addends.sum())
+    # In a series that doubles, each value is about the sum of those before it.
+    if np.count_nonzero(addends) < MIN_ADDENDS or value == 2 * largest:
+        return 1.0
+    decimals = next((n for n in range(7) if round(value, n) == value), 7)
+    rounding = max(10.0**-decimals / 2, 1e-7 * abs(value))
+    for target, tolerance in (
+        (total / len(addends), rounding),
+        (total, rounding),
+        (total, TOLERANCE * abs(total)),
+    ):
+        if abs(value - target) > tolerance:
+            continue
+        n_near = np.count_nonzero(np.abs(values - target) <= tolerance)
+        share = float(n_near / len(values))
+        if abs(value) > TOWERING * largest:
+            return share**4
+        if n_near == 1 and (span := np.ptp(addends)) > 0:
+            share = min(share, float(8 * tolerance / span))
+        # One agreement is never enough, as some rows were chosen for it.
+        return max(share, 10 * CHANCE)
+    return 1.0
