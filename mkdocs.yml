@@ -5,6 +5,7 @@ theme: readthedocs
 nav:
   - Choosing an estimator: index.md
   - Raw tables: tables.md
+  - How columns are read: columns.md
   - Single learners: learners.md
   - Averaging and bagging: committees.md
   - Boosting: boosting.md
