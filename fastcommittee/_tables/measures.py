@@ -26,7 +26,7 @@ _BOUND = re.compile(
 _OPEN_END = re.compile(
     r"(?<=\w) ?\+(?! ?\d)| (?:or|and) (?:more|less|over|under|above|below|older|up)$"
 )
-_TO = re.compile(r"(?<=\S)(?: ?[-~] ?| to )(?=-?\d)")
+_TO = re.compile(r"(?<=[^\s-])(?: ?[-~] ?| to )(?=-?\d)")
 _LETTER = r"(?:[^\W\d_]|[%°℃/'\"])"
 _TERM = re.compile(
     rf"(-?\d(?:[.,]?\d| (?=\d{{3}}))*) ?({_LETTER}+(?:\.? ?{_LETTER}+)?\.?)?,? ?"

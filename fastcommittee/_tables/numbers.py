@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from .._base.stored import expect_array, record
+from .._base.stored import expect, expect_array, record
 
 SOFT_CLIP = 3.0
 DAY = 86400.0
@@ -44,6 +44,7 @@ class Scale:
         """Refuse arrays from a file that do not go together."""
         n_bins = len(expect_array(self.bin_means, "bin_means", "f", None))
         expect_array(self.knots, "knots", "f", n_bins + bool(n_bins))
+        expect(self.spread > 0 or not n_bins, "a constant has bins")
 
     def encode(self, values: np.ndarray, out: np.ndarray) -> None:
         """Fill rows x parts. A missing value stands at the median."""

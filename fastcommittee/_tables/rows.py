@@ -24,8 +24,9 @@ TOTALS = "totals or means of other rows"
 _RULE = re.compile(r"(?=.*[-=_─━═—]{3})[-=_─━═—:+| ]+")
 _FENCE = re.compile(r"(?:```|~~~)\w*")
 _REMARK = re.compile(r"[ :*]|^\D+$")  # as an identifier is not
+_MEAN = re.compile(r"average|avg|mean|median|overall", re.IGNORECASE)
 _TOTAL_WORDS = (
-    r"(?:grand |sub-? ?)?total[se]?|sum|average|avg|mean|median|overall"
+    rf"(?:grand |sub-? ?)?total[se]?|sum|{_MEAN.pattern}"
     r"|gesamt|(?:zwischen|gesamt)?summe|totaal|итого|всего|[合总總小][计計]|합계"
 )
 _TOTAL = re.compile(rf"(?:{_TOTAL_WORDS}) ?:?", re.IGNORECASE)
@@ -83,6 +84,8 @@ class RowSurvey:
         if len(column.labels) - ("" in column.labels) > 1:
             self._names += _where(column, lambda label: label.casefold() == name)
         is_found = _where(column, _GROUP_TOTAL.search)
+        if is_found.any():  # a repeated "Average" is a rating
+            is_found &= (counts == 1)[column.values] | ~_where(column, _MEAN.match)
         if 3 * np.count_nonzero(is_found) <= len(is_found):
             self._total_words += is_found
         last = column.values[-1]
@@ -140,7 +143,7 @@ class RowSurvey:
             )
             is_found |= 2 * n_larger >= len(columns)
         is_found &= is_named
-        # Otherwise the word is a level like any other, as "Average" is of a rating.
+        # Otherwise the word is a level like any other, as "total loss" is of a claim.
         return is_found & (2 * is_found.sum() >= is_named.sum())
 
 

@@ -71,12 +71,6 @@ def _resemblance(sample: Sample) -> tuple[str, str] | None:
     """Say what the labels seem to be, and give one of them."""
     if len(sample) <= FEW:
         return None
-    if _end_alike(sample, _WITH_UNIT, STRAY_WORDS) or _end_alike(
-        sample, _WITH_PHRASE, 1
-    ):
-        return "numbers with a unit", next(iter(sample))
-    if _are_loose_ranges(sample):
-        return "ranges of numbers", next(iter(sample))
     tests: dict[str, Callable[[str], object]] = {
         "dates or times": _TIME_LIKE.search,
         "numbers with units or bounds": _is_amount_like,
@@ -85,6 +79,12 @@ def _resemblance(sample: Sample) -> tuple[str, str] | None:
         alike = [one for one in sample if len(one) <= LONGEST and test(narrow(one))]
         if len(alike) > FEW and 2 * len(alike) >= len(sample):
             return name, alike[0]
+    if _end_alike(sample, _WITH_UNIT, STRAY_WORDS) or _end_alike(
+        sample, _WITH_PHRASE, 1
+    ):
+        return "numbers with a unit", next(iter(sample))
+    if _are_loose_ranges(sample):
+        return "ranges of numbers", next(iter(sample))
     return None
 
 

@@ -272,7 +272,8 @@ def test_thirty_rows_and_a_class_of_one(rng):
 
 def test_a_table_that_says_nothing_gives_the_shares_of_the_classes():
     X, y = [[f"id{i}", 1] for i in range(100)], np.arange(100) < 25
-    model = CommitteeClassifier(5, random_state=0).fit(X, y)
+    with pytest.warns(UserWarning, match="No column is left"):
+        model = CommitteeClassifier(5, random_state=0).fit(X, y)
     np.testing.assert_allclose(model.predict_proba(X[:1]), [[0.75, 0.25]], atol=0.03)
 
 

@@ -410,7 +410,10 @@ def test_quantities_are_not_taken_for_identifiers_nor_labels_for_numbers(values,
 
 
 def test_measurements_are_never_dropped_in_silence():
-    assert_reads_as([f"{i} kg" for i in range(30)], list(range(30)))
+    weights, numbers = [f"{i} kg" for i in range(30)], list(range(30))
+    np.testing.assert_array_equal(
+        predicted(weights, weights), predicted(numbers, numbers)
+    )
     text = [f"{i}.5" for i in range(20)] + [f"<{i}" for i in range(9)]
     with pytest.warns(UserWarning, match="Column 'c' .*numbers"):
         TableEncoder().fit(frame(text))
