@@ -29,10 +29,17 @@ def _to_version_2(name: str, state: State) -> None:
     if name == "CommitteeRegressor" and "_centre_" in state:
         state["_n_targets_"] = len(state["_centre_"])
         state["_is_non_negative_"] = np.zeros(state["_n_targets_"], bool)
+        state["_spellings_"] = []
     if name == "CommitteeClassifier" and "_calibration_" in state:
         state["_conformity_scores_"] = None
     if name.startswith("Committee") and "encoder_" in state:
         state |= {"_date_ranges_": {}, "_report_": None}
+    if name == "Quantity":
+        state["is_strict"] = True
+    if name == "Spelling":
+        form = state.pop("date_format")
+        state.update(date_formats=[form] if form else [], only_format=form)
+        state.update(has_year=None, measure=None, is_converted=False, is_basic=True)
     if name == "Mixture":
         log_stds, none = state.pop("log_stds"), np.zeros((len(state["layers"][0]), 0))
         state["family_name"] = "softmax" if log_stds is None else "gaussian"
