@@ -10,6 +10,7 @@ from sklearn.utils import _safe_indexing, check_consistent_length
 
 from .estimator import Estimator
 from .validation import (
+    as_output,
     check_features,
     check_groups,
     check_target,
@@ -126,6 +127,13 @@ class Supervised(Estimator, ABC):
     def _check_y(self, y: Any, name: str) -> np.ndarray:
         return check_target(self, y, name)
 
+    def _as_output(self, values: np.ndarray, X: Any) -> np.ndarray:
+        """Give predictions for X their dtype."""
+        return as_output(values, X)
+
+    def _note_training_data(self, data: TrainingData) -> None:
+        """Learn from the coded rows, or refuse them, before any training."""
+
     def _training_data(
         self,
         X: Any,
@@ -140,6 +148,7 @@ class Supervised(Estimator, ABC):
         data = self._checked(X, y, sample_weight, groups)
         self._learn_targets(data.y)
         data = self._coded(data, "y")
+        self._note_training_data(data)
         if X_val is None and y_val is None and sample_weight_val is None:
             return data
         if X_val is None or y_val is None:

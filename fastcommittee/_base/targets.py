@@ -12,7 +12,7 @@ from sklearn.utils.multiclass import (
 )
 
 from .data import Supervised, TrainingData
-from .stored import expect, expect_array, expect_count
+from .stored import Sometimes, expect, expect_array, expect_count
 from .validation import check_weights
 
 
@@ -72,6 +72,7 @@ class NumberTargets(RegressorMixin, Supervised):
 
     _is_multi_output: ClassVar[bool] = True
     _n_targets_: int
+    _needs_float64_: Sometimes[bool]
 
     def _learn_targets(self, y: np.ndarray) -> None:
         if not hasattr(self, "_n_targets_"):
@@ -93,6 +94,16 @@ class NumberTargets(RegressorMixin, Supervised):
     def _adopt_targets(self, data: TrainingData) -> None:
         self._learn_targets(data.y)
 
+    def _note_training_data(self, data: TrainingData) -> None:
+        if not fits_float32(data.y if data.weights is None else data.y[data.present]):
+            self._needs_float64_ = True
+
+    def _as_output(self, values: np.ndarray, X: Any) -> np.ndarray:
+        """Follow a float32 X only if that does not round the targets away."""
+        return super()._as_output(
+            values, None if hasattr(self, "_needs_float64_") else X
+        )
+
     def _numbers(self, outputs: np.ndarray) -> np.ndarray:
         """Return the predictions among outputs (... x units), shaped as y was."""
         n_targets = self._n_targets_
@@ -106,6 +117,13 @@ class NumberTargets(RegressorMixin, Supervised):
         tags = super().__sklearn_tags__()
         tags.target_tags.multi_output = self._is_multi_output
         return tags
+
+
+def fits_float32(y: np.ndarray) -> bool:
+    """Tell whether float32 keeps the targets' units, and five digits of their spread."""
+    with np.errstate(over="ignore"):
+        errors = np.abs(y - y.astype(np.float32)).max(axis=0)
+    return bool((errors < 0.5).all() and (errors <= 1e-5 * y.std(axis=0)).all())
 
 
 def check_labels(y: np.ndarray, name: str = "y") -> None:

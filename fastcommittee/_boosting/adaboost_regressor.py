@@ -15,7 +15,7 @@ from .._base.estimator import documented
 from .._base.members import Members, Round, Trainer
 from .._base.plan import Member
 from .._base.targets import NumberTargets
-from .._base.validation import as_output, row_blocks
+from .._base.validation import row_blocks
 from .adaboost import ATTRIBUTES, PARAMETERS, BaseAdaBoost, Votes
 
 # Each takes the absolute errors as shares of the largest.
@@ -146,7 +146,7 @@ class AdaBoostRegressor(NumberTargets, BaseAdaBoost):
         for rows in row_blocks(len(medians), min(len(members), 256)):
             answers = members.each(partial(_prediction, members), readable[rows])
             medians[rows] = weighted_median(np.column_stack(list(answers)), votes)
-        return as_output(medians, X)
+        return self._as_output(medians, X)
 
     def staged_predict(self, X: Any) -> Iterator[np.ndarray]:
         """Yield what `predict` would be after each round.
@@ -163,7 +163,7 @@ class AdaBoostRegressor(NumberTargets, BaseAdaBoost):
         """
         X = self._fitted_rows(X)
         for medians in self._stages(X, self._votes()):
-            yield as_output(medians, X)
+            yield self._as_output(medians, X)
 
 
 def _prediction(members: Members, index: int, X: Any) -> np.ndarray:

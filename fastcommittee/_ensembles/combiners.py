@@ -148,8 +148,8 @@ class NumberCombiner(NumberTargets, StaticCommittee):
         members, X = self._members_and_rows(X)
         params = self._routed("predict", params)
         if self._combine == "best":
-            return as_output(members.answer(self._best_index(), X, **params), X)
-        return as_output(members.mean(X, **params), X)
+            return self._as_output(members.answer(self._best_index(), X, **params), X)
+        return self._as_output(members.mean(X, **params), X)
 
     def disagreement(self, X: Any) -> np.ndarray:
         """Measure how much the members differ on each row.
@@ -166,7 +166,7 @@ class NumberCombiner(NumberTargets, StaticCommittee):
             the root of the mean of their variances.
         """
         members, X = self._members_and_rows(X)
-        return as_output(spread(members.each(members.answer, X)), X)
+        return self._as_output(spread(members.each(members.answer, X)), X)
 
     def __sklearn_tags__(self) -> Tags:
         tags, member = super().__sklearn_tags__(), self._member()

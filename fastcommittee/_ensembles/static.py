@@ -17,7 +17,7 @@ from .._base.data import TrainingData
 from .._base.estimator import fitting
 from .._base.members import Members, Trainer
 from .._base.stored import Sometimes, expect_count
-from .._base.validation import as_output, check_table
+from .._base.validation import check_table
 from .adapter import routing_is_on
 from .committee import Committee, MemberSequence
 from .families import family_of, fitted_members, make_trainer
@@ -163,7 +163,7 @@ class StaticCommittee(MemberSequence, Committee):
             without probabilities gives 1 to the class that it predicts.
         """
         members, X = self._members_and_rows(X)
-        return as_output(members.stack(X), X)
+        return self._as_output(members.stack(X), X)
 
     def _routed(self, method: str, params: dict[str, Any]) -> dict[str, Any]:
         """Return the part of ``params`` that goes to the members."""

@@ -10,7 +10,6 @@ from .._base import constraints as allow
 from .._base.arguments import check_range
 from .._base.estimator import documented, fitting
 from .._base.targets import NumberTargets
-from .._base.validation import as_output
 from . import docs
 from .base import BaseMixture, takes_batches
 from .family import NumberFamily, Spread, total
@@ -158,7 +157,7 @@ class MixtureOfExpertsRegressor(NumberTargets, BaseMixture):
         mean = self._as_targets(values[:, 0], X)
         if not return_std:
             return mean
-        return mean, as_output(
+        return mean, self._as_output(
             self._numbers(values[:, 1] * self._units_.targets.scales), X
         )
 
@@ -242,7 +241,7 @@ class MixtureOfExpertsRegressor(NumberTargets, BaseMixture):
     def _as_targets(self, values: np.ndarray, X: np.ndarray) -> np.ndarray:
         """Return standardised values (... x outputs) in the units and shape of y."""
         centres, scales = self._units_.targets.centres, self._units_.targets.scales
-        return as_output(self._numbers(values * scales + centres), X)
+        return self._as_output(self._numbers(values * scales + centres), X)
 
     def _spread(self) -> Spread:
         floor = float(np.log(max(self.min_std, LEAST_MIN_STD)))

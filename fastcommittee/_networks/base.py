@@ -19,6 +19,7 @@ from .._base.plan import Member
 from .._base.stored import Sometimes, expect, expect_array
 from .._base.targets import ClassTargets, NumberTargets, class_weights, loss_weights
 from .._base.validation import check_features
+from .._base.warning import warn
 from .._core.data import Targets
 from .examples import Examples, inputs_like, training_inputs
 from .grouping import Task
@@ -248,7 +249,22 @@ class NumberOutputs(NumberTargets, NetworkEstimator):
 
     def _output_targets(self, y: np.ndarray, name: str) -> Targets:
         check_range(y, name)
+        if name == "y":
+            _warn_if_unresolved(y)
         return Targets(np.ascontiguousarray(y.reshape(len(y), -1), np.float32))
 
     def _answers(self, outputs: np.ndarray) -> np.ndarray:
         return self._numbers(outputs)
+
+
+def _warn_if_unresolved(y: np.ndarray) -> None:
+    """Say so if the steps of float32 are coarse beside the spread of a target."""
+    size, spread = np.abs(y).max(axis=0), np.ptp(y, axis=0)
+    steps = np.spacing(size.astype(np.float32))
+    # Less than this spread is the rounding of a constant.
+    if ((spread > 1e-13 * size) & (spread < 100 * steps)).any():
+        warn(
+            f"y varies too little for its size ({size.max():.3g}) to be resolved in "
+            "float32, in which a network computes. Standardise y, or use "
+            "CommitteeRegressor, which does."
+        )

@@ -18,7 +18,6 @@ from .._base.data import Supervised, TrainingData
 from .._base.estimator import fitting, member_seeds
 from .._base.folds import Split, given_folds, make_folds, restrict
 from .._base.stored import expect, expect_members
-from .._base.validation import as_output
 from .._networks.members import NetworkMembers, NetworkTrainer
 from .._networks.settings import Layers
 from .._tables.encoder import (
@@ -295,7 +294,7 @@ class ReadyCommittee(Supervised):
             Numbers, or probabilities as they are before calibration.
         """
         answers = [self._answers(outputs) for _, outputs in self._blocks(X)]
-        return as_output(np.concatenate(answers, axis=1), X)
+        return self._as_output(np.concatenate(answers, axis=1), X)
 
     def _check_stored(self) -> None:
         super()._check_stored()

@@ -15,7 +15,6 @@ from .._base.data import TrainingData, take_rows
 from .._base.estimator import documented
 from .._base.stored import expect_array
 from .._base.targets import NumberTargets
-from .._base.validation import as_output
 from .._ensembles.disagreement import spread
 from .._networks.members import NetworkTrainer
 from .._networks.mlp_regressor import MLPRegressor
@@ -191,10 +190,10 @@ class CommitteeRegressor(NumberTargets, ReadyCommittee):
         """
         if not return_std:
             means = [outputs.mean(axis=0) for _, outputs in self._blocks(X)]
-            return as_output(self._answers(np.concatenate(means)), X)
+            return self._as_output(self._answers(np.concatenate(means)), X)
         mean, std = self._normal(X)
         std = _flat(std * self._scale_)
-        return as_output(self._answers(mean), X), as_output(std, X)
+        return self._as_output(self._answers(mean), X), self._as_output(std, X)
 
     def predict_interval(
         self, X: Any, coverage: float = 0.9
@@ -226,7 +225,9 @@ class CommitteeRegressor(NumberTargets, ReadyCommittee):
                 f"coverage={coverage}, so the intervals are endless. Lower the coverage.",
                 stacklevel=2,
             )
-        low, high = (as_output(self._answers(mean + end * size), X) for end in bounds)
+        low, high = (
+            self._as_output(self._answers(mean + end * size), X) for end in bounds
+        )
         return low, high
 
     def log_likelihood(self, X: Any, y: Any) -> np.ndarray:
@@ -249,7 +250,7 @@ class CommitteeRegressor(NumberTargets, ReadyCommittee):
         check_consistent_length(mean, y)
         z = (self._standard(y) - mean) / std
         logs = -(z**2 + np.log(2 * np.pi)) / 2 - np.log(std * self._scale_)
-        return as_output(logs.sum(axis=1), X)
+        return self._as_output(logs.sum(axis=1), X)
 
     def disagreement(self, X: Any) -> np.ndarray:
         """Measure how much the members differ on each row.
@@ -266,7 +267,7 @@ class CommitteeRegressor(NumberTargets, ReadyCommittee):
             the root of the mean of their variances.
         """
         blocks = [spread(outputs * self._scale_) for _, outputs in self._blocks(X)]
-        return as_output(np.concatenate(blocks), X)
+        return self._as_output(np.concatenate(blocks), X)
 
 
 def _flat(values: np.ndarray) -> np.ndarray:
