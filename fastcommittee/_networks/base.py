@@ -174,13 +174,15 @@ class NetworkEstimator(Supervised):
         twin.n_features_in_ = len(layers[0][0])
         return twin
 
-    def _outputs(self, X: Any, **options: Any) -> tuple[np.ndarray, Any]:
+    def _outputs(
+        self, X: Any, run: Any = network_outputs, **options: Any
+    ) -> tuple[np.ndarray, Any]:
         """Return rows x units in float64, and X as checked."""
         if not self.__sklearn_is_fitted__():
             check_is_fitted(self)
         X = check_features(self, X)
         network = self._architecture(), [self._layers()]
-        return network_outputs(*network, X, n_jobs="blas", **options)[0], X
+        return run(*network, X, n_jobs="blas", **options)[0], X
 
     def _check_stored(self) -> None:
         super()._check_stored()

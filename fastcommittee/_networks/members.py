@@ -17,7 +17,7 @@ from .._base.plan import Member, Selection
 from .._base.targets import one_hot
 from .._base.validation import check_features
 from .grouping import Task, make_tasks
-from .outputs import network_outputs
+from .outputs import answer_outputs, network_outputs
 from .results import Trained, warn_of_trouble
 from .settings import Layers, Settings
 from .training import train_tasks
@@ -36,12 +36,12 @@ class NetworkMembers(NumericMembers):
         """Return each member's weights, without copying them."""
         return [member._layers() for member in self.estimators]
 
-    def outputs(self, layers: Sequence[Layers], X: Any) -> np.ndarray:
+    def outputs(
+        self, layers: Sequence[Layers], X: Any, run: Any = network_outputs
+    ) -> np.ndarray:
         """Return members x rows x units, for weights in the shape of the members'."""
         architecture = self.estimators[0]._architecture()
-        return network_outputs(
-            architecture, layers, X, averages=False, n_jobs=self.n_jobs
-        )
+        return run(architecture, layers, X, averages=False, n_jobs=self.n_jobs)
 
     def answer(self, index: int, X: Any, **params: Any) -> np.ndarray:
         """Ask one member."""
@@ -93,7 +93,7 @@ class NetworkMembers(NumericMembers):
         first, features = self.estimators[0], self.features[which]
         if features[0] is not None and not isinstance(X, np.ndarray):
             X, features = X[:, features[0]], [None]  # sparse rows go a member at a time
-        outputs = network_outputs(
+        outputs = answer_outputs(
             first._architecture(),
             [member._layers() for member in self.estimators[which]],
             X,

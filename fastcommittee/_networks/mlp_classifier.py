@@ -16,7 +16,7 @@ from .._core.data import Targets
 from . import mlp_docs
 from .base import ClassOutputs, has_epochs
 from .mlp import BaseMLP
-from .outputs import class_probabilities
+from .outputs import answer_outputs, class_probabilities
 from .results import Resume
 
 TEXTBOOK: dict[str, Any] = {
@@ -197,7 +197,9 @@ class MLPClassifier(ClassOutputs, BaseMLP):
         probabilities : ndarray of shape (n_samples, n_classes)
             The outputs, normalised to sum to 1 unless the model is multilabel.
         """
-        outputs, X = self._outputs(X, normalises=self._has_exclusive_outputs())
+        outputs, X = self._outputs(
+            X, answer_outputs, normalises=self._has_exclusive_outputs()
+        )
         return as_output(self._answers(outputs), X)
 
     def predict_log_proba(self, X: Any) -> np.ndarray:

@@ -10,6 +10,9 @@ from .._core.data import Inputs
 from .._core.prediction import Predictor
 from .settings import Architecture, Layers
 
+# Below this, 1 - p in float32 has fewer than four digits left.
+LEAST_COMPLEMENT = 2.0**-10
+
 
 def network_outputs(
     architecture: Architecture,
@@ -51,10 +54,30 @@ def network_outputs(
     return out
 
 
+def answer_outputs(
+    architecture: Architecture, members: Sequence[Layers], X: Any, **options: Any
+) -> np.ndarray:
+    """Return `network_outputs`, with a single logistic output p as the pair 1 - p, p.
+
+    Where 1 - p cancels, it is the output of the network with its last layer negated.
+    """
+    outputs = network_outputs(architecture, members, X, **options)
+    if (architecture.sizes[-1], architecture.output) != (1, "logistic"):
+        return outputs
+    first = 1 - outputs
+    is_small = first < LEAST_COMPLEMENT
+    if len(rows := np.flatnonzero(is_small.any(axis=(0, 2)))):
+        negated = [([*w[:-1], -w[-1]], [*b[:-1], -b[-1]]) for w, b in members]
+        exact = network_outputs(architecture, negated, X[rows], **options)
+        first[:, rows] = np.where(is_small[:, rows], exact, first[:, rows])
+        np.subtract(1, first, out=outputs, where=is_small)
+    return np.concatenate([first, outputs], axis=-1)
+
+
 def class_probabilities(outputs: np.ndarray, n_classes: int) -> np.ndarray:
     """Give a single output (... x 1), for the second class, a column for each class."""
+    if n_classes == 1:
+        return np.ones_like(outputs[..., :1])
     if outputs.shape[-1] > 1:
         return outputs
-    if n_classes == 1:
-        return np.ones_like(outputs)
     return np.concatenate([1 - outputs, outputs], axis=-1)

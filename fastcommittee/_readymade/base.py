@@ -19,6 +19,7 @@ from .._base.estimator import fitting, member_seeds
 from .._base.folds import Split, given_folds, make_folds, restrict
 from .._base.stored import expect, expect_members
 from .._networks.members import NetworkMembers, NetworkTrainer
+from .._networks.outputs import answer_outputs
 from .._networks.settings import Layers
 from .._tables.encoder import (
     CATEGORICAL_FEATURES,
@@ -278,7 +279,7 @@ class ReadyCommittee(Supervised):
         layers = self._layers()
         parsed = encoding.read(Table(X), type(self).__name__)
         for inputs in encoding.blocks(parsed, row_size(layers)):
-            yield inputs, members.outputs(layers, inputs)
+            yield inputs, members.outputs(layers, inputs, answer_outputs)
 
     def predict_members(self, X: Any) -> np.ndarray:
         """Return each member's own answer.

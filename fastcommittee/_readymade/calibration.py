@@ -8,7 +8,7 @@ from scipy.special import log_softmax, softmax
 
 from .._base.stored import record
 
-SMALLEST = 1e-7  # float32 cannot tell 1 - p from 1 below this
+SMALLEST = 1e-7  # so that one confident mistake cannot steer the calibration
 # Normal priors about "no change", so that a few rows cannot move it far.
 LOG_POWER_DEVIATION = 0.3
 OFFSET_DEVIATION = 0.1
