@@ -189,7 +189,11 @@ class NetworkEstimator(Supervised):
         (coefs, intercepts), saved = self._layers(), self._checkpoint_
         shapes: list[Any] = self._architecture().network(self.n_features_in_).shapes
         shapes = [*shapes, *((n_units,) for _, n_units in shapes)]
-        for arrays in [[*coefs, *intercepts], *(saved.moments if saved else [])]:
+        # Adam's squared gradients may have overflowed while the weights stayed finite.
+        moments = [
+            [one.clip(max=1) for one in own] for own in (saved.moments if saved else [])
+        ]
+        for arrays in [[*coefs, *intercepts], *moments]:
             expect(len(arrays) == len(shapes), "weights and biases differ in number")
             for array, shape in zip(arrays, shapes, strict=True):
                 expect_array(array, "an array of weights", "f", *shape)

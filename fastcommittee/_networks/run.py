@@ -276,6 +276,11 @@ class Run:
         return self.learner.state
 
     def _explosion(self) -> str | None:
+        if np.isinf(self.learner.arrays[1 : 1 + self.learner.rule.n_moments]).any():
+            return (
+                f"The squared gradients of {self.member.name} overflowed float32, so some "
+                "weights no longer learn. Standardise X (and a numeric y)."
+            )
         curve, limit = self.learner.loss_curve, EXPLOSION * max(self.start_loss, 1)
         if not curve or curve[-1] <= limit:
             return None

@@ -3,8 +3,6 @@
 import json
 import math
 import os
-import secrets
-import shutil
 import zipfile
 from pathlib import Path
 from typing import IO, Any
@@ -17,6 +15,7 @@ from .encoding import ARRAY_KINDS, FileEncoder
 from .file_decoding import FileDecoder
 from .migrations import FORMAT_VERSION, check_version
 from .names import kind_of
+from .replacing import replacing
 
 FORMAT = "fastcommittee"
 DOCUMENT = "model.json"
@@ -43,6 +42,8 @@ def save(model: Any, path: str | os.PathLike[str]) -> None:
     ValueError
         If the model holds anything foreign, such as a scikit-learn tree or a function.
         Pickle or skops can store those.
+    OSError
+        If the path is read-only, or is there but not a regular file.
     """
     if kind_of(type(model)) != "estimator":
         raise ValueError(
@@ -58,23 +59,10 @@ def save(model: Any, path: str | os.PathLike[str]) -> None:
         "records": encoder.records,
         "n_arrays": len(encoder.objects),
     }
-    target = Path(os.path.realpath(path))
-    if not target.parent.is_dir():
-        raise FileNotFoundError(
-            f"Cannot save into {str(target.parent)!r}: no such folder."
-        )
-    draft = target.with_name(f".{secrets.token_hex(8)}.tmp")
-    try:
-        with draft.open("xb") as file:
-            _write(file, document, encoder.objects)
-            file.flush()
-            os.fsync(file.fileno())
-        _read(draft)  # whatever replaces the old file is known to open
-        if target.exists():
-            shutil.copymode(target, draft)
-        draft.replace(target)
-    finally:
-        draft.unlink(missing_ok=True)
+    with replacing(path) as file:
+        _write(file, document, encoder.objects)
+        file.flush()
+        _read(file, "Cannot save the model, since it would not load")
 
 
 def load(path: str | os.PathLike[str]) -> Any:
@@ -104,7 +92,8 @@ def load(path: str | os.PathLike[str]) -> Any:
     ...     fc.load(f"{folder}/switch.fcm").predict([[1]]).tolist()
     ['on']
     """
-    return _read(Path(path), f"Cannot load {os.fspath(path)!r}")
+    with Path(path).open("rb") as file:
+        return _read(file, f"Cannot load {os.fspath(path)!r}")
 
 
 def _write(file: IO[bytes], document: dict[str, Any], arrays: list[np.ndarray]) -> None:
@@ -117,21 +106,16 @@ def _write(file: IO[bytes], document: dict[str, Any], arrays: list[np.ndarray]) 
                 npy.write_array(entry, array, version=(1, 0), allow_pickle=False)
 
 
-def _read(
-    path: Path, failure: str = "Cannot save the model, since it would not load"
-) -> Any:
-    with path.open("rb") as file:
-        try:
-            with zipfile.ZipFile(file) as archive:
-                _check_sizes(archive, os.fstat(file.fileno()).st_size)
-                return _read_model(archive)
-        except MemoryError:
-            raise
-        except Exception as error:  # damage shows itself as any error at all
-            cause = (
-                error if type(error) is ValueError else f"it is damaged ({error!r})."
-            )
-            raise ValueError(f"{failure}: {cause}") from error
+def _read(file: IO[bytes], failure: str) -> Any:
+    try:
+        with zipfile.ZipFile(file) as archive:
+            _check_sizes(archive, os.fstat(file.fileno()).st_size)
+            return _read_model(archive)
+    except MemoryError:
+        raise
+    except Exception as error:  # damage shows itself as any error at all
+        cause = error if type(error) is ValueError else f"it is damaged ({error!r})."
+        raise ValueError(f"{failure}: {cause}") from error
 
 
 def _check_sizes(archive: zipfile.ZipFile, file_bytes: int) -> None:
