@@ -9,6 +9,7 @@ import numpy as np
 from sklearn.utils import _safe_indexing, check_consistent_length
 
 from .estimator import Estimator
+from .frames import warn_if_reordered
 from .validation import (
     as_output,
     check_features,
@@ -163,6 +164,8 @@ class Supervised(Estimator, ABC):
     def _checked(
         self, X: Any, y: Any, weights: Any = None, groups: Any = None, suffix: str = ""
     ) -> TrainingData:
+        by_row = {"X": X, "y": y, "sample_weight": weights, "groups": groups}
+        warn_if_reordered(**{name + suffix: one for name, one in by_row.items()})
         y = self._check_y(y, f"y{suffix}")
         X = self._check_X(X, reset=not hasattr(self, "n_features_in_"))
         check_consistent_length(X, y)

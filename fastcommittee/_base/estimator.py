@@ -31,6 +31,7 @@ class Estimator(BaseEstimator):
 
     n_features_in_: int
     feature_names_in_: Sometimes[np.ndarray]
+    _integer_names_: Sometimes[np.ndarray]
 
     def _keep_parameters(self, arguments: dict[str, Any]) -> None:
         """Store a constructor's ``locals()``, untouched, as scikit-learn requires."""

@@ -11,6 +11,7 @@ from sklearn.utils import (
 from sklearn.utils.validation import validate_data
 
 from .arguments import check_range, refuse_masked
+from .frames import check_integer_names
 
 MAX_ROWS = 2**31 - 1
 
@@ -33,6 +34,7 @@ def check_features(estimator: Any, X: Any, *, reset: bool = False) -> Any:
         and not hasattr(estimator, "feature_names_in_")
     ):
         refuse_masked(X=X)
+        check_integer_names(estimator, X, reset)
         X = validate_data(estimator, _sound(X), reset=reset, **_NUMBERS)
     _check_values(X)
     return X
@@ -52,6 +54,7 @@ def check_table(estimator: Any, X: Any, *, reset: bool, as_given: bool = False) 
     data frame or list that it was.
     """
     refuse_masked(X=X)
+    check_integer_names(estimator, X, reset)
     if as_given and (
         isinstance(X, list) or hasattr(X, "columns") or hasattr(X, "iloc")
     ):

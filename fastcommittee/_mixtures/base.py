@@ -15,6 +15,7 @@ from sklearn.utils import check_array
 from .._base import constraints as allow
 from .._base.data import TrainingData
 from .._base.estimator import fitting, member_seeds, own_seed
+from .._base.frames import find_columns, warn_if_reordered
 from .._base.parallel import Progress
 from .._base.stored import expect_array
 from .._base.validation import mean_weight
@@ -26,7 +27,7 @@ from .gradient import Gradient, Momentum, network_rows
 from .model import FAMILIES, Mixture
 from .problem import Problem
 from .restarts import Restart, run_restarts
-from .rows import Rows, Scaling, Units, find_columns, varies
+from .rows import Rows, Scaling, Units, varies
 from .starts import draw_start
 
 MAX_PARAMETERS = 2**26
@@ -167,6 +168,7 @@ class BaseMixture(FittedMixture):
                 "Lower n_experts."
             )
         if init_posteriors is not None:
+            warn_if_reordered(X=X, init_posteriors=init_posteriors)
             posteriors = check_posteriors(init_posteriors, data, n_leaves)
             problem = replace(problem, posteriors=posteriors)
         if data.validation is not None:
@@ -236,10 +238,19 @@ class BaseMixture(FittedMixture):
 
     def _columns(self) -> tuple[np.ndarray, np.ndarray]:
         """Return the columns of the gates and those of the experts."""
-        known = self.n_features_in_, getattr(self, "feature_names_in_", None)
-        gates = find_columns(self.gate_features, *known, "gate_features")
-        experts = find_columns(self.expert_features, *known, "expert_features")
+        gates, experts = map(self._chosen_columns, ["gate_features", "expert_features"])
         return gates[:0] if self.gate == "constant" else gates, experts
+
+    def _chosen_columns(self, parameter: str) -> np.ndarray:
+        if (chosen := getattr(self, parameter)) is None:
+            return np.arange(self.n_features_in_)
+        names = getattr(
+            self, "feature_names_in_", getattr(self, "_integer_names_", None)
+        )
+        found = find_columns(chosen, self.n_features_in_, names, parameter)
+        if len(set(found)) < len(found):
+            raise ValueError(f"{parameter} lists a column twice: {chosen}.")
+        return np.array(found, np.intp)
 
     def _blank(self) -> Mixture:
         """Lay out the mixture that the parameters ask for."""

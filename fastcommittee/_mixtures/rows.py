@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from numbers import Integral
 from typing import Any, Self
 
 import numpy as np
@@ -156,39 +155,3 @@ class Units:
         """Turn weights (... x inputs) into coefficients and intercepts on raw columns."""
         coef = weights[..., 1:] / self.inputs.scales[columns]
         return coef, weights[..., 0] - coef @ self.inputs.centres[columns]
-
-
-def find_columns(chosen: Any, n_columns: int, names: Any, parameter: str) -> np.ndarray:
-    """Return the positions of columns given by name, by position or by a mask."""
-    if chosen is None:
-        return np.arange(n_columns)
-    chosen = [chosen] if isinstance(chosen, str | Integral) else list(chosen)
-    if chosen and all(isinstance(item, bool | np.bool_) for item in chosen):
-        if len(chosen) != n_columns:
-            raise ValueError(
-                f"{parameter} is a mask of {len(chosen)} values, but X has "
-                f"{n_columns} columns."
-            )
-        return np.flatnonzero(chosen)
-    places = {} if names is None else {name: i for i, name in enumerate(names)}
-    found = [_find_column(item, n_columns, places, parameter) for item in chosen]
-    if len(set(found)) < len(found):
-        raise ValueError(f"{parameter} lists a column twice: {chosen}.")
-    return np.array(found, np.intp)
-
-
-def _find_column(
-    item: Any, n_columns: int, places: dict[str, int], parameter: str
-) -> int:
-    if isinstance(item, str):
-        if item not in places:
-            known = f"its columns are {list(places)}" if places else "it has no names"
-            raise ValueError(f"{parameter} names {item!r}, which X lacks: {known}.")
-        return places[item]
-    if isinstance(item, bool) or not isinstance(item, Integral):
-        raise ValueError(f"{parameter} must hold names or positions, got {item!r}.")
-    if not -n_columns <= int(item) < n_columns:
-        raise ValueError(
-            f"{parameter} holds the position {item}, but X has {n_columns} columns."
-        )
-    return int(item) % n_columns

@@ -17,6 +17,7 @@ from .._base.arguments import refuse_masked
 from .._base.data import Supervised, TrainingData
 from .._base.estimator import fitting, member_seeds
 from .._base.folds import Split, given_folds, make_folds, restrict
+from .._base.frames import warn_if_reordered
 from .._base.stored import expect, expect_members
 from .._networks.members import NetworkMembers, NetworkTrainer
 from .._networks.outputs import answer_outputs
@@ -164,6 +165,7 @@ class ReadyCommittee(Supervised):
         """
         deadline = time.monotonic() + (self.max_time or math.inf)
         self._forget()
+        warn_if_reordered(X=X, groups=groups)
         groups = _group_codes(groups)
         data = self._training_data(
             X, y, sample_weight, X_val, y_val, sample_weight_val, groups

@@ -11,6 +11,7 @@ from sklearn.utils.validation import check_is_fitted
 from .._base import constraints as allow
 from .._base.data import TrainingData
 from .._base.estimator import Estimator, fitting
+from .._base.frames import warn_if_reordered
 from .._base.stored import expect
 from .encoding import Encoding, Parsed
 from .learning import cross_fitted, learn_encoding, with_means, with_steps
@@ -174,6 +175,7 @@ class TableEncoder(TransformerMixin, Estimator):
     def _fit(self, X: Any, y: Any) -> tuple[Parsed, TrainingData | None]:
         """Return the table as it was read, and its targets if they were of use."""
         self._forget()
+        warn_if_reordered(X=X, y=y)
         parsed = self._learn(Table(X))
         if y is None or not self._encoding_.many_levelled:
             return parsed, None

@@ -3,11 +3,9 @@
 import warnings
 from collections import Counter
 from collections.abc import Sequence
-from numbers import Integral
 from typing import Any
 
-import numpy as np
-
+from .._base.frames import find_columns
 from .reading import Table, folded
 
 
@@ -56,22 +54,5 @@ def declared_columns(chosen: Any, table: Table) -> set[int]:
     """Return the places of the columns that ``categorical_features`` names."""
     if chosen is None or isinstance(chosen, str):
         return set()
-    chosen = list(chosen)
-    if chosen and all(isinstance(one, bool | np.bool_) for one in chosen):
-        if len(chosen) != table.n_columns:
-            raise ValueError(
-                f"categorical_features is a mask of {len(chosen)} columns, but X has "
-                f"{table.n_columns}."
-            )
-        return set(np.flatnonzero(chosen).tolist())
-    places: dict[Any, int] = {
-        name: place for place, name in enumerate(table.names or ())
-    }
-    places |= {place: place for place in range(table.n_columns)}
-    if unknown := [
-        one
-        for one in chosen
-        if not isinstance(one, str | Integral) or one not in places
-    ]:
-        raise ValueError(f"categorical_features names columns that X lacks: {unknown}.")
-    return {places[one] for one in chosen}
+    known = table.n_columns, table.names
+    return set(find_columns(chosen, *known, "categorical_features", from_end=False))
