@@ -8,6 +8,7 @@ from sklearn import get_config
 from sklearn.base import clone, is_classifier
 from sklearn.dummy import DummyClassifier
 from sklearn.pipeline import Pipeline
+from sklearn.tree import DecisionTreeRegressor, ExtraTreeRegressor
 from sklearn.utils import get_tags
 from sklearn.utils.metadata_routing import MetadataRouter, get_routing_for_object
 from sklearn.utils.validation import has_fit_parameter
@@ -61,7 +62,11 @@ class Adapter(Trainer):
         unfitted = seeded(self.estimator, member.seed)
         # BLAS rounds differently on more threads, and workers get fewer than one job does.
         with blas_libraries().limit(limits=1):
-            fitted = self._fit_or_constant(unfitted, X, y, params)
+            if (offset := _tree_offset(unfitted, y)) is None:
+                fitted = self._fit_or_constant(unfitted, X, y, params)
+            else:
+                fitted = unfitted.fit(X, y - offset, **params)
+                fitted.tree_.value[..., 0] += offset
         progress.advance(1)
         return fitted
 
@@ -151,6 +156,18 @@ def class_weight_dicts(estimator: Any) -> dict[str, Mapping[Any, float]]:
         for name, value in estimator.get_params().items()
         if name.split("__")[-1] == "class_weight" and isinstance(value, Mapping)
     }
+
+
+def _tree_offset(estimator: Any, y: np.ndarray) -> np.ndarray | None:
+    """Return the mean of targets so far from 0 that a tree must be grown without it.
+
+    scikit-learn's trees take a variance as E[y²] - E[y]², which then cancels.
+    """
+    is_tree = type(estimator) in (DecisionTreeRegressor, ExtraTreeRegressor)
+    if not is_tree or estimator.criterion == "poisson":
+        return None
+    mean, spread = y.mean(axis=0), np.ptp(y, axis=0)
+    return mean if ((spread > 0) & (np.abs(mean) > 1e4 * spread)).any() else None
 
 
 def _copies_as_groups(estimator: Any, rows: np.ndarray) -> dict[str, Any]:
