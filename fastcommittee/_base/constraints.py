@@ -1,6 +1,7 @@
 """What each estimator parameter may be, and the error for anything else."""
 
 import math
+import sys
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from numbers import Integral, Real
@@ -31,7 +32,12 @@ class Constraint:
     def check(self, value: Any, name: str) -> None:
         """Raise an error that names the parameter unless the value is allowed."""
         if not self.holds(value):
-            raise ParameterError(f"{name} must be {self.description}, got {value!r}.")
+            got = "an integer too large for a float" if _is_vast(value) else repr(value)
+            raise ParameterError(f"{name} must be {self.description}, got {got}.")
+
+
+def _is_vast(value: Any) -> bool:
+    return isinstance(value, int) and abs(value) > sys.float_info.max
 
 
 def one_of(*choices: str | float | None) -> Constraint:
@@ -46,7 +52,9 @@ def one_of(*choices: str | float | None) -> Constraint:
 def integer(low: int, high: int = 2**62) -> Constraint:
     """Allow the whole numbers from ``low`` to ``high``."""
     return Constraint(
-        f"an integer >= {low}" if high == 2**62 else f"an integer from {low} to {high}",
+        f"an integer >= {low} and <= 2**62"
+        if high == 2**62
+        else f"an integer from {low} to {high}",
         lambda value: isinstance(value, Integral) and low <= int(value) <= high,
     )
 
@@ -55,10 +63,14 @@ def number(low: float, high: float = math.inf, ends: str = "[)") -> Constraint:
     """Allow the numbers of an interval, with ``ends`` written as in mathematics."""
 
     def holds(value: Any) -> bool:
-        return isinstance(value, Real) and (
-            low < float(value) < high
-            or (ends[0] == "[" and value == low)
-            or (ends[1] == "]" and value == high)
+        return (
+            isinstance(value, Real)
+            and not _is_vast(value)
+            and (
+                low < float(value) < high
+                or (ends[0] == "[" and value == low)
+                or (ends[1] == "]" and value == high)
+            )
         )
 
     return Constraint(f"a number in {ends[0]}{low}, {high}{ends[1]}", holds)
@@ -91,7 +103,8 @@ VERBOSE = integer(0) | BOOLEAN
 PATIENCE = integer(1) | one_of(math.inf)
 N_MEMBERS = integer(1, MAX_MEMBERS)
 N_JOBS = NONE | Constraint(
-    "an integer other than 0", lambda value: isinstance(value, Integral) and value != 0
+    f"an integer other than 0, from {-MAX_MEMBERS} to {MAX_MEMBERS}",
+    lambda value: isinstance(value, Integral) and 0 < abs(int(value)) <= MAX_MEMBERS,
 )
 RANDOM_STATE = (
     NONE | integer(0, 2**32 - 1) | instance("a RandomState", np.random.RandomState)

@@ -93,11 +93,23 @@ def fitting(method: Method) -> Method:
         before = dict(vars(self))
         try:
             return method(self, *args, **kwargs)
-        except BaseException:
+        except BaseException as error:
+            if isinstance(error, MemoryError) and not isinstance(error, ValueError):
+                error.add_note(_likely_cause(self))
             self.__dict__ = before
             raise
 
     return cast(Method, all_or_nothing)
+
+
+def _likely_cause(estimator: Estimator) -> str:
+    """Explain a MemoryError that no check of the sizes foresaw."""
+    note = f"{type(estimator).__name__} ran out of memory."
+    if (n_classes := len(getattr(estimator, "classes_", ()))) > 100:
+        return (
+            f"{note} y has {n_classes:,} classes: if it is a quantity, use a regressor."
+        )
+    return f"{note} Use fewer or smaller members, fewer rows, or a lower n_jobs."
 
 
 def member_seeds(random_state: Any, n_members: int) -> list[int]:

@@ -12,13 +12,18 @@ from sklearn.utils.multiclass import (
 )
 
 from .data import Supervised, TrainingData
+from .memory import TooLargeError, check_memory
 from .stored import Sometimes, expect, expect_array, expect_count
 from .validation import check_weights
+
+MAX_RARE_CLASSES = 5000
 
 
 class ClassTargets(ClassifierMixin, Supervised):
     """Labels, which are coded as their places in ``classes_``."""
 
+    # How many float64 tables of rows x classes a fit holds at once.
+    _n_class_tables: ClassVar[int] = 0
     classes_: np.ndarray
 
     def _learn_targets(self, y: np.ndarray) -> None:
@@ -35,6 +40,10 @@ class ClassTargets(ClassifierMixin, Supervised):
     def _adopt_targets(self, data: TrainingData) -> None:
         assert data.classes is not None
         self.classes_ = data.classes
+
+    def _note_training_data(self, data: TrainingData) -> None:
+        if self._n_class_tables:
+            check_classes(len(self.classes_), len(data), self._n_class_tables)
 
     def _expect_one_column(self, y: np.ndarray, name: str) -> None:
         if y.ndim != 1:
@@ -117,6 +126,19 @@ class NumberTargets(RegressorMixin, Supervised):
         tags = super().__sklearn_tags__()
         tags.target_tags.multi_output = self._is_multi_output
         return tags
+
+
+def check_classes(n_classes: int, n_rows: int, n_tables: int) -> None:
+    """Refuse so many classes that tables of rows x classes are vast."""
+    what = f"{n_classes:,} classes in {n_rows:,} rows"
+    advice = "If y is a quantity, use a regressor. Otherwise merge the rare classes."
+    n_bytes = 8 * n_rows * n_classes
+    if n_classes > MAX_RARE_CLASSES and n_rows < 3 * n_classes:
+        raise TooLargeError(
+            f"y has {what}: too few rows to learn each from, and every table of "
+            f"their probabilities takes {n_bytes / 1e9:,.1f} GB of memory. {advice}"
+        )
+    check_memory(n_tables * n_bytes, what, advice)
 
 
 def fits_float32(y: np.ndarray) -> bool:

@@ -11,8 +11,10 @@ import numpy as np
 
 from .._base.data import TrainingData
 from .._base.estimator import member_seeds
+from .._base.memory import check_memory
 from .._base.plan import Member, make_plan
 from .._base.stored import Sometimes, expect, expect_indices
+from .._base.targets import check_classes
 from .._base.validation import row_blocks
 from .bags import Bag, Pool, row_pools
 from .static import StaticCommittee
@@ -80,6 +82,9 @@ class BaseBagging(StaticCommittee):
                 "bootstrap=True: without replacement a row counts at most once, however heavy.",
                 stacklevel=5,
             )
+        check_memory(8 * size, f"A bag of {size:,} rows", "Lower max_samples.")
+        if data.classes is not None:  # a tree holds the classes' shares in every node
+            check_classes(len(data.classes), len(data), 2 * self.oob_score)
         strata = data.strata if getattr(self, "stratify", False) else None
         pools = row_pools(rows, size, self.bootstrap, weights, strata)
         return Bag(pools, self._columns())

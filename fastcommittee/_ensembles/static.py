@@ -15,6 +15,7 @@ from sklearn.utils.validation import check_is_fitted
 from .._base import constraints as allow
 from .._base.data import TrainingData
 from .._base.estimator import fitting
+from .._base.frames import warn_if_reordered
 from .._base.members import Members, Trainer
 from .._base.stored import Sometimes, expect_count
 from .._base.validation import check_table
@@ -76,6 +77,7 @@ class StaticCommittee(MemberSequence, Committee):
         """
         self._start()
         self.estimator_ = self._checked_member()
+        warn_if_reordered(X=X, **fit_params)
         data = self._training_data(X, y, sample_weight, X_val, y_val, sample_weight_val)
         self._fit(data, fit_params)
         return self

@@ -16,9 +16,11 @@ from .._base import constraints as allow
 from .._base.data import TrainingData
 from .._base.estimator import fitting, member_seeds, own_seed
 from .._base.frames import find_columns, warn_if_reordered
+from .._base.memory import check_memory
 from .._base.parallel import Progress
-from .._base.stored import expect_array
+from .._base.stored import Sometimes, expect_array
 from .._base.validation import mean_weight
+from .._base.weights import check_penalty, warn_if_cancelled
 from .._core.mixture import MAX_LEAVES, Tree
 from .blas import ONE_BLAS_THREAD
 from .family import Spread
@@ -104,6 +106,7 @@ class BaseMixture(FittedMixture):
 
     _momentum_: Momentum | None
     _weight_seen_: float
+    _mean_weight_: Sometimes[float]
     best_iteration_: int | None
     validation_loss_curve_: np.ndarray | None
     objective_curve_: np.ndarray
@@ -175,13 +178,17 @@ class BaseMixture(FittedMixture):
             held_out = self._standardised(data.validation)[0]
             problem = replace(problem, validation=held_out)
         seeds = member_seeds(self.random_state, self._n_restarts(problem))
+        check_size(problem, len(seeds))
         restarts = run_restarts(problem, seeds, self.n_jobs, self.verbose)
         self._adopt(restarts, problem, unit)
         return self
 
     def _partial_fit(self, X: Any, y: Any, sample_weight: Any) -> Self:
         is_first = not self.__sklearn_is_fitted__()
-        rows, unit = self._standardised(self._training_data(X, y, sample_weight))
+        data = self._training_data(X, y, sample_weight)
+        rows, unit = self._standardised(data)
+        warn_if_cancelled(data.weights, unit, getattr(self, "_mean_weight_", None))
+        self._mean_weight_ = unit
         self._weight_seen_ = getattr(self, "_weight_seen_", 0.0) + unit * rows.n
         # These rows bear their share of the penalty, among all the rows so far.
         problem = self._problem(rows, self._weight_seen_ / rows.n, is_partial=True)
@@ -266,7 +273,8 @@ class BaseMixture(FittedMixture):
         if (size := sum(map(math.prod, [gates, *shapes]))) > MAX_PARAMETERS:
             raise ValueError(
                 f"A mixture may have {MAX_PARAMETERS:,} weights, but this one has "
-                f"{size:,}. Lower n_experts or expert_hidden_layer_sizes."
+                f"{size:,}. Lower n_experts or expert_hidden_layer_sizes, or check that y "
+                f"is meant to need {sizes[-1]:,} outputs."
             )
         logs = np.zeros(
             (tree.n_leaves, sizes[-1] * FAMILIES[self._family].has_dispersion)
@@ -276,6 +284,7 @@ class BaseMixture(FittedMixture):
 
     def _problem(self, rows: Rows, unit: float, is_partial: bool = False) -> Problem:
         """Resolve every "auto". A weight of 1 in ``rows`` stands for ``unit`` rows."""
+        check_penalty(max(self.alpha, self.gate_alpha), unit, rows.n)
         blank = self._blank()
         uses_em = not is_partial and self._chooses_em(blank)
         if self.batch_size == "auto":
@@ -349,7 +358,20 @@ class BaseMixture(FittedMixture):
         self.converged_ = best.stop_reason == "converged"
         self.solver_ = "em" if problem.uses_em else "gradient"
         self._tied_, self._weight_seen_ = problem.spread.is_tied, unit * rows.n
-        self._mixture_, self._momentum_ = best.mixture, None
+        self._mixture_, self._momentum_, self._mean_weight_ = best.mixture, None, unit
+
+
+def check_size(problem: Problem, n_restarts: int) -> None:
+    """Refuse a fit whose restarts' weights and rows' posteriors outgrow the memory."""
+    blank, n_rows = problem.blank, problem.rows.n
+    n_weights, n_leaves = sum(one.size for one in blank.layers), blank.tree.n_leaves
+    n_posteriors = n_rows * n_leaves * (3 if problem.uses_em else 1.5)
+    check_memory(
+        8 * (n_weights * (n_restarts + 3) + n_posteriors),
+        f"{n_restarts:,} start(s) of {n_leaves:,} experts with {n_weights:,} weights on "
+        f"{n_rows:,} rows",
+        "Lower n_experts, n_init or expert_hidden_layer_sizes.",
+    )
 
 
 def check_posteriors(given: Any, data: TrainingData, n_leaves: int) -> np.ndarray:

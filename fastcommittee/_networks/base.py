@@ -20,13 +20,14 @@ from .._base.stored import Sometimes, expect, expect_array
 from .._base.targets import ClassTargets, NumberTargets, class_weights, loss_weights
 from .._base.validation import check_features
 from .._base.warning import warn
+from .._base.weights import warn_if_cancelled
 from .._core.data import Targets
 from .examples import Examples, inputs_like, training_inputs
 from .grouping import Task
 from .outputs import network_outputs
 from .results import Checkpoint, History, Resume, Trained, checksum, warn_of_trouble
 from .settings import Architecture, Layers, Settings
-from .training import train_task
+from .training import check_tasks, train_task
 
 
 def has_epochs(estimator: Any) -> bool:
@@ -51,6 +52,7 @@ class NetworkEstimator(Supervised):
     n_iter_: int
     stop_reason_: str
     _checkpoint_: Checkpoint | None
+    _mean_weight_: Sometimes[float]
     loss_curve_: Sometimes[list[float]]
     validation_scores_: Sometimes[list[float] | None]
     validation_loss_curve_: Sometimes[list[float] | None]
@@ -109,6 +111,8 @@ class NetworkEstimator(Supervised):
         resume = self._resume() if self.__sklearn_is_fitted__() else None
         examples = self._examples(self._training_data(X, y, sample_weight))
         settings = self._one_epoch(self._settings(examples))
+        earlier = getattr(self, "_mean_weight_", None)
+        warn_if_cancelled(examples.weights, examples.mean_weight, earlier)
         self._train(settings, examples, resume, is_partial=True)
         return self
 
@@ -140,6 +144,8 @@ class NetworkEstimator(Supervised):
         # The same seed makes the same validation split, which has not been trained on.
         seed = own_seed(self.random_state) if saved is None else saved.seed
         task = Task(settings, [Member(seed)], is_standalone=True, resume=resume)
+        check_tasks(examples, [task])
+        self._mean_weight_ = examples.mean_weight
         with Progress(task.n_epochs, "epoch", self.verbose) as progress:
             results = train_task(examples, task, progress)
         warn_of_trouble(results, None if is_partial else settings.epoch_limit)

@@ -166,6 +166,8 @@ class NetworkTrainer(Trainer):
         self, plan: Sequence[Member], verbose: int, must_converge: bool
     ) -> list[Any]:
         settings = self.template._settings(self.examples)
+        if settings.stopping.method == "cv":  # then their own folds stop the members
+            plan = list(map(_without_held_out, plan))
         n_workers = count_workers(self.n_jobs) if len(plan) > 1 else 1
         tasks = make_tasks(settings, self.examples, plan, n_workers)
         with Progress(
@@ -182,6 +184,12 @@ class NetworkTrainer(Trainer):
         wide = np.zeros((self.examples.inputs.n_columns, first.shape[1]), np.float32)
         wide[features] = first
         return replace(trained, layers=([wide, *rest], intercepts))
+
+
+def _without_held_out(member: Member) -> Member:
+    if not isinstance(member.rule, Selection):
+        return member
+    return replace(member, rule=replace(member.rule, held_out=None))
 
 
 def _as_member(template: Any, trained: Trained, member: Member) -> Any:

@@ -42,7 +42,7 @@ def network_outputs(
         if not np.isfinite(out[:, first_row : first_row + step]).all():
             raise ValueError(
                 "The network's outputs are not finite in float32. Is X on the scale of "
-                "the training data?"
+                "the training data, and were they standardised?"
             )
 
     starts = range(0, n_rows, step)

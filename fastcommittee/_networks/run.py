@@ -15,7 +15,9 @@ from .settings import Layers, Settings
 
 Rules = dict[tuple[int, float], Rule]  # by the number of features and the mean weight
 
-REMEDY = "Standardise X (and a numeric y), or lower learning_rate_init."
+REMEDY = (
+    "Standardise X (and a numeric y), or lower learning_rate_init or the penalties."
+)
 # A loss has exploded if it ends this many times above its start, and above this.
 EXPLOSION = 100.0
 

@@ -10,8 +10,10 @@ from functools import partial
 from statistics import mean
 
 from .._base.folds import make_folds, restrict
+from .._base.memory import SMALL_BYTES, check_memory
 from .._base.parallel import Progress, run_tasks
 from .._base.plan import Member
+from .._base.weights import MAX_PENALTY, check_penalty
 from .._core.training import train, train_side_by_side
 from .examples import Examples
 from .grouping import Task, make_tasks
@@ -20,13 +22,38 @@ from .results import History, Trained
 from .run import Rules, Run, training_rows
 from .sharding import sharded_steps
 
+# The least that a weight takes while its network trains, and afterwards.
+BYTES_PER_WEIGHT = {"sgd": (16, 4), "adam": (24, 4), "lbfgs": (100, 4)}
+
 Step = Callable[[], None]  # one call of a kernel, of some tens of milliseconds
+
+
+def check_tasks(examples: Examples, tasks: Sequence[Task]) -> None:
+    """Refuse networks too large for the memory, or weights too small for their penalty."""
+    settings, (n_rows, n_features) = tasks[0].settings, examples.inputs.matrix.shape
+    check_penalty(settings.optimiser.alpha, examples.mean_weight, n_rows, MAX_PENALTY)
+    n_members = sum(len(task.members) for task in tasks)
+    training, kept = BYTES_PER_WEIGHT[settings.optimiser.solver]
+    n_bytes = training + kept * (n_members - 1)
+    if settings.network(n_features).n_weights * n_bytes <= SMALL_BYTES:
+        return
+    if (features := tasks[0].members[0].select().features) is not None:
+        n_features = len(features)
+    sizes = n_features, *settings.architecture.sizes
+    n_weights = sum(map(math.prod, settings.network(n_features).shapes))
+    check_memory(
+        n_weights * n_bytes,
+        f"{n_members:,} network(s) with layers of {sizes} units and {n_weights:,} weights",
+        "Lower hidden_layer_sizes or n_estimators, or check the columns of X and the "
+        "classes of y.",
+    )
 
 
 def train_tasks(
     examples: Examples, tasks: Sequence[Task], n_jobs: int | None, progress: Progress
 ) -> list[Trained]:
     """Train the members of all the tasks. The result does not depend on ``n_jobs``."""
+    check_tasks(examples, tasks)
     n_jobs = n_jobs if len(tasks) > 1 else 1  # sending one task away gains nothing
     results = run_tasks(
         train_task, examples, tasks, n_jobs, progress, lambda task: task.n_epochs

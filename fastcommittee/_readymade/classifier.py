@@ -58,6 +58,7 @@ class CommitteeClassifier(ClassTargets, ReadyCommittee):
     """
 
     _styles: ClassVar = CLASS_STYLES
+    _n_class_tables = 5
     _constraints: ClassVar = {"class_weight": allow.CLASS_WEIGHT}
 
     _calibration_: Calibration
