@@ -6,6 +6,7 @@ from typing import Any, Literal
 import numpy as np
 
 from .._base.parallel import blas_threads, count_workers, map_on_threads
+from .._base.validation import row_blocks
 from .._core.data import Inputs
 from .._core.prediction import Predictor
 from .settings import Architecture, Layers
@@ -66,10 +67,13 @@ def answer_outputs(
         return outputs
     first = 1 - outputs
     is_small = first < LEAST_COMPLEMENT
-    if len(rows := np.flatnonzero(is_small.any(axis=(0, 2)))):
+    if len(found := np.flatnonzero(is_small.any(axis=(0, 2)))):
         negated = [([*w[:-1], -w[-1]], [*b[:-1], -b[-1]]) for w, b in members]
-        exact = network_outputs(architecture, negated, X[rows], **options)
-        first[:, rows] = np.where(is_small[:, rows], exact, first[:, rows])
+        # In blocks, since picking rows copies them.
+        for part in row_blocks(len(found), X.size // X.shape[0]):
+            rows = found[part]
+            exact = network_outputs(architecture, negated, X[rows], **options)
+            first[:, rows] = np.where(is_small[:, rows], exact, first[:, rows])
         np.subtract(1, first, out=outputs, where=is_small)
     return np.concatenate([first, outputs], axis=-1)
 
