@@ -10,7 +10,9 @@ from sklearn.utils import _safe_indexing, check_consistent_length
 
 from .copies import find_originals
 from .estimator import Estimator
+from .frames import warn_if_reordered
 from .validation import (
+    as_output,
     check_features,
     check_groups,
     check_target,
@@ -146,6 +148,13 @@ class Supervised(Estimator, ABC):
     def _check_y(self, y: Any, name: str) -> np.ndarray:
         return check_target(self, y, name)
 
+    def _as_output(self, values: np.ndarray, X: Any) -> np.ndarray:
+        """Give predictions for X their dtype."""
+        return as_output(values, X)
+
+    def _note_training_data(self, data: TrainingData) -> None:
+        """Learn from the coded rows, or refuse them, before any training."""
+
     def _training_data(
         self,
         X: Any,
@@ -160,6 +169,7 @@ class Supervised(Estimator, ABC):
         data = self._checked(X, y, sample_weight, groups)
         self._learn_targets(data.y)
         data = self._coded(data, "y")
+        self._note_training_data(data)
         if X_val is None and y_val is None and sample_weight_val is None:
             return data
         if X_val is None or y_val is None:
@@ -174,8 +184,10 @@ class Supervised(Estimator, ABC):
     def _checked(
         self, X: Any, y: Any, weights: Any = None, groups: Any = None, suffix: str = ""
     ) -> TrainingData:
-        y = self._check_y(y, f"y{suffix}")
+        by_row = {"X": X, "y": y, "sample_weight": weights, "groups": groups}
+        warn_if_reordered(**{name + suffix: one for name, one in by_row.items()})
         X = self._check_X(X, reset=not hasattr(self, "n_features_in_"))
+        y = self._check_y(y, f"y{suffix}")
         check_consistent_length(X, y)
         weights = check_weights(weights, len(y), f"sample_weight{suffix}")
         data = TrainingData(X, y, weights, check_groups(groups, len(y)))

@@ -1,7 +1,6 @@
 """Every internal split. The copies of a row, and the rows of a group, stay on one side."""
 
 import math
-import warnings
 from collections.abc import Iterable
 from dataclasses import replace
 from typing import Any
@@ -11,6 +10,7 @@ from scipy.sparse import coo_array, csgraph
 from sklearn import model_selection
 
 from .data import TrainingData
+from .warning import warn
 
 Split = tuple[np.ndarray, np.ndarray]  # the rows to train on, and the rows held out
 
@@ -110,11 +110,10 @@ def warn_of_parted_copies(data: TrainingData, splits: list[Split]) -> None:
     originals = originals_of(data)
     parted = [np.isin(originals[test], originals[train]) for train, test in splits]
     if has_copies(data) and (share := np.concatenate(parted).mean()) > FEW_COPIES:
-        warnings.warn(
+        warn(
             f"{share:.0%} of the rows that cv holds out are copies of rows that it trains "
             "on, so scores and intervals will be too good to be true. Drop the copies, "
             "or give cv as a number of folds, which keeps them together.",
-            stacklevel=5,
         )
 
 
@@ -172,10 +171,9 @@ def _joined(groups: np.ndarray, originals: np.ndarray) -> np.ndarray:
     n_joined, joined = csgraph.connected_components(graph, directed=False)
     if n_joined >= min(len(names), FEW_GROUPS):
         return joined[codes]
-    warnings.warn(
+    warn(
         f"Copies of rows join the {len(names)} groups into {n_joined}, too few to split, "
         "so some copies are parted and scores will be too good. Drop the copies.",
-        stacklevel=2,
     )
     return groups
 

@@ -12,13 +12,18 @@ from sklearn.utils.multiclass import (
 )
 
 from .data import Supervised, TrainingData
-from .stored import expect, expect_array, expect_count
+from .memory import TooLargeError, check_memory
+from .stored import Sometimes, expect, expect_array, expect_count
 from .validation import check_weights
+
+MAX_RARE_CLASSES = 5000
 
 
 class ClassTargets(ClassifierMixin, Supervised):
     """Labels, which are coded as their places in ``classes_``."""
 
+    # How many float64 tables of rows x classes a fit holds at once.
+    _n_class_tables: ClassVar[int] = 0
     classes_: np.ndarray
 
     def _learn_targets(self, y: np.ndarray) -> None:
@@ -35,6 +40,10 @@ class ClassTargets(ClassifierMixin, Supervised):
     def _adopt_targets(self, data: TrainingData) -> None:
         assert data.classes is not None
         self.classes_ = data.classes
+
+    def _note_training_data(self, data: TrainingData) -> None:
+        if self._n_class_tables:
+            check_classes(len(self.classes_), len(data), self._n_class_tables)
 
     def _expect_one_column(self, y: np.ndarray, name: str) -> None:
         if y.ndim != 1:
@@ -72,6 +81,7 @@ class NumberTargets(RegressorMixin, Supervised):
 
     _is_multi_output: ClassVar[bool] = True
     _n_targets_: int
+    _needs_float64_: Sometimes[bool]
 
     def _learn_targets(self, y: np.ndarray) -> None:
         if not hasattr(self, "_n_targets_"):
@@ -93,6 +103,16 @@ class NumberTargets(RegressorMixin, Supervised):
     def _adopt_targets(self, data: TrainingData) -> None:
         self._learn_targets(data.y)
 
+    def _note_training_data(self, data: TrainingData) -> None:
+        if not fits_float32(data.y if data.weights is None else data.y[data.present]):
+            self._needs_float64_ = True
+
+    def _as_output(self, values: np.ndarray, X: Any) -> np.ndarray:
+        """Follow a float32 X only if that does not round the targets away."""
+        return super()._as_output(
+            values, None if hasattr(self, "_needs_float64_") else X
+        )
+
     def _numbers(self, outputs: np.ndarray) -> np.ndarray:
         """Return the predictions among outputs (... x units), shaped as y was."""
         n_targets = self._n_targets_
@@ -106,6 +126,26 @@ class NumberTargets(RegressorMixin, Supervised):
         tags = super().__sklearn_tags__()
         tags.target_tags.multi_output = self._is_multi_output
         return tags
+
+
+def check_classes(n_classes: int, n_rows: int, n_tables: int) -> None:
+    """Refuse so many classes that tables of rows x classes are vast."""
+    what = f"{n_classes:,} classes in {n_rows:,} rows"
+    advice = "If y is a quantity, use a regressor. Otherwise merge the rare classes."
+    n_bytes = 8 * n_rows * n_classes
+    if n_classes > MAX_RARE_CLASSES and n_rows < 3 * n_classes:
+        raise TooLargeError(
+            f"y has {what}: too few rows to learn each from, and every table of "
+            f"their probabilities takes {n_bytes / 1e9:,.1f} GB of memory. {advice}"
+        )
+    check_memory(n_tables * n_bytes, what, advice)
+
+
+def fits_float32(y: np.ndarray) -> bool:
+    """Tell whether float32 keeps the targets' units, and five digits of their spread."""
+    with np.errstate(over="ignore"):
+        errors = np.abs(y - y.astype(np.float32)).max(axis=0)
+    return bool((errors < 0.5).all() and (errors <= 1e-5 * y.std(axis=0)).all())
 
 
 def check_labels(y: np.ndarray, name: str = "y") -> None:

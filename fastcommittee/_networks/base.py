@@ -19,13 +19,15 @@ from .._base.plan import Member
 from .._base.stored import Sometimes, expect, expect_array
 from .._base.targets import ClassTargets, NumberTargets, class_weights, loss_weights
 from .._base.validation import check_features
+from .._base.warning import warn
+from .._base.weights import warn_if_cancelled
 from .._core.data import Targets
 from .examples import Examples, inputs_like, training_inputs
 from .grouping import Task
 from .outputs import network_outputs
 from .results import Checkpoint, History, Resume, Trained, checksum, warn_of_trouble
 from .settings import Architecture, Layers, Settings
-from .training import train_task
+from .training import check_tasks, train_task
 
 
 def has_epochs(estimator: Any) -> bool:
@@ -50,6 +52,7 @@ class NetworkEstimator(Supervised):
     n_iter_: int
     stop_reason_: str
     _checkpoint_: Checkpoint | None
+    _mean_weight_: Sometimes[float]
     loss_curve_: Sometimes[list[float]]
     validation_scores_: Sometimes[list[float] | None]
     validation_loss_curve_: Sometimes[list[float] | None]
@@ -108,6 +111,8 @@ class NetworkEstimator(Supervised):
         resume = self._resume() if self.__sklearn_is_fitted__() else None
         examples = self._examples(self._training_data(X, y, sample_weight))
         settings = self._one_epoch(self._settings(examples))
+        earlier = getattr(self, "_mean_weight_", None)
+        warn_if_cancelled(examples.weights, examples.mean_weight, earlier)
         self._train(settings, examples, resume, is_partial=True)
         return self
 
@@ -139,6 +144,8 @@ class NetworkEstimator(Supervised):
         # The same seed makes the same validation split, which has not been trained on.
         seed = own_seed(self.random_state) if saved is None else saved.seed
         task = Task(settings, [Member(seed)], is_standalone=True, resume=resume)
+        check_tasks(examples, [task])
+        self._mean_weight_ = examples.mean_weight
         with Progress(task.n_epochs, "epoch", self.verbose) as progress:
             results = train_task(examples, task, progress)
         warn_of_trouble(results, None if is_partial else settings.epoch_limit)
@@ -173,20 +180,26 @@ class NetworkEstimator(Supervised):
         twin.n_features_in_ = len(layers[0][0])
         return twin
 
-    def _outputs(self, X: Any, **options: Any) -> tuple[np.ndarray, Any]:
+    def _outputs(
+        self, X: Any, run: Any = network_outputs, **options: Any
+    ) -> tuple[np.ndarray, Any]:
         """Return rows x units in float64, and X as checked."""
         if not self.__sklearn_is_fitted__():
             check_is_fitted(self)
         X = check_features(self, X)
         network = self._architecture(), [self._layers()]
-        return network_outputs(*network, X, n_jobs="blas", **options)[0], X
+        return run(*network, X, n_jobs="blas", **options)[0], X
 
     def _check_stored(self) -> None:
         super()._check_stored()
         (coefs, intercepts), saved = self._layers(), self._checkpoint_
         shapes: list[Any] = self._architecture().network(self.n_features_in_).shapes
         shapes = [*shapes, *((n_units,) for _, n_units in shapes)]
-        for arrays in [[*coefs, *intercepts], *(saved.moments if saved else [])]:
+        # Adam's squared gradients may have overflowed while the weights stayed finite.
+        moments = [
+            [one.clip(max=1) for one in own] for own in (saved.moments if saved else [])
+        ]
+        for arrays in [[*coefs, *intercepts], *moments]:
             expect(len(arrays) == len(shapes), "weights and biases differ in number")
             for array, shape in zip(arrays, shapes, strict=True):
                 expect_array(array, "an array of weights", "f", *shape)
@@ -248,7 +261,22 @@ class NumberOutputs(NumberTargets, NetworkEstimator):
 
     def _output_targets(self, y: np.ndarray, name: str) -> Targets:
         check_range(y, name)
+        if name == "y":
+            _warn_if_unresolved(y)
         return Targets(np.ascontiguousarray(y.reshape(len(y), -1), np.float32))
 
     def _answers(self, outputs: np.ndarray) -> np.ndarray:
         return self._numbers(outputs)
+
+
+def _warn_if_unresolved(y: np.ndarray) -> None:
+    """Say so if the steps of float32 are coarse beside the spread of a target."""
+    size, spread = np.abs(y).max(axis=0), np.ptp(y, axis=0)
+    steps = np.spacing(size.astype(np.float32))
+    # Less than this spread is the rounding of a constant.
+    if ((spread > 1e-13 * size) & (spread < 100 * steps)).any():
+        warn(
+            f"y varies too little for its size ({size.max():.3g}) to be resolved in "
+            "float32, in which a network computes. Standardise y, or use "
+            "CommitteeRegressor, which does."
+        )

@@ -10,13 +10,14 @@ from sklearn.utils.multiclass import type_of_target
 from .._base import constraints as allow
 from .._base.data import TrainingData
 from .._base.estimator import documented, fitting
+from .._base.stored import expect
 from .._base.targets import check_labels
 from .._base.validation import as_output
 from .._core.data import Targets
 from . import mlp_docs
 from .base import ClassOutputs, has_epochs
 from .mlp import BaseMLP
-from .outputs import class_probabilities
+from .outputs import answer_outputs, class_probabilities
 from .results import Resume
 
 TEXTBOOK: dict[str, Any] = {
@@ -197,7 +198,9 @@ class MLPClassifier(ClassOutputs, BaseMLP):
         probabilities : ndarray of shape (n_samples, n_classes)
             The outputs, normalised to sum to 1 unless the model is multilabel.
         """
-        outputs, X = self._outputs(X, normalises=self._has_exclusive_outputs())
+        outputs, X = self._outputs(
+            X, answer_outputs, normalises=self._has_exclusive_outputs()
+        )
         return as_output(self._answers(outputs), X)
 
     def predict_log_proba(self, X: Any) -> np.ndarray:
@@ -283,6 +286,14 @@ class MLPClassifier(ClassOutputs, BaseMLP):
                 f"{np.unique(data.labels)}."
             )
         return super()._fit(data, resume)
+
+    def _check_stored(self) -> None:
+        super()._check_stored()
+        has_units = self.out_activation_ == "logistic" and self.n_outputs_ > 1
+        is_numbered = np.array_equal(self.classes_, np.arange(self.n_outputs_))
+        expect(
+            not self._multilabel_ or (has_units and is_numbered), "it is not multilabel"
+        )
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()

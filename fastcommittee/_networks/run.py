@@ -15,7 +15,9 @@ from .settings import Layers, Settings
 
 Rules = dict[tuple[int, float], Rule]  # by the number of features and the mean weight
 
-REMEDY = "Standardise X (and a numeric y), or lower learning_rate_init."
+REMEDY = (
+    "Standardise X (and a numeric y), or lower learning_rate_init or the penalties."
+)
 # A loss has exploded if it ends this many times above its start, and above this.
 EXPLOSION = 100.0
 
@@ -276,6 +278,11 @@ class Run:
         return self.learner.state
 
     def _explosion(self) -> str | None:
+        if np.isinf(self.learner.arrays[1 : 1 + self.learner.rule.n_moments]).any():
+            return (
+                f"The squared gradients of {self.member.name} overflowed float32, so some "
+                "weights no longer learn. Standardise X (and a numeric y)."
+            )
         curve, limit = self.learner.loss_curve, EXPLOSION * max(self.start_loss, 1)
         if not curve or curve[-1] <= limit:
             return None

@@ -16,10 +16,11 @@ from .._base.arguments import refuse_masked
 from .._base.data import Supervised, TrainingData
 from .._base.estimator import fitting, member_seeds
 from .._base.folds import Split, bonds, has_copies
+from .._base.frames import warn_if_reordered
 from .._base.parallel import count_workers
 from .._base.stored import expect, expect_members
-from .._base.validation import as_output
 from .._networks.members import NetworkMembers, NetworkTrainer
+from .._networks.outputs import answer_outputs
 from .._networks.settings import Layers
 from .._tables.encoder import (
     CATEGORICAL_FEATURES,
@@ -33,10 +34,10 @@ from . import budget, settings, splits
 from .budget import Allowance, Clock
 from .doubts import warn_of_new_dates, warn_unless_useful
 from .folds import Fold, screened, with_inputs, without_constants
-from .out_of_fold import OutOfFold, out_of_fold, row_size
+from .out_of_fold import OutOfFold, row_size
 from .settings import Sizes, Style
 from .summary import FitReport, Summary, summarise
-from .training import NetworkPlan, train_networks
+from .training import NetworkPlan, train_forward, train_on_folds
 
 N_PERIODS = 5  # held out in turn under time_feature, unless cv is a number
 
@@ -130,6 +131,7 @@ class ReadyCommittee(Supervised):
             The fitted committee.
         """
         self._forget()
+        warn_if_reordered(X=X, groups=groups)
         clock, groups = Clock(self.max_time), splits.group_codes(groups)
         fold_seed, noise_seed, member_seed = member_seeds(self.random_state, 3)
         whole = self._training_data(
@@ -247,39 +249,17 @@ class ReadyCommittee(Supervised):
         self, data: TrainingData, folds: list[Fold], seed: int, clock: Clock
     ) -> OutOfFold:
         """Set the members, and return what the held-out rows got from those of the folds."""
-        is_forward, n_rows = (
-            self.time_feature is not None,
-            max(len(f.rows) for f in folds),
-        )
+        n_rows = max(len(fold.rows) for fold in folds)
         styles = [style.for_rows(n_rows) for style in self._styles]
-        n_members = max(self._n_members(len(data)), 1 if is_forward else len(folds))
-        plan = NetworkPlan(folds, n_members, styles, self._sizes(n_rows), seed)
-        trainer = self._trainer(data)
-        left = clock.left(budget.ENCODING_SHARE + budget.TRAINING_SHARE)
-        seconds = max(left, budget.LEAST_TRAINING_SHARE * clock.limit)
-        if is_forward:
-            seconds, periods = seconds / 2, folds[:-1]
-            n_each = min(max(n_members // len(periods), 1), len(styles))
-            first = replace(plan, folds=periods, n_members=n_each * len(periods))
-        else:
-            first = plan
-        members = train_networks(trainer, first, seconds, self.verbose)
-        was_cut = len(members) < first.n_members
-        networks = NetworkMembers(members, n_jobs=self.n_jobs)
-        held = out_of_fold(networks, data, first.folds, is_forward)
-        if is_forward:
-            plan = plan.on_all_rows(folds[-1], members)
-            members = train_networks(trainer, plan, seconds, self.verbose)
-        self._keep_members(members, was_cut or len(members) < plan.n_members)
+        plan = NetworkPlan(
+            folds, self._n_members(len(data)), styles, self._sizes(n_rows), seed
+        )
+        train = train_on_folds if self.time_feature is None else train_forward
+        self.estimators_, held, self.stop_reason_ = train(
+            self._trainer(data), plan, clock.for_training(), self.verbose
+        )
+        self.n_iter_ = max(member.n_iter_ for member in self.estimators_)
         return held
-
-    def _keep_members(self, members: list[Any], was_cut: bool) -> None:
-        self.estimators_ = members
-        self.n_iter_ = max(member.n_iter_ for member in members)
-        reasons = {member.stop_reason_ for member in members}
-        if was_cut or "max_time" in reasons:
-            reasons = {"max_time"}
-        self.stop_reason_ = reasons.pop() if len(reasons) == 1 else "max_iter"
 
     def _report(
         self,
@@ -326,7 +306,7 @@ class ReadyCommittee(Supervised):
         parsed = encoding.read(Table(X), type(self).__name__)
         warn_of_new_dates(encoding, parsed, self._date_ranges_)
         for inputs in encoding.blocks(parsed, row_size(layers)):
-            yield inputs, members.outputs(layers, inputs)
+            yield inputs, members.outputs(layers, inputs, answer_outputs)
 
     def predict_members(self, X: Any) -> np.ndarray:
         """Return each member's own answer.
@@ -342,7 +322,7 @@ class ReadyCommittee(Supervised):
             Numbers, or probabilities as they are before calibration.
         """
         answers = [self._answers(outputs) for _, outputs in self._blocks(X)]
-        return as_output(np.concatenate(answers, axis=1), X)
+        return self._as_output(np.concatenate(answers, axis=1), X)
 
     def summary(self) -> Summary:
         """Give an account of the fit.

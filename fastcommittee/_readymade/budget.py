@@ -6,13 +6,13 @@ stages go by the clock.
 
 import math
 import time
-import warnings
 from typing import NamedTuple
 
 import numpy as np
 from sklearn.exceptions import ConvergenceWarning
 
 from .._base.data import TrainingData
+from .._base.warning import warn
 from .settings import Sizes
 
 FLOPS = 20e9  # of one thread, in training
@@ -28,13 +28,18 @@ class Clock:
     """The time since a fit began, by its stages. ``limit`` may be infinite."""
 
     def __init__(self, max_time: float | None) -> None:
-        self.limit = math.inf if max_time is None else float(min(max_time, 1e18))
+        self.limit = math.inf if max_time is None else float(max_time)
         self.start = self._lap = time.monotonic()
         self.seconds: dict[str, float] = {}
 
     def left(self, share: float = 1.0) -> float:
         """Return the seconds until this share of the limit has passed."""
         return share * self.limit - (time.monotonic() - self.start)
+
+    def for_training(self) -> float:
+        """Return the seconds that the members get, if they start now."""
+        left = self.left(ENCODING_SHARE + TRAINING_SHARE)
+        return max(left, LEAST_TRAINING_SHARE * self.limit)
 
     def end(self, stage: str) -> None:
         """Book the time since the last stage ended."""
@@ -47,12 +52,11 @@ class Clock:
             stages = ", ".join(
                 f"{s:.2g} s on {name}" for name, s in self.seconds.items()
             )
-            warnings.warn(
+            warn(
                 f"The fit took {total:.2g} s, more than max_time={self.limit:g}: {stages}. "
                 "Reading each column and training one network cannot be cut. Raise "
                 "max_time, or drop columns.",
                 ConvergenceWarning,
-                stacklevel=4,
             )
 
 

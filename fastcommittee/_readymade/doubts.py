@@ -1,11 +1,11 @@
 """Warnings that a fitted committee is not to be trusted, or not on these rows."""
 
 import math
-import warnings
 
 import numpy as np
 from sklearn.exceptions import ConvergenceWarning
 
+from .._base.warning import warn
 from .._tables.encoding import Encoding, Parsed
 
 CLEAR_GAIN = 0.05  # of the constant's loss; it needs no test of significance
@@ -26,12 +26,11 @@ def warn_unless_useful(
     error = math.sqrt(shares**2 @ (gains - gain) ** 2)
     if baseline > 0 and not gain > min(2 * error, CLEAR_GAIN * baseline):
         cause = "max_time may be too short, or X" if was_cut else "X"
-        warnings.warn(
+        warn(
             "The committee is no better than a constant: on held-out rows its loss is "
             f"{1 - gain / baseline:.0%} of a constant's. {cause} may say little about y, "
             "have too few rows for its columns, or be out of step with y.",
             ConvergenceWarning,
-            stacklevel=4,
         )
 
 
@@ -45,10 +44,9 @@ def warn_of_new_dates(
         if n_beyond > MANY_BEYOND * np.count_nonzero(~np.isnan(times)):
             place = encoding.fields[index].place
             name = encoding.names[place] if encoding.names else place
-            warnings.warn(
+            warn(
                 f"Column {name!r} has dates outside those of training, in {n_beyond} of "
                 f"{len(times)} rows. The score and the intervals were measured within "
                 "them, and are too good if the data drifts. To predict the future, fit "
                 f"with time_feature={name!r}.",
-                stacklevel=4,
             )

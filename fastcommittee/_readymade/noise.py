@@ -93,7 +93,7 @@ def learn_noise(
         random = np.random.default_rng(seed)
         chosen = np.sort(random.choice(chosen, MAX_SCORES, replace=False))
     rows, residuals = held.rows[chosen], residuals[chosen]
-    periods = take_rows(held.periods, chosen)
+    periods = held.folds[chosen] if held.is_forward else None
     groups = take_rows(data.groups, rows) if periods is None else periods
     some = TrainingData(None, residuals, take_rows(data.weights, rows), groups)
     weights = some.relative_weights

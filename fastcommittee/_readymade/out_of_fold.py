@@ -16,13 +16,14 @@ from .folds import Fold
 class OutOfFold:
     """The mean and the variance of the outputs of the members that held ``rows`` out.
 
-    ``periods`` says which fold each row is in, if the folds follow each other in time.
+    ``folds`` says which fold held each out, and ``is_forward`` whether those are periods.
     """
 
     rows: np.ndarray
     mean: np.ndarray
     variance: np.ndarray
-    periods: np.ndarray | None
+    folds: np.ndarray
+    is_forward: bool = False
 
 
 def row_size(layers: Sequence[Layers]) -> int:
@@ -32,15 +33,15 @@ def row_size(layers: Sequence[Layers]) -> int:
 
 
 def out_of_fold(
-    members: NetworkMembers, data: TrainingData, folds: Sequence[Fold], is_forward: bool
+    members: NetworkMembers, data: TrainingData, folds: Sequence[Fold]
 ) -> OutOfFold:
     """Ask each fold's members, of which member i is one if the fold is i mod k."""
     layers, counts = members.layers(), np.zeros(len(data))
     sums, squares = np.zeros((2, len(data), len(layers[0][1][-1])))
-    periods = np.zeros(len(data), int)
+    holders = np.zeros(len(data), int)
     for first, fold in enumerate(folds[: len(layers)]):
         assert fold.held_out is not None
-        periods[fold.held_out] = first
+        holders[fold.held_out] = first
         own = layers[first :: len(folds)]
         counts[fold.held_out] += len(own)
         for block in row_blocks(len(fold.held_out), row_size(layers)):
@@ -51,4 +52,4 @@ def out_of_fold(
     rows = np.flatnonzero(counts)
     mean = sums[rows] / counts[rows, np.newaxis]
     variance = np.maximum(squares[rows] / counts[rows, np.newaxis] - mean**2, 0)
-    return OutOfFold(rows, mean, variance, periods[rows] if is_forward else None)
+    return OutOfFold(rows, mean, variance, holders[rows])

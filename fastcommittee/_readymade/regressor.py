@@ -15,7 +15,6 @@ from .._base.data import TrainingData, take_rows
 from .._base.estimator import documented
 from .._base.stored import expect_array
 from .._base.targets import NumberTargets
-from .._base.validation import as_output
 from .._ensembles.disagreement import spread
 from .._networks.members import NetworkTrainer
 from .._networks.mlp_regressor import MLPRegressor
@@ -222,10 +221,10 @@ class CommitteeRegressor(NumberTargets, ReadyCommittee):
         """
         if not return_std:
             means = [outputs.mean(axis=0) for _, outputs in self._blocks(X)]
-            return as_output(self._predictions(np.concatenate(means)), X)
+            return self._as_output(self._predictions(np.concatenate(means)), X)
         mean, std = self._normal(X)
         std = _flat(std * self._scale_)
-        return as_output(self._predictions(mean), X), as_output(std, X)
+        return self._as_output(self._predictions(mean), X), self._as_output(std, X)
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
         """Return the R² of the predictions.
@@ -277,7 +276,9 @@ class CommitteeRegressor(NumberTargets, ReadyCommittee):
                 f"coverage={coverage}, so the intervals are endless. Lower the coverage.",
                 stacklevel=2,
             )
-        low, high = (as_output(self._predictions(mean + end * size), X) for end in ends)
+        low, high = (
+            self._as_output(self._predictions(mean + end * size), X) for end in ends
+        )
         return low, high
 
     def predict_quantiles(self, X: Any, quantiles: Any) -> np.ndarray:
@@ -308,7 +309,7 @@ class CommitteeRegressor(NumberTargets, ReadyCommittee):
         # Weibull's method puts score i of n at i / (n + 1), as the intervals do.
         chosen = np.quantile(scores, levels, axis=0, method="weibull")
         values = mean[:, np.newaxis] + chosen * size[:, np.newaxis]
-        return as_output(self._predictions(values), X)
+        return self._as_output(self._predictions(values), X)
 
     def log_likelihood(self, X: Any, y: Any) -> np.ndarray:
         """Return the log density of y under a normal with the predicted mean and deviation.
@@ -330,7 +331,7 @@ class CommitteeRegressor(NumberTargets, ReadyCommittee):
         check_consistent_length(mean, y)
         z = (self._standard(y) - mean) / std
         logs = -(z**2 + np.log(2 * np.pi)) / 2 - np.log(std * self._scale_)
-        return as_output(logs.sum(axis=1), X)
+        return self._as_output(logs.sum(axis=1), X)
 
     def disagreement(self, X: Any) -> np.ndarray:
         """Measure how much the members differ on each row.
@@ -347,7 +348,7 @@ class CommitteeRegressor(NumberTargets, ReadyCommittee):
             the root of the mean of their variances.
         """
         blocks = [spread(outputs * self._scale_) for _, outputs in self._blocks(X)]
-        return as_output(np.concatenate(blocks), X)
+        return self._as_output(np.concatenate(blocks), X)
 
 
 def _flat(values: np.ndarray) -> np.ndarray:

@@ -6,15 +6,16 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from statistics import median
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from .._base.estimator import member_seeds
 from .._base.parallel import Progress, count_workers
 from .._base.plan import Member, Selection
-from .._networks.members import NetworkTrainer, Variant
+from .._networks.members import NetworkMembers, NetworkTrainer, Variant
 from .folds import Fold
+from .out_of_fold import OutOfFold, out_of_fold
 from .settings import Sizes, Style, member_parameters, refined
 
 MAX_STOPPING_ROWS = 30_000  # more would cost time and not change the choice
@@ -50,11 +51,50 @@ class NetworkPlan:
         refine = partial(refined, style=style, is_bin=is_bin)
         return Variant(Member(seed, selection, f"member {index}"), parameters, refine)
 
-    def on_all_rows(self, fold: Fold, stopped: Sequence[Any]) -> "NetworkPlan":
-        """Plan to train without held-out rows, for as long as suited those that had some."""
-        best = median(member.best_iteration_ for member in stopped)
-        n_epochs = min(max(math.ceil(REFIT_EPOCHS * best), 2), self.sizes.n_epochs)
-        return replace(self, folds=[fold], sizes=replace(self.sizes, n_epochs=n_epochs))
+
+class Outcome(NamedTuple):
+    """The members that predict, what the held-out rows got, and why training ended."""
+
+    members: list[Any]
+    held: OutOfFold
+    stop_reason: str
+
+
+def train_on_folds(
+    trainer: NetworkTrainer, plan: NetworkPlan, seconds: float, verbose: int
+) -> Outcome:
+    """Train members that each stop on a fold, at least one for each if there is time."""
+    plan = replace(plan, n_members=max(plan.n_members, len(plan.folds)))
+    members = train_networks(trainer, plan, seconds, verbose)
+    networks = NetworkMembers(members, n_jobs=trainer.n_jobs)
+    held = out_of_fold(networks, trainer.data, plan.folds)
+    return Outcome(members, held, _stop_reason(members, plan))
+
+
+def train_forward(
+    trainer: NetworkTrainer, plan: NetworkPlan, seconds: float, verbose: int
+) -> Outcome:
+    """Try networks on each period, then train the members on the last fold: all rows."""
+    *periods, everything = plan.folds
+    n_each = min(plan.n_members // len(periods), len(plan.styles))
+    trial = replace(plan, folds=periods, n_members=n_each * len(periods))
+    tried, held, reason = train_on_folds(trainer, trial, seconds / 2, verbose)
+    best = median(member.best_iteration_ for member in tried)
+    n_epochs = min(max(math.ceil(REFIT_EPOCHS * best), 2), plan.sizes.n_epochs)
+    plan = replace(
+        plan, folds=[everything], sizes=replace(plan.sizes, n_epochs=n_epochs)
+    )
+    members = train_networks(trainer, plan, seconds / 2, verbose)
+    if reason != "max_time":
+        reason = _stop_reason(members, plan)
+    return Outcome(members, replace(held, is_forward=True), reason)
+
+
+def _stop_reason(members: list[Any], plan: NetworkPlan) -> str:
+    reasons = {member.stop_reason_ for member in members}
+    if len(members) < plan.n_members or "max_time" in reasons:
+        return "max_time"
+    return reasons.pop() if len(reasons) == 1 else "max_iter"
 
 
 def train_networks(
@@ -68,18 +108,17 @@ def train_networks(
     seeds, n_columns = member_seeds(plan.seed, plan.n_members), trainer.data.X.shape[1]
     n_workers, start = count_workers(trainer.n_jobs), time.monotonic()
     members: list[Any] = []
-    n_turns, done, spent = math.inf if seconds == math.inf else 1, 0.0, 0.0
+    n_turns, n_done, spent = len(seeds) if seconds == math.inf else 1, 0, 0.0
     with Progress(len(seeds) * plan.sizes.n_epochs, "epoch", verbose) as progress:
         while n_turns and len(members) < len(seeds):
-            end = int(min(len(members) + n_turns * n_workers, len(seeds)))
-            chosen = [
-                plan.variant(i, seeds[i], n_columns) for i in range(len(members), end)
-            ]
+            indices = range(len(members), len(seeds))[: n_turns * n_workers]
+            chosen = [plan.variant(i, seeds[i], n_columns) for i in indices]
             n_turns = math.ceil(len(chosen) / n_workers)
             members += trainer.fit_variants(
                 chosen, progress, (seconds - spent) / n_turns
             )
-            done, spent = done + n_turns, time.monotonic() - start
-            affordable = min((seconds - spent) * done / max(spent, 1e-9), 4 * done)
-            n_turns = max(affordable // 2, 1) if affordable >= 1 else 0
+            n_done, spent = n_done + n_turns, time.monotonic() - start
+            # A pace that was measured on few turns is trusted for only a few more.
+            affordable = min((seconds - spent) * n_done / max(spent, 1e-9), 4 * n_done)
+            n_turns = max(int(affordable / 2), 1) if affordable >= 1 else 0
     return members

@@ -4,59 +4,13 @@ import inspect
 from collections.abc import Callable
 from typing import Any
 
-import numpy as np
-
-from .names import find_record
+from .version_2 import to_version_2
 
 State = dict[str, Any]
 # Changes, in place, the decoded state of the estimator or the record of that name.
 Migration = Callable[[str, State], None]
 
-RENAMED_IN_2: dict[str, dict[str, str]] = {
-    "Noise": {"scores": "conformity_scores"},
-    "Scale": {"gap_share": "missing_share"},
-}
-
-
-def _to_version_2(name: str, state: State) -> None:
-    for old, new in RENAMED_IN_2.get(name, {}).items():
-        if old in state:
-            state[new] = state.pop(old)
-    if name != "MLPClassifier":
-        state.pop("_multilabel_", None)
-    if name == "AdaBoostRegressor" and "estimators_" in state:
-        state["_n_targets_"] = 1
-    if name == "CommitteeRegressor" and "_centre_" in state:
-        state["_n_targets_"] = len(state["_centre_"])
-        state["_is_non_negative_"] = np.zeros(state["_n_targets_"], bool)
-        state["_spellings_"] = []
-    if name == "CommitteeClassifier" and "_calibration_" in state:
-        state["_conformity_scores_"] = None
-    if name.startswith("Committee") and "encoder_" in state:
-        state |= {"_date_ranges_": {}, "_report_": None}
-    if name == "Quantity":
-        state["is_strict"] = True
-    if name == "Spelling":
-        form = state.pop("date_format")
-        state.update(date_formats=[form] if form else [], only_format=form)
-        state.update(has_year=None, measure=None, is_converted=False, is_basic=True)
-    if name == "Mixture":
-        log_stds, none = state.pop("log_stds"), np.zeros((len(state["layers"][0]), 0))
-        state["family_name"] = "softmax" if log_stds is None else "gaussian"
-        state["log_dispersions"] = none if log_stds is None else log_stds
-    if name == "Units" and state["targets"] is None:
-        state["targets"] = find_record("Scaling")(np.zeros(1), np.ones(1))
-    if name == "TableEncoder" and "_fields_" in state:
-        state["_encoding_"] = find_record("Encoding")(
-            state["n_features_in_"],
-            state.pop("_names_"),
-            "feature_names_in_" in state,
-            *map(state.pop, ("_fields_", "_means_", "_steps_")),
-            unused={},
-        )
-
-
-MIGRATIONS: list[Migration] = [_to_version_2]  # the first from version 1, and so on
+MIGRATIONS: list[Migration] = [to_version_2]  # the first from version 1, and so on
 FORMAT_VERSION = len(MIGRATIONS) + 1
 
 
