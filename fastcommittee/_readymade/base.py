@@ -139,10 +139,11 @@ class ReadyCommittee(Supervised):
         )
         allowance = self._allowance(whole, clock)
         data = budget.sample_rows(whole, allowance.n_rows, fold_seed)
-        rows = self._splits(data, fold_seed, clock, X, y, groups)
+        times = splits.read_times(data, self.time_feature)
+        rows = self._splits(data, times, fold_seed, clock, X, y, groups)
         encoded, folds = self._encode(data, rows, allowance, clock)
         clock.end("reading and encoding")
-        held = self._train(encoded, folds, member_seed, clock)
+        held = self._train(encoded, folds, times, member_seed, clock)
         clock.end("networks")
         predictions = self._learn_uncertainty(encoded, held, noise_seed, clock.left())
         clock.end("uncertainty")
@@ -187,21 +188,16 @@ class ReadyCommittee(Supervised):
         return budget.allowance(clock.limit, n_columns, n_bins, self._sizes(n_rows))
 
     def _splits(
-        self, data: TrainingData, seed: int, clock: Clock, *given: Any
+        self, data: TrainingData, times: Any, seed: int, clock: Clock, *given: Any
     ) -> list[Split]:
         """Resolve ``cv``. A splitter of the user's gets the ``given`` X, y and groups."""
         is_auto, is_own = isinstance(self.cv, str), isinstance(self.cv, str | Integral)
-        if self.time_feature is not None:
+        if times is not None:
             if not is_own:
                 raise allow.ParameterError(
                     "time_feature makes its own splits, so cv must be a number or 'auto'."
                 )
-            place = splits.find_time_column(self.time_feature, data.X)
-            forward = splits.forward_splits(
-                data, place, N_PERIODS if is_auto else self.cv
-            )
-            # The latest first, in case time runs out, and last the fold of all rows.
-            return [*forward[::-1], (data.present, data.present[:0])]
+            return splits.forward_splits(data, times, N_PERIODS if is_auto else self.cv)
         if not is_own:
             return splits.given_splits(data, self.cv, *given)
         n_folds = (
@@ -246,7 +242,7 @@ class ReadyCommittee(Supervised):
         ]
 
     def _train(
-        self, data: TrainingData, folds: list[Fold], seed: int, clock: Clock
+        self, data: TrainingData, folds: list[Fold], times: Any, seed: int, clock: Clock
     ) -> OutOfFold:
         """Set the members, and return what the held-out rows got from those of the folds."""
         n_rows = max(len(fold.rows) for fold in folds)
@@ -254,7 +250,9 @@ class ReadyCommittee(Supervised):
         plan = NetworkPlan(
             folds, self._n_members(len(data)), styles, self._sizes(n_rows), seed
         )
-        train = train_on_folds if self.time_feature is None else train_forward
+        train = train_on_folds
+        if times is not None:
+            train, plan = train_forward, replace(plan, weights=splits.recency(times))
         self.estimators_, held, self.stop_reason_ = train(
             self._trainer(data), plan, clock.for_training(), self.verbose
         )

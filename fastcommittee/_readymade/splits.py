@@ -3,8 +3,8 @@
 from typing import Any
 
 import numpy as np
+from scipy.stats import rankdata
 
-from .._base.constraints import ParameterError
 from .._base.data import TrainingData
 from .._base.folds import (
     Split,
@@ -14,8 +14,11 @@ from .._base.folds import (
     restrict,
     warn_of_parted_copies,
 )
+from .._base.frames import find_columns
 from .._tables.fields import learn_field
-from .._tables.reading import Table, missing_among
+from .._tables.reading import missing_among
+
+FADING = 2.0  # the earliest row counts exp(-FADING) as much as the latest
 
 
 def group_codes(groups: Any) -> np.ndarray | None:
@@ -52,9 +55,15 @@ def given_splits(data: TrainingData, cv: Any, *arguments: Any) -> list[Split]:
     return splits
 
 
-def forward_splits(data: TrainingData, place: int, n_folds: int) -> list[Split]:
-    """Make folds that each train on the past of the column at this place."""
-    column = data.X.column(place)
+def read_times(data: TrainingData, time_feature: Any) -> np.ndarray | None:
+    """Return each row's time, from the column that ``time_feature`` names, if any."""
+    if time_feature is None:
+        return None
+    table = data.X
+    (place,) = find_columns(
+        [time_feature], table.n_columns, table.names, "time_feature"
+    )
+    column = table.column(place)
     field, times = learn_field(column, place, False, 0, 1)
     if field.kind == "category":
         raise column.error(
@@ -67,22 +76,22 @@ def forward_splits(data: TrainingData, place: int, n_folds: int) -> list[Split]:
             f"is the time_feature, but has no time in {missing.sum()} rows, first in row "
             f"{row}. Fill or drop such rows."
         )
-    if splits := forward_folds(data, times, n_folds):
-        return splits
     if np.ptp(times) == 0:
         raise column.error("is the time_feature, but holds only one time.")
-    raise column.error(
-        "is the time_feature, but every later row belongs to a group that has been seen "
-        "before, so none can be held out. To predict the future of known groups, leave "
-        "groups out."
-    )
+    return times
 
 
-def find_time_column(time_feature: Any, table: Table) -> int:
-    """Return the place of the column that ``time_feature`` names."""
-    names = table.names or []
-    if isinstance(time_feature, str) and time_feature in names:
-        return names.index(time_feature)
-    if not isinstance(time_feature, str) and time_feature < table.n_columns:
-        return int(time_feature)
-    raise ParameterError(f"time_feature names a column that X lacks: {time_feature!r}.")
+def forward_splits(data: TrainingData, times: np.ndarray, n_folds: int) -> list[Split]:
+    """Return the latest period first, in case time runs out, and last a fold of all rows."""
+    if not (splits := forward_folds(data, times, n_folds)):
+        raise ValueError(
+            "With time_feature a period is judged on its new groups, but every later row "
+            "is of a group that has been seen before. To predict the future of known "
+            "groups, leave groups out."
+        )
+    return [*splits[::-1], (data.present, data.present[:0])]
+
+
+def recency(times: np.ndarray) -> np.ndarray:
+    """Weight the rows, so that a network which stops early has learnt the latest level."""
+    return np.exp(FADING * (rankdata(times) / len(times) - 1))

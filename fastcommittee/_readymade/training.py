@@ -19,19 +19,18 @@ from .out_of_fold import OutOfFold, out_of_fold
 from .settings import Sizes, Style, member_parameters, refined
 
 MAX_STOPPING_ROWS = 30_000  # more would cost time and not change the choice
-# A whole cosine schedule of this many times the best epoch moves the weights as far.
-REFIT_EPOCHS = 1.5
 
 
 @dataclass(frozen=True)
 class NetworkPlan:
-    """So many networks, of which number i trains on fold i mod k."""
+    """So many networks, of which number i trains on fold i mod k, under these weights."""
 
     folds: Sequence[Fold]
     n_members: int
     styles: Sequence[Style]
     sizes: Sizes
     seed: int
+    weights: np.ndarray | None = None
 
     def variant(self, index: int, seed: int, n_columns: int) -> Variant:
         """Plan one member."""
@@ -44,9 +43,8 @@ class NetworkPlan:
             held_out = np.sort(
                 random.choice(held_out, MAX_STOPPING_ROWS, replace=False)
             )
-        selection = Selection(
-            rows, features if len(features) < n_columns else None, held_out
-        )
+        own = features if len(features) < n_columns else None
+        selection = Selection(rows, own, held_out, self.weights)
         parameters = member_parameters(style, self.sizes, stops=held_out is not None)
         refine = partial(refined, style=style, is_bin=is_bin)
         return Variant(Member(seed, selection, f"member {index}"), parameters, refine)
@@ -80,7 +78,7 @@ def train_forward(
     trial = replace(plan, folds=periods, n_members=n_each * len(periods))
     tried, held, reason = train_on_folds(trainer, trial, seconds / 2, verbose)
     best = median(member.best_iteration_ for member in tried)
-    n_epochs = min(max(math.ceil(REFIT_EPOCHS * best), 2), plan.sizes.n_epochs)
+    n_epochs = min(max(math.ceil(best), 2), plan.sizes.n_epochs)
     plan = replace(
         plan, folds=[everything], sizes=replace(plan.sizes, n_epochs=n_epochs)
     )

@@ -53,7 +53,7 @@ def test_under_drift_intervals_cover_the_next_period_and_errors_are_no_worse(rng
         found.append([np.mean((low <= truth) & (truth <= high)), *errors])
     coverage, error, plain_error = np.mean(found, axis=0)
     assert coverage > 0.8
-    assert error < 1.05 * plain_error
+    assert error < plain_error
 
 
 def test_the_members_have_seen_the_latest_rows(rng):
@@ -87,8 +87,8 @@ def test_time_may_be_text_or_a_number(spell, rng):
 @pytest.mark.parametrize(
     ("change", "parameters", "arguments", "message"),
     [
-        ({}, {"time_feature": "date"}, {}, "lacks: 'date'"),
-        ({}, {"time_feature": 3}, {}, "lacks: 3"),
+        ({}, {"time_feature": "date"}, {}, "names 'date', which X lacks"),
+        ({}, {"time_feature": 3}, {}, "position 3, which X lacks"),
         ({}, {"cv": KFold()}, {}, "cv must be a number"),
         ({"day": 1}, {}, {}, "'day' .* only one time"),
         ({"day": ["early", "late"] * 30}, {}, {}, "'day' .* no order"),
