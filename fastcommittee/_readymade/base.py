@@ -137,8 +137,11 @@ class ReadyCommittee(Supervised):
         whole = self._training_data(
             X, y, sample_weight, X_val, y_val, sample_weight_val, groups
         )
-        allowance = self._allowance(whole, clock)
-        data = budget.sample_rows(whole, allowance.n_rows, fold_seed)
+        data = budget.screen_columns(
+            whole, self._encoder_targets, clock.limit, fold_seed
+        )
+        allowance = self._allowance(data, clock)
+        data = budget.sample_rows(data, allowance.n_rows, fold_seed)
         times = splits.read_times(data, self.time_feature)
         rows = self._splits(data, times, fold_seed, clock, X, y, groups)
         encoded, folds = self._encode(data, rows, allowance, clock)
@@ -183,7 +186,7 @@ class ReadyCommittee(Supervised):
         return sizes
 
     def _allowance(self, data: TrainingData, clock: Clock) -> Allowance:
-        n_rows, n_columns = len(data), data.X.n_columns
+        n_rows, n_columns = len(data), len(data.X.places())
         n_bins = settings.choose_bins(n_rows, n_columns, is_classifier(self))
         return budget.allowance(clock.limit, n_columns, n_bins, self._sizes(n_rows))
 
@@ -204,7 +207,7 @@ class ReadyCommittee(Supervised):
             settings.choose_folds(self._n_members(len(data))) if is_auto else self.cv
         )
         # Each fold has its own target means, so leave out those that will get no member.
-        shape = len(data), data.X.n_columns, self._sizes(len(data))
+        shape = len(data), len(data.X.places()), self._sizes(len(data))
         n_turns = max(budget.affordable_members(clock.limit, *shape), 1)
         n_kept = int(min(n_turns * count_workers(self.n_jobs), n_folds))
         return splits.shuffled_splits(data, int(n_folds), seed)[:n_kept]

@@ -6,6 +6,8 @@ stages go by the clock.
 
 import math
 import time
+from collections.abc import Callable
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -13,10 +15,12 @@ from sklearn.exceptions import ConvergenceWarning
 
 from .._base.data import TrainingData
 from .._base.warning import warn
+from .._tables.reading import Column
 from .settings import Sizes
 
 FLOPS = 20e9  # of one thread, in training
 SECONDS_PER_VALUE, SECONDS_PER_INPUT = 1.5e-7, 6e-9  # to read one, and to encode one
+SECONDS_PER_COLUMN = 1e-3  # however few its rows
 ENCODING_SHARE, TRAINING_SHARE = 0.25, 0.6  # the rest is for the held-out rows
 LEAST_TRAINING_SHARE = 0.3  # the first networks get this, however late they start
 ENOUGH_STEPS = 1000  # for a useful network
@@ -85,6 +89,47 @@ def affordable_members(limit: float, n_rows: int, n_inputs: int, sizes: Sizes) -
     first, *rest = sizes.hidden_layer_sizes or (1,)
     flops = 6 * first * (n_inputs + sum(rest)) * n_rows * sizes.n_epochs
     return limit * 10 * FLOPS / flops
+
+
+def screen_columns(
+    data: TrainingData,
+    targets_of: Callable[[TrainingData], np.ndarray],
+    limit: float,
+    seed: int,
+) -> TrainingData:
+    """Skip the numeric columns that there is no time to encode, the weakest first.
+
+    Some rows are spent on the choice, or it would flatter the held-out rows' scores.
+    """
+    table, n_spent = data.X, min(len(data) // 3, LEAST_ROWS)
+    n_kept = max(ENCODING_SHARE * limit / SECONDS_PER_COLUMN, 4 * LEAST_INPUTS)
+    if table.n_columns <= n_kept or len(data) < LEAST_ROWS:
+        return data
+    is_spent = np.random.default_rng(seed).permutation(len(data)) < n_spent
+    if data.strata is not None:
+        is_spent &= np.bincount(data.y)[data.y] > 3 * LEAST_CLASS_ROWS
+    spent = data.take(np.flatnonzero(is_spent))
+    targets = targets_of(spent)
+    strengths = np.array(
+        [_strength(spent.X.column(j), targets) for j in table.places()]
+    )
+    weakest = np.argsort(-strengths, kind="stable")[int(n_kept) :]
+    reason = "there was no time for it, and other columns correlate more with y"
+    skipped = dict.fromkeys(weakest[np.isfinite(strengths[weakest])].tolist(), reason)
+    return replace(data, X=table.skipping(skipped)).keep(np.flatnonzero(~is_spent))
+
+
+def _strength(column: Column, targets: np.ndarray) -> float:
+    """Return a multiple of the largest correlation. Text has none, and is always kept."""
+    if column.labels:
+        return math.inf
+    is_present = ~np.isnan(column.values)
+    values = column.values[is_present] - column.values[is_present.argmax()]
+    if not values.any():
+        return 0.0
+    values /= np.abs(values).max()
+    values -= values.mean()
+    return float(np.abs(values @ targets[is_present]).max() / np.linalg.norm(values))
 
 
 def sample_rows(data: TrainingData, n_rows: float, seed: int) -> TrainingData:

@@ -84,8 +84,11 @@ class CommitteeClassifier(ClassTargets, ReadyCommittee):
     ) -> None:
         self._keep_parameters(locals())
 
-    def _encoder_targets(self, data: TrainingData) -> np.ndarray:
+    def _note_training_data(self, data: TrainingData) -> None:
+        super()._note_training_data(data)
         _warn_of_odd_labels(list(map(str, self.classes_)))
+
+    def _encoder_targets(self, data: TrainingData) -> np.ndarray:
         return class_targets(data.y)
 
     def _trainer(self, data: TrainingData) -> NetworkTrainer:

@@ -99,12 +99,15 @@ class CommitteeRegressor(NumberTargets, ReadyCommittee):
         check_range(y, name)
         return y
 
+    def _note_training_data(self, data: TrainingData) -> None:
+        super()._note_training_data(data)
+        self._is_non_negative_ = data.y.reshape(len(data), -1).min(axis=0) >= 0
+
     def _encoder_targets(self, data: TrainingData) -> np.ndarray:
         return number_targets(data.y)
 
     def _learn_scale(self, data: TrainingData) -> None:
         columns, weights = data.y.reshape(len(data), -1), data.weights
-        self._is_non_negative_ = columns.min(axis=0) >= 0
         # From the first row, so that a constant's mean is exact.
         self._centre_ = columns[0] + np.average(columns - columns[0], 0, weights)
         deviations = np.sqrt(np.average((columns - self._centre_) ** 2, 0, weights))

@@ -31,7 +31,7 @@ def learn_encoding(
     fields, columns, unused = [], [], {}
     check_header(table)
     survey = RowSurvey(table)
-    for place in range(table.n_columns):
+    for place in table.places():
         column = table.column(place)
         field, values = learn_field(
             column, place, place in declared, n_bins, max_categories
@@ -44,6 +44,7 @@ def learn_encoding(
             unused[place] = why_unused(column, field, values)
     survey.warn()
     warn_of_unused(table, unused, declared)
+    unused |= table.skipped
     names = None if table.names is None else list(map(str, table.names))
     has_text_names = names is not None and names == table.names
     encoding = Encoding(table.n_columns, names, has_text_names, fields, [], [], unused)

@@ -83,6 +83,7 @@ class Table:
 
     def __init__(self, X: Any) -> None:
         self.names: list[Any] | None = None
+        self.skipped: dict[int, str] = {}
         self._frame, self._rows = _as_frame(X), None
         if self._frame is None:
             self._array = _as_array(X)
@@ -97,10 +98,20 @@ class Table:
         return self.n_rows
 
     def take(self, rows: Any) -> "Table":
-        """Return some rows of a whole table."""
+        """Return some of the rows."""
         some = copy.copy(self)
-        some._rows, some.n_rows = rows, len(rows)
+        some._rows, some.n_rows = self.given_rows(rows), len(rows)
         return some
+
+    def skipping(self, reasons: dict[int, str]) -> "Table":
+        """Return the table with the columns at these places to be left unread."""
+        some = copy.copy(self)
+        some.skipped = reasons
+        return some
+
+    def places(self) -> list[int]:
+        """List the columns that are to be read."""
+        return [place for place in range(self.n_columns) if place not in self.skipped]
 
     def given_rows(self, rows: np.ndarray) -> np.ndarray:
         """Return the places of some rows in the table that the user gave."""
@@ -125,7 +136,7 @@ take_rows.register(Table, Table.take)
 
 @columns_of.register
 def _values_of(table: Table) -> Iterator[np.ndarray]:
-    return (table.column(place).values for place in range(table.n_columns))
+    return (table.column(place).values for place in table.places())
 
 
 def _as_frame(X: Any) -> Any:

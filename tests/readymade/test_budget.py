@@ -68,7 +68,7 @@ def test_time_to_spare_changes_nothing(max_time, rng):
     assert bound.stop_reason_ == free.stop_reason_
 
 
-@pytest.mark.parametrize("n_columns", [500, 2000])
+@pytest.mark.parametrize("n_columns", [500, 5000])
 def test_a_wide_table_gets_a_useful_model_in_a_few_epochs(n_columns, clock, rng):
     X, y = sum_of_a_few(rng, 5300, n_columns)
     clock(0.05)
@@ -78,6 +78,26 @@ def test_a_wide_table_gets_a_useful_model_in_a_few_epochs(n_columns, clock, rng)
     assert model.n_iter_ <= 2 / 0.05
     assert model.score(X[:300], y[:300]) > 0.8
     assert "strongest inputs" in str(model.summary())
+    assert model.encoder_.kinds_.count("unused") == n_columns - 500
+
+
+def test_choosing_among_many_columns_does_not_flatter_the_score(clock, rng):
+    X, y = sum_of_a_few(rng, 2000, 3000)
+    clock(0.05)
+    model = CommitteeRegressor(max_time=1, n_jobs=1, random_state=0)
+    with pytest.warns(ConvergenceWarning, match="no better than a constant"):
+        model.fit(X, rng.permutation(y))
+
+
+def test_a_sample_is_of_the_rows_that_have_weight(clock, rng):
+    X, y = sum_of_a_few(rng, 60_000, 50)
+    weights = np.arange(60_000) % 2
+    clock(0.005)
+    model = CommitteeRegressor(max_time=0.2, n_jobs=1, random_state=0).fit(
+        X, y, weights
+    )
+    assert np.isnan(model.oof_prediction_[::2]).all()
+    assert model.score(X[:500], y[:500]) > 0.8
 
 
 def test_a_long_table_is_sampled_with_every_class(clock, rng):
