@@ -6,6 +6,7 @@
 #define FASTCOMMITTEE_H
 
 #include "api/arrays.h"
+#include "api/binning.h"
 #include "api/mixture.h"
 #include "api/network.h"
 #include "api/sampling.h"
@@ -15,6 +16,7 @@ typedef struct {
     const char *name;
     size_t lanes; /* floats in a vector */
     const fc_array_kernels *arrays;
+    const fc_binning_kernels *binning;
     const fc_network_kernels *network;
     const fc_sampling_kernels *sampling;
     const fc_mixture_kernels *mixture;

@@ -5,7 +5,8 @@
 #include <stddef.h>
 #include <stdint.h>
 
-#define FC_MAX_BINS 256
+#include "binning.h"
+
 #define FC_BINNED_GROUP 4 /* features that share one pass over the rows */
 /* One class's histograms of a group, padded so that the classes fall in different cache sets. */
 #define FC_CLASS_STRIDE (FC_BINNED_GROUP * FC_MAX_BINS + 8)
@@ -28,9 +29,6 @@ typedef struct {
 } fc_split;
 
 typedef struct {
-    /* codes[i] = the number of thresholds below values[i]. There are FC_MAX_BINS - 1 of
-     * them, ascending and padded with infinity. */
-    void (*assign_bins)(const double *values, size_t n, const double *thresholds, uint8_t *codes);
     /* Both searches replace `best` with any split that beats it.
      * codes: features x rows. `work` holds (FC_CLASS_STRIDE + 1) x n_classes numbers. */
     void (*search_binned)(const fc_split_task *task, const uint8_t *codes, const uint8_t *n_cuts,

@@ -7,17 +7,6 @@
 
 #include "elementary.h"
 
-/* A binary search without branches, which would be mispredicted half of the time. */
-static void assign_bins(const double *values, size_t n, const double *thresholds, uint8_t *codes)
-{
-    for (size_t i = 0; i < n; i++) {
-        size_t code = 0;
-        UNROLLED for (size_t step = FC_MAX_BINS / 2; step > 0; step /= 2)
-            code += step * (size_t)(values[i] > thresholds[code + step - 1]);
-        codes[i] = (uint8_t)code;
-    }
-}
-
 /* Rounding can take a difference of sums below 0. */
 FC_INLINE double remainder_of(double whole, double part) { return whole > part ? whole - part : 0; }
 
@@ -198,7 +187,6 @@ static void reweight(double *logs, const double *losses, double step, double lea
 }
 
 static const fc_stump_kernels stump_kernels = {
-    .assign_bins = assign_bins,
     .search_binned = search_binned,
     .search_sorted = search_sorted,
     .sum_leaves = sum_leaves,

@@ -2,6 +2,7 @@
 #include "../fastcommittee.h"
 
 #include "arrays.h"
+#include "binning.h"
 #include "network.h"
 #include "sampling.h"
 
@@ -14,6 +15,7 @@
         .name = isa,                       \
         .lanes = VF_LANES,                 \
         .arrays = &array_kernels,          \
+        .binning = &binning_kernels,       \
         .network = &network_kernels,       \
         .sampling = &sampling_kernels,     \
         .mixture = &mixture_kernels,       \

@@ -36,6 +36,9 @@ FC_INLINE __m256i first_words(size_t n)
     { return _mm256_blendv_##s(no, yes, _mm256_cmp_##s(a, b, _CMP_GT_OQ)); }             \
     FC_INLINE v v##_if_equal(v a, v b, v yes, v no)                                      \
     { return _mm256_blendv_##s(no, yes, _mm256_cmp_##s(a, b, _CMP_EQ_OQ)); }             \
+    FC_INLINE size_t v##_count_greater(v a, v b)                                         \
+    { return (size_t)_mm_popcnt_u32(                                                     \
+        (unsigned)_mm256_movemask_##s(_mm256_cmp_##s(a, b, _CMP_GT_OQ))); }              \
     FC_INLINE v v##_max(v a, v b) { return _mm256_max_##s(a, b); }                       \
     FC_INLINE v v##_min(v a, v b) { return _mm256_min_##s(a, b); }
 

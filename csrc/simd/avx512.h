@@ -33,6 +33,8 @@ typedef __m512d vd;
     { return _mm512_mask_blend_##s(_mm512_cmp_##s##_mask(a, b, _CMP_GT_OQ), no, yes); }  \
     FC_INLINE v v##_if_equal(v a, v b, v yes, v no)                                      \
     { return _mm512_mask_blend_##s(_mm512_cmp_##s##_mask(a, b, _CMP_EQ_OQ), no, yes); }  \
+    FC_INLINE size_t v##_count_greater(v a, v b)                                         \
+    { return (size_t)_mm_popcnt_u32(_mm512_cmp_##s##_mask(a, b, _CMP_GT_OQ)); }          \
     FC_INLINE v v##_max(v a, v b) { return _mm512_max_##s(a, b); }                       \
     FC_INLINE v v##_min(v a, v b) { return _mm512_min_##s(a, b); }                       \
     FC_INLINE real v##_sum(v a) { return _mm512_reduce_add_##s(a); }                     \

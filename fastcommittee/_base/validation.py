@@ -82,6 +82,15 @@ def as_floats(X: Any) -> Any:
     return X
 
 
+def as_floats_or_missing(X: Any) -> Any:
+    """Return numbers as an aligned float matrix, dense or CSR, whatever their values."""
+    is_ready = type(X) is np.ndarray and X.dtype in (np.float32, np.float64)
+    if not (is_ready and X.ndim == 2 and X.size > 0):
+        refuse_masked(X=X)
+        X = check_array(_sound(X), input_name="X", **_NUMBERS)
+    return X if sparse.issparse(X) or _sound(X).flags.aligned else X.copy()
+
+
 def check_table(estimator: Any, X: Any, *, reset: bool, as_given: bool = False) -> Any:
     """Check X for members that judge its values themselves.
 

@@ -4,7 +4,6 @@ from libc.stdint cimport int32_t, int64_t, uint8_t
 
 cdef extern from "fastcommittee.h" nogil:
     enum:
-        FC_MAX_BINS
         FC_BINNED_GROUP
         FC_CLASS_STRIDE
 
@@ -21,7 +20,6 @@ cdef extern from "fastcommittee.h" nogil:
         size_t feature, cut
 
     ctypedef struct fc_stump_kernels:
-        void (*assign_bins)(const double*, size_t, const double*, uint8_t*) noexcept nogil
         void (*search_binned)(
             const fc_split_task*, const uint8_t*, const uint8_t*, size_t, double*, fc_split*
         ) noexcept nogil

@@ -3,10 +3,7 @@ from typing import Self
 import numpy as np
 from typing_extensions import disjoint_base
 
-MAX_BINS: int
 BINNED_GROUP: int
-
-def assign_bins(values: np.ndarray, thresholds: np.ndarray) -> np.ndarray: ...
 
 @disjoint_base
 class Labels:

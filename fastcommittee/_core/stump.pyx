@@ -5,16 +5,9 @@ import numpy as np
 from libc.math cimport INFINITY
 from libc.stdint cimport int32_t, int64_t, uint8_t, uint32_t
 
-from .capi_stump cimport (
-    FC_BINNED_GROUP,
-    FC_CLASS_STRIDE,
-    FC_MAX_BINS,
-    fc_split,
-    fc_split_task,
-)
+from .capi_stump cimport FC_BINNED_GROUP, FC_CLASS_STRIDE, fc_split, fc_split_task
 from .dispatch cimport kernels
 
-MAX_BINS = FC_MAX_BINS
 BINNED_GROUP = FC_BINNED_GROUP
 
 
@@ -26,22 +19,6 @@ cdef check_indices(const int32_t[::1] indices, Py_ssize_t end, str name):
             largest = max(largest, <uint32_t>indices[i])
     if indices.shape[0] == 0 or <int64_t>largest >= min(<int64_t>end, <int64_t>1 << 31):
         raise ValueError(f"{name} must be one or more indices from 0 to {end - 1}.")
-
-
-def assign_bins(const double[::1] values not None, const double[::1] thresholds not None):
-    """Count the ascending thresholds below each value."""
-    cdef double padded[FC_MAX_BINS]
-    cdef Py_ssize_t i, n = values.shape[0]
-    if thresholds.shape[0] >= FC_MAX_BINS:
-        raise ValueError(f"A byte tells only {FC_MAX_BINS} bins apart.")
-    for i in range(FC_MAX_BINS):
-        padded[i] = thresholds[i] if i < thresholds.shape[0] else INFINITY
-    codes = np.empty(n, np.uint8)
-    cdef uint8_t[::1] out = codes
-    if n > 0:
-        with nogil:
-            kernels().stump.assign_bins(&values[0], n, padded, &out[0])
-    return codes
 
 
 cdef class Labels:

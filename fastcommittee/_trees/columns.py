@@ -11,30 +11,13 @@ import numpy as np
 from scipy import sparse
 
 from .._base.parallel import map_on_threads
-from .._core.stump import BINNED_GROUP, MAX_BINS, Search, assign_bins
+from .._core.binning import MAX_BINS
+from .._core.stump import BINNED_GROUP, Search
+from .._tables.binning import between, choose_cuts, learn_bins
+from .._tables.schema import Schema
 
 BINNED_BLOCK = 1 << 22  # additions in one search of a block
 SORTED_BLOCK = 1 << 20  # fewer, since the block is also sorted in one call
-
-
-def choose_gaps(masses: np.ndarray, max_bins: int) -> np.ndarray:
-    """Mark the gaps between distinct values that part bins of about equal mass."""
-    if len(masses) <= max_bins:
-        return np.ones(len(masses) - 1, bool)
-    # A value too heavy for one bin counts as one, or it would use up the others' bins.
-    size, n_heavy = masses.sum() / max_bins, 0
-    while n_heavy < (n_heavy := int((masses > size).sum())) < max_bins:
-        size = masses[masses <= size].sum() / (max_bins - n_heavy)
-    masses = np.minimum(masses, size) if n_heavy else masses
-    ends = np.cumsum(masses)
-    bins = ((ends - masses / 2) / ends[-1] * max_bins).astype(np.intp)
-    return np.diff(np.minimum(bins, max_bins - 1)) > 0
-
-
-def between(low: Any, high: Any) -> Any:
-    """Return thresholds with low <= threshold < high: halfway, if a float lies there."""
-    middle = (low + high) / 2
-    return np.where(middle < high, middle, low)
 
 
 class BinnedBlock:
@@ -43,14 +26,13 @@ class BinnedBlock:
     def __init__(
         self, X: np.ndarray, first: int, weights: np.ndarray | None, max_bins: int
     ) -> None:
-        self.first = first
-        self.codes = np.empty(X.shape[::-1], np.uint8)
-        self.thresholds = []
-        for codes, strided in zip(self.codes, X.T, strict=True):
-            column = np.require(strided, np.float64, ["C", "A"])
-            self.thresholds.append(_thresholds(column, weights, max_bins))
-            codes[:] = assign_bins(column, self.thresholds[-1])
-        self.n_cuts = np.array([len(own) for own in self.thresholds], np.uint8)
+        self.first, X = first, np.require(X, requirements="A")
+        # By all the rows, since the search is to be exact on a feature of few values.
+        self.bins = learn_bins(
+            Schema(X.shape[1], []), X, slice(None), weights, max_bins
+        )
+        self.codes = self.bins.codes(X)
+        self.n_cuts = (self.bins.n_bins - 1).astype(np.uint8)
 
     def best(self, search: Search) -> tuple[float, int, int]:
         """Return the score, feature and cut of the best split."""
@@ -58,19 +40,7 @@ class BinnedBlock:
 
     def split(self, feature: int, cut: int) -> tuple[float, np.ndarray]:
         """Return a cut's threshold, and which rows lie above it."""
-        return float(self.thresholds[feature][cut]), self.codes[feature] > cut
-
-
-def _thresholds(
-    column: np.ndarray, weights: np.ndarray | None, max_bins: int
-) -> np.ndarray:
-    if weights is None:
-        values, masses = np.unique(column, return_counts=True)
-    else:
-        values, places = np.unique(column, return_inverse=True)
-        masses = np.bincount(places, weights)
-    gaps = np.flatnonzero(choose_gaps(masses, max_bins))
-    return between(values[gaps], values[gaps + 1])
+        return float(self.bins.thresholds_of(feature)[cut]), self.codes[feature] > cut
 
 
 class SortedBlock:
@@ -105,9 +75,10 @@ class SortedBlock:
             rows, may_cut = self.rows[entries], self.may_cut[entries]
             masses = weights[rows]
             masses[rows == self.n_rows] = max(total - masses.sum(), 0)
-            gaps = np.flatnonzero(may_cut)
-            masses = np.add.reduceat(masses, np.append(0, gaps + 1))
-            may_cut[gaps] = choose_gaps(masses, max_bins)
+            cuts = np.flatnonzero(may_cut)
+            masses = np.add.reduceat(masses, np.append(0, cuts + 1))
+            may_cut[:] = False
+            may_cut[cuts[choose_cuts(masses, max_bins)]] = True
 
     def best(self, search: Search) -> tuple[float, int, int]:
         """Return the score, feature and cut of the best split."""

@@ -176,12 +176,14 @@ def test_compiled_stumps_match_stumps_fitted_one_by_one(isa, algorithm, layout):
 
 
 def test_features_are_binned_once(monkeypatch):
-    calls, assign = [], columns.assign_bins
+    widths, learn = [], columns.learn_bins
     monkeypatch.setattr(
-        columns, "assign_bins", lambda *args: calls.append(1) or assign(*args)
+        columns,
+        "learn_bins",
+        lambda schema, *args: widths.append(schema.n_columns) or learn(schema, *args),
     )
     assert len(AdaBoostClassifier().fit(*classes()).estimators_) == 50
-    assert len(calls) == 6
+    assert sum(widths) == 6
 
 
 def test_networks_share_one_copy_of_the_rows(monkeypatch):

@@ -53,16 +53,6 @@ def test_finds_the_best_split(
 
 
 @pytest.mark.kernels
-@pytest.mark.parametrize("n_thresholds", [0, 1, 2, 127, 128, 254, 255])
-def test_assign_bins(isa, rng, n_thresholds):
-    thresholds = np.sort(rng.normal(size=n_thresholds))
-    values = np.concatenate([rng.normal(size=500), thresholds, [-1e30, 1e30]])
-    np.testing.assert_array_equal(
-        stump.assign_bins(values, thresholds), np.searchsorted(thresholds, values)
-    )
-
-
-@pytest.mark.kernels
 @pytest.mark.parametrize("n_rows", SIZES)
 def test_sum_leaves(isa, rng, n_rows):
     table = rng.integers(4, size=(5, n_rows)).astype(float)
@@ -118,7 +108,6 @@ def search():
         lambda: stump.Labels(ints(0), 2).look_up(
             np.zeros(1, np.uint8), np.ones((2, 1))
         ),
-        lambda: stump.assign_bins(np.ones(1), np.ones(256)),
         lambda: search().among_binned(np.ones((1, 3), np.uint8), np.ones(1, np.uint8)),
         lambda: search().among_binned(np.ones((2, 2), np.uint8), np.ones(1, np.uint8)),
         lambda: search().among_sorted(ints(3), np.ones(1, np.uint8), np.array([0, 1])),
@@ -182,13 +171,6 @@ def test_a_common_value_does_not_use_up_the_bins():
     x = np.concatenate([-np.arange(1.0, 301), np.zeros(100_000)])
     model = StumpClassifier().fit(x[:, np.newaxis], x < -150)
     assert abs(model.threshold_ + 150.5) <= 1
-
-
-@given(st.lists(st.floats(1e-9, 1e9), min_size=1, max_size=40), st.integers(2, 12))
-def test_never_more_bins_than_asked(masses, max_bins):
-    gaps = columns.choose_gaps(np.array(masses), max_bins)
-    assert gaps.sum() < max_bins
-    assert gaps.all() if len(masses) <= max_bins else gaps.any()
 
 
 @pytest.mark.parametrize("max_bins", [256, None])

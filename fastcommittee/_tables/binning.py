@@ -1,0 +1,181 @@
+"""The binned table: a byte a value, column by column, made once for any number of trees."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+
+from .._base.parallel import map_on_threads
+from .._base.validation import row_blocks
+from .._core.binning import MISSING, assign_bins, count_runs, even_cuts
+from .._core.sampling import draw_uniform
+from .schema import Schema, learn_schema
+
+MAX_VALUE_BINS = MISSING  # the codes below it
+SAMPLE_ROWS = 1 << 17  # enough to place 255 bins to within 5% of their mass
+GROUP = 8  # columns that are gathered together, since they share cache lines
+MAX_SPARSE_CELLS = 1 << 32  # the codes are dense even if X is not
+
+
+@dataclass(frozen=True)
+class Bins:
+    """What it takes to bin later rows as the training rows were.
+
+    A value's code is the number of its column's thresholds below it, so ``code <= c``
+    says the same as ``value <= thresholds_of(column)[c]``. A category's code is its
+    place among the schema's levels. A missing value's is `MISSING`.
+
+    Attributes
+    ----------
+    schema : Schema
+    thresholds : ndarray of float64
+        Those of all the columns, end to end.
+    starts : ndarray of int64, of shape (n_columns + 1,)
+        Where each column's thresholds begin.
+    """
+
+    schema: Schema
+    thresholds: np.ndarray
+    starts: np.ndarray
+
+    @property
+    def n_bins(self) -> np.ndarray:
+        """The number of bins of each column, without that of the missing values."""
+        return np.diff(self.starts) + 1
+
+    @property
+    def is_category(self) -> np.ndarray:
+        """Whether each column's codes are levels, which have no order."""
+        marks = np.zeros(self.schema.n_columns, bool)
+        marks[list(self.schema.levels)] = True
+        return marks
+
+    def thresholds_of(self, column: int) -> np.ndarray:
+        """Return one column's thresholds."""
+        return self.thresholds[self.starts[column] : self.starts[column + 1]]
+
+    def codes(self, matrix: Any, n_threads: int = 1) -> np.ndarray:
+        """Bin the rows of ``schema.matrix(X)``, as columns x rows."""
+        codes = np.empty(matrix.shape[::-1], np.uint8)
+
+        def fill(rows: slice) -> None:
+            block = _dense(matrix[rows])
+            assign_bins(block, self.thresholds, self.starts, codes[:, rows])
+
+        map_on_threads(fill, row_blocks(*matrix.shape), n_threads)
+        return codes
+
+
+@dataclass(frozen=True)
+class BinnedTable:
+    """The training rows' codes (uint8, columns x rows), and their bins."""
+
+    bins: Bins
+    codes: np.ndarray
+
+
+def bin_table(
+    X: Any,
+    weights: np.ndarray | None = None,
+    *,
+    max_bins: int = MAX_VALUE_BINS,
+    categorical_features: Any = "auto",
+    n_threads: int = 1,
+) -> BinnedTable:
+    """Read and bin a raw table. Rows of weight 0 get codes, but have no say in the bins."""
+    schema, matrix = learn_schema(X, categorical_features, weights, max_bins)
+    return bin_matrix(schema, matrix, weights, max_bins, n_threads)
+
+
+def bin_matrix(
+    schema: Schema,
+    matrix: Any,
+    weights: np.ndarray | None,
+    max_bins: int,
+    n_threads: int = 1,
+) -> BinnedTable:
+    """Bin a table that has been read."""
+    if sparse.issparse(matrix) and matrix.shape[0] * matrix.shape[1] > MAX_SPARSE_CELLS:
+        raise ValueError(
+            f"Trees keep a byte for every cell, zero or not, and take a sparse X of at "
+            f"most {MAX_SPARSE_CELLS:,} cells, not one of shape {matrix.shape}."
+        )
+    rows = _sample(matrix.shape[0], weights)
+    weights = None if weights is None else weights[rows]
+    bins = learn_bins(schema, matrix, rows, weights, max_bins, n_threads)
+    return BinnedTable(bins, bins.codes(matrix, n_threads))
+
+
+def learn_bins(
+    schema: Schema,
+    matrix: Any,
+    rows: np.ndarray | slice,
+    weights: np.ndarray | None,
+    max_bins: int,
+    n_threads: int = 1,
+) -> Bins:
+    """Place the bins by some of the rows, whose weights are all positive."""
+    if sparse.issparse(matrix):
+        matrix, rows = matrix[rows].tocsc(), slice(None)
+
+    def learn(first: int) -> list[np.ndarray]:
+        columns = np.array(_dense(matrix[rows, first : first + GROUP]).T, order="C")
+        return [_thresholds(column, weights, max_bins) for column in columns]
+
+    is_small = matrix.shape[0] < 10_000  # threads would only wait for the GIL
+    firsts = range(0, schema.n_columns, GROUP)
+    groups = map_on_threads(learn, firsts, 1 if is_small else n_threads)
+    thresholds = [own for group in groups for own in group]
+    for place, labels in schema.levels.items():
+        thresholds[place] = np.arange(1, len(labels)) - 0.5
+    starts = np.cumsum([0, *map(len, thresholds)], dtype=np.int64)
+    return Bins(schema, np.concatenate(thresholds), starts)
+
+
+def _sample(n_rows: int, weights: np.ndarray | None) -> np.ndarray | slice:
+    """Choose the rows that place the bins: of many, one from each of equal stretches."""
+    present = None if weights is None or weights.all() else np.flatnonzero(weights)
+    n_present = n_rows if present is None else len(present)
+    if n_present <= SAMPLE_ROWS:
+        return slice(None) if present is None else present
+    edges = np.arange(SAMPLE_ROWS + 1, dtype=np.int64) * n_present // SAMPLE_ROWS
+    # At random, since a fixed step could fall in with a period of the data.
+    places = edges[:-1] + draw_uniform(1 << 30, SAMPLE_ROWS, 0) % np.diff(edges)
+    return places if present is None else present[places]
+
+
+def _thresholds(
+    column: np.ndarray, weights: np.ndarray | None, max_bins: int
+) -> np.ndarray:
+    """Return the thresholds of a column, which is a copy that may be sorted."""
+    if weights is None:
+        column.sort()
+        values, masses = count_runs(column)
+    else:
+        values, places = np.unique(column, return_inverse=True)
+        values = values[~np.isnan(values)].astype(np.float64)
+        masses = np.bincount(places, weights)[: len(values)]
+    cuts = choose_cuts(masses, max_bins)
+    return between(values[cuts], values[cuts + 1])
+
+
+def choose_cuts(masses: np.ndarray, max_bins: int) -> np.ndarray:
+    """List the distinct values after which to cut, for bins of about equal mass."""
+    if len(masses) <= max_bins:
+        return np.arange(len(masses) - 1)
+    # A value too heavy for one bin counts as one, or it would use up the others' bins.
+    size, n_heavy = masses.sum() / max_bins, 0
+    while n_heavy < (n_heavy := int(np.count_nonzero(masses > size))) < max_bins:
+        size = masses[masses <= size].sum() / (max_bins - n_heavy)
+    return even_cuts(masses, size if n_heavy else np.inf, max_bins)
+
+
+def between(low: Any, high: Any) -> Any:
+    """Return thresholds with low <= threshold < high: halfway, if a float lies there."""
+    middle = (low + high) / 2
+    return np.where(middle < high, middle, low)
+
+
+def _dense(block: Any) -> np.ndarray:
+    return block.toarray() if sparse.issparse(block) else block

@@ -1,0 +1,164 @@
+"""A raw table as a matrix of numbers for trees: a category is its code, NaN is missing."""
+
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+
+from .._base.arguments import FLOAT32_MAX
+from .._base.validation import as_floats_or_missing, row_blocks
+from .categories import Levels
+from .encoder import _declared
+from .fields import Category, Quantity, learn_field
+from .reading import Column, Table
+from .spelling import Spelling
+
+
+@dataclass(frozen=True)
+class Coding:
+    """The levels of a column that have a code, the heaviest first.
+
+    Any other level, rare or new, is a missing value.
+    """
+
+    place: int
+    labels: list[str]
+
+    def read(self, column: Column) -> np.ndarray:
+        """Return each row's place in ``labels``, or NaN."""
+        # With "" listed, a missing value cannot pass for a level such as "NA".
+        levels = Levels([*self.labels, ""], np.empty((0, 0)), np.empty(0))
+        codes = levels.codes(column.as_labels())
+        return np.where(codes < len(self.labels), codes, np.nan)
+
+
+@dataclass(frozen=True)
+class Schema:
+    """How each column becomes numbers. Those with no field held plain numbers."""
+
+    n_columns: int
+    fields: list[Quantity | Coding]
+
+    @property
+    def levels(self) -> dict[int, list[str]]:
+        """The labels of each categorical column, by its place."""
+        return {f.place: f.labels for f in self.fields if isinstance(f, Coding)}
+
+    def on_columns(self, places: np.ndarray) -> "Schema":
+        """Return the schema of ``X[:, places]``."""
+        known = {field.place: field for field in self.fields}
+        chosen = enumerate(places.tolist() if known else ())
+        fields = [replace(known[old], place=new) for new, old in chosen if old in known]
+        return Schema(len(places), fields)
+
+    def matrix(self, X: Any) -> Any:
+        """Read a later table, whose columns are taken in order.
+
+        A float array comes back as it is, and a sparse matrix as CSR.
+        """
+        if not self.fields and (numbers := _plain_numbers(X)) is not None:
+            self._check_width(numbers.shape[1])
+            return _in_range(numbers, X)
+        table = _table(X)
+        self._check_width(table.n_columns)
+        known = {field.place: field for field in self.fields}
+        matrix = _empty_matrix(X, table)
+        for place in range(table.n_columns):
+            field = known.get(place) or _plain_field(place)
+            matrix[:, place] = field.read(table.column(place))
+        return _in_range(matrix, X)
+
+    def _check_width(self, n_columns: int) -> None:
+        if n_columns != self.n_columns:
+            raise ValueError(
+                f"X has {n_columns} features, but the model is expecting "
+                f"{self.n_columns} features as input."
+            )
+
+
+def learn_schema(
+    X: Any, categorical_features: Any, weights: np.ndarray | None, max_levels: int
+) -> tuple[Schema, Any]:
+    """Return the schema of a training table, and its matrix."""
+    declares = not isinstance(categorical_features, str | None)
+    declares = declares and len(categorical_features) > 0
+    if not declares and (numbers := _plain_numbers(X)) is not None:
+        return Schema(numbers.shape[1], []), _in_range(numbers, X)
+    table = _table(X)
+    declared = _declared(categorical_features, table)
+    matrix, fields = _empty_matrix(X, table), []
+    for place in range(table.n_columns):
+        column = table.column(place)
+        if column.kind == "number" and place not in declared:
+            matrix[:, place] = column.values
+            continue
+        field = _learn_field(column, place, place in declared, weights, max_levels)
+        matrix[:, place] = field.read(column)
+        fields.append(field)
+    return Schema(table.n_columns, fields), _in_range(matrix, X)
+
+
+def _learn_field(
+    column: Column,
+    place: int,
+    is_category: bool,
+    weights: np.ndarray | None,
+    max_levels: int,
+) -> Quantity | Coding:
+    field, _ = learn_field(column, place, is_category, 0, max_levels)
+    if not isinstance(field, Category):
+        return replace(field, scales={})
+    column = column.as_labels()
+    masses = np.bincount(column.values, weights, len(column.labels))
+    order = np.lexsort((np.array(column.labels, object), -masses))
+    labels = [column.labels[i] for i in order if masses[i] > 0 and column.labels[i]]
+    return Coding(place, labels[:max_levels])
+
+
+def _plain_field(place: int) -> Quantity:
+    return Quantity(place, "number", Spelling(unit=""), False, {})
+
+
+def _table(X: Any) -> Table:
+    if sparse.issparse(X):
+        raise ValueError(
+            "A sparse X cannot hold categories, dates or text. Pass a dense array or a "
+            "data frame."
+        )
+    return Table(X)
+
+
+def _empty_matrix(X: Any, table: Table) -> np.ndarray:
+    is_float32 = isinstance(X, np.ndarray) and X.dtype == np.float32
+    shape = table.n_rows, table.n_columns
+    return np.empty(shape, np.float32 if is_float32 else np.float64, order="F")
+
+
+def _plain_numbers(X: Any) -> Any:
+    """Return X as floats if its types say that it holds only numbers, or else None."""
+    if isinstance(X, np.ndarray) or sparse.issparse(X):
+        return as_floats_or_missing(X) if X.dtype.kind in "biufc" else None
+    types = set(X.dtypes) if hasattr(X, "iloc") and X.ndim == 2 else ()
+    if types and all(isinstance(t, np.dtype) and t.kind in "biuf" for t in types):
+        is_float32 = types == {np.dtype(np.float32)}
+        return as_floats_or_missing(X.to_numpy("f4" if is_float32 else "f8"))
+    return None
+
+
+def _in_range(matrix: Any, X: Any) -> Any:
+    """Refuse infinity, and what float32 cannot hold, as all the estimators do."""
+    values = matrix.data[:, None] if sparse.issparse(matrix) else matrix
+    for rows in row_blocks(*values.shape):
+        block = values[rows]
+        low, high = np.fmin.reduce(block, None), np.fmax.reduce(block, None)
+        if low < -FLOAT32_MAX or high > FLOAT32_MAX:
+            row, place = np.argwhere(np.abs(block) > FLOAT32_MAX)[0]
+            if values is not matrix:
+                place = matrix.indices[rows][row]
+            name = list(X.columns)[place] if hasattr(X, "columns") else int(place)
+            raise ValueError(
+                f"Column {name!r} of X contains infinity or a value too large for "
+                f"float32 (over {FLOAT32_MAX:.1e}). Scale it, or make such values NaN."
+            )
+    return matrix
