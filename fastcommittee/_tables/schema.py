@@ -9,8 +9,8 @@ from scipy import sparse
 from .._base.arguments import FLOAT32_MAX
 from .._base.validation import as_floats_or_missing, row_blocks
 from .categories import Levels
-from .encoder import _declared
 from .fields import Category, Quantity, learn_field
+from .matching import declared_columns
 from .reading import Column, Table
 from .spelling import Spelling
 
@@ -86,7 +86,7 @@ def learn_schema(
     if not declares and (numbers := _plain_numbers(X)) is not None:
         return Schema(numbers.shape[1], []), _in_range(numbers, X)
     table = _table(X)
-    declared = _declared(categorical_features, table)
+    declared = declared_columns(categorical_features, table)
     matrix, fields = _empty_matrix(X, table), []
     for place in range(table.n_columns):
         column = table.column(place)
