@@ -11,12 +11,14 @@
 #include "api/network.h"
 #include "api/sampling.h"
 #include "api/stump.h"
+#include "api/tree.h"
 
 typedef struct {
     const char *name;
     size_t lanes; /* floats in a vector */
     const fc_array_kernels *arrays;
     const fc_binning_kernels *binning;
+    const fc_tree_kernels *tree;
     const fc_network_kernels *network;
     const fc_sampling_kernels *sampling;
     const fc_mixture_kernels *mixture;

@@ -31,6 +31,18 @@ FC_INLINE size_t min_size(size_t a, size_t b) { return a < b ? a : b; }
 FC_INLINE size_t max_size(size_t a, size_t b) { return a > b ? a : b; }
 FC_INLINE size_t round_up(size_t n, size_t step) { return (n + step - 1) / step * step; }
 
+/* The place of the lowest bit that is set. One must be. */
+FC_INLINE size_t lowest_bit(uint64_t bits)
+{
+#ifdef _MSC_VER
+    unsigned long place;
+    _BitScanForward64(&place, bits);
+    return place;
+#else
+    return (size_t)__builtin_ctzll(bits);
+#endif
+}
+
 FC_INLINE void prefetch(const void *address)
 {
 #if defined(__GNUC__)

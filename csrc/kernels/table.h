@@ -5,6 +5,7 @@
 #include "binning.h"
 #include "network.h"
 #include "sampling.h"
+#include "tree.h"
 
 /* These build on the ones above. */
 #include "mixture.h"
@@ -16,6 +17,7 @@
         .lanes = VF_LANES,                 \
         .arrays = &array_kernels,          \
         .binning = &binning_kernels,       \
+        .tree = &tree_kernels,             \
         .network = &network_kernels,       \
         .sampling = &sampling_kernels,     \
         .mixture = &mixture_kernels,       \

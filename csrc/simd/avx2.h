@@ -131,6 +131,13 @@ FC_INLINE vd vd_exponent(vd a)
     return vd_sub(_mm256_or_pd(field, vd_set(0x1p52)), vd_set(0x1p52));
 }
 
+FC_INLINE uint64_t marked_bytes(const uint8_t *p)
+{
+    uint32_t low = (uint32_t)_mm256_movemask_epi8(_mm256_loadu_si256((const __m256i *)p));
+    uint32_t high = (uint32_t)_mm256_movemask_epi8(_mm256_loadu_si256((const __m256i *)(p + 32)));
+    return (uint64_t)high << 32 | low;
+}
+
 FC_INLINE float float_fma(float a, float b, float c)
 {
     return _mm_cvtss_f32(_mm_fmadd_ss(_mm_set_ss(a), _mm_set_ss(b), _mm_set_ss(c)));

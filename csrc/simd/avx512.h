@@ -123,6 +123,11 @@ FC_INLINE vd vd_exponent(vd a)
     return _mm512_cvtepi64_pd(_mm512_srli_epi64(_mm512_castpd_si512(a), 52));
 }
 
+FC_INLINE uint64_t marked_bytes(const uint8_t *p)
+{
+    return _mm512_movepi8_mask(_mm512_loadu_si512(p));
+}
+
 FC_INLINE float float_fma(float a, float b, float c)
 {
     return _mm_cvtss_f32(_mm_fmadd_ss(_mm_set_ss(a), _mm_set_ss(b), _mm_set_ss(c)));

@@ -94,6 +94,14 @@ FC_INLINE vf vf_sum_each(const vf a[VF_LANES]) LANEWISE(vf, VF_LANES, vf_sum(a[i
 #undef OPERATIONS
 #undef LANEWISE
 
+/* Bit i says whether p[i] is 0xFF. Each of the 64 bytes is that or 0. */
+FC_INLINE uint64_t marked_bytes(const uint8_t *p)
+{
+    uint64_t marks = 0;
+    for (size_t i = 0; i < 64; i++) marks |= (uint64_t)(p[i] & 1) << i;
+    return marks;
+}
+
 /* One lane of vf_fma, rounded as it is. */
 FC_INLINE float float_fma(float a, float b, float c)
 {

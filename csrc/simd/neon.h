@@ -87,6 +87,16 @@ FC_INLINE vd vd_exponent(vd a)
     return vcvtq_f64_u64(vshrq_n_u64(vreinterpretq_u64_f64(a), 52));
 }
 
+FC_INLINE uint64_t marked_bytes(const uint8_t *p)
+{
+    /* Each byte keeps its own bit, and three rounds of pairwise sums gather eight of them. */
+    uint8x16_t bits = vreinterpretq_u8_u64(vdupq_n_u64(0x8040201008040201u));
+    uint8x16_t low = vpaddq_u8(vandq_u8(vld1q_u8(p), bits), vandq_u8(vld1q_u8(p + 16), bits));
+    uint8x16_t high = vpaddq_u8(vandq_u8(vld1q_u8(p + 32), bits), vandq_u8(vld1q_u8(p + 48), bits));
+    uint8x16_t fours = vpaddq_u8(low, high);
+    return vgetq_lane_u64(vreinterpretq_u64_u8(vpaddq_u8(fours, fours)), 0);
+}
+
 FC_INLINE float float_fma(float a, float b, float c)
 {
     return vget_lane_f32(vfma_f32(vdup_n_f32(c), vdup_n_f32(a), vdup_n_f32(b)), 0);

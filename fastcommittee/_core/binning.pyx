@@ -9,6 +9,7 @@ from libc.stdint cimport int64_t, uint8_t
 
 from .capi_binning cimport FC_BIN_RUN, FC_BIN_TABLE, FC_MAX_BINS, FC_MISSING
 from .dispatch cimport kernels
+from .indices cimport check_starts
 
 MAX_BINS = FC_MAX_BINS
 MISSING = FC_MISSING
@@ -95,17 +96,6 @@ cdef void bin_tile(
         kernels().binning.bin_double(&X[row, column], step, n, table, codes)
 
 
-cdef check_starts(const int64_t[::1] starts, Py_ssize_t n_columns, Py_ssize_t n_thresholds):
-    cdef Py_ssize_t j
-    if starts.shape[0] != n_columns + 1:
-        raise ValueError(f"Expected thresholds for each of {n_columns} columns.")
-    for j in range(n_columns):
-        if not 0 <= starts[j] <= starts[j + 1] <= n_thresholds:
-            raise ValueError("The columns' starts must ascend within the thresholds.")
-        if starts[j + 1] - starts[j] >= FC_MAX_BINS:
-            raise ValueError(f"A byte tells only {FC_MAX_BINS} bins apart.")
-
-
 def assign_bins(
     const floating[:, :] X not None,
     const double[::1] thresholds not None,
@@ -119,6 +109,9 @@ def assign_bins(
     cdef Py_ssize_t first = 0, row, j, width, n_rows = X.shape[0], n_columns = X.shape[1]
     cdef floating tables[TILE_COLUMNS][FC_BIN_TABLE]
     check_starts(starts, n_columns, thresholds.shape[0])
+    for j in range(n_columns):
+        if starts[j + 1] - starts[j] >= FC_MAX_BINS:
+            raise ValueError(f"A byte tells only {FC_MAX_BINS} bins apart.")
     if codes.shape[0] != n_columns or codes.shape[1] != n_rows:
         raise ValueError(f"The codes must be {n_columns} x {n_rows}.")
     if n_rows > 1 and (codes.strides[1] != 1 or X.strides[0] % sizeof(floating)):

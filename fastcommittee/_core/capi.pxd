@@ -4,6 +4,7 @@ from libc.stdint cimport int32_t, int64_t, uint32_t, uint64_t
 from .capi_binning cimport fc_binning_kernels
 from .capi_mixture cimport fc_mixture_kernels
 from .capi_stump cimport fc_stump_kernels
+from .capi_tree cimport fc_tree_kernels
 
 
 cdef extern from "fastcommittee.h" nogil:
@@ -140,6 +141,7 @@ cdef extern from "fastcommittee.h" nogil:
         size_t lanes
         const fc_array_kernels* arrays
         const fc_binning_kernels* binning
+        const fc_tree_kernels* tree
         const fc_network_kernels* network
         const fc_sampling_kernels* sampling
         const fc_mixture_kernels* mixture

@@ -3,22 +3,13 @@
 import numpy as np
 
 from libc.math cimport INFINITY
-from libc.stdint cimport int32_t, int64_t, uint8_t, uint32_t
+from libc.stdint cimport int32_t, int64_t, uint8_t
 
 from .capi_stump cimport FC_BINNED_GROUP, FC_CLASS_STRIDE, fc_split, fc_split_task
 from .dispatch cimport kernels
+from .indices cimport check_indices, check_starts
 
 BINNED_GROUP = FC_BINNED_GROUP
-
-
-cdef check_indices(const int32_t[::1] indices, Py_ssize_t end, str name):
-    cdef uint32_t largest = 0  # unsigned, so that a negative index is a large one
-    cdef Py_ssize_t i
-    with nogil:
-        for i in range(indices.shape[0]):
-            largest = max(largest, <uint32_t>indices[i])
-    if indices.shape[0] == 0 or <int64_t>largest >= min(<int64_t>end, <int64_t>1 << 31):
-        raise ValueError(f"{name} must be one or more indices from 0 to {end - 1}.")
 
 
 cdef class Labels:
@@ -113,13 +104,11 @@ cdef class Search:
         const int64_t[::1] starts not None,
     ):
         """Search lists of rows, each in the order of its feature."""
-        cdef Py_ssize_t f, n_features = starts.shape[0] - 1
+        cdef Py_ssize_t n_features = starts.shape[0] - 1
         check_indices(rows, self.labels.n_rows + 1, "The rows")
         if may_cut.shape[0] != rows.shape[0] or n_features < 1:
             raise ValueError("Expected a mark for each entry of one or more features.")
-        for f in range(n_features):
-            if not 0 <= starts[f] <= starts[f + 1] <= rows.shape[0]:
-                raise ValueError("The features' starts must ascend within the entries.")
+        check_starts(starts, n_features, rows.shape[0])
         cdef double[::1] work = np.empty(2 * self.task.n_classes)
         cdef fc_split best = fc_split(-INFINITY, 0, 0)
         with nogil:

@@ -7,6 +7,7 @@ import numpy as np
 from scipy import sparse
 
 from .._base.parallel import map_on_threads
+from .._base.stored import expect, expect_array, record
 from .._base.validation import row_blocks
 from .._core.binning import MISSING, assign_bins, count_runs, even_cuts
 from .._core.sampling import draw_uniform
@@ -18,13 +19,15 @@ GROUP = 8  # columns that are gathered together, since they share cache lines
 MAX_SPARSE_CELLS = 1 << 32  # the codes are dense even if X is not
 
 
+@record
 @dataclass(frozen=True)
 class Bins:
     """What it takes to bin later rows as the training rows were.
 
     A value's code is the number of its column's thresholds below it, so ``code <= c``
     says the same as ``value <= thresholds_of(column)[c]``. A category's code is its
-    place among the schema's levels. A missing value's is `MISSING`.
+    place among the schema's levels. `MISSING` is that of a missing value, and of the
+    lightest levels if there are more than bins.
 
     Attributes
     ----------
@@ -51,6 +54,19 @@ class Bins:
         marks[list(self.schema.levels)] = True
         return marks
 
+    def check_stored(self, n_columns: int) -> None:
+        """Refuse what a file gave, unless it can bin a table of this width."""
+        self.schema.check_stored()
+        expect(self.schema.n_columns == n_columns, "the bins are of other columns")
+        thresholds = expect_array(self.thresholds, "thresholds", "f", None)
+        starts = expect_array(self.starts, "starts", "i", n_columns + 1)
+        fits = thresholds.itemsize == starts.itemsize == 8
+        fits &= starts[0] == 0 and starts[-1] == len(thresholds)
+        fits &= self.n_bins.min() >= 1 and self.n_bins.max() <= MAX_VALUE_BINS
+        expect(fits, "the thresholds are not shared out among the columns")
+        falls = np.flatnonzero(np.diff(thresholds) <= 0) + 1
+        expect(np.isin(falls, starts).all(), "a column's thresholds do not ascend")
+
     def thresholds_of(self, column: int) -> np.ndarray:
         """Return one column's thresholds."""
         return self.thresholds[self.starts[column] : self.starts[column + 1]]
@@ -58,10 +74,14 @@ class Bins:
     def codes(self, matrix: Any, n_threads: int = 1) -> np.ndarray:
         """Bin the rows of ``schema.matrix(X)``, as columns x rows."""
         codes = np.empty(matrix.shape[::-1], np.uint8)
+        sizes = [(j, len(self.thresholds_of(j)) + 1) for j in self.schema.levels]
+        crowded = [(j, n) for j, n in sizes if n < len(self.schema.levels[j])]
 
         def fill(rows: slice) -> None:
             block = _dense(matrix[rows])
             assign_bins(block, self.thresholds, self.starts, codes[:, rows])
+            for place, n_bins in crowded:
+                codes[place, rows][block[:, place] >= n_bins] = MISSING
 
         map_on_threads(fill, row_blocks(*matrix.shape), n_threads)
         return codes
@@ -102,7 +122,7 @@ def bin_matrix(
             f"most {MAX_SPARSE_CELLS:,} cells, not one of shape {matrix.shape}."
         )
     rows = _sample(matrix.shape[0], weights)
-    weights = None if weights is None else weights[rows]
+    weights = None if weights is None else near_one(weights[rows])
     bins = learn_bins(schema, matrix, rows, weights, max_bins, n_threads)
     return BinnedTable(bins, bins.codes(matrix, n_threads))
 
@@ -128,9 +148,15 @@ def learn_bins(
     groups = map_on_threads(learn, firsts, 1 if is_small else n_threads)
     thresholds = [own for group in groups for own in group]
     for place, labels in schema.levels.items():
-        thresholds[place] = np.arange(1, len(labels)) - 0.5
+        thresholds[place] = np.arange(1, min(len(labels), max_bins)) - 0.5
     starts = np.cumsum([0, *map(len, thresholds)], dtype=np.int64)
     return Bins(schema, np.concatenate(thresholds), starts)
+
+
+def near_one(weights: np.ndarray) -> np.ndarray:
+    """Scale weights by a power of 2, which is exact, so that their squares are finite."""
+    scaled = np.ldexp(weights, -np.frexp(weights.max())[1])
+    return np.maximum(scaled, np.finfo(np.float64).tiny)
 
 
 def _sample(n_rows: int, weights: np.ndarray | None) -> np.ndarray | slice:

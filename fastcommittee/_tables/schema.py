@@ -1,12 +1,13 @@
 """A raw table as a matrix of numbers for trees: a category is its code, NaN is missing."""
 
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 from scipy import sparse
 
 from .._base.arguments import FLOAT32_MAX
+from .._base.stored import expect, expect_count, record
 from .._base.validation import as_floats_or_missing, row_blocks
 from .categories import Levels
 from .fields import Category, Quantity, learn_field
@@ -15,6 +16,7 @@ from .reading import Column, Table
 from .spelling import Spelling
 
 
+@record
 @dataclass(frozen=True)
 class Coding:
     """The levels of a column that have a code, the heaviest first.
@@ -24,6 +26,12 @@ class Coding:
 
     place: int
     labels: list[str]
+    kind: ClassVar = "category"
+
+    def check_stored(self) -> None:
+        """Refuse what a file gave, unless each level has one code."""
+        is_distinct = len({*self.labels, ""}) == len(self.labels) + 1
+        expect(is_distinct, "a column has a level twice")
 
     def read(self, column: Column) -> np.ndarray:
         """Return each row's place in ``labels``, or NaN."""
@@ -33,6 +41,7 @@ class Coding:
         return np.where(codes < len(self.labels), codes, np.nan)
 
 
+@record
 @dataclass(frozen=True)
 class Schema:
     """How each column becomes numbers. Those with no field held plain numbers."""
@@ -44,6 +53,19 @@ class Schema:
     def levels(self) -> dict[int, list[str]]:
         """The labels of each categorical column, by its place."""
         return {f.place: f.labels for f in self.fields if isinstance(f, Coding)}
+
+    @property
+    def kinds(self) -> dict[int, str]:
+        """The kind of each column that has a field, by its place."""
+        return {field.place: field.kind for field in self.fields}
+
+    def check_stored(self) -> None:
+        """Refuse what a file gave, unless it can read a table."""
+        expect_count(self.n_columns, "the number of columns")
+        expect(len(self.kinds) == len(self.fields), "a column is described twice")
+        for field in self.fields:
+            expect_count(field.place, "a column's place", 0, self.n_columns - 1)
+            field.check_stored()
 
     def on_columns(self, places: np.ndarray) -> "Schema":
         """Return the schema of ``X[:, places]``."""
@@ -106,7 +128,7 @@ def _learn_field(
     weights: np.ndarray | None,
     max_levels: int,
 ) -> Quantity | Coding:
-    field, _ = learn_field(column, place, is_category, 0, max_levels)
+    field, _ = learn_field(column, place, is_category, 0, min(max_levels, 32))
     if not isinstance(field, Category):
         return replace(field, scales={})
     column = column.as_labels()

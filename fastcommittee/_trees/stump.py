@@ -20,6 +20,7 @@ from .._base.validation import (
     row_blocks,
 )
 from .._core.stump import Labels, Search, sum_leaves
+from .._tables.binning import near_one
 from .columns import column_blocks
 
 # Scores this close, as a share of all the weight, are tied: only rounding parts them.
@@ -163,12 +164,6 @@ class StumpClassifier(ClassTargets):
         tags.input_tags.sparse = True
         tags.classifier_tags.poor_score = True
         return tags
-
-
-def near_one(weights: np.ndarray) -> np.ndarray:
-    """Scale weights by a power of 2, which is exact, so that their squares are finite."""
-    scaled = np.ldexp(weights, -np.frexp(weights.max())[1])
-    return np.maximum(scaled, np.finfo(np.float64).tiny)
 
 
 class StumpGrower:
