@@ -32,6 +32,7 @@ if _TYPE_CHECKING:
     from ._storage.archive import load, save
     from ._tables.encoder import TableEncoder
     from ._trees.stump import StumpClassifier
+    from ._trees.tree import TreeClassifier, TreeRegressor
 
 __version__ = "0.1.0"
 
@@ -54,6 +55,8 @@ __all__ = [
     "PerceptronClassifier",
     "StumpClassifier",
     "TableEncoder",
+    "TreeClassifier",
+    "TreeRegressor",
     "datasets",
     "kernels",
     "load",
@@ -80,6 +83,8 @@ _EXPORTS: dict[str, str] = {
     "PerceptronClassifier": "._networks.perceptron",
     "StumpClassifier": "._trees.stump",
     "TableEncoder": "._tables.encoder",
+    "TreeClassifier": "._trees.tree",
+    "TreeRegressor": "._trees.tree",
     "load": "._storage.archive",
     "save": "._storage.archive",
 }

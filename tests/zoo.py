@@ -52,6 +52,8 @@ ZOO = {
     "PerceptronClassifier": fc.PerceptronClassifier(max_iter=3),
     "StumpClassifier": fc.StumpClassifier(),
     "TableEncoder": fc.TableEncoder(n_bins=2, max_categories=2),
+    "TreeClassifier": fc.TreeClassifier(max_depth=3),
+    "TreeRegressor": fc.TreeRegressor(max_depth=3, categorical_features=[4]),
 }
 
 
@@ -62,7 +64,11 @@ def examples(model):
     if is_classifier(model):
         y = np.array(["a", "b", "c"])[np.digitize(y, [0.2, 0.9])]
     if isinstance(
-        model, fc.TableEncoder | fc.CommitteeClassifier | fc.CommitteeRegressor
+        model,
+        fc.TableEncoder
+        | fc.CommitteeClassifier
+        | fc.CommitteeRegressor
+        | fc.TreeRegressor,
     ):
         days = [f"{2020 + i % 3}-{1 + i % 12:02}-{1 + i % 28:02}" for i in range(60)]
         towns = [f"town {i % 40}" for i in range(60)]

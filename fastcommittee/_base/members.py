@@ -41,6 +41,13 @@ def draw_counts(shares: np.ndarray, seed: int) -> np.ndarray:
     return np.bincount(draw_rows(shares, seed), minlength=len(shares)).astype(float)
 
 
+def ballots_of(probabilities: np.ndarray, transform: Transform | None) -> np.ndarray:
+    """Turn the probabilities in some leaves into votes, or transform them."""
+    if transform is not None:
+        return transform(probabilities)
+    return one_hot(probabilities.argmax(axis=-1), probabilities.shape[-1])
+
+
 class Members:
     """Fitted estimators, each with its own columns. Their outputs are float64.
 
@@ -69,6 +76,13 @@ class Members:
     def can_serve(cls, estimators: Sequence[Any]) -> bool:
         """Tell whether these estimators, all of one class of the family, go together."""
         return True
+
+    @staticmethod
+    def check_training_rows(
+        committee: Any, X: Any, *, reset: bool, as_given: bool = False
+    ) -> Any:
+        """Check the rows that a committee is fitted on, or stops on."""
+        return check_table(committee, X, reset=reset, as_given=as_given)
 
     @staticmethod
     def check_rows(committee: Any, X: Any, as_given: bool = False) -> Any:

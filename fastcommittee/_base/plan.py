@@ -45,6 +45,16 @@ class Selection:
             return weights if self.weights is None else self.weights
         return weights * self.weights
 
+    def counted_weights(
+        self, weights: np.ndarray | None, n_rows: int
+    ) -> np.ndarray | None:
+        """As `row_weights`, but times the number of times that each row was drawn."""
+        weights = self.row_weights(weights)
+        if self.rows is None:
+            return weights
+        counts = np.bincount(self.rows, minlength=n_rows)
+        return counts * (1.0 if weights is None else weights)
+
 
 class SelectionRule(Protocol):
     """A picklable way to choose a member's data from its seed."""

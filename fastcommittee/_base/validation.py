@@ -22,16 +22,20 @@ _NUMBERS = {
 }
 
 
-def check_features(estimator: Any, X: Any, *, reset: bool = False) -> Any:
-    """Return rows as a finite float matrix, dense or CSR."""
-    # validate_data costs more than a committee's prediction of one row.
-    if reset or not (
+def is_float_array(estimator: Any, X: Any) -> bool:
+    """Tell whether X can skip validate_data, which costs more than predicting one row."""
+    return (
         type(X) is np.ndarray
         and X.dtype in (np.float32, np.float64)
         and X.shape[1:] == (estimator.n_features_in_,)
         and len(X) > 0
         and not hasattr(estimator, "feature_names_in_")
-    ):
+    )
+
+
+def check_features(estimator: Any, X: Any, *, reset: bool = False) -> Any:
+    """Return rows as a finite float matrix, dense or CSR."""
+    if reset or not is_float_array(estimator, X):
         refuse_masked(X=X)
         X = validate_data(estimator, _sound(X), reset=reset, **_NUMBERS)
     _check_values(X)

@@ -16,7 +16,7 @@ from .._base.parallel import Progress
 from .._base.plan import Member
 from .._base.stored import expect_array
 from .._base.targets import ClassTargets, one_hot
-from .._base.validation import as_output, row_blocks
+from .._base.validation import as_output, check_table, row_blocks
 from .._ensembles.committee import Committee
 from .._ensembles.families import family_of, fitted_members
 from .._networks.mlp_classifier import MLPClassifier
@@ -203,7 +203,7 @@ class BoostingByFilteringClassifier(ClassTargets, Committee):
 
     def _check_X(self, X: Any, *, reset: bool) -> Any:
         members = family_of(self.estimator_).members
-        return members.readable(super()._check_X(X, reset=reset))
+        return members.readable(check_table(self, X, reset=reset))
 
     def _checked_batches(
         self, batches: Iterable[Any]

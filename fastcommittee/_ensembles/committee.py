@@ -2,7 +2,7 @@
 
 from abc import abstractmethod
 from collections.abc import Iterator
-from typing import Any
+from typing import Any, ClassVar
 
 from sklearn.base import clone, is_classifier, is_regressor
 from sklearn.utils import Tags, get_tags
@@ -10,12 +10,15 @@ from sklearn.utils import Tags, get_tags
 from .._base.constraints import ParameterError
 from .._base.data import Supervised
 from .._base.stored import expect_members
-from .._base.validation import check_table
 from .adapter import has_tags
+from .families import family_of
 
 
 class Committee(Supervised):
     """Fitted copies of one ``estimator``, which judges the values of X itself."""
+
+    # Whether the members get X as the user gave it, rather than as an array.
+    _keeps_tables: ClassVar[bool] = False
 
     estimator_: Any
     estimators_: list[Any]
@@ -39,7 +42,10 @@ class Committee(Supervised):
         return clone(member)
 
     def _check_X(self, X: Any, *, reset: bool) -> Any:
-        return check_table(self, X, reset=reset)
+        members = family_of(self.estimator_).members
+        return members.check_training_rows(
+            self, X, reset=reset, as_given=self._keeps_tables
+        )
 
     def _member_widths(self) -> list[int] | int:
         """Count the columns that each member reads."""

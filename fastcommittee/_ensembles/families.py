@@ -12,8 +12,10 @@ from .._networks.members import NetworkTrainer
 from .._networks.mlp_classifier import MLPClassifier
 from .._networks.mlp_regressor import MLPRegressor
 from .._networks.perceptron import PerceptronClassifier
+from .._trees.forest import TreeTrainer
 from .._trees.members import StumpTrainer
 from .._trees.stump import StumpClassifier
+from .._trees.tree import TreeClassifier, TreeRegressor
 from .adapter import Adapter
 
 # By exact class, since a user's subclass may fit or predict in its own way.
@@ -24,6 +26,8 @@ FAMILIES: dict[type, type[Trainer]] = {
     MLPRegressor: NetworkTrainer,
     PerceptronClassifier: NetworkTrainer,
     StumpClassifier: StumpTrainer,
+    TreeClassifier: TreeTrainer,
+    TreeRegressor: TreeTrainer,
 }
 
 

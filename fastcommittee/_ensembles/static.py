@@ -16,7 +16,7 @@ from .._base import constraints as allow
 from .._base.data import TrainingData
 from .._base.members import Members, Trainer
 from .._base.stored import Sometimes, expect_count
-from .._base.validation import as_output, check_table
+from .._base.validation import as_output
 from .adapter import routing_is_on
 from .committee import Committee, MemberSequence
 from .families import family_of, fitted_members, make_trainer
@@ -38,8 +38,6 @@ FIT = """
 class StaticCommittee(MemberSequence, Committee):
     """Members whose answers are combined in a fixed way."""
 
-    # Whether the members get X as the user gave it, rather than as an array.
-    _keeps_tables: ClassVar[bool] = False
     _constraints: ClassVar = {
         "estimator": allow.ESTIMATOR,
         "n_estimators": allow.N_MEMBERS,
@@ -65,9 +63,6 @@ class StaticCommittee(MemberSequence, Committee):
 
     def _member_features(self) -> Sequence[np.ndarray | None] | None:
         return None
-
-    def _check_X(self, X: Any, *, reset: bool) -> Any:
-        return check_table(self, X, reset=reset, as_given=self._keeps_tables)
 
     def _trainer(
         self, member: Any, data: TrainingData, fit_params: dict[str, Any]

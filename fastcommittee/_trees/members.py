@@ -10,18 +10,19 @@ from scipy import sparse
 from sklearn.base import clone
 
 from .._base.data import TrainingData
-from .._base.members import NumericMembers, Round, Trainer, Transform, draw_counts, take
+from .._base.members import (
+    NumericMembers,
+    Round,
+    Trainer,
+    Transform,
+    ballots_of,
+    draw_counts,
+    take,
+)
 from .._base.parallel import Progress, count_workers, run_tasks
 from .._base.plan import Member
-from .._base.targets import one_hot
 from .._base.validation import as_floats, check_features
 from .stump import StumpGrower, sum_stumps
-
-
-def _ballots(probabilities: np.ndarray, transform: Transform | None) -> np.ndarray:
-    if transform is not None:
-        return transform(probabilities)
-    return one_hot(probabilities.argmax(axis=-1), probabilities.shape[-1])
 
 
 class StumpMembers(NumericMembers):
@@ -44,7 +45,9 @@ class StumpMembers(NumericMembers):
     def ballot(self, index: int, X: Any, transform: Transform | None) -> np.ndarray:
         """Return one stump's vote, or its transformed probabilities."""
         stump = self.estimators[index]
-        leaves = _ballots(self._aligned(index, stump.leaf_probabilities_, 0), transform)
+        leaves = ballots_of(
+            self._aligned(index, stump.leaf_probabilities_, 0), transform
+        )
         return leaves[stump._leaves(take(X, None, self.features[index]))]
 
     def weighted_sum(
@@ -52,7 +55,7 @@ class StumpMembers(NumericMembers):
     ) -> np.ndarray:
         """Add up the weighted ballots in one pass."""
         shares = np.array([stump.leaf_probabilities_ for stump in self.estimators])
-        leaves = weights[:, np.newaxis, np.newaxis] * _ballots(shares, transform)
+        leaves = weights[:, np.newaxis, np.newaxis] * ballots_of(shares, transform)
         return sum_stumps(self.estimators, leaves, X, count_workers(self.n_jobs))
 
 
@@ -80,10 +83,7 @@ class StumpTrainer(Trainer):
 
     def _fit_one(self, member: Member, progress: Progress) -> Any:
         data, selection = self.data, member.select()
-        weights = selection.row_weights(data.weights)
-        if selection.rows is not None:
-            counts = np.bincount(selection.rows, minlength=len(data))
-            weights = counts * (1.0 if weights is None else weights)
+        weights = selection.counted_weights(data.weights, len(data))
         X = take(data.X, None, selection.features)
         stump = copy.copy(self.estimator).fit(X, data.labels, weights)
         progress.advance(1)
@@ -107,7 +107,7 @@ class StumpTrainer(Trainer):
         if resamples:
             tally = grower.labels.tally(sides, shares)
         leaves = stump.leaf_probabilities_
-        wrong = 1 - _ballots(leaves, None)
+        wrong = 1 - ballots_of(leaves, None)
         losses = wrong if transform is None else -transform(leaves)
         error = float((tally * wrong).sum())
         return Round(stump, error, grower.labels.look_up(sides, losses))
