@@ -34,14 +34,15 @@ def save(model: Any, path: str | os.PathLike[str]) -> None:
     Parameters
     ----------
     model : estimator
-        One of this package's estimators, fitted or not, whose members are ours too.
+        One of this package's estimators, fitted or not, whose members are ours too or
+        are scikit-learn's decision trees. Those are stored as our trees.
     path : str or path-like
         The file to write.
 
     Raises
     ------
     ValueError
-        If the model holds anything foreign, such as a scikit-learn tree or a function.
+        If the model holds anything foreign, such as a pipeline or a function.
         Pickle or skops can store those.
     """
     if kind_of(type(model)) != "estimator":

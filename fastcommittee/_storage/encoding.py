@@ -92,10 +92,12 @@ class FileEncoder(Encoder):
         name, kind = type(value).__name__, kind_of(type(value))
         if kind == "estimator":
             return self._estimator(value, path)
-        if kind == "splitter":
-            # The repeated splitters keep some arguments in a dict.
-            known = getattr(value, "cvargs", {}) | vars(value)
-            arguments = {key: known[key] for key in parameter_names(type(value))}
+        if path.endswith(".estimators_") and (tree := _converted(value)) is not None:
+            return self._estimator(tree, path)
+        if kind in ("splitter", "template"):
+            arguments = (
+                _arguments(value) if kind == "splitter" else _changed(value, path)
+            )
             return {
                 "type": kind,
                 "class": name,
@@ -143,6 +145,31 @@ class FileEncoder(Encoder):
             "attributes": self.attributes(state, path),
             "requests": requests,
         }
+
+
+def _converted(member: Any) -> Any:
+    """Return our tree for one of scikit-learn's, or None for any other member."""
+    from .._trees.conversion import as_our_tree  # on use: pickles have no need of it
+
+    return as_our_tree(member)
+
+
+def _arguments(splitter: Any) -> dict[str, Any]:
+    # The repeated splitters keep some arguments in a dict.
+    known = getattr(splitter, "cvargs", {}) | vars(splitter)
+    return {key: known[key] for key in parameter_names(type(splitter))}
+
+
+def _changed(template: Any, path: str) -> dict[str, Any]:
+    """Return the parameters that were set, since the others vary with the release."""
+    if path.endswith(".estimators_"):
+        raise ValueError(
+            f"Cannot save {path}: a {type(template).__name__} that is unfitted, or has "
+            "several columns of labels, cannot be converted. Use pickle or skops instead."
+        )
+    defaults = type(template)().get_params()
+    given = template.get_params().items()
+    return {name: value for name, value in given if repr(value) != repr(defaults[name])}
 
 
 def _metadata_requests(request: Any) -> dict[str, Any]:

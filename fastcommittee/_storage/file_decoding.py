@@ -28,8 +28,8 @@ class FileDecoder(Decoder):
         match node["type"]:
             case "estimator":
                 return self._estimator(node)
-            case "splitter":
-                return find_class("splitter", node["class"])(
+            case "splitter" | "template" as kind:
+                return find_class(kind, node["class"])(
                     **self.attributes(node["parameters"])
                 )
             case "random_state":

@@ -24,14 +24,23 @@ SPLITTERS = (
     "TimeSeriesSplit",
 )
 
+# Stored by their parameters, so that a loaded committee trains the members it did before.
+TEMPLATES = (
+    "DecisionTreeClassifier",
+    "DecisionTreeRegressor",
+    "ExtraTreeClassifier",
+    "ExtraTreeRegressor",
+)
+
 _MODULES = {
     "estimator": {name: "fastcommittee" for name in _EXPORTS if name[0].isupper()},
     "splitter": dict.fromkeys(SPLITTERS, "sklearn.model_selection"),
+    "template": dict.fromkeys(TEMPLATES, "sklearn.tree"),
 }
 
 
 def find_class(kind: str, name: str) -> Any:
-    """Return the estimator or splitter class of this name."""
+    """Return the estimator, splitter or template class of this name."""
     if name not in _MODULES[kind]:
         raise ValueError(f"{name!r} is not a known {kind}.")
     return getattr(import_module(_MODULES[kind][name]), name)

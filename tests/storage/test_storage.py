@@ -14,6 +14,7 @@ import sklearn
 from numpy.testing import assert_allclose, assert_array_equal
 from sklearn import model_selection
 from sklearn.base import clone
+from sklearn.linear_model import Ridge
 from zoo import ZOO, answers, examples, fitted, train_on
 
 import fastcommittee as fc
@@ -154,7 +155,7 @@ class Subclass(fc.MLPRegressor):
 @pytest.mark.parametrize(
     ("model", "culprit"),
     [
-        (fc.BaggingRegressor(n_estimators=2), "DecisionTreeRegressor"),
+        (fc.BaggingRegressor(Ridge(), 2), "Ridge"),
         (fc.MLPRegressor(max_iter=1, scoring=np.isclose), "MLPRegressor.scoring"),
         (Subclass(max_iter=1), "Subclass"),
     ],
