@@ -6,6 +6,7 @@ nav:
   - Choosing an estimator: index.md
   - Raw tables: tables.md
   - Single learners: learners.md
+  - Trees and forests: trees.md
   - Averaging and bagging: committees.md
   - Boosting: boosting.md
   - Mixtures of experts: mixtures.md

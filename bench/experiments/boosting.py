@@ -6,9 +6,8 @@ from typing import NamedTuple
 import numpy as np
 from sklearn.datasets import make_hastie_10_2
 from sklearn.model_selection import StratifiedKFold
-from sklearn.tree import DecisionTreeClassifier
 
-from fastcommittee import AdaBoostClassifier, MLPClassifier, plot
+from fastcommittee import AdaBoostClassifier, MLPClassifier, TreeClassifier, plot
 
 from .lab import Line, keep, mean_and_range, panels, standard_split, timed_fit
 
@@ -89,7 +88,7 @@ def margins() -> Iterator[Line]:
     """Schapire et al.'s test errors for boosted deep trees on letter; M1, seed 0."""
     X, y, *test = standard_split("letter")
     tree, (left, right) = (
-        DecisionTreeClassifier(criterion="entropy", min_samples_leaf=2),
+        TreeClassifier(criterion="entropy", min_samples_leaf=2),
         panels(2),
     )
     for n, published in {5: "8.4%", 100: "3.3%", 1000: "3.1%"}.items():

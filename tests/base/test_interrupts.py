@@ -85,6 +85,7 @@ def test_a_lone_network_keeps_what_it_has_learnt(digits, monkeypatch, settings):
         ),
         fc.BaggingClassifier(fc.MLPClassifier.textbook(**ENDLESS), 40, n_jobs=2),
         fc.BaggingRegressor(fc.MLPRegressor(**ENDLESS), n_jobs=2),
+        fc.BaggingClassifier(fc.TreeClassifier(), 10**4, n_jobs=2),
     ],
     ids=lambda model: type(model).__name__,
 )
@@ -94,3 +95,12 @@ def test_any_other_fit_raises_and_is_not_fitted(digits, monkeypatch, model):
         model.fit(*digits)
     with pytest.raises(NotFittedError):
         check_is_fitted(model)
+
+
+def test_one_tree_stops_between_its_splits(digits, monkeypatch):
+    monkeypatch.setattr("fastcommittee._trees.grower.BUDGET", 1)
+    tree = fc.TreeClassifier()
+    with ctrl_c_once_training(monkeypatch), pytest.raises(KeyboardInterrupt):
+        tree.fit(*digits)
+    with pytest.raises(NotFittedError):
+        check_is_fitted(tree)

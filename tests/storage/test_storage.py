@@ -22,7 +22,12 @@ from fastcommittee._storage import names
 from fastcommittee._storage.migrations import FORMAT_VERSION
 
 FIXTURES = Path(__file__).parents[1] / "fixtures"
-VERSIONS = sorted(int(folder.name[1:]) for folder in FIXTURES.iterdir())
+# Each version has the estimators that existed when it was released.
+STORED = [
+    (name, int(folder.name[1:]))
+    for folder in sorted(FIXTURES.iterdir())
+    for name in sorted({path.stem for path in folder.iterdir()} - {"answers"})
+]
 
 
 @pytest.fixture
@@ -42,7 +47,7 @@ def contents(value):
         return {key: contents(item) for key, item in value.items()}
     if hasattr(value, "__dict__") and not isinstance(value, type):
         return type(value), contents(
-            {k: v for k, v in vars(value).items() if k != "_table"}
+            {k: v for k, v in vars(value).items() if k not in ("_table", "walker")}
         )
     return type(value), getattr(value, "dtype", None), value
 
@@ -64,8 +69,7 @@ def test_a_stored_model_is_whole_and_can_train_on(name, way, reopened):
 
 
 @pytest.mark.parametrize("suffix", ["fcm", "pickle"])
-@pytest.mark.parametrize("version", VERSIONS)
-@pytest.mark.parametrize("name", ZOO)
+@pytest.mark.parametrize(("name", "version"), STORED)
 def test_models_of_every_format_version_still_open(name, version, suffix):
     folder = FIXTURES / f"v{version}"
     path = folder / f"{name}.{suffix}"
