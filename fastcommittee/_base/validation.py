@@ -87,9 +87,7 @@ def check_target(estimator: Any, y: Any, name: str = "y") -> np.ndarray:
         )
     refuse_masked(**{name: y})
     y = y.toarray() if sparse.issparse(y) else y
-    y = check_array(
-        y, ensure_2d=False, dtype=None, input_name=name, estimator=estimator
-    )
+    y = check_array(y, ensure_2d=False, dtype=None, input_name=name)
     return column_or_1d(y, warn=True) if y.shape[1:] == (1,) else y
 
 
@@ -143,6 +141,12 @@ def check_weights(
     if weights.max() == 0:
         raise ValueError(f"{name} is all zero. At least one weight must be non-zero.")
     return weights
+
+
+def mean_weight(weights: np.ndarray) -> float:
+    """Return the mean of weights whose plain sum could overflow."""
+    largest = weights.max()
+    return float((weights / largest).mean() * largest)
 
 
 def present_rows(weights: np.ndarray | None, n_rows: int) -> np.ndarray:

@@ -61,10 +61,8 @@ class Encoder:
         if kind is tuple:
             return {"type": "tuple", "items": self.encode(list(value), path)}
         if kind is dict:
-            return {
-                "type": "dict",
-                "items": self.encode(list(map(list, value.items())), path),
-            }
+            pairs = list(map(list, value.items()))
+            return {"type": "dict", "items": self.encode(pairs, path)}
         if id(value) not in self._seen:  # the entry keeps the id in use
             self._seen[id(value)] = value, self._once(value, path)
         return self._seen[id(value)][1]
@@ -73,11 +71,8 @@ class Encoder:
         if kind_of(type(value)) != "record":
             return self._other(value, path)
         fields = {name: getattr(value, name) for name in field_names(type(value))}
-        record = {
-            "class": type(value).__name__,
-            "fields": self.attributes(fields, path),
-        }
-        self.records.append(record)
+        fields = self.attributes(fields, path)
+        self.records.append({"class": type(value).__name__, "fields": fields})
         return {"type": "record", "index": len(self.records) - 1}
 
     def _other(self, value: Any, path: str) -> Any:
@@ -95,14 +90,9 @@ class FileEncoder(Encoder):
         if path.endswith(".estimators_") and (tree := _converted(value)) is not None:
             return self._estimator(tree, path)
         if kind in ("splitter", "template"):
-            arguments = (
-                _arguments(value) if kind == "splitter" else _changed(value, path)
-            )
-            return {
-                "type": kind,
-                "class": name,
-                "parameters": self.attributes(arguments, path),
-            }
+            given = _arguments(value) if kind == "splitter" else _changed(value, path)
+            parameters = self.attributes(given, path)
+            return {"type": kind, "class": name, "parameters": parameters}
         if isinstance(value, np.random.RandomState):
             state: Any = value.get_state(legacy=False)
             if state["bit_generator"] == "MT19937":
