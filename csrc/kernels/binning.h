@@ -3,7 +3,8 @@
 #define FC_BINNING_H
 
 /* A search of two levels, each of which compares the value with a whole run of thresholds.
- * It has no branch to mispredict, and two dependent loads where bisection has eight. */
+ * It has no branch to mispredict, and two dependent loads where bisection has eight. Each
+ * level has a loop of its own, so that more values are under way at once. */
 #define BINNING(real, v, lanes)                                                              \
     FC_INLINE size_t count_below_##real(v value, const real *run)                            \
     {                                                                                        \
@@ -17,9 +18,12 @@
                            uint8_t *codes)                                                   \
     {                                                                                        \
         for (size_t i = 0; i < n; i++) {                                                     \
+            v value = v##_set(values[(ptrdiff_t)i * step]);                                  \
+            codes[i] = (uint8_t)(FC_BIN_RUN * count_below_##real(value, table + FC_MAX_BINS));\
+        }                                                                                    \
+        for (size_t i = 0; i < n; i++) {                                                     \
             real x = values[(ptrdiff_t)i * step];                                            \
-            size_t code = FC_BIN_RUN * count_below_##real(v##_set(x), table + FC_MAX_BINS);  \
-            code += count_below_##real(v##_set(x), table + code);                            \
+            size_t code = codes[i] + count_below_##real(v##_set(x), table + codes[i]);       \
             codes[i] = (uint8_t)(code | FC_MISSING * (size_t)(x != x));                      \
         }                                                                                    \
     }

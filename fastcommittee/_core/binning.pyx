@@ -16,7 +16,7 @@ MISSING = FC_MISSING
 
 cdef enum:
     # A tile of the matrix stays in the cache while its columns go by.
-    TILE_ROWS = 256
+    TILE_ROWS = 128
     TILE_COLUMNS = 16
 
 
@@ -36,27 +36,28 @@ def count_runs(const floating[::1] ascending not None):
     return values[: last + (n > 0)], counts[: last + (n > 0)]
 
 
-def even_cuts(const double[::1] masses not None, double cap, Py_ssize_t n_bins):
+def cuts_at(const double[::1] masses not None, double cap, const double[::1] edges not None):
     """List the values that end a bin, but for the last. No value weighs more than `cap`.
 
-    A value goes to the bin that holds the middle of its mass.
+    All the mass is spread from 0 to the number of bins, which the ascending `edges` part.
+    A value goes to the bin that holds the middle of its own.
     """
-    places = np.empty(max(n_bins - 1, 0), np.int64)
+    cdef Py_ssize_t i, n_cuts = 0, n_passed = 0, n_edges = edges.shape[0]
+    cdef double mass, position, total = 0, end = 0
+    places = np.empty(n_edges, np.int64)
     cdef int64_t[::1] cuts = places
-    cdef Py_ssize_t i, n_cuts = 0
-    cdef double mass, position, total = 0, end = 0, next_bin = 0
     with nogil:
         for i in range(masses.shape[0]):
             total += min(masses[i], cap)
         for i in range(masses.shape[0]):
             mass = min(masses[i], cap)
             end += mass
-            position = (end - mass / 2) / total * n_bins
-            if next_bin <= position and next_bin < n_bins and n_cuts < cuts.shape[0]:
-                next_bin = <int64_t>min(position, <double>n_bins) + 1
-                if i > 0:
-                    cuts[n_cuts] = i - 1
-                    n_cuts += 1
+            position = (end - mass / 2) / total * (n_edges + 1)
+            if i > 0 and n_passed < n_edges and edges[n_passed] <= position:
+                cuts[n_cuts] = i - 1
+                n_cuts += 1
+            while n_passed < n_edges and edges[n_passed] <= position:
+                n_passed += 1
     return places[:n_cuts]
 
 

@@ -1,5 +1,6 @@
 """The binned table: a byte a value, column by column, made once for any number of trees."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
@@ -9,7 +10,7 @@ from scipy import sparse
 from .._base.parallel import map_on_threads
 from .._base.stored import expect, expect_array, record
 from .._base.validation import row_blocks
-from .._core.binning import MISSING, assign_bins, count_runs, even_cuts
+from .._core.binning import MISSING, assign_bins, count_runs, cuts_at
 from .._core.sampling import draw_uniform
 from .schema import Schema, learn_schema
 
@@ -17,6 +18,24 @@ MAX_VALUE_BINS = MISSING  # the codes below it
 SAMPLE_ROWS = 1 << 17  # enough to place 255 bins to within 5% of their mass
 GROUP = 8  # columns that are gathered together, since they share cache lines
 MAX_SPARSE_CELLS = 1 << 32  # the codes are dense even if X is not
+
+# From a number of bins n to the edges between them, with all the mass running from 0 to n.
+Spacing = Callable[[int], np.ndarray]
+
+
+def even_edges(n_bins: int) -> np.ndarray:
+    """Space bins of equal mass."""
+    return np.arange(1.0, n_bins)
+
+
+def fine_tailed_edges(n_bins: int) -> np.ndarray:
+    """Space bins that narrow towards both ends, and are 1.5 times as wide in the middle.
+
+    A deep tree's best cut of a useless feature tends to lie near an end, where it wastes
+    few rows. With even bins a forest lacks those cuts, and errs by up to 4% more.
+    """
+    share = np.arange(1, n_bins) / n_bins
+    return n_bins * share * share * (3 - 2 * share)
 
 
 @record
@@ -114,6 +133,8 @@ def bin_matrix(
     weights: np.ndarray | None,
     max_bins: int,
     n_threads: int = 1,
+    *,
+    spacing: Spacing = even_edges,
 ) -> BinnedTable:
     """Bin a table that has been read."""
     if sparse.issparse(matrix) and matrix.shape[0] * matrix.shape[1] > MAX_SPARSE_CELLS:
@@ -123,7 +144,7 @@ def bin_matrix(
         )
     rows = _sample(matrix.shape[0], weights)
     weights = None if weights is None else near_one(weights[rows])
-    bins = learn_bins(schema, matrix, rows, weights, max_bins, n_threads)
+    bins = learn_bins(schema, matrix, rows, weights, max_bins, n_threads, spacing)
     return BinnedTable(bins, bins.codes(matrix, n_threads))
 
 
@@ -134,6 +155,7 @@ def learn_bins(
     weights: np.ndarray | None,
     max_bins: int,
     n_threads: int = 1,
+    spacing: Spacing = even_edges,
 ) -> Bins:
     """Place the bins by some of the rows, whose weights are all positive."""
     if sparse.issparse(matrix):
@@ -141,7 +163,7 @@ def learn_bins(
 
     def learn(first: int) -> list[np.ndarray]:
         columns = np.array(_dense(matrix[rows, first : first + GROUP]).T, order="C")
-        return [_thresholds(column, weights, max_bins) for column in columns]
+        return [_thresholds(column, weights, max_bins, spacing) for column in columns]
 
     is_small = matrix.shape[0] < 10_000  # threads would only wait for the GIL
     firsts = range(0, schema.n_columns, GROUP)
@@ -172,7 +194,7 @@ def _sample(n_rows: int, weights: np.ndarray | None) -> np.ndarray | slice:
 
 
 def _thresholds(
-    column: np.ndarray, weights: np.ndarray | None, max_bins: int
+    column: np.ndarray, weights: np.ndarray | None, max_bins: int, spacing: Spacing
 ) -> np.ndarray:
     """Return the thresholds of a column, which is a copy that may be sorted."""
     if weights is None:
@@ -182,19 +204,21 @@ def _thresholds(
         values, places = np.unique(column, return_inverse=True)
         values = values[~np.isnan(values)].astype(np.float64)
         masses = np.bincount(places, weights)[: len(values)]
-    cuts = choose_cuts(masses, max_bins)
+    cuts = choose_cuts(masses, max_bins, spacing)
     return between(values[cuts], values[cuts + 1])
 
 
-def choose_cuts(masses: np.ndarray, max_bins: int) -> np.ndarray:
-    """List the distinct values after which to cut, for bins of about equal mass."""
+def choose_cuts(
+    masses: np.ndarray, max_bins: int, spacing: Spacing = even_edges
+) -> np.ndarray:
+    """List the distinct values after which to cut, given the mass of each."""
     if len(masses) <= max_bins:
         return np.arange(len(masses) - 1)
     # A value too heavy for one bin counts as one, or it would use up the others' bins.
     size, n_heavy = masses.sum() / max_bins, 0
     while n_heavy < (n_heavy := int(np.count_nonzero(masses > size))) < max_bins:
         size = masses[masses <= size].sum() / (max_bins - n_heavy)
-    return even_cuts(masses, size if n_heavy else np.inf, max_bins)
+    return cuts_at(masses, size if n_heavy else np.inf, spacing(max_bins))
 
 
 def between(low: Any, high: Any) -> Any:

@@ -9,7 +9,7 @@ import numpy as np
 from .._base.data import TrainingData
 from .._base.parallel import Progress
 from .._core.grower import Grower, Problem
-from .._tables.binning import bin_matrix
+from .._tables.binning import bin_matrix, fine_tailed_edges
 from .nodes import Nodes
 
 BUDGET = 1 << 23  # values read in one compiled call: some tens of milliseconds
@@ -70,7 +70,14 @@ class TreeGrower:
         schema, matrix = data.X.learn(
             settings.categorical_features, weights, settings.max_bins
         )
-        self.table = bin_matrix(schema, matrix, weights, settings.max_bins, n_threads)
+        self.table = bin_matrix(
+            schema,
+            matrix,
+            weights,
+            settings.max_bins,
+            n_threads,
+            spacing=fine_tailed_edges,
+        )
         self.problem = self._problem()
 
     def _scaled(self, y: np.ndarray, weights: Any) -> tuple[np.ndarray, int]:

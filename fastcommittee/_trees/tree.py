@@ -32,7 +32,7 @@ PARAMETERS = """
         More are drawn if none of those can split the node.
     max_bins : int, default=255
         The search is exact on a feature with up to this many distinct values. Any other
-        is cut into bins of about equal weight. Of a category's levels this many are
+        is cut at quantiles, most finely in its tails. Of a category's levels this many are
         kept, the heaviest, and the others count as missing.
     categorical_features : "auto" or list of str, int or bool, default="auto"
         Columns to read as categories whatever they hold, by name, position or mask.

@@ -11,9 +11,10 @@ from hypothesis import strategies as st
 from numpy.testing import assert_array_equal
 from scipy import sparse
 
-from fastcommittee._core.binning import MISSING, assign_bins, count_runs, even_cuts
+from fastcommittee._core.binning import MISSING, assign_bins, count_runs, cuts_at
 from fastcommittee._tables import binning
 from fastcommittee._tables.binning import bin_table, choose_cuts
+from fastcommittee._tables.schema import learn_schema
 
 LAYOUTS = {
     "rows": np.ascontiguousarray,
@@ -75,7 +76,7 @@ def test_a_value_goes_to_the_bin_of_its_middle(masses, n_bins):
     capped = np.minimum(masses, 100.0)
     ends = np.cumsum(capped)
     bins = np.minimum(((ends - capped / 2) / ends[-1] * n_bins).astype(int), n_bins - 1)
-    cuts = even_cuts(np.array(masses), 100.0, n_bins)
+    cuts = cuts_at(np.array(masses), 100.0, binning.even_edges(n_bins))
     assert_array_equal(cuts, np.flatnonzero(np.diff(bins)))
 
 
@@ -93,6 +94,24 @@ def test_missing_values_have_a_bin_of_their_own(rng):
     assert_array_equal(table.bins.n_bins, [255, 255, 1])
     assert_array_equal(table.codes == MISSING, np.isnan(X.T))
     assert_array_equal(np.bincount(table.codes[0]), np.full(255, 10))
+
+
+def test_fine_tails_have_narrow_bins_at_both_ends(rng):
+    X = rng.normal(size=(100_000, 1))
+    table = bin_table(X)
+    fine = binning.bin_matrix(
+        table.bins.schema, X, None, 255, spacing=binning.fine_tailed_edges
+    )
+    counts = np.bincount(fine.codes[0])
+    assert (len(counts), counts[0], counts[-1]) == (255, 5, 5)
+    assert counts.max() == pytest.approx(1.5 * 100_000 / 255, abs=1)
+
+
+def test_levels_past_the_bins_keep_their_numbers_in_the_matrix():
+    schema, matrix = learn_schema([["a"], ["a"], ["b"], ["c"]], "auto", None, 99)
+    assert_array_equal(matrix[:, 0], [0, 0, 1, 2])
+    table = binning.bin_matrix(schema, matrix, None, 2)
+    assert_array_equal(table.codes, [[0, 0, 1, MISSING]])
 
 
 def test_weights_count_as_copies_of_rows(rng):

@@ -95,7 +95,7 @@ def test_a_frame_is_read_and_binned_once(model, monkeypatch):
     for owner, name in (schema, "Table"), (grower, "bin_matrix"):
         real = getattr(owner, name)
         monkeypatch.setattr(
-            owner, name, lambda *a, real=real: calls.append(1) or real(*a)
+            owner, name, lambda *a, real=real, **k: calls.append(1) or real(*a, **k)
         )
     fitted = seeded(model).fit(as_frame(X), y)
     found = finest(fitted, as_frame(X))
