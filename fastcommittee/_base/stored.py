@@ -73,6 +73,13 @@ def expect_indices(
     return value
 
 
+def expect_shares(value: Any, name: str, *shape: int | None) -> None:
+    """Refuse all but rows of probabilities."""
+    shares = expect_array(value, name, "f", *shape)
+    are_shares = (shares >= 0).all() and np.allclose(shares.sum(axis=-1), 1)
+    expect(are_shares, f"{name} has rows that do not sum to 1")
+
+
 def expect_count(value: Any, name: str, low: int = 1, high: int = MAX_SIZE) -> None:
     """Refuse all but a whole number within limits."""
     is_within = np.issubdtype(type(value), np.integer) and low <= value <= high

@@ -93,14 +93,14 @@ class Bins:
     def codes(self, matrix: Any, n_threads: int = 1) -> np.ndarray:
         """Bin the rows of ``schema.matrix(X)``, as columns x rows."""
         codes = np.empty(matrix.shape[::-1], np.uint8)
-        sizes = [(j, len(self.thresholds_of(j)) + 1) for j in self.schema.levels]
-        crowded = [(j, n) for j, n in sizes if n < len(self.schema.levels[j])]
+        n_bins, levels = self.n_bins, self.schema.levels
+        crowded = [place for place in levels if len(levels[place]) > n_bins[place]]
 
         def fill(rows: slice) -> None:
             block = _dense(matrix[rows])
             assign_bins(block, self.thresholds, self.starts, codes[:, rows])
-            for place, n_bins in crowded:
-                codes[place, rows][block[:, place] >= n_bins] = MISSING
+            for place in crowded:
+                codes[place, rows][block[:, place] >= n_bins[place]] = MISSING
 
         map_on_threads(fill, row_blocks(*matrix.shape), n_threads)
         return codes

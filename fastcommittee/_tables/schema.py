@@ -44,7 +44,7 @@ class Coding:
 @record
 @dataclass(frozen=True)
 class Schema:
-    """How each column becomes numbers. Those with no field held plain numbers."""
+    """How each column becomes numbers. If all held plain numbers, there are no fields."""
 
     n_columns: int
     fields: list[Quantity | Coding]
@@ -54,24 +54,18 @@ class Schema:
         """The labels of each categorical column, by its place."""
         return {f.place: f.labels for f in self.fields if isinstance(f, Coding)}
 
-    @property
-    def kinds(self) -> dict[int, str]:
-        """The kind of each column that has a field, by its place."""
-        return {field.place: field.kind for field in self.fields}
-
     def check_stored(self) -> None:
         """Refuse what a file gave, unless it can read a table."""
         expect_count(self.n_columns, "the number of columns")
-        expect(len(self.kinds) == len(self.fields), "a column is described twice")
-        for field in self.fields:
-            expect_count(field.place, "a column's place", 0, self.n_columns - 1)
+        expect(len(self.fields) in (0, self.n_columns), "a column is not described")
+        for place, field in enumerate(self.fields):
+            expect(field.place == place, "the columns are out of order")
             field.check_stored()
 
     def on_columns(self, places: np.ndarray) -> "Schema":
         """Return the schema of ``X[:, places]``."""
-        known = {field.place: field for field in self.fields}
-        chosen = enumerate(places.tolist() if known else ())
-        fields = [replace(known[old], place=new) for new, old in chosen if old in known]
+        chosen = enumerate(places.tolist() if self.fields else ())
+        fields = [replace(self.fields[old], place=new) for new, old in chosen]
         return Schema(len(places), fields)
 
     def matrix(self, X: Any) -> Any:
@@ -84,10 +78,9 @@ class Schema:
             return _in_range(numbers, X)
         table = _table(X)
         self._check_width(table.n_columns)
-        known = {field.place: field for field in self.fields}
         matrix = _empty_matrix(X, table)
         for place in range(table.n_columns):
-            field = known.get(place) or _plain_field(place)
+            field = self.fields[place] if self.fields else _plain_field(place)
             matrix[:, place] = field.read(table.column(place))
         return _in_range(matrix, X)
 
@@ -109,15 +102,18 @@ def learn_schema(
         return Schema(numbers.shape[1], []), _in_range(numbers, X)
     table = _table(X)
     declared = declared_columns(categorical_features, table)
-    matrix, fields = _empty_matrix(X, table), []
+    matrix = _empty_matrix(X, table)
+    fields: list[Quantity | Coding] = []
     for place in range(table.n_columns):
         column = table.column(place)
         if column.kind == "number" and place not in declared:
-            matrix[:, place] = column.values
-            continue
-        field = _learn_field(column, place, place in declared, weights, max_levels)
-        matrix[:, place] = field.read(column)
-        fields.append(field)
+            fields.append(_plain_field(place))
+        else:
+            is_category = place in declared
+            fields.append(_learn_field(column, place, is_category, weights, max_levels))
+        matrix[:, place] = fields[-1].read(column)
+    if all(field == _plain_field(field.place) for field in fields):
+        fields = []
     return Schema(table.n_columns, fields), _in_range(matrix, X)
 
 

@@ -12,7 +12,7 @@ from .._base import constraints as allow
 from .._base.data import TrainingData
 from .._base.estimator import fitting
 from .._base.parallel import map_on_threads
-from .._base.stored import expect_array, expect_count
+from .._base.stored import expect_count, expect_shares
 from .._base.targets import ClassTargets
 from .._base.validation import (
     as_output,
@@ -157,7 +157,7 @@ class StumpClassifier(ClassTargets):
         super()._check_stored()
         expect_count(self.feature_, "feature_", -1, self.n_features_in_ - 1)
         shape = 2, len(self.classes_)
-        expect_array(self.leaf_probabilities_, "leaf_probabilities_", "f", *shape)
+        expect_shares(self.leaf_probabilities_, "leaf_probabilities_", *shape)
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()

@@ -57,13 +57,14 @@ def _branches(nodes: Nodes, node: int, schema: Schema, name: str) -> list[str]:
         return branches
     if threshold >= float(np.finfo(np.float32).max):
         return [f"{name} is not missing", f"{name} is missing"]
-    value = _spell_threshold(threshold, schema.kinds.get(feature))
+    kind = schema.fields[feature].kind if schema.fields else "number"
+    value = _spell_threshold(threshold, kind)
     branches = [f"{name} <= {value}", f"{name} > {value}"]
     branches[int(nodes.kinds[node] == MISSING_RIGHT)] += " or missing"
     return branches
 
 
-def _spell_threshold(threshold: float, kind: str | None) -> str:
+def _spell_threshold(threshold: float, kind: str) -> str:
     if kind == "time" and abs(threshold) < 1e15:
         return str(np.datetime64(int(threshold // 1), "s"))
     return f"{threshold:.10g}" + " s" * (kind == "duration")

@@ -11,7 +11,7 @@ from .._base import constraints as allow
 from .._base.data import Supervised
 from .._base.estimator import documented, fitting, own_seed
 from .._base.parallel import Progress
-from .._base.stored import expect, expect_array, expect_indices
+from .._base.stored import expect, expect_array, expect_indices, expect_shares
 from .._base.targets import ClassTargets, NumberTargets
 from .._base.validation import as_output
 from .._tables.binning import MAX_VALUE_BINS
@@ -274,9 +274,7 @@ class TreeClassifier(ClassTargets, BaseTree):
 
     def _check_stored(self) -> None:
         super()._check_stored()
-        shares = self._nodes_.values
-        are_shares = shares.min() >= 0 and np.allclose(shares.sum(axis=1), 1)
-        expect(are_shares, "a leaf's probabilities do not sum to 1")
+        expect_shares(self._nodes_.values, "values", None, None)
 
 
 @documented(parameters=PARAMETERS, attributes=ATTRIBUTES)
