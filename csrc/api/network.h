@@ -5,6 +5,8 @@
 #include <stddef.h>
 #include <stdint.h>
 
+#include "losses.h"
+
 /* Vectors of members that train_lanes can take at once. Two hide each other's latency. */
 #define FC_LANE_GROUPS 2
 
@@ -12,14 +14,6 @@ typedef enum {
     FC_IDENTITY, FC_LOGISTIC, FC_TANH, FC_RELU, FC_SILU,
     FC_EXP, FC_SOFTMAX /* outputs only */
 } fc_unit;
-
-typedef enum {
-    FC_SQUARED_ERROR, /* 1/2 sum (t - o)^2, for any output but softmax */
-    FC_LOG_LOSS,      /* for logistic or softmax outputs */
-    FC_POISSON,       /* for exp outputs */
-    FC_GAUSSIAN,      /* identity outputs: the means, then the spreads (see losses.h) */
-    FC_MISTAKES       /* identity outputs, thresholded at 0: the perceptron rule */
-} fc_loss;
 
 /* Units are numbered from the features upwards, and a layer reads one range of them.
  *

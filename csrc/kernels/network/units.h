@@ -2,7 +2,7 @@
 #ifndef FC_UNITS_H
 #define FC_UNITS_H
 
-#include "../elementary.h"
+#include "../losses.h"
 
 /* The unit's output for the net input z, and its derivative there. */
 FC_INLINE vf activate(fc_unit unit, vf z, vf *slope)
@@ -35,22 +35,6 @@ FC_INLINE vf activate(fc_unit unit, vf z, vf *slope)
     }
 }
 
-/* max(z, 0) - t z + log(1 + exp(-|z|)), which no z overflows. */
-FC_INLINE vf logistic_log_loss(vf z, vf t, vf *delta)
-{
-    vf e = vf_exp_negative(vf_negate(vf_abs(z))), sum = vf_add(vf_set(1), e);
-    *delta = vf_sub(vf_div(vf_if_greater(z, vf_zero(), vf_set(1), e), sum), t);
-    return vf_add(vf_fnma(t, z, vf_max(vf_zero(), z)), vf_log(sum));
-}
-
-/* Half the deviance: t log(t / o) - t + o, with o = exp(z). */
-FC_INLINE vf poisson_loss(vf z, vf t, vf *delta)
-{
-    vf log_t = vf_log(vf_min(vf_set(0x1p125f), vf_max(vf_set(0x1p-126f), t)));
-    *delta = vf_sub(vf_exp(z), t);
-    return vf_fma(t, vf_sub(log_t, z), *delta);
-}
-
 /* The loss of an output that stands alone, and in `delta` its derivative by z. */
 FC_INLINE vf unit_loss(fc_unit output, fc_loss loss, vf z, vf t, vf *delta)
 {
@@ -63,9 +47,9 @@ FC_INLINE vf unit_loss(fc_unit output, fc_loss loss, vf z, vf t, vf *delta)
         *delta = vf_fnma(vf_set(0.5f), t, vf_if_greater(z, vf_zero(), vf_set(0.5f), vf_set(-0.5f)));
         return vf_abs(*delta);
     default: {
-        vf slope, error = vf_sub(activate(output, z, &slope), t);
+        vf slope, error, half_square = squared_error(activate(output, z, &slope), t, &error);
         *delta = vf_mul(error, slope);
-        return vf_mul(vf_mul(vf_set(0.5f), error), error);
+        return half_square;
     }
     }
 }

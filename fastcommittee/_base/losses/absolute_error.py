@@ -1,0 +1,26 @@
+"""The absolute error, which is least at the median."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from .base import Scaling
+from .quantile import Quantile
+
+
+class AbsoluteError(Quantile):
+    """|r|, which is twice the pinball loss of the median."""
+
+    @property
+    def leaf_quantile(self) -> float:
+        return 0.5
+
+    def of_rows(self, y: np.ndarray, scores: np.ndarray) -> np.ndarray:
+        return np.abs(y - scores[:, 0])
+
+    def scaling(self, y: np.ndarray, start: np.ndarray) -> Scaling:
+        scaling = super().scaling(y, start)
+        return replace(scaling, loss_scale=2 * scaling.loss_scale)
+
+    def kernel_parameter(self, scaling: Scaling) -> float:
+        return self.leaf_quantile

@@ -1,0 +1,146 @@
+"""What every loss offers, and the two kinds of loss for numbers."""
+
+import math
+from abc import ABC, abstractmethod
+from dataclasses import dataclass
+from typing import ClassVar
+
+import numpy as np
+
+from ..arguments import check_range
+from ..stored import record
+
+MAX_STANDARD_TARGET = 1e15  # so that float32 holds the sum of many squares
+
+
+@record
+@dataclass(frozen=True)
+class Scaling:
+    """The units in which kernels see a problem, so that float32 keeps its precision.
+
+    A raw score is ``offset + scale * score``, and a loss is ``loss_scale`` times theirs.
+    """
+
+    offset: float = 0.0
+    scale: float = 1.0
+    loss_scale: float = 1.0
+
+
+@dataclass(frozen=True)
+class Loss(ABC):
+    """A loss of targets and raw scores, which its link turns into predictions.
+
+    Attributes
+    ----------
+    parameter : float
+        The one number that some losses have.
+    kernel : str
+        The name of its derivatives in the compiled layer.
+    max_step : float
+        The longest Newton step that is to be trusted, in the kernel's units.
+    """
+
+    parameter: float = 0.0
+    kernel: ClassVar[str]
+    max_step: ClassVar[float] = math.inf
+
+    @abstractmethod
+    def start(self, y: np.ndarray, weights: np.ndarray | None) -> np.ndarray:
+        """Return the best constant raw score of each output."""
+
+    @abstractmethod
+    def predict(self, scores: np.ndarray) -> np.ndarray:
+        """Undo the link, for raw scores that are rows x outputs."""
+
+    @abstractmethod
+    def of_rows(self, y: np.ndarray, scores: np.ndarray) -> np.ndarray:
+        """Return each row's loss."""
+
+    def mean(
+        self, y: np.ndarray, scores: np.ndarray, weights: np.ndarray | None = None
+    ) -> float:
+        """Return the weighted mean of the rows' losses."""
+        return float(np.average(self.of_rows(y, scores), weights=weights))
+
+    def check_targets(self, y: np.ndarray, name: str) -> None:
+        """Refuse targets at which the loss is not defined."""
+        check_range(y, name)
+
+    def adapted(self, y: np.ndarray, weights: np.ndarray | None) -> "Loss":
+        """Return the loss with a parameter that suits the training targets."""
+        return self
+
+    def scaling(self, y: np.ndarray, start: np.ndarray) -> Scaling:
+        """Choose the kernel's units for the training targets."""
+        return Scaling()
+
+    def kernel_targets(self, y: np.ndarray, scaling: Scaling) -> np.ndarray:
+        """Return the targets in the kernel's units."""
+        return y
+
+    def kernel_parameter(self, scaling: Scaling) -> float:
+        """Return the parameter in the kernel's units."""
+        return self.parameter
+
+    @property
+    def leaf_quantile(self) -> float:
+        """The quantile of the residuals to use for want of a Newton step, or NaN."""
+        return math.nan
+
+
+class ResidualLoss(Loss):
+    """A loss of the residual alone, with the identity link.
+
+    Residuals c times as large have c to the ``degree`` times the loss.
+    """
+
+    degree: ClassVar[int]
+
+    def predict(self, scores: np.ndarray) -> np.ndarray:
+        return scores[:, 0]
+
+    def scaling(self, y: np.ndarray, start: np.ndarray) -> Scaling:
+        scale = float(np.abs(y - start[0]).mean()) or 1.0
+        return Scaling(float(start[0]), scale, scale**self.degree)
+
+    def kernel_targets(self, y: np.ndarray, scaling: Scaling) -> np.ndarray:
+        limit = MAX_STANDARD_TARGET * scaling.scale
+        return (y - scaling.offset).clip(-limit, limit) / scaling.scale
+
+
+class DevianceLoss(Loss):
+    """Half the deviance of a family whose variance is its mean to a power. The link is log."""
+
+    max_step = 2.0  # the curvature changes by e with each unit of the score
+
+    @property
+    @abstractmethod
+    def power(self) -> float:
+        """The power of the mean that the variance grows with."""
+
+    def start(self, y: np.ndarray, weights: np.ndarray | None) -> np.ndarray:
+        if (mean := np.average(y, weights=weights)) == 0:
+            raise ValueError(
+                f"The {self.kernel} loss needs a target above 0 among the training "
+                "rows, but all of them are 0."
+            )
+        return np.log([mean])
+
+    def predict(self, scores: np.ndarray) -> np.ndarray:
+        return np.exp(scores[:, 0])
+
+    def check_targets(self, y: np.ndarray, name: str) -> None:
+        super().check_targets(y, name)
+        if (least := y.min()) < 0 or (least == 0 and self.power == 2):
+            bound = "above 0" if self.power == 2 else "of 0 or more, none negative"
+            raise ValueError(
+                f"The {self.kernel} loss needs targets {bound}, but {name} holds {least}."
+            )
+
+    def scaling(self, y: np.ndarray, start: np.ndarray) -> Scaling:
+        offset = float(start[0])
+        return Scaling(offset, 1.0, math.exp(offset * (2 - self.power)))
+
+    def kernel_targets(self, y: np.ndarray, scaling: Scaling) -> np.ndarray:
+        mean = math.exp(scaling.offset)
+        return np.minimum(y, MAX_STANDARD_TARGET * mean) / mean

@@ -1,0 +1,18 @@
+"""Half the squared error, which is least at the mean."""
+
+import numpy as np
+
+from .base import ResidualLoss
+
+
+class SquaredError(ResidualLoss):
+    """r² / 2."""
+
+    kernel, degree = "squared_error", 2
+
+    def start(self, y: np.ndarray, weights: np.ndarray | None) -> np.ndarray:
+        # About one of them, so that equal targets have just that mean.
+        return np.array([y[0] + np.average(y - y[0], weights=weights)])
+
+    def of_rows(self, y: np.ndarray, scores: np.ndarray) -> np.ndarray:
+        return (y - scores[:, 0]) ** 2 / 2
