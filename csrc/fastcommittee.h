@@ -7,6 +7,7 @@
 
 #include "api/arrays.h"
 #include "api/binning.h"
+#include "api/boosting.h"
 #include "api/mixture.h"
 #include "api/network.h"
 #include "api/sampling.h"
@@ -21,6 +22,7 @@ typedef struct {
     const fc_tree_kernels *tree;
     const fc_network_kernels *network;
     const fc_sampling_kernels *sampling;
+    const fc_boosting_kernels *boosting;
     const fc_mixture_kernels *mixture;
     const fc_stump_kernels *stump;
 } fc_kernels;

@@ -8,6 +8,7 @@
 #include "tree.h"
 
 /* These build on the ones above. */
+#include "boosting.h"
 #include "mixture.h"
 #include "stump.h"
 
@@ -20,6 +21,7 @@
         .tree = &tree_kernels,             \
         .network = &network_kernels,       \
         .sampling = &sampling_kernels,     \
+        .boosting = &boosting_kernels,     \
         .mixture = &mixture_kernels,       \
         .stump = &stump_kernels,           \
     }

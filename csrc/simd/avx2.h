@@ -142,3 +142,53 @@ FC_INLINE float float_fma(float a, float b, float c)
 {
     return _mm_cvtss_f32(_mm_fmadd_ss(_mm_set_ss(a), _mm_set_ss(b), _mm_set_ss(c)));
 }
+
+#define VB_LANES 32
+
+typedef __m256i vi;
+typedef __m256i vb;
+
+FC_INLINE vi vi_load(const int32_t *p) { return _mm256_loadu_si256((const __m256i *)p); }
+FC_INLINE void vi_store(int32_t *p, vi a) { _mm256_storeu_si256((__m256i *)p, a); }
+FC_INLINE vi vi_set(int32_t x) { return _mm256_set1_epi32(x); }
+FC_INLINE vi vi_add(vi a, vi b) { return _mm256_add_epi32(a, b); }
+FC_INLINE vi vi_sub(vi a, vi b) { return _mm256_sub_epi32(a, b); }
+FC_INLINE vi vi_round(vf a) { return _mm256_cvtps_epi32(a); }
+FC_INLINE vf vi_to_floats(vi a) { return _mm256_cvtepi32_ps(a); }
+
+FC_INLINE void vi_transpose(vi a[VF_LANES])
+{
+    vf bits[VF_LANES];
+    UNROLLED for (size_t i = 0; i < VF_LANES; i++) bits[i] = _mm256_castsi256_ps(a[i]);
+    vf_transpose(bits);
+    UNROLLED for (size_t i = 0; i < VF_LANES; i++) a[i] = _mm256_castps_si256(bits[i]);
+}
+
+/* Not by a gather, which on many of these CPUs is several times as slow as eight loads. */
+FC_INLINE vf vf_look_up(const float *table, size_t size, const uint16_t *at)
+{
+    (void)size;
+    return _mm256_setr_ps(table[at[0]], table[at[1]], table[at[2]], table[at[3]], table[at[4]],
+                          table[at[5]], table[at[6]], table[at[7]]);
+}
+
+FC_INLINE vb vb_load(const uint8_t *p) { return _mm256_loadu_si256((const __m256i *)p); }
+FC_INLINE vb vb_set(uint8_t x) { return _mm256_set1_epi8((char)x); }
+FC_INLINE vb vb_add(vb a, vb b) { return _mm256_add_epi8(a, b); }
+FC_INLINE vb vb_sub(vb a, vb b) { return _mm256_sub_epi8(a, b); }
+
+FC_INLINE vb vb_if_equal(vb a, vb b, vb yes, vb no)
+{
+    return _mm256_blendv_epi8(no, yes, _mm256_cmpeq_epi8(a, b));
+}
+
+FC_INLINE vb vb_count_at_most(vb counts, vb a, vb b)
+{
+    return vb_sub(counts, _mm256_cmpeq_epi8(_mm256_min_epu8(a, b), a));
+}
+
+FC_INLINE void vb_store_wide(uint16_t *p, vb a)
+{
+    _mm256_storeu_si256((__m256i *)p, _mm256_cvtepu8_epi16(_mm256_castsi256_si128(a)));
+    _mm256_storeu_si256((__m256i *)p + 1, _mm256_cvtepu8_epi16(_mm256_extracti128_si256(a, 1)));
+}

@@ -132,3 +132,57 @@ FC_INLINE float float_fma(float a, float b, float c)
 {
     return _mm_cvtss_f32(_mm_fmadd_ss(_mm_set_ss(a), _mm_set_ss(b), _mm_set_ss(c)));
 }
+
+#define VB_LANES 64
+
+typedef __m512i vi;
+typedef __m512i vb;
+
+FC_INLINE vi vi_load(const int32_t *p) { return _mm512_loadu_si512(p); }
+FC_INLINE void vi_store(int32_t *p, vi a) { _mm512_storeu_si512(p, a); }
+FC_INLINE vi vi_set(int32_t x) { return _mm512_set1_epi32(x); }
+FC_INLINE vi vi_add(vi a, vi b) { return _mm512_add_epi32(a, b); }
+FC_INLINE vi vi_sub(vi a, vi b) { return _mm512_sub_epi32(a, b); }
+FC_INLINE vi vi_round(vf a) { return _mm512_cvtps_epi32(a); }
+FC_INLINE vf vi_to_floats(vi a) { return _mm512_cvtepi32_ps(a); }
+
+FC_INLINE void vi_transpose(vi a[VF_LANES])
+{
+    vf bits[VF_LANES];
+    UNROLLED for (size_t i = 0; i < VF_LANES; i++) bits[i] = _mm512_castsi512_ps(a[i]);
+    vf_transpose(bits);
+    UNROLLED for (size_t i = 0; i < VF_LANES; i++) a[i] = _mm512_castps_si512(bits[i]);
+}
+
+/* A small table fits in registers, where a permutation takes far less time than a gather. */
+FC_INLINE vf vf_look_up(const float *table, size_t size, const uint16_t *places)
+{
+    vi at = _mm512_cvtepu16_epi32(_mm256_loadu_si256((const __m256i *)places));
+    if (size > 64) return _mm512_i32gather_ps(at, table, 4);
+    if (size <= 16) return _mm512_permutexvar_ps(at, vf_load_first(table, size));
+    vf low = _mm512_permutex2var_ps(vf_load(table), at, vf_load(table + 16));
+    if (size == 32) return low;
+    vf high = _mm512_permutex2var_ps(vf_load(table + 32), at, vf_load(table + 48));
+    return _mm512_mask_blend_ps(_mm512_test_epi32_mask(at, vi_set(32)), low, high);
+}
+
+FC_INLINE vb vb_load(const uint8_t *p) { return _mm512_loadu_si512(p); }
+FC_INLINE vb vb_set(uint8_t x) { return _mm512_set1_epi8((char)x); }
+FC_INLINE vb vb_add(vb a, vb b) { return _mm512_add_epi8(a, b); }
+FC_INLINE vb vb_sub(vb a, vb b) { return _mm512_sub_epi8(a, b); }
+
+FC_INLINE vb vb_if_equal(vb a, vb b, vb yes, vb no)
+{
+    return _mm512_mask_blend_epi8(_mm512_cmpeq_epi8_mask(a, b), no, yes);
+}
+
+FC_INLINE vb vb_count_at_most(vb counts, vb a, vb b)
+{
+    return _mm512_mask_add_epi8(counts, _mm512_cmple_epu8_mask(a, b), counts, vb_set(1));
+}
+
+FC_INLINE void vb_store_wide(uint16_t *p, vb a)
+{
+    _mm512_storeu_si512(p, _mm512_cvtepu8_epi16(_mm512_castsi512_si256(a)));
+    _mm512_storeu_si512(p + 32, _mm512_cvtepu8_epi16(_mm512_extracti64x4_epi64(a, 1)));
+}

@@ -90,6 +90,51 @@ FC_INLINE vd vd_exponent(vd a)
 /* Lane i of the result is the sum of a[i]. */
 FC_INLINE vf vf_sum_each(const vf a[VF_LANES]) LANEWISE(vf, VF_LANES, vf_sum(a[i]))
 
+/* vi holds as many 32-bit integers as vf holds floats. Their sums must not overflow. */
+typedef struct { int32_t lane[VF_LANES]; } vi;
+
+FC_INLINE vi vi_load(const int32_t *p) LANEWISE(vi, VF_LANES, p[i])
+FC_INLINE void vi_store(int32_t *p, vi a) { memcpy(p, a.lane, sizeof a.lane); }
+FC_INLINE vi vi_set(int32_t x) LANEWISE(vi, VF_LANES, x)
+FC_INLINE vi vi_add(vi a, vi b) LANEWISE(vi, VF_LANES, a.lane[i] + b.lane[i])
+FC_INLINE vi vi_sub(vi a, vi b) LANEWISE(vi, VF_LANES, a.lane[i] - b.lane[i])
+/* To the nearest integer, and to the even one of two. */
+FC_INLINE vi vi_round(vf a) LANEWISE(vi, VF_LANES, (int32_t)lrintf(a.lane[i]))
+FC_INLINE vf vi_to_floats(vi a) LANEWISE(vf, VF_LANES, (float)a.lane[i])
+
+FC_INLINE void vi_transpose(vi a[VF_LANES])
+{
+    vi before[VF_LANES];
+    memcpy(before, a, sizeof before);
+    for (size_t i = 0; i < VF_LANES; i++)
+        for (size_t j = 0; j < VF_LANES; j++) a[i].lane[j] = before[j].lane[i];
+}
+
+/* Some entries of a table, whose size is a power of 2. */
+FC_INLINE vf vf_look_up(const float *table, size_t size, const uint16_t *places)
+{
+    (void)size;
+    LANEWISE(vf, VF_LANES, table[places[i]])
+}
+
+/* vb is a vector of unsigned bytes, whose sums wrap around. */
+#define VB_LANES 16
+typedef struct { uint8_t lane[VB_LANES]; } vb;
+
+FC_INLINE vb vb_load(const uint8_t *p) LANEWISE(vb, VB_LANES, p[i])
+FC_INLINE vb vb_set(uint8_t x) LANEWISE(vb, VB_LANES, x)
+FC_INLINE vb vb_add(vb a, vb b) LANEWISE(vb, VB_LANES, (uint8_t)(a.lane[i] + b.lane[i]))
+FC_INLINE vb vb_sub(vb a, vb b) LANEWISE(vb, VB_LANES, (uint8_t)(a.lane[i] - b.lane[i]))
+FC_INLINE vb vb_if_equal(vb a, vb b, vb yes, vb no)
+    LANEWISE(vb, VB_LANES, a.lane[i] == b.lane[i] ? yes.lane[i] : no.lane[i])
+/* counts + 1 in the lanes where a <= b. */
+FC_INLINE vb vb_count_at_most(vb counts, vb a, vb b)
+    LANEWISE(vb, VB_LANES, (uint8_t)(counts.lane[i] + (a.lane[i] <= b.lane[i])))
+FC_INLINE void vb_store_wide(uint16_t *p, vb a)
+{
+    for (size_t i = 0; i < VB_LANES; i++) p[i] = a.lane[i];
+}
+
 #undef SHIFT
 #undef OPERATIONS
 #undef LANEWISE

@@ -101,3 +101,44 @@ FC_INLINE float float_fma(float a, float b, float c)
 {
     return vget_lane_f32(vfma_f32(vdup_n_f32(c), vdup_n_f32(a), vdup_n_f32(b)), 0);
 }
+
+#define VB_LANES 16
+
+typedef int32x4_t vi;
+typedef uint8x16_t vb;
+
+FC_INLINE vi vi_load(const int32_t *p) { return vld1q_s32(p); }
+FC_INLINE void vi_store(int32_t *p, vi a) { vst1q_s32(p, a); }
+FC_INLINE vi vi_set(int32_t x) { return vdupq_n_s32(x); }
+FC_INLINE vi vi_add(vi a, vi b) { return vaddq_s32(a, b); }
+FC_INLINE vi vi_sub(vi a, vi b) { return vsubq_s32(a, b); }
+FC_INLINE vi vi_round(vf a) { return vcvtnq_s32_f32(a); }
+FC_INLINE vf vi_to_floats(vi a) { return vcvtq_f32_s32(a); }
+
+FC_INLINE void vi_transpose(vi a[VF_LANES])
+{
+    vf bits[VF_LANES];
+    UNROLLED for (size_t i = 0; i < VF_LANES; i++) bits[i] = vreinterpretq_f32_s32(a[i]);
+    vf_transpose(bits);
+    UNROLLED for (size_t i = 0; i < VF_LANES; i++) a[i] = vreinterpretq_s32_f32(bits[i]);
+}
+
+FC_INLINE vf vf_look_up(const float *table, size_t size, const uint16_t *places)
+{
+    (void)size;
+    vf a = vld1q_lane_f32(table + places[1], vld1q_dup_f32(table + places[0]), 1);
+    return vld1q_lane_f32(table + places[3], vld1q_lane_f32(table + places[2], a, 2), 3);
+}
+
+FC_INLINE vb vb_load(const uint8_t *p) { return vld1q_u8(p); }
+FC_INLINE vb vb_set(uint8_t x) { return vdupq_n_u8(x); }
+FC_INLINE vb vb_add(vb a, vb b) { return vaddq_u8(a, b); }
+FC_INLINE vb vb_sub(vb a, vb b) { return vsubq_u8(a, b); }
+FC_INLINE vb vb_if_equal(vb a, vb b, vb yes, vb no) { return vbslq_u8(vceqq_u8(a, b), yes, no); }
+FC_INLINE vb vb_count_at_most(vb counts, vb a, vb b) { return vsubq_u8(counts, vcleq_u8(a, b)); }
+
+FC_INLINE void vb_store_wide(uint16_t *p, vb a)
+{
+    vst1q_u16(p, vmovl_u8(vget_low_u8(a)));
+    vst1q_u16(p + 8, vmovl_u8(vget_high_u8(a)));
+}

@@ -2,6 +2,15 @@
 from libc.stdint cimport int32_t, int64_t, uint32_t, uint64_t
 
 from .capi_binning cimport fc_binning_kernels
+from .capi_boosting cimport fc_boosting_kernels
+from .capi_losses cimport (
+    FC_GAUSSIAN,
+    FC_LOG_LOSS,
+    FC_MISTAKES,
+    FC_POISSON,
+    FC_SQUARED_ERROR,
+    fc_loss,
+)
 from .capi_mixture cimport fc_mixture_kernels
 from .capi_stump cimport fc_stump_kernels
 from .capi_tree cimport fc_tree_kernels
@@ -30,9 +39,6 @@ cdef extern from "fastcommittee.h" nogil:
 
     ctypedef enum fc_unit:
         FC_IDENTITY, FC_LOGISTIC, FC_TANH, FC_RELU, FC_SILU, FC_EXP, FC_SOFTMAX
-
-    ctypedef enum fc_loss:
-        FC_SQUARED_ERROR, FC_LOG_LOSS, FC_POISSON, FC_GAUSSIAN, FC_MISTAKES
 
     ctypedef enum fc_method:
         FC_PLAIN, FC_MOMENTUM, FC_SGD, FC_ADAM
@@ -144,6 +150,7 @@ cdef extern from "fastcommittee.h" nogil:
         const fc_tree_kernels* tree
         const fc_network_kernels* network
         const fc_sampling_kernels* sampling
+        const fc_boosting_kernels* boosting
         const fc_mixture_kernels* mixture
         const fc_stump_kernels* stump
 
