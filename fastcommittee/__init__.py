@@ -18,6 +18,8 @@ if _typing.TYPE_CHECKING:
     from ._boosting.adaboost_classifier import AdaBoostClassifier
     from ._boosting.adaboost_regressor import AdaBoostRegressor
     from ._boosting.filtering import BoostingByFilteringClassifier
+    from ._boosting.gradient_classifier import BoostedTreesClassifier
+    from ._boosting.gradient_regressor import BoostedTreesRegressor
     from ._ensembles.averaging import AveragingClassifier, AveragingRegressor
     from ._ensembles.bagging import BaggingClassifier, BaggingRegressor
     from ._mixtures.classifier import MixtureOfExpertsClassifier
@@ -42,6 +44,8 @@ __all__ = [
     "AveragingRegressor",
     "BaggingClassifier",
     "BaggingRegressor",
+    "BoostedTreesClassifier",
+    "BoostedTreesRegressor",
     "BoostingByFilteringClassifier",
     "CommitteeClassifier",
     "CommitteeRegressor",
@@ -70,6 +74,8 @@ _EXPORTS: dict[str, str] = {
     "AveragingRegressor": "._ensembles.averaging",
     "BaggingClassifier": "._ensembles.bagging",
     "BaggingRegressor": "._ensembles.bagging",
+    "BoostedTreesClassifier": "._boosting.gradient_classifier",
+    "BoostedTreesRegressor": "._boosting.gradient_regressor",
     "BoostingByFilteringClassifier": "._boosting.filtering",
     "CommitteeClassifier": "._readymade.classifier",
     "CommitteeRegressor": "._readymade.regressor",

@@ -26,6 +26,12 @@ ZOO = {
     "BaggingRegressor": fc.BaggingRegressor(
         fc.MLPRegressor(**TINY), 2, warm_start=True
     ),
+    "BoostedTreesClassifier": fc.BoostedTreesClassifier(
+        max_iter=3, max_depth=2, growth="depthwise", min_samples_leaf=8
+    ),
+    "BoostedTreesRegressor": fc.BoostedTreesRegressor(
+        max_iter=3, max_depth=2, monotonic_cst={0: 1}, warm_start=True
+    ),
     "BoostingByFilteringClassifier": fc.BoostingByFilteringClassifier(
         fc.StumpClassifier(), 8
     ),
@@ -66,6 +72,7 @@ def examples(model):
     if isinstance(
         model,
         fc.TableEncoder
+        | fc.BoostedTreesRegressor
         | fc.CommitteeClassifier
         | fc.CommitteeRegressor
         | fc.TreeRegressor,
