@@ -40,6 +40,7 @@ sanitize: $(PACKAGE) .venv/with-test
 bench: $(PACKAGE) .venv/with-bench
 	.venv/bin/python -m pytest bench -q -rs --benchmark-quiet
 	.venv/bin/python -m bench.speed.scaling
+	.venv/bin/python -m bench.speed.boosting_scale
 
 accuracy: $(PACKAGE) .venv/with-bench
 	.venv/bin/python -m bench.accuracy

@@ -1,4 +1,4 @@
-"""The job that every contender of workloads A and B is given."""
+"""The data of the workloads, and the job that every contender of A and B is given."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -21,6 +21,17 @@ def linear_classes(
     rng = np.random.default_rng(0)
     X = rng.standard_normal((n_rows, n_features), np.float32)
     return X, (X @ rng.standard_normal((n_features, n_classes))).argmax(axis=1)
+
+
+def curved_numbers(
+    n_rows: int, n_features: int, seed: int
+) -> tuple[np.ndarray, np.ndarray]:
+    """Return standard normal float32 rows, and a noisy nonlinear function of seven columns."""
+    rng = np.random.default_rng(seed)
+    X = rng.standard_normal((n_rows, n_features), np.float32)
+    a, b, c, d, e, f, g = X.T[:7]
+    y = np.sin(2 * a) + b * c + abs(d) + e / 2 + (f > 0.5) * g
+    return X, y + rng.standard_normal(n_rows) / 2
 
 
 @dataclass(frozen=True)

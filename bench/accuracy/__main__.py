@@ -9,6 +9,7 @@ loss for more, and RMSE for numbers.
 import argparse
 import time
 from collections.abc import Callable, Sequence
+from itertools import product
 from statistics import mean, median
 from typing import Any, NamedTuple
 
@@ -17,10 +18,9 @@ import pandas as pd
 from sklearn.metrics import log_loss, roc_auc_score, root_mean_squared_error
 from sklearn.model_selection import KFold, StratifiedKFold
 
-from fastcommittee import CommitteeClassifier, CommitteeRegressor
+import fastcommittee as fc
 
 from ..data import RAW_TARGETS, MissingDataError, read_table
-from ..race import OURS
 
 CLASSES = (
     "letter",
@@ -61,7 +61,13 @@ class Result(NamedTuple):
 
 def committee(X: pd.DataFrame, has_classes: bool, n_jobs: int) -> tuple[Any, Any]:
     """Return the model, and the table as it takes it: untouched."""
-    model = CommitteeClassifier if has_classes else CommitteeRegressor
+    model = fc.CommitteeClassifier if has_classes else fc.CommitteeRegressor
+    return model(n_jobs=n_jobs, random_state=0), X
+
+
+def boosted_trees(X: pd.DataFrame, has_classes: bool, n_jobs: int) -> tuple[Any, Any]:
+    """Return the model, and the table as it takes it: untouched."""
+    model = fc.BoostedTreesClassifier if has_classes else fc.BoostedTreesRegressor
     return model(n_jobs=n_jobs, random_state=0), X
 
 
@@ -86,11 +92,9 @@ def catboost(X: pd.DataFrame, has_classes: bool, n_jobs: int) -> tuple[Any, Any]
     return model, X.fillna(dict.fromkeys(text, "(missing)"))
 
 
-MODELS: dict[str, Callable[..., tuple[Any, Any]]] = {
-    OURS: committee,
-    "LightGBM": lightgbm,
-    "CatBoost": catboost,
-}
+OWN = {"Committee": committee, "BoostedTrees": boosted_trees}
+PEERS = {"LightGBM": lightgbm, "CatBoost": catboost}
+MODELS: dict[str, Callable[..., tuple[Any, Any]]] = OWN | PEERS
 
 
 def splits(
@@ -126,27 +130,32 @@ def measure(name: str, contender: str, n_jobs: int) -> Result:
     return Result(mean(errors), mean(seconds))
 
 
-def compare(names: Sequence[str], peers: Sequence[str], n_jobs: int) -> None:
+def compare(
+    names: Sequence[str], own: Sequence[str], peers: Sequence[str], n_jobs: int
+) -> None:
     """Print the errors and times as a Markdown table, and then their summary."""
-    contenders, rows = [OURS, *peers], []
-    ratios, times = [f"÷ {peer}" for peer in peers], [f"{one}, s" for one in contenders]
+    contenders, pairs, rows = [*own, *peers], list(product(own, peers)), []
+    ratios, times = map(" ÷ ".join, pairs), [f"{one}, s" for one in contenders]
     _print_head("Table", *contenders, *ratios, *times)
     for name in names:
-        row = [measure(name, contender, n_jobs) for contender in contenders]
+        row = {contender: measure(name, contender, n_jobs) for contender in contenders}
         rows.append(row)
         _print_row(
             name,
-            *(f"{one.error:.{5 if one.error > 1e4 else 4}g}" for one in row),
-            *(f"{row[0].error / one.error:.2f}" for one in row[1:]),
-            *(f"{one.seconds:.1f}" for one in row),
+            *(f"{one.error:.{5 if one.error > 1e4 else 4}g}" for one in row.values()),
+            *(f"{row[ours].error / row[peer].error:.2f}" for ours, peer in pairs),
+            *(f"{one.seconds:.1f}" for one in row.values()),
         )
-    print(f"\n{OURS}: {sum(row[0].seconds for row in rows):.1f} s for one fit a table")
-    for i, peer in enumerate(peers, 1):
-        shares = [row[0].error / row[i].error for row in rows]
+    print()
+    for one in contenders:
         print(
-            f"{peer}: {sum(row[i].seconds for row in rows):.1f} s; our error is lower on "
-            f"{sum(share < 1 for share in shares)} of {len(rows)}, and the median "
-            f"ratio is {median(shares):.3f}"
+            f"{one}: {sum(row[one].seconds for row in rows):.1f} s for one fit a table"
+        )
+    for ours, peer in pairs:
+        shares = [row[ours].error / row[peer].error for row in rows]
+        print(
+            f"{ours} has a lower error than {peer} on {sum(share < 1 for share in shares)} "
+            f"of {len(rows)}, and the median ratio is {median(shares):.3f}"
         )
 
 
@@ -168,17 +177,18 @@ def _print_row(first: str, *cells: Any) -> None:
 def main() -> None:
     """Run what the command line asks for."""
     parser = argparse.ArgumentParser(description=__doc__)
-    add, peers = parser.add_argument, list(MODELS)[1:]
+    add = parser.add_argument
     add("tables", nargs="*", help="by default the suite's 14")
     add("--outside", action="store_true", help="the tables outside the suite instead")
-    add("--peers", nargs="*", choices=peers, default=peers)
+    add("--ours", nargs="+", choices=OWN, default=list(OWN))
+    add("--peers", nargs="*", choices=PEERS, default=list(PEERS))
     add("--n-jobs", type=int, default=-1)
     given = parser.parse_args()
     if unknown := sorted(set(given.tables) - {*SUITE, *OUTSIDE}):
         parser.error(f"unknown tables {unknown}; choose from {SUITE + OUTSIDE}")
     names = given.tables or (OUTSIDE if given.outside else SUITE)
     try:
-        compare(names, given.peers, given.n_jobs)
+        compare(names, given.ours, given.peers, given.n_jobs)
     except MissingDataError as error:
         parser.error(str(error))
 

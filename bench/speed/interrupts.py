@@ -27,6 +27,7 @@ MODELS = {
     ),
     "boosted stumps": fc.AdaBoostClassifier(n_estimators=10**6, n_jobs=CORES),
     "forest": fc.BaggingClassifier(fc.TreeClassifier(), 1000, n_jobs=CORES),
+    "gradient boosting": fc.BoostedTreesClassifier(**ENDLESS),
     "boosted networks": fc.AdaBoostClassifier(fc.MLPClassifier(max_iter=2)),
     "filtering": fc.BoostingByFilteringClassifier(fc.MLPClassifier(**ENDLESS)),
     "mixture, EM": fc.MixtureOfExpertsClassifier(solver="em", n_jobs=CORES),
