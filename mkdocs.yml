@@ -9,6 +9,7 @@ nav:
   - Trees and forests: trees.md
   - Averaging and bagging: committees.md
   - Boosting: boosting.md
+  - Gradient boosting: gradient-boosting.md
   - Mixtures of experts: mixtures.md
   - The kernels: kernels.md
   - Differences from scikit-learn: scikit-learn.md
