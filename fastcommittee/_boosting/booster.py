@@ -11,7 +11,7 @@ from .._base.crew import serving
 from .._base.data import TrainingData
 from .._base.folds import Split
 from .._base.losses import LOSSES, Loss
-from .._base.losses.base import Scaling
+from .._base.losses.base import ScoreUnits
 from .._base.parallel import Progress
 from .._base.stored import expect, expect_array, record
 from .._core.booster import Rounds
@@ -63,7 +63,7 @@ class Boosted:
 
     loss_name: str
     loss_parameter: float
-    scaling: Scaling
+    scaling: ScoreUnits
     start: np.ndarray
     trees: CompleteTrees
     curves: np.ndarray

@@ -86,6 +86,7 @@ def test_a_single_network_keeps_what_it_has_learnt(digits, monkeypatch, settings
         fc.BaggingClassifier(fc.MLPClassifier.textbook(**ENDLESS), 40, n_jobs=2),
         fc.BaggingRegressor(fc.MLPRegressor(**ENDLESS), n_jobs=2),
         fc.BaggingClassifier(fc.TreeClassifier(), 10**4, n_jobs=2),
+        fc.BoostedTreesClassifier(**ENDLESS, n_jobs=2),
     ],
     ids=lambda model: type(model).__name__,
 )

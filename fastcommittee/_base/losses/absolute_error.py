@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from .base import Scaling
+from .base import ScoreUnits
 from .quantile import Quantile
 
 
@@ -18,9 +18,9 @@ class AbsoluteError(Quantile):
     def of_rows(self, y: np.ndarray, scores: np.ndarray) -> np.ndarray:
         return np.abs(y - scores[:, 0])
 
-    def scaling(self, y: np.ndarray, start: np.ndarray) -> Scaling:
+    def scaling(self, y: np.ndarray, start: np.ndarray) -> ScoreUnits:
         scaling = super().scaling(y, start)
         return replace(scaling, loss_scale=2 * scaling.loss_scale)
 
-    def kernel_parameter(self, scaling: Scaling) -> float:
+    def kernel_parameter(self, scaling: ScoreUnits) -> float:
         return self.leaf_quantile

@@ -15,7 +15,7 @@ MAX_STANDARD_TARGET = 1e15  # so that float32 holds the sum of many squares
 
 @record
 @dataclass(frozen=True)
-class Scaling:
+class ScoreUnits:
     """The units in which kernels see a problem, so that float32 keeps its precision.
 
     A raw score is ``offset + scale * score``, and a loss is ``loss_scale`` times theirs.
@@ -70,15 +70,15 @@ class Loss(ABC):
         """Return the loss with a parameter that suits the training targets."""
         return self
 
-    def scaling(self, y: np.ndarray, start: np.ndarray) -> Scaling:
+    def scaling(self, y: np.ndarray, start: np.ndarray) -> ScoreUnits:
         """Choose the kernel's units for the training targets."""
-        return Scaling()
+        return ScoreUnits()
 
-    def kernel_targets(self, y: np.ndarray, scaling: Scaling) -> np.ndarray:
+    def kernel_targets(self, y: np.ndarray, scaling: ScoreUnits) -> np.ndarray:
         """Return the targets in the kernel's units."""
         return y
 
-    def kernel_parameter(self, scaling: Scaling) -> float:
+    def kernel_parameter(self, scaling: ScoreUnits) -> float:
         """Return the parameter in the kernel's units."""
         return self.parameter
 
@@ -99,11 +99,11 @@ class ResidualLoss(Loss):
     def predict(self, scores: np.ndarray) -> np.ndarray:
         return scores[:, 0]
 
-    def scaling(self, y: np.ndarray, start: np.ndarray) -> Scaling:
+    def scaling(self, y: np.ndarray, start: np.ndarray) -> ScoreUnits:
         scale = float(np.abs(y - start[0]).mean()) or 1.0
-        return Scaling(float(start[0]), scale, scale**self.degree)
+        return ScoreUnits(float(start[0]), scale, scale**self.degree)
 
-    def kernel_targets(self, y: np.ndarray, scaling: Scaling) -> np.ndarray:
+    def kernel_targets(self, y: np.ndarray, scaling: ScoreUnits) -> np.ndarray:
         limit = MAX_STANDARD_TARGET * scaling.scale
         return (y - scaling.offset).clip(-limit, limit) / scaling.scale
 
@@ -137,10 +137,10 @@ class DevianceLoss(Loss):
                 f"The {self.kernel} loss needs targets {bound}, but {name} holds {least}."
             )
 
-    def scaling(self, y: np.ndarray, start: np.ndarray) -> Scaling:
+    def scaling(self, y: np.ndarray, start: np.ndarray) -> ScoreUnits:
         offset = float(start[0])
-        return Scaling(offset, 1.0, math.exp(offset * (2 - self.power)))
+        return ScoreUnits(offset, 1.0, math.exp(offset * (2 - self.power)))
 
-    def kernel_targets(self, y: np.ndarray, scaling: Scaling) -> np.ndarray:
+    def kernel_targets(self, y: np.ndarray, scaling: ScoreUnits) -> np.ndarray:
         mean = math.exp(scaling.offset)
         return np.minimum(y, MAX_STANDARD_TARGET * mean) / mean

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from .base import Loss, ResidualLoss, Scaling
+from .base import Loss, ResidualLoss, ScoreUnits
 from .quantile import weighted_quantile
 
 
@@ -28,9 +28,9 @@ class Huber(ResidualLoss):
         clipped = residuals.clip(-self.parameter, self.parameter)
         return clipped * (residuals - clipped / 2)
 
-    def scaling(self, y: np.ndarray, start: np.ndarray) -> Scaling:
+    def scaling(self, y: np.ndarray, start: np.ndarray) -> ScoreUnits:
         """Measure in thresholds, which wild targets do not move."""
-        return Scaling(float(start[0]), self.parameter, self.parameter**self.degree)
+        return ScoreUnits(float(start[0]), self.parameter, self.parameter**self.degree)
 
-    def kernel_parameter(self, scaling: Scaling) -> float:
+    def kernel_parameter(self, scaling: ScoreUnits) -> float:
         return self.parameter / scaling.scale
