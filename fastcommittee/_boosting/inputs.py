@@ -14,7 +14,7 @@ from .._base.folds import make_folds
 from .._base.stored import expect, expect_array, record
 from .._tables.binning import MAX_VALUE_BINS, Bins, between, bin_matrix, choose_cuts
 from .._tables.schema import Schema
-from .._tables.target_means import class_targets, level_means, number_targets
+from .._tables.target_means import MAX_TARGETS, level_means
 
 MAX_LEVELS = 1 << 20
 FEW_LEVELS = 4  # tests of single levels part so few in any way
@@ -25,7 +25,10 @@ MEAN_BINS = 32  # finer ones would let trees read a row's fold, and so its targe
 @record
 @dataclass(frozen=True)
 class LevelMeans:
-    """One mean target for each level of a column, and last for a missing or new level."""
+    """One mean target for each level of a column, and last for a missing or new level.
+
+    Of classes, it is the share of the one that ``target`` names.
+    """
 
     column: int
     target: int
@@ -80,17 +83,17 @@ class TreeInputs:
 
     def learn_means(self, data: TrainingData, rows: np.ndarray) -> Self:
         """Return the inputs with means from some rows. X is the schema's matrix."""
-        if not (levels := self._levels(data.X)):
-            return self
-        data, found = _with_standard_targets(data), []
-        for column, own in levels.items():
+        found = []
+        for column, levels in self._levels(data.X).items():
             n_levels = len(self.schema.levels[column]) + 1
-            table = level_means(data, own, n_levels, rows)
-            masses = np.bincount(own[rows], minlength=n_levels)
-            found += [
-                LevelMeans(column, target, means, _thresholds(means, masses))
-                for target, means in enumerate(np.ascontiguousarray(table.T))
-            ]
+            masses = np.bincount(levels[rows], minlength=n_levels)
+            for target in _targets(data, rows):
+                (means,) = level_means(
+                    _aimed_at(data, target), levels, n_levels, rows
+                ).T
+                found.append(
+                    LevelMeans(column, target, means, _thresholds(means, masses))
+                )
         return replace(self, means=found)
 
     def cross_fit(
@@ -99,21 +102,14 @@ class TreeInputs:
         """Recode the means of the training rows, so that none rests on the row's own target."""
         if not self.means:
             return
-        levels, folds = (
-            self._levels(data.X),
-            make_folds(data, rows, N_FOLDS, seed, True),
-        )
-        data = _with_standard_targets(data)
-        codes[self.schema.n_columns :, rows] = 0  # as they stay, if there are no folds
-        for others, own in folds:
-            for place, one in enumerate(self.means, self.schema.n_columns):
-                if one.target == 0:
-                    table = level_means(
-                        data, levels[one.column], len(one.means), others
-                    )
-                codes[place, own] = one.codes(
-                    table[:, one.target], levels[one.column][own]
-                )
+        all_levels = self._levels(data.X)
+        folds = make_folds(data, rows, N_FOLDS, seed, adapts=True)
+        for place, one in enumerate(self.means, self.schema.n_columns):
+            aimed, levels = _aimed_at(data, one.target), all_levels[one.column]
+            codes[place, rows] = 0  # as they stay, if there are no folds
+            for others, own in folds:
+                (means,) = level_means(aimed, levels, len(one.means), others).T
+                codes[place, own] = one.codes(means, levels[own])
 
     def _levels(self, matrix: Any) -> dict[int, np.ndarray]:
         """Return the rows' level numbers, in each column that has means."""
@@ -144,9 +140,17 @@ def learn_inputs(
     return TreeInputs(table.bins, []), matrix, table.codes
 
 
-def _with_standard_targets(data: TrainingData) -> TrainingData:
-    standardize = number_targets if data.classes is None else class_targets
-    return replace(data, y=standardize(data.y))
+def _targets(data: TrainingData, rows: np.ndarray) -> list[int]:
+    """List the commonest classes. For a number, or two classes, one target will do."""
+    if data.classes is None or len(data.classes) == 2:
+        return [1]
+    return np.argsort(-np.bincount(data.y[rows]), kind="stable")[:MAX_TARGETS].tolist()
+
+
+def _aimed_at(data: TrainingData, target: int) -> TrainingData:
+    """Return the data with one column of targets, in units that a warm start shares."""
+    y = data.y if data.classes is None else (data.y == target).astype(np.float64)
+    return replace(data, y=y[:, np.newaxis])
 
 
 def _thresholds(means: np.ndarray, masses: np.ndarray) -> np.ndarray:

@@ -240,6 +240,15 @@ def test_many_levels_are_learnt_and_new_ones_are_average(shops):
     assert r2_score(X["size"] + y.mean(), new) > 0.8
 
 
+def test_a_warm_start_on_other_rows_keeps_the_meaning_of_the_means(shops):
+    X, y = shops[0], shops[1] > 0
+    first = np.flatnonzero(y[:2500] | (np.arange(2500) % 2 == 0))
+    second = 2500 + np.flatnonzero(~y[2500:5000] | (np.arange(2500) % 2 == 0))
+    model = classifier(max_iter=1, warm_start=True, early_stopping=False)
+    model.fit(X.iloc[first], y[first]).set_params(max_iter=30)
+    assert model.fit(X.iloc[second], y[second]).score(X[5000:], y[5000:]) > 0.75
+
+
 def test_levels_that_mean_nothing_do_not_leak_the_target(rng):
     X, y = rng.integers(1000, size=(2000, 1)), rng.normal(size=2000)
     model = regressor(categorical_features=[0], early_stopping=False)
