@@ -8,8 +8,11 @@ from typing import Any, ClassVar
 import numpy as np
 from sklearn.utils import _safe_indexing, check_consistent_length
 
+from .copies import find_originals
 from .estimator import Estimator
+from .frames import warn_if_reordered
 from .validation import (
+    as_output,
     check_features,
     check_groups,
     check_target,
@@ -35,7 +38,7 @@ class TrainingData:
     validation : TrainingData or None
         The user's rows to stop on.
     kept : ndarray of bool or None
-        Which of the user's rows these are, if those of weight 0 have been dropped.
+        Which of the user's rows these are, if some have been dropped.
     draw_weights : ndarray or None
         The user's weights, where a committee has used them up as chances of being drawn.
     """
@@ -75,6 +78,25 @@ class TrainingData:
         weights = np.ones(len(self)) if self.weights is None else self.weights
         return weights / weights.max()
 
+    @cached_property
+    def originals(self) -> np.ndarray:
+        """For each row the first of its copies, or itself. Without an X none has any."""
+        if self.X is None:
+            return np.arange(len(self), dtype=np.int32)
+        return find_originals(self.X, self.y, self.present)
+
+    @property
+    def n_copies(self) -> int:
+        """The number of rows that are copies of an earlier one."""
+        return int(np.count_nonzero(self.originals != np.arange(len(self))))
+
+    def keep(self, rows: np.ndarray) -> "TrainingData":
+        """Drop all but these ascending rows, and remember which of the user's they are."""
+        kept = np.zeros(len(self), bool)
+        kept[rows] = True
+        kept = self.to_all_rows(kept, False)
+        return replace(self.take(rows), validation=self.validation, kept=kept)
+
     def take(self, rows: np.ndarray) -> "TrainingData":
         """Return some of the rows, without the validation rows."""
         by_row = self.X, self.y, self.weights, self.groups
@@ -91,7 +113,7 @@ class TrainingData:
         """Spread values for each of these rows over all the rows that the user gave."""
         if self.kept is None:
             return values
-        spread = np.full((len(self.kept), *values.shape[1:]), fill)
+        spread = np.full((len(self.kept), *values.shape[1:]), fill, values.dtype)
         spread[self.kept] = values
         return spread
 
@@ -126,6 +148,13 @@ class Supervised(Estimator, ABC):
     def _check_y(self, y: Any, name: str) -> np.ndarray:
         return check_target(self, y, name)
 
+    def _as_output(self, values: np.ndarray, X: Any) -> np.ndarray:
+        """Give predictions for X their dtype."""
+        return as_output(values, X)
+
+    def _note_training_data(self, data: TrainingData) -> None:
+        """Learn from the coded rows, or refuse them, before any training."""
+
     def _training_data(
         self,
         X: Any,
@@ -140,6 +169,7 @@ class Supervised(Estimator, ABC):
         data = self._checked(X, y, sample_weight, groups)
         self._learn_targets(data.y)
         data = self._coded(data, "y")
+        self._note_training_data(data)
         if X_val is None and y_val is None and sample_weight_val is None:
             return data
         if X_val is None or y_val is None:
@@ -154,14 +184,16 @@ class Supervised(Estimator, ABC):
     def _checked(
         self, X: Any, y: Any, weights: Any = None, groups: Any = None, suffix: str = ""
     ) -> TrainingData:
-        y = self._check_y(y, f"y{suffix}")
+        by_row = {"X": X, "y": y, "sample_weight": weights, "groups": groups}
+        warn_if_reordered(**{name + suffix: one for name, one in by_row.items()})
         X = self._check_X(X, reset=not hasattr(self, "n_features_in_"))
+        y = self._check_y(y, f"y{suffix}")
         check_consistent_length(X, y)
         weights = check_weights(weights, len(y), f"sample_weight{suffix}")
         data = TrainingData(X, y, weights, check_groups(groups, len(y)))
         if weights is None or weights.all() or not self._drops_absent_rows:
             return data
-        return replace(data.take(data.present), kept=weights > 0)
+        return data.keep(data.present)
 
     def _coded(self, data: TrainingData, name: str) -> TrainingData:
         y = self._code_targets(data.y, name)

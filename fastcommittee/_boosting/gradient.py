@@ -14,7 +14,7 @@ from sklearn.utils.validation import check_is_fitted
 from .._base import constraints as allow
 from .._base.data import Supervised, TrainingData
 from .._base.estimator import fitting, own_seed
-from .._base.folds import Split, count_units, hold_out
+from .._base.folds import Split, hold_out
 from .._base.losses import LOSSES
 from .._base.monotonic import MONOTONIC, monotonic_signs
 from .._base.parallel import Progress, count_workers
@@ -22,7 +22,7 @@ from .._base.stored import expect, expect_count
 from .._core.levels import MAX_DEPTH
 from .._tables.binning import MAX_VALUE_BINS
 from .._tables.encoder import CATEGORICAL_FEATURES
-from .._tables.rows import RawRows, check_raw_rows
+from .._tables.raw_rows import RawRows, check_raw_rows
 from .._trees.level_growth import Growth
 from .booster import Boosted, BoostingSettings, Columns, boost
 from .inputs import TreeInputs, learn_inputs
@@ -173,18 +173,19 @@ class BoostedTrees(Supervised):
         self, data: TrainingData, n_threads: int
     ) -> tuple[Columns, TrainingData, Split]:
         """Code the training rows and any given for validation, as one table."""
-        split = self._split(data)
-        if hasattr(self, "_inputs_"):
-            inputs = self._inputs_
-            data = replace(data, X=data.X.matrix(inputs.schema))
-            codes = inputs.codes(data.X, n_threads)
-        else:
+        is_new = not hasattr(self, "_inputs_")
+        if is_new:
             inputs, matrix, codes = learn_inputs(
                 data, self.categorical_features, self.max_bins, n_threads
             )
-            data = replace(data, X=matrix)
+        else:
+            inputs, matrix = self._inputs_, data.X.matrix(self._inputs_.schema)
+            codes = inputs.bins.codes(matrix, n_threads)
+        data = replace(data, X=matrix)
+        split = self._split(data)
+        if is_new:
             inputs = self._inputs_ = inputs.learn_means(data, split[0])
-            codes = inputs.with_means(codes, matrix)
+        codes = inputs.with_means(codes, matrix)
         inputs.cross_fit(codes, data, split[0], self._seed_)
         if (given := data.validation) is not None:
             more = inputs.codes(given.X.matrix(inputs.schema), n_threads)
@@ -200,8 +201,7 @@ class BoostedTrees(Supervised):
         rows = data.present
         holds_out = self.early_stopping
         if holds_out == "auto":
-            holds_out = len(rows) >= AUTO_STOPPING_ROWS
-            holds_out &= count_units(data, rows) >= AUTO_STOPPING_GROUPS
+            holds_out = data.validation is None and _can_spare_rows(data, rows)
         if not holds_out or data.validation is not None:
             return rows, rows[:0]
         return hold_out(data, rows, self.validation_fraction, self._seed_)
@@ -293,6 +293,15 @@ class BoostedTrees(Supervised):
         tags.input_tags.allow_nan = tags.input_tags.sparse = True
         tags.input_tags.string = True
         return tags
+
+
+def _can_spare_rows(data: TrainingData, rows: np.ndarray) -> bool:
+    if (
+        data.groups is not None
+        and len(np.unique(data.groups[rows])) < AUTO_STOPPING_GROUPS
+    ):
+        return False
+    return len(rows) - data.n_copies >= AUTO_STOPPING_ROWS
 
 
 def _joined(data: TrainingData, more: TrainingData) -> TrainingData:

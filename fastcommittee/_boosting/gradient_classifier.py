@@ -119,7 +119,7 @@ class BoostedTreesClassifier(ClassTargets, BoostedTrees):
     def predict_proba(self, X: Any) -> np.ndarray:
         """Return the probability of each class, as n_samples x n_classes."""
         scores = self._raw_scores(X)
-        return self._model_.loss.predict(scores)
+        return self._as_output(self._model_.loss.predict(scores), X)
 
     def predict_log_proba(self, X: Any) -> np.ndarray:
         """Return the log of `predict_proba`, finite even where that rounds to 0."""
@@ -137,7 +137,7 @@ class BoostedTreesClassifier(ClassTargets, BoostedTrees):
     def staged_predict_proba(self, X: Any) -> Iterator[np.ndarray]:
         """Yield what `predict_proba` would give after each round."""
         for scores in self._staged_scores(X):
-            yield self._model_.loss.predict(scores)
+            yield self._as_output(self._model_.loss.predict(scores), X)
 
     def staged_predict(self, X: Any) -> Iterator[np.ndarray]:
         """Yield what `predict` would give after each round."""

@@ -18,7 +18,7 @@ from .gradient_docs import ATTRIBUTES, PARAMETERS
 class BoostedTreesRegressor(NumberTargets, BoostedTrees):
     """Gradient-boosted trees for a number.
 
-    X may have missing values, categories and strings. Predictions are float64.
+    X may have missing values, categories and strings.
 
     Parameters
     ----------
@@ -102,12 +102,12 @@ class BoostedTreesRegressor(NumberTargets, BoostedTrees):
         ndarray of shape (n_samples,)
         """
         scores = self._raw_scores(X)
-        return self._model_.loss.predict(scores)
+        return self._as_output(self._model_.loss.predict(scores), X)
 
     def staged_predict(self, X: Any) -> Iterator[np.ndarray]:
         """Yield what `predict` would give after each round."""
         for scores in self._staged_scores(X):
-            yield self._model_.loss.predict(scores)
+            yield self._as_output(self._model_.loss.predict(scores), X)
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()

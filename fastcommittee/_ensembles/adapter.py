@@ -8,15 +8,16 @@ from sklearn import get_config
 from sklearn.base import clone, is_classifier
 from sklearn.dummy import DummyClassifier
 from sklearn.pipeline import Pipeline
+from sklearn.tree import DecisionTreeRegressor, ExtraTreeRegressor
 from sklearn.utils import get_tags
 from sklearn.utils.metadata_routing import MetadataRouter, get_routing_for_object
 from sklearn.utils.validation import has_fit_parameter
 
 from .._base.data import TrainingData
+from .._base.estimator import Estimator
 from .._base.members import Trainer, take
 from .._base.parallel import Progress, blas_libraries, run_with_joblib
 from .._base.plan import Member, Selection
-from .._networks.mlp import BaseMLP
 
 
 class Adapter(Trainer):
@@ -61,7 +62,11 @@ class Adapter(Trainer):
         unfitted = seeded(self.estimator, member.seed)
         # BLAS rounds differently on more threads, and workers get fewer than one job does.
         with blas_libraries().limit(limits=1):
-            fitted = self._fit_or_constant(unfitted, X, y, params)
+            if (offset := _tree_offset(unfitted, y)) is None:
+                fitted = self._fit_or_constant(unfitted, X, y, params)
+            else:
+                fitted = unfitted.fit(X, y - offset, **params)
+                fitted.tree_.value[..., 0] += offset
         progress.advance(1)
         return fitted
 
@@ -153,10 +158,23 @@ def class_weight_dicts(estimator: Any) -> dict[str, Mapping[Any, float]]:
     }
 
 
+def _tree_offset(estimator: Any, y: np.ndarray) -> np.ndarray | None:
+    """Return the mean of targets so far from 0 that a tree must be grown without it.
+
+    scikit-learn's trees take a variance as E[y²] - E[y]², which then cancels.
+    """
+    is_tree = type(estimator) in (DecisionTreeRegressor, ExtraTreeRegressor)
+    if not is_tree or estimator.criterion == "poisson":
+        return None
+    mean, spread = y.mean(axis=0), np.ptp(y, axis=0)
+    return mean if ((spread > 0) & (np.abs(mean) > 1e4 * spread)).any() else None
+
+
 def _copies_as_groups(estimator: Any, rows: np.ndarray) -> dict[str, Any]:
-    """Keep copies of a row on one side of the split of our MLP at the end of a pipeline."""
-    ends_in_mlp = isinstance(estimator, Pipeline) and isinstance(estimator[-1], BaseMLP)
-    if ends_in_mlp and np.bincount(rows).max() > 1:
+    """Keep copies of a row on one side of the splits of a pipeline's last step."""
+    is_ours = isinstance(estimator, Pipeline) and isinstance(estimator[-1], Estimator)
+    takes_groups = is_ours and has_fit_parameter(estimator[-1], "groups")
+    if takes_groups and np.bincount(rows).max() > 1:
         return {f"{estimator.steps[-1][0]}__groups": rows}
     return {}
 

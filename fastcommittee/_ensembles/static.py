@@ -15,9 +15,9 @@ from sklearn.utils.validation import check_is_fitted
 from .._base import constraints as allow
 from .._base.data import TrainingData
 from .._base.estimator import fitting
+from .._base.frames import warn_if_reordered
 from .._base.members import Members, Trainer
 from .._base.stored import Sometimes, expect_count
-from .._base.validation import as_output
 from .adapter import routing_is_on
 from .committee import Committee, MemberSequence
 from .families import family_of, fitted_members, make_trainer
@@ -74,6 +74,7 @@ class StaticCommittee(MemberSequence, Committee):
         """
         self._start()
         self.estimator_ = self._checked_member()
+        warn_if_reordered(X=X, **fit_params)
         data = self._training_data(X, y, sample_weight, X_val, y_val, sample_weight_val)
         self._fit(data, fit_params)
         return self
@@ -158,7 +159,7 @@ class StaticCommittee(MemberSequence, Committee):
             without probabilities gives 1 to the class that it predicts.
         """
         members, X = self._members_and_rows(X)
-        return as_output(members.stack(X), X)
+        return self._as_output(members.stack(X), X)
 
     def _routed(self, method: str, params: dict[str, Any]) -> dict[str, Any]:
         """Return the part of ``params`` that goes to the members."""

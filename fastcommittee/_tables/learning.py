@@ -3,7 +3,7 @@
 The `TrainingData` here has standardised targets, as rows x targets.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -11,11 +11,13 @@ import numpy as np
 
 from .._base.data import TrainingData
 from .._base.folds import make_folds
+from .describing import warn_of_unused, why_unused
 from .encoding import Encoding, Parsed
 from .fields import learn_field
 from .matching import declared_columns
 from .reading import Table
-from .steps import learn_steps, rows_to_read
+from .rows import RowSurvey, check_header
+from .steps import MIN_ROWS, NO_STEPS, learn_steps, rows_to_read
 from .target_means import level_means
 
 CROSS_FITTING_FOLDS = 10
@@ -26,28 +28,43 @@ def learn_encoding(
 ) -> tuple[Encoding, Parsed]:
     """Learn all that needs no target, and return the table as it was read."""
     declared = declared_columns(categorical_features, table)
-    fields, columns = [], []
+    fields, columns, unused = [], [], {}
+    check_header(table)
+    survey = RowSurvey(table)
     for place in range(table.n_columns):
+        column = table.column(place)
         field, values = learn_field(
-            table.column(place), place, place in declared, n_bins, max_categories
+            column, place, place in declared, n_bins, max_categories
         )
+        survey.add(column, field, values)
         if field.parts():
             fields.append(field)
             columns.append(values)
+        else:
+            unused[place] = why_unused(column, field, values)
+    survey.warn()
+    warn_of_unused(table, unused, declared)
     names = None if table.names is None else list(map(str, table.names))
     has_text_names = names is not None and names == table.names
-    encoding = Encoding(table.n_columns, names, has_text_names, fields, [], [])
+    encoding = Encoding(table.n_columns, names, has_text_names, fields, [], [], unused)
     return encoding, Parsed(table.n_rows, columns)
 
 
 def with_steps(
-    encoding: Encoding, parsed: Parsed, data: TrainingData, folds: Sequence[np.ndarray]
+    encoding: Encoding,
+    parsed: Parsed,
+    data: TrainingData,
+    folds: Sequence[np.ndarray],
+    has_time: Callable[[], bool],
 ) -> Encoding:
     """Add thresholds, learnt from the targets of each of these lists of rows."""
     is_bin, steps = encoding.is_bin, []
     columns = np.flatnonzero(~is_bin)
     has_bins = np.append(is_bin[1:], False)[columns]  # bins follow their value
     for rows in folds:
+        if len(rows) < MIN_ROWS or not (has_bins.any() and has_time()):
+            steps.append(NO_STEPS)
+            continue
         rows = rows_to_read(rows, len(columns))
         some = replace(data.take(rows), X=encoding.encode(parsed.take(rows)))
         steps.append(learn_steps(some, columns, has_bins))

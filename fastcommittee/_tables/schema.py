@@ -135,7 +135,7 @@ def _learn_field(
 
 
 def _plain_field(place: int) -> Quantity:
-    return Quantity(place, "number", Spelling(unit=""), False, {})
+    return Quantity(place, "number", Spelling(unit=""), False, True, {})
 
 
 def _table(X: Any) -> Table:

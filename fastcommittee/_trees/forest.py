@@ -13,7 +13,7 @@ from .._base.data import TrainingData
 from .._base.members import Members, Round, Trainer, Transform, ballots_of
 from .._base.parallel import Progress, count_workers, run_tasks
 from .._base.plan import Member
-from .._tables.rows import RawRows, check_raw_rows
+from .._tables.raw_rows import RawRows, check_raw_rows
 from .._tables.schema import Schema
 from .grower import Grown, TreeGrower
 from .nodes import Placed, find_leaves, sum_trees

@@ -16,7 +16,7 @@ from .._base.targets import ClassTargets, NumberTargets
 from .._base.validation import as_output
 from .._tables.binning import MAX_VALUE_BINS
 from .._tables.encoder import CATEGORICAL_FEATURES
-from .._tables.rows import RawRows, check_raw_rows
+from .._tables.raw_rows import RawRows, check_raw_rows
 from .._tables.schema import Schema
 from .grower import Grown, GrowthSettings, TreeGrower
 from .nodes import Nodes, Placed, find_leaves, sum_trees
@@ -340,4 +340,4 @@ class TreeRegressor(NumberTargets, BaseTree):
             The weighted mean of the targets in each row's leaf.
         """
         values = self._leaf_values(X)
-        return as_output(self._numbers(values), X)
+        return self._as_output(self._numbers(values), X)
