@@ -1,11 +1,13 @@
 """A table as the user gave it, which is read once however many trees ask for it."""
 
+from collections.abc import Iterator
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 from sklearn.utils import _safe_indexing
 
+from .._base.copies import columns_of
 from .._base.data import take_rows
 from .._base.validation import check_table, is_float_array
 from .schema import Schema, learn_schema
@@ -74,6 +76,11 @@ class _SomeRows(RawRows):
 @take_rows.register
 def _take_rows(values: RawRows, rows: Any) -> RawRows:
     return values if rows is None else values[rows]
+
+
+@columns_of.register
+def _columns_of(X: RawRows) -> Iterator[np.ndarray]:
+    return columns_of(X.raw)
 
 
 def check_raw_rows(estimator: Any, X: Any, *, reset: bool = False) -> RawRows:

@@ -12,6 +12,7 @@ from .._base.validation import as_floats_or_missing, row_blocks
 from .categories import Levels
 from .fields import Category, Quantity, learn_field
 from .matching import declared_columns
+from .quantities import READERS
 from .reading import Column, Table
 from .spelling import Spelling
 
@@ -60,7 +61,11 @@ class Schema:
         expect(len(self.fields) in (0, self.n_columns), "a column is not described")
         for place, field in enumerate(self.fields):
             expect(field.place == place, "the columns are out of order")
-            field.check_stored()
+            if isinstance(field, Coding):
+                field.check_stored()
+            else:  # trees read a quantity, but never scale it
+                is_known = field.kind in READERS and not field.scales
+                expect(is_known, "a column is of an unknown kind")
 
     def on_columns(self, places: np.ndarray) -> "Schema":
         """Return the schema of ``X[:, places]``."""

@@ -313,9 +313,11 @@ def test_validation_rows_do_not_shape_the_trees(curve):
     assert_allclose(model.predict(X), expected, atol=1e-6)
 
 
-def test_groups_stay_on_one_side(rng):
+def test_groups_and_copies_stay_on_one_side(rng):
     groups = np.repeat(np.arange(100), 8)
     X, y = rng.normal(size=(100, 4))[groups], rng.normal(size=100)[groups]
+    assert regressor().fit(X, y).validation_loss_curve_[-1] > 0.15
+    X += rng.normal(size=X.shape) / 1e4  # no longer copies, but as good as
     assert regressor().fit(X, y).validation_loss_curve_[-1] < 0.05
     assert regressor().fit(X, y, groups=groups).validation_loss_curve_[-1] > 0.15
 

@@ -141,7 +141,7 @@ def test_a_damaged_tree_is_named(
     damaged[place] = value
     tree._nodes_ = replace(tree._nodes_, **{field: damaged})
     with monkeypatch.context() as patch:  # or save would refuse it too
-        patch.setattr(archive, "_read", lambda path: None)
+        patch.setattr(archive, "_read", lambda *arguments: None)
         fc.save(tree, tmp_path / "tree.fcm")
     with pytest.raises(ValueError, match=message):
         fc.load(tmp_path / "tree.fcm")
