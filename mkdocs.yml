@@ -7,8 +7,10 @@ nav:
   - Raw tables: tables.md
   - How columns are read: columns.md
   - Single learners: learners.md
+  - Trees and forests: trees.md
   - Averaging and bagging: committees.md
   - Boosting: boosting.md
+  - Gradient boosting: gradient-boosting.md
   - Mixtures of experts: mixtures.md
   - The kernels: kernels.md
   - Differences from scikit-learn: scikit-learn.md

@@ -18,6 +18,8 @@ if _typing.TYPE_CHECKING:
     from ._boosting.adaboost_classifier import AdaBoostClassifier
     from ._boosting.adaboost_regressor import AdaBoostRegressor
     from ._boosting.filtering import BoostingByFilteringClassifier
+    from ._boosting.gradient_classifier import BoostedTreesClassifier
+    from ._boosting.gradient_regressor import BoostedTreesRegressor
     from ._ensembles.averaging import AveragingClassifier, AveragingRegressor
     from ._ensembles.bagging import BaggingClassifier, BaggingRegressor
     from ._mixtures.classifier import MixtureOfExpertsClassifier
@@ -31,6 +33,7 @@ if _typing.TYPE_CHECKING:
     from ._storage.archive import load, save
     from ._tables.encoder import TableEncoder
     from ._trees.stump import StumpClassifier
+    from ._trees.tree import TreeClassifier, TreeRegressor
 
 __version__ = "0.1.0"
 
@@ -41,6 +44,8 @@ __all__ = [
     "AveragingRegressor",
     "BaggingClassifier",
     "BaggingRegressor",
+    "BoostedTreesClassifier",
+    "BoostedTreesRegressor",
     "BoostingByFilteringClassifier",
     "CommitteeClassifier",
     "CommitteeRegressor",
@@ -53,6 +58,8 @@ __all__ = [
     "PerceptronClassifier",
     "StumpClassifier",
     "TableEncoder",
+    "TreeClassifier",
+    "TreeRegressor",
     "datasets",
     "kernels",
     "load",
@@ -67,6 +74,8 @@ _EXPORTS: dict[str, str] = {
     "AveragingRegressor": "._ensembles.averaging",
     "BaggingClassifier": "._ensembles.bagging",
     "BaggingRegressor": "._ensembles.bagging",
+    "BoostedTreesClassifier": "._boosting.gradient_classifier",
+    "BoostedTreesRegressor": "._boosting.gradient_regressor",
     "BoostingByFilteringClassifier": "._boosting.filtering",
     "CommitteeClassifier": "._readymade.classifier",
     "CommitteeRegressor": "._readymade.regressor",
@@ -79,6 +88,8 @@ _EXPORTS: dict[str, str] = {
     "PerceptronClassifier": "._networks.perceptron",
     "StumpClassifier": "._trees.stump",
     "TableEncoder": "._tables.encoder",
+    "TreeClassifier": "._trees.tree",
+    "TreeRegressor": "._trees.tree",
     "load": "._storage.archive",
     "save": "._storage.archive",
 }

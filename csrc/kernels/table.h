@@ -2,10 +2,13 @@
 #include "../fastcommittee.h"
 
 #include "arrays.h"
+#include "binning.h"
 #include "network.h"
 #include "sampling.h"
+#include "tree.h"
 
 /* These build on the ones above. */
+#include "boosting.h"
 #include "mixture.h"
 #include "stump.h"
 
@@ -14,8 +17,11 @@
         .name = isa,                       \
         .lanes = VF_LANES,                 \
         .arrays = &array_kernels,          \
+        .binning = &binning_kernels,       \
+        .tree = &tree_kernels,             \
         .network = &network_kernels,       \
         .sampling = &sampling_kernels,     \
+        .boosting = &boosting_kernels,     \
         .mixture = &mixture_kernels,       \
         .stump = &stump_kernels,           \
     }

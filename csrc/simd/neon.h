@@ -41,6 +41,10 @@ OPERATIONS(vd, double, VD_LANES, f64)
 
 #undef OPERATIONS
 
+/* A comparison sets all the bits of a lane, which is -1. */
+FC_INLINE size_t vf_count_greater(vf a, vf b) { return 0u - vaddvq_u32(vcgtq_f32(a, b)); }
+FC_INLINE size_t vd_count_greater(vd a, vd b) { return 0u - vaddvq_u64(vcgtq_f64(a, b)); }
+
 FC_INLINE void vf_transpose(vf a[VF_LANES])
 {
     vf low02 = vzip1q_f32(a[0], a[2]), high02 = vzip2q_f32(a[0], a[2]);
@@ -83,7 +87,58 @@ FC_INLINE vd vd_exponent(vd a)
     return vcvtq_f64_u64(vshrq_n_u64(vreinterpretq_u64_f64(a), 52));
 }
 
+FC_INLINE uint64_t marked_bytes(const uint8_t *p)
+{
+    /* Each byte keeps its own bit, and three rounds of pairwise sums gather eight of them. */
+    uint8x16_t bits = vreinterpretq_u8_u64(vdupq_n_u64(0x8040201008040201u));
+    uint8x16_t low = vpaddq_u8(vandq_u8(vld1q_u8(p), bits), vandq_u8(vld1q_u8(p + 16), bits));
+    uint8x16_t high = vpaddq_u8(vandq_u8(vld1q_u8(p + 32), bits), vandq_u8(vld1q_u8(p + 48), bits));
+    uint8x16_t fours = vpaddq_u8(low, high);
+    return vgetq_lane_u64(vreinterpretq_u64_u8(vpaddq_u8(fours, fours)), 0);
+}
+
 FC_INLINE float float_fma(float a, float b, float c)
 {
     return vget_lane_f32(vfma_f32(vdup_n_f32(c), vdup_n_f32(a), vdup_n_f32(b)), 0);
+}
+
+#define VB_LANES 16
+
+typedef int32x4_t vi;
+typedef uint8x16_t vb;
+
+FC_INLINE vi vi_load(const int32_t *p) { return vld1q_s32(p); }
+FC_INLINE void vi_store(int32_t *p, vi a) { vst1q_s32(p, a); }
+FC_INLINE vi vi_set(int32_t x) { return vdupq_n_s32(x); }
+FC_INLINE vi vi_add(vi a, vi b) { return vaddq_s32(a, b); }
+FC_INLINE vi vi_sub(vi a, vi b) { return vsubq_s32(a, b); }
+FC_INLINE vi vi_round(vf a) { return vcvtnq_s32_f32(a); }
+FC_INLINE vf vi_to_floats(vi a) { return vcvtq_f32_s32(a); }
+
+FC_INLINE void vi_transpose(vi a[VF_LANES])
+{
+    vf bits[VF_LANES];
+    UNROLLED for (size_t i = 0; i < VF_LANES; i++) bits[i] = vreinterpretq_f32_s32(a[i]);
+    vf_transpose(bits);
+    UNROLLED for (size_t i = 0; i < VF_LANES; i++) a[i] = vreinterpretq_s32_f32(bits[i]);
+}
+
+FC_INLINE vf vf_look_up(const float *table, size_t size, const uint16_t *places)
+{
+    (void)size;
+    vf a = vld1q_lane_f32(table + places[1], vld1q_dup_f32(table + places[0]), 1);
+    return vld1q_lane_f32(table + places[3], vld1q_lane_f32(table + places[2], a, 2), 3);
+}
+
+FC_INLINE vb vb_load(const uint8_t *p) { return vld1q_u8(p); }
+FC_INLINE vb vb_set(uint8_t x) { return vdupq_n_u8(x); }
+FC_INLINE vb vb_add(vb a, vb b) { return vaddq_u8(a, b); }
+FC_INLINE vb vb_sub(vb a, vb b) { return vsubq_u8(a, b); }
+FC_INLINE vb vb_if_equal(vb a, vb b, vb yes, vb no) { return vbslq_u8(vceqq_u8(a, b), yes, no); }
+FC_INLINE vb vb_count_at_most(vb counts, vb a, vb b) { return vsubq_u8(counts, vcleq_u8(a, b)); }
+
+FC_INLINE void vb_store_wide(uint16_t *p, vb a)
+{
+    vst1q_u16(p, vmovl_u8(vget_low_u8(a)));
+    vst1q_u16(p + 8, vmovl_u8(vget_high_u8(a)));
 }

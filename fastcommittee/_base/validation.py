@@ -23,16 +23,20 @@ _NUMBERS = {
 }
 
 
-def check_features(estimator: Any, X: Any, *, reset: bool = False) -> Any:
-    """Return rows as a finite float matrix, dense or CSR."""
-    # validate_data costs more than a committee's prediction of one row.
-    if reset or not (
+def is_float_array(estimator: Any, X: Any) -> bool:
+    """Tell whether X can skip validate_data, which costs more than predicting one row."""
+    return (
         type(X) is np.ndarray
         and X.dtype in (np.float32, np.float64)
         and X.shape[1:] == (estimator.n_features_in_,)
         and len(X) > 0
         and not hasattr(estimator, "feature_names_in_")
-    ):
+    )
+
+
+def check_features(estimator: Any, X: Any, *, reset: bool = False) -> Any:
+    """Return rows as a finite float matrix, dense or CSR."""
+    if reset or not is_float_array(estimator, X):
         refuse_masked(X=X)
         check_integer_names(estimator, X, reset)
         X = validate_data(estimator, _sound(X), reset=reset, **_NUMBERS)
@@ -45,6 +49,15 @@ def as_floats(X: Any) -> Any:
     X = check_array(X, **_NUMBERS)
     _check_values(X)
     return X
+
+
+def as_floats_or_missing(X: Any) -> Any:
+    """Return numbers as an aligned float matrix, dense or CSR, whatever their values."""
+    is_ready = type(X) is np.ndarray and X.dtype in (np.float32, np.float64)
+    if not (is_ready and X.ndim == 2 and X.size > 0):
+        refuse_masked(X=X)
+        X = check_array(_sound(X), input_name="X", **_NUMBERS)
+    return X if sparse.issparse(X) or _sound(X).flags.aligned else X.copy()
 
 
 def check_table(estimator: Any, X: Any, *, reset: bool, as_given: bool = False) -> Any:

@@ -28,9 +28,9 @@ class FileDecoder(Decoder):
         match node["type"]:
             case "estimator":
                 return self._estimator(node)
-            case "splitter":
+            case "splitter" | "template" as kind:
                 parameters = self.attributes(node["parameters"])
-                return find_class("splitter", node["class"])(**parameters)
+                return find_class(kind, node["class"])(**parameters)
             case "random_state":
                 return _random_state(self.decode(node["state"]))
             case "scalar":

@@ -12,7 +12,7 @@ from .._base import constraints as allow
 from .._base.data import TrainingData
 from .._base.estimator import fitting
 from .._base.parallel import map_on_threads
-from .._base.stored import expect_array, expect_count
+from .._base.stored import expect_count, expect_shares
 from .._base.targets import ClassTargets
 from .._base.validation import (
     as_output,
@@ -20,6 +20,7 @@ from .._base.validation import (
     row_blocks,
 )
 from .._core.stump import Labels, Search, sum_leaves
+from .._tables.binning import near_one
 from .columns import column_blocks
 
 # Scores this close, as a share of all the weight, are tied: only rounding parts them.
@@ -156,19 +157,13 @@ class StumpClassifier(ClassTargets):
         super()._check_stored()
         expect_count(self.feature_, "feature_", -1, self.n_features_in_ - 1)
         shape = 2, len(self.classes_)
-        expect_array(self.leaf_probabilities_, "leaf_probabilities_", "f", *shape)
+        expect_shares(self.leaf_probabilities_, "leaf_probabilities_", *shape)
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
         tags.input_tags.sparse = True
         tags.classifier_tags.poor_score = True
         return tags
-
-
-def near_one(weights: np.ndarray) -> np.ndarray:
-    """Scale weights by a power of 2, which is exact, so that their squares are finite."""
-    scaled = np.ldexp(weights, -np.frexp(weights.max())[1])
-    return np.maximum(scaled, np.finfo(np.float64).tiny)
 
 
 class StumpGrower:
