@@ -9,7 +9,7 @@ typedef enum {
     /* For networks alone. */
     FC_GAUSSIAN, /* identity outputs: the means, then the spreads (see network/losses.h) */
     FC_MISTAKES, /* identity outputs, thresholded at 0: the perceptron rule */
-    /* For trees alone. */
+    /* For trees, and for networks by the block kernels. */
     FC_PINBALL, /* its parameter is the quantile */
     FC_HUBER,   /* its parameter is the error at which it turns linear */
     FC_GAMMA,

@@ -31,6 +31,7 @@ typedef struct {
     size_t n_weights, scales, n_parameters; /* ends of the flat array's three parts */
     fc_unit hidden, output;
     fc_loss loss;
+    float loss_parameter;
 } fc_network;
 
 /* Rows of features: a strided matrix, or compressed sparse rows if row_starts is set. */
@@ -131,8 +132,9 @@ typedef struct {
     void (*predict)(const fc_network *, const fc_fitted *, size_t n_members, const fc_inputs *,
                     size_t first_row, size_t n_rows, const fc_readout *, fc_work);
 
-    /* Per-row kernels, for layered networks without masks, dropout, input scales or the
-     * Gaussian loss. train_lanes takes up to FC_LANE_GROUPS vectors of learners. */
+    /* Per-row kernels, for layered networks without masks, dropout or input scales, and
+     * for the losses up to FC_POISSON and FC_MISTAKES. train_lanes takes up to
+     * FC_LANE_GROUPS vectors of learners. */
     void (*train_one_network)(const fc_network *, const fc_rule *, fc_learner *,
                               const fc_targets *, size_t n_steps, float *work);
     void (*train_lanes)(const fc_network *, const fc_rule *, fc_learner *const *,

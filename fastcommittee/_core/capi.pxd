@@ -4,11 +4,15 @@ from libc.stdint cimport int32_t, int64_t, uint32_t, uint64_t
 from .capi_binning cimport fc_binning_kernels
 from .capi_boosting cimport fc_boosting_kernels
 from .capi_losses cimport (
+    FC_GAMMA,
     FC_GAUSSIAN,
+    FC_HUBER,
     FC_LOG_LOSS,
     FC_MISTAKES,
+    FC_PINBALL,
     FC_POISSON,
     FC_SQUARED_ERROR,
+    FC_TWEEDIE,
     fc_loss,
 )
 from .capi_mixture cimport fc_mixture_kernels
@@ -53,6 +57,7 @@ cdef extern from "fastcommittee.h" nogil:
         size_t n_weights, scales, n_parameters
         fc_unit hidden, output
         fc_loss loss
+        float loss_parameter
 
     ctypedef struct fc_inputs:
         const char* values

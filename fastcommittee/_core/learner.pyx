@@ -57,7 +57,7 @@ cdef class Rule:
             self.c.mask = &self.mask[0]
         self.per_row = batch_size == 1 and not (
             dropout or self.c.mask or network.skip_connections or network.scales_inputs
-            or network.c.loss == capi.FC_GAUSSIAN
+            or not network.has_row_loss()
         )
 
     @property

@@ -11,6 +11,7 @@ cdef class Network:
     cdef readonly bint skip_connections, scales_inputs
 
     cdef choose_units(self, hidden, output, loss)
+    cdef bint has_row_loss(self) noexcept
     cdef lay_out(self)
     cdef fc_inputs read(self, Inputs inputs, features) except *
     cdef check_targets(self, Targets targets, Inputs inputs)

@@ -26,6 +26,7 @@ class Network:
         loss: str,
         skip_connections: bool = False,
         scales_inputs: bool = False,
+        loss_parameter: float = 0,
     ) -> Self: ...
     def views(self, flat: np.ndarray) -> list[np.ndarray]: ...
     def pack(

@@ -30,6 +30,10 @@ cdef dict LOSSES = {
     "poisson": (capi.FC_POISSON, ("exp",)),
     "gaussian": (capi.FC_GAUSSIAN, ("identity",)),
     "perceptron": (capi.FC_MISTAKES, ("identity",)),
+    "pinball": (capi.FC_PINBALL, ("identity",)),
+    "huber": (capi.FC_HUBER, ("identity",)),
+    "gamma": (capi.FC_GAMMA, ("exp",)),
+    "tweedie": (capi.FC_TWEEDIE, ("exp",)),
 }
 # A scalar multiply-add on a stored value costs about this many vector ones on zeros.
 cdef double SPARSE_PENALTY = 32
@@ -65,11 +69,12 @@ cdef class Network:
     `sizes` counts the features, the units of each hidden layer and the outputs. With
     `skip_connections` a layer reads the features and all earlier layers, in that order.
     With `scales_inputs` each feature has a learnt factor while the network trains.
+    `loss_parameter` is the one number that some losses have.
     """
 
     def __cinit__(
         self, sizes, hidden, output, loss,
-        bint skip_connections=False, bint scales_inputs=False,
+        bint skip_connections=False, bint scales_inputs=False, float loss_parameter=0,
     ):
         self.sizes = tuple([index(size) for size in sizes])
         check_sizes(self.sizes, skip_connections)
@@ -79,6 +84,7 @@ cdef class Network:
         self.kernels, self.lanes = kernels().network, kernels().lanes
         self.lay_out()
         self.choose_units(hidden, output, loss)
+        self.c.loss_parameter = loss_parameter
 
     def __dealloc__(self):
         PyMem_Free(self.layers)
@@ -102,6 +108,10 @@ cdef class Network:
             if self.c.n_targets % 2:
                 raise ValueError("The Gaussian loss needs two outputs for each target.")
             self.c.n_targets //= 2
+
+    cdef bint has_row_loss(self) noexcept:
+        """Tell whether the loss is one of those that the per-row kernels have."""
+        return self.c.loss != capi.FC_GAUSSIAN and self.c.loss < capi.FC_PINBALL
 
     cdef lay_out(self):
         cdef size_t i, at = 0, unit = self.sizes[0]
@@ -154,8 +164,8 @@ cdef class Network:
             raise ValueError(
                 f"X has {inputs.n_rows} rows, but the targets have {targets.n_rows}."
             )
-        if targets.c.labels and self.c.loss == capi.FC_GAUSSIAN:
-            raise ValueError("The Gaussian loss needs numbers as targets, not labels.")
+        if targets.c.labels and not self.has_row_loss():
+            raise ValueError("This loss needs numbers as targets, not labels.")
         if not targets.c.labels and <size_t>targets.n_values != self.c.n_targets:
             raise ValueError(
                 f"The targets have {targets.n_values} columns, but the network "

@@ -7,13 +7,19 @@ import numpy as np
 
 from .._base import constraints as allow
 from .._base.estimator import documented
+from .._base.losses import REGRESSION_LOSSES, Loss
+from .._base.losses.base import DevianceLoss, ScoreUnits
 from .._base.stored import expect
 from .._base.validation import as_output
 from .._core.data import Targets
 from . import mlp_docs
 from .base import NumberOutputs
+from .examples import Examples
 from .mlp import BaseMLP
-from .settings import Optimiser
+from .settings import Optimiser, Settings
+
+# The Gaussian loss is the networks' own; the others are defined in _base/losses.
+LOSSES = "squared_error", "absolute_error", "huber", "poisson", "gamma", "tweedie"
 
 
 @documented(parameters=mlp_docs.PARAMETERS, attributes=mlp_docs.ATTRIBUTES)
@@ -22,10 +28,14 @@ class MLPRegressor(NumberOutputs, BaseMLP):
 
     Parameters
     ----------
-    loss : {"squared_error", "poisson", "gaussian"}, default="squared_error"
-        ``"poisson"`` is for counts. ``"gaussian"`` learns a mean and a deviation for
-        each target, so that `predict` can return a standard deviation.
+    loss : str, default="squared_error"
+        ``"absolute_error"`` and ``"huber"`` resist wild targets. ``"poisson"`` is for
+        counts, ``"gamma"`` for positive amounts and ``"tweedie"`` for amounts that are
+        often 0. ``"gaussian"`` learns a mean and a deviation for each target, so that
+        `predict` can return a standard deviation.
     %(parameters)s
+    power : float, default=1.5
+        Of ``loss="tweedie"``, from 1 (Poisson) to 2 (Gamma).
 
     Attributes
     ----------
@@ -40,7 +50,8 @@ class MLPRegressor(NumberOutputs, BaseMLP):
     """
 
     _constraints: ClassVar = {
-        "loss": allow.one_of("squared_error", "poisson", "gaussian")
+        "loss": allow.one_of(*LOSSES, "gaussian"),
+        "power": allow.number(1, 2, "[]"),
     }
     _default_monitor = "score"
 
@@ -80,6 +91,7 @@ class MLPRegressor(NumberOutputs, BaseMLP):
         cv: Any = 5,
         scoring: Any = None,
         validation_interval: int = 1,
+        power: float = 1.5,
     ) -> None:
         self._keep_parameters(locals())
 
@@ -115,9 +127,26 @@ class MLPRegressor(NumberOutputs, BaseMLP):
         spreads = self._numbers(outputs[..., self.n_outputs_ :])
         return np.exp(2 * np.arcsinh(spreads / 2))  # as the compiled loss reads them
 
+    def _loss(self) -> Loss | None:
+        """Return the definition of the loss, unless it is the Gaussian one."""
+        make = REGRESSION_LOSSES.get(self.loss)
+        return None if make is None else make(float(self.power))
+
     def _output_layer(self) -> tuple[int, str, str]:
-        n_outputs = self._n_targets_ * (2 if self.loss == "gaussian" else 1)
-        return n_outputs, "exp" if self.loss == "poisson" else "identity", self.loss
+        if (loss := self._loss()) is None:
+            return 2 * self._n_targets_, "identity", "gaussian"
+        output = "exp" if isinstance(loss, DevianceLoss) else "identity"
+        return self._n_targets_, output, loss.kernel
+
+    def _settings(self, examples: Examples) -> Settings:
+        settings, loss = super()._settings(examples), self._loss()
+        if loss is None:
+            return settings
+        parameters = [
+            loss.adapted(y, examples.weights).kernel_parameter(ScoreUnits())
+            for y in examples.targets.values.T
+        ]
+        return settings.with_loss_parameter(sum(parameters) / len(parameters))
 
     def _output_targets(self, y: np.ndarray, name: str) -> Targets:
         targets = super()._output_targets(y, name)
@@ -125,6 +154,8 @@ class MLPRegressor(NumberOutputs, BaseMLP):
             raise ValueError(
                 f"loss='poisson' needs counts, but {name} has negative values."
             )
+        if isinstance(loss := self._loss(), DevianceLoss):
+            loss.check_targets(targets.values, name)
         return targets
 
     def _optimiser(self, masks: list[np.ndarray] | None) -> Optimiser:

@@ -29,17 +29,22 @@ def check_layers(layers: Layers, n_inputs: int, n_outputs: int) -> None:
 
 
 class Architecture(NamedTuple):
-    """A network's layers above the features, and their units."""
+    """A network's layers above the features, and their units.
+
+    ``loss`` names a kernel, and ``loss_parameter`` is the one number that some have.
+    """
 
     sizes: tuple[int, ...]
     hidden: str = "identity"
     output: str = "identity"
     loss: str = "squared_error"
     skip_connections: bool = False
+    loss_parameter: float = 0.0
 
     def network(self, n_features: int, scales_inputs: bool = False) -> Network:
         """Lay the network out on that many features."""
-        return Network((n_features, *self.sizes), *self[1:], scales_inputs)
+        sizes = n_features, *self.sizes
+        return Network(sizes, *self[1:5], scales_inputs, self.loss_parameter)
 
 
 @dataclass(frozen=True)
@@ -197,6 +202,11 @@ class Settings:
         """Lay the network out on that many features."""
         scales_inputs = self.start.input_scales is not None
         return self.architecture.network(n_features, scales_inputs)
+
+    def with_loss_parameter(self, parameter: float) -> "Settings":
+        """Return these settings with another threshold, quantile or power of the loss."""
+        architecture = self.architecture._replace(loss_parameter=parameter)
+        return replace(self, architecture=architecture)
 
     def stopped_by(self, **changes: Any) -> "Settings":
         """Return these settings with some fields of ``stopping`` changed."""

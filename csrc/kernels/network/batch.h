@@ -28,7 +28,10 @@ static void score_block(const fc_network *net, const fc_targets *targets, row_ra
                         const block *b, fc_totals *totals)
 {
     load_targets(net, targets, rows, b);
-    output_deltas(net, targets, b);
+    if (net->loss >= FC_PINBALL)
+        curved_deltas(net, b);
+    else
+        output_deltas(net, targets, b);
     double loss = 0, weight = 0;
     for (size_t i = 0; i < rows.n; i++) {
         loss += b->losses[i];

@@ -70,4 +70,35 @@ FC_INLINE void output_deltas(const fc_network *net, const fc_targets *targets, c
     }
 }
 
+/* A deviance goes on as a straight line once the output is e^20 times too large or too
+ * small, so that the outputs of an untrained network overflow nothing. */
+FC_INLINE vf tamed_deviance(const fc_network *net, vf z, vf t, vf *delta)
+{
+    const vf log_t = log_of_target(t), reach = vf_set(20);
+    vf curvature, near = vf_max(vf_sub(log_t, reach), z);
+    near = vf_min(vf_add(vf_max(vf_zero(), log_t), reach), near);
+    vf loss = curved_loss(net->loss, net->loss_parameter, near, t, delta, &curvature);
+    return vf_fma(*delta, vf_sub(z, near), loss);
+}
+
+/* As output_deltas, for the losses from FC_PINBALL on. That one is doubled, so that the
+ * median's is the absolute error. */
+FC_NOINLINE void curved_deltas(const fc_network *net, const block *b)
+{
+    const size_t first = last_layer(net)->first_output;
+    const vf factor = vf_set(net->loss == FC_PINBALL ? 2 : 1);
+    for (size_t i = 0; i < b->width; i += VF_LANES) {
+        vf total = vf_zero(), weight = vf_mul(factor, vf_load(b->weights + i)), delta, curvature;
+        for (size_t k = 0; k < net->n_targets; k++) {
+            vf z = vf_load(outputs_of(b, first + k) + i), t = vf_load(b->targets + k * b->step + i);
+            vf loss = net->output == FC_EXP
+                          ? tamed_deviance(net, z, t, &delta)
+                          : curved_loss(net->loss, net->loss_parameter, z, t, &delta, &curvature);
+            total = vf_add(total, loss);
+            vf_store(deltas_of(net, b, first + k) + i, vf_mul(delta, weight));
+        }
+        vf_store(b->losses + i, vf_mul(total, weight));
+    }
+}
+
 #endif
