@@ -5,6 +5,7 @@
 #include <stddef.h>
 #include <stdint.h>
 
+#include "lookup.h"
 #include "losses.h"
 
 /* Vectors of members that train_lanes can take at once. Two hide each other's latency. */
@@ -19,7 +20,8 @@ typedef enum {
  *
  * While a network trains, its parameters are one flat array: each layer's weights
  * (outputs x stride), then each layer's biases, then the input scales if it has any.
- * Every row is padded with zeros to whole vectors. */
+ * Every row is padded with zeros to whole vectors. A first layer that is turned has its weights
+ * as inputs x stride instead, which suits lookup. */
 typedef struct {
     size_t first_input, n_inputs, first_output, n_outputs;
     size_t weights, stride, biases; /* places in the flat array */
@@ -32,9 +34,11 @@ typedef struct {
     fc_unit hidden, output;
     fc_loss loss;
     float loss_parameter;
+    int is_turned; /* the first layer; it is if it reads by lookup and has several units */
 } fc_network;
 
-/* Rows of features: a strided matrix, or compressed sparse rows if row_starts is set. */
+/* Rows of features: a strided matrix, compressed sparse rows if row_starts is set, or compact
+ * rows if `lookup` is. Those stay sparse, and only the block kernels take them. */
 typedef struct {
     const char *values; /* float32, or float64 if is_double, which sparse rows never are */
     ptrdiff_t row_step, column_step; /* in bytes */
@@ -44,6 +48,7 @@ typedef struct {
     const int32_t *columns;
     int stays_sparse;        /* the first layer reads the sparse rows, not a dense block */
     const int32_t *features; /* the columns of a strided matrix to read, or NULL for all */
+    const fc_lookup *lookup;
 } fc_inputs;
 
 /* Either labels or values (rows x n_targets). Label k turns output k on and the others
@@ -88,6 +93,7 @@ typedef struct {
 typedef struct {
     const fc_fitted_layer *layers;
     const int32_t *features;
+    const float *table; /* for compact rows, in place of the first layer */
 } fc_fitted;
 
 /* Where predictions go: the units from first_unit to the last, a row after a row. */
@@ -131,6 +137,11 @@ typedef struct {
                           float *outputs /* rows x outputs, or NULL */, fc_work);
     void (*predict)(const fc_network *, const fc_fitted *, size_t n_members, const fc_inputs *,
                     size_t first_row, size_t n_rows, const fc_readout *, fc_work);
+
+    /* What `predict` needs of a fitted first layer to read compact rows: table_size floats,
+     * which start as zeros. `parameters` is a flat array without input scales. */
+    size_t (*table_size)(const fc_network *, const fc_lookup *);
+    void (*tabulate)(const fc_network *, const fc_lookup *, const float *parameters, float *table);
 
     /* Per-row kernels, for layered networks without masks, dropout or input scales, and
      * for the losses up to FC_POISSON and FC_MISTAKES. train_lanes takes up to

@@ -13,6 +13,8 @@ static const fc_network_kernels network_kernels = {
     .prefetch_batch = prefetch_batch,
     .evaluate = evaluate,
     .predict = predict,
+    .table_size = table_size,
+    .tabulate = tabulate,
     .train_one_network = train_one_network,
     .train_lanes = train_lanes,
 };

@@ -1,5 +1,6 @@
 """Checks of the arrays that users pass to the estimators."""
 
+from functools import singledispatch
 from typing import Any
 
 import numpy as np
@@ -37,9 +38,17 @@ def is_float_array(estimator: Any, X: Any) -> bool:
 def check_features(estimator: Any, X: Any, *, reset: bool = False) -> Any:
     """Return rows as a finite float matrix, dense or CSR."""
     if reset or not is_float_array(estimator, X):
-        refuse_masked(X=X)
-        check_integer_names(estimator, X, reset)
-        X = validate_data(estimator, _sound(X), reset=reset, **_NUMBERS)
+        return checked_features(X, estimator, reset)
+    _check_values(X)
+    return X
+
+
+@singledispatch
+def checked_features(X: Any, estimator: Any, reset: bool) -> Any:
+    """Do the work of `check_features`, unless the class of the rows has its own way."""
+    refuse_masked(X=X)
+    check_integer_names(estimator, X, reset)
+    X = validate_data(estimator, _sound(X), reset=reset, **_NUMBERS)
     _check_values(X)
     return X
 

@@ -3,6 +3,7 @@ from libc.stdint cimport int32_t, int64_t, uint32_t, uint64_t
 
 from .capi_binning cimport fc_binning_kernels
 from .capi_boosting cimport fc_boosting_kernels
+from .capi_lookup cimport fc_lookup
 from .capi_losses cimport (
     FC_GAMMA,
     FC_GAUSSIAN,
@@ -58,6 +59,7 @@ cdef extern from "fastcommittee.h" nogil:
         fc_unit hidden, output
         fc_loss loss
         float loss_parameter
+        int is_turned
 
     ctypedef struct fc_inputs:
         const char* values
@@ -67,6 +69,7 @@ cdef extern from "fastcommittee.h" nogil:
         const int32_t* columns
         int stays_sparse, outgrows_cache
         const int32_t* features
+        const fc_lookup* lookup
 
     ctypedef struct fc_targets:
         const int32_t* labels
@@ -99,6 +102,7 @@ cdef extern from "fastcommittee.h" nogil:
     ctypedef struct fc_fitted:
         const fc_fitted_layer* layers
         const int32_t* features
+        const float* table
 
     ctypedef struct fc_readout:
         size_t first_unit
@@ -137,6 +141,10 @@ cdef extern from "fastcommittee.h" nogil:
         void (*predict)(
             const fc_network*, const fc_fitted*, size_t, const fc_inputs*,
             size_t, size_t, const fc_readout*, fc_work
+        ) noexcept nogil
+        size_t (*table_size)(const fc_network*, const fc_lookup*) noexcept nogil
+        void (*tabulate)(
+            const fc_network*, const fc_lookup*, const float*, float*
         ) noexcept nogil
         void (*train_one_network)(
             const fc_network*, const fc_rule*, fc_learner*, const fc_targets*,

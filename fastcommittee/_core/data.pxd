@@ -1,6 +1,7 @@
 from libc.stdint cimport int32_t
 
 from .capi cimport fc_inputs, fc_targets
+from .capi_lookup cimport fc_lookup
 
 
 cdef class Inputs:
@@ -9,9 +10,12 @@ cdef class Inputs:
     cdef readonly object matrix
     cdef object views
     cdef double density
+    cdef fc_lookup lookup
+    cdef readonly bint is_compact
 
     cdef read_dense(self, X)
     cdef read_sparse(self, X)
+    cdef read_compact(self, X)
 
 
 cdef class Targets:

@@ -8,6 +8,7 @@ class Inputs:
     matrix: Any
     n_rows: int
     n_columns: int
+    is_compact: bool
     def __new__(cls, X: Any) -> Self: ...
 
 @disjoint_base

@@ -4,6 +4,8 @@ import numpy as np
 
 from libc.stdint cimport INT32_MAX, int32_t, int64_t, uint32_t, uintptr_t
 
+from .lookup cimport Lookup
+
 
 cdef check_indices(const int32_t[::1] indices, Py_ssize_t limit, str name):
     cdef uint32_t largest = 0  # a negative index reads as a huge one
@@ -17,7 +19,7 @@ cdef check_indices(const int32_t[::1] indices, Py_ssize_t limit, str name):
 
 
 cdef class Inputs:
-    """A float32 or float64 matrix with any strides, or a float32 CSR matrix."""
+    """A float32 or float64 matrix with any strides, a float32 CSR matrix, or `CompactRows`."""
 
     def __cinit__(self, X):
         self.matrix = X
@@ -26,6 +28,8 @@ cdef class Inputs:
             raise ValueError(f"X may have at most {INT32_MAX} rows and columns.")
         if isinstance(X, np.ndarray):
             self.read_dense(X)
+        elif X.format == "compact":
+            self.read_compact(X)
         else:
             self.read_sparse(X)
 
@@ -48,6 +52,10 @@ cdef class Inputs:
             self.c.values = <const char*>&floats[0, 0]
         self.views = memoryview(X)  # stops X from being resized under the pointer
         self.density = 1
+
+    cdef read_compact(self, X):
+        self.views = (<Lookup?>X.layout.lookup).point(&self.lookup, X)
+        self.c.lookup, self.is_compact = &self.lookup, True
 
     cdef read_sparse(self, X):
         if X.format != "csr":

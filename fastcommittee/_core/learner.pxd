@@ -40,6 +40,8 @@ cdef class Learner:
     cdef readonly object features, arrays
     cdef Floats memory, gradient_memory, work_memory
     cdef fc_work work
+    cdef Floats evaluation_memory
+    cdef tuple evaluated  # the inputs and the size of block that it is laid out for
 
     cdef const int32_t[::1] rows
     cdef int32_t[::1] order

@@ -81,5 +81,6 @@ class Learner:
         targets: Targets,
         rows: np.ndarray,
         outputs: np.ndarray | None = None,
+        flat: np.ndarray | None = None,
     ) -> tuple[float, float]: ...
     def gradient(self, first: int, n_rows: int) -> tuple[float, float, np.ndarray]: ...

@@ -57,7 +57,7 @@ cdef class Rule:
             self.c.mask = &self.mask[0]
         self.per_row = batch_size == 1 and not (
             dropout or self.c.mask or network.skip_connections or network.scales_inputs
-            or not network.has_row_loss()
+            or network.looks_up or not network.has_row_loss()
         )
 
     @property
@@ -244,8 +244,12 @@ cdef class Learner:
     def evaluate(
         self, Inputs inputs not None, Targets targets not None,
         const int32_t[::1] rows not None, float[:, ::1] outputs=None,
+        const float[::1] flat=None,
     ):
-        """Return the weighted loss and the weight, summed over rows of any data."""
+        """Return the weighted loss and the weight, summed over rows of any data.
+
+        `flat` holds parameters to judge in place of the learner's own.
+        """
         cdef Network network = self.network
         network.check_targets(targets, inputs)
         check_indices(rows, inputs.n_rows, "rows")
@@ -258,14 +262,22 @@ cdef class Learner:
             ):
                 raise ValueError("outputs must be rows x output units.")
             out = &outputs[0, 0]
+        cdef const float* parameters = self.c.parameters
+        if flat is not None:
+            if <size_t>flat.shape[0] != network.c.n_parameters:
+                raise ValueError("flat must hold all the parameters.")
+            parameters = &flat[0]
         cdef size_t block_rows = network.block_rows(&source, rows.shape[0])
-        cdef Floats memory = Floats(
-            network.kernels.block_work(&network.c, &source, block_rows, True)
-        )
+        if self.evaluated != (inputs, block_rows):
+            self.evaluation_memory = Floats(
+                network.kernels.block_work(&network.c, &source, block_rows, True)
+            )
+            self.evaluated = inputs, block_rows
+        cdef Floats memory = self.evaluation_memory
         cdef fc_work work = fc_work(memory.start, block_rows)
         with nogil:
             totals = network.kernels.evaluate(
-                &network.c, self.c.parameters, &source, &targets.c,
+                &network.c, parameters, &source, &targets.c,
                 &rows[0], rows.shape[0], out, work,
             )
         return totals.loss * self.rule.loss_scale, totals.weight

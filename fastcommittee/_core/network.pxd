@@ -8,7 +8,7 @@ cdef class Network:
     cdef const fc_network_kernels* kernels
     cdef readonly size_t lanes
     cdef readonly tuple sizes
-    cdef readonly bint skip_connections, scales_inputs
+    cdef readonly bint skip_connections, scales_inputs, looks_up
 
     cdef choose_units(self, hidden, output, loss)
     cdef bint has_row_loss(self) noexcept

@@ -14,6 +14,7 @@ class Network:
     sizes: tuple[int, ...]
     skip_connections: bool
     scales_inputs: bool
+    looks_up: bool
     shapes: list[tuple[int, int]]
     n_parameters: int
     n_weights: int
@@ -27,6 +28,7 @@ class Network:
         skip_connections: bool = False,
         scales_inputs: bool = False,
         loss_parameter: float = 0,
+        looks_up: bool = False,
     ) -> Self: ...
     def views(self, flat: np.ndarray) -> list[np.ndarray]: ...
     def pack(

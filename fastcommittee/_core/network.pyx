@@ -45,6 +45,11 @@ cdef inline size_t round_up(size_t n, size_t step) noexcept:
     return (n + step - 1) // step * step
 
 
+cdef inline size_t padded(size_t n, size_t lanes) noexcept:
+    """Return a stride at which a column does not fall into a few cache sets."""
+    return round_up(n, lanes) + lanes * (round_up(n, lanes) % 128 == 0)
+
+
 cdef check_sizes(tuple sizes, bint skip_connections):
     if not 2 <= len(sizes) <= MAX_LAYERS + 1:
         raise ValueError(
@@ -69,17 +74,20 @@ cdef class Network:
     `sizes` counts the features, the units of each hidden layer and the outputs. With
     `skip_connections` a layer reads the features and all earlier layers, in that order.
     With `scales_inputs` each feature has a learnt factor while the network trains.
-    `loss_parameter` is the one number that some losses have.
+    `loss_parameter` is the one number that some losses have. A network that `looks_up`
+    reads compact rows, and no others.
     """
 
     def __cinit__(
         self, sizes, hidden, output, loss,
         bint skip_connections=False, bint scales_inputs=False, float loss_parameter=0,
+        bint looks_up=False,
     ):
         self.sizes = tuple([index(size) for size in sizes])
         check_sizes(self.sizes, skip_connections)
-        if skip_connections and scales_inputs:
-            raise ValueError("Learnt input scales need a layered network.")
+        if skip_connections and (scales_inputs or looks_up):
+            raise ValueError("Learnt input scales and lookup need a layered network.")
+        self.looks_up, self.c.is_turned = looks_up, looks_up and self.sizes[1] > 1
         self.skip_connections, self.scales_inputs = skip_connections, scales_inputs
         self.kernels, self.lanes = kernels().network, kernels().lanes
         self.lay_out()
@@ -126,26 +134,31 @@ cdef class Network:
             layer.n_inputs = unit if self.skip_connections else self.sizes[i]
             layer.first_input, layer.first_output = unit - layer.n_inputs, unit
             layer.n_outputs = self.sizes[i + 1]
-            layer.weights, layer.stride = at, round_up(layer.n_inputs, self.lanes)
-            if layer.stride % 128 == 0:  # a column would fall into a few cache sets
-                layer.stride += self.lanes
-            at += layer.n_outputs * layer.stride
+            layer.weights = at
+            if i == 0 and self.c.is_turned:
+                layer.stride = round_up(layer.n_outputs, self.lanes)
+                at += layer.n_inputs * layer.stride
+            else:
+                layer.stride = padded(layer.n_inputs, self.lanes)
+                at += layer.n_outputs * layer.stride
             unit += layer.n_outputs
         self.c.n_units, self.c.n_weights = unit, at
         for i in range(self.c.n_layers):
             self.layers[i].biases = at
             at += round_up(self.layers[i].n_outputs, self.lanes)
         self.c.scales = at
-        self.c.n_parameters = at + self.scales_inputs * self.layers[0].stride
+        self.c.n_parameters = at + self.scales_inputs * padded(self.c.n_features, self.lanes)
 
     cdef fc_inputs read(self, Inputs inputs, features) except *:
         """Point at the chosen columns. The caller keeps `features` alive."""
         cdef fc_inputs view = inputs.c
         cdef const int32_t[::1] chosen
         cdef size_t n_features = inputs.n_columns
+        if inputs.is_compact != self.looks_up:
+            raise ValueError("A network reads either compact rows or a matrix, not both.")
         if features is not None:
-            if view.row_starts:
-                raise ValueError("Choose the columns of a sparse matrix beforehand.")
+            if view.row_starts or view.lookup:
+                raise ValueError("Choose the columns of sparse or compact rows beforehand.")
             chosen = features
             check_indices(chosen, inputs.n_columns, "features")
             view.features, n_features = &chosen[0], chosen.shape[0]
@@ -154,7 +167,7 @@ cdef class Network:
                 f"X has {n_features} features, but the network has "
                 f"{self.c.n_features} inputs."
             )
-        view.stays_sparse = inputs.density * SPARSE_PENALTY < 1 and not (
+        view.stays_sparse = self.looks_up or inputs.density * SPARSE_PENALTY < 1 and not (
             self.skip_connections or self.scales_inputs
         )
         return view
@@ -174,7 +187,8 @@ cdef class Network:
 
     cdef size_t block_rows(self, const fc_inputs* inputs, size_t n_rows) noexcept:
         """Enough rows to reuse each weight, but a block of at most some megabytes."""
-        cdef size_t n_units = self.c.n_units - inputs.stays_sparse * self.c.n_features
+        cdef bint is_sparse = inputs.stays_sparse and not self.looks_up
+        cdef size_t n_units = self.c.n_units - is_sparse * self.c.n_features
         cdef size_t most = 128, floats = 1 << 20
         return round_up(min(n_rows + (n_rows == 0), most, floats // n_units + 1), 16)
 
@@ -206,8 +220,11 @@ cdef class Network:
         cdef fc_layer layer
         weights, biases = [], []
         for layer in self.layers[:self.c.n_layers]:
-            rows = flat[layer.weights:layer.weights + layer.n_outputs * layer.stride]
-            weights.append(rows.reshape(-1, layer.stride)[:, :layer.n_inputs].T)
+            is_turned = self.c.is_turned and not weights
+            shape = (layer.n_outputs, layer.n_inputs)[::-1 if is_turned else 1]
+            rows = flat[layer.weights:layer.weights + shape[0] * layer.stride]
+            rows = rows.reshape(-1, layer.stride)[:, :shape[1]]
+            weights.append(rows if is_turned else rows.T)
             biases.append(flat[layer.biases:layer.biases + layer.n_outputs])
         if self.scales_inputs:
             biases.append(flat[self.c.scales:self.c.scales + self.c.n_features])

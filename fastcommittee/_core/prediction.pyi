@@ -7,6 +7,13 @@ from typing_extensions import disjoint_base
 from .data import Inputs
 from .network import Network
 
+def tabulate(
+    network: Network,
+    inputs: Inputs,
+    coefs: Sequence[np.ndarray],
+    intercepts: Sequence[np.ndarray],
+) -> np.ndarray: ...
+
 @disjoint_base
 class Predictor:
     def __new__(
@@ -15,6 +22,7 @@ class Predictor:
         inputs: Inputs,
         members: Iterable[tuple[Sequence[np.ndarray], Sequence[np.ndarray]]],
         features: Iterable[np.ndarray | None] | None = None,
+        tables: Sequence[np.ndarray] | None = None,
     ) -> Self: ...
     def predict(
         self, out: np.ndarray, first_row: int, n_rows: int, normalise: bool = False

@@ -30,11 +30,31 @@ cdef bint view_floats(array, Py_buffer* view) noexcept:
     return False
 
 
+cdef size_t table_size(Network network, Inputs inputs) except 0:
+    cdef fc_inputs source = network.read(inputs, None)
+    if not source.lookup:
+        raise ValueError("Only compact rows are read through tables.")
+    return network.kernels.table_size(&network.c, source.lookup)
+
+
+def tabulate(Network network not None, Inputs inputs not None, coefs, intercepts):
+    """Return a fitted network's first layer as a table, for any rows of this layout."""
+    cdef Floats table = Floats(table_size(network, inputs))
+    cdef Floats flat = Floats(network.c.n_parameters)
+    if network.scales_inputs:
+        raise ValueError("A fitted network has no input scales.")
+    network.pack([*coefs, *intercepts], flat.array)
+    with nogil:
+        network.kernels.tabulate(&network.c, inputs.c.lookup, flat.start, table.start)
+    return table.array
+
+
 cdef class Predictor:
     """Networks of one shape, ready to predict the rows of `inputs`.
 
     `members` holds (coefs, intercepts) pairs and `features` each member's int32 columns
-    or None. The weights are read where they are, so nothing can go stale.
+    or None. The weights are read where they are, so nothing can go stale. Compact rows
+    need `tables`, one for each member from `tabulate`; they are made here if not given.
     """
 
     cdef Network network
@@ -47,7 +67,8 @@ cdef class Predictor:
     cdef tuple features
 
     def __cinit__(
-        self, Network network not None, Inputs inputs not None, members, features=None
+        self, Network network not None, Inputs inputs not None, members, features=None,
+        tables=None,
     ):
         cdef size_t m, n_layers = network.c.n_layers
         members = list(members)
@@ -60,7 +81,7 @@ cdef class Predictor:
             self.n_members * n_layers, sizeof(fc_fitted_layer)
         )
         self.views = <Py_buffer*>PyMem_Calloc(
-            2 * self.n_members * n_layers, sizeof(Py_buffer)
+            self.n_members * (2 * n_layers + 1), sizeof(Py_buffer)
         )
         if not (self.members and self.layers and self.views):
             raise MemoryError
@@ -70,6 +91,10 @@ cdef class Predictor:
             self.source = network.read(inputs, self.features[m])
             self.members[m].layers = self.layers + m * n_layers
             self.members[m].features = self.source.features
+            if network.looks_up:
+                size = table_size(network, inputs)
+                table = tabulate(network, inputs, *members[m]) if tables is None else tables[m]
+                self.members[m].table = self.hold(table, 1, size, size)
 
     def __dealloc__(self):
         cdef size_t i

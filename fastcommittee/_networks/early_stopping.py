@@ -4,6 +4,7 @@ from collections.abc import Callable
 
 import numpy as np
 
+from .._core.data import Floats
 from .._core.learner import Learner
 from .examples import Examples, weighted
 from .results import History
@@ -20,8 +21,16 @@ class Evaluation:
         if weights is not None:
             self.targets, _ = weighted(examples.targets, weights, rows)
 
-    def loss(self, learner: Learner, outputs: np.ndarray | None = None) -> float:
-        """Return the mean loss, without the penalty, and fill ``outputs`` if given."""
+    def loss(
+        self,
+        learner: Learner,
+        outputs: np.ndarray | None = None,
+        flat: np.ndarray | None = None,
+    ) -> float:
+        """Return the mean loss, without the penalty, and fill ``outputs`` if given.
+
+        ``flat`` holds parameters to judge in place of the learner's own.
+        """
         loss = weight = 0.0
         step = learner.network.rows_per_call
         for first in range(0, len(self.rows), step):
@@ -31,6 +40,7 @@ class Evaluation:
                 self.targets,
                 self.rows[part],
                 None if outputs is None else outputs[part],
+                flat,
             )
             loss, weight = loss + sums[0], weight + sums[1]
         return loss / weight
@@ -62,45 +72,45 @@ class EarlyStopping:
 
     def start_from_present(self) -> None:
         """Make a warm start's weights the ones to beat."""
-        _, score, self.learner.stopping.best_loss = self._measure()
-        self._keep(score)
+        present = self.learner.arrays[0]
+        _, score, self.learner.stopping.best_loss = self._measure(present)
+        self._keep(present, score)
 
     def judge(self) -> None:
         """Answer a learner that waits for its validation loss."""
-        if self.stopping.averaging is None:
-            self._judge_present()
-            return
-        parameters = self.learner.arrays[0]
-        present, a = parameters.copy(), self.stopping.averaging
-        if self.average is None:
-            self.average = present.copy()
-        share = (a + 1) / (a + 1 + len(self.history.losses))
-        self.average += np.float32(share) * (present - self.average)
-        parameters[:] = self.average
-        self._judge_present()
-        parameters[:] = present
-
-    def _judge_present(self) -> None:
-        loss, score, monitored = self._measure()
+        flat = self.learner.arrays[0]
+        if self.stopping.averaging is not None:
+            flat = self._averaged(flat, self.stopping.averaging)
+        loss, score, monitored = self._measure(flat)
         self.history.losses.append(loss)
         self.history.scores.append(score)
         if self.learner.validate(monitored):
-            self._keep(score)
+            self._keep(flat, score)
+
+    def _averaged(self, present: np.ndarray, a: float) -> np.ndarray:
+        if self.average is None:
+            self.average = Floats(len(present)).array
+            self.average[:] = present
+        change = present - self.average
+        change *= np.float32((a + 1) / (a + 1 + len(self.history.losses)))
+        self.average += change
+        return self.average
 
     def judge_last(self) -> None:
         """Keep the present parameters if they beat the best, between two checks."""
-        _, score, monitored = self._measure()
+        present = self.learner.arrays[0]
+        _, score, monitored = self._measure(present)
         if monitored < self.learner.stopping.best_loss:
-            self._keep(score)
+            self._keep(present, score)
 
-    def _keep(self, score: float) -> None:
-        self.best = self.learner.arrays[0].copy()
+    def _keep(self, flat: np.ndarray, score: float) -> None:
+        self.best = flat.copy()
         self.history.best_epoch = self.learner.epochs_before + self.learner.epoch
         self.history.best_score = score
 
-    def _measure(self) -> tuple[float, float, float]:
+    def _measure(self, flat: np.ndarray) -> tuple[float, float, float]:
         """Return the loss, the score, and what is monitored, lower being better."""
-        loss = self.validation.loss(self.learner, self.outputs)
+        loss = self.validation.loss(self.learner, self.outputs, flat)
         threshold, monitor = self.stopping.threshold, self.stopping.monitor
         if threshold is None:
             score = _r2(self.truth, self.outputs, self.weights)
@@ -112,7 +122,7 @@ class EarlyStopping:
         examples, rows = self.validation.examples, self.validation.rows
         X, features = examples.inputs.matrix[rows], self.learner.features
         scored = monitor(
-            self.layers(self.learner.arrays[0]),
+            self.layers(flat),
             X if features is None else X[:, features],
             examples.data.labels[rows],
             self.weights,

@@ -52,7 +52,7 @@ class Examples:
     def with_features(self, features: np.ndarray | None) -> tuple["Examples", Any]:
         """Return the examples and the columns to hand to a kernel.
 
-        The kernels pick columns out of dense rows only, so sparse ones are cut here.
+        The kernels pick columns out of dense rows only, so the others are cut here.
         """
         X = self.inputs.matrix
         if features is None or isinstance(X, np.ndarray):
@@ -69,6 +69,8 @@ def training_inputs(X: Any) -> Inputs:
 
 def inputs_like(X: Any, training: Inputs) -> Inputs:
     """Wrap validation rows as the training rows are kept, so that columns are cut alike."""
+    if training.is_compact:
+        return Inputs(X)
     if isinstance(training.matrix, np.ndarray):
         return Inputs(X if isinstance(X, np.ndarray) else X.toarray())
     return Inputs(sparse.csr_array(X))

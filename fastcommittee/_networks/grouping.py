@@ -64,7 +64,7 @@ def make_tasks(
     if settings.optimiser.batch_size == 1:
         features = plan[0].select().features
         n_features = inputs.n_columns if features is None else len(features)
-        network = settings.network(n_features)
+        network = settings.network(n_features, inputs.is_compact)
         size = FEW_MEMBERS if inputs.n_rows > MANY_ROWS else max_side_by_side(network)
         if (
             _lanes_are_faster(network, min(len(plan), size))

@@ -17,7 +17,7 @@ from .._base.plan import Member, Selection
 from .._base.targets import one_hot
 from .._base.validation import check_features
 from .grouping import Task, make_tasks
-from .outputs import answer_outputs, network_outputs
+from .outputs import answer_outputs, lookup_tables, network_outputs
 from .results import Trained, warn_of_trouble
 from .settings import Layers, Settings
 from .training import train_tasks
@@ -36,12 +36,20 @@ class NetworkMembers(NumericMembers):
         """Return each member's weights, without copying them."""
         return [member._layers() for member in self.estimators]
 
+    def tables(self, layers: Sequence[Layers], X: Any) -> list[np.ndarray]:
+        """Prepare the first layers for all `CompactRows` that are laid out as X is."""
+        return lookup_tables(self.estimators[0]._architecture(), layers, X)
+
     def outputs(
-        self, layers: Sequence[Layers], X: Any, run: Any = network_outputs
+        self,
+        layers: Sequence[Layers],
+        X: Any,
+        run: Any = network_outputs,
+        tables: Sequence[np.ndarray] | None = None,
     ) -> np.ndarray:
         """Return members x rows x units, for weights in the shape of the members'."""
-        architecture = self.estimators[0]._architecture()
-        return run(architecture, layers, X, averages=False, n_jobs=self.n_jobs)
+        options = {"averages": False, "n_jobs": self.n_jobs, "tables": tables}
+        return run(self.estimators[0]._architecture(), layers, X, **options)
 
     def answer(self, index: int, X: Any, **params: Any) -> np.ndarray:
         """Ask one member."""

@@ -8,7 +8,7 @@ import numpy as np
 from .._base.parallel import blas_threads, count_workers, map_on_threads
 from .._base.validation import row_blocks
 from .._core.data import Inputs
-from .._core.prediction import Predictor
+from .._core.prediction import Predictor, tabulate
 from .settings import Architecture, Layers
 
 # Below this, 1 - p in float32 has fewer than four digits left.
@@ -25,15 +25,18 @@ def network_outputs(
     normalises: bool = False,
     n_units: int | None = None,
     n_jobs: int | Literal["blas"] | None = None,
+    tables: Sequence[np.ndarray] | None = None,
 ) -> np.ndarray:
     """Return members x rows x units in float64, with one "member" if it ``averages``.
 
     The units are the outputs, or else the last ``n_units`` of the whole network. X is
-    a checked matrix, and dense if there are ``features``.
+    a checked matrix, and dense if there are ``features``. If it is `CompactRows`, the
+    members' `lookup_tables` spare the call from making them.
     """
     n_rows, first = X.shape[0], None if features is None else features[0]
-    network = architecture.network(X.shape[1] if first is None else len(first))
-    predictor = Predictor(network, Inputs(X), members, features)
+    inputs, n_features = Inputs(X), X.shape[1] if first is None else len(first)
+    network = architecture.network(n_features, looks_up=inputs.is_compact)
+    predictor = Predictor(network, inputs, members, features, tables)
     n_units = n_units or architecture.sizes[-1]
     out = np.empty((1 if averages else len(members), n_rows, n_units))
     step = max(network.rows_per_call // (4 * len(members)) // 128, 1) * 128
@@ -55,6 +58,14 @@ def network_outputs(
     return out
 
 
+def lookup_tables(
+    architecture: Architecture, members: Sequence[Layers], X: Any
+) -> list[np.ndarray]:
+    """Return each member's first layer as a table, for all compact rows laid out as X."""
+    network, inputs = architecture.network(X.shape[1], looks_up=True), Inputs(X)
+    return [tabulate(network, inputs, *layers) for layers in members]
+
+
 def answer_outputs(
     architecture: Architecture, members: Sequence[Layers], X: Any, **options: Any
 ) -> np.ndarray:
@@ -69,6 +80,8 @@ def answer_outputs(
     is_small = first < LEAST_COMPLEMENT
     if len(found := np.flatnonzero(is_small.any(axis=(0, 2)))):
         negated = [([*w[:-1], -w[-1]], [*b[:-1], -b[-1]]) for w, b in members]
+        if len(architecture.sizes) == 1:  # the tables are of the layer that is negated
+            options.pop("tables", None)
         # In blocks, since picking rows copies them.
         for part in row_blocks(len(found), X.size // X.shape[0]):
             rows = found[part]

@@ -151,7 +151,7 @@ class Run:
             # alpha stands against the user's weights, not the scaled ones.
             optimiser = self.settings.optimiser
             optimiser = replace(optimiser, alpha=optimiser.alpha / mean_weight)
-            network = self.settings.network(n_features)
+            network = self.settings.network(n_features, self.examples.inputs.is_compact)
             rules[n_features, mean_weight] = optimiser.compile(network)
         return rules[n_features, mean_weight]
 

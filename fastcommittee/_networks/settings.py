@@ -41,10 +41,12 @@ class Architecture(NamedTuple):
     skip_connections: bool = False
     loss_parameter: float = 0.0
 
-    def network(self, n_features: int, scales_inputs: bool = False) -> Network:
+    def network(
+        self, n_features: int, scales_inputs: bool = False, looks_up: bool = False
+    ) -> Network:
         """Lay the network out on that many features."""
         sizes = n_features, *self.sizes
-        return Network(sizes, *self[1:5], scales_inputs, self.loss_parameter)
+        return Network(sizes, *self[1:5], scales_inputs, self.loss_parameter, looks_up)
 
 
 @dataclass(frozen=True)
@@ -198,10 +200,10 @@ class Settings:
         can_end = stopping.patience < math.inf or stopping.method == "pocket"
         return stopping.max_epochs if can_end or self.is_lbfgs else None
 
-    def network(self, n_features: int) -> Network:
+    def network(self, n_features: int, looks_up: bool = False) -> Network:
         """Lay the network out on that many features."""
         scales_inputs = self.start.input_scales is not None
-        return self.architecture.network(n_features, scales_inputs)
+        return self.architecture.network(n_features, scales_inputs, looks_up)
 
     def with_loss_parameter(self, parameter: float) -> "Settings":
         """Return these settings with another threshold, quantile or power of the loss."""

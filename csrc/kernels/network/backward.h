@@ -88,6 +88,10 @@ static void backward(const fc_network *net, const float *parameters, const fc_in
         const fc_layer *layer = net->layers + l;
         const float *deltas = deltas_of(net, b, layer->first_output);
         if (layer < last_layer(net)) hidden_deltas(net, parameters, layer, b);
+        if (l == 0 && inputs->lookup) {
+            return_deltas(net, rows.n, b);
+            break;
+        }
         bias_gradient(layer, deltas, b, adds, gradient + layer->biases);
         if (layer->first_input < b->first)
             sparse_weight_gradient(layer, deltas, inputs, rows, b, adds, gradient + layer->weights);

@@ -18,6 +18,7 @@ typedef struct {
     float *outputs;
     float *deltas; /* of the units above the features; slopes until the backward pass */
     float *spare;
+    float *sums; /* under lookup, where these examples are in their span's sums */
     float *targets, *weights, *losses;
     int drops;   /* the last forward pass used dropout */
     size_t size; /* floats in all */

@@ -4,17 +4,7 @@
 
 #include "../random.h"
 #include "block.h"
-
-/* The rows of a block: list[0 ... n - 1], or without a list first ... first + n - 1. */
-typedef struct {
-    const int32_t *list;
-    size_t first, n;
-} row_range;
-
-FC_INLINE size_t row_at(row_range rows, size_t i)
-{
-    return rows.list ? (size_t)rows.list[i] : rows.first + i;
-}
+#include "lookup.h"
 
 /* A layer's parameters in either layout: flat while it trains, or fitted. */
 typedef struct {
@@ -39,7 +29,9 @@ static size_t block_work(const fc_network *net, const fc_inputs *inputs, size_t 
 {
     /* Predictions are summed in doubles: one for each unit read out, and a row's scale. */
     size_t sums = learns ? 0 : 2 * (net->n_units - net->n_features + 1) * block_rows;
-    return row_block(net, inputs, (fc_work){NULL, block_rows}, learns).size + sums;
+    const fc_work work = {NULL, block_rows};
+    const block b = row_block(net, inputs, work, learns);
+    return b.size + (inputs->lookup ? span_after(net, inputs->lookup, &b, work).size : 0) + sums;
 }
 
 static void load_inputs(const fc_network *net, const fc_inputs *inputs, row_range rows, block *b)
@@ -78,10 +70,13 @@ static void sparse_net_inputs(const fc_layer *layer, layer_view view, const fc_i
 }
 
 /* A layer's outputs as `unit`s; FC_IDENTITY leaves its net inputs. */
-static void forward_layer(const fc_layer *layer, layer_view view, fc_unit unit,
-                          const fc_inputs *inputs, row_range rows, const block *b, float *slopes)
+static void forward_layer(const fc_network *net, const fc_layer *layer, layer_view view,
+                          fc_unit unit, const fc_inputs *inputs, row_range rows, const block *b,
+                          float *slopes)
 {
-    if (layer->first_input < b->first) {
+    if (layer == net->layers && inputs->lookup) {
+        take_sums(net, rows.n, b);
+    } else if (layer->first_input < b->first) {
         sparse_net_inputs(layer, view, inputs, rows, b);
     } else {
         int rectify = unit == FC_RELU && !slopes;
@@ -144,15 +139,17 @@ static void forward(const fc_network *net, const float *parameters, const fc_inp
                     row_range rows, float dropout, uint64_t *random, block *b)
 {
     load_inputs(net, inputs, rows, b);
-    if (net->scales < net->n_parameters) scale_inputs(net, parameters + net->scales, b);
+    if (net->scales < net->n_parameters && !inputs->lookup)
+        scale_inputs(net, parameters + net->scales, b);
     b->drops = dropout > 0;
     const fc_layer *layer = net->layers;
     for (; layer < last_layer(net); layer++) {
         float *slopes = keeps_slopes(net, b) ? deltas_of(net, b, layer->first_output) : NULL;
-        forward_layer(layer, flat_view(layer, parameters), net->hidden, inputs, rows, b, slopes);
+        forward_layer(net, layer, flat_view(layer, parameters), net->hidden, inputs, rows, b,
+                      slopes);
         if (dropout > 0) drop_units(layer, dropout, random, b, slopes);
     }
-    forward_layer(layer, flat_view(layer, parameters), FC_IDENTITY, inputs, rows, b, NULL);
+    forward_layer(net, layer, flat_view(layer, parameters), FC_IDENTITY, inputs, rows, b, NULL);
 }
 
 #endif

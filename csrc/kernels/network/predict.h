@@ -11,7 +11,7 @@ static void forward_fitted(const fc_network *net, const fc_fitted *member, const
         const fc_layer *layer = net->layers + l;
         layer_view view = {member->layers[l].weights, member->layers[l].biases, 1, layer->n_outputs};
         fc_unit unit = layer == last_layer(net) ? net->output : net->hidden;
-        forward_layer(layer, view, unit, inputs, rows, b, NULL);
+        forward_layer(net, layer, view, unit, inputs, rows, b, NULL);
     }
 }
 
@@ -59,15 +59,19 @@ static void predict(const fc_network *net, const fc_fitted *members, size_t n_me
     const size_t n_units = net->n_units - readout->first_unit;
     fc_inputs inputs = *shared;
     block b = row_block(net, &inputs, work, 0);
-    double *scales = (double *)(work.memory + b.size), *sums = scales + work.block_rows;
+    span s = inputs.lookup ? span_after(net, inputs.lookup, &b, work) : (span){0};
+    b.sums = s.sums;
+    double *scales = (double *)(work.memory + b.size + s.size), *sums = scales + work.block_rows;
     for (size_t row = first_row; row < first_row + n_rows; row += work.block_rows) {
         row_range rows = {.first = row, .n = min_size(work.block_rows, first_row + n_rows - row)};
         const size_t at = row * n_units, step = readout->member_step;
+        if (inputs.lookup) gather_span(inputs.lookup, rows, &s);
         for (size_t m = 0; m < n_members; m++) {
             if (m == 0 || members[m].features != inputs.features) {
                 inputs.features = members[m].features;
                 load_inputs(net, &inputs, rows, &b);
             }
+            if (inputs.lookup) look_up_table(net, inputs.lookup, members[m].table, &s);
             forward_fitted(net, members + m, &inputs, rows, &b);
             add_member(readout, n_units, &b, sums, scales);
             if (step) write_mean(sums, n_units, b.width, rows.n, 1, readout, at + m * step);

@@ -8,6 +8,17 @@
 
 #define PREFETCHED_BYTES 4096
 
+/* The rows of a block: list[0 ... n - 1], or without a list first ... first + n - 1. */
+typedef struct {
+    const int32_t *list;
+    size_t first, n;
+} row_range;
+
+FC_INLINE size_t row_at(row_range rows, size_t i)
+{
+    return rows.list ? (size_t)rows.list[i] : rows.first + i;
+}
+
 FC_INLINE const char *row_address(const fc_inputs *inputs, size_t row)
 {
     return inputs->values + (ptrdiff_t)row * inputs->row_step;
