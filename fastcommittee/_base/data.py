@@ -103,6 +103,18 @@ class TrainingData:
         X, y, weights, groups = (take_rows(one, rows) for one in by_row)
         return TrainingData(X, y, weights, groups, self.classes)
 
+    def joined_targets(self, more: "TrainingData") -> "TrainingData":
+        """Return the targets and weights of these rows and then of more, without an X."""
+        y, weights = np.concatenate([self.y, more.y]), None
+        if self.weights is not None or more.weights is not None:
+            weights = np.concatenate(
+                [
+                    np.ones(len(one)) if one.weights is None else one.weights
+                    for one in (self, more)
+                ]
+            )
+        return TrainingData(None, y, weights, None, self.classes)
+
     def with_X(self, convert: Any) -> "TrainingData":
         """Convert X, and then the X of the validation rows."""
         X = convert(self.X)

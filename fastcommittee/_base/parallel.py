@@ -1,10 +1,12 @@
 """Running tasks on threads, or on whichever joblib backend the user has chosen."""
 
+import copy
 import functools
 import operator
 import threading
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import CancelledError, ThreadPoolExecutor, as_completed
+from contextlib import contextmanager
 from typing import Any, TypeVar
 
 from joblib import cpu_count, effective_n_jobs
@@ -27,6 +29,7 @@ class Progress:
         self._bar = tqdm(total=total, unit=unit) if verbose else None
         self._lock = threading.Lock()
         self._cancelled = threading.Event()
+        self._worth, self._n_done = 1.0, 0
 
     def __enter__(self) -> "Progress":
         return self
@@ -45,13 +48,26 @@ class Progress:
         twin._cancelled = self._cancelled
         return twin
 
+    @contextmanager
+    def part(self, total: int, worth: int) -> Iterator["Progress"]:
+        """Yield a twin for one task, whose ``total`` is ``worth`` so much of ours.
+
+        What the task has not counted by its end is counted then.
+        """
+        twin = copy.copy(self)
+        twin._worth, twin._n_done = self._worth * worth / total, 0
+        yield twin
+        twin.advance(max(total - twin._n_done, 0))
+
     def advance(self, amount: int = 0) -> None:
         """Count work done. Tasks call this between kernel calls, and may end here."""
         if self._cancelled.is_set():
             raise CancelledError
         if self._bar is not None and amount:
             with self._lock:
-                self._bar.update(amount)
+                before = round(self._n_done * self._worth)
+                self._n_done += amount
+                self._bar.update(round(self._n_done * self._worth) - before)
 
 
 def count_workers(n_jobs: int | None) -> int:

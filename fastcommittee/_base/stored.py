@@ -27,6 +27,8 @@ type_hints: Any = functools.cache(
 
 def record(cls: type[T]) -> type[T]:
     """Let a dataclass or a named tuple be stored, by its name and its fields."""
+    if RECORDS.get(cls.__name__, cls).__module__ != cls.__module__:
+        raise TypeError(f"Another record is already named {cls.__name__}.")
     RECORDS[cls.__name__] = cls
     return cls
 
@@ -86,9 +88,11 @@ def expect_count(value: Any, name: str, low: int = 1, high: int = MAX_SIZE) -> N
     expect(is_within, f"{name} is {value!r}, not from {low} to {high}")
 
 
-def expect_members(committee: Any, n_features: list[int] | int) -> None:
+def expect_members(
+    committee: Any, n_features: list[int] | int, members: list[Any] | None = None
+) -> None:
     """Refuse members that are unfitted, or do not fit the committee's data and task."""
-    members = committee.estimators_
+    members = committee.estimators_ if members is None else members
     expect(0 < len(members) <= MAX_MEMBERS, "it has no members")
     widths = n_features if isinstance(n_features, list) else [n_features] * len(members)
     found = [getattr(one, "n_features_in_", None) for one in members]

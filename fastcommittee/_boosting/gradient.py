@@ -193,7 +193,7 @@ class BoostedTrees(Supervised):
                 np.hstack([codes, more]),
                 (split[0], len(data) + given.present),
             )
-            data = _joined(data, given)
+            data = data.joined_targets(given)
         return Columns(codes, inputs.is_category, self._signs()), data, split
 
     def _split(self, data: TrainingData) -> Split:
@@ -302,18 +302,3 @@ def _can_spare_rows(data: TrainingData, rows: np.ndarray) -> bool:
     ):
         return False
     return len(rows) - data.n_copies >= AUTO_STOPPING_ROWS
-
-
-def _joined(data: TrainingData, more: TrainingData) -> TrainingData:
-    """Return the targets and weights of both, end to end."""
-    weights = None
-    if data.weights is not None or more.weights is not None:
-        weights = np.concatenate(
-            [
-                np.ones(len(one)) if one.weights is None else one.weights
-                for one in (data, more)
-            ]
-        )
-    return TrainingData(
-        None, np.concatenate([data.y, more.y]), weights, None, data.classes
-    )

@@ -2,54 +2,62 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import reduce
 
 import numpy as np
 
-from .._base.data import TrainingData
-from .._base.validation import row_blocks
-from .._networks.members import NetworkMembers
-from .._networks.settings import Layers
-from .folds import Fold
+from .problem import Problem
 
 
 @dataclass(frozen=True)
 class OutOfFold:
-    """The mean and the variance of the outputs of the members that held ``rows`` out.
+    """The raw scores that ascending ``rows`` got from the members that held them out.
 
-    ``folds`` says which fold held each out, and ``is_forward`` whether those are periods.
+    ``variance`` is that of those members' numbers, and ``folds`` says which fold held
+    each row out.
     """
 
     rows: np.ndarray
-    mean: np.ndarray
+    scores: np.ndarray
     variance: np.ndarray
     folds: np.ndarray
-    is_forward: bool = False
+
+    def on(self, rows: np.ndarray) -> "OutOfFold":
+        """Return some of the rows."""
+        if len(rows) == len(self.rows):
+            return self
+        at = np.searchsorted(self.rows, rows)
+        return OutOfFold(rows, self.scores[at], self.variance[at], self.folds[at])
 
 
-def row_size(layers: Sequence[Layers]) -> int:
-    """Size the blocks of rows, by the values that one row needs at a time."""
-    coefs, intercepts = layers[0]
-    return max(len(layers) * len(intercepts[-1]), len(coefs[0]) // 4)
-
-
-def out_of_fold(
-    members: NetworkMembers, data: TrainingData, folds: Sequence[Fold]
-) -> OutOfFold:
-    """Ask each fold's members, of which member i is one if the fold is i mod k."""
-    layers, counts = members.layers(), np.zeros(len(data))
-    sums, squares = np.zeros((2, len(data), len(layers[0][1][-1])))
-    holders = np.zeros(len(data), int)
-    for first, fold in enumerate(folds[: len(layers)]):
-        assert fold.held_out is not None
-        holders[fold.held_out] = first
-        own = layers[first :: len(folds)]
-        counts[fold.held_out] += len(own)
-        for block in row_blocks(len(fold.held_out), row_size(layers)):
-            rows = fold.held_out[block]
-            outputs = members.outputs(own, data.X[rows])
-            sums[rows] += outputs.sum(axis=0)
-            squares[rows] += (outputs**2).sum(axis=0)
+def out_of_fold(problem: Problem, answers: Sequence[np.ndarray]) -> OutOfFold:
+    """Pool the answers of each member i for the held-out rows of fold i mod k."""
+    n_rows, folds = len(problem.data), problem.folds
+    counts, holders = np.zeros((2, n_rows), np.int32)
+    sums = np.zeros((n_rows, answers[0].shape[1]))
+    squares = sums[:, :0] if problem.n_classes else sums.copy()
+    for index, answer in enumerate(answers):
+        rows = folds[index % len(folds)].held_out
+        counts[rows] += 1
+        holders[rows] = index % len(folds)
+        sums[rows] += answer
+        squares[rows] += answer[:, : squares.shape[1]] ** 2
     rows = np.flatnonzero(counts)
-    mean = sums[rows] / counts[rows, np.newaxis]
-    variance = np.maximum(squares[rows] / counts[rows, np.newaxis] - mean**2, 0)
-    return OutOfFold(rows, mean, variance, holders[rows])
+    mean, squares = (one[rows] / counts[rows, np.newaxis] for one in (sums, squares))
+    variance = np.maximum(squares - mean[:, : squares.shape[1]] ** 2, 0)
+    return OutOfFold(rows, problem.loss.link(mean), variance, holders[rows])
+
+
+def on_common_rows(parts: Sequence[OutOfFold]) -> list[OutOfFold]:
+    """Narrow each to the rows that all have."""
+    rows = reduce(lambda a, b: a[np.isin(a, b)], (part.rows for part in parts))
+    return [part.on(rows) for part in parts]
+
+
+def blended(parts: Sequence[OutOfFold], weights: np.ndarray) -> OutOfFold:
+    """Return the weighted sum of the parts that have weight."""
+    used = on_common_rows([parts[i] for i in np.flatnonzero(weights)])
+    pairs = list(zip(weights[weights > 0], used, strict=True))
+    scores = reduce(np.add, (weight * part.scores for weight, part in pairs))
+    variance = reduce(np.add, (weight * part.variance for weight, part in pairs))
+    return OutOfFold(used[0].rows, scores, variance, used[0].folds)

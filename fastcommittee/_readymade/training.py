@@ -1,122 +1,172 @@
-"""Training the ready-made committee's networks on their folds, within a time."""
+"""From candidates to a blend: train on the first folds, drop the hopeless, and go on."""
 
 import math
-import time
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
-from functools import partial
+from dataclasses import replace
 from statistics import median
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
-from .._base.estimator import member_seeds
-from .._base.parallel import Progress, count_workers
-from .._base.plan import Member, Selection
-from .._networks.members import NetworkMembers, NetworkTrainer, Variant
-from .folds import Fold
-from .out_of_fold import OutOfFold, out_of_fold
-from .settings import Sizes, Style, member_parameters, refined
+from .._base.parallel import Progress
+from .blend import Blend
+from .families.base import Candidate
+from .out_of_fold import OutOfFold, blended, out_of_fold
+from .schedule import STEPS, Finished, Schedule
+from .weighting import Comparison
 
-MAX_STOPPING_ROWS = 30_000  # more would cost time and not change the choice
+N_PILOT_FOLDS = 2  # on which every candidate is tried
 
 
-@dataclass(frozen=True)
-class NetworkPlan:
-    """So many networks, of which number i trains on fold i mod k, under these weights."""
+class Budget(NamedTuple):
+    """What training may use, and whether it shows a progress bar."""
 
-    folds: Sequence[Fold]
-    n_members: int
-    styles: Sequence[Style]
-    sizes: Sizes
-    seed: int
-    weights: np.ndarray | None = None
+    seconds: float
+    n_jobs: int | None
+    verbose: int
 
-    def variant(self, index: int, seed: int, n_columns: int) -> Variant:
-        """Plan one member."""
-        turn, place = divmod(index, len(self.folds))
-        rows, held_out, features, is_bin = self.folds[place]
-        # Each round of the folds mixes the styles, and each fold meets them in turn.
-        style = self.styles[(turn + place) % len(self.styles)]
-        if held_out is not None and len(held_out) > MAX_STOPPING_ROWS:
-            random = np.random.default_rng(seed)
-            held_out = np.sort(
-                random.choice(held_out, MAX_STOPPING_ROWS, replace=False)
-            )
-        own = features if len(features) < n_columns else None
-        selection = Selection(rows, own, held_out, self.weights)
-        parameters = member_parameters(style, self.sizes, stops=held_out is not None)
-        refine = partial(refined, style=style, is_bin=is_bin)
-        return Variant(Member(seed, selection, f"member {index}"), parameters, refine)
+
+class Entry(NamedTuple):
+    """How one candidate did. A weight of 0 leaves it out, unless it ``is_kept``."""
+
+    candidate: Candidate
+    finished: list[Finished]
+    held: OutOfFold
+    weight: float
+    seconds: float
+
+    @property
+    def is_kept(self) -> bool:
+        """Whether its members stay in the model."""
+        return bool(self.finished) and (self.weight > 0 or self.candidate.n_sure > 0)
 
 
 class Outcome(NamedTuple):
-    """The members that predict, what the held-out rows got, and why training ended."""
+    """The candidates that were tried, and whether there was no time for some members."""
 
-    members: list[Any]
-    held: OutOfFold
-    stop_reason: str
+    entries: list[Entry]
+    is_cut: bool
 
+    def blend(self) -> Blend:
+        """Return the members that predict."""
+        kept = [entry for entry in self.entries if entry.is_kept]
+        ensembles = [
+            entry.candidate.ensemble([one.trained.member for one in entry.finished])
+            for entry in kept
+        ]
+        problem, weights = kept[0].candidate.problem, [entry.weight for entry in kept]
+        shares = np.array(weights) / sum(weights)
+        return Blend(ensembles, shares, problem.loss_name, problem.loss_parameter)
 
-def train_on_folds(
-    trainer: NetworkTrainer, plan: NetworkPlan, seconds: float, verbose: int
-) -> Outcome:
-    """Train members that each stop on a fold, at least one for each if there is time."""
-    plan = replace(plan, n_members=max(plan.n_members, len(plan.folds)))
-    members = train_networks(trainer, plan, seconds, verbose)
-    networks = NetworkMembers(members, n_jobs=trainer.n_jobs)
-    held = out_of_fold(networks, trainer.data, plan.folds)
-    return Outcome(members, held, _stop_reason(members, plan))
+    def held(self) -> OutOfFold:
+        """Return what the held-out rows got from the blend."""
+        weights = np.array([entry.weight for entry in self.entries])
+        return blended([entry.held for entry in self.entries], weights)
 
-
-def train_forward(
-    trainer: NetworkTrainer, plan: NetworkPlan, seconds: float, verbose: int
-) -> Outcome:
-    """Try networks on each period, then train the members on the last fold: all rows."""
-    *periods, everything = plan.folds
-    n_each = min(plan.n_members // len(periods), len(plan.styles))
-    trial = replace(plan, folds=periods, n_members=n_each * len(periods))
-    tried, held, reason = train_on_folds(trainer, trial, seconds / 2, verbose)
-    best = median(member.best_iteration_ for member in tried)
-    n_epochs = min(max(math.ceil(best), 2), plan.sizes.n_epochs)
-    plan = replace(
-        plan, folds=[everything], sizes=replace(plan.sizes, n_epochs=n_epochs)
-    )
-    members = train_networks(trainer, plan, seconds / 2, verbose)
-    if reason != "max_time":
-        reason = _stop_reason(members, plan)
-    return Outcome(members, replace(held, is_forward=True), reason)
+    def stop_reason(self) -> str:
+        """Sum up why the members stopped."""
+        reasons = {
+            one.trained.stop_reason
+            for entry in self.entries
+            if entry.is_kept
+            for one in entry.finished
+        }
+        if self.is_cut or "max_time" in reasons:
+            return "max_time"
+        return reasons.pop() if len(reasons) == 1 else "max_iter"
 
 
-def _stop_reason(members: list[Any], plan: NetworkPlan) -> str:
-    reasons = {member.stop_reason_ for member in members}
-    if len(members) < plan.n_members or "max_time" in reasons:
-        return "max_time"
-    return reasons.pop() if len(reasons) == 1 else "max_iter"
+def train_on_folds(candidates: Sequence[Candidate], seed: int, budget: Budget) -> Outcome:
+    """Train members that each stop on a fold, and weigh the candidates."""
+    with _progress(sum(_counts(candidates)), budget) as progress:
+        return _race(candidates, seed, budget, progress)
 
 
-def train_networks(
-    trainer: NetworkTrainer, plan: NetworkPlan, seconds: float, verbose: int = 0
-) -> list[Any]:
-    """Return the fitted MLPs: all that the plan names, or the first that there is time for.
-
-    The first for each worker get all the time that they need. More follow in rounds, each
-    of as many as would fill half of what is left at the pace so far.
-    """
-    seeds, n_columns = member_seeds(plan.seed, plan.n_members), trainer.data.X.shape[1]
-    n_workers, start = count_workers(trainer.n_jobs), time.monotonic()
-    members: list[Any] = []
-    n_turns, n_done, spent = len(seeds) if seconds == math.inf else 1, 0, 0.0
-    with Progress(len(seeds) * plan.sizes.n_epochs, "epoch", verbose) as progress:
-        while n_turns and len(members) < len(seeds):
-            indices = range(len(members), len(seeds))[: n_turns * n_workers]
-            chosen = [plan.variant(i, seeds[i], n_columns) for i in indices]
-            n_turns = math.ceil(len(chosen) / n_workers)
-            members += trainer.fit_variants(
-                chosen, progress, (seconds - spent) / n_turns
+def train_forward(candidates: Sequence[Candidate], seed: int, budget: Budget) -> Outcome:
+    """Try the candidates on each period, then train members on the last fold: all rows."""
+    problem, half = candidates[0].problem, budget._replace(seconds=budget.seconds / 2)
+    *periods, everything = problem.folds
+    trials = [
+        replace(
+            one,
+            problem=replace(problem, folds=periods),
+            n_members=min(one.n_members // len(periods), 2) * len(periods),
+            n_sure=min(one.n_sure, 1),
+        )
+        for one in candidates
+    ]
+    n_refits = sum(one.n_members for one in candidates)
+    with _progress(sum(_counts(trials)) + n_refits, budget) as progress:
+        tried = _race(trials, seed, half, progress)
+        refits = [
+            replace(
+                one,
+                problem=replace(problem, folds=[everything]),
+                length=_best_length(entry),
+                n_sure=int(entry.is_kept),
             )
-            n_done, spent = n_done + n_turns, time.monotonic() - start
-            # A pace that was measured on few turns is trusted for only a few more.
-            affordable = min((seconds - spent) * n_done / max(spent, 1e-9), 4 * n_done)
-            n_turns = max(int(affordable / 2), 1) if affordable >= 1 else 0
-    return members
+            for one, entry in zip(candidates, tried.entries, strict=False)
+        ]
+        schedule = Schedule(refits, seed, half.seconds, half.n_jobs, progress)
+        schedule.train_up_to([one.n_members * one.n_sure for one in refits])
+        progress.advance(STEPS * (n_refits - sum(map(len, schedule.finished))))
+    entries = [
+        entry._replace(finished=finished, seconds=entry.seconds + _seconds(finished))
+        for entry, finished in zip(tried.entries, schedule.finished, strict=True)
+    ]
+    return Outcome(entries, tried.stop_reason() == "max_time" or schedule.is_cut)
+
+
+def _race(
+    candidates: Sequence[Candidate], seed: int, budget: Budget, progress: Progress
+) -> Outcome:
+    """Give every member to the candidates that are not far behind on the first folds."""
+    schedule = Schedule(candidates, seed, budget.seconds, budget.n_jobs, progress)
+    counts, n_folds = _counts(candidates), len(candidates[0].problem.folds)
+    sure = [one.n_sure and max(one.n_sure, n_folds) for one in candidates]
+    is_behind = np.zeros(len(candidates), bool)
+    if len(candidates) > 1 and sure != counts:
+        n_pilots = min(N_PILOT_FOLDS, n_folds)
+        # Members that are sure to be needed keep the threads busy meanwhile.
+        schedule.train_up_to([min(n, n_folds) or n_pilots for n in sure])
+        if not schedule.is_cut:
+            pilots = [own[:n_pilots] for own in schedule.finished]
+            parts = list(map(_out_of_fold, candidates, pilots))
+            is_behind = Comparison(candidates[0].problem, parts).far_behind()
+    wanted = np.where(is_behind, sure, counts)
+    schedule.train_up_to(wanted.tolist())
+    progress.advance(STEPS * (sum(counts) - sum(map(len, schedule.finished))))
+    return Outcome(_entries(schedule, wanted > 0), schedule.is_cut)
+
+
+def _entries(schedule: Schedule, is_running: np.ndarray) -> list[Entry]:
+    """Weigh the candidates that are still in the race. The last may have had no time."""
+    tried = [own for own in schedule.finished if own]
+    parts = list(map(_out_of_fold, schedule.candidates, tried))
+    running, weights = np.flatnonzero(is_running[: len(tried)]), np.zeros(len(tried))
+    problem = schedule.candidates[0].problem
+    weights[running] = Comparison(problem, [parts[i] for i in running]).weights()
+    return list(
+        map(Entry, schedule.candidates, tried, parts, weights, map(_seconds, tried))
+    )
+
+
+def _out_of_fold(candidate: Candidate, finished: list[Finished]) -> OutOfFold:
+    return out_of_fold(candidate.problem, [one.answers for one in finished])
+
+
+def _counts(candidates: Sequence[Candidate]) -> list[int]:
+    return [max(one.n_members, len(one.problem.folds)) for one in candidates]
+
+
+def _seconds(finished: list[Finished]) -> float:
+    return math.fsum(one.seconds for one in finished)
+
+
+def _best_length(entry: Entry) -> int:
+    best = median(one.trained.best_length for one in entry.finished)
+    return min(max(math.ceil(best), 2), entry.candidate.length)
+
+
+def _progress(n_members: int, budget: Budget) -> Progress:
+    return Progress(STEPS * n_members, "step", budget.verbose)

@@ -49,12 +49,27 @@ class Loss(ABC):
         """Return the best constant raw score of each output."""
 
     @abstractmethod
+    def link(self, predictions: np.ndarray) -> np.ndarray:
+        """Return the raw scores of means or probabilities that are ... x outputs."""
+
+    @abstractmethod
+    def inverse_link(self, scores: np.ndarray) -> np.ndarray:
+        """Return the means or probabilities of raw scores that are ... x outputs."""
+
     def predict(self, scores: np.ndarray) -> np.ndarray:
-        """Undo the link, for raw scores that are rows x outputs."""
+        """Return a number for each row of raw scores."""
+        return self.inverse_link(scores)[:, 0]
 
     @abstractmethod
     def of_rows(self, y: np.ndarray, scores: np.ndarray) -> np.ndarray:
         """Return each row's loss."""
+
+    def of_outputs(self, y: np.ndarray, scores: np.ndarray) -> np.ndarray:
+        """Return each row's loss, summed over the columns of y if it has columns."""
+        if y.ndim == 1:
+            return self.of_rows(y, scores)
+        losses = self.of_rows(y.ravel(), scores.reshape(-1, 1))
+        return losses.reshape(y.shape).sum(axis=1)
 
     def mean(
         self, y: np.ndarray, scores: np.ndarray, weights: np.ndarray | None = None
@@ -96,8 +111,11 @@ class ResidualLoss(Loss):
 
     degree: ClassVar[int]
 
-    def predict(self, scores: np.ndarray) -> np.ndarray:
-        return scores[:, 0]
+    def link(self, predictions: np.ndarray) -> np.ndarray:
+        return predictions
+
+    def inverse_link(self, scores: np.ndarray) -> np.ndarray:
+        return scores
 
     def scaling(self, y: np.ndarray, start: np.ndarray) -> ScoreUnits:
         scale = float(np.abs(y - start[0]).mean()) or 1.0
@@ -126,8 +144,11 @@ class DevianceLoss(Loss):
             )
         return np.log([mean])
 
-    def predict(self, scores: np.ndarray) -> np.ndarray:
-        return np.exp(scores[:, 0])
+    def link(self, predictions: np.ndarray) -> np.ndarray:
+        return np.log(np.maximum(predictions, np.finfo(np.float32).tiny))
+
+    def inverse_link(self, scores: np.ndarray) -> np.ndarray:
+        return np.exp(scores)
 
     def check_targets(self, y: np.ndarray, name: str) -> None:
         super().check_targets(y, name)

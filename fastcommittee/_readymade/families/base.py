@@ -1,0 +1,109 @@
+"""What a family of members supplies: candidates that train, and ensembles that predict."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from ..._base.compact_rows import CompactRows
+from ..._base.losses import Loss
+from ..._base.parallel import Progress
+from ..folds import Fold
+from ..problem import Problem
+
+MAX_STOPPING_ROWS = 30_000  # more would cost time and not change the choice
+
+Layer = tuple[np.ndarray, np.ndarray]  # weights and biases
+
+
+@dataclass(frozen=True)
+class Ensemble(ABC):
+    """Fitted members of one kind, which count equally. Subclasses are stored as records."""
+
+    family: str
+    members: list[Any]
+
+    @abstractmethod
+    def outputs(self, X: CompactRows, n_jobs: int | None) -> np.ndarray:
+        """Return members x rows x units, in whatever form the members are averaged."""
+
+    @abstractmethod
+    def answers(self, outputs: np.ndarray, loss: Loss) -> np.ndarray:
+        """Turn outputs into probabilities, or into numbers in standard units."""
+
+    @abstractmethod
+    def scores(self, outputs: np.ndarray, loss: Loss) -> np.ndarray:
+        """Pool the members' outputs into the raw scores of the loss, as rows x scores."""
+
+    @abstractmethod
+    def check_stored(self, committee: Any, X: CompactRows, n_scores: int) -> None:
+        """Refuse members from a file, unless they can read rows like X."""
+
+    def restore_units(self, convert: Callable[[Layer], Layer]) -> None:
+        """Convert the last layer of members that can be used alone to the user's units."""
+        return
+
+
+class Trained(NamedTuple):
+    """A member, the epoch or round that it was best at, and why it stopped."""
+
+    member: Any
+    best_length: int
+    stop_reason: str
+
+
+@dataclass(frozen=True)
+class Candidate(ABC):
+    """One kind of member, ready to train. It is pickled to a cluster's workers.
+
+    Attributes
+    ----------
+    family : str
+    problem : Problem
+    n_members : int
+        Raised to one for each fold.
+    n_sure : int
+        How many train even if the first folds show that others are far better; if any,
+        then also at least one for each fold.
+    length : int
+        The most epochs or rounds.
+    """
+
+    family: str
+    problem: Problem
+    n_members: int
+    n_sure: int
+    length: int
+
+    @abstractmethod
+    def train(
+        self, index: int, seed: int, seconds: float, progress: Progress
+    ) -> Trained:
+        """Train member ``index`` on this thread, and count up to ``length`` as progress."""
+
+    @abstractmethod
+    def ensemble(self, members: list[Any]) -> Ensemble:
+        """Gather trained members."""
+
+    def fold(self, index: int) -> Fold:
+        """Return the fold of a member."""
+        return self.problem.folds[index % len(self.problem.folds)]
+
+    def stopping_rows(self, index: int, seed: int) -> np.ndarray | None:
+        """Return a member's held-out rows, or a sample if there are very many."""
+        held_out = self.fold(index).held_out
+        if held_out is None or len(held_out) <= MAX_STOPPING_ROWS:
+            return held_out
+        random = np.random.default_rng(seed)
+        return np.sort(random.choice(held_out, MAX_STOPPING_ROWS, replace=False))
+
+
+class Wishes(NamedTuple):
+    """The user's parameters that concern the members. None leaves a choice to us."""
+
+    effort: str
+    n_networks: int | None
+    hidden_layer_sizes: tuple[int, ...] | None
+    n_epochs: int | None

@@ -1,0 +1,15 @@
+"""Linear members: on the encoder's bins, each is a sum of one curve for each column."""
+
+from ..problem import Problem
+from ..settings import Style, linear_sizes
+from .base import Candidate, Wishes
+from .networks import network_candidate
+
+STYLE = Style(
+    0.01, weight_decay=0.3, dropout=0.0, scale_rate=2, bin_scale=0.2, init_range=0.01
+)
+
+
+def candidates(problem: Problem, wishes: Wishes) -> list[Candidate]:
+    """Plan networks with no hidden layer."""
+    return [network_candidate("linear", problem, [STYLE], linear_sizes(problem.n_rows))]

@@ -1,0 +1,133 @@
+"""Networks as members of a ready-made committee."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from ..._base.compact_rows import CompactRows
+from ..._base.losses import Loss
+from ..._base.parallel import Progress
+from ..._base.plan import Member, Selection
+from ..._base.stored import expect, expect_members, record
+from ..._networks.members import NetworkMembers, NetworkTrainer, Variant
+from ..._networks.mlp_classifier import MLPClassifier
+from ..._networks.mlp_regressor import MLPRegressor
+from ..._networks.outputs import answer_outputs, class_probabilities
+from ..._networks.settings import Layers, check_layers
+from ..problem import Problem
+from ..settings import (
+    CLASS_STYLES,
+    NUMBER_STYLES,
+    Sizes,
+    Style,
+    choose_members,
+    member_parameters,
+    refined,
+    wished_sizes,
+)
+from .base import Candidate, Ensemble, Layer, Trained, Wishes
+
+
+@record
+@dataclass(frozen=True)
+class NetworkEnsemble(Ensemble):
+    """MLPs of one shape, and their ``layers`` in the standard units that they learnt.
+
+    In float32 a member cannot tell 1.7e9 from 1.7e9 + 1, but the committee can.
+    """
+
+    layers: list[Layers]
+
+    def outputs(self, X: CompactRows, n_jobs: int | None) -> np.ndarray:
+        members = NetworkMembers(self.members, n_jobs=n_jobs)
+        outputs = members.outputs(self.layers, X, answer_outputs)
+        classes = getattr(self.members[0], "classes_", None)
+        return outputs if classes is None else class_probabilities(outputs, len(classes))
+
+    def answers(self, outputs: np.ndarray, loss: Loss) -> np.ndarray:
+        return outputs
+
+    def scores(self, outputs: np.ndarray, loss: Loss) -> np.ndarray:
+        return loss.link(outputs.mean(axis=0))
+
+    def restore_units(self, convert: Callable[[Layer], Layer]) -> None:
+        for member, (coefs, intercepts) in zip(self.members, self.layers, strict=True):
+            last = convert((coefs[-1], intercepts[-1]))
+            member.coefs_[-1], member.intercepts_[-1] = last
+
+    def check_stored(self, committee: Any, X: CompactRows, n_scores: int) -> None:
+        expect_members(committee, X.shape[1], self.members)
+        expect(NetworkMembers.can_serve(self.members), "its members are unlike")
+        expect(len(self.layers) == len(self.members), "a member has no weights")
+        for layers, member in zip(self.layers, self.members, strict=True):
+            check_layers(layers, X.shape[1], n_scores)
+            shapes = ([one.shape for one in own] for own in (layers[0], member.coefs_))
+            expect(next(shapes) == next(shapes), "a member's weights are another's")
+
+
+@dataclass(frozen=True)
+class NetworkCandidate(Candidate):
+    """Networks of one size, which take the styles in turn."""
+
+    trainer: NetworkTrainer
+    styles: Sequence[Style]
+    sizes: Sizes
+
+    def train(
+        self, index: int, seed: int, seconds: float, progress: Progress
+    ) -> Trained:
+        fold, held_out = self.fold(index), self.stopping_rows(index, seed)
+        # Each round of the folds mixes the styles, and each fold meets them in turn.
+        turn = sum(divmod(index, len(self.problem.folds)))
+        style = self.styles[turn % len(self.styles)].for_rows(self.problem.n_rows)
+        reads_all = len(fold.features) == self.problem.data.X.shape[1]
+        features = None if reads_all else fold.features
+        selection = Selection(fold.rows, features, held_out, self.problem.recency)
+        sizes = replace(self.sizes, n_epochs=self.length)
+        variant = Variant(
+            Member(seed, selection, f"member {index}"),
+            member_parameters(style, sizes, stops=held_out is not None),
+            partial(refined, style=style, is_bin=fold.is_bin),
+        )
+        (member,) = self.trainer.fit_variants([variant], progress, seconds)
+        best = getattr(member, "best_iteration_", None) or member.n_iter_
+        return Trained(member, best, member.stop_reason_)
+
+    def ensemble(self, members: list[Any]) -> NetworkEnsemble:
+        layers = [(list(one.coefs_), list(one.intercepts_)) for one in members]
+        return NetworkEnsemble(self.family, members, layers)
+
+
+def network_candidate(
+    family: str,
+    problem: Problem,
+    styles: Sequence[Style],
+    sizes: Sizes,
+    n_members: int = 1,
+    n_sure: int = 0,
+) -> NetworkCandidate:
+    """Plan networks on a problem."""
+    template: Any = MLPClassifier()
+    if not problem.n_classes:
+        power = problem.loss_parameter if problem.loss_name == "tweedie" else 1.5
+        template = MLPRegressor(problem.loss_name, power=power)
+    trainer = NetworkTrainer(template, problem.data, n_jobs=1)
+    planned = family, problem, n_members, n_sure, sizes.n_epochs
+    return NetworkCandidate(*planned, trainer, styles, sizes)
+
+
+def candidates(problem: Problem, wishes: Wishes) -> list[Candidate]:
+    """Plan the networks."""
+    styles = CLASS_STYLES if problem.n_classes else NUMBER_STYLES
+    sizes = wished_sizes(problem.n_rows, problem.n_classes, wishes)
+    n_members = wishes.n_networks or choose_members(len(problem.data), wishes.effort)
+    n_sure = wishes.n_networks or int(wishes.effort != "fast")
+    return [network_candidate("networks", problem, styles, sizes, n_members, n_sure)]
+
+
+def obstacle(problem: Problem) -> str | None:
+    """Say why networks cannot learn a problem."""
+    return "cannot keep monotonic_cst" if problem.signs.any() else None

@@ -1,0 +1,45 @@
+"""The encoder's outputs as trees read them: each category's code, then each value's bin."""
+
+import numpy as np
+
+from ..._base.compact_rows import CompactRows
+from ..._boosting.inputs import MEAN_BINS
+from ..._tables.binning import Bins, bin_matrix
+from ..._tables.schema import Schema
+from ..problem import Problem
+
+
+def learn_bins(problem: Problem, max_bins: int) -> tuple[Bins, np.ndarray]:
+    """Return the bins of the values, and the training rows as `tree_codes` gives them."""
+    X, weights = problem.data.X, problem.data.weights
+    # Outputs that only one fold reads were learnt from its targets, and come last.
+    n_shared = np.count_nonzero(X.value_outputs < problem.folds[0].n_shared)
+    blocks = (X.values[:, :n_shared], max_bins), (X.values[:, n_shared:], MEAN_BINS)
+    tables = [
+        bin_matrix(Schema(values.shape[1], []), values, weights, n_bins)
+        for values, n_bins in blocks
+        if values.size
+    ]
+    sizes = [size for one in tables for size in np.diff(one.bins.starts)]
+    thresholds = np.concatenate([[], *(one.bins.thresholds for one in tables)])
+    starts = np.cumsum([0, *sizes], dtype=np.int64)
+    bins = Bins(Schema(len(sizes), []), thresholds, starts)
+    return bins, _stacked(X, *(one.codes for one in tables))
+
+
+def tree_codes(bins: Bins, X: CompactRows, n_threads: int = 1) -> np.ndarray:
+    """Return uint8 codes, as columns x rows."""
+    return _stacked(X, *[bins.codes(X.values, n_threads)] if X.values.size else [])
+
+
+def _stacked(X: CompactRows, *blocks: np.ndarray) -> np.ndarray:
+    if len(blocks) == 1 and not X.codes.size:
+        return blocks[0]
+    return np.vstack([np.ascontiguousarray(X.codes.T, np.uint8), *blocks])
+
+
+def column_outputs(X: CompactRows) -> np.ndarray:
+    """Return the output that each column is, or for a category its first indicator."""
+    layout = X.layout
+    firsts = (np.cumsum(layout.sizes) - layout.sizes)[X.places.shape[1] :]
+    return np.append(layout.outputs[firsts], layout.value_outputs)

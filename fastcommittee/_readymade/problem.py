@@ -1,0 +1,68 @@
+"""What every family of a ready-made committee is given to learn."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from .._base.data import TrainingData
+from .._base.losses import LOSSES, Loss
+from .folds import Fold
+
+
+@dataclass(frozen=True)
+class Problem:
+    """Encoded rows, their folds and the loss.
+
+    Attributes
+    ----------
+    data : TrainingData
+        X is `CompactRows`, y is class codes or rows x targets in standard units, and the
+        weights include those of the classes.
+    folds : sequence of Fold
+        Member i of any family trains on fold i mod k.
+    loss_name, loss_parameter
+        What members train and stop on, and the blend minimises.
+    signs : ndarray of int8
+        For each of the encoder's outputs, 1 if the prediction must rise with it, -1 if
+        it must fall, or 0.
+    recency : ndarray or None
+        A further factor on the weight of each row that is trained on.
+    """
+
+    data: TrainingData
+    folds: Sequence[Fold]
+    loss_name: str
+    loss_parameter: float
+    signs: np.ndarray
+    recency: np.ndarray | None = None
+
+    @property
+    def loss(self) -> Loss:
+        """The loss itself."""
+        return LOSSES[self.loss_name](self.loss_parameter)
+
+    @property
+    def n_rows(self) -> int:
+        """The most rows that a member trains on."""
+        return max(len(fold.rows) for fold in self.folds)
+
+    @property
+    def n_classes(self) -> int:
+        """The number of classes, which is 0 in regression."""
+        return 0 if self.data.classes is None else len(self.data.classes)
+
+    @property
+    def n_scores(self) -> int:
+        """The number of raw scores of a row."""
+        return {0: self.data.y[0].size, 2: 1}.get(self.n_classes, self.n_classes)
+
+    def losses(self, rows: np.ndarray, scores: np.ndarray) -> np.ndarray:
+        """Return the loss of each of these rows, given their raw scores."""
+        return self.loss.of_outputs(self.data.y[rows], scores)
+
+    def constant_losses(self, rows: np.ndarray) -> np.ndarray:
+        """Return what these rows would lose to the best constant."""
+        columns = self.data.y.reshape(len(self.data), -1).T
+        start = np.hstack([self.loss.start(y, self.data.weights) for y in columns])
+        return self.losses(rows, np.tile(start, (len(rows), 1)))

@@ -1,0 +1,135 @@
+"""The standard units in which a regressor's members learn its targets, under each loss."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from .._base.losses import REGRESSION_LOSSES
+from .._base.losses.quantile import weighted_quantile
+from .._base.stored import expect, expect_array, record
+from .families.base import Layer
+
+Weights = np.ndarray | None
+
+
+def _mean_and_deviation(y: np.ndarray, weights: Weights) -> tuple[float, float]:
+    mean = y[0] + np.average(y - y[0], weights=weights)  # exact for a constant
+    return mean, np.sqrt(np.average((y - mean) ** 2, weights=weights))
+
+
+def _median_and_distance(y: np.ndarray, weights: Weights) -> tuple[float, float]:
+    """Measure by the usual distance from the median, which wild targets do not move."""
+    median = weighted_quantile(y, weights, 0.5)
+    distances = np.abs(y - median)
+    if not (differs := distances > 0).any():
+        return median, 0.0
+    weights = None if weights is None else weights[differs]
+    return median, 1.5 * weighted_quantile(distances[differs], weights, 0.5)
+
+
+def _zero_and_mean(y: np.ndarray, weights: Weights) -> tuple[float, float]:
+    return 0.0, np.average(y, weights=weights)
+
+
+class Treatment(NamedTuple):
+    """What one of the regressor's losses asks for.
+
+    Attributes
+    ----------
+    member_loss : str
+        The loss of the targets in standard units.
+    locate : callable
+        Gives a target's centre and scale.
+    reach : float
+        The most standard units of a target that the encoder's means and steps count.
+    takes_log : bool
+        Whether log(1 + y) stands in for y.
+    """
+
+    member_loss: str
+    locate: Callable[[np.ndarray, Weights], tuple[float, float]]
+    reach: float = np.inf
+    takes_log: bool = False
+
+
+TREATMENTS = {
+    "squared_error": Treatment("squared_error", _mean_and_deviation),
+    "absolute_error": Treatment("absolute_error", _median_and_distance, reach=4),
+    "huber": Treatment("huber", _median_and_distance, reach=4),
+    "poisson": Treatment("poisson", _zero_and_mean),
+    "gamma": Treatment("gamma", _zero_and_mean),
+    "tweedie": Treatment("tweedie", _zero_and_mean),
+    "squared_log_error": Treatment("squared_error", _mean_and_deviation, takes_log=True),
+}
+
+
+@record
+@dataclass(frozen=True)
+class TargetUnits:
+    """A standard target is (y - centre) / scale, or the same of log(1 + y).
+
+    The arrays have an entry for each target.
+    """
+
+    centre: np.ndarray
+    scale: np.ndarray
+    takes_log: bool
+    is_non_negative: np.ndarray
+
+    def standard(self, y: np.ndarray) -> np.ndarray:
+        """Return y in standard units, as rows x targets."""
+        columns = y.reshape(len(y), -1)
+        return ((np.log1p(columns) if self.takes_log else columns) - self.centre) / self.scale
+
+    def restored(self, values: np.ndarray) -> np.ndarray:
+        """Return standard values (... x targets) in the user's units."""
+        values = values * self.scale + self.centre
+        with np.errstate(over="ignore"):  # the end of an interval may be infinite
+            return np.expm1(values) if self.takes_log else values
+
+    def predictions(self, values: np.ndarray) -> np.ndarray:
+        """Restore values, and keep the sign that all the targets had."""
+        least = np.where(self.is_non_negative, 0, -np.inf)
+        return np.maximum(self.restored(values), least)
+
+    def slopes(self, values: np.ndarray) -> np.ndarray:
+        """Return the size of a standard unit, in the user's, at these standard values."""
+        return self.scale * (1 + self.restored(values) if self.takes_log else 1)
+
+    def restored_layer(self, layer: Layer, is_exponential: bool) -> Layer:
+        """Move the centre and the scale into a network's last layer."""
+        coef, intercept = layer
+        if is_exponential:
+            return coef, (intercept + np.log(self.scale)).astype(np.float32)
+        intercept = intercept * self.scale + self.centre
+        return (coef * self.scale).astype(np.float32), intercept.astype(np.float32)
+
+    def check_stored(self, n_targets: int) -> None:
+        """Refuse arrays from a file that are not of these targets."""
+        for values in self.centre, self.scale:
+            expect_array(values, "a scale of the targets", "f", n_targets)
+        expect((self.scale > 0).all(), "a scale of the targets is not positive")
+        expect_array(self.is_non_negative, "is_non_negative", "b", n_targets)
+
+
+def check_targets(y: np.ndarray, name: str, loss: str, power: float) -> None:
+    """Refuse targets at which the loss is not defined."""
+    treatment = TREATMENTS[loss]
+    REGRESSION_LOSSES[treatment.member_loss](power).check_targets(y, name)
+    if treatment.takes_log and (least := y.min()) <= -1:
+        raise ValueError(
+            f"The {loss} loss needs targets above -1, but {name} holds {least}."
+        )
+
+
+def learn_units(y: np.ndarray, weights: Weights, loss: str) -> TargetUnits:
+    """Learn from the training targets."""
+    treatment, given = TREATMENTS[loss], y.reshape(len(y), -1)
+    columns = np.log1p(given) if treatment.takes_log else given
+    centre, scale = np.array([treatment.locate(one, weights) for one in columns.T]).T.copy()
+    # Wild or nearly weightless rows must stay within reach of float32 too.
+    scale = np.maximum(scale, 1e-6 * np.ptp(columns, axis=0))
+    scale = np.where(scale > 0, scale, np.finfo(np.float32).tiny)
+    return TargetUnits(centre, scale, treatment.takes_log, given.min(axis=0) >= 0)
