@@ -78,6 +78,21 @@ typedef struct {
     double loss, squares; /* running sums of the loss and of the squared weights */
 } fc_learner;
 
+/* What some steps without a gradient make of a velocity of 1, and add to its weight. */
+typedef struct {
+    double fading, travel;
+} fc_coasting;
+
+/* The decay and the momentum that training on sparse rows has yet to apply. It starts with a
+ * scale of 1, no steps, and {1, 0} as the first entry of `coasting`. */
+typedef struct {
+    double scale;          /* of all the weights */
+    float keep;            /* the last step's factor on them */
+    int32_t n_steps;       /* since the arrears were paid */
+    int32_t *met;          /* the step that each column has reached; NULL without momentum */
+    fc_coasting *coasting; /* by the number of steps, with room for all until the next payment */
+} fc_arrears;
+
 /* A fitted network, as the Python side keeps it. */
 typedef struct {
     const float *weights; /* inputs x outputs */
@@ -137,6 +152,14 @@ typedef struct {
                               const fc_targets *, size_t n_steps, float *work);
     void (*train_lanes)(const fc_network *, const fc_rule *, fc_learner *const *,
                         size_t n_learners, const fc_targets *, size_t n_steps, float *work);
+
+    /* For one layer on sparse rows, by SGD without alpha or Nesterov's step. `work` has room
+     * for the padded biases batch_size + 1 times. The parameters are the true ones only
+     * after pay_arrears, which visits them all. */
+    void (*train_sparse_linear)(const fc_network *, const fc_rule *, fc_learner *,
+                                const fc_targets *, size_t n_rows, size_t batch_size,
+                                fc_arrears *, float *work);
+    void (*pay_arrears)(const fc_network *, fc_learner *, fc_arrears *);
 } fc_network_kernels;
 
 #endif

@@ -3,6 +3,7 @@
 #include "network/lanes.h"
 #include "network/one_network.h"
 #include "network/predict.h"
+#include "network/sparse_linear.h"
 
 static const fc_network_kernels network_kernels = {
     .block_work = block_work,
@@ -15,4 +16,6 @@ static const fc_network_kernels network_kernels = {
     .predict = predict,
     .train_one_network = train_one_network,
     .train_lanes = train_lanes,
+    .train_sparse_linear = train_sparse_linear,
+    .pay_arrears = pay_arrears,
 };

@@ -87,6 +87,16 @@ cdef extern from "fastcommittee.h" nogil:
         const int32_t* order
         double loss, squares
 
+    ctypedef struct fc_coasting:
+        double fading, travel
+
+    ctypedef struct fc_arrears:
+        double scale
+        float keep
+        int32_t n_steps
+        int32_t* met
+        fc_coasting* coasting
+
     ctypedef struct fc_fitted_layer:
         const float* weights
         const float* biases
@@ -141,6 +151,11 @@ cdef extern from "fastcommittee.h" nogil:
             const fc_network*, const fc_rule*, fc_learner**, size_t,
             const fc_targets*, size_t, float*
         ) noexcept nogil
+        void (*train_sparse_linear)(
+            const fc_network*, const fc_rule*, fc_learner*, const fc_targets*,
+            size_t, size_t, fc_arrears*, float*
+        ) noexcept nogil
+        void (*pay_arrears)(const fc_network*, fc_learner*, fc_arrears*) noexcept nogil
 
     ctypedef struct fc_kernels:
         const char* name

@@ -16,6 +16,7 @@ from .._core.stopping import StoppingRule
 Layers = tuple[list[np.ndarray], list[np.ndarray]]  # coefs, intercepts
 
 FULL_BATCH = 2**31  # more rows than any data may have
+MANY_ZEROS = 1 << 16  # to draw more would take longer than an epoch on sparse rows
 
 _thread = threading.local()
 
@@ -69,7 +70,10 @@ class Start:
         for shape in network.shapes:
             glorot = np.sqrt((2 if hidden == "logistic" else 6) / sum(shape))
             bound = glorot if self.bound is None else self.bound
-            coefs.append(random.uniform(-bound, bound, shape))
+            if bound == 0 and math.prod(shape) > MANY_ZEROS:
+                coefs.append(np.zeros(shape, np.float32))
+            else:
+                coefs.append(random.uniform(-bound, bound, shape))
             intercepts.append(random.uniform(-bound, bound, shape[1]))
         if self.zero_first_layer:
             coefs[0][:] = 0

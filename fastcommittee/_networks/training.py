@@ -14,6 +14,7 @@ from .._base.memory import SMALL_BYTES, check_memory
 from .._base.parallel import Progress, run_tasks
 from .._base.plan import Member
 from .._base.weights import MAX_PENALTY, check_penalty
+from .._core.sparse_linear import is_sparse_linear, train_sparse_linear
 from .._core.training import train, train_side_by_side
 from .examples import Examples
 from .grouping import Task, make_tasks
@@ -85,6 +86,8 @@ def train_task(examples: Examples, task: Task, progress: Progress) -> list[Train
 
 def _steps(task: Task, runs: list[Run]) -> AbstractContextManager[Step]:
     learners = [run.learner for run in runs]
+    if not task.side_by_side and is_sparse_linear(*learners):
+        return nullcontext(partial(train_sparse_linear, *learners))
     if task.is_standalone:
         return sharded_steps(*learners)
     if task.side_by_side:
