@@ -68,12 +68,12 @@ class Levels:
         unknown = len(self.labels)
         exact = {label: code for code, label in enumerate(self.labels)}
         codes = np.array([exact.get(label, unknown) for label in column.labels])
-        if len(unmatched := np.flatnonzero(codes == unknown)):
+        if unknown and len(unmatched := np.flatnonzero(codes == unknown)):
             near = look_alikes(self.labels)
             for place in unmatched:
                 alike = near.get(_plain(column.labels[place]), ())
                 codes[place] = alike[0] if len(alike) == 1 else unknown
-        return codes[column.values]
+        return codes.astype(np.int32)[column.values]
 
 
 def _plain(label: str) -> str:

@@ -8,12 +8,14 @@ from .categories import Levels
 from .fields import Category, Field, Quantity
 from .reading import Column, Table
 from .spelling import is_missing_word, quoted
+from .words import Text
 
 EMPTY = "empty"
 CONSTANT = "constant"
 IDENTIFIER = "a new value on nearly every row"
 # Models of format 1 did not keep the reason.
 ANY_REASON = f"{EMPTY}, {CONSTANT}, or {IDENTIFIER}"
+NO_WORDS = "no word is in two of its texts"
 SHOWN = 5
 
 
@@ -24,29 +26,64 @@ def why_unused(column: Column, field: Field, values: np.ndarray) -> str:
     labels = column.as_labels().labels
     if all(map(is_missing_word, labels)):
         return EMPTY
-    return CONSTANT if len(labels) == 1 else IDENTIFIER
+    if len(labels) == 1:
+        return CONSTANT
+    return NO_WORDS if isinstance(field, Text) else IDENTIFIER
 
 
-def warn_of_unused(table: Table, unused: dict[int, str], declared: set[int]) -> None:
+def warn_of_unused(
+    table: Table, unused: dict[int, str], declared: set[int], texts: set[int]
+) -> None:
     """Warn if no column is left, or if one that the user asked for is too varied."""
     if len(unused) == table.n_columns and table.n_rows > 1:
-        start, places = "No column is left to learn from", list(unused)
+        findings = {"No column is left to learn from": list(unused)}
     else:
-        start = "Columns named in categorical_features are left out"
-        places = [
-            place for place in sorted(declared) if unused.get(place) == IDENTIFIER
-        ]
-    if places:
-        reasons = [f"{quoted(table.name(i))} ({unused[i]})" for i in places[:SHOWN]]
-        more = f" and {len(places) - SHOWN} more" * (len(places) > SHOWN)
-        warnings.warn(f"{start}: {', '.join(reasons)}{more}.", stacklevel=2)
+        findings = {
+            f"Columns named in {parameter} are left out": [
+                place for place in sorted(named) if unused.get(place) == reason
+            ]
+            for parameter, named, reason in (
+                ("categorical_features", declared, IDENTIFIER),
+                ("text_features", texts, NO_WORDS),
+            )
+        }
+    for start, places in findings.items():
+        if places:
+            reasons = [f"{quoted(table.name(i))} ({unused[i]})" for i in places[:SHOWN]]
+            more = f" and {len(places) - SHOWN} more" * (len(places) > SHOWN)
+            warnings.warn(f"{start}: {', '.join(reasons)}{more}.", stacklevel=2)
 
 
-def describe_field(field: Field) -> str:
-    """Say how a column that is used was read."""
+def main_fields(fields: list[Field]) -> dict[int, Field]:
+    """Map each used column's place to the field that gives it its kind."""
+    ordered = sorted(fields, key=lambda field: not isinstance(field, Category))
+    return {field.place: field for field in ordered}
+
+
+def describe_fields(fields: list[Field]) -> dict[int, str]:
+    """Say how each column that is used was read, by its place."""
+    main = main_fields(fields)
+    phrases = {place: _phrases(field) for place, field in main.items()}
+    for field in fields:
+        if isinstance(field, Category) and main[field.place] is not field:
+            n_labels = len(field.levels.labels)
+            phrases[field.place].append(
+                f"also {n_labels:,} whole texts as levels"
+                if isinstance(main[field.place], Text)
+                else f"also {n_labels:,} codes, each with its own mean target"
+            )
+    return {place: ", ".join(own) for place, own in phrases.items()}
+
+
+def _phrases(field: Field) -> list[str]:
     if isinstance(field, Category):
-        return ", ".join(_level_phrases(field.levels))
-    return ", ".join(_quantity_phrases(field))
+        return _level_phrases(field.levels)
+    if isinstance(field, Quantity):
+        return _quantity_phrases(field)
+    phrases = [f"a score from {len(field.hashes):,} words and word pairs"]
+    if share := field.length.missing_share:
+        phrases.append(f"{_percent(share)} empty")
+    return phrases
 
 
 def _level_phrases(levels: Levels) -> list[str]:

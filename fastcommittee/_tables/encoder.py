@@ -13,9 +13,17 @@ from .._base.data import TrainingData
 from .._base.estimator import Estimator, fitting
 from .._base.frames import warn_if_reordered
 from .._base.stored import expect
-from .describing import ANY_REASON, describe_field
+from .describing import ANY_REASON, describe_fields, main_fields
 from .encoding import Encoding, Parsed
-from .learning import cross_fitted, learn_encoding, with_means, with_steps
+from .learning import (
+    code_candidates,
+    cross_fitted,
+    learn_encoding,
+    with_codes,
+    with_means,
+    with_steps,
+)
+from .matching import declared_columns
 from .reading import Table
 from .target_means import class_targets, number_targets
 
@@ -42,12 +50,15 @@ class TableEncoder(TransformerMixin, Estimator):
     max_categories : int, default=32
         The most indicators for each column. With more levels than that, a column also
         gives each level's frequency and, if there is a ``y``, its mean target.
+    text_features : "auto", None or list of str, int or bool, default="auto"
+        Columns to read for their words, which give a linear score for each target and
+        so need a ``y``. "auto" takes prose, and varied phrases whose words recur.
 
     Attributes
     ----------
     kinds_ : list of str
-        How each column is read: "number", "time", "duration", "category", or "unused"
-        for one that is empty, constant or new on nearly every row.
+        How each column is read: "number", "time", "duration", "category", "text", or
+        "unused" for one that is empty, constant or new on nearly every row.
     n_features_in_ : int
         The number of columns seen in ``fit``.
     feature_names_in_ : ndarray of shape (n_features_in_,)
@@ -68,6 +79,7 @@ class TableEncoder(TransformerMixin, Estimator):
         "categorical_features": CATEGORICAL_FEATURES,
         "n_bins": allow.integer(0, 1024),
         "max_categories": allow.integer(1, 4096),
+        "text_features": CATEGORICAL_FEATURES,
     }
 
     kinds_: list[str]
@@ -79,6 +91,7 @@ class TableEncoder(TransformerMixin, Estimator):
         *,
         n_bins: int = 16,
         max_categories: int = 32,
+        text_features: Any = "auto",
     ) -> None:
         self._keep_parameters(locals())
 
@@ -91,7 +104,7 @@ class TableEncoder(TransformerMixin, Estimator):
         X : array-like or data frame of shape (n_samples, n_features)
             The training table.
         y : array-like of shape (n_samples,) or (n_samples, n_outputs), default=None
-            The target, for columns with many levels.
+            The target, for text and for columns with many levels.
 
         Returns
         -------
@@ -112,7 +125,7 @@ class TableEncoder(TransformerMixin, Estimator):
         X : array-like or data frame of shape (n_samples, n_features)
             The training table.
         y : array-like of shape (n_samples,) or (n_samples, n_outputs), default=None
-            The target, for columns with many levels.
+            The target, for text and for columns with many levels.
 
         Returns
         -------
@@ -177,19 +190,54 @@ class TableEncoder(TransformerMixin, Estimator):
         """Return the table as it was read, and its targets if they were of use."""
         self._forget()
         warn_if_reordered(X=X, y=y)
-        parsed = self._learn(table := Table(X))
-        if y is None or not self._encoding_.many_levelled:
+        parsed = self._learn(table := Table(X), has_targets=y is not None)
+        if y is None:
             return parsed, None
-        check_consistent_length(parsed.columns[0], y)
-        data = TrainingData(table, _targets(y))
+        if self._encoding_.many_levelled:
+            targets = _targets(y)
+        elif (targets := self._targets_for_codes(parsed, y)) is None:
+            return parsed, None
+        check_consistent_length(table, targets)
+        data = TrainingData(table, targets)
+        parsed = self._learn_codes(table, parsed, data, data.present)
+        if not self._encoding_.many_levelled:
+            return parsed, None
         self._encoding_ = with_means(self._encoding_, parsed, data, [data.present])
         return parsed, data
 
-    def _learn(self, table: Table) -> Parsed:
-        self._encoding_, parsed = learn_encoding(
-            table, self.categorical_features, self.n_bins, self.max_categories
+    def _targets_for_codes(self, parsed: Parsed, y: Any) -> np.ndarray | None:
+        """Return the targets if some numbers may be codes. Any y will do for numbers."""
+        if not any(code_candidates(self._encoding_, parsed, self.max_categories)):
+            return None
+        try:
+            targets = _targets(y)
+        except (TypeError, ValueError):
+            return None
+        return targets if len(targets) == parsed.n_rows else None
+
+    def _learn_codes(
+        self, table: Table, parsed: Parsed, data: TrainingData, rows: np.ndarray
+    ) -> Parsed:
+        self._encoding_, parsed = with_codes(
+            self._encoding_, parsed, table, data, rows, self.max_categories
         )
-        kinds = {field.place: field.kind for field in self._encoding_.fields}
+        return parsed
+
+    def _learn(self, table: Table, has_targets: bool = True) -> Parsed:
+        texts = self.text_features
+        if not has_targets and declared_columns(texts, table, "text_features"):
+            raise ValueError(
+                "text_features needs a y, from which words get their scores."
+            )
+        self._encoding_, parsed = learn_encoding(
+            table,
+            self.categorical_features,
+            self.n_bins,
+            self.max_categories,
+            texts if has_targets else None,
+        )
+        main = main_fields(self._encoding_.fields)
+        kinds = {place: field.kind for place, field in main.items()}
         self.kinds_ = [kinds.get(place, "unused") for place in range(table.n_columns)]
         self.n_features_in_ = table.n_columns
         if self._encoding_.has_text_names:
@@ -228,9 +276,7 @@ class ColumnDescription(NamedTuple):
 def describe_columns(encoder: TableEncoder) -> list[ColumnDescription]:
     """Say how a fitted encoder reads each training column, or why it does not."""
     encoding = encoder._encoding_
-    details = encoding.unused | {
-        field.place: describe_field(field) for field in encoding.fields
-    }
+    details = encoding.unused | describe_fields(encoding.fields)
     return [
         ColumnDescription(name, encoder.kinds_[place], details.get(place, ANY_REASON))
         for place, name in enumerate(encoder._input_names(None))
@@ -249,7 +295,7 @@ def fit_on_folds(
     The steps are a refinement, which a fold goes without if there is no time for it.
     Beside the matrix come the first and last date of each field that holds dates.
     """
-    parsed = encoder._learn(table)
+    parsed = encoder._learn_codes(table, encoder._learn(table), data, folds[0])
     encoding = with_steps(encoder._encoding_, parsed, data, folds, has_time)
     encoder._encoding_ = encoding = with_means(encoding, parsed, data, folds)
     ranges = {

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -13,13 +13,18 @@ from .matching import find_training_columns
 from .reading import Table
 from .rows import check_last_row
 from .steps import Steps
+from .words import Documents, Text
 
 
 class Parsed(NamedTuple):
-    """A table that has been read: each field's values or codes."""
+    """A table that has been read: each field's values, codes or `Documents`.
+
+    Take rows of a column, if only by ``[:]``, before any arithmetic: numbers may be
+    `Widened`.
+    """
 
     n_rows: int
-    columns: list[np.ndarray]
+    columns: list[Any]
 
     def take(self, rows: np.ndarray) -> "Parsed":
         """Return some of the rows."""
@@ -40,9 +45,11 @@ class Encoding:
     has_text_names : bool
         Whether those were text to begin with.
     fields : list
-        The columns that are used.
+        The readings of the columns that are used. A column may have two: text and
+        whole numbers can be categories as well.
     means : list of list of ndarray of shape (n_codes, n_targets)
-        For each fold, the target means of each category with many levels.
+        For each fold, the target means of each category with many levels, and the
+        weights of each text's terms.
     steps : list of Steps
         For each fold.
     unused : dict
@@ -69,11 +76,13 @@ class Encoding:
 
     @property
     def many_levelled(self) -> dict[int, int]:
-        """The number of codes of each field that has target means, by its index."""
+        """The rows of the table in ``means`` of each field that has one, by its index."""
         return {
-            index: len(field.levels.labels) + 1
+            index: 1
+            + len(field.hashes if isinstance(field, Text) else field.levels.labels)
             for index, field in enumerate(self.fields)
-            if isinstance(field, Category) and field.levels.has_many
+            if isinstance(field, Text)
+            or (isinstance(field, Category) and field.levels.has_many)
         }
 
     @property
@@ -102,8 +111,10 @@ class Encoding:
         for fold, tables in enumerate(self.means):
             suffix = f"_fold{fold}" * (len(self.means) > 1)
             for index, means in zip(self.many_levelled, tables, strict=True):
-                column = columns[self.fields[index].place]
-                names += [f"{column}_mean{i}{suffix}" for i in range(means.shape[1])]
+                field = self.fields[index]
+                stem = columns[field.place]
+                stem += "_score" if isinstance(field, Text) else "_mean"
+                names += [f"{stem}{i}{suffix}" for i in range(means.shape[1])]
         for fold, steps in enumerate(self.steps):
             stems = [names[place].removesuffix("_value") for place in steps.columns]
             names += [f"{stem}_step{i}_fold{fold}" for i, stem in enumerate(stems)]
@@ -113,9 +124,10 @@ class Encoding:
         """Read a later table. Messages speak of the estimator ``owner``."""
         known = self.n_columns, self.names, self.has_text_names
         places = find_training_columns(table, *known, owner)
-        columns = [
-            field.read(table.column(places[field.place])) for field in self.fields
-        ]
+        columns = []
+        for field in self.fields:
+            column = table.column(places[field.place])
+            columns.append(column.to_keep(field.read(column)))
         pairs = zip(self.fields, columns, strict=True)
         check_last_row(table, [one for field, one in pairs if field.kind == "number"])
         return Parsed(table.n_rows, columns)
@@ -140,7 +152,13 @@ class Encoding:
     ) -> np.ndarray:
         """Return some rows' target means, from a table for each field that has them."""
         pairs = zip(self.many_levelled, tables, strict=True)
-        return np.hstack([means[parsed.columns[index][rows]] for index, means in pairs])
+        found = ((parsed.columns[index][rows], table) for index, table in pairs)
+        return np.hstack(
+            [
+                some.scores(table) if isinstance(some, Documents) else table[some]
+                for some, table in found
+            ]
+        )
 
     def _fill(self, out: np.ndarray, parsed: Parsed, rows: slice) -> None:
         first = 0
@@ -151,7 +169,7 @@ class Encoding:
         learnt = [self.look_up(one, parsed, rows) for one in self.means if one]
         learnt += [steps.encode(out) for steps in self.steps if len(steps.columns)]
         if learnt:
-            out[:, first:] = np.hstack(learnt)
+            out[:, max(first, 1) :] = np.hstack(learnt)  # with no parts, one constant
 
     def check_stored(self) -> None:
         """Refuse parts from a file that do not go together."""

@@ -2,7 +2,7 @@
 
 import warnings
 from dataclasses import dataclass, replace
-from typing import ClassVar
+from typing import Any, ClassVar
 
 import numpy as np
 
@@ -13,8 +13,9 @@ from .missing_codes import warn_of_missing_codes
 from .numbers import CYCLES, Scale, aspect, cycles_within, learn_scale
 from .quantities import READERS, Reading, describe_strays, read_quantities
 from .reading import Column
-from .spelling import Spelling, is_missing_word
-from .unread import warn_of_unread_text
+from .spelling import LONGEST, Spelling, is_missing_word
+from .unread import holds_words, warn_of_unread_text
+from .words import Text, learn_text
 
 
 @record
@@ -120,7 +121,7 @@ class Category:
         self.levels.encode(codes, out)
 
 
-Field = Quantity | Category
+Field = Quantity | Category | Text
 
 
 def _is_respelt(column: Column, strays: np.ndarray) -> bool:
@@ -130,9 +131,14 @@ def _is_respelt(column: Column, strays: np.ndarray) -> bool:
 
 
 def learn_field(
-    column: Column, place: int, is_category: bool, n_bins: int, max_categories: int
-) -> tuple[Field, np.ndarray]:
-    """Return what there is to know of a training column, and its values or codes."""
+    column: Column,
+    place: int,
+    is_category: bool,
+    n_bins: int,
+    max_categories: int,
+    reads_words: bool = False,
+) -> tuple[Field, Any]:
+    """Return what there is to know of a training column, and what it reads there."""
     if is_category or column.kind == "category":
         return _learn_category(column, place, max_categories)
     if column.kind != "text":
@@ -141,6 +147,8 @@ def learn_field(
     sample, basic = sample_of(column), Spelling(is_basic=True)
     kind, spelling = kind_of(sample, Spelling())
     if kind == "category":
+        if reads_words and holds_words(sample, max_categories):
+            return learn_text(column, place)
         warn_of_unread_text(column, sample, max_categories)
         return _learn_category(column, place, max_categories)
     basic_kind, _ = kind_of(sample, basic)
@@ -154,6 +162,17 @@ def learn_field(
         kind, reading = basic_kind, read_quantities(column, basic_kind, basic)
     field, values = _learn_quantity(column, place, kind, reading, n_bins)
     return replace(field, is_strict=basic_kind != "category"), values
+
+
+def learn_whole_texts(
+    column: Column, place: int, max_categories: int
+) -> tuple[Category, np.ndarray]:
+    """Read texts as levels too. Of long ones only the common are worth storing."""
+    levels = learn_levels(column, max_categories)
+    if levels.has_many and sum(map(len, levels.labels)) > LONGEST * len(levels.labels):
+        common = levels.labels[: len(levels.indicators) - 1]
+        levels = Levels(common, levels.indicators, np.empty(0))
+    return Category(place, levels), levels.codes(column)
 
 
 def _learn_category(

@@ -3,52 +3,119 @@
 The `TrainingData` here has standardised targets, as rows x targets.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
 from .._base.data import TrainingData
-from .._base.folds import make_folds
+from .._base.folds import Split, make_folds
+from .categories import learn_levels
+from .codes import halves_of, have_own_effects, levels_recur, ranks_of_whole
 from .describing import warn_of_unused, why_unused
 from .encoding import Encoding, Parsed
-from .fields import learn_field
+from .fields import Category, Field, Quantity, learn_field, learn_whole_texts
 from .matching import declared_columns
-from .reading import Table
+from .reading import Column, Table
 from .rows import RowSurvey, check_header
 from .steps import MIN_ROWS, NO_STEPS, learn_steps, rows_to_read
 from .target_means import level_means
+from .word_scores import cross_fitted_scores, term_weights
+from .words import Text, learn_text
 
 CROSS_FITTING_FOLDS = 10
 
 
 def learn_encoding(
-    table: Table, categorical_features: Any, n_bins: int, max_categories: int
+    table: Table,
+    categorical_features: Any,
+    n_bins: int,
+    max_categories: int,
+    text_features: Any = None,
 ) -> tuple[Encoding, Parsed]:
     """Learn all that needs no target, and return the table as it was read."""
     declared = declared_columns(categorical_features, table)
+    texts = declared_columns(text_features, table, "text_features")
+    finds_text = isinstance(text_features, str)
     fields, columns, unused = [], [], {}
     check_header(table)
     survey = RowSurvey(table)
     for place in table.places():
-        column = table.column(place)
-        field, values = learn_field(
-            column, place, place in declared, n_bins, max_categories
+        column, is_category = table.column(place), place in declared
+        field, values = (
+            _learn_named_text(column, place, is_category)
+            if place in texts
+            else learn_field(
+                column, place, is_category, n_bins, max_categories, finds_text
+            )
         )
         survey.add(column, field, values)
-        if field.parts():
-            fields.append(field)
-            columns.append(values)
-        else:
+        readings = [(field, column.to_keep(values))]
+        if isinstance(field, Text):
+            readings.insert(0, learn_whole_texts(column, place, max_categories))
+        readings = [reading for reading in readings if _has_outputs(reading[0])]
+        fields += [one for one, _ in readings]
+        columns += [kept for _, kept in readings]
+        if not readings:
             unused[place] = why_unused(column, field, values)
     survey.warn()
-    warn_of_unused(table, unused, declared)
+    warn_of_unused(table, unused, declared, texts)
     unused |= table.skipped
     names = None if table.names is None else list(map(str, table.names))
     has_text_names = names is not None and names == table.names
     encoding = Encoding(table.n_columns, names, has_text_names, fields, [], [], unused)
     return encoding, Parsed(table.n_rows, columns)
+
+
+def _learn_named_text(
+    column: Column, place: int, is_category: bool
+) -> tuple[Field, Any]:
+    if is_category:
+        raise column.error("is named in both text_features and categorical_features.")
+    if column.labels:
+        return learn_text(column, place)
+    if not np.isnan(column.values).all():
+        raise column.error(f"is named in text_features, but holds {column.kind}s.")
+    return learn_field(column, place, False, 0, 1)
+
+
+def _has_outputs(field: Field) -> bool:
+    return bool(len(field.hashes) if isinstance(field, Text) else field.parts())
+
+
+def code_candidates(
+    encoding: Encoding, parsed: Parsed, max_categories: int
+) -> Iterator[tuple[int, np.ndarray]]:
+    """Yield the index and the ranks of each field of many distinct whole numbers."""
+    for index, field in enumerate(encoding.fields):
+        is_plain = isinstance(field, Quantity) and field.kind == "number"
+        if is_plain and not field.spelling.unit and field.spelling.measure is None:
+            ranks = ranks_of_whole(parsed.columns[index], max_categories)
+            if ranks is not None:
+                yield index, ranks
+
+
+def with_codes(
+    encoding: Encoding,
+    parsed: Parsed,
+    table: Table,
+    data: TrainingData,
+    rows: np.ndarray,
+    max_categories: int,
+) -> tuple[Encoding, Parsed]:
+    """Read whole numbers as levels too, where those have effects of their own.
+
+    The new fields come last. ``rows`` are one fold's, to show whether levels recur.
+    """
+    fields, columns, halves = [*encoding.fields], [*parsed.columns], halves_of(data)
+    for index, ranks in code_candidates(encoding, parsed, max_categories):
+        if levels_recur(ranks, rows) and have_own_effects(data, ranks, halves):
+            column = table.column(place := fields[index].place).as_labels()
+            if (levels := learn_levels(column, 0)).has_many:
+                fields.append(Category(place, levels))
+                columns.append(levels.codes(column))
+    return replace(encoding, fields=fields), Parsed(parsed.n_rows, columns)
 
 
 def with_steps(
@@ -62,24 +129,33 @@ def with_steps(
     is_bin, steps = encoding.is_bin, []
     columns = np.flatnonzero(~is_bin)
     has_bins = np.append(is_bin[1:], False)[columns]  # bins follow their value
+    # Bins that only repeat a value are not worth encoding for the tree.
+    plain = replace(encoding, fields=list(map(_without_bins, encoding.fields)))
     for rows in folds:
         if len(rows) < MIN_ROWS or not (has_bins.any() and has_time()):
             steps.append(NO_STEPS)
             continue
         rows = rows_to_read(rows, len(columns))
-        some = replace(data.take(rows), X=encoding.encode(parsed.take(rows)))
+        some = replace(data.take(rows), X=plain.encode(parsed.take(rows)))
         steps.append(learn_steps(some, columns, has_bins))
     return replace(encoding, steps=steps)
+
+
+def _without_bins(field: Field) -> Field:
+    if not isinstance(field, Quantity):
+        return field
+    none = np.empty(0)
+    scales = {
+        k: replace(v, knots=none, bin_means=none) for k, v in field.scales.items()
+    }
+    return replace(field, scales=scales)
 
 
 def with_means(
     encoding: Encoding, parsed: Parsed, data: TrainingData, folds: Sequence[np.ndarray]
 ) -> Encoding:
-    """Add a set of target means, learnt from each of these lists of rows."""
-    means = [
-        [table.astype(np.float32) for table in _means(encoding, parsed, data, rows)]
-        for rows in folds
-    ]
+    """Add a set of target means and term weights, from each of these lists of rows."""
+    means = [_means(encoding, parsed, data, rows) for rows in folds]
     return replace(encoding, means=means)
 
 
@@ -88,19 +164,49 @@ def cross_fitted(
 ) -> np.ndarray:
     """Encode the training rows, none with the help of its own target or its group's."""
     encoded = encoding.encode(parsed)
-    for fold, rows in enumerate(folds if encoding.many_levelled else []):
-        own = encoding.mean_outputs(fold)
-        encoded[np.ix_(rows, own)] = 0
-        for others, part in make_folds(data, rows, CROSS_FITTING_FOLDS, 0, adapts=True):
-            tables = _means(encoding, parsed, data, others)
-            encoded[np.ix_(part, own)] = encoding.look_up(tables, parsed, part)
+    for fold, means in enumerate(cross_fitted_means(encoding, parsed, data, folds)):
+        encoded[np.ix_(folds[fold], encoding.mean_outputs(fold))] = means
     return encoded
+
+
+def cross_fitted_means(
+    encoding: Encoding, parsed: Parsed, data: TrainingData, folds: Sequence[np.ndarray]
+) -> Iterator[np.ndarray]:
+    """Yield each fold's own rows x its ``mean_outputs``, if there are any such outputs."""
+    sizes = encoding.many_levelled
+    scores = {
+        index: cross_fitted_scores(data, parsed.columns[index], folds)
+        for index in sizes
+        if isinstance(encoding.fields[index], Text)
+    }
+    for rows in folds if sizes else []:
+        splits = make_folds(data, rows, CROSS_FITTING_FOLDS, 0, adapts=True)
+        outputs = [
+            next(scores[index])
+            if index in scores
+            else _cross_fitted_levels(data, parsed.columns[index], n_codes, splits)[
+                rows
+            ]
+            for index, n_codes in sizes.items()
+        ]
+        yield np.hstack(outputs)
+
+
+def _cross_fitted_levels(
+    data: TrainingData, codes: np.ndarray, n_codes: int, splits: list[Split]
+) -> np.ndarray:
+    means = np.zeros(data.y.shape, np.float32)
+    for others, part in splits:
+        means[part] = level_means(data, codes, n_codes, others)[codes[part]]
+    return means
 
 
 def _means(
     encoding: Encoding, parsed: Parsed, data: TrainingData, rows: np.ndarray
 ) -> list[np.ndarray]:
     return [
-        level_means(data, parsed.columns[index], n_codes, rows)
-        for index, n_codes in encoding.many_levelled.items()
+        term_weights(data, parsed.columns[index], rows)
+        if isinstance(encoding.fields[index], Text)
+        else level_means(data, parsed.columns[index], size, rows).astype(np.float32)
+        for index, size in encoding.many_levelled.items()
     ]

@@ -50,9 +50,11 @@ def _find(wanted: list[str], names: list[str], owner: str) -> list[int]:
     return [places[name] if name in places else near[folded(name)] for name in wanted]
 
 
-def declared_columns(chosen: Any, table: Table) -> set[int]:
-    """Return the places of the columns that ``categorical_features`` names."""
+def declared_columns(
+    chosen: Any, table: Table, parameter: str = "categorical_features"
+) -> set[int]:
+    """Return the places of the columns that a parameter names."""
     if chosen is None or isinstance(chosen, str):
         return set()
     known = table.n_columns, table.names
-    return set(find_columns(chosen, *known, "categorical_features", from_end=False))
+    return set(find_columns(chosen, *known, parameter, from_end=False))

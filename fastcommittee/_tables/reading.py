@@ -26,6 +26,22 @@ SECOND = np.timedelta64(1, "s")
 
 
 @dataclass(frozen=True)
+class Widened:
+    """Numbers that stay as the table holds them, and are float64 when rows are taken."""
+
+    stored: np.ndarray
+
+    def __getitem__(self, rows: Any) -> Any:
+        return self.stored[rows].astype(np.float64)
+
+    def __len__(self) -> int:
+        return len(self.stored)
+
+    def __array__(self, dtype: Any = None, copy: bool | None = None) -> np.ndarray:
+        return self.stored.astype(dtype or np.float64)
+
+
+@dataclass(frozen=True)
 class Column:
     """One column, whichever library held it.
 
@@ -42,6 +58,8 @@ class Column:
         The distinct texts, without outer spaces. A missing value is "".
     is_zoned : bool
         Whether the times had a time zone, and are now in UTC.
+    stored : ndarray or None
+        The same numbers in the table's own type and, if possible, its own memory.
     """
 
     name: str
@@ -49,11 +67,19 @@ class Column:
     values: np.ndarray
     labels: list[str] = field(default_factory=list)
     is_zoned: bool = False
+    stored: np.ndarray | None = None
+
+    def to_keep(self, values: Any) -> Any:
+        """Return what was read of the column, in the form that takes the least memory."""
+        if values is self.values and self.stored is not None:
+            return Widened(self.stored)
+        return values
 
     def take(self, rows: Any) -> "Column":
         """Return some rows, with only the labels that occur in them."""
         if not self.labels:
-            return replace(self, values=self.values[rows])
+            stored = None if self.stored is None else self.stored[rows]
+            return replace(self, values=self.values[rows], stored=stored)
         used, places = np.unique(self.values[rows], return_inverse=True)
         return replace(self, values=places, labels=[self.labels[i] for i in used])
 
@@ -165,8 +191,10 @@ def _as_array(X: Any) -> np.ndarray:
 def _from_series(name: str, series: Any) -> Column:
     dtype = series.dtype
     if dtype.is_numeric() or dtype == nw.Boolean:
-        present = series.drop_nulls().to_numpy()
-        if present.dtype.kind in "iu" and len(present) and _is_inexact(present):
+        if dtype.is_float() and (whole := series.to_numpy()).dtype.kind == "f":
+            return _numbers(name, whole)  # with NaN for what is missing
+        present = (series.drop_nulls() if series.null_count() else series).to_numpy()
+        if present.dtype.kind in "iu" and _is_inexact(present):
             return _from_cells(name, _cells(series))
         return _numbers(name, _with_missing(present, series))
     if dtype in (nw.Datetime, nw.Date, nw.Duration):
@@ -184,15 +212,16 @@ def _from_series(name: str, series: Any) -> Column:
     return column
 
 
-def _is_inexact(integers: np.ndarray) -> bool:
-    """Tell whether float64 would merge neighbours, as it must not for codes."""
-    return max(int(integers.max()), -int(integers.min())) > 2**53
+def _is_inexact(integers: np.ndarray, bits: int = 53) -> bool:
+    """Tell whether a float would merge neighbours, as it must not for codes."""
+    return max(int(integers.max(initial=0)), -int(integers.min(initial=0))) > 2**bits
 
 
 def _with_missing(present: np.ndarray, series: Any) -> np.ndarray:
     if len(present) == len(series):
         return present
-    values = np.full(len(series), np.nan)
+    is_small = present.dtype.kind in "biu" and not _is_inexact(present, 24)
+    values = np.full(len(series), np.nan, np.float32 if is_small else np.float64)
     values[~series.is_null().to_numpy().astype(bool)] = present
     return values
 
@@ -218,7 +247,9 @@ def column_from_array(name: str, values: np.ndarray) -> Column:
 
 
 def _numbers(name: str, values: np.ndarray) -> Column:
-    column = Column(name, "number", np.ascontiguousarray(values, np.float64))
+    wide = np.ascontiguousarray(values, np.float64)
+    stored = values if values.dtype.kind in "biuf" and values is not wide else None
+    column = Column(name, "number", wide, stored=stored)
     if (too_large := np.abs(column.values) > LARGEST).any():
         raise column.error(
             f"holds infinity or a number beyond {LARGEST:.0e}, first in row "

@@ -67,7 +67,7 @@ class RowSurvey:
             is_read = ~np.isnan(values)
             self._words += ~is_read & ~is_missing
             self._quantities += is_read
-            self._numbers += [values] * (field.kind != "time")
+            self._numbers += [column.to_keep(values)] * (field.kind != "time")
         elif 0 < len(column.labels) <= 2 * FEW:
             # A row of units turns a column of few numbers into categories.
             is_read = _where(column, looks_like_number)
@@ -137,7 +137,7 @@ class RowSurvey:
             return np.zeros(len(is_named), bool)
         is_found = self._missing > self._missing[~is_named].max()
         if columns := spread_out(self._numbers, MAX_COLUMNS):
-            sizes = map(np.abs, columns)
+            sizes = (np.abs(one[:]) for one in columns)
             n_larger = sum(
                 one > LARGER * np.fmax.reduce(one[~is_named]) for one in sizes
             )

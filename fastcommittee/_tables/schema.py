@@ -10,7 +10,7 @@ from .._base.arguments import FLOAT32_MAX
 from .._base.stored import expect, expect_count, record
 from .._base.validation import as_floats_or_missing, row_blocks
 from .categories import Levels
-from .fields import Category, Quantity, learn_field
+from .fields import Quantity, learn_field
 from .matching import declared_columns
 from .quantities import READERS
 from .reading import Column, Table
@@ -130,7 +130,7 @@ def _learn_field(
     max_levels: int,
 ) -> Quantity | Coding:
     field, _ = learn_field(column, place, is_category, 0, min(max_levels, 32))
-    if not isinstance(field, Category):
+    if isinstance(field, Quantity):
         return replace(field, scales={})
     column = column.as_labels()
     masses = np.bincount(column.values, weights, len(column.labels))

@@ -30,7 +30,7 @@ def spread_out(columns: Sequence[np.ndarray], limit: int) -> Sequence[np.ndarray
 def _candidates(columns: Sequence[np.ndarray]) -> Iterator[tuple[int, bool]]:
     """Yield rows, each with whether only those before it would be its addends."""
     for values in spread_out(columns, MAX_COLUMNS // 3):
-        filled = np.nan_to_num(values)
+        filled = np.nan_to_num(values[:])
         sizes, sums = np.abs(filled), np.cumsum(filled)[:-1]
         is_sum = np.abs(filled[1:] - sums) <= TOLERANCE * sizes[1:]
         is_sum &= sizes[1:] > np.maximum.accumulate(sizes)[:-1]
@@ -46,7 +46,7 @@ def is_total(columns: Sequence[np.ndarray], row: int, is_running: bool) -> bool:
     filled = [values for values in columns if values[row] == values[row]]
     chances = [
         _chance(values, row, values[:row] if is_running else np.delete(values, row))
-        for values in spread_out(filled, MAX_COLUMNS)
+        for values in map(np.asarray, spread_out(filled, MAX_COLUMNS))
     ]
     agreeing = [chance for chance in chances if chance <= COMMONPLACE]
     return 2 * len(agreeing) >= len(chances) and math.prod(agreeing) < CHANCE

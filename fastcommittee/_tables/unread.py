@@ -1,21 +1,26 @@
-"""Noticing text that is read as labels, but is prose or a quantity that we cannot read."""
+"""Noticing labels that are more than labels: words, or a quantity that we cannot read."""
 
 import re
 import warnings
+from collections import Counter
 from collections.abc import Callable
 from statistics import median
 
+from .categories import COMMON
 from .days import MONTH_NAMES
 from .kinds import FEW, STRAY_WORDS, Sample
 from .measures import bare_ranges, split_measure
 from .reading import Column
 from .spelling import LONGEST, narrow, quoted
 from .units import is_known
+from .words import UNSPACED, words_of
 
 SENTENCE = 5  # words; names and codes have fewer
+RARE = 0.2  # the share of rows with rare phrases, from which the words are of help
 
-# Chinese and Japanese have no spaces, and about two characters to a word.
-_WORD = re.compile(r"[\u3040-\u9fff]{2}|[^\s\u3040-\u9fff]+")
+# A script without spaces has about two characters to a word.
+_WORD = re.compile(rf"[{UNSPACED}]{{2}}|[^\s{UNSPACED}]+")
+_IN_A_CODE = re.compile(r"\S*[\d@]\S*")
 _WITH_UNIT = re.compile(r"[-+]?\d[\d.,]* ?([^\d\s.,]{1,12})")
 _WITH_PHRASE = re.compile(r"[-+]?\d[\d.,]*([ /].{1,20})")
 _MONTH = "|".join(f"{name[:3]}(?:{name[3:]})?" for name in MONTH_NAMES)
@@ -47,15 +52,37 @@ _AMOUNT_LIKE = re.compile(
 )
 
 
+def holds_words(sample: Sample, max_categories: int) -> bool:
+    """Tell whether labels are prose, or varied phrases whose words recur."""
+    if len(sample) <= max(max_categories, FEW):
+        return False
+    n_rare = sum(count for count in sample.values() if count < COMMON)
+    is_varied = n_rare >= RARE * sum(sample.values()) or 2 * n_rare > len(sample)
+    if not is_varied or (n_words := _usual_length(sample)) < 2:
+        return False
+    if n_words < SENTENCE and _resemblance(sample):
+        return False
+    # What has digits in it is a number or a code, and "Customer" before each is no news.
+    starts = (_IN_A_CODE.sub("", one[: 4 * LONGEST]) for one in sample)
+    counts = Counter(word for start in starts for word in set(words_of(start)))
+    recurring = [count for count in counts.values() if count > 1]
+    return len(recurring) > FEW and sum(recurring) >= len(sample)
+
+
+def _usual_length(sample: Sample) -> float:
+    return median(len(_WORD.findall(one[: 4 * LONGEST])) for one in sample)
+
+
 def warn_of_unread_text(column: Column, sample: Sample, max_categories: int) -> None:
     """Warn of labels whose meaning is lost when they are only told apart."""
     n_own = sum(count == 1 for count in sample.values())
     is_varied = len(sample) > max_categories and 2 * n_own > len(sample)
-    if is_varied and median(len(_WORD.findall(one)) for one in sample) >= SENTENCE:
+    if is_varied and _usual_length(sample) >= SENTENCE:
         warnings.warn(
             f"Column {column.name!r} holds free text, such as "
             f"{quoted(next(iter(sample)))}. Its words are not read, so it is of little "
-            "or no use. Drop it, or turn it into numbers first.",
+            "or no use. Drop it, or see text_features in the ready-made committees and "
+            "in TableEncoder, which needs a y for it.",
             stacklevel=2,
         )
     elif found := _resemblance(sample):
