@@ -59,6 +59,7 @@ class ReadyCommittee(Supervised):
         "random_state": allow.RANDOM_STATE,
         "verbose": allow.VERBOSE,
         "time_feature": allow.NONE | allow.instance("a name", str) | allow.integer(0),
+        "text_features": CATEGORICAL_FEATURES,
     }
     # Without this an outer cross-validation would keep its groups from the inner folds.
     __metadata_request__fit: ClassVar = {"groups": True}
@@ -218,7 +219,11 @@ class ReadyCommittee(Supervised):
         """Fit the encoder. Return the data with matrices for its tables, and the folds."""
         weights = None if data.weights is None else data.relative_weights
         targets = TrainingData(None, self._encoder_targets(data), weights, bonds(data))
-        self.encoder_ = TableEncoder(self.categorical_features, n_bins=allowance.n_bins)
+        self.encoder_ = TableEncoder(
+            self.categorical_features,
+            n_bins=allowance.n_bins,
+            text_features=self.text_features,
+        )
         X, ranges = fit_on_folds(
             self.encoder_,
             data.X,

@@ -81,6 +81,7 @@ class CommitteeClassifier(ClassTargets, ReadyCommittee):
         random_state: Any = None,
         verbose: int = 0,
         time_feature: str | int | None = None,
+        text_features: Any = "auto",
     ) -> None:
         self._keep_parameters(locals())
 

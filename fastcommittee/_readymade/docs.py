@@ -26,7 +26,9 @@ PARAMETERS = """
     time_feature : str, int or None, default=None
         The column, by name or position, that orders the rows in time, for a model that
         will predict the future. Scores and uncertainty are then those of predicting a
-        period from all before it, and the members train on all the rows."""
+        period from all before it, and the members train on all the rows.
+    text_features : "auto", None or list of str, int or bool, default="auto"
+        Columns to read for their words, as in `TableEncoder`."""
 
 ATTRIBUTES = """
     encoder_ : TableEncoder
