@@ -28,7 +28,7 @@ def halves_of(data: TrainingData) -> np.ndarray:
 
 
 def ranks_of_whole(values: np.ndarray, least: int) -> np.ndarray | None:
-    """Number the distinct values from 1, if they are whole and more than ``least``.
+    """Rank the distinct values from 1, if they are whole and more than ``least``.
 
     A missing value is 0.
     """
