@@ -56,6 +56,11 @@ class TrainingData:
         return len(self.y)
 
     @property
+    def n_classes(self) -> int:
+        """The number of classes, which is 0 in regression."""
+        return 0 if self.classes is None else len(self.classes)
+
+    @property
     def strata(self) -> np.ndarray | None:
         """The class codes that splits keep in proportion, if there are any."""
         return self.y if self.classes is not None and self.y.ndim == 1 else None

@@ -40,7 +40,9 @@ class Blend:
     def family_weights(self) -> dict[str, float]:
         """The total weight of each family."""
         names = np.array([ensemble.family for ensemble in self.ensembles])
-        return {name: float(self.weights[names == name].sum()) for name in self.families}
+        return {
+            name: float(self.weights[names == name].sum()) for name in self.families
+        }
 
     def scores(self, X: CompactRows, n_jobs: int | None) -> np.ndarray:
         """Return the raw scores, as rows x scores."""

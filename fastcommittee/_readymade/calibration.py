@@ -8,7 +8,6 @@ from scipy.special import log_softmax, softmax
 
 from .._base.stored import record
 
-SMALLEST = 1e-7  # so that one confident mistake cannot steer the calibration
 # Normal priors about "no change", so that a few rows cannot move it far.
 LOG_POWER_DEVIATION = 0.3
 OFFSET_DEVIATION = 0.1
@@ -22,25 +21,21 @@ class Calibration(NamedTuple):
     power: float
     offsets: np.ndarray
 
-    def apply(self, probabilities: np.ndarray) -> np.ndarray:
-        """Calibrate rows x classes."""
-        return softmax(self.power * _logs(probabilities) + self.offsets, axis=1)
-
-
-def _logs(probabilities: np.ndarray) -> np.ndarray:
-    return np.log(np.maximum(probabilities, SMALLEST))
+    def apply(self, logs: np.ndarray) -> np.ndarray:
+        """Turn log probabilities, as rows x classes, into calibrated probabilities."""
+        return softmax(self.power * logs + self.offsets, axis=1)
 
 
 def calibrate(
-    probabilities: np.ndarray, codes: np.ndarray, weights: np.ndarray | None, seed: int
+    logs: np.ndarray, codes: np.ndarray, weights: np.ndarray | None, seed: int
 ) -> Calibration:
     """Find the most probable calibration, given the true classes of these rows."""
     rows = np.arange(len(codes)) if weights is None else np.flatnonzero(weights)
-    n_classes = probabilities.shape[1]
+    n_classes = logs.shape[1]
     if len(rows) * n_classes > MAX_VALUES:
         size = MAX_VALUES // n_classes + 1
         rows = np.random.default_rng(seed).choice(rows, size, replace=False)
-    logs, truth = _logs(probabilities[rows]), (np.arange(len(rows)), codes[rows])
+    logs, truth = logs[rows], (np.arange(len(rows)), codes[rows])
     shares = np.ones(len(rows)) if weights is None else weights[rows] / weights.max()
     shares *= shares.sum() / (shares**2).sum()  # to sum to the effective number of rows
     precisions = np.array([LOG_POWER_DEVIATION] + [OFFSET_DEVIATION] * n_classes) ** -2

@@ -1,6 +1,7 @@
 """The ready-made committee for classes."""
 
 import warnings
+from dataclasses import replace
 from typing import Any, ClassVar
 
 import numpy as np
@@ -8,13 +9,11 @@ import numpy as np
 from .._base import constraints as allow
 from .._base.data import TrainingData, take_rows
 from .._base.estimator import documented
-from .._base.stored import expect_array
+from .._base.losses.log_loss import LogLoss
+from .._base.stored import expect, expect_array
 from .._base.targets import ClassTargets, class_weights, loss_weights
 from .._base.validation import as_output
 from .._ensembles.disagreement import mutual_information
-from .._networks.members import NetworkTrainer
-from .._networks.mlp_classifier import MLPClassifier
-from .._networks.outputs import class_probabilities
 from .._tables.categories import case_twins
 from .._tables.spelling import is_missing_word
 from .._tables.target_means import class_targets
@@ -22,13 +21,14 @@ from .base import ReadyCommittee
 from .calibration import Calibration, calibrate
 from .conformal import bounds, equally_weighted
 from .docs import ATTRIBUTES, PARAMETERS
+from .encoded import Encoded
 from .out_of_fold import OutOfFold
-from .settings import CLASS_STYLES
+from .problem import Problem
 
 
 @documented(parameters=PARAMETERS, attributes=ATTRIBUTES)
 class CommitteeClassifier(ClassTargets, ReadyCommittee):
-    """A committee of networks for a raw table, with calibrated probabilities.
+    """Networks, trees and linear members for a raw table, with calibrated probabilities.
 
     It needs no scaling, encoding or tuning.
 
@@ -59,8 +59,7 @@ class CommitteeClassifier(ClassTargets, ReadyCommittee):
     ['stop']
     """
 
-    _styles: ClassVar = CLASS_STYLES
-    _n_class_tables = 5
+    _n_class_tables = 10
     _constraints: ClassVar = {"class_weight": allow.CLASS_WEIGHT}
 
     _calibration_: Calibration
@@ -82,6 +81,9 @@ class CommitteeClassifier(ClassTargets, ReadyCommittee):
         verbose: int = 0,
         time_feature: str | int | None = None,
         text_features: Any = "auto",
+        families: Any = "auto",
+        effort: str = "balanced",
+        monotonic_cst: Any = None,
     ) -> None:
         self._keep_parameters(locals())
 
@@ -92,45 +94,59 @@ class CommitteeClassifier(ClassTargets, ReadyCommittee):
     def _encoder_targets(self, data: TrainingData) -> np.ndarray:
         return class_targets(data.y)
 
-    def _trainer(self, data: TrainingData) -> NetworkTrainer:
-        template = MLPClassifier(class_weight=self.class_weight)
-        return NetworkTrainer(template, data, self.n_jobs)
-
-    def _answers(self, outputs: np.ndarray) -> np.ndarray:
-        return class_probabilities(outputs, len(self.classes_))
+    def _problem(self, encoded: Encoded) -> Problem:
+        data, given = encoded.data, encoded.data.validation
+        by_class = class_weights(self.class_weight, data)
+        given = given and replace(given, weights=loss_weights(given, by_class))
+        data = replace(data, weights=loss_weights(data, by_class), validation=given)
+        return encoded.problem(data, "log_loss", float(data.n_classes))
 
     def _learn_uncertainty(
-        self, data: TrainingData, held: OutOfFold, seed: int, seconds: float
-    ) -> np.ndarray:
-        raw, codes = self._answers(held.mean), data.y[held.rows]
-        weights = loss_weights(data, class_weights(self.class_weight, data))
-        self._calibration_ = calibrate(raw, codes, take_rows(weights, held.rows), seed)
-        probabilities = self._calibration_.apply(raw)
-        hits = probabilities.argmax(axis=1) == codes
-        weights = data.relative_weights[held.rows]
-        self.oof_score_ = float(np.average(hits, weights=weights))
+        self,
+        encoded: Encoded,
+        problem: Problem,
+        held: OutOfFold,
+        seed: int,
+        seconds: float,
+    ) -> None:
+        logs, codes = self._logs(held.scores), problem.data.y[held.rows]
+        weights = take_rows(problem.data.weights, held.rows)
+        self._calibration_ = calibrate(logs, codes, weights, seed)
+        probabilities = self._calibration_.apply(logs)
         own = np.take_along_axis(probabilities, codes[:, np.newaxis], axis=1)
+        weights = encoded.data.relative_weights[held.rows]
         self._conformity_scores_ = equally_weighted(own, weights / weights.max())
-        return probabilities
 
-    def _losses(
-        self, data: TrainingData, rows: np.ndarray, predictions: np.ndarray
-    ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        weights = loss_weights(data, class_weights(self.class_weight, data))
-        weights = np.ones(len(data)) if weights is None else weights / weights.max()
-        shares, codes = np.bincount(data.y, weights) / weights.sum(), data.y[rows]
-        own = np.stack([predictions[np.arange(len(rows)), codes], shares[codes]])
-        losses, constant = -np.log(np.maximum(own, np.finfo(np.float64).tiny))
-        return losses, constant, weights[rows]
+    def _logs(self, scores: np.ndarray) -> np.ndarray:
+        return LogLoss(len(self.classes_)).log_probabilities(scores)
+
+    def _predictions(self, scores: np.ndarray) -> np.ndarray:
+        return self._calibration_.apply(self._logs(scores))
+
+    def _score_of(self, data: TrainingData, held: OutOfFold) -> float:
+        hits = self._predictions(held.scores).argmax(axis=1) == data.y[held.rows]
+        return float(np.average(hits, weights=data.relative_weights[held.rows]))
+
+    @property
+    def _n_scores(self) -> int:
+        return 1 if len(self.classes_) == 2 else len(self.classes_)
+
+    def _in_user_units(self, answers: np.ndarray) -> np.ndarray:
+        return answers
+
+    def _disagreement(self, answers: np.ndarray) -> np.ndarray:
+        return mutual_information(answers)
 
     def _check_stored(self) -> None:
         super()._check_stored()
-        expect_array(self._calibration_.offsets, "offsets", "f", len(self.classes_))
+        n_classes = len(self.classes_)
+        expect(self._blend_.loss == LogLoss(n_classes), "its loss is for other targets")
+        expect_array(self._calibration_.offsets, "offsets", "f", n_classes)
         if self._conformity_scores_ is not None:
             expect_array(self._conformity_scores_, "conformity scores", "f", None, 1)
 
     def predict_proba(self, X: Any) -> np.ndarray:
-        """Predict probabilities: the members' mean, calibrated out of fold.
+        """Predict probabilities: the families' blend, calibrated out of fold.
 
         Parameters
         ----------
@@ -145,8 +161,8 @@ class CommitteeClassifier(ClassTargets, ReadyCommittee):
         return as_output(self._probabilities(X), X)
 
     def _probabilities(self, X: Any) -> np.ndarray:
-        means = (self._answers(outputs.mean(axis=0)) for _, outputs in self._blocks(X))
-        return np.concatenate([self._calibration_.apply(mean) for mean in means])
+        scores = (self._blend_.scores(rows, self.n_jobs) for rows in self._blocks(X))
+        return np.concatenate(list(map(self._predictions, scores)))
 
     def predict(self, X: Any) -> np.ndarray:
         """Predict the likeliest class.
@@ -200,22 +216,6 @@ class CommitteeClassifier(ClassTargets, ReadyCommittee):
         return probabilities >= np.minimum(
             least, probabilities.max(axis=1, keepdims=True)
         )
-
-    def disagreement(self, X: Any) -> np.ndarray:
-        """Measure how much the members differ on each row.
-
-        Parameters
-        ----------
-        X : array-like or data frame of shape (n_samples, n_features)
-            The rows.
-
-        Returns
-        -------
-        information : ndarray of shape (n_samples,)
-            The mutual information of class and member, in nats.
-        """
-        blocks = [mutual_information(self._answers(out)) for _, out in self._blocks(X)]
-        return as_output(np.concatenate(blocks), X)
 
 
 def _warn_of_odd_labels(labels: list[str]) -> None:

@@ -2,16 +2,16 @@
 
 PARAMETERS = """
     n_estimators : int or "auto", default="auto"
-        The number of members, which is raised to one for each fold. "auto" is 20 up to
+        The number of networks, which is raised to one for each fold. "auto" is 20 up to
         2,500 rows, 10 up to 200,000, and then 5.
     cv : int, splitter, iterable of splits or "auto", default="auto"
-        Member i trains on split i mod k and stops on that split's held-out rows. A
+        Each family's member i trains on split i mod k and stops on that split's held-out rows. A
         number gives shuffled folds, which keep ``groups`` and copies of a row together,
         and else classes in proportion; "auto" is 5, or 10 for 20 members or more.
     hidden_layer_sizes : sequence of int or "auto", default="auto"
-        The units in each of a member's hidden layers.
+        The units in each of a network's hidden layers.
     max_iter : int or "auto", default="auto"
-        The most epochs for each member.
+        The most epochs for each network.
     max_time : float or None, default=None
         Seconds for the whole fit. It may leave out bins, rows, inputs and members, as
         `summary` then says. A fit that takes a quarter longer says what it could not cut.
@@ -28,15 +28,29 @@ PARAMETERS = """
         will predict the future. Scores and uncertainty are then those of predicting a
         period from all before it, and the members train on all the rows.
     text_features : "auto", None or list of str, int or bool, default="auto"
-        Columns to read for their words, as in `TableEncoder`."""
+        Columns to read for their words, as in `TableEncoder`.
+    families : "auto" or list of {"networks", "trees", "linear"}, default="auto"
+        The kinds of member. "auto" tries all, and drops those that add nothing, though
+        never the networks unless ``effort="fast"``. Those of a list are all kept.
+    effort : {"fast", "balanced", "best"}, default="balanced"
+        "fast" takes about a third of the time, for trying things out. "best" takes up
+        to five times as long, and chooses among more kinds of member.
+    monotonic_cst : dict, list or None, default=None
+        1 for a column that the prediction must not fall with, and -1 for one that it must
+        not rise with, by name or position, or in a list with 0 for the others. For two
+        classes it binds the second's probability. Only the trees are then used."""
 
 ATTRIBUTES = """
     encoder_ : TableEncoder
         The fitted preprocessing.
     estimators_ : list of MLPs
-        The members, each usable alone on the output of ``encoder_.transform``.
+        The networks, each usable alone on the output of ``encoder_.transform``.
+    families_ : dict
+        The fitted members of each family, which `predict_members` asks.
+    family_weights_ : dict
+        Each family's share of the prediction. The shares sum to 1.
     n_iter_ : int
-        The most epochs that any member ran.
+        The most epochs that any network ran or, without networks, the most rounds.
     stop_reason_ : str
         "max_time" if time ran out, "early_stopping" if every member stopped early, and
         otherwise "max_iter", which is no failure: the schedule ran to its end.

@@ -7,6 +7,8 @@ from sklearn.exceptions import ConvergenceWarning
 
 from .._base.warning import warn
 from .._tables.encoding import Encoding, Parsed
+from .out_of_fold import OutOfFold
+from .problem import Problem
 
 CLEAR_GAIN = 0.05  # of the constant's loss; it needs no test of significance
 MANY_BEYOND = (
@@ -14,17 +16,17 @@ MANY_BEYOND = (
 )
 
 
-def warn_unless_useful(
-    losses: np.ndarray, constant: np.ndarray, weights: np.ndarray, was_cut: bool
-) -> None:
+def warn_unless_useful(problem: Problem, held: OutOfFold, was_cut: bool) -> None:
     """Compare the held-out rows' losses with those of the best constant.
 
     Those rows chose when to stop, so a gain within two standard errors is none.
     """
-    shares, gains = weights / weights.sum(), constant - losses
+    weights = problem.data.relative_weights[held.rows]
+    constant, shares = problem.constant_losses(held.rows), weights / weights.sum()
+    gains = constant - problem.losses(held.rows, held.scores)
     gain, baseline = shares @ gains, shares @ constant
     error = math.sqrt(shares**2 @ (gains - gain) ** 2)
-    if baseline > 0 and not gain > min(2 * error, CLEAR_GAIN * baseline):
+    if baseline > 1e-12 and not gain > min(2 * error, CLEAR_GAIN * baseline):
         cause = "max_time may be too short, or X" if was_cut else "X"
         warn(
             "The committee is no better than a constant: on held-out rows its loss is "

@@ -1,11 +1,10 @@
-"""The rows and the inputs that each fold's networks get."""
+"""The rows and the inputs that each fold's members get."""
 
 from typing import NamedTuple
 
 import numpy as np
 
 from .._base.folds import Split
-from .._base.validation import row_blocks
 from .._tables.encoding import Encoding
 
 
@@ -21,6 +20,11 @@ class Fold(NamedTuple):
         """Narrow the fold to some of its inputs."""
         return self._replace(features=self.features[chosen], is_bin=self.is_bin[chosen])
 
+    def among(self, is_allowed: np.ndarray) -> "Fold":
+        """Narrow the fold by a mask of all the inputs, unless that would leave it none."""
+        chosen = is_allowed[self.features]
+        return self.reading(chosen) if chosen.any() else self
+
 
 def with_inputs(split: Split, index: int, encoding: Encoding) -> Fold:
     """Give a fold the shared inputs, and the means and steps learnt from its own rows."""
@@ -30,27 +34,3 @@ def with_inputs(split: Split, index: int, encoding: Encoding) -> Fold:
     features = np.r_[: len(shared), means, steps].astype(np.int32)
     rows, held_out = split
     return Fold(rows, held_out if len(held_out) else None, features, is_bin)
-
-
-def without_constants(fold: Fold, X: np.ndarray) -> Fold:
-    """Drop the inputs that the fold's rows do not move, such as the bins of later times.
-
-    Their weights would be learnt as biases, and then misfire when they do move.
-    """
-    varies = np.zeros(X.shape[1], bool)
-    for block in row_blocks(len(fold.rows), X.shape[1]):
-        varies |= (X[fold.rows[block]] != X[fold.rows[0]]).any(axis=0)
-    chosen = varies[fold.features]
-    return fold.reading(chosen) if chosen.any() else fold
-
-
-def screened(fold: Fold, X: np.ndarray, targets: np.ndarray, n_inputs: float) -> Fold:
-    """Keep the inputs that correlate most with some target, on the fold's own rows."""
-    if len(fold.features) <= n_inputs:
-        return fold
-    centred = np.zeros(targets.shape, np.float32)
-    centred[fold.rows] = targets[fold.rows] - targets[fold.rows].mean(axis=0)
-    variances = np.einsum("ij,ij->j", X, X) / len(X) - X.mean(axis=0) ** 2
-    strengths = ((centred.T @ X) ** 2).max(axis=0) / np.maximum(variances, 1e-12)
-    order = np.argsort(-strengths[fold.features], kind="stable")
-    return fold.reading(np.sort(order[: int(n_inputs)]))

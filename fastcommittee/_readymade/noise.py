@@ -4,18 +4,21 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from .._base.compact_rows import CompactRows
 from .._base.data import TrainingData, take_rows
 from .._base.folds import Split, make_folds
+from .._base.parallel import Progress
 from .._base.stored import expect_array, expect_indices, record
-from .._networks.members import NetworkMembers, NetworkTrainer
-from .._networks.mlp_regressor import MLPRegressor
+from .._base.validation import row_blocks
 from .._networks.outputs import network_outputs
 from .._networks.settings import Architecture, Layers, check_layers
 from .conformal import MAX_SCORES, equally_weighted
+from .families.networks import network_candidate
 from .folds import Fold
 from .out_of_fold import OutOfFold
+from .problem import Problem
+from .schedule import Schedule
 from .settings import NOISE_STYLE, noise_sizes
-from .training import NetworkPlan, train_networks
 
 N_FOLDS = 5
 MIN_ROWS = 40  # with fewer, the noise is taken to be the same everywhere
@@ -33,7 +36,7 @@ class Noise:
     Attributes
     ----------
     networks : list of (coefs, intercepts)
-        They map some inputs and the prediction to s(x) / ``usual``. There may be none.
+        They map some inputs and the raw scores to s(x) / ``usual``. There may be none.
     columns : ndarray
         Those inputs.
     usual : ndarray of shape (n_outputs,)
@@ -59,16 +62,20 @@ class Noise:
         for layers in self.networks:
             check_layers(layers, n_columns + n_outputs, n_outputs)
 
-    def size(self, inputs: np.ndarray, mean: np.ndarray) -> np.ndarray:
+    def size(self, X: CompactRows, scores: np.ndarray) -> np.ndarray:
         """Return s(x), as rows x outputs."""
         if not self.networks:
-            return np.broadcast_to(self.usual, mean.shape)
-        X = _predictors(inputs[:, self.columns], mean)
-        return self.usual * _relative(self.networks, X)
+            return np.broadcast_to(self.usual, scores.shape)
+        return self.usual * _relative(
+            self.networks, _predictors(X, self.columns, scores)
+        )
 
 
-def _predictors(inputs: np.ndarray, mean: np.ndarray) -> np.ndarray:
-    return np.hstack([inputs, mean.astype(np.float32)])
+def _predictors(X: CompactRows, columns: np.ndarray, scores: np.ndarray) -> np.ndarray:
+    predictors = np.empty((len(X), len(columns) + scores.shape[1]), np.float32)
+    for rows in row_blocks(*predictors.shape):
+        predictors[rows] = np.hstack([X[rows].dense(columns), scores[rows]])
+    return predictors
 
 
 def _relative(networks: list[Layers], predictors: np.ndarray) -> np.ndarray:
@@ -79,29 +86,23 @@ def _relative(networks: list[Layers], predictors: np.ndarray) -> np.ndarray:
 
 
 def learn_noise(
-    data: TrainingData,
-    held: OutOfFold,
-    residuals: np.ndarray,
-    columns: np.ndarray,
-    seed: int,
-    seconds: float,
-    n_jobs: int | None,
+    problem: Problem, held: OutOfFold, seed: int, seconds: float, n_jobs: int | None
 ) -> Noise:
-    """Learn from the residuals (rows x outputs) of the held-out rows."""
-    chosen = np.arange(len(residuals))
-    if len(chosen) > MAX_SCORES:
+    """Learn from the residuals of the held-out rows."""
+    data, columns = problem.data, _columns(problem)
+    if len(held.rows) > MAX_SCORES:
         random = np.random.default_rng(seed)
-        chosen = np.sort(random.choice(chosen, MAX_SCORES, replace=False))
-    rows, residuals = held.rows[chosen], residuals[chosen]
-    periods = held.folds[chosen] if held.is_forward else None
-    groups = take_rows(data.groups, rows) if periods is None else periods
+        held = held.on(np.sort(random.choice(held.rows, MAX_SCORES, replace=False)))
+    rows, is_forward = held.rows, problem.recency is not None
+    residuals = data.y[rows] - problem.loss.inverse_link(held.scores)
+    groups = held.folds if is_forward else take_rows(data.groups, rows)
     some = TrainingData(None, residuals, take_rows(data.weights, rows), groups)
     weights = some.relative_weights
     usual = np.maximum(np.average(np.abs(residuals), 0, weights), LEAST_ERROR)
-    networks, size = [], np.tile(usual, (len(chosen), 1))
+    networks, size = [], np.tile(usual, (len(rows), 1))
     splits = make_folds(some, some.present, N_FOLDS, seed, adapts=True)
-    if len(chosen) >= MIN_ROWS and splits and seconds > 0:
-        X = _predictors(data.X[np.ix_(rows, columns)], held.mean[chosen])
+    if len(rows) >= MIN_ROWS and splits and seconds > 0:
+        X = _predictors(data.X[rows], columns, held.scores)
         errors = TrainingData(X, np.abs(residuals) / usual, weights)
         networks = _train(errors, splits, seed, seconds, n_jobs)
         for network, (_, part) in zip(networks, splits, strict=False):
@@ -109,11 +110,17 @@ def learn_noise(
     scores = residuals / size
     total = np.maximum(np.average(scores**2, 0, weights), LEAST_ERROR)
     # The members' disagreement is added back at prediction, so it must not count twice.
-    shared = np.average(held.variance[chosen] / size**2, 0, weights)
+    shared = np.average(held.variance / size**2, 0, weights)
     variance = np.maximum(total - shared, total / 4)
-    if periods is not None:
-        scores, weights = _with_reversed_drift(scores, weights, periods)
+    if is_forward:
+        scores, weights = _with_reversed_drift(scores, weights, held.folds)
     return Noise(networks, columns, usual, equally_weighted(scores, weights), variance)
+
+
+def _columns(problem: Problem) -> np.ndarray:
+    """List the inputs that some fold reads, but for bins and what was learnt from y."""
+    read = np.concatenate([fold.features[~fold.is_bin] for fold in problem.folds])
+    return np.unique(read[read < problem.n_shared]).astype(int)
 
 
 def _train(
@@ -126,12 +133,14 @@ def _train(
     """Return a network for each split, or none if there was no time for them all."""
     inputs = np.arange(errors.X.shape[1], dtype=np.int32)
     folds = [Fold(*split, inputs, np.zeros(len(inputs), bool)) for split in splits]
-    sizes = noise_sizes(len(folds[0].rows))
-    plan = NetworkPlan(folds, len(folds), [NOISE_STYLE], sizes, seed)
     # The Poisson loss fits the logarithm of a mean, whatever the distribution around it.
-    trainer = NetworkTrainer(MLPRegressor("poisson"), errors, n_jobs)
-    networks = train_networks(trainer, plan, seconds)
-    return NetworkMembers(networks).layers() if len(networks) == len(folds) else []
+    problem = Problem(errors, folds, len(inputs), "poisson", 1, np.zeros(len(inputs)))
+    sizes = noise_sizes(len(folds[0].rows))
+    candidate = network_candidate("noise", problem, [NOISE_STYLE], sizes)
+    schedule = Schedule([candidate], seed, seconds, n_jobs, Progress())
+    schedule.train_up_to([len(folds)])
+    members = [one.trained.member for one in schedule.finished[0]]
+    return candidate.ensemble(members).layers if len(members) == len(folds) else []
 
 
 def _with_reversed_drift(

@@ -35,7 +35,7 @@ def out_of_fold(problem: Problem, answers: Sequence[np.ndarray]) -> OutOfFold:
     n_rows, folds = len(problem.data), problem.folds
     counts, holders = np.zeros((2, n_rows), np.int32)
     sums = np.zeros((n_rows, answers[0].shape[1]))
-    squares = sums[:, :0] if problem.n_classes else sums.copy()
+    squares = sums[:, :0] if problem.data.n_classes else sums.copy()
     for index, answer in enumerate(answers):
         rows = folds[index % len(folds)].held_out
         counts[rows] += 1

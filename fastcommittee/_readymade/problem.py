@@ -21,6 +21,8 @@ class Problem:
         weights include those of the classes.
     folds : sequence of Fold
         Member i of any family trains on fold i mod k.
+    n_shared : int
+        How many of the encoder's outputs, the first ones, owe nothing to the targets.
     loss_name, loss_parameter
         What members train and stop on, and the blend minimises.
     signs : ndarray of int8
@@ -32,6 +34,7 @@ class Problem:
 
     data: TrainingData
     folds: Sequence[Fold]
+    n_shared: int
     loss_name: str
     loss_parameter: float
     signs: np.ndarray
@@ -48,14 +51,9 @@ class Problem:
         return max(len(fold.rows) for fold in self.folds)
 
     @property
-    def n_classes(self) -> int:
-        """The number of classes, which is 0 in regression."""
-        return 0 if self.data.classes is None else len(self.data.classes)
-
-    @property
     def n_scores(self) -> int:
         """The number of raw scores of a row."""
-        return {0: self.data.y[0].size, 2: 1}.get(self.n_classes, self.n_classes)
+        return {0: self.data.y[0].size, 2: 1}.get(n := self.data.n_classes, n)
 
     def losses(self, rows: np.ndarray, scores: np.ndarray) -> np.ndarray:
         """Return the loss of each of these rows, given their raw scores."""

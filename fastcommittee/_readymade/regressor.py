@@ -2,6 +2,7 @@
 
 import warnings
 from dataclasses import replace
+from functools import partial
 from typing import Any, ClassVar
 
 import numpy as np
@@ -10,15 +11,13 @@ from sklearn.utils import check_consistent_length
 from sklearn.utils.validation import check_is_fitted
 
 from .._base import constraints as allow
-from .._base.arguments import check_range
-from .._base.data import TrainingData, take_rows
+from .._base.data import TrainingData
 from .._base.estimator import documented
-from .._base.stored import expect_array
+from .._base.losses import REGRESSION_LOSSES
+from .._base.losses.base import DevianceLoss
+from .._base.stored import expect
 from .._base.targets import NumberTargets
 from .._ensembles.disagreement import spread
-from .._networks.members import NetworkTrainer
-from .._networks.mlp_regressor import MLPRegressor
-from .._networks.settings import Layers, check_layers
 from .._tables.encoder import encoding_of
 from .._tables.spelling import Spelling
 from .._tables.target_means import number_targets
@@ -26,20 +25,29 @@ from .._tables.targets import learn_target_spellings, read_targets
 from .base import ReadyCommittee
 from .conformal import bounds
 from .docs import ATTRIBUTES, PARAMETERS
+from .encoded import Encoded
 from .noise import Noise, learn_noise
 from .out_of_fold import OutOfFold
-from .settings import NUMBER_STYLES
+from .problem import Problem
+from .target_units import TREATMENTS, TargetUnits, check_targets, learn_units
 
 
 @documented(parameters=PARAMETERS, attributes=ATTRIBUTES)
 class CommitteeRegressor(NumberTargets, ReadyCommittee):
-    """A committee of networks for a raw table, with deviations and intervals.
+    """Networks, trees and linear members for a raw table, with deviations and intervals.
 
     It needs no scaling, encoding or tuning.
 
     Parameters
     ----------
     %(parameters)s
+    loss : str, default="squared_error"
+        What the members train and stop on, and the blend minimises. "absolute_error"
+        predicts the median, and it and "huber" resist wild targets. "poisson" is for
+        counts, "gamma" for positive amounts, and "tweedie" for amounts that are often 0.
+        "squared_log_error" is the squared error of log(1 + y).
+    power : float, default=1.5
+        Of ``loss="tweedie"``, from 1 (Poisson) to 2 (Gamma).
 
     Attributes
     ----------
@@ -63,13 +71,13 @@ class CommitteeRegressor(NumberTargets, ReadyCommittee):
     True
     """
 
-    _styles: ClassVar = NUMBER_STYLES
+    _constraints: ClassVar = {
+        "loss": allow.one_of(*TREATMENTS),
+        "power": allow.number(1, 2, "[]"),
+    }
 
-    _centre_: np.ndarray
-    _scale_: np.ndarray
-    _last_layers_: list[tuple[np.ndarray, np.ndarray]]
+    _units_: TargetUnits
     _noise_: Noise
-    _is_non_negative_: np.ndarray
     _spellings_: list[Spelling]
 
     def __init__(
@@ -86,6 +94,11 @@ class CommitteeRegressor(NumberTargets, ReadyCommittee):
         verbose: int = 0,
         time_feature: str | int | None = None,
         text_features: Any = "auto",
+        families: Any = "auto",
+        effort: str = "balanced",
+        monotonic_cst: Any = None,
+        loss: str = "squared_error",
+        power: float = 1.5,
     ) -> None:
         self._keep_parameters(locals())
 
@@ -97,107 +110,75 @@ class CommitteeRegressor(NumberTargets, ReadyCommittee):
         if y.dtype.kind in "mM":
             raise ValueError(f"{name} holds dates or durations. Convert it to numbers.")
         y = super()._code_targets(read_targets(y, name, self._spellings_), name)
-        check_range(y, name)
+        check_targets(y, name, self.loss, self.power)
         return y
 
     def _note_training_data(self, data: TrainingData) -> None:
         super()._note_training_data(data)
-        self._is_non_negative_ = data.y.reshape(len(data), -1).min(axis=0) >= 0
+        weights = None if data.weights is None else data.relative_weights
+        self._units_ = learn_units(data.y, weights, self.loss)
 
     def _encoder_targets(self, data: TrainingData) -> np.ndarray:
-        return number_targets(data.y)
+        reach = TREATMENTS[self.loss].reach
+        return number_targets(self._units_.standard(data.y).clip(-reach, reach))
 
-    def _learn_scale(self, data: TrainingData) -> None:
-        columns, weights = data.y.reshape(len(data), -1), data.weights
-        # From the first row, so that a constant's mean is exact.
-        self._centre_ = columns[0] + np.average(columns - columns[0], 0, weights)
-        deviations = np.sqrt(np.average((columns - self._centre_) ** 2, 0, weights))
-        # Nearly weightless rows must stay within reach of float32 too.
-        deviations = np.maximum(deviations, 1e-6 * np.ptp(columns, axis=0))
-        self._scale_ = np.where(deviations > 0, deviations, np.finfo(np.float32).tiny)
-
-    def _standard(self, y: np.ndarray) -> np.ndarray:
-        """Return y in standard units, as rows x outputs."""
-        return (y.reshape(len(y), -1) - self._centre_) / self._scale_
-
-    def _trainer(self, data: TrainingData) -> NetworkTrainer:
-        self._learn_scale(data)
-        given = data.validation
-        given = given and replace(given, y=self._standard(given.y))
-        standard = replace(data, y=self._standard(data.y), validation=given)
-        return NetworkTrainer(MLPRegressor(), standard, self.n_jobs)
-
-    def _to_user_units(self) -> None:
-        """Give the members the user's units, and keep their last layers as trained.
-
-        In float32 a member cannot tell 1.7e9 from 1.7e9 + 1, but the committee can.
-        """
-        self._last_layers_ = []
-        for member in self.estimators_:
-            coef, intercept = member.coefs_[-1], member.intercepts_[-1]
-            self._last_layers_.append((coef, intercept))
-            member.coefs_[-1] = (coef * self._scale_).astype(np.float32)
-            intercept = intercept * self._scale_ + self._centre_
-            member.intercepts_[-1] = intercept.astype(np.float32)
-
-    def _layers(self) -> list[Layers]:
-        pairs = zip(super()._layers(), self._last_layers_, strict=True)
-        return [
-            ([*coefs[:-1], coef], [*intercepts[:-1], intercept])
-            for (coefs, intercepts), (coef, intercept) in pairs
-        ]
-
-    def _answers(self, outputs: np.ndarray) -> np.ndarray:
-        return _flat(outputs * self._scale_ + self._centre_)
-
-    def _predictions(self, values: np.ndarray) -> np.ndarray:
-        """Return the committee's own answers, which keep the sign that all targets had."""
-        least = np.where(self._is_non_negative_, 0, -np.inf)
-        return _flat(np.maximum(values * self._scale_ + self._centre_, least))
-
-    def _losses(
-        self, data: TrainingData, rows: np.ndarray, predictions: np.ndarray
-    ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        y = self._standard(data.y[rows])
-        is_varied = np.ptp(data.y.reshape(len(data), -1), axis=0) > 0
-        losses = (y - self._standard(predictions))[:, is_varied] ** 2
-        return losses.sum(axis=1), (y**2).sum(axis=1), data.relative_weights[rows]
+    def _problem(self, encoded: Encoded) -> Problem:
+        data, given = encoded.data, encoded.data.validation
+        given = given and replace(given, y=self._units_.standard(given.y))
+        data = replace(data, y=self._units_.standard(data.y), validation=given)
+        name = TREATMENTS[self.loss].member_loss
+        loss = REGRESSION_LOSSES[name](self.power).adapted(data.y[:, 0], data.weights)
+        return encoded.problem(data, name, float(loss.parameter))
 
     def _learn_uncertainty(
-        self, data: TrainingData, held: OutOfFold, seed: int, seconds: float
-    ) -> np.ndarray:
-        self._to_user_units()
-        y, weights = data.y[held.rows], take_rows(data.weights, held.rows)
-        # The values, but not the bins, that some member reads.
-        is_value = ~encoding_of(self.encoder_).is_bin
-        is_read = np.any(
-            [one.coefs_[0].any(axis=1) for one in self.estimators_], axis=0
-        )
-        columns = np.flatnonzero(is_value & is_read[: len(is_value)])
-        residuals = self._standard(y) - held.mean
-        self._noise_ = learn_noise(
-            data, held, residuals, columns, seed, seconds, self.n_jobs
-        )
-        predictions = self._predictions(held.mean)
-        self.oof_score_ = float(r2_score(y, predictions, sample_weight=weights))
-        return predictions
+        self,
+        encoded: Encoded,
+        problem: Problem,
+        held: OutOfFold,
+        seed: int,
+        seconds: float,
+    ) -> None:
+        is_exponential = isinstance(problem.loss, DevianceLoss)
+        convert = partial(self._units_.restored_layer, is_exponential=is_exponential)
+        for ensemble in self._blend_.ensembles:
+            ensemble.restore_units(convert)
+        self._noise_ = learn_noise(problem, held, seed, seconds, self.n_jobs)
+
+    def _predictions(self, scores: np.ndarray) -> np.ndarray:
+        return self._restored(self._blend_.loss.inverse_link(scores))
+
+    def _restored(self, values: np.ndarray) -> np.ndarray:
+        """Turn standard values (... x targets) into the committee's own answers."""
+        return _flat(self._units_.predictions(values))
+
+    def _score_of(self, data: TrainingData, held: OutOfFold) -> float:
+        y, weights = data.y[held.rows], data.relative_weights[held.rows]
+        return float(r2_score(y, self._predictions(held.scores), sample_weight=weights))
+
+    @property
+    def _n_scores(self) -> int:
+        return self._n_targets_
+
+    def _in_user_units(self, answers: np.ndarray) -> np.ndarray:
+        return _flat(self._units_.restored(answers))
+
+    def _disagreement(self, answers: np.ndarray) -> np.ndarray:
+        return spread(self._units_.restored(answers))
 
     def _check_stored(self) -> None:
         super()._check_stored()
-        n_inputs, n_outputs = encoding_of(self.encoder_).width, self._n_targets_
-        for values in self._centre_, self._scale_:
-            expect_array(values, "a scale of the targets", "f", n_outputs)
-        expect_array(self._is_non_negative_, "_is_non_negative_", "b", n_outputs)
-        for layers in self._layers():
-            check_layers(layers, n_inputs, n_outputs)
-        self._noise_.check_stored(n_inputs, n_outputs)
+        is_own = self._blend_.loss_name in REGRESSION_LOSSES
+        expect(is_own, "its loss is for other targets")
+        self._units_.check_stored(self._n_targets_)
+        self._noise_.check_stored(encoding_of(self.encoder_).width, self._n_targets_)
 
     def _moments(self, X: Any) -> np.ndarray:
-        """Return the mean, the members' variance and s(x), each rows x outputs."""
+        """Return the prediction, the members' variance and s(x), each rows x outputs."""
         blocks = []
-        for inputs, outputs in self._blocks(X):
-            mean = outputs.mean(axis=0)
-            blocks.append([mean, outputs.var(axis=0), self._noise_.size(inputs, mean)])
+        for rows in self._blocks(X):
+            scores, variance = self._blend_.moments(rows, self.n_jobs)
+            mean = self._blend_.loss.inverse_link(scores)
+            blocks.append([mean, variance, self._noise_.size(rows, scores)])
         return np.concatenate(blocks, axis=1)
 
     def _normal(self, X: Any) -> tuple[np.ndarray, np.ndarray]:
@@ -206,7 +187,7 @@ class CommitteeRegressor(NumberTargets, ReadyCommittee):
         return mean, np.sqrt(variance + self._noise_.variance * size**2)
 
     def predict(self, X: Any, return_std: bool = False) -> Any:
-        """Predict numbers: the mean of the members', and not below 0 if no target was.
+        """Predict numbers: the families' blend, and not below 0 if no target was.
 
         Parameters
         ----------
@@ -224,11 +205,13 @@ class CommitteeRegressor(NumberTargets, ReadyCommittee):
             that row and the members' disagreement, together.
         """
         if not return_std:
-            means = [outputs.mean(axis=0) for _, outputs in self._blocks(X)]
-            return self._as_output(self._predictions(np.concatenate(means)), X)
+            scores = [
+                self._blend_.scores(rows, self.n_jobs) for rows in self._blocks(X)
+            ]
+            return self._as_output(self._predictions(np.concatenate(scores)), X)
         mean, std = self._normal(X)
-        std = _flat(std * self._scale_)
-        return self._as_output(self._predictions(mean), X), self._as_output(std, X)
+        std = _flat(std * self._units_.slopes(mean))
+        return self._as_output(self._restored(mean), X), self._as_output(std, X)
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
         """Return the R² of the predictions.
@@ -281,7 +264,7 @@ class CommitteeRegressor(NumberTargets, ReadyCommittee):
                 stacklevel=2,
             )
         low, high = (
-            self._as_output(self._predictions(mean + end * size), X) for end in ends
+            self._as_output(self._restored(mean + end * size), X) for end in ends
         )
         return low, high
 
@@ -313,7 +296,7 @@ class CommitteeRegressor(NumberTargets, ReadyCommittee):
         # Weibull's method puts score i of n at i / (n + 1), as the intervals do.
         chosen = np.quantile(scores, levels, axis=0, method="weibull")
         values = mean[:, np.newaxis] + chosen * size[:, np.newaxis]
-        return self._as_output(self._predictions(values), X)
+        return self._as_output(self._restored(values), X)
 
     def log_likelihood(self, X: Any, y: Any) -> np.ndarray:
         """Return the log density of y under a normal with the predicted mean and deviation.
@@ -328,31 +311,16 @@ class CommitteeRegressor(NumberTargets, ReadyCommittee):
         Returns
         -------
         log_likelihood : ndarray of shape (n_samples,)
-            In the units of y, and summed over the outputs.
+            In the units of y, and summed over the outputs. Under "squared_log_error" it
+            is log(1 + y) that is normal.
         """
         mean, std = self._normal(X)
         y = self._code_targets(self._check_y(y, "y"), "y")
         check_consistent_length(mean, y)
-        z = (self._standard(y) - mean) / std
-        logs = -(z**2 + np.log(2 * np.pi)) / 2 - np.log(std * self._scale_)
+        standard = self._units_.standard(y)
+        z, slopes = (standard - mean) / std, self._units_.slopes(standard)
+        logs = -(z**2 + np.log(2 * np.pi)) / 2 - np.log(std * slopes)
         return self._as_output(logs.sum(axis=1), X)
-
-    def disagreement(self, X: Any) -> np.ndarray:
-        """Measure how much the members differ on each row.
-
-        Parameters
-        ----------
-        X : array-like or data frame of shape (n_samples, n_features)
-            The rows.
-
-        Returns
-        -------
-        spread : ndarray of shape (n_samples,)
-            The standard deviation of the members' predictions; with several outputs,
-            the root of the mean of their variances.
-        """
-        blocks = [spread(outputs * self._scale_) for _, outputs in self._blocks(X)]
-        return self._as_output(np.concatenate(blocks), X)
 
 
 def _flat(values: np.ndarray) -> np.ndarray:

@@ -89,7 +89,9 @@ class Schedule:
             cost, is_idle = self._cost(task.place), len(chosen) < n_workers
             if n_done:  # a pace that was measured on few is trusted for only a few more
                 has_room = sum(costs) + cost <= n_workers * left / 2
-                fits = cost <= left if is_idle else has_room and len(chosen) < 2 * n_done
+                fits = (
+                    cost <= left if is_idle else has_room and len(chosen) < 2 * n_done
+                )
             else:
                 is_owed = any(one.n_sure for one in self.candidates[task.place :])
                 fits = is_idle or (task.number == 0 and is_owed)
@@ -99,7 +101,9 @@ class Schedule:
             chosen.append(task)
             costs.append(cost)
         span = max(sum(costs) / n_workers, *costs, 1e-9)
-        times = (left * (cost / span if len(costs) > n_workers else 1) for cost in costs)
+        times = (
+            left * (cost / span if len(costs) > n_workers else 1) for cost in costs
+        )
         pairs = zip(chosen, times, strict=True)
         return [task._replace(seconds=max(own, 1e-9)) for task, own in pairs], rest
 
@@ -129,7 +133,7 @@ def train_member(
     if (rows := candidate.fold(task.number).held_out) is not None:
         X = problem.data.X
         for block in row_blocks(len(rows), X.size // len(X) + problem.n_scores):
-            outputs = ensemble.outputs(X.take(rows[block]), 1)
+            outputs = ensemble.outputs(X[rows[block]], 1)
             blocks.append(ensemble.answers(outputs, problem.loss)[0])
     answers = np.concatenate(blocks) if blocks else np.empty(0)
     return Finished(trained, answers, time.monotonic() - began)

@@ -2,7 +2,7 @@
 
 import math
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -15,8 +15,19 @@ MAX_CHECKS = 100  # of the validation loss, in one member's training
 PATIENCE = 0.3  # as a share of the epochs
 MAX_EPOCHS = 400
 MAX_BIN_INPUTS = 1024  # over all columns
-MAX_BIN_VALUES = 1 << 28  # over all rows too: 1 GiB
 MANY_ROWS = 20_000  # past this, the rows themselves do more of the regularising
+
+
+EFFORTS = "fast", "balanced", "best"
+
+
+class Wishes(NamedTuple):
+    """The user's parameters that concern the members. None leaves a choice to us."""
+
+    effort: str = "balanced"
+    n_networks: int | None = None
+    hidden_layer_sizes: tuple[int, ...] | None = None
+    n_epochs: int | None = None
 
 
 @dataclass(frozen=True)
@@ -79,35 +90,53 @@ class Sizes:
     n_epochs: int
 
 
-def choose_members(n_rows: int) -> int:
-    """Members are cheapest, and differ most, on a small table."""
-    return 20 if n_rows <= 2500 else 10 if n_rows <= 200_000 else 5
+def choose_members(n_rows: int, wishes: Wishes) -> int:
+    """Networks are cheapest, and differ most, on a small table."""
+    usual = 20 if n_rows <= 2500 else 10 if n_rows <= 200_000 else 5
+    return wishes.n_networks or usual
 
 
-def choose_folds(n_members: int) -> int:
+def choose_folds(n_rows: int, wishes: Wishes) -> int:
     """More folds leave more rows to train on, but each fold should have both styles."""
-    return 10 if n_members >= 20 else 5
+    return 10 if choose_members(n_rows, wishes) >= 20 else 5
 
 
-def choose_bins(n_rows: int, n_columns: int, is_classifier: bool) -> int:
-    """Bound the width and the memory. A number says more than a label, so it earns more."""
-    affordable = min(MAX_BIN_INPUTS, MAX_BIN_VALUES // n_rows) // n_columns
-    return min(16 if is_classifier else 32, affordable)
+def choose_bins(n_columns: int, n_classes: int) -> int:
+    """Bound the width. A number says more than a label, so it earns more bins."""
+    return min(16 if n_classes else 32, MAX_BIN_INPUTS // n_columns)
 
 
-def choose_sizes(n_rows: int, n_classes: int) -> Sizes:
-    """Size a member that trains on so many rows. A regressor has no classes."""
+def choose_sizes(n_rows: int, n_classes: int, wishes: Wishes) -> Sizes:
+    """Size a network that trains on so many rows. A regressor has no classes."""
     n_answers = n_rows * max(n_classes - 1, 1)  # what the outputs have to learn
     width = 64 if n_rows < 1000 else 96 if n_answers < 100_000 else 128
-    batch_size = 2 ** int(np.clip(math.log2(3 * math.sqrt(n_rows)), 5, 9))
-    n_steps = (2000 if n_classes else 3000) * max(math.sqrt(n_rows / 10_000), 1)
-    return Sizes((width, width), batch_size, _epochs(n_steps, n_rows, batch_size))
+    hidden = wishes.hidden_layer_sizes
+    n_steps = (2000 if n_classes else 3000) * _more_steps(n_rows)
+    return Sizes(
+        (width, width) if hidden is None else hidden,
+        batch_size := _batch_size(n_rows),
+        wishes.n_epochs or _epochs(n_steps, n_rows, batch_size),
+    )
+
+
+def linear_sizes(n_rows: int) -> Sizes:
+    """Size a linear member."""
+    batch_size = _batch_size(n_rows)
+    return Sizes((), batch_size, _epochs(600 * _more_steps(n_rows), n_rows, batch_size))
 
 
 def noise_sizes(n_rows: int) -> Sizes:
     """Size the networks that learn how large the errors are."""
     batch_size = int(np.clip(n_rows // 16, 32, 256))
     return Sizes((32, 32), batch_size, _epochs(800, n_rows, batch_size))
+
+
+def _batch_size(n_rows: int) -> int:
+    return 2 ** int(np.clip(math.log2(3 * math.sqrt(n_rows)), 5, 9))
+
+
+def _more_steps(n_rows: int) -> float:
+    return max(math.sqrt(n_rows / 10_000), 1)
 
 
 def _epochs(n_steps: float, n_rows: int, batch_size: int) -> int:

@@ -92,6 +92,8 @@ def forward_splits(data: TrainingData, times: np.ndarray, n_folds: int) -> list[
     return [*splits[::-1], (data.present, data.present[:0])]
 
 
-def recency(times: np.ndarray) -> np.ndarray:
-    """Weight the rows, so that a network which stops early has learnt the latest level."""
-    return np.exp(FADING * (rankdata(times) / len(times) - 1))
+def recency(times: np.ndarray | None) -> np.ndarray | None:
+    """Weight the rows, so that a member which stops early has learnt the latest level."""
+    return (
+        None if times is None else np.exp(FADING * (rankdata(times) / len(times) - 1))
+    )

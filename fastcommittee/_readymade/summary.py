@@ -1,14 +1,32 @@
 """What a fit read, left out and achieved, for people."""
 
 import html
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
+import numpy as np
+
 from .._base.stored import record
 from .._tables.encoder import ColumnDescription
+from .out_of_fold import OutOfFold, blended
+from .training import Outcome
 
 LONGEST_CELL = 120  # characters
+
+
+@record
+class FamilyDescription(NamedTuple):
+    """One family. One that was dropped has no members, and the score of its first folds.
+
+    ``seconds`` is summed over the threads, and None if the model did not record it.
+    """
+
+    name: str
+    n_members: int
+    oof_score: float
+    share: float
+    seconds: float | None
 
 
 @record
@@ -22,16 +40,7 @@ class FitReport:
     keeps_copies_together: bool
     n_inputs_read: int | None
     seconds: dict[str, float]
-
-
-class FamilyDescription(NamedTuple):
-    """One kind of member. ``seconds`` is None if the model did not record it."""
-
-    name: str
-    n_members: int
-    oof_score: float
-    share: float
-    seconds: float | None
+    families: list[FamilyDescription]
 
 
 @dataclass(frozen=True, repr=False)
@@ -47,7 +56,7 @@ class Summary:
     columns : list of (name, kind, detail)
         How each column was read, or why it was left out.
     families : list of (name, n_members, oof_score, share, seconds)
-        Each kind of member.
+        Each family that was tried, with its seconds summed over the threads.
     n_copies : int or None
         The rows that are copies of an earlier one.
     """
@@ -80,14 +89,33 @@ class Summary:
         return f'<div class="tex2jax_ignore mathjax_ignore">{body}</div>'
 
 
+def describe_families(
+    outcome: Outcome, score: Callable[[OutOfFold], float]
+) -> list[FamilyDescription]:
+    """Sum up each family that was tried. With no share, it is judged by its first kind."""
+    descriptions = []
+    for name in dict.fromkeys(entry.candidate.family for entry in outcome.entries):
+        own = [entry for entry in outcome.entries if entry.candidate.family == name]
+        weights = np.array([entry.weight for entry in own])
+        held, share = own[0].held, float(weights.sum())
+        if share:
+            held = blended([entry.held for entry in own], weights / share)
+        n_members = sum(len(entry.finished) for entry in own if entry.is_kept)
+        seconds = sum(entry.seconds for entry in own)
+        descriptions.append(
+            FamilyDescription(name, n_members, score(held), share, seconds)
+        )
+    return descriptions
+
+
 def summarise(
     model: Any, report: FitReport | None, columns: list[ColumnDescription]
 ) -> Summary:
     """Describe a fitted committee. One from an earlier release has no report."""
-    seconds = None if report is None else report.seconds.get("networks")
     networks = FamilyDescription(
-        "networks", len(model.estimators_), model.oof_score_, 1.0, seconds
+        "networks", len(model.estimators_), model.oof_score_, 1.0, None
     )
+    families = [networks] if report is None else report.families
     n_unused = sum(column.kind == "unused" for column in columns)
     n_rows = len(model.oof_prediction_)
     notes = [
@@ -102,7 +130,7 @@ def summarise(
     if model.stop_reason_ == "max_time":
         notes.append("max_time cut the fit short.")
     n_copies = None if report is None else report.n_copies
-    return Summary(type(model).__name__, notes, columns, [networks], n_copies)
+    return Summary(type(model).__name__, notes, columns, families, n_copies)
 
 
 def _notes(report: FitReport, n_rows: int) -> list[str]:

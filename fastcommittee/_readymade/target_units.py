@@ -61,7 +61,9 @@ TREATMENTS = {
     "poisson": Treatment("poisson", _zero_and_mean),
     "gamma": Treatment("gamma", _zero_and_mean),
     "tweedie": Treatment("tweedie", _zero_and_mean),
-    "squared_log_error": Treatment("squared_error", _mean_and_deviation, takes_log=True),
+    "squared_log_error": Treatment(
+        "squared_error", _mean_and_deviation, takes_log=True
+    ),
 }
 
 
@@ -81,7 +83,9 @@ class TargetUnits:
     def standard(self, y: np.ndarray) -> np.ndarray:
         """Return y in standard units, as rows x targets."""
         columns = y.reshape(len(y), -1)
-        return ((np.log1p(columns) if self.takes_log else columns) - self.centre) / self.scale
+        return (
+            (np.log1p(columns) if self.takes_log else columns) - self.centre
+        ) / self.scale
 
     def restored(self, values: np.ndarray) -> np.ndarray:
         """Return standard values (... x targets) in the user's units."""
@@ -128,7 +132,11 @@ def learn_units(y: np.ndarray, weights: Weights, loss: str) -> TargetUnits:
     """Learn from the training targets."""
     treatment, given = TREATMENTS[loss], y.reshape(len(y), -1)
     columns = np.log1p(given) if treatment.takes_log else given
-    centre, scale = np.array([treatment.locate(one, weights) for one in columns.T]).T.copy()
+    centre, scale = np.array(
+        [treatment.locate(one, weights) for one in columns.T]
+    ).T.copy()
+    if treatment.locate is _zero_and_mean and not scale.all():
+        raise ValueError(f"The {loss} loss needs a target above 0, but all of y is 0.")
     # Wild or nearly weightless rows must stay within reach of float32 too.
     scale = np.maximum(scale, 1e-6 * np.ptp(columns, axis=0))
     scale = np.where(scale > 0, scale, np.finfo(np.float32).tiny)

@@ -18,7 +18,7 @@ from .weighting import Comparison
 N_PILOT_FOLDS = 2  # on which every candidate is tried
 
 
-class Budget(NamedTuple):
+class Resources(NamedTuple):
     """What training may use, and whether it shows a progress bar."""
 
     seconds: float
@@ -76,15 +76,22 @@ class Outcome(NamedTuple):
         return reasons.pop() if len(reasons) == 1 else "max_iter"
 
 
-def train_on_folds(candidates: Sequence[Candidate], seed: int, budget: Budget) -> Outcome:
+def train_on_folds(
+    candidates: Sequence[Candidate], seed: int, resources: Resources
+) -> Outcome:
     """Train members that each stop on a fold, and weigh the candidates."""
-    with _progress(sum(_counts(candidates)), budget) as progress:
-        return _race(candidates, seed, budget, progress)
+    with _progress(sum(_counts(candidates)), resources) as progress:
+        return _race(candidates, seed, resources, progress)
 
 
-def train_forward(candidates: Sequence[Candidate], seed: int, budget: Budget) -> Outcome:
+def train_forward(
+    candidates: Sequence[Candidate], seed: int, resources: Resources
+) -> Outcome:
     """Try the candidates on each period, then train members on the last fold: all rows."""
-    problem, half = candidates[0].problem, budget._replace(seconds=budget.seconds / 2)
+    problem, half = (
+        candidates[0].problem,
+        resources._replace(seconds=resources.seconds / 2),
+    )
     *periods, everything = problem.folds
     trials = [
         replace(
@@ -96,7 +103,7 @@ def train_forward(candidates: Sequence[Candidate], seed: int, budget: Budget) ->
         for one in candidates
     ]
     n_refits = sum(one.n_members for one in candidates)
-    with _progress(sum(_counts(trials)) + n_refits, budget) as progress:
+    with _progress(sum(_counts(trials)) + n_refits, resources) as progress:
         tried = _race(trials, seed, half, progress)
         refits = [
             replace(
@@ -118,10 +125,10 @@ def train_forward(candidates: Sequence[Candidate], seed: int, budget: Budget) ->
 
 
 def _race(
-    candidates: Sequence[Candidate], seed: int, budget: Budget, progress: Progress
+    candidates: Sequence[Candidate], seed: int, resources: Resources, progress: Progress
 ) -> Outcome:
     """Give every member to the candidates that are not far behind on the first folds."""
-    schedule = Schedule(candidates, seed, budget.seconds, budget.n_jobs, progress)
+    schedule = Schedule(candidates, seed, resources.seconds, resources.n_jobs, progress)
     counts, n_folds = _counts(candidates), len(candidates[0].problem.folds)
     sure = [one.n_sure and max(one.n_sure, n_folds) for one in candidates]
     is_behind = np.zeros(len(candidates), bool)
@@ -168,5 +175,5 @@ def _best_length(entry: Entry) -> int:
     return min(max(math.ceil(best), 2), entry.candidate.length)
 
 
-def _progress(n_members: int, budget: Budget) -> Progress:
-    return Progress(STEPS * n_members, "step", budget.verbose)
+def _progress(n_members: int, resources: Resources) -> Progress:
+    return Progress(STEPS * n_members, "step", resources.verbose)

@@ -65,5 +65,7 @@ class Comparison:
         excess = self.losses - best
         margins = self._mean(excess)
         variances = self._mean(self.shares * (excess - margins[:, np.newaxis]) ** 2)
-        bound = np.maximum(CLEAR_ERRORS * np.sqrt(variances), CLEAR_MARGIN * self._mean(best))
+        bound = np.maximum(
+            CLEAR_ERRORS * np.sqrt(variances), CLEAR_MARGIN * self._mean(best)
+        )
         return (margins > bound) & (self.weights() < HOPELESS_WEIGHT)

@@ -38,16 +38,34 @@ def to_version_2(name: str, state: dict[str, Any]) -> None:
             _fitted_estimator(name, state)
 
 
+def _blend_of_networks(state: dict[str, Any], loss: str, parameter: int) -> None:
+    members = state.pop("estimators_")
+    layers = [(list(one.coefs_), list(one.intercepts_)) for one in members]
+    if "_last_layers_" in state:
+        for own, last in zip(layers, state.pop("_last_layers_"), strict=True):
+            own[0][-1], own[1][-1] = last
+    networks = find_record("NetworkEnsemble")("networks", members, layers)
+    state["_blend_"] = find_record("Blend")(
+        [networks], np.ones(1), loss, float(parameter)
+    )
+
+
 def _fitted_estimator(name: str, state: dict[str, Any]) -> None:
     match name:
         case "AdaBoostRegressor":
             state["_n_targets_"] = 1
         case "CommitteeClassifier":
             state.update(_date_ranges_={}, _report_=None, _conformity_scores_=None)
+            _blend_of_networks(state, "log_loss", len(state["classes_"]))
         case "CommitteeRegressor":
             n_targets = state["_n_targets_"] = len(state["_centre_"])
             state.update(_date_ranges_={}, _report_=None, _spellings_=[])
-            state["_is_non_negative_"] = np.zeros(n_targets, bool)
+            state["_units_"] = find_record("TargetUnits")(
+                *map(state.pop, ("_centre_", "_scale_")),
+                False,
+                np.zeros(n_targets, bool),
+            )
+            _blend_of_networks(state, "squared_error", 0)
         case "TableEncoder":
             state["_encoding_"] = find_record("Encoding")(
                 state["n_features_in_"],

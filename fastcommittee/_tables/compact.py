@@ -134,17 +134,21 @@ class Compactor:
 
         Unless it ``is_exact``, a large table has its places rounded to save memory.
         """
-        n_rows, n_places = parsed.n_rows, len(self.pieces["places"])
-        is_exact = is_exact or n_rows * n_places <= MAX_EXACT_PLACES
-        X = CompactRows(
-            np.zeros((n_rows, len(self.layout.value_outputs)), np.float32),
-            np.empty((n_rows, n_places), np.float32 if is_exact else np.uint16),
-            np.empty((n_rows, len(self.pieces["codes"])), np.uint16),
-            self.layout,
-        )
-        for rows in row_blocks(n_rows, 2 * X.size // max(n_rows, 1)):
+        n_places = parsed.n_rows * len(self.pieces["places"])
+        X = self.empty(parsed.n_rows, is_exact or n_places <= MAX_EXACT_PLACES)
+        for rows in row_blocks(len(X), 2 * X.size // max(len(X), 1)):
             self._fill(X.take(rows), parsed, rows)
         return X
+
+    def empty(self, n_rows: int, is_exact: bool = True) -> CompactRows:
+        """Make room for some rows."""
+        n_places, n_codes = len(self.pieces["places"]), len(self.pieces["codes"])
+        return CompactRows(
+            np.zeros((n_rows, len(self.layout.value_outputs)), np.float32),
+            np.empty((n_rows, n_places), np.float32 if is_exact else np.uint16),
+            np.empty((n_rows, n_codes), np.uint16),
+            self.layout,
+        )
 
     def _fill(self, X: CompactRows, parsed: Parsed, rows: slice) -> None:
         def made(piece: Piece) -> np.ndarray:
@@ -157,7 +161,7 @@ class Compactor:
         if means := [
             encoding.look_up(one, parsed, rows) for one in encoding.means if one
         ]:
-            X.values[:, first:] = np.hstack(means)
+            X.values[:, -sum(one.shape[1] for one in means) :] = np.hstack(means)
         is_coarse, unit = X.places.dtype == np.uint16, self.layout.place_unit
         for j, piece in enumerate(self.pieces["places"]):
             X.places[:, j] = np.rint(made(piece) / unit) if is_coarse else made(piece)

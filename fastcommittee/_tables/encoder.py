@@ -9,15 +9,18 @@ from sklearn.utils import Tags, check_array, check_consistent_length
 from sklearn.utils.validation import check_is_fitted
 
 from .._base import constraints as allow
+from .._base.compact_rows import CompactRows
 from .._base.data import TrainingData
 from .._base.estimator import Estimator, fitting
 from .._base.frames import warn_if_reordered
 from .._base.stored import expect
+from .compact import Compactor
 from .describing import ANY_REASON, describe_fields, main_fields
 from .encoding import Encoding, Parsed
 from .learning import (
     code_candidates,
     cross_fitted,
+    cross_fitted_means,
     learn_encoding,
     with_codes,
     with_means,
@@ -289,11 +292,11 @@ def fit_on_folds(
     data: TrainingData,
     folds: Sequence[np.ndarray],
     has_time: Callable[[], bool],
-) -> tuple[np.ndarray, dict[int, tuple[float, float]]]:
+) -> tuple[CompactRows, dict[int, tuple[float, float]]]:
     """Fit and encode, with outputs for each fold that owe all to its own rows' targets.
 
     The steps are a refinement, which a fold goes without if there is no time for it.
-    Beside the matrix come the first and last date of each field that holds dates.
+    Beside the rows come the first and last date of each field that holds dates.
     """
     parsed = encoder._learn_codes(table, encoder._learn(table), data, folds[0])
     encoding = with_steps(encoder._encoding_, parsed, data, folds, has_time)
@@ -303,7 +306,10 @@ def fit_on_folds(
         for index, values in enumerate(parsed.columns)
         if encoding.fields[index].kind == "time"
     }
-    return cross_fitted(encoding, parsed, data, folds), ranges
+    X = Compactor(encoding).rows(parsed, is_exact=False)
+    for fold, means in enumerate(cross_fitted_means(encoding, parsed, data, folds)):
+        X[np.ix_(folds[fold], encoding.mean_outputs(fold))] = means
+    return X, ranges
 
 
 def _targets(y: Any) -> np.ndarray:

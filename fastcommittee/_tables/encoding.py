@@ -1,6 +1,6 @@
 """What has been learnt of a table, and how it turns later ones into a float32 matrix."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -91,6 +91,16 @@ class Encoding:
         n_means = sum(means.shape[1] for fold in self.means for means in fold)
         return len(self.parts) + n_means + sum(len(own.columns) for own in self.steps)
 
+    @property
+    def sources(self) -> np.ndarray:
+        """The place of the column that each output comes from."""
+        places = [field.place for field in self.fields for _ in field.parts()] or [0]
+        for tables in self.means:
+            for index, means in zip(self.many_levelled, tables, strict=True):
+                places += [self.fields[index].place] * means.shape[1]
+        places += [places[output] for steps in self.steps for output in steps.columns]
+        return np.array(places)
+
     def mean_outputs(self, fold: int) -> np.ndarray:
         """List the outputs that are one fold's target means."""
         size = sum(means.shape[1] for means in self.means[fold])
@@ -138,14 +148,6 @@ class Encoding:
         for rows in row_blocks(*encoded.shape):
             self._fill(encoded[rows], parsed, rows)
         return encoded
-
-    def blocks(self, parsed: Parsed, row_size: int) -> Iterator[np.ndarray]:
-        """Yield the encoded rows in blocks, for work that needs ``row_size`` values each."""
-        width = self.width
-        for rows in row_blocks(parsed.n_rows, row_size):
-            block = np.zeros((len(range(parsed.n_rows)[rows]), width), np.float32)
-            self._fill(block, parsed, rows)
-            yield block
 
     def look_up(
         self, tables: list[np.ndarray], parsed: Parsed, rows: np.ndarray | slice

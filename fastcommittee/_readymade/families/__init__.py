@@ -6,8 +6,9 @@ from typing import NamedTuple
 
 from ..._base.constraints import ParameterError
 from ..problem import Problem
+from ..settings import Wishes
 from . import linear, networks, trees
-from .base import Candidate, Wishes
+from .base import Candidate
 
 
 class Family(NamedTuple):

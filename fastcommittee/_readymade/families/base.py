@@ -98,12 +98,3 @@ class Candidate(ABC):
             return held_out
         random = np.random.default_rng(seed)
         return np.sort(random.choice(held_out, MAX_STOPPING_ROWS, replace=False))
-
-
-class Wishes(NamedTuple):
-    """The user's parameters that concern the members. None leaves a choice to us."""
-
-    effort: str
-    n_networks: int | None
-    hidden_layer_sizes: tuple[int, ...] | None
-    n_epochs: int | None

@@ -1,8 +1,8 @@
 """Linear members: on the encoder's bins, each is a sum of one curve for each column."""
 
 from ..problem import Problem
-from ..settings import Style, linear_sizes
-from .base import Candidate, Wishes
+from ..settings import Style, Wishes, linear_sizes
+from .base import Candidate
 from .networks import network_candidate
 
 STYLE = Style(

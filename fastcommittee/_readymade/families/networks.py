@@ -23,12 +23,13 @@ from ..settings import (
     NUMBER_STYLES,
     Sizes,
     Style,
+    Wishes,
     choose_members,
+    choose_sizes,
     member_parameters,
     refined,
-    wished_sizes,
 )
-from .base import Candidate, Ensemble, Layer, Trained, Wishes
+from .base import Candidate, Ensemble, Layer, Trained
 
 
 @record
@@ -45,7 +46,9 @@ class NetworkEnsemble(Ensemble):
         members = NetworkMembers(self.members, n_jobs=n_jobs)
         outputs = members.outputs(self.layers, X, answer_outputs)
         classes = getattr(self.members[0], "classes_", None)
-        return outputs if classes is None else class_probabilities(outputs, len(classes))
+        return (
+            outputs if classes is None else class_probabilities(outputs, len(classes))
+        )
 
     def answers(self, outputs: np.ndarray, loss: Loss) -> np.ndarray:
         return outputs
@@ -111,7 +114,7 @@ def network_candidate(
 ) -> NetworkCandidate:
     """Plan networks on a problem."""
     template: Any = MLPClassifier()
-    if not problem.n_classes:
+    if not problem.data.n_classes:
         power = problem.loss_parameter if problem.loss_name == "tweedie" else 1.5
         template = MLPRegressor(problem.loss_name, power=power)
     trainer = NetworkTrainer(template, problem.data, n_jobs=1)
@@ -121,9 +124,9 @@ def network_candidate(
 
 def candidates(problem: Problem, wishes: Wishes) -> list[Candidate]:
     """Plan the networks."""
-    styles = CLASS_STYLES if problem.n_classes else NUMBER_STYLES
-    sizes = wished_sizes(problem.n_rows, problem.n_classes, wishes)
-    n_members = wishes.n_networks or choose_members(len(problem.data), wishes.effort)
+    styles = CLASS_STYLES if problem.data.n_classes else NUMBER_STYLES
+    sizes = choose_sizes(problem.n_rows, problem.data.n_classes, wishes)
+    n_members = choose_members(len(problem.data), wishes)
     n_sure = wishes.n_networks or int(wishes.effort != "fast")
     return [network_candidate("networks", problem, styles, sizes, n_members, n_sure)]
 

@@ -12,8 +12,8 @@ from ..problem import Problem
 def learn_bins(problem: Problem, max_bins: int) -> tuple[Bins, np.ndarray]:
     """Return the bins of the values, and the training rows as `tree_codes` gives them."""
     X, weights = problem.data.X, problem.data.weights
-    # Outputs that only one fold reads were learnt from its targets, and come last.
-    n_shared = np.count_nonzero(X.value_outputs < problem.folds[0].n_shared)
+    n_shared = np.count_nonzero(X.value_outputs < problem.n_shared)
+    # The later values were cross-fitted, and fine bins would give away a row's fold.
     blocks = (X.values[:, :n_shared], max_bins), (X.values[:, n_shared:], MEAN_BINS)
     tables = [
         bin_matrix(Schema(values.shape[1], []), values, weights, n_bins)

@@ -2,21 +2,53 @@
 
 from typing import NamedTuple
 
+import numpy as np
+
 from ..._trees.level_growth import Growth
+
+# At a learning rate of 0.1; a lower one gets more in proportion.
+N_ROUNDS, PATIENCE = 1600, 32
+MANY_CELLS = 40_000  # rows x scores, past which the rate rises to bound the time
 
 
 class TreeStyle(NamedTuple):
     """One way to boost."""
 
     growth: Growth
+    max_bins: int
     learning_rate: float
-    n_rounds: int
-    patience: int
+
+    @property
+    def n_rounds(self) -> int:
+        """The most rounds."""
+        return round(N_ROUNDS * 0.1 / self.learning_rate)
+
+    @property
+    def patience(self) -> int:
+        """The rounds without a gain after which boosting stops."""
+        return max(round(PATIENCE * 0.1 / self.learning_rate), 15)
 
 
-def choose_bins(n_rows: int, effort: str) -> int:
-    return 128
+# Sharp trees find exact rules and rare values. Smooth ones, on coarse bins and few
+# columns at a time, do better on noisy tables and on many columns that are alike.
+SHARP = TreeStyle(Growth(6, True, 1, l2=0.1, subsample=1, max_features=0.5), 255, 0.08)
+SMOOTH = TreeStyle(Growth(5, True, 1, l2=5, subsample=0.7, max_features=0.2), 32, 0.1)
+DEEP = TreeStyle(Growth(8, True, 1, l2=1, subsample=0.9, max_features=0.3), 128, 0.06)
+SHALLOW = TreeStyle(Growth(3, True, 1, l2=1, subsample=1, max_features=0.5), 255, 0.1)
+DEPTHWISE = TreeStyle(
+    Growth(6, False, 5, l2=1, subsample=0.8, max_features=0.25), 255, 0.05
+)
+
+# Each effort's styles, and the factor on their rates.
+STYLES = {
+    "fast": ((SHARP, SMOOTH), 1.5),
+    "balanced": ((SHARP, SMOOTH), 1.0),
+    "best": ((SHARP, SMOOTH, DEPTHWISE, SHALLOW, DEEP), 0.7),
+}
 
 
 def choose_styles(n_rows: int, n_scores: int, effort: str) -> list[TreeStyle]:
-    return [TreeStyle(Growth(6, True, 1, 3.0, 0.8, 0.5), 0.06, 2000, 50)]
+    """Return the styles to try on a table."""
+    styles, haste = STYLES[effort]
+    haste *= float(np.clip((n_rows * n_scores / MANY_CELLS) ** 0.25, 1, 2.5))
+    return [one._replace(learning_rate=haste * one.learning_rate) for one in styles]

@@ -15,9 +15,10 @@ from ..._base.stored import expect, record
 from ..._boosting.booster import Boosted, BoostingSettings, Columns, boost
 from ..._tables.binning import Bins
 from ..problem import Problem
-from .base import Candidate, Ensemble, Trained, Wishes
+from ..settings import Wishes
+from .base import Candidate, Ensemble, Trained
 from .tree_columns import column_outputs, learn_bins, tree_codes
-from .tree_settings import TreeStyle, choose_bins, choose_styles
+from .tree_settings import TreeStyle, choose_styles
 
 MAX_SCORES = 256  # with more, trees are far slower than networks, and no better
 N_REFITS = 3  # members that train on all the rows, under time_feature
@@ -101,7 +102,9 @@ class TreeCandidate(Candidate):
             models.append(model)
             reasons.add(reason)
         member = TreeMember(models)
-        return Trained(member, member.n_iter_, max(reasons))  # "max_time" is the greatest
+        return Trained(
+            member, member.n_iter_, max(reasons)
+        )  # "max_time" is the greatest
 
     def ensemble(self, members: list[Any]) -> TreeEnsemble:
         return TreeEnsemble(self.family, members, self.bins)
@@ -113,7 +116,9 @@ class TreeCandidate(Candidate):
         places = np.flatnonzero(np.isin(outputs, self.fold(index).features))
         if not len(places):  # then the trees are constants
             blank = np.zeros((1, self.codes.shape[1]), np.uint8)
-            return np.zeros(1, int), Columns(blank, np.zeros(1, bool), np.zeros(1, "i1"))
+            return np.zeros(1, int), Columns(
+                blank, np.zeros(1, bool), np.zeros(1, "i1")
+            )
         codes = self.codes if len(places) == len(outputs) else self.codes[places]
         signs = self.problem.signs[outputs[places]]
         return places, Columns(codes, places < X.codes.shape[1], signs)
@@ -144,21 +149,29 @@ class TreeCandidate(Candidate):
 
 
 def candidates(problem: Problem, wishes: Wishes) -> list[Candidate]:
-    """Bin the values once, and plan trees of each style."""
-    bins, codes = learn_bins(problem, choose_bins(problem.n_rows, wishes.effort))
+    """Plan trees of each style. Those with as many bins share their codes."""
+    styles = choose_styles(problem.n_rows, problem.n_scores, wishes.effort)
+    binned = {n: _binned(problem, n) for n in {style.max_bins for style in styles}}
+    planned = "trees", problem, min(N_REFITS, len(problem.folds)), 0
+    return [
+        TreeCandidate(*planned, style.n_rounds, style, *binned[style.max_bins])
+        for style in styles
+    ]
+
+
+def _binned(problem: Problem, max_bins: int) -> tuple[Bins, np.ndarray]:
+    bins, codes = learn_bins(problem, max_bins)
     if (given := problem.data.validation) is not None:
         codes = np.hstack([codes, tree_codes(bins, given.X)])
-    n_members = min(N_REFITS, len(problem.folds))
-    return [
-        TreeCandidate("trees", problem, n_members, 0, style.n_rounds, style, bins, codes)
-        for style in choose_styles(problem.n_rows, problem.n_scores, wishes.effort)
-    ]
+    return bins, codes
 
 
 def obstacle(problem: Problem) -> str | None:
     """Say why trees cannot learn a problem."""
     if problem.n_scores > MAX_SCORES:
-        return f"takes at most {MAX_SCORES} classes or targets, not {problem.n_scores:,}"
-    if problem.n_scores > 1 and problem.n_classes and problem.signs.any():
+        return (
+            f"takes at most {MAX_SCORES} classes or targets, not {problem.n_scores:,}"
+        )
+    if problem.n_scores > 1 and problem.data.n_classes and problem.signs.any():
         return "can keep monotonic_cst only for two classes, as more cannot all rise"
     return None
