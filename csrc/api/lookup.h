@@ -15,12 +15,6 @@ typedef struct {
     float place_unit;
 } fc_compact_rows;
 
-/* An input that is `above` where a value is above the threshold, and else `below`. */
-typedef struct {
-    int32_t column;
-    float threshold, below, above;
-} fc_jump;
-
 /* A number with `size` bins, or a category with `size` indicators. It owns size + 2 entries.
  *
  * A number at the place b + f adds (1 - f) of entry b and f of the next to the net inputs. A
@@ -36,8 +30,9 @@ typedef struct {
  * multiplied as in any layer: some values, the jumps, and the constant 1 of the biases. */
 typedef struct {
     fc_compact_rows rows;
-    const int32_t *value_columns;
-    const fc_jump *jumps;
+    const int32_t *value_columns; /* that the values read, and then the jumps */
+    /* A jump is `above` where its column is above its threshold, and else `below`. */
+    const float *thresholds, *below, *above;
     const fc_lookup_column *columns; /* numbers before categories */
     size_t n_values, n_jumps, n_columns, n_entries;
     size_t n_leading;      /* so many of the values are the first columns, in order */

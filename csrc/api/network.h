@@ -143,8 +143,8 @@ typedef struct {
     size_t (*table_size)(const fc_network *, const fc_lookup *);
     void (*tabulate)(const fc_network *, const fc_lookup *, const float *parameters, float *table);
 
-    /* Per-row kernels, for layered networks without masks, dropout or input scales, and
-     * for the losses up to FC_POISSON and FC_MISTAKES. train_lanes takes up to
+    /* Per-row kernels, for layered networks without masks, dropout, input scales or lookup,
+     * and not for FC_GAUSSIAN or the losses from FC_PINBALL on. train_lanes takes up to
      * FC_LANE_GROUPS vectors of learners. */
     void (*train_one_network)(const fc_network *, const fc_rule *, fc_learner *,
                               const fc_targets *, size_t n_steps, float *work);

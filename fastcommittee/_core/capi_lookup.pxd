@@ -10,10 +10,6 @@ cdef extern from "fastcommittee.h" nogil:
         size_t n_values, n_places, n_codes
         float place_unit
 
-    ctypedef struct fc_jump:
-        int32_t column
-        float threshold, below, above
-
     ctypedef struct fc_lookup_column:
         size_t column, first, size
         int32_t blank
@@ -21,7 +17,9 @@ cdef extern from "fastcommittee.h" nogil:
     ctypedef struct fc_lookup:
         fc_compact_rows rows
         const int32_t* value_columns
-        const fc_jump* jumps
+        const float* thresholds
+        const float* below
+        const float* above
         const fc_lookup_column* columns
         size_t n_values, n_jumps, n_columns, n_entries, n_leading
         const int32_t* inputs

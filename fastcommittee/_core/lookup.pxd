@@ -1,13 +1,13 @@
 from libc.stdint cimport int32_t
 
-from .capi_lookup cimport fc_jump, fc_lookup, fc_lookup_column
+from .capi_lookup cimport fc_lookup, fc_lookup_column
 
 
 cdef class Lookup:
     cdef fc_lookup c
     cdef readonly Py_ssize_t width
     cdef int32_t* value_columns
-    cdef fc_jump* jumps
+    cdef float* jumps
     cdef fc_lookup_column* columns
     cdef int32_t* inputs
     cdef float* shares

@@ -28,8 +28,9 @@ cdef class Lookup:
         cdef size_t n_columns = len(layout.sizes)
         cdef size_t most = n_values + n_jumps + 1 + len(layout.outputs) + 2 * n_columns
         self.width = layout.width
-        self.c.value_columns = self.value_columns = <int32_t*>zeros(n_values, sizeof(int32_t))
-        self.c.jumps = self.jumps = <fc_jump*>zeros(n_jumps, sizeof(fc_jump))
+        self.value_columns = <int32_t*>zeros(n_values + n_jumps, sizeof(int32_t))
+        self.c.value_columns = self.value_columns
+        self.jumps = <float*>zeros(3 * n_jumps, sizeof(float))
         self.columns = <fc_lookup_column*>zeros(n_columns, sizeof(fc_lookup_column))
         self.c.columns = self.columns
         self.c.inputs = self.inputs = <int32_t*>zeros(most, sizeof(int32_t))
@@ -65,17 +66,19 @@ cdef class Lookup:
     cdef read_jumps(self, layout):
         cdef const int32_t[:] outputs = layout.step_outputs, columns = layout.step_columns
         cdef const float[:, :] steps = layout.steps
-        cdef Py_ssize_t j, n = outputs.shape[0]
+        cdef Py_ssize_t j, part, n = outputs.shape[0]
         check(
             columns.shape[0] == steps.shape[0] == n and steps.shape[1] == 3,
             "the steps differ in number",
         )
+        self.c.thresholds, self.c.below = self.jumps, self.jumps + n
+        self.c.above = self.jumps + 2 * n
         for j in range(n):
             check(<size_t>columns[j] < self.c.rows.n_values, "a step reads no value")
             if outputs[j] >= 0:
-                self.jumps[self.c.n_jumps] = fc_jump(
-                    columns[j], steps[j, 0], steps[j, 1], steps[j, 2]
-                )
+                self.value_columns[self.c.n_values + self.c.n_jumps] = columns[j]
+                for part in range(3):
+                    self.jumps[part * n + self.c.n_jumps] = steps[j, part]
                 self.c.n_jumps += 1
                 self.add_entry(outputs[j], 0)
 

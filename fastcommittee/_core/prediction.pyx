@@ -43,7 +43,8 @@ def tabulate(Network network not None, Inputs inputs not None, coefs, intercepts
     cdef Floats flat = Floats(network.c.n_parameters)
     if network.scales_inputs:
         raise ValueError("A fitted network has no input scales.")
-    network.pack([*coefs, *intercepts], flat.array)
+    network.pack(coefs[:1], flat.array)
+    network.views(flat.array)[network.c.n_layers][:] = intercepts[0]
     with nogil:
         network.kernels.tabulate(&network.c, inputs.c.lookup, flat.start, table.start)
     return table.array

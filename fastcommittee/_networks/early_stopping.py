@@ -68,6 +68,10 @@ class EarlyStopping:
         self.truth = examples.targets.values[rows]
         weights = examples.data.weights
         self.weights = None if weights is None else weights[rows] / weights[rows].max()
+        self.spread = np.ones(1)
+        if stopping.threshold is None:
+            self.truth = self.truth.astype(np.float64)
+            self.spread = _spread(self.truth, self.weights)
         self.outputs = np.empty((len(rows), learner.network.sizes[-1]), np.float32)
 
     def start_from_present(self) -> None:
@@ -104,7 +108,9 @@ class EarlyStopping:
             self._keep(present, score)
 
     def _keep(self, flat: np.ndarray, score: float) -> None:
-        self.best = flat.copy()
+        if self.best is None:  # once, as fresh memory is slower than the copy itself
+            self.best = np.empty_like(flat)
+        self.best[:] = flat
         self.history.best_epoch = self.learner.epochs_before + self.learner.epoch
         self.history.best_score = score
 
@@ -113,7 +119,7 @@ class EarlyStopping:
         loss = self.validation.loss(self.learner, self.outputs, flat)
         threshold, monitor = self.stopping.threshold, self.stopping.monitor
         if threshold is None:
-            score = _r2(self.truth, self.outputs, self.weights)
+            score = _r2(self.truth, self.outputs, self.weights, self.spread)
         else:
             hits = _hits(self.truth, self.outputs, threshold)
             score = float(_mean(hits, self.weights))
@@ -145,9 +151,15 @@ def _hits(truth: np.ndarray, outputs: np.ndarray, threshold: float) -> np.ndarra
     return outputs.argmax(axis=1) == truth
 
 
-def _r2(y: np.ndarray, outputs: np.ndarray, weights: np.ndarray | None) -> float:
-    y = y.astype(np.float64)  # the spreads of a Gaussian come after these columns
-    error = _mean((y - outputs[:, : y.shape[1]]) ** 2, weights)
+def _spread(y: np.ndarray, weights: np.ndarray | None) -> np.ndarray:
     spread = _mean((y - _mean(y, weights)) ** 2, weights)
     # A constant target has no R². Its squared error still tells better from worse.
-    return float((1 - error / np.where(spread > 0, spread, 1)).sum() / len(error))
+    return np.where(spread > 0, spread, 1)
+
+
+def _r2(
+    y: np.ndarray, outputs: np.ndarray, weights: np.ndarray | None, spread: np.ndarray
+) -> float:
+    # The spreads of a Gaussian come after these columns.
+    error = _mean((y - outputs[:, : y.shape[1]]) ** 2, weights)
+    return float((1 - error / spread).sum() / len(error))

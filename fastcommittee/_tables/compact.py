@@ -86,8 +86,8 @@ def _(field: Category) -> list[Piece]:
         make = partial(np.minimum, last)
         pieces.append(Piece("codes", np.arange(n_shown), make, shares, blank))
     if levels.has_many:
-        make = levels.frequencies[:, np.newaxis].__getitem__
-        pieces.append(Piece("values", np.array([n_shown]), make))
+        frequencies = levels.frequencies[:, np.newaxis]
+        pieces.append(Piece("values", np.array([n_shown]), frequencies.__getitem__))
     return pieces
 
 
@@ -157,7 +157,7 @@ class Compactor:
         if means := [
             encoding.look_up(one, parsed, rows) for one in encoding.means if one
         ]:
-            X.values[:, first:] = np.hstack(means)
+            X.values[:, -sum(one.shape[1] for one in means) :] = np.hstack(means)
         is_coarse, unit = X.places.dtype == np.uint16, self.layout.place_unit
         for j, piece in enumerate(self.pieces["places"]):
             X.places[:, j] = np.rint(made(piece) / unit) if is_coarse else made(piece)

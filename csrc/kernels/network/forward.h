@@ -104,17 +104,19 @@ FC_INLINE uint32_t scramble(uint32_t bits)
 static void drop_units(const fc_layer *layer, float dropout, uint64_t *random, const block *b,
                        float *slopes)
 {
-    const int32_t threshold = (int32_t)(dropout * 0x1p24f);
-    const float scale = 1 / (1 - dropout);
+    const vf threshold = vf_set((float)(int32_t)(dropout * 0x1p24f));
+    const vf scale = vf_set(1 / (1 - dropout));
     const uint32_t width = (uint32_t)b->width;
+    float *restrict draws = b->losses; /* free until the outputs are scored */
     for (size_t j = 0; j < layer->n_outputs; j++) {
         uint32_t key = (uint32_t)next_random(random);
-        float *restrict output = outputs_of(b, layer->first_output + j);
-        float *restrict slope = slopes + j * b->step;
-        for (uint32_t i = 0; i < width; i++) {
-            float factor = (float)((int32_t)(scramble(key + i) >> 8) >= threshold) * scale;
-            output[i] *= factor;
-            slope[i] *= factor;
+        float *output = outputs_of(b, layer->first_output + j), *slope = slopes + j * b->step;
+        /* With the choice in the same loop, GCC leaves it scalar unless the CPU has masks. */
+        for (uint32_t i = 0; i < width; i++) draws[i] = (float)(int32_t)(scramble(key + i) >> 8);
+        for (size_t i = 0; i < width; i += VF_LANES) {
+            const vf factor = vf_if_greater(threshold, vf_load(draws + i), vf_zero(), scale);
+            vf_store(output + i, vf_mul(vf_load(output + i), factor));
+            vf_store(slope + i, vf_mul(vf_load(slope + i), factor));
         }
     }
 }

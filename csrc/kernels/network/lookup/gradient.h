@@ -22,8 +22,10 @@ static void list_rows(const fc_lookup_column *column, const span *s)
 FC_INLINE void add_listed(const size_t vectors, const span *s, const float *deltas, size_t entry,
                           vf *sum)
 {
-    for (int32_t i = s->heads[entry]; i >= 0; i = s->links[i])
-        EACH_VECTOR sum[j] = vf_add(sum[j], vf_load(deltas + (size_t)i * s->sums_step + j * VF_LANES));
+    for (int32_t i = s->heads[entry]; i >= 0; i = s->links[i]) {
+        const float *row = deltas + (size_t)i * s->sums_step;
+        EACH_VECTOR sum[j] = vf_add(sum[j], vf_load(row + j * VF_LANES));
+    }
 }
 
 FC_INLINE void store_sums(const size_t vectors, const vf *sum, int adds, float *to)
@@ -51,7 +53,8 @@ FC_INLINE void bins_gradient(const size_t vectors, column_sums c, span s)
     EACH_VECTOR later[j] = vf_zero();
     add_listed(vectors, &s, c.deltas, c.size, later);
     for (size_t b = c.size; b-- > 0;) {
-        EACH_VECTOR own[j] = vf_fnma(vf_set(c.shares[b]), vf_load(c.totals + j * VF_LANES), later[j]);
+        const vf share = vf_set(c.shares[b]);
+        EACH_VECTOR own[j] = vf_fnma(share, vf_load(c.totals + j * VF_LANES), later[j]);
         for (int32_t i = s.heads[b]; i >= 0; i = s.links[i]) {
             const vf f = vf_set(c.fractions[i]);
             EACH_VECTOR {
@@ -112,10 +115,10 @@ static void turned_gradient(const fc_network *net, const fc_lookup *l, const spa
         .c = s->plain_table, .c_step = s->sums_step,
     });
     for (size_t e = 0; e < n_plain; e++) {
-        float *to = gradient + (e + 1 < n_plain ? (size_t)l->inputs[e] * stride : net->layers->biases);
+        const size_t at = e + 1 < n_plain ? (size_t)l->inputs[e] * stride : net->layers->biases;
         for (size_t j = 0; j < stride; j += VF_LANES) {
             const vf sum = vf_load(s->plain_table + e * s->sums_step + j);
-            store_sums(1, &sum, adds, to + j);
+            store_sums(1, &sum, adds, gradient + at + j);
         }
     }
     for (const fc_lookup_column *c = l->columns; c < l->columns + l->n_columns; c++) {

@@ -107,9 +107,10 @@ static void add_single_gradient(const fc_lookup *l, const fc_lookup_column *colu
     const int accumulates = !is_category(l, column);
     float later = sums[size][0];
     total -= sums[size + 1][0];
-    for (size_t e = size; e-- > 0; later += sums[e][0])
-        if (inputs[e] >= 0)
-            gradient[inputs[e]] += (accumulates ? later + sums[e][1] : sums[e][0]) - shares[e] * total;
+    for (size_t e = size; e-- > 0; later += sums[e][0]) {
+        const float own = accumulates ? later + sums[e][1] : sums[e][0];
+        if (inputs[e] >= 0) gradient[inputs[e]] += own - shares[e] * total;
+    }
 }
 
 static void single_gradient(const fc_network *net, const fc_lookup *l, const span *s, int adds,

@@ -23,7 +23,7 @@ typedef struct {
     size_t size;                /* floats in all */
 } span;
 
-/* Entries whose slice of the table fits into the first cache beside the rows. */
+/* So much of a table fits into the first cache beside the rows. */
 #define GROUP_FLOATS 5120
 /* The most vectors of units in a slice, whose sums stay in registers. */
 #define SLICE TILE_ROWS
@@ -49,7 +49,7 @@ static span lay_out_span(const fc_network *net, const fc_lookup *l, float *memor
         most_entries = max_size(most_entries, l->columns[c].size + 2);
     span s = {
         .most_rows = rows,
-        .plain_step = round_up(count_plain(l), 16) | 16,
+        .plain_step = round_up(count_plain(l) + VF_LANES, 16) | 16, /* jumps start anywhere */
         .picks_step = round_up(n_picks, VF_LANES),
         .column_step = rows | 16,
         .sums_step = sums_step(net),
@@ -98,15 +98,25 @@ FC_INLINE void copy_floats(const float *from, size_t n, float *to)
 FC_INLINE void gather_plain(const fc_lookup *l, size_t row, float *restrict to)
 {
     const float *values = l->rows.values + row * l->rows.n_values;
+    const size_t n = l->n_values + l->n_jumps;
     copy_floats(values, l->n_leading, to);
-    for (size_t j = l->n_leading; j < l->n_values; j++) to[j] = values[l->value_columns[j]];
-    to += l->n_values;
-    for (size_t j = 0; j < l->n_jumps; j++) {
-        const fc_jump *jump = l->jumps + j;
-        const float levels[] = {jump->below, jump->above}; /* a branch would be a coin toss */
-        to[j] = levels[values[jump->column] > jump->threshold];
+    for (size_t j = l->n_leading; j < n; j++) to[j] = values[l->value_columns[j]];
+    to[n] = 1;
+}
+
+/* Replaces the values that the jumps read by the jumps. */
+static void take_jumps(const fc_lookup *l, const span *s)
+{
+    for (size_t j = 0; j < l->n_jumps; j += VF_LANES) {
+        const size_t n = min_size(VF_LANES, l->n_jumps - j);
+        const vf thresholds = vf_load_first(l->thresholds + j, n), used = vf_set((float)(int)n);
+        const vf below = vf_load_first(l->below + j, n), above = vf_load_first(l->above + j, n);
+        float *x = s->plain + l->n_values + j;
+        for (size_t i = 0; i < s->n_rows; i++, x += s->plain_step) {
+            const vf value = vf_load(x), jump = vf_if_greater(value, thresholds, above, below);
+            vf_store(x, vf_if_greater(used, vf_count(), jump, value));
+        }
     }
-    to[l->n_jumps] = 1;
 }
 
 FC_INLINE void gather_picks(const fc_compact_rows *r, size_t row, float *restrict to)
@@ -131,7 +141,8 @@ static void split_picks(const fc_lookup *l, const fc_lookup_column *column, cons
         const vf pick = vf_load(fractions + i);
         const vf place = vf_if_greater(pick, vf_zero(), vf_min(size, pick), vf_zero());
         if (is_category(l, column)) {
-            vi_store(entries + i, vi_round(vf_if_equal(pick, blank, vf_add(size, vf_set(1)), place)));
+            const vf last = vf_add(size, vf_set(1));
+            vi_store(entries + i, vi_round(vf_if_equal(pick, blank, last, place)));
         } else { /* a whole place may end one bin or start the next */
             const vi bin = vi_round(vf_sub(place, vf_set(0.5f)));
             vi_store(entries + i, bin);
@@ -155,6 +166,7 @@ static void gather_span(const fc_lookup *shared, row_range rows, span *s)
         transpose(s->picks, s->picks_step, n, l.rows.n_places + l.rows.n_codes,
                   s->fractions + first, s->column_step);
     }
+    take_jumps(&l, s);
     for (size_t c = 0; c < l.n_columns; c++) split_picks(&l, l.columns + c, s);
 }
 
@@ -176,16 +188,16 @@ FC_INLINE slice next_slice(const fc_network *net, slice last)
 #define EACH_VECTOR UNROLLED for (size_t j = 0; j < vectors; j++)
 
 /* Runs CALL(n) with a slice's number of vectors as a constant. */
-#define WITH_VECTORS(n, CALL)                   \
-    switch (n) {                                \
-    case 1: CALL(1); break;                     \
-    case 2: CALL(2); break;                     \
-    case 3: CALL(3); break;                     \
-    case 4: CALL(4); break;                     \
-    case 5: CALL(5); break;                     \
-    case 6: CALL(6); break;                     \
+#define WITH_VECTORS(n, CALL)                     \
+    switch (n) {                                  \
+    case 1: CALL(1); break;                       \
+    case 2: CALL(2); break;                       \
+    case 3: CALL(3); break;                       \
+    case 4: CALL(4); break;                       \
+    case 5: CALL(5); break;                       \
+    case 6: CALL(6); break;                       \
     case 7: CALL((SLICE < 7 ? SLICE : 7)); break; \
-    default: CALL(SLICE); break;                \
+    default: CALL(SLICE); break;                  \
     }
 
 #endif

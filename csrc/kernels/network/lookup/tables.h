@@ -39,7 +39,8 @@ FC_INLINE void tabulate_slice(const size_t vectors, const fc_network *net, const
     for (size_t e = 0; e < size; e++) {
         if (inputs[e] < 0) continue;
         const float *w = weights + (size_t)inputs[e] * stride;
-        const vf share = vf_set(l->shares[column->first + e] * input_scale(net, parameters, inputs[e]));
+        const float scale = input_scale(net, parameters, inputs[e]);
+        const vf share = vf_set(l->shares[column->first + e] * scale);
         EACH_VECTOR sum[j] = vf_fnma(share, vf_load(w + j * VF_LANES), sum[j]);
     }
     for (size_t e = 0; e < size; e++, table += step) {
@@ -162,9 +163,10 @@ static void tabulate_turned(const fc_network *net, const fc_lookup *l, const flo
         for (size_t j = 0; j < step; j++) any |= table[e * step + j] != 0;
         is_used[e] = (float)any;
     }
-    for (const fc_lookup_column *c = l->columns; c < l->columns + l->n_columns; c++)
-        EACH_SLICE(part)
-            tabulate_column(net, l, c, parameters, part, table + c->first * step + part.first, step);
+    for (const fc_lookup_column *c = l->columns; c < l->columns + l->n_columns; c++) {
+        float *own = table + c->first * step;
+        EACH_SLICE(part) tabulate_column(net, l, c, parameters, part, own + part.first, step);
+    }
 }
 
 static void sums_from_table(const fc_network *net, const fc_lookup *l, const float *table,

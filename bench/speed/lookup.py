@@ -1,0 +1,75 @@
+"""The networks' first layer by lookup, against the same networks on the dense matrix.
+
+Run with ``python -m bench.speed.lookup``.
+"""
+
+import math
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from fastcommittee import MLPRegressor
+from fastcommittee._base.data import TrainingData
+from fastcommittee._base.parallel import Progress
+from fastcommittee._base.plan import Member
+from fastcommittee._core import dispatch
+from fastcommittee._networks.members import NetworkTrainer, Variant
+from fastcommittee._networks.settings import Settings, Start
+from fastcommittee._tables.compact import Compactor
+from fastcommittee._tables.learning import learn_encoding
+from fastcommittee._tables.reading import Table
+
+from ..job import curved_numbers
+from .scaling import Fit, time_ratio
+
+N_STEPS = 500
+# Rows, columns, bins, hidden layers and the batch, as the ready-made committee has them.
+SHAPES = [
+    (800, 8, 32, (64, 64), 64),
+    (800, 20, 16, (64, 64), 64),
+    (4000, 57, 16, (96, 96), 128),
+    (16_000, 8, 32, (96, 96), 256),
+    (16_000, 16, 16, (128, 128), 256),
+    (100_000, 50, 16, (128, 128), 512),
+    (16_000, 16, 32, (), 256),
+]
+
+
+def prepare(X: Any, y: np.ndarray, hidden: tuple[int, ...], batch_size: int) -> Fit:
+    """Return a call that trains one member on these encoded rows."""
+
+    def refine(settings: Settings) -> Settings:
+        return replace(settings, start=Start(0.1, input_scales=np.ones(X.shape[1])))
+
+    member = MLPRegressor(
+        hidden_layer_sizes=hidden,
+        activation="silu",
+        batch_size=batch_size,
+        max_iter=math.ceil(N_STEPS * batch_size / len(y)),
+        n_iter_no_change=math.inf,
+        weight_decay=0.3,
+        dropout=0.1,
+    )
+    trainer = NetworkTrainer(member, TrainingData(X, y), 1)
+    variants = [Variant(Member(0), {}, refine)]
+    return lambda: trainer.fit_variants(variants, Progress(1, "epoch", 0))
+
+
+def main() -> None:
+    """Print the ratios, for each instruction set with vectors."""
+    isas = [isa for isa in dispatch.available_isas() if isa != "generic"]
+    for n_rows, n_columns, n_bins, *network in SHAPES:
+        table, y = curved_numbers(n_rows, n_columns, 0)
+        encoding, parsed = learn_encoding(Table(table), None, n_bins, 32)
+        X = Compactor(encoding).rows(parsed, is_exact=False)
+        dense, compact = (prepare(rows, y, *network) for rows in (X.dense(), X))
+        line = f"{n_rows:,} x {n_columns}, {n_bins} bins, layers and batch {network}:"
+        for isa in isas:
+            dispatch.use_isa(isa)
+            line += f" {time_ratio(dense, compact):.2f}x on {isa}"
+        print(line)
+
+
+if __name__ == "__main__":
+    main()
