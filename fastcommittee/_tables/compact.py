@@ -86,8 +86,8 @@ def _(field: Category) -> list[Piece]:
         make = partial(np.minimum, last)
         pieces.append(Piece("codes", np.arange(n_shown), make, shares, blank))
     if levels.has_many:
-        make = levels.frequencies[:, np.newaxis].__getitem__
-        pieces.append(Piece("values", np.array([n_shown]), make))
+        frequencies = levels.frequencies[:, np.newaxis]
+        pieces.append(Piece("values", np.array([n_shown]), frequencies.__getitem__))
     return pieces
 
 
