@@ -9,6 +9,16 @@ cdef enum:
     MAX_TARGETS = 8
 
 
+cdef stable_order(values):
+    """Argsort each column as integers with the row in their low half, which is quicker."""
+    bits = values.view(np.int32)
+    keys = (bits ^ (bits >> 31 & INT32_MAX)).astype(np.int64)
+    keys <<= 32
+    keys |= np.arange(values.shape[1])
+    keys.sort()
+    return keys.astype(np.int32)
+
+
 cdef class SortedRows:
     """A node is a range of places, in which each column lists the same rows in its order.
 
@@ -29,7 +39,7 @@ cdef class SortedRows:
             raise ValueError("There must be targets and a weight for each row.")
         if not 1 < self.sums.shape[1] <= MAX_TARGETS + 1:
             raise ValueError(f"There must be 1 to {MAX_TARGETS} targets.")
-        self.order = np.argsort(values, axis=1).astype(np.int32, order="C")
+        self.order = stable_order(np.asarray(self.values))
         self.spare, self.goes_left = np.empty(n_rows, np.int32), np.empty(n_rows, np.uint8)
 
     cdef check_node(self, Py_ssize_t first, Py_ssize_t end):

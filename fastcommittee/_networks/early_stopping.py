@@ -94,7 +94,9 @@ class EarlyStopping:
             self._keep(score)
 
     def _keep(self, score: float) -> None:
-        self.best = self.learner.arrays[0].copy()
+        if self.best is None:  # once, as fresh memory is slower than the copy itself
+            self.best = np.empty_like(self.learner.arrays[0])
+        self.best[:] = self.learner.arrays[0]
         self.history.best_epoch = self.learner.epochs_before + self.learner.epoch
         self.history.best_score = score
 

@@ -12,8 +12,11 @@ import numpy as np
 from .._base.data import TrainingData
 
 LEAST_SHARE = 0.005  # of a target's variance, that the levels' own effects must have
-BEYOND_NOISE = 4.0  # standard errors
-WIDESPREAD = 1.5  # the products' sum over their root sum of squares; 1 for a lone spike
+LEAST_ROWS = 3  # of a level, on average
+# Either pair will do: the standard errors by which the products' sum exceeds noise, and
+# that sum over the root of their squares, which is 1 for a lone spike and grows with the
+# number of levels that agree.
+EVIDENCE = (4.0, 3.0), (10.0, 1.5)
 SEEN = 0.5  # the share of held-out rows whose levels must be among the training rows'
 FIRST_ROWS = 64  # which show most columns not to be whole
 
@@ -28,7 +31,7 @@ def halves_of(data: TrainingData) -> np.ndarray:
 
 
 def ranks_of_whole(values: np.ndarray, least: int) -> np.ndarray | None:
-    """Rank the distinct values from 1, if they are whole and more than ``least``.
+    """Rank the distinct values from 1, if they are whole, recur and exceed ``least``.
 
     A missing value is 0.
     """
@@ -43,7 +46,7 @@ def ranks_of_whole(values: np.ndarray, least: int) -> np.ndarray | None:
         ranks[is_present] = np.cumsum(np.bincount(offsets) > 0)[offsets]
     else:
         ranks[is_present] = 1 + np.unique(present, return_inverse=True)[1]
-    return ranks if ranks.max() > least else None
+    return ranks if least < ranks.max() <= len(present) / LEAST_ROWS else None
 
 
 def _has_fractions(values: np.ndarray) -> bool:
@@ -83,11 +86,8 @@ def have_own_effects(data: TrainingData, ranks: np.ndarray, halves: np.ndarray) 
     for y in data.y.T:
         rises = np.diff(summed(weights * y)[is_shared] / totals[is_shared], axis=0)
         products = -(votes * rises[:-1] * rises[1:, ::-1]).sum(axis=1)
-        least = (
-            BEYOND_NOISE * error,
-            WIDESPREAD * np.linalg.norm(products),
-            LEAST_SHARE * votes.sum() / coverage,
-        )
-        if products.sum() > max(least):
+        spread = np.linalg.norm(products)
+        needed = min(max(a * error, b * spread) for a, b in EVIDENCE)
+        if products.sum() > max(needed, LEAST_SHARE * votes.sum() / coverage):
             return True
     return False

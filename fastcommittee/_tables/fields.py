@@ -78,7 +78,7 @@ class Quantity:
         """Fill rows x parts."""
         first = 0
         for name, scale in self.scales.items():
-            end = first + len(scale.parts())
+            end = first + scale.width
             scale.encode(aspect(values, name), out[:, first:end])
             first = end
 
