@@ -18,12 +18,13 @@ LEAST_ROWS = 3  # of a level, on average
 # number of levels that agree.
 EVIDENCE = (4.0, 3.0), (10.0, 1.5)
 SEEN = 0.5  # the share of held-out rows whose levels must be among the training rows'
+SEED = 7_340_033  # not a usual one: codes simulated from it would follow the halves
 FIRST_ROWS = 64  # which show most columns not to be whole
 
 
 def halves_of(data: TrainingData) -> np.ndarray:
     """Put each row, with its group, into half 0 or half 1."""
-    random = np.random.default_rng(0)
+    random = np.random.default_rng(SEED)
     if data.groups is None:
         return random.integers(2, size=len(data))
     names, groups = np.unique(data.groups, return_inverse=True)
@@ -31,7 +32,7 @@ def halves_of(data: TrainingData) -> np.ndarray:
 
 
 def ranks_of_whole(values: np.ndarray, least: int) -> np.ndarray | None:
-    """Rank the distinct values from 1, if they are whole, recur and exceed ``least``.
+    """Rank whole values from 1, if they recur and more than ``least`` are distinct.
 
     A missing value is 0.
     """

@@ -25,7 +25,7 @@ from .learning import (
 )
 from .matching import declared_columns
 from .reading import Table
-from .target_means import class_targets, number_targets
+from .target_means import EncoderData, class_targets, number_targets
 
 CATEGORICAL_FEATURES = allow.one_of("auto", None) | allow.Constraint(
     "a list of names, of positions or of booleans",
@@ -194,26 +194,27 @@ class TableEncoder(TransformerMixin, Estimator):
         if y is None:
             return parsed, None
         if self._encoding_.many_levelled:
-            targets = _targets(y)
-        elif (targets := self._targets_for_codes(parsed, y)) is None:
+            data = _targets(table, y)
+        elif (some := self._targets_for_codes(table, parsed, y)) is not None:
+            data = some
+        else:
             return parsed, None
-        check_consistent_length(table, targets)
-        data = TrainingData(table, targets)
         parsed = self._learn_codes(table, parsed, data, data.present)
         if not self._encoding_.many_levelled:
             return parsed, None
         self._encoding_ = with_means(self._encoding_, parsed, data, [data.present])
         return parsed, data
 
-    def _targets_for_codes(self, parsed: Parsed, y: Any) -> np.ndarray | None:
+    def _targets_for_codes(
+        self, table: Table, parsed: Parsed, y: Any
+    ) -> TrainingData | None:
         """Return the targets if some numbers may be codes. Any y will do for numbers."""
         if not any(code_candidates(self._encoding_, parsed, self.max_categories)):
             return None
         try:
-            targets = _targets(y)
+            return _targets(table, y)
         except (TypeError, ValueError):
             return None
-        return targets if len(targets) == parsed.n_rows else None
 
     def _learn_codes(
         self, table: Table, parsed: Parsed, data: TrainingData, rows: np.ndarray
@@ -306,11 +307,12 @@ def fit_on_folds(
     return cross_fitted(encoding, parsed, data, folds), ranges
 
 
-def _targets(y: Any) -> np.ndarray:
+def _targets(table: Table, y: Any) -> TrainingData:
     """Take y for numbers or for classes, with no estimator to say which."""
     y = check_array(y, ensure_2d=False, dtype=None, input_name="y")
+    check_consistent_length(table, y)
     if y.size == len(y):
         labels, codes = np.unique(y.ravel(), return_inverse=True)
         if y.dtype.kind not in "iuf" or len(labels) <= MAX_CLASSES:
-            return class_targets(codes)
-    return number_targets(y.astype(np.float64))
+            return EncoderData(table, class_targets(codes), class_codes=codes)
+    return TrainingData(table, number_targets(y.astype(np.float64)))

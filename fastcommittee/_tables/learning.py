@@ -89,8 +89,9 @@ def code_candidates(
 ) -> Iterator[tuple[int, np.ndarray]]:
     """Yield the index and the ranks of each field of many distinct whole numbers."""
     for index, field in enumerate(encoding.fields):
-        is_plain = isinstance(field, Quantity) and field.kind == "number"
-        if is_plain and not field.spelling.unit and field.spelling.measure is None:
+        if not isinstance(field, Quantity) or field.kind != "number":
+            continue
+        if not field.spelling.unit and field.spelling.measure is None:
             ranks = ranks_of_whole(parsed.columns[index], max_categories)
             if ranks is not None:
                 yield index, ranks

@@ -43,7 +43,9 @@ class Scale:
     @property
     def width(self) -> int:
         """The number of outputs."""
-        return int(self.spread > 0) + len(self.bin_means) + int(0 < self.missing_share < 1)
+        return (
+            int(self.spread > 0) + len(self.bin_means) + int(0 < self.missing_share < 1)
+        )
 
     def check_stored(self) -> None:
         """Refuse arrays from a file that do not go together."""
@@ -118,7 +120,9 @@ def _quantile(ordered: np.ndarray, share: float) -> float:
     return low + fraction * (high - low)
 
 
-def _bin_means(distinct: np.ndarray, shares: np.ndarray, knots: np.ndarray) -> np.ndarray:
+def _bin_means(
+    distinct: np.ndarray, shares: np.ndarray, knots: np.ndarray
+) -> np.ndarray:
     """Add the share of the values above each bin to the mean rise of those within it."""
     firsts = np.searchsorted(distinct, knots)
     masses = np.add.reduceat(shares, firsts)

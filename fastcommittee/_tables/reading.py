@@ -110,7 +110,8 @@ class Table:
     def __init__(self, X: Any) -> None:
         self.names: list[Any] | None = None
         self.skipped: dict[int, str] = {}
-        self._frame, self._rows = _as_frame(X), None
+        self._rows: np.ndarray | None = None
+        self._frame = _as_frame(X)
         if self._frame is None:
             self._array = _as_array(X)
             self.n_rows, self.n_columns = self._array.shape
@@ -191,9 +192,11 @@ def _as_array(X: Any) -> np.ndarray:
 def _from_series(name: str, series: Any) -> Column:
     dtype = series.dtype
     if dtype.is_numeric() or dtype == nw.Boolean:
-        if dtype.is_float() and (whole := series.to_numpy()).dtype.kind == "f":
-            return _numbers(name, whole)  # with NaN for what is missing
-        present = (series.drop_nulls() if series.null_count() else series).to_numpy()
+        present = series.to_numpy()  # often a view, with NaN for what is missing
+        if present.dtype.kind == "f" and dtype.is_float():
+            return _numbers(name, present)
+        if present.dtype.kind not in "biu":
+            present = series.drop_nulls().to_numpy()
         if present.dtype.kind in "iu" and _is_inexact(present):
             return _from_cells(name, _cells(series))
         return _numbers(name, _with_missing(present, series))

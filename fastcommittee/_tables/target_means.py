@@ -4,11 +4,20 @@ scikit-learn's TargetEncoder takes neither row weights nor groups, and it has an
 for every class, so its width is not bounded.
 """
 
+from dataclasses import dataclass
+
 import numpy as np
 
 from .._base.data import TrainingData
 
 MAX_TARGETS = 8
+
+
+@dataclass(frozen=True)
+class EncoderData(TrainingData):
+    """Standardised targets, and any class codes: words can tell more classes apart."""
+
+    class_codes: np.ndarray | None = None
 
 
 def level_means(
@@ -43,16 +52,19 @@ def _shrunk(
     return means
 
 
-def class_targets(codes: np.ndarray) -> np.ndarray:
+def class_targets(codes: np.ndarray, limit: int = MAX_TARGETS) -> np.ndarray:
     """Return standardised indicators of the commonest classes; of two, one will do."""
     order = np.argsort(-np.bincount(codes), kind="stable")
-    chosen = order[:MAX_TARGETS] if len(order) > 2 else order[-1:]
-    return number_targets((codes[:, np.newaxis] == chosen).astype(np.float64))
+    chosen = order[:limit] if len(order) > 2 else order[-1:]
+    return _standardised((codes[:, np.newaxis] == chosen).astype(np.float64))
 
 
 def number_targets(y: np.ndarray) -> np.ndarray:
     """Return the first few targets, standardised."""
-    y = y.reshape(len(y), -1)[:, :MAX_TARGETS]
+    return _standardised(y.reshape(len(y), -1)[:, :MAX_TARGETS])
+
+
+def _standardised(y: np.ndarray) -> np.ndarray:
     y = y - y.mean(axis=0)
     deviations = y.std(axis=0)
     return y / np.where(deviations > 0, deviations, 1)

@@ -1,6 +1,7 @@
 """The linear score of a text for each target: ridge regression by the delta rule."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from itertools import combinations
 
 import numpy as np
@@ -12,19 +13,30 @@ from .._core.learner import Learner, Rule
 from .._core.network import Network
 from .._core.sparse_linear import is_sparse_linear, train_sparse_linear
 from .._core.training import train
+from .target_means import EncoderData, class_targets
 from .words import Documents
 
 EPOCHS = 5
 RATE = 0.25  # at the start; with rows and a bias of length 1, a rate of 1 is unstable
 PENALTY = 0.5  # on the squared weights, against the sum of the squared errors
+MAX_CLASSES = 64
 INNER_FOLDS = 5
 LEAST_PARTS = 4  # with fewer, leaving two out would leave too little
+
+
+def _for_words(data: TrainingData) -> TrainingData:
+    """Give each class a target, where the means have only the commonest few."""
+    if not isinstance(data, EncoderData) or data.class_codes is None:
+        return data
+    y = class_targets(data.class_codes, MAX_CLASSES)
+    return replace(data, y=y, class_codes=None)
 
 
 def term_weights(
     data: TrainingData, documents: Documents, rows: np.ndarray
 ) -> np.ndarray:
     """Return (terms + a bias) x targets from some rows, about their mean."""
+    data = _for_words(data)
     shape = documents.tf_idf.shape[1], data.y.shape[1]
     weights = data.relative_weights
     mean = np.average(data.y[rows], axis=0, weights=weights[rows])
@@ -60,6 +72,7 @@ def cross_fitted_scores(
     data: TrainingData, documents: Documents, folds: Sequence[np.ndarray]
 ) -> Iterator[np.ndarray]:
     """Yield each fold's rows x targets, from its other rows and other groups alone."""
+    data = _for_words(data)
     parts = _held_out_parts(data, folds)
     if parts is None:
         for rows in folds:
