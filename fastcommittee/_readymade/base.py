@@ -30,6 +30,7 @@ from .._tables.encoder import (
     fit_on_folds,
 )
 from .._tables.reading import Table, missing_among
+from .._tables.target_means import EncoderData
 from . import budget, settings, splits
 from .budget import Allowance, Clock
 from .doubts import warn_of_new_dates, warn_unless_useful
@@ -218,7 +219,13 @@ class ReadyCommittee(Supervised):
     ) -> tuple[TrainingData, list[Fold]]:
         """Fit the encoder. Return the data with matrices for its tables, and the folds."""
         weights = None if data.weights is None else data.relative_weights
-        targets = TrainingData(None, self._encoder_targets(data), weights, bonds(data))
+        targets = EncoderData(
+            None,
+            self._encoder_targets(data),
+            weights,
+            bonds(data),
+            class_codes=data.strata,
+        )
         self.encoder_ = TableEncoder(
             self.categorical_features,
             n_bins=allowance.n_bins,
