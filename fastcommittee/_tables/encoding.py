@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -65,11 +64,7 @@ class Encoding:
     steps: list[Steps]
     unused: dict[int, str]
 
-    @cached_property
-    def _widths(self) -> list[int]:
-        return [len(field.parts()) for field in self.fields]
-
-    @cached_property
+    @property
     def parts(self) -> list[str]:
         """What each of the outputs is that owe nothing to the target."""
         return [part for field in self.fields for part in field.parts()] or ["value"]
@@ -167,10 +162,10 @@ class Encoding:
 
     def _fill(self, out: np.ndarray, parsed: Parsed, rows: slice) -> None:
         first = 0
-        readings = zip(self.fields, parsed.columns, self._widths, strict=True)
-        for field, values, width in readings:
-            field.encode(values[rows], out[:, first : first + width])
-            first += width
+        for field, values in zip(self.fields, parsed.columns, strict=True):
+            end = first + len(field.parts())
+            field.encode(values[rows], out[:, first:end])
+            first = end
         learnt = [self.look_up(one, parsed, rows) for one in self.means if one]
         learnt += [steps.encode(out) for steps in self.steps if len(steps.columns)]
         if learnt:
