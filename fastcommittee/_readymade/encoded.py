@@ -11,6 +11,7 @@ from .._base.folds import Split
 from .._base.monotonic import monotonic_signs
 from .._tables.compact import Compactor
 from .._tables.encoder import TableEncoder, encoding_of, fit_on_folds
+from .._tables.target_means import EncoderData
 from .folds import Fold, with_inputs
 from .problem import Problem
 
@@ -97,7 +98,7 @@ def encode(
 ) -> Encoded:
     """Fit the encoder. Messages about the validation rows speak of the class ``owner``."""
     weights = None if data.weights is None else data.relative_weights
-    aims = TrainingData(None, targets, weights, data.groups)
+    aims = EncoderData(None, targets, weights, data.groups, class_codes=data.strata)
     rows = [train for train, _ in splits]
     X, ranges = fit_on_folds(encoder, data.X, aims, rows, has_time)
     encoding = encoding_of(encoder)
