@@ -8,6 +8,7 @@
 #include "api/arrays.h"
 #include "api/binning.h"
 #include "api/boosting.h"
+#include "api/explaining.h"
 #include "api/mixture.h"
 #include "api/network.h"
 #include "api/sampling.h"
@@ -25,6 +26,7 @@ typedef struct {
     const fc_boosting_kernels *boosting;
     const fc_mixture_kernels *mixture;
     const fc_stump_kernels *stump;
+    const fc_explaining_kernels *explaining;
 } fc_kernels;
 
 #define FC_MAX_ISAS 3

@@ -15,6 +15,7 @@ except ModuleNotFoundError as error:
 if _typing.TYPE_CHECKING:
     from . import datasets, kernels
     from . import plot as plot
+    from ._base.explanation import Explanation
     from ._boosting.adaboost_classifier import AdaBoostClassifier
     from ._boosting.adaboost_regressor import AdaBoostRegressor
     from ._boosting.filtering import BoostingByFilteringClassifier
@@ -22,6 +23,7 @@ if _typing.TYPE_CHECKING:
     from ._boosting.gradient_regressor import BoostedTreesRegressor
     from ._ensembles.averaging import AveragingClassifier, AveragingRegressor
     from ._ensembles.bagging import BaggingClassifier, BaggingRegressor
+    from ._export.to_onnx import to_onnx
     from ._mixtures.classifier import MixtureOfExpertsClassifier
     from ._mixtures.regressor import MixtureOfExpertsRegressor
     from ._networks.delta_rule import DeltaRuleClassifier, DeltaRuleRegressor
@@ -51,6 +53,7 @@ __all__ = [
     "CommitteeRegressor",
     "DeltaRuleClassifier",
     "DeltaRuleRegressor",
+    "Explanation",
     "MLPClassifier",
     "MLPRegressor",
     "MixtureOfExpertsClassifier",
@@ -64,6 +67,7 @@ __all__ = [
     "kernels",
     "load",
     "save",
+    "to_onnx",
 ]
 
 # The module that defines each public class and function.
@@ -81,6 +85,7 @@ _EXPORTS: dict[str, str] = {
     "CommitteeRegressor": "._readymade.regressor",
     "DeltaRuleClassifier": "._networks.delta_rule",
     "DeltaRuleRegressor": "._networks.delta_rule",
+    "Explanation": "._base.explanation",
     "MLPClassifier": "._networks.mlp_classifier",
     "MLPRegressor": "._networks.mlp_regressor",
     "MixtureOfExpertsClassifier": "._mixtures.classifier",
@@ -92,6 +97,7 @@ _EXPORTS: dict[str, str] = {
     "TreeRegressor": "._trees.tree",
     "load": "._storage.archive",
     "save": "._storage.archive",
+    "to_onnx": "._export.to_onnx",
 }
 
 

@@ -9,6 +9,7 @@
 
 /* These build on the ones above. */
 #include "boosting.h"
+#include "explaining.h"
 #include "mixture.h"
 #include "stump.h"
 
@@ -24,4 +25,5 @@
         .boosting = &boosting_kernels,     \
         .mixture = &mixture_kernels,       \
         .stump = &stump_kernels,           \
+        .explaining = &explaining_kernels, \
     }

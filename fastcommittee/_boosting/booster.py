@@ -21,6 +21,7 @@ from .._core.stopping import StoppingRule
 from .._core.tiles import Tiles
 from .._trees.complete import CompleteTrees
 from .._trees.level_growth import Growth, make_grower, padded
+from .._trees.shapley import mean_outputs, shapley_values
 
 CALL_SECONDS = 0.02  # between looks at the clock, the progress bar and Ctrl-C
 
@@ -85,6 +86,18 @@ class Boosted:
         for tree in range(len(self.trees)):
             self.trees[tree : tree + 1].add_to(sums, codes)
             yield self._unscaled(sums)
+
+    def contributions(
+        self, codes: np.ndarray, players: np.ndarray, n_players: int, n_threads: int = 1
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """Return Shapley values (rows x players x outputs) and the mean raw scores.
+
+        ``players`` has a number below ``n_players`` for each column of the codes.
+        """
+        values = shapley_values(self.trees, codes, players, n_players, n_threads)
+        values *= self.scaling.scale
+        means = self.start + mean_outputs(self.trees)
+        return values, self._unscaled(means[:, np.newaxis])[0]
 
     def starting_sums(self, n_rows: int) -> np.ndarray:
         """Return outputs x rows, before any tree."""

@@ -14,6 +14,7 @@ from sklearn.utils.validation import check_is_fitted
 from .._base import constraints as allow
 from .._base.data import Supervised, TrainingData
 from .._base.estimator import fitting, own_seed
+from .._base.explanation import Explanation, explanation_of
 from .._base.folds import Split, hold_out
 from .._base.losses import LOSSES
 from .._base.monotonic import MONOTONIC, monotonic_signs
@@ -252,6 +253,28 @@ class BoostedTrees(Supervised):
     def _staged_scores(self, X: Any) -> Iterator[np.ndarray]:
         codes = self._codes(X, count_workers(self.n_jobs))
         return self._model_.staged_scores(codes)
+
+    def explain(self, X: Any) -> Explanation:
+        """Share each row's raw score out among the columns, by exact Shapley values.
+
+        The raw score is a classifier's `decision_function`. A regressor's is its
+        prediction, or the log of that under the Poisson, Gamma and Tweedie losses.
+
+        Parameters
+        ----------
+        X : array-like, sparse matrix or data frame of shape (n_samples, n_features)
+
+        Returns
+        -------
+        Explanation
+            With more than two classes, its values have a last axis for the classes.
+        """
+        n_threads = count_workers(self.n_jobs)
+        codes = self._codes(X, n_threads)
+        values, base = self._model_.contributions(
+            codes, self._inputs_.sources, self.n_features_in_, n_threads
+        )
+        return explanation_of(self, X, values, base)
 
     @property
     def n_iter_(self) -> int:

@@ -3,6 +3,7 @@ from libc.stdint cimport int32_t, int64_t, uint32_t, uint64_t
 
 from .capi_binning cimport fc_binning_kernels
 from .capi_boosting cimport fc_boosting_kernels
+from .capi_explaining cimport fc_explaining_kernels
 from .capi_losses cimport (
     FC_GAUSSIAN,
     FC_LOG_LOSS,
@@ -153,5 +154,6 @@ cdef extern from "fastcommittee.h" nogil:
         const fc_boosting_kernels* boosting
         const fc_mixture_kernels* mixture
         const fc_stump_kernels* stump
+        const fc_explaining_kernels* explaining
 
     size_t fc_available_kernels(const fc_kernels** tables)

@@ -59,3 +59,24 @@ def shaped_as(X: Any, values: np.ndarray) -> Any:
 def name_of(y: Any) -> str:
     """Return a target's own name, if it has one."""
     return str(getattr(y, "name", None) or "y")
+
+
+def shortened(text: Any, width: int = 36) -> str:
+    """Put a name on one line, without its middle if it would crowd the picture out."""
+    line = " ".join(str(text).split())
+    if len(line) <= width:
+        return line
+    return f"{line[: width * 2 // 3]}…{line[width * 2 // 3 + 1 - width :]}"
+
+
+def label_rows(ax: Axes, labels: list[str]) -> None:
+    """Name the heights 0, 1, ..., which then run downwards."""
+    ax.set_yticks(range(len(labels)), labels, **PLAIN)
+    ax.set_ylim(len(labels) - 0.4, -0.6)
+
+
+def place_of_output(output: Any, names: list[Any]) -> int:
+    """Find a class among the classes, or an output among their numbers."""
+    if output not in names:
+        raise ValueError(f"output must be one of {names[:30]}, got {output!r}.")
+    return names.index(output)

@@ -6,6 +6,8 @@ from typing import Any
 from .. import _EXPORTS
 from .._base.stored import RECORDS
 
+ESTIMATORS = [name for name in _EXPORTS if name[0].isupper() and name != "Explanation"]
+
 SPLITTERS = (
     "GroupKFold",
     "GroupShuffleSplit",
@@ -33,7 +35,7 @@ TEMPLATES = (
 )
 
 _MODULES = {
-    "estimator": {name: "fastcommittee" for name in _EXPORTS if name[0].isupper()},
+    "estimator": dict.fromkeys(ESTIMATORS, "fastcommittee"),
     "splitter": dict.fromkeys(SPLITTERS, "sklearn.model_selection"),
     "template": dict.fromkeys(TEMPLATES, "sklearn.tree"),
 }

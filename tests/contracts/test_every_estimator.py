@@ -14,7 +14,7 @@ from fastcommittee._core import dispatch
 
 
 def test_the_zoo_has_every_estimator():
-    assert set(ZOO) == {name for name in fc.__all__ if name[0].isupper()}
+    assert {*ZOO, "Explanation"} == {name for name in fc.__all__ if name[0].isupper()}
     assert all(type(model).__name__ == name for name, model in ZOO.items())
 
 

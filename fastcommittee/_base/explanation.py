@@ -1,0 +1,147 @@
+"""Predictions shared out among the user's own columns."""
+
+import datetime as dt
+from collections.abc import Sequence
+from dataclasses import dataclass
+from numbers import Real
+from typing import Any
+
+import narwhals.stable.v2 as nw
+import numpy as np
+from scipy import sparse
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Explanation:
+    """What each column adds to each row's prediction, as ``explain`` returns it.
+
+    ``base_values + values.sum(axis=1)`` is what the model gives for the rows.
+
+    Attributes
+    ----------
+    values : ndarray of shape (n_samples, n_features[, n_outputs])
+        The contributions. For two classes they are those to the second.
+    base_values : ndarray of shape (n_samples[, n_outputs])
+        What the model gives before it knows any column.
+    data : ndarray of shape (n_samples, n_features)
+        The rows as they were given, with NaN for a missing value: numbers, or objects if
+        any column holds something else.
+    feature_names : list of str
+        The columns' names, or x0, x1, ... for an array.
+    output_names : list or None
+        The class or the output at each place of the last axis, if there is that axis.
+    """
+
+    values: np.ndarray
+    base_values: np.ndarray
+    data: np.ndarray
+    feature_names: list[str]
+    output_names: list[Any] | None = None
+
+    def __repr__(self) -> str:
+        sizes = zip(self.values.shape, ("rows", "columns", "outputs"), strict=False)
+        return f"<Explanation of {' x '.join(f'{n:,} {what}' for n, what in sizes)}>"
+
+    def to_shap(self) -> Any:
+        """Convert to the ``Explanation`` of the shap package, for its plots.
+
+        Returns
+        -------
+        shap.Explanation
+            Its ``data`` are numbers, by which shap places and colours points: a date is
+            a year with a fraction, and text is its place in alphabetical order. Its
+            ``display_data`` are the values as they were given.
+        """
+        try:
+            import shap
+        except ImportError as error:
+            raise ImportError("to_shap needs the shap package: install it.") from error
+        numbers, shown = self.data, None
+        if self.data.dtype == object:
+            pairs = zip(*map(_for_shap, self.data.T), strict=True)
+            numbers, shown = map(np.column_stack, pairs)
+        names = self.output_names
+        return shap.Explanation(
+            self.values,
+            self.base_values,
+            numbers,
+            shown,
+            feature_names=list(self.feature_names),
+            output_names=None if names is None else list(map(str, names)),
+        )
+
+
+def explanation_of(
+    model: Any,
+    X: Any,
+    values: np.ndarray,
+    base: np.ndarray,
+    places: Sequence[int] | None = None,
+) -> Explanation:
+    """Wrap values (rows x columns x outputs) and their base ([rows x] outputs).
+
+    ``places`` says where the model's columns are in X, if not all in order.
+    """
+    n_rows, n_columns, n_outputs = values.shape
+    base = np.broadcast_to(base, (n_rows, n_outputs)).copy()
+    names = fitted_names(model) or [f"x{place}" for place in range(n_columns)]
+    data = _cells(X) if places is None else _cells(X)[:, places]
+    if n_outputs == 1:
+        return Explanation(values[..., 0], base[:, 0], data, names)
+    outputs = getattr(model, "classes_", np.arange(n_outputs)).tolist()
+    return Explanation(values, base, data, names, outputs)
+
+
+def fitted_names(model: Any) -> list[str]:
+    """Return the names of the columns that a model was fitted on; none for an array."""
+    names = getattr(model, "feature_names_in_", getattr(model, "_integer_names_", ()))
+    return list(map(str, names))
+
+
+def spell_cell(cell: Any) -> str:
+    """Write one value of ``data`` for a reader."""
+    if cell != cell:
+        return "missing"
+    if isinstance(cell, float | np.floating):
+        return f"{cell:.0f}" if 1e4 <= abs(cell) < 1e15 else f"{cell:.4g}"
+    return str(cell).removesuffix(" 00:00:00")
+
+
+def _cells(X: Any) -> np.ndarray:
+    """Copy a table into one array."""
+    if sparse.issparse(X):
+        return X.toarray()
+    if nw.dependencies.is_into_dataframe(X):
+        columns = list(nw.from_native(X, eager_only=True).iter_columns())
+        arrays = [column.to_numpy() for column in columns]
+        if all(array.dtype.kind in "iuf" for array in arrays):
+            return np.column_stack(arrays)
+        cells = np.empty((len(arrays[0]), len(arrays)), object)
+        for place, column in enumerate(columns):
+            cells[:, place] = column.to_list()
+            cells[np.asarray(column.is_null(), bool), place] = np.nan
+        return cells
+    if (array := np.array(X)).dtype.kind in "biuf":
+        return array
+    cells = np.array(array.astype("M8[us]") if array.dtype.kind == "M" else X, object)
+    cells[np.frompyfunc(_is_missing, 1, 1)(cells).astype(bool)] = np.nan
+    return cells
+
+
+def _is_missing(cell: Any) -> bool:
+    # NaN and NaT differ from themselves, and pandas's NA answers with itself.
+    return cell is None or (same := cell == cell) is not True and same is not np.True_
+
+
+def _for_shap(cells: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Return a column as numbers, and as it is to be shown."""
+    is_present = cells == cells
+    present, numbers = cells[is_present], np.full(len(cells), np.nan)
+    if all(isinstance(cell, Real | np.bool_) for cell in present):
+        numbers[is_present] = present
+        return numbers, numbers.astype(object)
+    if all(isinstance(cell, dt.date) for cell in present):
+        numbers[is_present] = [1 + (day.toordinal() - 1) / 365.2425 for day in present]
+        return numbers, cells  # as text, each day would get a tick of its own
+    words = np.array(list(map(spell_cell, cells)), object)
+    return np.unique(words, return_inverse=True)[1].astype(np.float64), words

@@ -1,0 +1,173 @@
+"""A graph's inputs, each declared when a model first reads its column."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any, Self
+
+import numpy as np
+
+from .._base.warning import warn
+from .._tables.fields import Quantity
+from .._tables.reading import column_from_array
+from .._tables.schema import Coding, Schema
+from .graph import Graph, Value, as_tensor, side_by_side
+
+RESPELT_LEVELS = 1000  # the heaviest, which are also known by their other spellings
+
+
+@dataclass(frozen=True)
+class Inputs:
+    """The columns of a table, or those of them that one member reads.
+
+    Attributes
+    ----------
+    names : list of str
+        Of all the table's columns; none for an array.
+    places : ndarray
+        Where the columns that are read stand in the table.
+    """
+
+    graph: Graph
+    names: list[str]
+    n_columns: int
+    places: np.ndarray
+    _declared: dict[int | None, tuple[Value, Any]] = field(default_factory=dict)
+    _codes: dict[tuple[int, tuple[str, ...]], Value] = field(default_factory=dict)
+
+    @classmethod
+    def of_table(cls, names: list[str], n_columns: int) -> Self:
+        """Begin a graph."""
+        return cls(Graph(names), names, n_columns, np.arange(n_columns))
+
+    def on_columns(self, places: np.ndarray | None) -> Self:
+        """Return the inputs of ``X[:, places]``."""
+        return self if places is None else replace(self, places=self.places[places])
+
+    def name(self, place: int) -> str:
+        """Name a column, as messages do."""
+        whole = self.places[place]
+        return self.names[whole] if self.names else f"x{whole}"
+
+    def floats(self) -> Value:
+        """Return all the columns as a float32 matrix."""
+        if self.names:
+            columns = [self.number(place) for place in range(len(self.places))]
+            return side_by_side(columns).cast(np.float32)
+        is_whole = np.array_equal(self.places, np.arange(self.n_columns))
+        return self._array() if is_whole else self._array().columns(self.places)
+
+    def matrix(self, schema: Schema, places: Sequence[int]) -> Value:
+        """Return some columns of ``schema.matrix(X)``."""
+        if not (self.names or schema.fields):
+            return self._array().columns(self.places[list(places)]).cast(np.float64)
+        return side_by_side([self.column(schema, place) for place in places])
+
+    def column(self, schema: Schema, place: int) -> Value:
+        """Return a column of ``schema.matrix(X)``, as rows x 1."""
+        own = schema.fields[place] if schema.fields else None
+        if isinstance(own, Coding):
+            return self.level_codes(place, own.labels)
+        return self.number(place, None if own is None else _statement(own))
+
+    def number(self, place: int, statement: str | None = None) -> Value:
+        """Return a column as float64. A statement says what it is, if not a plain number."""
+        if self.names:
+            return self._column(place, np.float64, statement)
+        if statement:
+            self._refuse_in_array(place, statement.partition(",")[0])
+        return self._array().columns([self.places[place]]).cast(np.float64)
+
+    def level_codes(self, place: int, labels: list[str]) -> Value:
+        """Return each row's place in ``labels`` as float64, or NaN for any other level."""
+        key = int(self.places[place]), tuple(labels)
+        if key not in self._codes:
+            read = self._codes_of_text if self.names else self._codes_of_numbers
+            column, keys, codes = read(place, labels)
+            found = column.op(
+                "LabelEncoder",
+                keys_tensor=as_tensor(keys),
+                values_tensor=as_tensor(codes.astype(np.int64)),
+                default_tensor=as_tensor([len(labels)]),
+            )
+            self._codes[key] = found.look_up(np.append(np.arange(len(labels)), np.nan))
+        return self._codes[key]
+
+    def _codes_of_text(
+        self, place: int, labels: list[str]
+    ) -> tuple[Value, np.ndarray, np.ndarray]:
+        """Ask the model's own reader what the levels' likely spellings stand for."""
+        keys = {"", *labels, "True", "False", "true", "false"}
+        for label in labels[:RESPELT_LEVELS]:
+            keys |= {label.lower(), label.upper(), label.title(), f"{label}.0"}
+        texts = np.array(sorted(keys), object)
+        codes = Coding(place, labels).read(column_from_array(self.name(place), texts))
+        codes = np.nan_to_num(codes, nan=len(labels))
+        is_kept = (codes < len(labels)) | (texts == "")  # the keys may not be empty
+        return _stripped(self._column(place, object)), texts[is_kept], codes[is_kept]
+
+    def _codes_of_numbers(
+        self, place: int, labels: list[str]
+    ) -> tuple[Value, np.ndarray, np.ndarray]:
+        try:
+            keys = np.array([*labels, "nan"], np.float64).astype(np.float32)
+        except ValueError:
+            self._refuse_in_array(place, "holds categories as text")
+        if len(np.unique(keys)) < len(keys):
+            self._refuse_in_array(place, "holds codes that float32 cannot tell apart")
+        return self._array().columns([self.places[place]]), keys, np.arange(len(keys))
+
+    def _refuse_in_array(self, place: int, problem: str) -> None:
+        raise ValueError(
+            f"Column {self.name(place)!r} {problem}, but a model fitted on an array has "
+            "one float32 input. Fit it on a data frame, whose columns get inputs of their own."
+        )
+
+    def _array(self) -> Value:
+        if None not in self._declared:
+            X = self.graph.input("X", np.float32, self.n_columns)
+            self._declared[None] = X, np.float32
+        return self._declared[None][0]
+
+    def _column(self, place: int, dtype: Any, statement: str | None = None) -> Value:
+        whole, name = int(self.places[place]), self.name(place)
+        if whole not in self._declared:
+            if not name:
+                raise ValueError(
+                    f"Column {whole} has an empty name, which ONNX does not allow. Name "
+                    "it, and fit again."
+                )
+            doc = f"Column {name!r} {statement}." if statement else ""
+            if doc:
+                warn(doc)
+            self._declared[whole] = self.graph.input(name, dtype, 1, whole, doc), dtype
+        value, declared = self._declared[whole]
+        if declared is not dtype:
+            raise ValueError(
+                f"Column {name!r} is a number to some members and a category to others, "
+                "but its input has one type. Name it in their categorical_features."
+            )
+        return value
+
+
+def _statement(quantity: Quantity) -> str | None:
+    """Say what the caller must make of a column that a graph cannot read as it was."""
+    spelling = quantity.spelling
+    if quantity.kind == "time":
+        held, number = "dates", "the seconds since 1970-01-01 00:00"
+        number += " UTC" * bool(spelling.is_zoned)
+    elif quantity.kind == "duration":
+        held, number = "durations", "the seconds"
+    elif spelling.measure is not None or spelling.unit or spelling.decimal_mark:
+        held, unit = "numbers spelt as text", spelling.measure or spelling.unit
+        number = "the bare number" + f" of {unit!r}" * bool(unit)
+    else:
+        return None
+    return f"holds {held}, which a graph cannot read: its input takes {number}"
+
+
+def _stripped(text: Value) -> Value:
+    """Drop outer spaces, as the model does, by a split that makes no cut."""
+    # One more row, since a split of nothing but blanks would have no column.
+    longer = text.op("Concat", np.array([["."]], object), axis=0)
+    parts = longer.op("StringSplit", maxsplit=0, n_outputs=2)
+    return parts.op("Reshape", [-1, 1]).op("Slice", [0], [-1])

@@ -1,0 +1,43 @@
+"""The public function, which needs the onnx package only once it is called."""
+
+from importlib.util import find_spec
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from onnx import ModelProto
+
+
+def to_onnx(model: Any) -> "ModelProto":
+    """Turn a fitted model into an ONNX graph that predicts as it does.
+
+    A model fitted on an array has one float32 input, ``X``. One fitted on a data frame
+    has an input for each column that it uses, named as the column and shaped rows x 1:
+    float64 for numbers and booleans (NaN where missing), and strings for categories
+    (empty where missing).
+
+    A regressor's output is ``prediction``. A classifier's are ``label`` and
+    ``probabilities``, or ``label`` and ``scores`` if it has no `predict_proba`. They are
+    shaped as the model's own, and the numbers are float64.
+
+    Parameters
+    ----------
+    model : estimator
+        An MLP, a delta rule, a perceptron, a stump, a tree or boosted trees, or averaging
+        or bagging of those or of scikit-learn's decision trees.
+
+    Returns
+    -------
+    onnx.ModelProto
+        Write it with ``onnx.save``.
+
+    Warns
+    -----
+    UserWarning
+        For each column of dates, durations or numbers spelt as text. A graph cannot read
+        those, and the warning says which number its input takes.
+    """
+    if find_spec("onnx") is None:
+        raise ImportError("to_onnx needs the onnx package: install the `onnx` extra.")
+    from .converters import convert
+
+    return convert(model)

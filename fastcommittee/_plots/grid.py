@@ -1,0 +1,105 @@
+"""The values of one column at which to ask a model, and rows that are given those values."""
+
+import warnings
+from typing import Any, NamedTuple
+
+import narwhals.stable.v2 as nw
+import numpy as np
+from scipy import sparse
+
+from .._base.frames import find_columns
+from .._tables.matching import declared_columns
+from .._tables.reading import Table
+from .._tables.schema import learn_schema
+
+MAX_POINTS, MAX_LEVELS = 30, 20
+TAIL = 0.01  # left out at each end, so that an outlier does not take up the axis
+
+
+class Grid(NamedTuple):
+    """Some rows of X, each with another value in one column.
+
+    The values are copied from those rows, so they keep their type and spelling.
+
+    Attributes
+    ----------
+    points : ndarray or list of str
+        For the axis: numbers or dates in order, or levels with the commonest first.
+    rows : ndarray
+        One for each point and then, if the column has missing values, one with that.
+    """
+
+    place: int
+    name: str
+    points: Any
+    rows: np.ndarray
+    n_left_out: int = 0
+
+
+def as_table(X: Any) -> Any:
+    """Return a frame or a sparse matrix as such, and anything else as an array."""
+    if sparse.issparse(X):
+        return X.tocsr()
+    if hasattr(X, "columns"):
+        return X
+    is_numeric = (array := np.asarray(X)).dtype.kind in "biufMm"
+    if array.ndim != 2:
+        raise ValueError(f"X must be rows x columns, got shape {array.shape}.")
+    return array if is_numeric else np.array(X, object)
+
+
+def make_grid(X: Any, column: int | str, categorical_features: Any) -> Grid:
+    """Read a column as the models do, and choose among its values."""
+    table = Table(X[:1].toarray() if sparse.issparse(X) else X)
+    if np.ndim(column) != 0:
+        raise ValueError(f"column must be one name or position, got {column!r}.")
+    (place,) = find_columns(column, table.n_columns, table.names, "column")
+    is_declared = place in declared_columns(categorical_features, table)
+    with warnings.catch_warnings():  # the fit gave them
+        warnings.simplefilter("ignore", UserWarning)
+        own = _one_column(X, place)
+        schema, matrix = learn_schema(own, [0] * is_declared, None, X.shape[0])
+    values, name = matrix[:, 0], table.name(place)
+    missing = np.flatnonzero(np.isnan(values))[:1]
+    distinct, firsts = np.unique(values, return_index=True)
+    if not (n_present := len(distinct) - len(missing)):
+        raise ValueError(f"Column {name!r} has only missing values.")
+    if levels := schema.levels.get(0):
+        rows = np.append(firsts[: min(n_present, MAX_LEVELS)], missing)
+        return Grid(place, name, levels[:MAX_LEVELS], rows, len(levels[MAX_LEVELS:]))
+    chosen = _spread(distinct[:n_present], values)
+    points, kind = distinct[chosen], schema.fields[0].kind if schema.fields else None
+    if kind == "time":
+        points = (points * 1e3).astype("M8[ms]")
+    name += " (seconds)" * (kind == "duration")
+    return Grid(place, name, points, np.append(firsts[chosen], missing))
+
+
+def _spread(distinct: np.ndarray, values: np.ndarray) -> np.ndarray:
+    """Choose distinct values: half by the rows' quantiles, and half evenly between."""
+    if len(distinct) <= MAX_POINTS:
+        return np.arange(len(distinct))
+    shares = np.linspace(TAIL, 1 - TAIL, MAX_POINTS // 2)
+    quantiles = np.nanquantile(values, shares, method="nearest")
+    if quantiles[0] == quantiles[-1]:  # nearly every row has one value
+        quantiles = np.quantile(distinct, np.r_[0, shares], method="nearest")
+    even = np.linspace(quantiles[0], quantiles[-1], MAX_POINTS // 2)
+    return np.unique(np.searchsorted(distinct, np.r_[quantiles, even]))
+
+
+def _one_column(X: Any, place: int) -> Any:
+    if hasattr(X, "columns"):
+        return nw.from_native(X, eager_only=True)[:, [place]].to_native()
+    return X[:, [place]].toarray() if sparse.issparse(X) else X[:, [place]]
+
+
+def with_value(X: Any, rows: np.ndarray, place: int, source: int) -> Any:
+    """Return some rows, all with the value that the source row has in one column."""
+    sources = np.full(len(rows), source)
+    if hasattr(X, "columns"):
+        frame = nw.from_native(X, eager_only=True)
+        column = frame.get_column(frame.columns[place])[sources]
+        return frame[rows, :].with_columns(column).to_native()
+    some = X[rows].toarray() if sparse.issparse(X) else X[rows]
+    some[:, place] = X[source, place]
+    return some
