@@ -12,6 +12,8 @@ nav:
   - Boosting: boosting.md
   - Gradient boosting: gradient-boosting.md
   - Mixtures of experts: mixtures.md
+  - Explaining predictions: explaining.md
+  - ONNX: onnx.md
   - The kernels: kernels.md
   - Differences from scikit-learn: scikit-learn.md
   - Threads, clusters and big data: parallel.md

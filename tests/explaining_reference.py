@@ -31,7 +31,7 @@ def mean_given(trees, codes, is_known):
             column, low, high = own.T
             sides = covers.reshape(2**level, 2, -1).sum(axis=2)
             sides[~sides.any(axis=1)] = 1
-            goes = (low <= codes[column].T) & (codes[column].T <= high)
+            goes = (low <= codes[column].T) & (high >= codes[column].T)
             right = np.where(is_known[column], goes, sides[:, 1] / sides.sum(axis=1))
             reach = np.stack([reach * (1 - right), reach * right], axis=2)
             reach = reach.reshape(codes.shape[1], -1)

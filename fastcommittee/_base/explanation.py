@@ -2,7 +2,9 @@
 
 import datetime as dt
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass
+from decimal import Decimal
 from numbers import Real
 from typing import Any
 
@@ -50,7 +52,8 @@ class Explanation:
         shap.Explanation
             Its ``data`` are numbers, by which shap places and colours points: a date is
             a year with a fraction, and text is its place in alphabetical order. Its
-            ``display_data`` are the values as they were given.
+            ``display_data`` are the values as they were given. There, and in names
+            with two or more, dollar signs are escaped for matplotlib.
         """
         try:
             import shap
@@ -66,8 +69,8 @@ class Explanation:
             self.base_values,
             numbers,
             shown,
-            feature_names=list(self.feature_names),
-            output_names=None if names is None else list(map(str, names)),
+            feature_names=list(map(_plain_name, self.feature_names)),
+            output_names=None if names is None else list(map(_plain_name, names)),
         )
 
 
@@ -103,7 +106,7 @@ def spell_cell(cell: Any) -> str:
     if cell != cell:
         return "missing"
     if isinstance(cell, float | np.floating):
-        return f"{cell:.0f}" if 1e4 <= abs(cell) < 1e15 else f"{cell:.4g}"
+        return f"{cell:.0f}" if 1e4 <= abs(float(cell)) < 1e15 else f"{cell:.4g}"
     return str(cell).removesuffix(" 00:00:00")
 
 
@@ -130,18 +133,44 @@ def _cells(X: Any) -> np.ndarray:
 
 def _is_missing(cell: Any) -> bool:
     # NaN and NaT differ from themselves, and pandas's NA answers with itself.
-    return cell is None or (same := cell == cell) is not True and same is not np.True_
+    is_same = cell == cell
+    return cell is None or not (is_same is True or is_same is np.True_)
+
+
+class _Day(float):
+    """A year with a fraction, that prints as its date. As text, each would get a tick."""
+
+    text = ""
+
+    def __str__(self) -> str:
+        return self.text
+
+
+def _as_day(cell: Any) -> _Day:
+    date = cell if isinstance(cell, dt.date) else dt.datetime.fromisoformat(cell)
+    seconds = 0
+    if isinstance(date, dt.datetime):
+        seconds = 3600 * date.hour + 60 * date.minute + date.second
+    day = _Day(1 + (date.toordinal() - 1 + seconds / 86400) / 365.2425)
+    day.text = spell_cell(cell)
+    return day
 
 
 def _for_shap(cells: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Return a column as numbers, and as it is to be shown."""
-    is_present = cells == cells
-    present, numbers = cells[is_present], np.full(len(cells), np.nan)
-    if all(isinstance(cell, Real | np.bool_) for cell in present):
-        numbers[is_present] = present
-        return numbers, numbers.astype(object)
-    if all(isinstance(cell, dt.date) for cell in present):
-        numbers[is_present] = [1 + (day.toordinal() - 1) / 365.2425 for day in present]
-        return numbers, cells  # as text, each day would get a tick of its own
+    is_present, shown = cells == cells, cells.copy()
+    if all(isinstance(cell, Real | Decimal | np.bool_) for cell in cells):
+        return cells.astype(np.float64), cells.astype(np.float64).astype(object)
+    with suppress(TypeError, ValueError):
+        shown[is_present] = np.frompyfunc(_as_day, 1, 1)(cells[is_present])
+        return shown.astype(np.float64), shown
     words = np.array(list(map(spell_cell, cells)), object)
-    return np.unique(words, return_inverse=True)[1].astype(np.float64), words
+    # shap would read $...$ as mathematics, and drop the last zeros even of text.
+    shown[:] = [w.replace("$", r"\$") + " " * w.endswith("0") for w in words]
+    return np.unique(words, return_inverse=True)[1].astype(np.float64), shown
+
+
+def _plain_name(name: Any) -> str:
+    """Escape only names that need it, since shap also finds columns by them."""
+    name = str(name)
+    return name.replace("$", r"\$") if name.count("$") > 1 else name

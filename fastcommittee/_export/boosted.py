@@ -100,7 +100,7 @@ def _link_nodes(is_kept: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray
     """Return the kept nodes' trees and children. A dropped node becomes its first leaf."""
     n_leaves = is_kept.shape[1] + 1
     trees, nodes = np.nonzero(is_kept)
-    own, below = trees[:, np.newaxis], 2 * nodes[:, np.newaxis] + [1, 2]
+    own, below = trees[:, np.newaxis], np.c_[2 * nodes + 1, 2 * nodes + 2]
     numbers = np.full((len(is_kept), 2 * n_leaves - 1), -1)
     numbers[trees, nodes] = np.arange(len(nodes))
     spans = [n_leaves >> level for level in range(n_leaves.bit_length())]

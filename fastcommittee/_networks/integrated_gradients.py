@@ -7,7 +7,7 @@ from .._core.explaining import integrate_gradients
 from .outputs import network_outputs
 from .settings import Architecture, Layers
 
-N_STEPS = 16
+N_STEPS = 8
 TASK_WORK = 1 << 28  # multiply-adds: some milliseconds
 BLOCK_ROWS = 48  # as the kernel takes them
 
@@ -58,4 +58,4 @@ def integrated_gradients(
 
 
 def _floats(array: np.ndarray) -> np.ndarray:
-    return np.require(array, np.float32, "CA")
+    return np.require(array, np.float32, ["C", "A"])

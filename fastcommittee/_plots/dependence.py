@@ -150,7 +150,7 @@ def _draw_levels(ax: Axes, grid: Grid, curves: list[Curve], quantity: str) -> No
         )
         if spread is not None:
             ends = (means - spread)[order], (means + spread)[order]
-            name = SPREAD if label == curves[-1].label else None
+            name = SPREAD if label == curves[-1].label else ""
             ax.hlines(y, *ends, color=dots.get_color(), alpha=0.5, label=name)
     label_rows(ax, [labels[i] for i in order])
     ax.grid(axis="y", color="0.92")

@@ -83,7 +83,8 @@ def _spread(distinct: np.ndarray, values: np.ndarray) -> np.ndarray:
     quantiles = np.nanquantile(values, shares, method="nearest")
     if quantiles[0] == quantiles[-1]:  # nearly every row has one value
         quantiles = np.quantile(distinct, np.r_[0, shares], method="nearest")
-    even = np.linspace(quantiles[0], quantiles[-1], MAX_POINTS // 2)
+    # Half a step along, or in a uniform column they would fall on the quantiles.
+    even = np.linspace(quantiles[0], quantiles[-1], 2 * len(shares) - 1)[1::2]
     return np.unique(np.searchsorted(distinct, np.r_[quantiles, even]))
 
 

@@ -4,6 +4,7 @@ import functools
 
 import numpy as np
 
+from .._base.memory import check_memory
 from .._base.parallel import Progress, map_on_threads
 from .._core.explaining import add_shapley_values
 from .complete import CompleteTrees
@@ -28,6 +29,10 @@ def shapley_values(
     ways, in proportion to the covers, or evenly at a node that has none.
     """
     (_, n_outputs, n_leaves), n_rows = trees.values.shape, codes.shape[1]
+    what = f"Explaining {n_rows:,} rows x {n_players:,} columns x {n_outputs:,} outputs"
+    check_memory(
+        8 * n_rows * n_players * n_outputs, what, "Explain fewer rows at a time."
+    )
     depth, players = n_leaves.bit_length() - 1, np.ascontiguousarray(players, np.int32)
     block_rows = min(BLOCK_VALUES // (n_players * n_outputs), -(-n_rows // n_threads))
     block_rows = max(block_rows, MIN_BLOCK_ROWS)

@@ -15,6 +15,7 @@ from sklearn.utils.validation import check_is_fitted
 
 import fastcommittee as fc
 from fastcommittee._base.parallel import Progress
+from fastcommittee._trees import shapley
 
 ENDLESS = {"max_iter": 10**9, "n_iter_no_change": np.inf}
 
@@ -105,3 +106,12 @@ def test_one_tree_stops_between_its_splits(digits, monkeypatch):
         tree.fit(*digits)
     with pytest.raises(NotFittedError):
         check_is_fitted(tree)
+
+
+@pytest.mark.parametrize("n_jobs", [1, 2])
+def test_an_explanation_is_interrupted(n_jobs, monkeypatch, curve):
+    monkeypatch.setattr(shapley, "CALL_WORK", 1)  # a report after every tree
+    model = fc.BoostedTreesRegressor(max_iter=200, early_stopping=False, n_jobs=n_jobs)
+    model.fit(*curve)
+    with ctrl_c_once_training(monkeypatch), pytest.raises(KeyboardInterrupt):
+        model.explain(np.tile(curve[0], (100, 1)))

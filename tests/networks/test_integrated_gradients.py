@@ -46,7 +46,7 @@ def test_they_equal_their_twin_and_add_up(rng, isa, activation, sizes, n_rows):
 
 
 @pytest.mark.parametrize(
-    ("activation", "error"), [("silu", 1e-3), ("tanh", 3e-3), ("relu", 3e-2)]
+    ("activation", "error"), [("silu", 3e-3), ("tanh", 1e-2), ("relu", 5e-2)]
 )
 def test_the_default_steps_come_close_to_the_integral(rng, activation, error):
     layers, X, baseline = problem(rng, (10, 20, 20, 2), 30)

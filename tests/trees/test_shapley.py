@@ -1,5 +1,7 @@
 """The compiled Shapley values of complete trees, against every coalition."""
 
+import sys
+
 import explaining_reference as reference
 import numpy as np
 import pytest
@@ -84,6 +86,14 @@ def test_a_row_has_the_same_bits_in_any_company(rng, isa, is_symmetric, monkeypa
     assert_array_equal(shapley_values(trees, codes[:, 77:78], PLAYERS, 4)[0], whole[77])
     monkeypatch.setattr(shapley, "CALL_WORK", 5000)
     assert_array_equal(shapley_values(trees, codes, PLAYERS, 4, n_threads=3), whole)
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="the memory is not known there")
+def test_too_many_values_are_refused(rng):
+    with pytest.raises(ValueError, match="fewer rows at a time"):
+        shapley_values(
+            random_trees(rng, 1, 1, 1, True), random_codes(rng, 9999), PLAYERS, 2**30
+        )
 
 
 @pytest.mark.parametrize(
