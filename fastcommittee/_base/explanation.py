@@ -115,7 +115,9 @@ def _cells(X: Any) -> np.ndarray:
     if sparse.issparse(X):
         return X.toarray()
     if nw.dependencies.is_into_dataframe(X):
-        columns = list(nw.from_native(X, eager_only=True).iter_columns())
+        frame = nw.from_native(X, eager_only=True)
+        # Renamed, since polars takes some names for patterns.
+        columns = [column.alias("column") for column in frame.iter_columns()]
         arrays = [column.to_numpy() for column in columns]
         if all(array.dtype.kind in "iuf" for array in arrays):
             return np.column_stack(arrays)

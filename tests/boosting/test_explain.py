@@ -102,6 +102,12 @@ def test_the_data_is_kept_as_it_was_given(table):
     assert others[1].feature_names == ["x0", "x1", "x2", "x3"]
 
 
+def test_names_that_polars_takes_for_patterns():
+    X = pl.DataFrame({"^a.*$": [1, None], "*": ["b", "c"]})
+    model = fc.BoostedTreesRegressor(**FEW).fit(X, [0, 1])
+    assert model.explain(X).data[0].tolist() == [1, "b"]
+
+
 def test_numbers_stay_numbers(curve):
     X, y = curve
     model = fc.BoostedTreesRegressor(**FEW).fit(X, y)
