@@ -108,7 +108,8 @@ static void name_players(const fc_boosted_trees *tree, const int32_t *players, g
             nodes[n].earlier = NO_LEVEL;
             for (size_t above = 0; above < level; above++) {
                 const size_t ancestor = n >> (level - above);
-                if (players[tree->tests[tree->is_symmetric ? above : ancestor - 1].column] == player)
+                const fc_test test = tree->tests[tree->is_symmetric ? above : ancestor - 1];
+                if (players[test.column] == player)
                     nodes[n].player = nodes[ancestor].player, nodes[n].earlier = (uint8_t)above;
             }
         }
