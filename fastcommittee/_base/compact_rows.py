@@ -105,7 +105,7 @@ class CompactRows:
             return self.take(key)
         return replace(self.take(key[0]), layout=self.layout.reading(key[1]))
 
-    def __setitem__(self, key: tuple[np.ndarray, np.ndarray], new: Any) -> None:
+    def __setitem__(self, key: tuple[np.ndarray, ...], new: Any) -> None:
         """Overwrite ``X[np.ix_(rows, outputs)]``, for outputs that are among the values."""
         columns = np.full(self.layout.width + 1, -1)
         columns[self.value_outputs] = np.arange(len(self.value_outputs))

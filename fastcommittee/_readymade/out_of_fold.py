@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import reduce
+from itertools import compress
 
 import numpy as np
 
@@ -56,7 +57,7 @@ def on_common_rows(parts: Sequence[OutOfFold]) -> list[OutOfFold]:
 
 def blended(parts: Sequence[OutOfFold], weights: np.ndarray) -> OutOfFold:
     """Return the weighted sum of the parts that have weight."""
-    used = on_common_rows([parts[i] for i in np.flatnonzero(weights)])
+    used = on_common_rows(list(compress(parts, weights)))
     pairs = list(zip(weights[weights > 0], used, strict=True))
     scores = reduce(np.add, (weight * part.scores for weight, part in pairs))
     variance = reduce(np.add, (weight * part.variance for weight, part in pairs))

@@ -84,7 +84,9 @@ class Schedule:
         """
         n_workers, left = count_workers(self.n_jobs), self.deadline - time.monotonic()
         n_done = sum(map(len, self.finished))
-        chosen, costs, rest = [], [], []
+        chosen: list[Task] = []
+        costs: list[float] = []
+        rest = []
         for task in chain([first], others):
             cost, is_idle = self._cost(task.place), len(chosen) < n_workers
             if n_done:  # a pace that was measured on few is trusted for only a few more

@@ -122,9 +122,9 @@ def test_noise_has_no_out_of_fold_score(kind, rng):
 
 
 def test_groups_stay_on_one_side(rng):
-    groups = np.repeat(np.arange(40), 10)
-    X = rng.normal(size=(40, 6))[groups] + rng.normal(0, 0.01, (400, 6))
-    y, model = rng.normal(size=40)[groups], quick(CommitteeRegressor)
+    groups = np.repeat(np.arange(120), 10)
+    X = rng.normal(size=(120, 6))[groups] + rng.normal(0, 0.01, (1200, 6))
+    y, model = rng.normal(size=120)[groups], quick(CommitteeRegressor)
     assert model.fit(X, y).oof_score_ > 0.9
     assert model.fit(X, y, groups=groups.astype(str)).oof_score_ < 0.2
     with sklearn.config_context(enable_metadata_routing=True):

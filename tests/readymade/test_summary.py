@@ -25,7 +25,11 @@ def model(rng):
 def test_it_tells_of_columns_rows_and_members(model):
     summary = model.summary()
     assert [column.kind for column in summary.columns] == model.encoder_.kinds_
-    assert [family.name for family in summary.families] == ["networks", "trees", "linear"]
+    assert [family.name for family in summary.families] == [
+        "networks",
+        "trees",
+        "linear",
+    ]
     for name, n_members, score, share, seconds in summary.families:
         assert n_members == len(model.families_.get(name, []))
         assert share == pytest.approx(model.family_weights_.get(name, 0))
