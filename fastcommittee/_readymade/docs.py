@@ -31,7 +31,7 @@ PARAMETERS = """
         Columns to read for their words, as in `TableEncoder`.
     families : "auto" or list of {"networks", "trees", "linear"}, default="auto"
         The kinds of member. "auto" tries all, and drops those that add nothing, though
-        never the networks unless ``effort="fast"``. Those of a list are all kept.
+        never the networks. Those of a list are all kept.
     effort : {"fast", "balanced", "best"}, default="balanced"
         "fast" takes about a third of the time, for trying things out. "best" takes up
         to five times as long, and chooses among more kinds of member.

@@ -12,13 +12,31 @@ INIT_RANGE = 0.25  # above Glorot's, which starts SiLU networks nearly linear
 WARMUP_STEPS = 50
 AVERAGING = 4.0
 MAX_CHECKS = 100  # of the validation loss, in one member's training
-PATIENCE = 0.3  # as a share of the epochs
+PATIENCE = 0.15  # as a share of the epochs
 MAX_EPOCHS = 400
 MAX_BIN_INPUTS = 1024  # over all columns
 MANY_ROWS = 20_000  # past this, the rows themselves do more of the regularising
 
 
-EFFORTS = "fast", "balanced", "best"
+N_STEPS = 2000  # of a network, on a table of up to 10,000 rows
+
+
+class Effort(NamedTuple):
+    """What ``effort`` sets. The counts are for small, middling and large tables."""
+
+    n_networks: tuple[int, int, int]
+    n_folds: tuple[int, int, int]
+    share_of_steps: float
+    most_units: int
+
+
+# Networks are cheapest, and differ most, on a small table. More folds leave more rows to
+# train on, and with two networks a fold has both styles.
+EFFORTS = {
+    "fast": Effort((5, 5, 5), (5, 5, 5), 0.4, 64),
+    "balanced": Effort((20, 10, 5), (10, 5, 5), 1.0, 128),
+    "best": Effort((40, 20, 10), (20, 10, 5), 1.0, 128),
+}
 
 
 class Wishes(NamedTuple):
@@ -90,15 +108,20 @@ class Sizes:
     n_epochs: int
 
 
+def _size_class(n_rows: int) -> int:
+    return (n_rows > 2500) + (n_rows > 200_000)
+
+
 def choose_members(n_rows: int, wishes: Wishes) -> int:
-    """Networks are cheapest, and differ most, on a small table."""
-    usual = 20 if n_rows <= 2500 else 10 if n_rows <= 200_000 else 5
-    return wishes.n_networks or usual
+    """Return the number of networks."""
+    return wishes.n_networks or EFFORTS[wishes.effort].n_networks[_size_class(n_rows)]
 
 
 def choose_folds(n_rows: int, wishes: Wishes) -> int:
-    """More folds leave more rows to train on, but each fold should have both styles."""
-    return 10 if choose_members(n_rows, wishes) >= 20 else 5
+    """Return the number of folds, which follows the user's number of networks if given."""
+    if wishes.n_networks:
+        return 10 if wishes.n_networks >= 20 else 5
+    return EFFORTS[wishes.effort].n_folds[_size_class(n_rows)]
 
 
 def choose_bins(n_columns: int, n_classes: int) -> int:
@@ -110,8 +133,9 @@ def choose_sizes(n_rows: int, n_classes: int, wishes: Wishes) -> Sizes:
     """Size a network that trains on so many rows. A regressor has no classes."""
     n_answers = n_rows * max(n_classes - 1, 1)  # what the outputs have to learn
     width = 64 if n_rows < 1000 else 96 if n_answers < 100_000 else 128
-    hidden = wishes.hidden_layer_sizes
-    n_steps = (2000 if n_classes else 3000) * _more_steps(n_rows)
+    effort, hidden = EFFORTS[wishes.effort], wishes.hidden_layer_sizes
+    width = min(width, effort.most_units)
+    n_steps = N_STEPS * effort.share_of_steps * _more_steps(n_rows)
     return Sizes(
         (width, width) if hidden is None else hidden,
         batch_size := _batch_size(n_rows),
@@ -145,7 +169,7 @@ def _epochs(n_steps: float, n_rows: int, batch_size: int) -> int:
 
 def member_parameters(style: Style, sizes: Sizes, stops: bool) -> dict[str, Any]:
     """Return the parameters of the MLP that a member is, which may stop on some rows."""
-    patience = max(8, int(PATIENCE * sizes.n_epochs))
+    patience = max(5, int(PATIENCE * sizes.n_epochs))
     return {
         "hidden_layer_sizes": sizes.hidden_layer_sizes,
         "activation": "silu",

@@ -78,12 +78,20 @@ def network_candidate(
 
 
 def candidates(problem: Problem, wishes: Wishes) -> list[Candidate]:
-    """Plan the networks."""
+    """Plan the networks and, for the best effort, deeper ones if the user set no size."""
     styles = CLASS_STYLES if problem.data.n_classes else NUMBER_STYLES
     sizes = choose_sizes(problem.n_rows, problem.data.n_classes, wishes)
     n_members = choose_members(len(problem.data), wishes)
-    n_sure = wishes.n_networks or int(wishes.effort != "fast")
-    return [network_candidate("networks", problem, styles, sizes, n_members, n_sure)]
+    n_sure = wishes.n_networks or 1
+    usual = network_candidate("networks", problem, styles, sizes, n_members, n_sure)
+    if (
+        wishes.effort != "best"
+        or wishes.n_networks
+        or wishes.hidden_layer_sizes is not None
+    ):
+        return [usual]
+    deeper = replace(sizes, hidden_layer_sizes=sizes.hidden_layer_sizes[:1] * 4)
+    return [usual, replace(usual, n_members=1, n_sure=0, sizes=deeper)]
 
 
 def obstacle(problem: Problem) -> str | None:

@@ -40,8 +40,8 @@ DEPTHWISE = TreeStyle(
 )
 
 # Each effort's styles, and the factor on their rates.
-STYLES = {
-    "fast": ((SHARP, SMOOTH), 1.5),
+STYLES: dict[str, tuple[tuple[TreeStyle, ...], float]] = {
+    "fast": ((SHARP, SMOOTH), 1.7),
     "balanced": ((SHARP, SMOOTH), 1.0),
     "best": ((SHARP, SMOOTH, DEPTHWISE, SHALLOW, DEEP), 0.7),
 }
@@ -49,6 +49,8 @@ STYLES = {
 
 def choose_styles(n_rows: int, n_scores: int, effort: str) -> list[TreeStyle]:
     """Return the styles to try on a table."""
-    styles, haste = STYLES[effort]
-    haste *= float(np.clip((n_rows * n_scores / MANY_CELLS) ** 0.25, 1, 2.5))
+    (styles, haste), size = STYLES[effort], n_rows * n_scores / MANY_CELLS
+    if size > 5:  # so much evidence leaves little for smoothing to do
+        styles = tuple(one for one in styles if one is not SMOOTH)
+    haste *= float(np.clip(size**0.3, 1, 2.5))
     return [one._replace(learning_rate=haste * one.learning_rate) for one in styles]
