@@ -14,6 +14,7 @@ from sklearn.utils.validation import check_is_fitted
 from .._base import constraints as allow
 from .._base.data import Supervised, TrainingData
 from .._base.estimator import fitting, own_seed
+from .._base.explanation import Explanation, explanation_of
 from .._base.folds import Split, hold_out
 from .._base.losses import LOSSES
 from .._base.monotonic import MONOTONIC, monotonic_signs
@@ -193,7 +194,7 @@ class BoostedTrees(Supervised):
                 np.hstack([codes, more]),
                 (split[0], len(data) + given.present),
             )
-            data = _joined(data, given)
+            data = data.joined_targets(given)
         return Columns(codes, inputs.is_category, self._signs()), data, split
 
     def _split(self, data: TrainingData) -> Split:
@@ -253,6 +254,28 @@ class BoostedTrees(Supervised):
         codes = self._codes(X, count_workers(self.n_jobs))
         return self._model_.staged_scores(codes)
 
+    def explain(self, X: Any) -> Explanation:
+        """Share each row's raw score out among the columns, by exact Shapley values.
+
+        The raw score is a classifier's `decision_function`. A regressor's is its
+        prediction, or the log of that under the Poisson, Gamma and Tweedie losses.
+
+        Parameters
+        ----------
+        X : array-like, sparse matrix or data frame of shape (n_samples, n_features)
+
+        Returns
+        -------
+        Explanation
+            With more than two classes, its values have a last axis for the classes.
+        """
+        n_threads = count_workers(self.n_jobs)
+        codes = self._codes(X, n_threads)
+        values, base = self._model_.contributions(
+            codes, self._inputs_.sources, self.n_features_in_, n_threads
+        )
+        return explanation_of(self, X, values, base)
+
     @property
     def n_iter_(self) -> int:
         """The number of rounds that the model keeps."""
@@ -302,18 +325,3 @@ def _can_spare_rows(data: TrainingData, rows: np.ndarray) -> bool:
     ):
         return False
     return len(rows) - data.n_copies >= AUTO_STOPPING_ROWS
-
-
-def _joined(data: TrainingData, more: TrainingData) -> TrainingData:
-    """Return the targets and weights of both, end to end."""
-    weights = None
-    if data.weights is not None or more.weights is not None:
-        weights = np.concatenate(
-            [
-                np.ones(len(one)) if one.weights is None else one.weights
-                for one in (data, more)
-            ]
-        )
-    return TrainingData(
-        None, np.concatenate([data.y, more.y]), weights, None, data.classes
-    )

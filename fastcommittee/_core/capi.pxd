@@ -3,12 +3,18 @@ from libc.stdint cimport int32_t, int64_t, uint32_t, uint64_t
 
 from .capi_binning cimport fc_binning_kernels
 from .capi_boosting cimport fc_boosting_kernels
+from .capi_lookup cimport fc_lookup
+from .capi_explaining cimport fc_explaining_kernels
 from .capi_losses cimport (
+    FC_GAMMA,
     FC_GAUSSIAN,
+    FC_HUBER,
     FC_LOG_LOSS,
     FC_MISTAKES,
+    FC_PINBALL,
     FC_POISSON,
     FC_SQUARED_ERROR,
+    FC_TWEEDIE,
     fc_loss,
 )
 from .capi_mixture cimport fc_mixture_kernels
@@ -53,6 +59,8 @@ cdef extern from "fastcommittee.h" nogil:
         size_t n_weights, scales, n_parameters
         fc_unit hidden, output
         fc_loss loss
+        float loss_parameter
+        int is_turned
 
     ctypedef struct fc_inputs:
         const char* values
@@ -62,6 +70,7 @@ cdef extern from "fastcommittee.h" nogil:
         const int32_t* columns
         int stays_sparse, outgrows_cache
         const int32_t* features
+        const fc_lookup* lookup
 
     ctypedef struct fc_targets:
         const int32_t* labels
@@ -104,6 +113,7 @@ cdef extern from "fastcommittee.h" nogil:
     ctypedef struct fc_fitted:
         const fc_fitted_layer* layers
         const int32_t* features
+        const float* table
 
     ctypedef struct fc_readout:
         size_t first_unit
@@ -143,6 +153,10 @@ cdef extern from "fastcommittee.h" nogil:
             const fc_network*, const fc_fitted*, size_t, const fc_inputs*,
             size_t, size_t, const fc_readout*, fc_work
         ) noexcept nogil
+        size_t (*table_size)(const fc_network*, const fc_lookup*) noexcept nogil
+        void (*tabulate)(
+            const fc_network*, const fc_lookup*, const float*, float*
+        ) noexcept nogil
         void (*train_one_network)(
             const fc_network*, const fc_rule*, fc_learner*, const fc_targets*,
             size_t, float*
@@ -168,5 +182,6 @@ cdef extern from "fastcommittee.h" nogil:
         const fc_boosting_kernels* boosting
         const fc_mixture_kernels* mixture
         const fc_stump_kernels* stump
+        const fc_explaining_kernels* explaining
 
     size_t fc_available_kernels(const fc_kernels** tables)

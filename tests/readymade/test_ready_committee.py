@@ -24,7 +24,7 @@ from fastcommittee import (
     MLPRegressor,
 )
 from fastcommittee._readymade.settings import (
-    choose_bins,
+    Wishes,
     choose_members,
     choose_sizes,
 )
@@ -78,7 +78,7 @@ def test_scikit_learn_check(estimator, check):
 @BOTH
 def test_members_are_networks_that_read_the_encoder(kind, shops):
     X, y = shops[0], target_for(kind, 50 * shops[1] + 7)
-    model = quick(kind, 4).fit(X, y)
+    model = quick(kind, 4, families=["networks"]).fit(X, y)
     inputs, answers = model.encoder_.transform(X), model.predict_members(X)
     assert len(model.encoder_.get_feature_names_out()) == inputs.shape[1]
     for member, own in zip(model.estimators_, answers, strict=True):
@@ -95,7 +95,7 @@ def test_members_are_networks_that_read_the_encoder(kind, shops):
 
 def test_member_i_holds_out_fold_i_mod_k(shops):
     X, y = shops
-    model = quick(CommitteeRegressor, 7, cv=KFold(3)).fit(X, y)
+    model = quick(CommitteeRegressor, 7, cv=KFold(3), families=["networks"]).fit(X, y)
     answers = model.predict_members(X)
     for fold, (_, rows) in enumerate(KFold(3).split(X)):
         expected = answers[fold::3, rows].mean(axis=0)
@@ -122,9 +122,9 @@ def test_noise_has_no_out_of_fold_score(kind, rng):
 
 
 def test_groups_stay_on_one_side(rng):
-    groups = np.repeat(np.arange(40), 10)
-    X = rng.normal(size=(40, 6))[groups] + rng.normal(0, 0.01, (400, 6))
-    y, model = rng.normal(size=40)[groups], quick(CommitteeRegressor)
+    groups = np.repeat(np.arange(120), 10)
+    X = rng.normal(size=(120, 6))[groups] + rng.normal(0, 0.01, (1200, 6))
+    y, model = rng.normal(size=120)[groups], quick(CommitteeRegressor)
     assert model.fit(X, y).oof_score_ > 0.9
     assert model.fit(X, y, groups=groups.astype(str)).oof_score_ < 0.2
     with sklearn.config_context(enable_metadata_routing=True):
@@ -257,11 +257,9 @@ def test_a_table_that_says_nothing_gives_the_shares_of_the_classes():
 
 
 @pytest.mark.parametrize("n_rows", [24, 1000, 100_000, 10_000_000])
-def test_work_and_memory_grow_no_faster_than_the_table(n_rows):
-    sizes = choose_sizes(n_rows, 2)
-    assert choose_members(n_rows) * sizes.n_epochs * n_rows < 3e7 + 50 * n_rows
-    for n_columns in 10, 1000:
-        assert choose_bins(n_rows, n_columns, True) * n_columns * n_rows <= 2**28
+def test_the_work_grows_no_faster_than_the_table(n_rows):
+    n_epochs = choose_sizes(n_rows, 2, Wishes()).n_epochs
+    assert choose_members(n_rows, Wishes()) * n_epochs * n_rows < 3e7 + 50 * n_rows
 
 
 @pytest.mark.parametrize(

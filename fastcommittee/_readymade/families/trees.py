@@ -1,0 +1,127 @@
+"""Boosted trees as members of a ready-made committee."""
+
+import time
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from ..._base.data import TrainingData
+from ..._base.folds import Split
+from ..._base.parallel import Progress
+from ..._boosting.booster import BoostingSettings, Columns, boost
+from ..._tables.binning import Bins
+from ..problem import Problem
+from ..settings import Wishes
+from .base import Candidate, Trained
+from .tree_columns import column_outputs, learn_bins, tree_codes
+from .tree_ensemble import TreeEnsemble, TreeMember
+from .tree_settings import TreeStyle, choose_styles
+
+MAX_SCORES = 256  # with more, trees are far slower than networks, and no better
+N_REFITS = 3  # members that train on all the rows, under time_feature
+
+
+@dataclass(frozen=True)
+class TreeCandidate(Candidate):
+    """Trees of one style. ``codes`` has the training rows, and then any to stop on."""
+
+    style: TreeStyle
+    bins: Bins
+    codes: np.ndarray
+
+    def train(
+        self, index: int, seed: int, seconds: float, progress: Progress
+    ) -> Trained:
+        places, columns = self._columns(index)
+        data, split = self._rows(index, seed)
+        settings = self._settings(seed, stops=len(split[1]) > 0)
+        targets, began = data.y.reshape(len(data), -1).T, time.monotonic()
+        models, reasons = [], set()
+        for n_done, y in enumerate(targets, 1):
+            deadline = began + seconds * n_done / len(targets)
+            model, reason = boost(
+                columns,
+                replace(data, y=y),
+                split,
+                settings,
+                progress if n_done == len(targets) else progress.quiet(),
+                deadline=deadline,
+            )
+            model.trees.tests[..., 0] = places[model.trees.tests[..., 0]]
+            models.append(model)
+            reasons.add(reason)
+        member = TreeMember(models)
+        return Trained(
+            member, member.n_iter_, max(reasons)
+        )  # "max_time" is the greatest
+
+    def ensemble(self, members: list[Any]) -> TreeEnsemble:
+        return TreeEnsemble(self.family, members, self.bins)
+
+    def _columns(self, index: int) -> tuple[np.ndarray, Columns]:
+        """Return the columns that a member's fold reads, and their places among all."""
+        X = self.problem.data.X
+        outputs = column_outputs(X)
+        places = np.flatnonzero(np.isin(outputs, self.fold(index).features))
+        if not len(places):  # then the trees are constants
+            blank = np.zeros((1, self.codes.shape[1]), np.uint8)
+            return np.zeros(1, int), Columns(
+                blank, np.zeros(1, bool), np.zeros(1, "i1")
+            )
+        codes = self.codes if len(places) == len(outputs) else self.codes[places]
+        signs = self.problem.signs[outputs[places]]
+        return places, Columns(codes, places < X.codes.shape[1], signs)
+
+    def _rows(self, index: int, seed: int) -> tuple[TrainingData, Split]:
+        """Return the targets and weights of all the codes, and a member's rows."""
+        data, rows = self.problem.data, self.fold(index).rows
+        held_out = self.stopping_rows(index, seed)
+        if self.problem.recency is not None:
+            weights = data.relative_weights
+            weights[rows] *= self.problem.recency[rows]
+            data = replace(data, weights=weights)
+        if (given := data.validation) is not None:
+            return data.joined_targets(given), (rows, len(data) + given.present)
+        return data, (rows, rows[:0] if held_out is None else held_out)
+
+    def _settings(self, seed: int, stops: bool) -> BoostingSettings:
+        problem, style = self.problem, self.style
+        return BoostingSettings(
+            loss=problem.loss_name,
+            loss_parameter=problem.loss_parameter,
+            growth=style.growth,
+            learning_rate=style.learning_rate,
+            max_rounds=self.length,
+            patience=style.patience if stops else None,
+            seed=seed,
+        )
+
+
+def candidates(problem: Problem, wishes: Wishes) -> list[Candidate]:
+    """Plan trees of each style. Those with as many bins share their codes."""
+    styles = choose_styles(problem.n_rows, problem.n_scores, wishes.effort)
+    binned = {n: _binned(problem, n) for n in {style.max_bins for style in styles}}
+    planned = "trees", problem, min(N_REFITS, len(problem.folds)), 0
+    return [
+        TreeCandidate(*planned, style.n_rounds, style, *binned[style.max_bins])
+        for style in styles
+    ]
+
+
+def _binned(problem: Problem, max_bins: int) -> tuple[Bins, np.ndarray]:
+    bins, codes = learn_bins(problem, max_bins)
+    if (given := problem.data.validation) is not None:
+        codes = np.hstack([codes, tree_codes(bins, given.X)])
+    return bins, codes
+
+
+def obstacle(problem: Problem) -> str | None:
+    """Say why trees cannot learn a problem."""
+    if problem.n_scores > MAX_SCORES:
+        return (
+            f"takes at most {MAX_SCORES} classes or targets, not {problem.n_scores:,}"
+        )
+    if problem.n_scores > 1 and problem.data.n_classes and problem.signs.any():
+        return "can keep monotonic_cst only for two classes, as more cannot all rise"
+    return None
