@@ -169,7 +169,7 @@ def test_a_repeated_phrase_is_a_level_too(rng):
 def on_folds(table, data, folds):
     encoder = fc.TableEncoder()
     encoded, _ = fit_on_folds(encoder, Table(table), data, folds, lambda: False)
-    return encoded[:, encoding_of(encoder).mean_outputs(0)[-1]]
+    return encoded.dense()[:, encoding_of(encoder).mean_outputs(0)[-1]]
 
 
 @pytest.mark.parametrize("n_folds", [2, 5])
