@@ -8,7 +8,7 @@ import numpy as np
 
 from libc.stdint cimport int32_t
 
-from .capi cimport FC_ADAM, FC_GAUSSIAN, fc_arrears, fc_coasting, fc_network, fc_rule
+from .capi cimport FC_ADAM, fc_arrears, fc_coasting, fc_network, fc_rule
 from .data cimport Floats
 from .learner cimport COSINE, RATE_ROWS, Learner
 
@@ -28,7 +28,7 @@ def is_sparse_linear(Learner learner not None):
         learner.c.inputs.row_starts != NULL and learner.c.inputs.stays_sparse
         and learner.batch_size * learner.inputs.density < CROWDED
         and learner.batch_size < learner.n_rows and learner.batch_done == 0
-        and network.n_layers == 1 and network.loss != FC_GAUSSIAN
+        and network.n_layers == 1 and learner.network.has_row_loss()
         and rule.method != FC_ADAM and rule.alpha == 0
         and not rule.nesterov and rule.mask == NULL
     )
