@@ -57,7 +57,7 @@ class Schedule:
         """Bring each candidate to so many members."""
         tasks = self._tasks(counts)
         if self.deadline == math.inf:
-            self._run(sorted(tasks))  # the first candidates' are the longest
+            self._run(sorted(tasks, key=self._longest_first))
             return
         while not self.is_cut and (first := next(tasks, None)):
             chosen, rest = self._next_round(first, tasks)
@@ -109,6 +109,10 @@ class Schedule:
         pairs = zip(chosen, times, strict=True)
         return [task._replace(seconds=max(own, 1e-9)) for task, own in pairs], rest
 
+    def _longest_first(self, task: Task) -> tuple[float, int]:
+        """Order tasks so that the threads end together."""
+        return -self._cost(task.place), task.place
+
     def _cost(self, place: int) -> float:
         """Guess a member's seconds from its candidate's last few, or else from any others."""
         known = self.finished[place][-10:] or [own[0] for own in self.finished if own]
@@ -119,7 +123,7 @@ class Schedule:
         results = run_tasks(
             train_member, self.candidates, tasks, n_jobs, self.progress, lambda _: STEPS
         )
-        for task, result in zip(tasks, results, strict=True):
+        for task, result in zip(tasks, results, strict=True):  # in order of number
             self.finished[task.place].append(result)
 
 

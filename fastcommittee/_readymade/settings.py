@@ -22,20 +22,32 @@ N_STEPS = 2000  # of a network, on a table of up to 10,000 rows
 
 
 class Effort(NamedTuple):
-    """What ``effort`` sets. The counts are for small, middling and large tables."""
+    """What ``effort`` sets for the folds and the networks.
 
-    n_networks: tuple[int, int, int]
+    Attributes
+    ----------
+    n_folds : tuple of int
+        For a small, a middling and a large table. More leave more rows to train on, and
+        members are cheapest, and differ most, on a small table.
+    n_turns : int
+        The usual networks of each fold.
+    other_kinds : tuple of str
+        The further networks to try, one of each for each fold.
+    share_of_steps, most_units
+        Bounds on a network's training, and on its layers.
+    """
+
     n_folds: tuple[int, int, int]
-    share_of_steps: float
-    most_units: int
+    n_turns: int
+    other_kinds: tuple[str, ...]
+    share_of_steps: float = 1.0
+    most_units: int = 128
 
 
-# Networks are cheapest, and differ most, on a small table. More folds leave more rows to
-# train on, and with two networks a fold has both styles.
 EFFORTS = {
-    "fast": Effort((5, 5, 5), (5, 5, 5), 0.4, 64),
-    "balanced": Effort((20, 10, 5), (10, 5, 5), 1.0, 128),
-    "best": Effort((40, 20, 10), (20, 10, 5), 1.0, 128),
+    "fast": Effort((5, 5, 5), 1, (), share_of_steps=0.4, most_units=64),
+    "balanced": Effort((10, 5, 5), 1, ("deep",)),
+    "best": Effort((10, 10, 5), 2, ("deep", "wide", "noisy")),
 }
 
 
@@ -60,7 +72,7 @@ class Style:
         The input scales' rate, as a multiple of ``rate``. High, it lets a few inputs
         dominate; low, it spreads the weight over many.
     value_scale, bin_scale : float
-        Where the input scales start.
+        Where the input scales start. With a ``bin_scale`` of 0 the bins are not read.
     """
 
     rate: float
@@ -79,7 +91,7 @@ class Style:
         )
 
 
-# Half the members are smooth and half are sharp. Which does better varies from table to
+# Half the usual networks are smooth and half are sharp. Which does better varies from table to
 # table, and their mean is close to the better of the two.
 CLASS_STYLES = (
     Style(rate=0.01, weight_decay=0.3, dropout=0.15, scale_rate=2, bin_scale=0.2),
@@ -96,6 +108,14 @@ NUMBER_STYLES = (
     ),
     Style(0.01, weight_decay=0.1, dropout=0.0, scale_rate=20, bin_scale=0.7),
 )
+
+# Further kinds, each with a style and its layers as multiples of the usual width. Without
+# bins to overfit first, a deep network finds fine contrasts between correlated columns.
+OTHER_KINDS = {
+    "deep": (Style(0.005, 0.1, 0.0, 2, bin_scale=0, init_range=0.15), (1, 1, 1)),
+    "wide": (Style(0.01, 0.3, 0.0, 1, bin_scale=0.1, init_range=0.5), (3,)),
+    "noisy": (Style(0.01, 1.0, 0.3, 2, bin_scale=0.3), (1, 1)),
+}
 NOISE_STYLE = Style(0.01, weight_decay=0.3, dropout=0.0, scale_rate=10, init_range=0.1)
 
 
@@ -108,20 +128,17 @@ class Sizes:
     n_epochs: int
 
 
-def _size_class(n_rows: int) -> int:
-    return (n_rows > 2500) + (n_rows > 200_000)
-
-
-def choose_members(n_rows: int, wishes: Wishes) -> int:
-    """Return the number of networks."""
-    return wishes.n_networks or EFFORTS[wishes.effort].n_networks[_size_class(n_rows)]
-
-
 def choose_folds(n_rows: int, wishes: Wishes) -> int:
     """Return the number of folds, which follows the user's number of networks if given."""
     if wishes.n_networks:
         return 10 if wishes.n_networks >= 20 else 5
-    return EFFORTS[wishes.effort].n_folds[_size_class(n_rows)]
+    return EFFORTS[wishes.effort].n_folds[(n_rows > 2500) + (n_rows > 200_000)]
+
+
+def choose_members(n_rows: int, wishes: Wishes) -> int:
+    """Return the number of the usual networks."""
+    n_turns = EFFORTS[wishes.effort].n_turns
+    return wishes.n_networks or n_turns * choose_folds(n_rows, wishes)
 
 
 def choose_bins(n_columns: int, n_classes: int) -> int:

@@ -9,7 +9,7 @@ from .out_of_fold import OutOfFold, on_common_rows
 from .problem import Problem
 
 MAX_VALUES = 1 << 17  # rows x scores that are looked at
-SHRINKAGE = 20.0  # towards equal weights, in rows' worth of the least loss
+SHRINKAGE = 10.0  # towards equal weights, in rows' worth of the least loss
 LEAST_WEIGHT = 0.02  # less is not worth its time at prediction
 HOPELESS_WEIGHT = 0.1
 CLEAR_MARGIN, CLEAR_ERRORS = 0.02, 2.5  # of the best loss, and in standard errors

@@ -36,9 +36,9 @@ def plan_candidates(
     if not able or (len(able) < len(names) and not is_auto):
         reasons = (f"{name!r} {why}" for name, why in obstacles.items() if why)
         raise ParameterError(f"Of the families, {'; '.join(reasons)}.")
-    planned = []
+    firsts, others = [], []
     for name in able:
-        first, *others = FAMILIES[name].candidates(problem, wishes)
-        planned += [first if is_auto else replace(first, n_sure=first.n_sure or 1)]
-        planned += others
-    return planned
+        first, *rest = FAMILIES[name].candidates(problem, wishes)
+        firsts.append(first if is_auto else replace(first, n_sure=first.n_sure or 1))
+        others += rest
+    return firsts + others  # in case time runs out

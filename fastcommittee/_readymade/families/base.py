@@ -14,6 +14,7 @@ from ..folds import Fold
 from ..problem import Problem
 
 MAX_STOPPING_ROWS = 30_000  # more would cost time and not change the choice
+N_REFITS = 3  # members of a kind that train on all the rows, under time_feature
 
 Layer = tuple[np.ndarray, np.ndarray]  # weights and biases
 

@@ -13,7 +13,9 @@ from ..._networks.mlp_regressor import MLPRegressor
 from ..problem import Problem
 from ..settings import (
     CLASS_STYLES,
+    EFFORTS,
     NUMBER_STYLES,
+    OTHER_KINDS,
     Sizes,
     Style,
     Wishes,
@@ -22,7 +24,7 @@ from ..settings import (
     member_parameters,
     refined,
 )
-from .base import Candidate, Trained
+from .base import N_REFITS, Candidate, Trained
 from .network_ensemble import NetworkEnsemble
 
 
@@ -41,6 +43,8 @@ class NetworkCandidate(Candidate):
         # Each round of the folds mixes the styles, and each fold meets them in turn.
         turn = sum(divmod(index, len(self.problem.folds)))
         style = self.styles[turn % len(self.styles)].for_rows(self.problem.n_rows)
+        if not style.bin_scale and not fold.is_bin.all():
+            fold = fold.reading(~fold.is_bin)
         reads_all = len(fold.features) == self.problem.data.X.shape[1]
         features = None if reads_all else fold.features
         selection = Selection(fold.rows, features, held_out, self.problem.recency)
@@ -78,20 +82,23 @@ def network_candidate(
 
 
 def candidates(problem: Problem, wishes: Wishes) -> list[Candidate]:
-    """Plan the networks and, for the best effort, deeper ones if the user set no size."""
+    """Plan the usual networks and, unless the user has sized them, other kinds."""
     styles = CLASS_STYLES if problem.data.n_classes else NUMBER_STYLES
     sizes = choose_sizes(problem.n_rows, problem.data.n_classes, wishes)
     n_members = choose_members(len(problem.data), wishes)
-    n_sure = wishes.n_networks or 1
-    usual = network_candidate("networks", problem, styles, sizes, n_members, n_sure)
-    if (
-        wishes.effort != "best"
-        or wishes.n_networks
-        or wishes.hidden_layer_sizes is not None
-    ):
+    usual = network_candidate(
+        "networks", problem, styles, sizes, n_members, n_sure=wishes.n_networks or 1
+    )
+    if wishes.n_networks or wishes.hidden_layer_sizes is not None:
         return [usual]
-    deeper = replace(sizes, hidden_layer_sizes=sizes.hidden_layer_sizes[:1] * 4)
-    return [usual, replace(usual, n_members=1, n_sure=0, sizes=deeper)]
+    return [usual, *(_other(usual, k) for k in EFFORTS[wishes.effort].other_kinds)]
+
+
+def _other(usual: NetworkCandidate, kind: str) -> NetworkCandidate:
+    (style, multiples), width = OTHER_KINDS[kind], usual.sizes.hidden_layer_sizes[0]
+    sizes = replace(usual.sizes, hidden_layer_sizes=tuple(width * m for m in multiples))
+    n_members = min(N_REFITS, len(usual.problem.folds))
+    return replace(usual, n_members=n_members, n_sure=0, styles=[style], sizes=sizes)
 
 
 def obstacle(problem: Problem) -> str | None:

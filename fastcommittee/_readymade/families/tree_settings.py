@@ -7,7 +7,7 @@ import numpy as np
 from ..._trees.level_growth import Growth
 
 # At a learning rate of 0.1; a lower one gets more in proportion.
-N_ROUNDS, PATIENCE = 1600, 32
+N_ROUNDS, PATIENCE = 1400, 32
 MANY_CELLS = 40_000  # rows x scores, past which the rate rises to bound the time
 
 
@@ -31,9 +31,8 @@ class TreeStyle(NamedTuple):
 
 # Sharp trees find exact rules and rare values. Smooth ones, on coarse bins and few
 # columns at a time, do better on noisy tables and on many columns that are alike.
-SHARP = TreeStyle(Growth(6, True, 1, l2=0.1, subsample=1, max_features=0.5), 255, 0.08)
-SMOOTH = TreeStyle(Growth(5, True, 1, l2=5, subsample=0.7, max_features=0.2), 32, 0.1)
-DEEP = TreeStyle(Growth(8, True, 1, l2=1, subsample=0.9, max_features=0.3), 128, 0.06)
+SHARP = TreeStyle(Growth(6, True, 1, l2=0.1, subsample=1, max_features=0.5), 255, 0.055)
+SMOOTH = TreeStyle(Growth(6, True, 1, l2=1, subsample=0.6, max_features=0.15), 32, 0.07)
 SHALLOW = TreeStyle(Growth(3, True, 1, l2=1, subsample=1, max_features=0.5), 255, 0.1)
 DEPTHWISE = TreeStyle(
     Growth(6, False, 5, l2=1, subsample=0.8, max_features=0.25), 255, 0.05
@@ -41,9 +40,9 @@ DEPTHWISE = TreeStyle(
 
 # Each effort's styles, and the factor on their rates.
 STYLES: dict[str, tuple[tuple[TreeStyle, ...], float]] = {
-    "fast": ((SHARP, SMOOTH), 1.7),
+    "fast": ((SHARP, SMOOTH), 2.4),
     "balanced": ((SHARP, SMOOTH), 1.0),
-    "best": ((SHARP, SMOOTH, DEPTHWISE, SHALLOW, DEEP), 0.7),
+    "best": ((SHARP, SMOOTH, DEPTHWISE, SHALLOW), 0.7),
 }
 
 
@@ -52,5 +51,5 @@ def choose_styles(n_rows: int, n_scores: int, effort: str) -> list[TreeStyle]:
     (styles, haste), size = STYLES[effort], n_rows * n_scores / MANY_CELLS
     if size > 5:  # so much evidence leaves little for smoothing to do
         styles = tuple(one for one in styles if one is not SMOOTH)
-    haste *= float(np.clip(size**0.3, 1, 2.5))
+    haste *= float(np.clip(size**0.4, 1, 3))
     return [one._replace(learning_rate=haste * one.learning_rate) for one in styles]

@@ -13,13 +13,12 @@ from ..._boosting.booster import BoostingSettings, Columns, boost
 from ..._tables.binning import Bins
 from ..problem import Problem
 from ..settings import Wishes
-from .base import Candidate, Trained
+from .base import N_REFITS, Candidate, Trained
 from .tree_columns import column_outputs, learn_bins, tree_codes
 from .tree_ensemble import TreeEnsemble, TreeMember
 from .tree_settings import TreeStyle, choose_styles
 
 MAX_SCORES = 256  # with more, trees are far slower than networks, and no better
-N_REFITS = 3  # members that train on all the rows, under time_feature
 
 
 @dataclass(frozen=True)
