@@ -41,10 +41,12 @@ bench: $(PACKAGE) .venv/with-bench
 	.venv/bin/python -m pytest bench -q -rs --benchmark-quiet
 	.venv/bin/python -m bench.speed.scaling
 	.venv/bin/python -m bench.speed.boosting_scale
+	.venv/bin/python -m bench.speed.committee_scale
 	.venv/bin/python -m bench.speed.lookup
 
 accuracy: $(PACKAGE) .venv/with-bench
 	.venv/bin/python -m bench.accuracy
+	.venv/bin/python -m bench.accuracy.losses
 
 experiments: $(PACKAGE) .venv/with-test
 	.venv/bin/python -m bench.experiments

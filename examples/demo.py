@@ -44,7 +44,5 @@ for name, model in {"one network": network, "the committee": committee}.items():
     model.fit(X_train, y_train)
     seconds = time.perf_counter() - start
     print(f"{name:>13}: {model.score(X_test, y_test):.1%} right, {seconds:.2f} s")
-print(
-    f"From their own folds, its {len(committee.estimators_)} members expected "
-    f"{committee.oof_score_:.1%}."
-)
+print(f"From its own folds, the committee expected {committee.oof_score_:.1%}.\n")
+print(committee.summary())

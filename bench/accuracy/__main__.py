@@ -9,6 +9,7 @@ loss for more, and RMSE for numbers.
 import argparse
 import time
 from collections.abc import Callable, Sequence
+from functools import partial
 from itertools import product
 from statistics import mean, median
 from typing import Any, NamedTuple
@@ -59,10 +60,12 @@ class Result(NamedTuple):
     seconds: float
 
 
-def committee(X: pd.DataFrame, has_classes: bool, n_jobs: int) -> tuple[Any, Any]:
+def committee(
+    X: pd.DataFrame, has_classes: bool, n_jobs: int, effort: str = "balanced"
+) -> tuple[Any, Any]:
     """Return the model, and the table as it takes it: untouched."""
     model = fc.CommitteeClassifier if has_classes else fc.CommitteeRegressor
-    return model(n_jobs=n_jobs, random_state=0), X
+    return model(effort=effort, n_jobs=n_jobs, random_state=0), X
 
 
 def boosted_trees(X: pd.DataFrame, has_classes: bool, n_jobs: int) -> tuple[Any, Any]:
@@ -92,7 +95,12 @@ def catboost(X: pd.DataFrame, has_classes: bool, n_jobs: int) -> tuple[Any, Any]
     return model, X.fillna(dict.fromkeys(text, "(missing)"))
 
 
-OWN = {"Committee": committee, "BoostedTrees": boosted_trees}
+OWN: dict[str, Callable[..., tuple[Any, Any]]] = {
+    "Committee": committee,
+    "Fast": partial(committee, effort="fast"),
+    "Best": partial(committee, effort="best"),
+    "BoostedTrees": boosted_trees,
+}
 PEERS = {"LightGBM": lightgbm, "CatBoost": catboost}
 MODELS: dict[str, Callable[..., tuple[Any, Any]]] = OWN | PEERS
 
@@ -134,29 +142,25 @@ def compare(
     names: Sequence[str], own: Sequence[str], peers: Sequence[str], n_jobs: int
 ) -> None:
     """Print the errors and times as a Markdown table, and then their summary."""
-    contenders, pairs, rows = [*own, *peers], list(product(own, peers)), []
-    ratios, times = map(" ÷ ".join, pairs), [f"{one}, s" for one in contenders]
-    _print_head("Table", *contenders, *ratios, *times)
+    contenders, rows = [*own, *peers], []
+    _print_head("Table", *contenders, *(f"{one}, s" for one in contenders))
     for name in names:
         row = {contender: measure(name, contender, n_jobs) for contender in contenders}
         rows.append(row)
         _print_row(
             name,
             *(f"{one.error:.{5 if one.error > 1e4 else 4}g}" for one in row.values()),
-            *(f"{row[ours].error / row[peer].error:.2f}" for ours, peer in pairs),
             *(f"{one.seconds:.1f}" for one in row.values()),
         )
+    totals = {one: sum(row[one].seconds for row in rows) for one in contenders}
+    _print_row("all", *[""] * len(totals), *(f"{s:.1f}" for s in totals.values()))
     print()
-    for one in contenders:
-        print(
-            f"{one}: {sum(row[one].seconds for row in rows):.1f} s for one fit a table"
-        )
-    for ours, peer in pairs:
+    _print_head("Model", "Peer", "Lower error on", "Median ratio", "Ratio of times")
+    for ours, peer in product(own, peers):
         shares = [row[ours].error / row[peer].error for row in rows]
-        print(
-            f"{ours} has a lower error than {peer} on {sum(share < 1 for share in shares)} "
-            f"of {len(rows)}, and the median ratio is {median(shares):.3f}"
-        )
+        wins = f"{sum(share < 1 for share in shares)} of {len(rows)}"
+        pace = totals[ours] / totals[peer]
+        _print_row(ours, peer, wins, f"{median(shares):.3f}", f"{pace:.2f}")
 
 
 def _print_head(*cells: str) -> None:

@@ -38,6 +38,8 @@ class TreeCandidate(Candidate):
         targets, began = data.y.reshape(len(data), -1).T, time.monotonic()
         models, reasons = [], set()
         for n_done, y in enumerate(targets, 1):
+            if not (data.n_classes or y[split[0]].any()):
+                y = y + 1e-6  # a log link cannot start from a fold of zeros
             deadline = began + seconds * n_done / len(targets)
             model, reason = boost(
                 columns,
