@@ -1,8 +1,26 @@
 """Kernels on plain arrays."""
 
+import numpy as np
+
 from cython cimport floating
 
 from .dispatch cimport kernels
+
+
+def mean_in_order(const double[:, :, ::1] stack not None):
+    """Average over the first axis. NumPy's order of summing depends on the other two."""
+    cdef Py_ssize_t i, m, size = stack.shape[1] * stack.shape[2]
+    means = np.zeros((stack.shape[1], stack.shape[2]))
+    cdef double[:, ::1] view = means
+    cdef double* sums = &view[0, 0]
+    cdef const double* layer
+    for m in range(stack.shape[0]):
+        layer = &stack[m, 0, 0]
+        for i in range(size):
+            sums[i] += layer[i]
+    for i in range(size):
+        sums[i] /= stack.shape[0]
+    return means
 
 
 def softmax(const floating[:, ::1] scores, floating[:, ::1] out):

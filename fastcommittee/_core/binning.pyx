@@ -18,6 +18,7 @@ cdef enum:
     # A tile of the matrix stays in the cache while its columns go by.
     TILE_ROWS = 128
     TILE_COLUMNS = 16
+    FEW_ROWS = 8  # with fewer, filling a column's table costs more than searching it
 
 
 def count_runs(const floating[::1] ascending not None):
@@ -97,6 +98,17 @@ cdef void bin_tile(
         kernels().binning.bin_double(&X[row, column], step, n, table, codes)
 
 
+cdef inline uint8_t bin_of(double value, const double* thresholds, size_t n) noexcept nogil:
+    cdef size_t half, first = 0
+    if value != value:
+        return FC_MISSING
+    while n > 1:
+        half = n // 2
+        first += half * (thresholds[first + half - 1] < value)
+        n -= half
+    return first + (n > 0 and thresholds[first] < value)
+
+
 def assign_bins(
     const floating[:, :] X not None,
     const double[::1] thresholds not None,
@@ -117,6 +129,13 @@ def assign_bins(
         raise ValueError(f"The codes must be {n_columns} x {n_rows}.")
     if n_rows > 1 and (codes.strides[1] != 1 or X.strides[0] % sizeof(floating)):
         raise ValueError("X must be aligned, and each column's codes contiguous.")
+    if n_rows < FEW_ROWS:
+        for j in range(n_columns):
+            for row in range(n_rows):
+                codes[j, row] = bin_of(
+                    X[row, j], &thresholds[0] + starts[j], starts[j + 1] - starts[j]
+                )
+        return
     with nogil:
         while first < n_columns:
             width = min(<Py_ssize_t>TILE_COLUMNS, n_columns - first)

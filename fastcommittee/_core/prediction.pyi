@@ -25,5 +25,10 @@ class Predictor:
         tables: Sequence[np.ndarray] | None = None,
     ) -> Self: ...
     def predict(
-        self, out: np.ndarray, first_row: int, n_rows: int, normalise: bool = False
+        self,
+        out: np.ndarray,
+        first_row: int,
+        n_rows: int,
+        normalise: bool = False,
+        inputs: Inputs | None = None,
     ) -> None: ...

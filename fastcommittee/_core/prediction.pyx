@@ -134,17 +134,25 @@ cdef class Predictor:
 
     def predict(
         self, floating[:, :, ::1] out not None, Py_ssize_t first_row,
-        Py_ssize_t n_rows, bint normalise=False,
+        Py_ssize_t n_rows, bint normalise=False, Inputs inputs=None,
     ):
         """Fill some rows of `out` (members x rows x units) with the last units' values.
 
         An `out` with one member gets the mean over the members. Threads may fill
-        different rows at the same time.
+        different rows at the same time. Other `inputs` must be compact rows that have
+        the very layout of the first.
         """
         cdef Network network = self.network
+        cdef fc_inputs source = self.source
+        if inputs is None:
+            inputs = self.inputs
+        else:
+            source = network.read(inputs, None)
+            if not source.lookup or source.lookup.inputs != self.source.lookup.inputs:
+                raise ValueError("The tables were made for another layout.")
         if not (
             out.shape[0] in (1, <Py_ssize_t>self.n_members)
-            and out.shape[1] == self.inputs.n_rows
+            and out.shape[1] == inputs.n_rows
             and 0 < <size_t>out.shape[2] <= network.c.n_units - network.c.n_features
             and 0 <= first_row <= out.shape[1]
             and 0 <= n_rows <= out.shape[1] - first_row
@@ -155,13 +163,13 @@ cdef class Predictor:
         readout.normalise = normalise
         readout.member_step = out.shape[1] * out.shape[2] if out.shape[0] > 1 else 0
         readout.out, readout.is_double = &out[0, 0, 0], floating is double
-        cdef size_t block_rows = network.block_rows(&self.source, n_rows)
+        cdef size_t block_rows = network.block_rows(&source, n_rows)
         cdef Floats memory = Floats(
-            network.kernels.block_work(&network.c, &self.source, block_rows, False)
+            network.kernels.block_work(&network.c, &source, block_rows, False)
         )
         cdef fc_work work = fc_work(memory.start, block_rows)
         with nogil:
             network.kernels.predict(
-                &network.c, self.members, self.n_members, &self.source,
+                &network.c, self.members, self.n_members, &source,
                 first_row, n_rows, &readout, work,
             )

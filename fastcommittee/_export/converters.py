@@ -20,10 +20,12 @@ from .._networks.delta_rule import DeltaRuleClassifier, DeltaRuleRegressor
 from .._networks.mlp_classifier import MLPClassifier
 from .._networks.mlp_regressor import MLPRegressor
 from .._networks.perceptron import PerceptronClassifier
+from .._readymade.classifier import CommitteeClassifier
+from .._readymade.regressor import CommitteeRegressor
 from .._trees.conversion import FOREIGN_TREES
 from .._trees.stump import StumpClassifier
 from .._trees.tree import TreeClassifier, TreeRegressor
-from . import boosted, links, networks, trees
+from . import boosted, links, networks, readymade, trees
 from .answer import Answer, outputs_of
 from .graph import Value, total
 from .inputs import Inputs
@@ -85,6 +87,8 @@ CONVERTERS: dict[type, Converter] = {
     BaggingRegressor: static_committee,
     BoostedTreesClassifier: boosted.boosted_trees,
     BoostedTreesRegressor: boosted.boosted_trees,
+    CommitteeClassifier: readymade.committee_classifier,
+    CommitteeRegressor: readymade.committee_regressor,
     DeltaRuleClassifier: networks.linear_classifier,
     DeltaRuleRegressor: networks.network_regressor,
     MLPClassifier: networks.mlp_classifier,

@@ -1,6 +1,6 @@
 """A graph's inputs, each declared when a model first reads its column."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any, Self
 
@@ -8,11 +8,14 @@ import numpy as np
 
 from .._base.warning import warn
 from .._tables.fields import Quantity
-from .._tables.reading import column_from_array
+from .._tables.reading import Column, column_from_array
 from .._tables.schema import Coding, Schema
+from .._tables.spelling import MISSING_WORDS
 from .graph import Graph, Value, as_tensor, side_by_side
 
 RESPELT_LEVELS = 1000  # the heaviest, which are also known by their other spellings
+
+Reader = Callable[[Column], np.ndarray]  # gives the codes of a column's levels
 
 
 @dataclass(frozen=True)
@@ -67,7 +70,11 @@ class Inputs:
         own = schema.fields[place] if schema.fields else None
         if isinstance(own, Coding):
             return self.level_codes(place, own.labels)
-        return self.number(place, None if own is None else _statement(own))
+        return self.number(place) if own is None else self.quantity(own)
+
+    def quantity(self, own: Quantity) -> Value:
+        """Return a field's values, and state what to pass if a graph cannot read them."""
+        return self.number(own.place, _statement(own))
 
     def number(self, place: int, statement: str | None = None) -> Value:
         """Return a column as float64. A statement says what it is, if not a plain number."""
@@ -81,26 +88,38 @@ class Inputs:
         """Return each row's place in ``labels`` as float64, or NaN for any other level."""
         key = int(self.places[place]), tuple(labels)
         if key not in self._codes:
-            read = self._codes_of_text if self.names else self._codes_of_numbers
-            column, keys, codes = read(place, labels)
-            found = column.op(
-                "LabelEncoder",
-                keys_tensor=as_tensor(keys),
-                values_tensor=as_tensor(codes.astype(np.int64)),
-                default_tensor=as_tensor([len(labels)]),
-            )
+            found = self.codes(place, labels, Coding(place, labels).read)
             self._codes[key] = found.look_up(np.append(np.arange(len(labels)), np.nan))
         return self._codes[key]
 
+    def codes(self, place: int, labels: list[str], read: Reader) -> Value:
+        """Return each row's place in ``labels`` as int64, or their number for any other."""
+        if not self.names:
+            return _encoded(*self._codes_of_numbers(place, labels), len(labels))
+        return _encoded(*self._codes_of_text(place, labels, read), len(labels))
+
+    def codes_of_quantity(self, own: Quantity, labels: list[str]) -> Value:
+        """Return `codes` for a column whose input is a number, since it is one as well."""
+        column = Column(self.name(own.place), "text", np.arange(len(labels)), labels)
+        if _statement(own):
+            raise column.error(
+                "holds numbers spelt as text that are also read as codes, which a graph "
+                "cannot do. Convert it to numbers, and fit again."
+            )
+        if not self.names:
+            return _encoded(*self._codes_of_numbers(own.place, labels), len(labels))
+        keys, firsts = np.unique(own.read(column), return_index=True)
+        return _encoded(self.quantity(own), keys, firsts, len(labels))
+
     def _codes_of_text(
-        self, place: int, labels: list[str]
+        self, place: int, labels: list[str], read: Reader
     ) -> tuple[Value, np.ndarray, np.ndarray]:
         """Ask the model's own reader what the levels' likely spellings stand for."""
-        keys = {"", *labels, "True", "False", "true", "false"}
-        for label in labels[:RESPELT_LEVELS]:
+        keys = {*MISSING_WORDS, *labels, "True", "False", "true", "false", "NaN"}
+        for label in [*labels[:RESPELT_LEVELS], *MISSING_WORDS]:
             keys |= {label.lower(), label.upper(), label.title(), f"{label}.0"}
         texts = np.array(sorted(keys), object)
-        codes = Coding(place, labels).read(column_from_array(self.name(place), texts))
+        codes = read(column_from_array(self.name(place), texts).as_labels())
         codes = np.nan_to_num(codes, nan=len(labels))
         is_kept = (codes < len(labels)) | (texts == "")  # the keys may not be empty
         return _stripped(self._column(place, object)), texts[is_kept], codes[is_kept]
@@ -109,7 +128,8 @@ class Inputs:
         self, place: int, labels: list[str]
     ) -> tuple[Value, np.ndarray, np.ndarray]:
         try:
-            keys = np.array([*labels, "nan"], np.float64).astype(np.float32)
+            texts = [label or "nan" for label in dict.fromkeys([*labels, ""])]
+            keys = np.array(texts, np.float64).astype(np.float32)
         except ValueError:
             self._refuse_in_array(place, "holds categories as text")
         if len(np.unique(keys)) < len(keys):
@@ -147,6 +167,15 @@ class Inputs:
                 "but its input has one type. Name it in their categorical_features."
             )
         return value
+
+
+def _encoded(column: Value, keys: np.ndarray, codes: np.ndarray, other: int) -> Value:
+    return column.op(
+        "LabelEncoder",
+        keys_tensor=as_tensor(keys),
+        values_tensor=as_tensor(codes.astype(np.int64)),
+        default_tensor=as_tensor([other]),
+    )
 
 
 def _statement(quantity: Quantity) -> str | None:

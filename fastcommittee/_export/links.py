@@ -4,6 +4,7 @@ import numpy as np
 
 from .._base.losses import LogLoss, Loss
 from .._base.losses.base import DevianceLoss, ResidualLoss
+from .._base.losses.log_loss import LEAST_PROBABILITY
 from .graph import Value
 
 
@@ -33,6 +34,16 @@ def undo_link(scores: Value, loss: Loss, n_outputs: int) -> Value:
     if isinstance(loss, ResidualLoss):
         return scores
     raise ValueError(f"to_onnx does not know the link of {type(loss).__name__}.")
+
+
+def link(answers: Value, loss: Loss) -> Value:
+    """Return what ``loss.link`` does with the result of `undo_link`."""
+    if isinstance(loss, LogLoss):
+        logs = answers.op("Max", LEAST_PROBABILITY).op("Log")
+        return logs.op("MatMul", [[-1.0], [1.0]]) if loss.parameter == 2 else logs
+    if isinstance(loss, DevianceLoss):
+        return answers.op("Max", float(np.finfo(np.float32).tiny)).op("Log")
+    return answers
 
 
 def best_class(shares: Value) -> Value:

@@ -22,8 +22,9 @@ def to_onnx(model: Any) -> "ModelProto":
     Parameters
     ----------
     model : estimator
-        An MLP, a delta rule, a perceptron, a stump, a tree or boosted trees, or averaging
-        or bagging of those or of scikit-learn's decision trees.
+        A ready-made committee, an MLP, a delta rule, a perceptron, a stump, a tree or
+        boosted trees, or averaging or bagging of those or of scikit-learn's decision trees.
+        A committee that reads free text is refused: fit it with ``text_features=None``.
 
     Returns
     -------

@@ -1,6 +1,7 @@
 """The outputs of fitted networks of one architecture, all in one pass over the rows."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import cached_property, partial
 from typing import Any, Literal
 
 import numpy as np
@@ -8,6 +9,7 @@ import numpy as np
 from .._base.parallel import blas_threads, count_workers, map_on_threads
 from .._base.validation import row_blocks
 from .._core.data import Inputs
+from .._core.network import Network
 from .._core.prediction import Predictor, tabulate
 from .settings import Architecture, Layers
 
@@ -39,10 +41,24 @@ def network_outputs(
     predictor = Predictor(network, inputs, members, features, tables)
     n_units = n_units or architecture.sizes[-1]
     out = np.empty((1 if averages else len(members), n_rows, n_units))
-    step = max(network.rows_per_call // (4 * len(members)) // 128, 1) * 128
+    predict = partial(predictor.predict, normalise=normalises)
+    return _filled(out, predict, _rows_per_task(network, len(members)), n_jobs)
+
+
+def _rows_per_task(network: Network, n_members: int) -> int:
+    return max(network.rows_per_call // (4 * n_members) // 128, 1) * 128
+
+
+def _filled(
+    out: np.ndarray,
+    predict: Callable[[np.ndarray, int, int], None],
+    step: int,
+    n_jobs: int | Literal["blas"] | None,
+) -> np.ndarray:
+    n_rows = out.shape[1]
 
     def fill(first_row: int) -> None:
-        predictor.predict(out, first_row, min(step, n_rows - first_row), normalises)
+        predict(out, first_row, min(step, n_rows - first_row))
         if not np.isfinite(out[:, first_row : first_row + step]).all():
             raise ValueError(
                 "The network's outputs are not finite in float32. Is X on the scale of "
@@ -74,18 +90,67 @@ def answer_outputs(
     Where 1 - p cancels, it is the output of the network with its last layer negated.
     """
     outputs = network_outputs(architecture, members, X, **options)
-    if (architecture.sizes[-1], architecture.output) != (1, "logistic"):
+    if not _has_one_probability(architecture):
         return outputs
+    if len(architecture.sizes) == 1:  # the tables are of the layer that is negated
+        options.pop("tables", None)
+
+    def complements(rows: Any) -> np.ndarray:
+        return network_outputs(architecture, _negated(members), rows, **options)
+
+    return _paired(outputs, X, complements)
+
+
+class PreparedNetworks:
+    """Gives each member's `answer_outputs`, for any compact rows that have the layout of X.
+
+    The tables are made once, and threads may share them.
+    """
+
+    def __init__(
+        self, architecture: Architecture, members: Sequence[Layers], X: Any
+    ) -> None:
+        self.architecture, self.members, self.no_rows = architecture, members, X[[]]
+        network = architecture.network(X.shape[1], looks_up=True)
+        self.predictor = Predictor(network, Inputs(self.no_rows), members)
+        self.step = _rows_per_task(network, len(members))
+
+    def __call__(self, X: Any, n_jobs: int | None) -> np.ndarray:
+        """Return members x rows x units."""
+        outputs = self._outputs(X, n_jobs)
+        if not _has_one_probability(self.architecture):
+            return outputs
+        return _paired(outputs, X, lambda rows: self._opposite._outputs(rows, n_jobs))
+
+    @cached_property
+    def _opposite(self) -> "PreparedNetworks":
+        return PreparedNetworks(self.architecture, _negated(self.members), self.no_rows)
+
+    def _outputs(self, X: Any, n_jobs: int | None) -> np.ndarray:
+        out = np.empty((len(self.members), len(X), self.architecture.sizes[-1]))
+        predict = partial(self.predictor.predict, inputs=Inputs(X))
+        return _filled(out, predict, self.step, n_jobs)
+
+
+def _has_one_probability(architecture: Architecture) -> bool:
+    return (architecture.sizes[-1], architecture.output) == (1, "logistic")
+
+
+def _negated(members: Sequence[Layers]) -> list[Layers]:
+    return [([*w[:-1], -w[-1]], [*b[:-1], -b[-1]]) for w, b in members]
+
+
+def _paired(
+    outputs: np.ndarray, X: Any, complements: Callable[[Any], np.ndarray]
+) -> np.ndarray:
+    """Put 1 - p before p. Where that cancels, ``complements`` gives it for some rows."""
     first = 1 - outputs
-    is_small = first < LEAST_COMPLEMENT
-    if len(found := np.flatnonzero(is_small.any(axis=(0, 2)))):
-        negated = [([*w[:-1], -w[-1]], [*b[:-1], -b[-1]]) for w, b in members]
-        if len(architecture.sizes) == 1:  # the tables are of the layer that is negated
-            options.pop("tables", None)
+    if np.count_nonzero(is_small := first < LEAST_COMPLEMENT):
+        found = np.flatnonzero(is_small.any(axis=(0, 2)))
         # In blocks, since picking rows copies them.
         for part in row_blocks(len(found), X.size // X.shape[0]):
             rows = found[part]
-            exact = network_outputs(architecture, negated, X[rows], **options)
+            exact = complements(X[rows])
             first[:, rows] = np.where(is_small[:, rows], exact, first[:, rows])
         np.subtract(1, first, out=outputs, where=is_small)
     return np.concatenate([first, outputs], axis=-1)

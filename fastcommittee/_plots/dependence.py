@@ -38,6 +38,7 @@ def dependence(
     Numbers and dates make a curve from their 1st to their 99th percentile, and the 20
     commonest categories a dot each. Text is read as the models read it. If the model has
     ``predict_members``, a band shows the standard deviation of the members' own means.
+    A ready-made committee's members count by their shares of the prediction.
 
     Parameters
     ----------
@@ -95,14 +96,24 @@ def _curves(
         if is_classifier(model) and len(means[-1]) < len(model.classes_):
             means[-1] = means[-1] * [-1, 1]  # one score stands for two classes
         if hasattr(model, "predict_members"):
-            by_member = model.predict_members(changed).mean(axis=1, dtype=np.float64)
-            spreads.append(np.atleast_1d(by_member.std(axis=0)))
+            spreads.append(np.atleast_1d(_spread(model, changed)))
     return [
         Curve(
             label, np.array(means)[:, k], np.array(spreads)[:, k] if spreads else None
         )
         for k, label in _chosen_outputs(model, len(means[0]), output).items()
     ]
+
+
+def _spread(model: Any, X: Any) -> np.ndarray:
+    """Return the deviation of the members' means, each weighted as in the prediction."""
+    if hasattr(model, "_weighted_members"):
+        answers, weights = model._weighted_members(X)
+    else:
+        answers, weights = model.predict_members(X), None
+    means = answers.mean(axis=1, dtype=np.float64)
+    squares = (means - np.average(means, axis=0, weights=weights)) ** 2
+    return np.sqrt(np.average(squares, axis=0, weights=weights))
 
 
 def _chosen_outputs(model: Any, n_outputs: int, output: object) -> dict[int, str]:

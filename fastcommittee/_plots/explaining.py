@@ -1,6 +1,7 @@
 """Pictures of what the columns contribute: to all predictions, and to one."""
 
 from numbers import Integral
+from typing import Any
 
 import numpy as np
 from sklearn.utils.validation import check_is_fitted
@@ -12,9 +13,7 @@ from .canvas import PLAIN, Axes, axes, label_rows, place_of_output, require, sho
 RISE, FALL = "tab:red", "tab:blue"
 
 
-def importances(
-    model: object, *, max_columns: int = 20, ax: Axes | None = None
-) -> Axes:
+def importances(model: Any, *, max_columns: int = 20, ax: Axes | None = None) -> Axes:
     """Draw the columns' shares of a model's importance, the largest at the top.
 
     Parameters
@@ -32,7 +31,9 @@ def importances(
         The axes.
     """
     check_is_fitted(model)
-    shares = require(model, "feature_importances_", "a model with importances")
+    if not hasattr(type(model), "feature_importances_"):
+        require(model, "feature_importances_", "a model with importances")
+    shares = model.feature_importances_  # a property may say why it has none
     names = fitted_names(model) or [f"x{place}" for place in range(len(shares))]
     shares, labels = _largest(shares, list(map(shortened, names)), max_columns)
     ax = axes(ax)

@@ -15,10 +15,14 @@ from .canvas import PLAIN, Axes, axes, require
 def learning_curves(model: Any, *, ax: Axes | None = None) -> Axes:
     """Draw a network's training and validation losses, and where it stopped.
 
+    For a ready-made committee it draws each member's loss on the rows that it held out, in
+    its family's colour, with a dot at the lowest. Targets are in standard units there.
+
     Parameters
     ----------
     model : estimator
-        A fitted MLP, delta rule or perceptron, or such a member of a committee.
+        A fitted MLP, delta rule or perceptron, such a member of a committee, or a
+        ready-made committee.
     ax : matplotlib.axes.Axes, default=None
         Where to draw; by default in a new figure.
 
@@ -28,6 +32,8 @@ def learning_curves(model: Any, *, ax: Axes | None = None) -> Axes:
         The axes.
     """
     check_is_fitted(model)
+    if hasattr(model, "_curves"):
+        return _family_curves(model, axes(ax))
     training = require(model, "loss_curve_", "a network trained by epochs")
     ax = axes(ax)
     ax.plot(np.arange(1, len(training) + 1), training, label="training")
@@ -41,6 +47,22 @@ def learning_curves(model: Any, *, ax: Axes | None = None) -> Axes:
         ax.axvline(best, color="0.3", linestyle=":", label=f"kept: epoch {best}")
     ax.set(xlabel="epoch", ylabel="loss")
     ax.legend()
+    return ax
+
+
+def _family_curves(model: Any, ax: Axes) -> Axes:
+    families, shares = model._curves(), model.family_weights_
+    for place, (family, curves) in enumerate(families.items()):
+        colour, label = f"C{place}", f"{family}: {shares[family]:.0%} of the prediction"
+        for steps, losses, _ in curves:
+            ax.plot(steps, losses, color=colour, alpha=0.5, linewidth=1, label=label)
+            ax.plot(steps[losses.argmin()], losses.min(), ".", color=colour)
+            label = ""
+    is_held_out = all(one.is_held_out for own in families.values() for one in own)
+    ax.set(xscale="log", xlabel="epoch, or round of boosting")
+    ax.set_ylabel("held-out loss" if is_held_out else "training loss")
+    ax.xaxis.set_major_formatter("{x:,g}")
+    ax.legend(fontsize="small")
     return ax
 
 

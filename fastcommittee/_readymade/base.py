@@ -83,10 +83,6 @@ class ReadyCommittee(FittedCommittee):
         """Learn from the held-out rows how far to trust the blend."""
 
     @abstractmethod
-    def _predictions(self, scores: np.ndarray) -> np.ndarray:
-        """Turn raw scores into the user's numbers, or into calibrated probabilities."""
-
-    @abstractmethod
     def _score_of(self, data: TrainingData, held: OutOfFold) -> float:
         """Return the accuracy or the R² of some held-out rows."""
 
@@ -137,6 +133,7 @@ class ReadyCommittee(FittedCommittee):
         clock.end("reading and encoding")
         problem = replace(self._problem(encoded), recency=splits.recency(times))
         outcome = self._train(problem, member_seed, clock)
+        self._learn_overview(problem, clock.left() / 4)
         clock.end("members")
         held = outcome.held()
         self._learn_uncertainty(encoded, problem, held, noise_seed, clock.left())

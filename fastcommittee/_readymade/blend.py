@@ -1,7 +1,6 @@
 """The members that predict: ensembles whose raw scores are summed under weights."""
 
-from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -10,11 +9,12 @@ from .._base.compact_rows import CompactRows
 from .._base.losses import LOSSES, Loss
 from .._base.stored import expect, expect_shares, record
 from .families import FAMILIES
-from .families.base import Ensemble
+from .families.base import Ensemble, Explaining
+from .shares import Shares, weighted_sum
 
 
 @record
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Blend:
     """Ensembles, their weights, which sum to 1, and the loss whose link they meet in."""
 
@@ -44,35 +44,22 @@ class Blend:
             name: float(self.weights[names == name].sum()) for name in self.families
         }
 
-    def scores(self, X: CompactRows, n_jobs: int | None) -> np.ndarray:
-        """Return the raw scores, as rows x scores."""
-        loss = self.loss
-        parts = [w * one.scores(out, loss) for w, one, out in self._outputs(X, n_jobs)]
-        return np.sum(parts, axis=0)
+    @property
+    def counting(self) -> list[tuple[float, Ensemble]]:
+        """The ensembles whose weights are above 0, each after its weight."""
+        pairs = zip(self.weights.tolist(), self.ensembles, strict=True)
+        return [(weight, ensemble) for weight, ensemble in pairs if weight > 0]
 
-    def moments(
-        self, X: CompactRows, n_jobs: int | None
-    ) -> tuple[np.ndarray, np.ndarray]:
-        """Return the raw scores, and the weighted variance within the ensembles."""
-        loss, scores, variances = self.loss, [], []
-        for weight, ensemble, outputs in self._outputs(X, n_jobs):
-            scores.append(weight * ensemble.scores(outputs, loss))
-            variances.append(weight * ensemble.answers(outputs, loss).var(axis=0))
-        return np.sum(scores, axis=0), np.sum(variances, axis=0)
+    def first(self, n_members: int) -> "Blend":
+        """Return a blend with at most so many members in each ensemble."""
+        return replace(self, ensembles=[one.first(n_members) for one in self.ensembles])
 
-    def answers(self, family: str, X: CompactRows, n_jobs: int | None) -> np.ndarray:
-        """Return a family's members x rows x (classes, or targets in standard units)."""
-        own = [ensemble for ensemble in self.ensembles if ensemble.family == family]
-        return np.concatenate(
-            [one.answers(one.outputs(X, n_jobs), self.loss) for one in own]
+    def shares(self, X: CompactRows, how: Explaining) -> Shares:
+        """Share the raw scores out among the user's columns."""
+        weights, ensembles = zip(*self.counting, strict=True)
+        return weighted_sum(
+            (one.shares(X, self.loss, how) for one in ensembles), weights
         )
-
-    def _outputs(
-        self, X: CompactRows, n_jobs: int | None
-    ) -> Iterator[tuple[float, Ensemble, np.ndarray]]:
-        for weight, ensemble in zip(self.weights, self.ensembles, strict=True):
-            if weight > 0:
-                yield weight, ensemble, ensemble.outputs(X, n_jobs)
 
     def check_stored(self, committee: Any, X: CompactRows, n_scores: int) -> None:
         """Refuse a blend from a file, unless it can read rows like X."""

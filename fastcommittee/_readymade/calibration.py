@@ -4,9 +4,10 @@ from typing import NamedTuple
 
 import numpy as np
 from scipy.optimize import minimize
-from scipy.special import log_softmax, softmax
+from scipy.special import log_softmax
 
 from .._base.stored import record
+from .._core.arrays import softmax
 
 # Normal priors about "no change", so that a few rows cannot move it far.
 LOG_POWER_DEVIATION = 0.3
@@ -22,8 +23,10 @@ class Calibration(NamedTuple):
     offsets: np.ndarray
 
     def apply(self, logs: np.ndarray) -> np.ndarray:
-        """Turn log probabilities, as rows x classes, into calibrated probabilities."""
-        return softmax(self.power * logs + self.offsets, axis=1)
+        """Turn logits or log probabilities, as rows x classes, into calibrated ones."""
+        probabilities = np.ascontiguousarray(self.power * logs + self.offsets)
+        softmax(probabilities, probabilities)
+        return probabilities
 
 
 def calibrate(

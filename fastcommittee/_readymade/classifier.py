@@ -24,6 +24,7 @@ from .docs import ATTRIBUTES, PARAMETERS
 from .encoded import Encoded
 from .out_of_fold import OutOfFold
 from .problem import Problem
+from .shares import Shares
 
 
 @documented(parameters=PARAMETERS, attributes=ATTRIBUTES)
@@ -109,7 +110,8 @@ class CommitteeClassifier(ClassTargets, ReadyCommittee):
         seed: int,
         seconds: float,
     ) -> None:
-        logs, codes = self._logs(held.scores), problem.data.y[held.rows]
+        logs = LogLoss(len(self.classes_)).log_probabilities(held.scores)
+        codes = problem.data.y[held.rows]
         weights = take_rows(problem.data.weights, held.rows)
         self._calibration_ = calibrate(logs, codes, weights, seed)
         probabilities = self._calibration_.apply(logs)
@@ -117,11 +119,16 @@ class CommitteeClassifier(ClassTargets, ReadyCommittee):
         weights = encoded.data.relative_weights[held.rows]
         self._conformity_scores_ = equally_weighted(own, weights / weights.max())
 
-    def _logs(self, scores: np.ndarray) -> np.ndarray:
-        return LogLoss(len(self.classes_)).log_probabilities(scores)
-
     def _predictions(self, scores: np.ndarray) -> np.ndarray:
-        return self._calibration_.apply(self._logs(scores))
+        return self._calibration_.apply(LogLoss(len(self.classes_)).logits(scores))
+
+    def _shares_of_predictions(self, scores: Shares) -> Shares:
+        power, offsets = self._calibration_
+        values, base, totals = scores.linear(LogLoss(len(self.classes_)).logits)
+        logits = Shares(
+            power * values, power * base + offsets, power * totals + offsets
+        )
+        return logits.softmax().linear(lambda array: array[..., -self._n_scores :])
 
     def _score_of(self, data: TrainingData, held: OutOfFold) -> float:
         hits = self._predictions(held.scores).argmax(axis=1) == data.y[held.rows]
@@ -158,11 +165,7 @@ class CommitteeClassifier(ClassTargets, ReadyCommittee):
         probabilities : ndarray of shape (n_samples, n_classes)
             Each row sums to 1.
         """
-        return as_output(self._probabilities(X), X)
-
-    def _probabilities(self, X: Any) -> np.ndarray:
-        scores = (self._blend_.scores(rows, self.n_jobs) for rows in self._blocks(X))
-        return np.concatenate(list(map(self._predictions, scores)))
+        return as_output(self._predict(X), X)
 
     def predict(self, X: Any) -> np.ndarray:
         """Predict the likeliest class.
@@ -200,7 +203,7 @@ class CommitteeClassifier(ClassTargets, ReadyCommittee):
             In the order of ``classes_``. No set is empty.
         """
         allow.SHARE.check(coverage, "coverage")
-        probabilities = self._probabilities(X)
+        probabilities = self._predict(X)
         if (scores := self._conformity_scores_) is None:
             raise ValueError(
                 "This model was fitted by a release without predict_set, and did not keep "

@@ -49,6 +49,8 @@ ATTRIBUTES = """
         The fitted members of each family, which `predict_members` asks.
     family_weights_ : dict
         Each family's share of the prediction. The shares sum to 1.
+    feature_importances_ : ndarray of shape (n_features_in_,)
+        Each column's share of the mean absolute contribution, on a sample of the rows.
     n_iter_ : int
         The most epochs that any network ran or, without networks, the most rounds.
     stop_reason_ : str

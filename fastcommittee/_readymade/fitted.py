@@ -1,7 +1,7 @@
 """What the two ready-made committees share once they are fitted."""
 
 from abc import abstractmethod
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 import numpy as np
@@ -11,13 +11,22 @@ from sklearn.utils.validation import check_is_fitted
 from .._base.arguments import refuse_masked
 from .._base.compact_rows import CompactRows
 from .._base.data import Supervised
+from .._base.explanation import Explanation, explanation_of
+from .._base.memory import check_memory
+from .._base.parallel import count_workers
 from .._base.stored import expect
 from .._base.validation import row_blocks
 from .._tables.compact import Compactor
 from .._tables.encoder import TableEncoder, describe_columns, encoding_of
+from .._tables.matching import find_training_columns
 from .._tables.reading import Table, missing_among
 from .blend import Blend
 from .doubts import warn_of_new_dates
+from .families.base import Curve, Explaining
+from .importances import Overview, learn_overview
+from .prepared import Prepared, prepared
+from .problem import Problem
+from .shares import Shares
 from .summary import FitReport, Summary, summarise
 
 
@@ -32,6 +41,7 @@ class FittedCommittee(Supervised):
     _blend_: Blend
     _date_ranges_: dict[int, tuple[float, float]]
     _report_: FitReport | None
+    _overview_: Overview | None
 
     @property
     @abstractmethod
@@ -41,6 +51,14 @@ class FittedCommittee(Supervised):
     @abstractmethod
     def _in_user_units(self, answers: np.ndarray) -> np.ndarray:
         """Turn the members' answers (... x outputs) into what the user is given."""
+
+    @abstractmethod
+    def _predictions(self, scores: np.ndarray) -> np.ndarray:
+        """Turn raw scores into the user's numbers, or into calibrated probabilities."""
+
+    @abstractmethod
+    def _shares_of_predictions(self, scores: Shares) -> Shares:
+        """Take the shares of raw scores the way that `_predictions` takes the scores."""
 
     @abstractmethod
     def _disagreement(self, answers: np.ndarray) -> np.ndarray:
@@ -63,6 +81,28 @@ class FittedCommittee(Supervised):
         """The networks."""
         return self.families_.get("networks", [])
 
+    @property
+    def feature_importances_(self) -> np.ndarray:
+        """Each column's share of the mean absolute contribution to the training rows."""
+        check_is_fitted(self)
+        if self._overview_ is None:
+            raise AttributeError(
+                "This model was fitted by a release without feature_importances_, which "
+                "are measured on the training rows. Fit it again, or take the mean "
+                "absolute values of explain(X)."
+            )
+        return self._overview_.importances.copy()
+
+    @property
+    def _prepared(self) -> Prepared:
+        if not self.__sklearn_is_fitted__():  # which is far quicker than the check
+            check_is_fitted(self)
+        return prepared(encoding_of(self.encoder_), self._blend_)
+
+    def _learn_overview(self, problem: Problem, seconds: float) -> None:
+        fitted = self._blend_, encoding_of(self.encoder_)
+        self._overview_ = learn_overview(*fitted, problem.data, self._n_scores, seconds)
+
     def _check_X(self, X: Any, *, reset: bool) -> Table:
         return Table(X)
 
@@ -81,15 +121,23 @@ class FittedCommittee(Supervised):
 
     def _blocks(self, X: Any) -> Iterator[CompactRows]:
         """Read a table, and yield it encoded, in blocks of rows."""
-        check_is_fitted(self)
-        encoding = encoding_of(self.encoder_)
+        ready = self._prepared
+        compactor, encoding = ready.compactor, ready.compactor.encoding
         parsed = encoding.read(Table(X), type(self).__name__)
         warn_of_new_dates(encoding, parsed, self._date_ranges_)
-        compactor = Compactor(encoding)
-        n_members = max(map(len, self.families_.values()))
-        row_size = max(n_members * self._n_scores, len(compactor.layout.value_outputs))
+        n_values = len(compactor.layout.value_outputs)
+        row_size = max(ready.n_members * self._n_scores, n_values)
         for rows in row_blocks(parsed.n_rows, row_size):
             yield compactor.rows(parsed.take(np.arange(*rows.indices(parsed.n_rows))))
+
+    def _predict(self, X: Any) -> np.ndarray:
+        """Return the numbers or the probabilities of a table's rows, as float64."""
+        ready = self._prepared
+        blocks = [
+            self._predictions(ready.scores(rows, self.n_jobs))
+            for rows in self._blocks(X)
+        ]
+        return blocks[0] if len(blocks) == 1 else np.concatenate(blocks)
 
     def _answers(self, X: Any, family: str) -> Iterator[np.ndarray]:
         """Yield a family's members x rows x outputs, in blocks of rows."""
@@ -99,7 +147,7 @@ class FittedCommittee(Supervised):
                 f"are {list(self.families_)}."
             )
         for rows in self._blocks(X):
-            yield self._blend_.answers(family, rows, self.n_jobs)
+            yield self._prepared.answers(family, rows, self.n_jobs)
 
     def predict_members(self, X: Any, family: str = "networks") -> np.ndarray:
         """Return each member's own answer.
@@ -139,6 +187,69 @@ class FittedCommittee(Supervised):
             np.concatenate(list(map(self._disagreement, answers))), X
         )
 
+    def explain(self, X: Any) -> Explanation:
+        """Share each row's prediction out among the columns.
+
+        Trees give exact Shapley values, and networks their integrated gradients from the
+        mean row. Those are rescaled through the links and the calibration, so that with
+        the base values they add up to `predict`, or for classes to `predict_proba`.
+
+        Parameters
+        ----------
+        X : array-like or data frame of shape (n_samples, n_features)
+            The rows.
+
+        Returns
+        -------
+        Explanation
+            With several targets or more than two classes, its values have a last axis
+            for those. For two classes they are the second's.
+        """
+        parts = list(self._explained_blocks(X))
+        values = np.concatenate([part.values for part in parts])
+        return explanation_of(self, X, values, parts[0].base, self._places_in(X))
+
+    def _explained_blocks(self, X: Any) -> Iterator[Shares]:
+        encoding, overview = self._prepared.compactor.encoding, self._overview_
+        # Without the mean row, numbers start from their medians.
+        baseline = np.zeros(encoding.width) if overview is None else overview.baseline
+        n_columns, n_threads = encoding.n_columns, count_workers(self.n_jobs)
+        how = Explaining(encoding.sources, n_columns, baseline, n_threads)
+        blocks, row_size = list(self._blocks(X)), n_columns * self._n_scores
+        n_rows = sum(map(len, blocks))
+        what = f"Explaining {n_rows:,} rows of {row_size:,} values"
+        check_memory(16 * n_rows * row_size, what, "Explain fewer rows at a time.")
+        for block in blocks:
+            for rows in row_blocks(len(block), max(row_size, encoding.width // 4)):
+                yield self._shares_of_predictions(self._blend_.shares(block[rows], how))
+
+    def _places_in(self, X: Any) -> Sequence[int] | None:
+        """Find the training columns in a table that has been read, if it has names."""
+        encoding, table = encoding_of(self.encoder_), Table(X)
+        if encoding.names is None or table.names is None:
+            return None
+        known = encoding.n_columns, encoding.names, encoding.has_text_names
+        return find_training_columns(table, *known, type(self).__name__)
+
+    def _weighted_members(self, X: Any) -> tuple[np.ndarray, np.ndarray]:
+        """Return the answers of the members that count, and their weights, for plots."""
+        answers, weights = [], []
+        for family in dict.fromkeys(one.family for _, one in self._blend_.counting):
+            answers.append(self.predict_members(X, family))
+            for weight, one in zip(
+                self._blend_.weights, self._blend_.ensembles, strict=True
+            ):
+                if one.family == family:
+                    weights += [weight / len(one.members)] * len(one.members)
+        return np.concatenate(answers), np.array(weights)
+
+    def _curves(self) -> dict[str, list[Curve]]:
+        """Return the learning curves of each family, for plots."""
+        curves: dict[str, list[Curve]] = {}
+        for ensemble in self._blend_.ensembles:
+            curves.setdefault(ensemble.family, []).extend(ensemble.curves())
+        return curves
+
     def summary(self) -> Summary:
         """Give an account of the fit.
 
@@ -159,6 +270,8 @@ class FittedCommittee(Supervised):
         expect(encoding.n_columns == self.n_features_in_, "its encoder is another's")
         is_known = self._date_ranges_.keys() <= set(range(len(encoding.fields)))
         expect(is_known, "a column of dates is out of range")
+        if self._overview_ is not None:
+            self._overview_.check_stored(encoding)
         self._blend_.check_stored(self, Compactor(encoding).empty(0), self._n_scores)
 
     def __sklearn_is_fitted__(self) -> bool:

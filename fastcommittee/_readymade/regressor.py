@@ -29,6 +29,7 @@ from .encoded import Encoded
 from .noise import Noise, learn_noise
 from .out_of_fold import OutOfFold
 from .problem import Problem
+from .shares import Shares, through_inverse_link
 from .target_units import TREATMENTS, TargetUnits, check_targets, learn_units
 
 
@@ -147,6 +148,10 @@ class CommitteeRegressor(NumberTargets, ReadyCommittee):
     def _predictions(self, scores: np.ndarray) -> np.ndarray:
         return self._restored(self._blend_.loss.inverse_link(scores))
 
+    def _shares_of_predictions(self, scores: Shares) -> Shares:
+        standard = through_inverse_link(self._blend_.loss, scores)
+        return standard.through(self._units_.predictions)
+
     def _restored(self, values: np.ndarray) -> np.ndarray:
         """Turn standard values (... x targets) into the committee's own answers."""
         return _flat(self._units_.predictions(values))
@@ -176,7 +181,7 @@ class CommitteeRegressor(NumberTargets, ReadyCommittee):
         """Return the prediction, the members' variance and s(x), each rows x outputs."""
         blocks = []
         for rows in self._blocks(X):
-            scores, variance = self._blend_.moments(rows, self.n_jobs)
+            scores, variance = self._prepared.moments(rows, self.n_jobs)
             mean = self._blend_.loss.inverse_link(scores)
             blocks.append([mean, variance, self._noise_.size(rows, scores)])
         return np.concatenate(blocks, axis=1)
@@ -205,10 +210,7 @@ class CommitteeRegressor(NumberTargets, ReadyCommittee):
             that row and the members' disagreement, together.
         """
         if not return_std:
-            scores = [
-                self._blend_.scores(rows, self.n_jobs) for rows in self._blocks(X)
-            ]
-            return self._as_output(self._predictions(np.concatenate(scores)), X)
+            return self._as_output(self._predict(X), X)
         mean, std = self._normal(X)
         std = _flat(std * self._units_.slopes(mean))
         return self._as_output(self._restored(mean), X), self._as_output(std, X)

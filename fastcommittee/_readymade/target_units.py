@@ -90,8 +90,10 @@ class TargetUnits:
     def restored(self, values: np.ndarray) -> np.ndarray:
         """Return standard values (... x targets) in the user's units."""
         values = values * self.scale + self.centre
+        if not self.takes_log:
+            return values
         with np.errstate(over="ignore"):  # the end of an interval may be infinite
-            return np.expm1(values) if self.takes_log else values
+            return np.expm1(values)
 
     def predictions(self, values: np.ndarray) -> np.ndarray:
         """Restore values, and keep the sign that all the targets had."""

@@ -44,6 +44,7 @@ def _blend_of_networks(state: dict[str, Any], loss: str, parameter: int) -> None
     if "_last_layers_" in state:
         for own, last in zip(layers, state.pop("_last_layers_"), strict=True):
             own[0][-1], own[1][-1] = last
+    state["_overview_"] = None
     networks = find_record("NetworkEnsemble")("networks", members, layers)
     state["_blend_"] = find_record("Blend")(
         [networks], np.ones(1), loss, float(parameter)

@@ -7,6 +7,7 @@
 #define WALKED_VECTORS 4 /* that share the loading of a test */
 #define WALKED_ROWS (WALKED_VECTORS * VB_LANES)
 #define BYTE_LEVELS 8    /* whose nodes a byte can number */
+#define FEW_ROWS 8       /* below which a row goes through all the trees before the next does */
 #define PREDICTED_ROWS 1024 /* whose codes and scores stay in the cache from tree to tree */
 
 /* next = 2 nodes + whether the rows go right. */
@@ -112,10 +113,38 @@ static void add_leaf_values(const fc_boosted_trees *trees, const uint16_t *leave
     }
 }
 
+/* The leaf stays in a register, so the walks of successive trees overlap. */
+FC_INLINE void add_to_row(fc_boosted_trees t, const size_t n_outputs, const uint8_t *codes,
+                          size_t code_stride, float *restrict scores, size_t score_stride)
+{
+    const size_t n_leaves = (size_t)1 << t.depth;
+    for (size_t tree = 0; tree < t.n_trees; tree++, t.values += n_outputs * n_leaves) {
+        size_t node = 1;
+        if (t.is_symmetric) {
+            for (size_t level = 0; level < t.depth; level++, t.tests++)
+                node = 2 * node + goes_right(*t.tests, codes[(size_t)t.tests->column * code_stride]);
+        } else {
+            while (node < n_leaves) {
+                const fc_test test = t.tests[node - 1];
+                node = 2 * node + goes_right(test, codes[(size_t)test.column * code_stride]);
+            }
+            t.tests += n_leaves - 1;
+        }
+        for (size_t k = 0; k < n_outputs; k++)
+            scores[k * score_stride] += t.values[k * n_leaves + node - n_leaves];
+    }
+}
+
 static void add_boosted_trees(const fc_boosted_trees *trees, const uint8_t *codes,
                               size_t code_stride, size_t n, float *scores, size_t score_stride)
 {
     const size_t n_leaves = (size_t)1 << trees->depth;
+    if (n < FEW_ROWS) {
+        for (size_t i = 0; i < n; i++)
+            if (trees->n_outputs == 1) add_to_row(*trees, 1, codes + i, code_stride, scores + i, 0);
+            else add_to_row(*trees, trees->n_outputs, codes + i, code_stride, scores + i, score_stride);
+        return;
+    }
     uint16_t leaves[2 * PREDICTED_ROWS];
     for (size_t first = 0, n_rows; first < n; first += n_rows) {
         /* A few last rows would be walked one by one, so they join those before them. */
@@ -133,6 +162,7 @@ static void add_boosted_trees(const fc_boosted_trees *trees, const uint8_t *code
 #undef WALKED_VECTORS
 #undef WALKED_ROWS
 #undef BYTE_LEVELS
+#undef FEW_ROWS
 #undef PREDICTED_ROWS
 
 #endif

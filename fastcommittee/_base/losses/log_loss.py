@@ -6,6 +6,7 @@ from scipy.special import expit, log_softmax, softmax
 from .base import Loss
 
 LEAST_PROBABILITY = 1e-7  # so that one member's certainty cannot overrule all others
+TWO_LOGITS = np.array([0.0, 1.0])
 
 
 class LogLoss(Loss):
@@ -21,7 +22,7 @@ class LogLoss(Loss):
 
     def link(self, predictions: np.ndarray) -> np.ndarray:
         logs = np.log(np.maximum(predictions, LEAST_PROBABILITY))
-        return np.diff(logs) if self.parameter == 2 else logs
+        return logs[..., 1:] - logs[..., :1] if self.parameter == 2 else logs
 
     def inverse_link(self, scores: np.ndarray) -> np.ndarray:
         if self.parameter == 2:
@@ -32,9 +33,13 @@ class LogLoss(Loss):
         """Return rows x classes."""
         return self.inverse_link(scores)
 
+    def logits(self, scores: np.ndarray) -> np.ndarray:
+        """Return a score for each class: of two, the first's is 0."""
+        return scores * TWO_LOGITS if self.parameter == 2 else scores
+
     def log_probabilities(self, scores: np.ndarray) -> np.ndarray:
         """Return rows x classes, finite even where a probability rounds to 0."""
-        return log_softmax(scores * [0, 1] if self.parameter == 2 else scores, axis=1)
+        return log_softmax(self.logits(scores), axis=1)
 
     def of_rows(self, y: np.ndarray, scores: np.ndarray) -> np.ndarray:
         return -self.log_probabilities(scores)[np.arange(len(y)), y]

@@ -12,10 +12,44 @@ from ..._base.losses import Loss
 from ..._base.parallel import Progress
 from ..folds import Fold
 from ..problem import Problem
+from ..shares import Shares
 
 MAX_STOPPING_ROWS = 30_000  # more would cost time and not change the choice
 
 Layer = tuple[np.ndarray, np.ndarray]  # weights and biases
+Runner = Callable[
+    [CompactRows, int | None], np.ndarray
+]  # from rows and n_jobs to outputs
+
+
+class Explaining(NamedTuple):
+    """How to share scores out among the user's columns.
+
+    Attributes
+    ----------
+    sources : ndarray
+        The column of each of the encoder's outputs.
+    n_columns : int
+    baseline : ndarray
+        The outputs of a row of which nothing is known.
+    n_threads : int
+    is_rough : bool
+        Whether speed matters more than the last few percent of each value.
+    """
+
+    sources: np.ndarray
+    n_columns: int
+    baseline: np.ndarray
+    n_threads: int
+    is_rough: bool = False
+
+
+class Curve(NamedTuple):
+    """A member's mean losses after some epochs or rounds, on rows that it held out or not."""
+
+    steps: np.ndarray
+    losses: np.ndarray
+    is_held_out: bool
 
 
 @dataclass(frozen=True)
@@ -26,8 +60,12 @@ class Ensemble(ABC):
     members: list[Any]
 
     @abstractmethod
+    def runner(self, X: CompactRows) -> Runner:
+        """Do once all that `outputs` can, for any rows with the layout of X."""
+
     def outputs(self, X: CompactRows, n_jobs: int | None) -> np.ndarray:
         """Return members x rows x units, in whatever form the members are averaged."""
+        return self.runner(X)(X, n_jobs)
 
     @abstractmethod
     def answers(self, outputs: np.ndarray, loss: Loss) -> np.ndarray:
@@ -36,6 +74,18 @@ class Ensemble(ABC):
     @abstractmethod
     def scores(self, outputs: np.ndarray, loss: Loss) -> np.ndarray:
         """Pool the members' outputs into the raw scores of the loss, as rows x scores."""
+
+    @abstractmethod
+    def shares(self, X: CompactRows, loss: Loss, how: Explaining) -> Shares:
+        """Share the `scores` out among the user's columns."""
+
+    @abstractmethod
+    def first(self, n_members: int) -> "Ensemble":
+        """Return an ensemble of at most so many of the members."""
+
+    @abstractmethod
+    def curves(self) -> list[Curve]:
+        """Return how the members' losses fell."""
 
     @abstractmethod
     def check_stored(self, committee: Any, X: CompactRows, n_scores: int) -> None:

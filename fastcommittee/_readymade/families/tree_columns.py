@@ -4,6 +4,7 @@ import numpy as np
 
 from ..._base.compact_rows import CompactRows
 from ..._boosting.inputs import MEAN_BINS
+from ..._core.binning import assign_bins
 from ..._tables.binning import Bins, bin_matrix
 from ..._tables.schema import Schema
 from ..problem import Problem
@@ -27,9 +28,14 @@ def learn_bins(problem: Problem, max_bins: int) -> tuple[Bins, np.ndarray]:
     return bins, _stacked(X, *(one.codes for one in tables))
 
 
-def tree_codes(bins: Bins, X: CompactRows, n_threads: int = 1) -> np.ndarray:
+def tree_codes(bins: Bins, X: CompactRows, rows: slice = slice(None)) -> np.ndarray:
     """Return uint8 codes, as columns x rows."""
-    return _stacked(X, *[bins.codes(X.values, n_threads)] if X.values.size else [])
+    values, n_levelled = X.values[rows], X.codes.shape[1]
+    codes = np.empty((n_levelled + values.shape[1], len(values)), np.uint8)
+    codes[:n_levelled] = X.codes[rows].T
+    if values.size:
+        assign_bins(values, bins.thresholds, bins.starts, codes[n_levelled:])
+    return codes
 
 
 def _stacked(X: CompactRows, *blocks: np.ndarray) -> np.ndarray:

@@ -1,18 +1,22 @@
 """Fitted boosted trees that predict together."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 
 from ..._base.compact_rows import CompactRows
 from ..._base.losses import Loss
-from ..._base.parallel import count_workers
+from ..._base.parallel import count_workers, map_on_threads
 from ..._base.stored import expect, record
 from ..._boosting.booster import Boosted
+from ..._core.arrays import mean_in_order
+from ..._core.tree_sums import TreeSums
 from ..._tables.binning import Bins
-from .base import Ensemble
-from .tree_columns import tree_codes
+from ..._trees.complete import MIN_TASK_ROWS, TASK_WORK
+from ..shares import Shares, weighted_sum
+from .base import Curve, Ensemble, Explaining, Runner
+from .tree_columns import column_outputs, tree_codes
 
 
 @record
@@ -27,9 +31,11 @@ class TreeMember:
         """The most rounds that it keeps."""
         return max(len(model.trees) for model in self.models)
 
-    def raw_scores(self, codes: np.ndarray, n_threads: int) -> np.ndarray:
-        """Return rows x scores."""
-        return np.hstack([model.raw_scores(codes, n_threads) for model in self.models])
+    def shares(self, codes: np.ndarray, players: np.ndarray, how: Explaining) -> Shares:
+        """Return the Shapley values of the raw scores."""
+        game = codes, players, how.n_columns, how.n_threads
+        parts = zip(*(model.contributions(*game) for model in self.models), strict=True)
+        return Shares.of(*(np.concatenate(part, axis=-1) for part in parts))
 
 
 @record
@@ -40,16 +46,44 @@ class TreeEnsemble(Ensemble):
     members: list[TreeMember]
     bins: Bins
 
-    def outputs(self, X: CompactRows, n_jobs: int | None) -> np.ndarray:
-        n_threads = count_workers(n_jobs)
-        codes = tree_codes(self.bins, X, n_threads)
-        return np.stack([one.raw_scores(codes, n_threads) for one in self.members])
+    def runner(self, X: CompactRows) -> Runner:
+        models = [member.models for member in self.members]
+        sums = TreeSums(models, X.codes.shape[1] + X.values.shape[1])
+        n_scores = sum(len(model.start) for model in models[0])
+        work = sum(
+            len(model.trees) * len(model.start) for own in models for model in own
+        )
+        step = max(TASK_WORK // max(work, 1), MIN_TASK_ROWS)
+
+        def run(X: CompactRows, n_jobs: int | None) -> np.ndarray:
+            out = np.empty((len(models), len(X), n_scores))
+
+            def fill(first: int) -> None:
+                rows = slice(first, first + step)
+                sums.fill(tree_codes(self.bins, X, rows), out[:, rows])
+
+            n_threads = count_workers(n_jobs) if len(X) > step else 1
+            map_on_threads(fill, range(0, len(X), step), n_threads)
+            return out
+
+        return run
 
     def answers(self, outputs: np.ndarray, loss: Loss) -> np.ndarray:
         return loss.inverse_link(outputs)
 
     def scores(self, outputs: np.ndarray, loss: Loss) -> np.ndarray:
-        return outputs.mean(axis=0)
+        return mean_in_order(outputs)
+
+    def shares(self, X: CompactRows, loss: Loss, how: Explaining) -> Shares:
+        codes, players = tree_codes(self.bins, X), how.sources[column_outputs(X)]
+        parts = (member.shares(codes, players, how) for member in self.members)
+        return weighted_sum(parts, [1 / len(self.members)] * len(self.members))
+
+    def first(self, n_members: int) -> "TreeEnsemble":
+        return replace(self, members=self.members[:n_members])
+
+    def curves(self) -> list[Curve]:
+        return [_curve(model) for member in self.members for model in member.models]
 
     def check_stored(self, committee: Any, X: CompactRows, n_scores: int) -> None:
         n_values = X.values.shape[1]
@@ -61,3 +95,9 @@ class TreeEnsemble(Ensemble):
             for model in member.models:
                 n_columns = X.codes.shape[1] + n_values
                 model.check_stored(n_columns, n_scores // len(member.models))
+
+
+def _curve(model: Boosted) -> Curve:
+    is_held_out = not np.isnan(model.curves[:, 1]).all()
+    rounds = np.arange(1, len(model.curves) + 1)
+    return Curve(rounds, model.curves[:, int(is_held_out)], is_held_out)

@@ -1,0 +1,88 @@
+"""The ready-made committees: the encoder, the blend, and the way to the user's units."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from .._base.losses import Loss
+from .._readymade.families.network_ensemble import NetworkEnsemble
+from .._readymade.families.tree_ensemble import TreeEnsemble
+from .._tables.encoder import encoding_of
+from .._trees.complete import CompleteTrees
+from . import links
+from .answer import Answer
+from .boosted import Binned, complete_trees
+from .graph import Value, side_by_side, total
+from .inputs import Inputs
+from .networks import dense_layers
+from .table import Encoded, encoded
+
+
+def committee_classifier(model: Any, inputs: Inputs) -> Answer:
+    """Convert the blend and its calibration."""
+    scores, (power, offsets) = _scores(model, inputs), model._calibration_
+    factors = model._blend_.loss.logits(np.full(model._n_scores, power))
+    return Answer(scores.op("Mul", factors).op("Add", offsets).op("Softmax", axis=1))
+
+
+def committee_regressor(model: Any, inputs: Inputs) -> Answer:
+    """Convert the blend and its units. Deviations and intervals are left out."""
+    units, loss = model._units_, model._blend_.loss
+    standard = links.undo_link(_scores(model, inputs), loss, model._n_scores)
+    values = standard.op("Mul", units.scale).op("Add", units.centre)
+    if units.takes_log:
+        values = values.op("Exp").op("Sub", 1.0)
+    return Answer(values.op("Max", np.where(units.is_non_negative, 0, -np.inf)))
+
+
+def _scores(model: Any, inputs: Inputs) -> Value:
+    X, blend = encoded(encoding_of(model.encoder_), inputs), model._blend_
+    return total(
+        [
+            ENSEMBLES[type(ensemble)](ensemble, X, blend.loss).op("Mul", weight)
+            for weight, ensemble in blend.counting
+        ]
+    )
+
+
+def _networks(ensemble: NetworkEnsemble, X: Encoded, loss: Loss) -> Value:
+    shape = ensemble.members[0]._architecture()
+    answers = [
+        links.undo_link(
+            dense_layers(X.matrix, one, shape.hidden), loss, shape.sizes[-1]
+        )
+        for one in ensemble.layers
+    ]
+    return links.link(total(answers).op("Div", float(len(answers))), loss)
+
+
+def _trees(ensemble: TreeEnsemble, X: Encoded, loss: Loss) -> Value:
+    """Join the members' trees for each target into one sum."""
+    n_levelled, scores = len(X.codes), []
+
+    def column(place: int) -> Binned:
+        if place < n_levelled:
+            n_codes = X.layout.sizes[len(X.layout.sizes) - n_levelled + place] + 2
+            return Binned(X.codes[place].cast(np.float64), np.arange(n_codes - 1) + 0.5)
+        values = X.matrix.columns([X.layout.value_outputs[place - n_levelled]])
+        thresholds = ensemble.bins.thresholds_of(place - n_levelled)
+        return Binned(values.cast(np.float64), thresholds)
+
+    for models in zip(*(member.models for member in ensemble.members), strict=True):
+        trees, starts = [], []
+        for model in models:
+            scale, offset = model.scaling.scale, model.scaling.offset
+            trees.append(replace(model.trees, values=model.trees.values * scale))
+            starts.append(model.start.astype(np.float64) * scale + offset)
+        sums = complete_trees(CompleteTrees.join(trees), column)
+        scores.append(sums.op("Add", np.sum(starts, axis=0)))
+    return side_by_side(scores).op("Div", float(len(ensemble.members)))
+
+
+# Each gives an ensemble's raw scores, as float64.
+ENSEMBLES: dict[type, Callable[[Any, Encoded, Loss], Value]] = {
+    NetworkEnsemble: _networks,
+    TreeEnsemble: _trees,
+}

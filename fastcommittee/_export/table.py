@@ -1,0 +1,184 @@
+"""A fitted `Encoding`. Columns of one kind go through each operator together."""
+
+from collections.abc import Iterator, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from .._base.compact_rows import Layout
+from .._tables.compact import Compactor, Piece
+from .._tables.encoding import Encoding
+from .._tables.fields import Category, Quantity
+from .._tables.numbers import CYCLES, DAY, SOFT_CLIP, Scale
+from .graph import Value, side_by_side
+from .inputs import Inputs
+
+
+class Encoded(NamedTuple):
+    """The encoder's outputs as a float32 matrix, and the codes of `CompactRows` as int64."""
+
+    matrix: Value
+    codes: list[Value]
+    layout: Layout
+
+
+class Block(NamedTuple):
+    """A matrix, and which of the encoder's outputs its columns are."""
+
+    matrix: Value
+    outputs: np.ndarray
+
+
+class Scaled(NamedTuple):
+    """A column of numbers, its scale, and the first of its outputs."""
+
+    numbers: Value
+    scale: Scale
+    first: int
+
+
+def encoded(encoding: Encoding, inputs: Inputs) -> Encoded:
+    """Convert an encoding. Its outputs are rounded to float32 only once, as in Python."""
+    _refuse_unreadable(encoding, inputs)
+    compactor = Compactor(encoding)
+    layout, levels = compactor.layout, dict(_level_codes(encoding, inputs))
+    pieces = compactor.pieces["codes"]
+    codes = [_capped(levels[one.field], encoding.fields[one.field]) for one in pieces]
+    blocks = [
+        *_numbers(list(_scaled(encoding, inputs))),
+        *_indicators(codes, pieces),
+        *_looked_up(encoding, levels),
+    ]
+    matrix = _in_order(blocks)
+    if len(layout.steps):
+        thresholds, below, above = layout.steps.T
+        values = matrix.columns(layout.value_outputs[layout.step_columns])
+        steps = values.op("Greater", thresholds).where(above, below)
+        matrix = side_by_side([matrix, steps])
+    return Encoded(matrix, codes, layout)
+
+
+def _refuse_unreadable(encoding: Encoding, inputs: Inputs) -> None:
+    if not encoding.fields:
+        raise ValueError("This model reads none of its columns, so it has no graph.")
+    if texts := [inputs.name(f.place) for f in encoding.fields if f.kind == "text"]:
+        raise ValueError(
+            f"The model reads the words of {', '.join(map(repr, texts))}, and ONNX has no "
+            "operators that split text as it does. Fit it again with text_features=None, "
+            "which reads such a column as categories, or leave the column out."
+        )
+
+
+def _in_order(blocks: Sequence[Block]) -> Value:
+    matrix = side_by_side([block.matrix.cast(np.float32) for block in blocks])
+    return matrix.columns(np.argsort(np.concatenate([one.outputs for one in blocks])))
+
+
+def _firsts(encoding: Encoding) -> list[int]:
+    """Return the first output of each field, and then the end of the last."""
+    return np.cumsum([0, *(len(field.parts()) for field in encoding.fields)]).tolist()
+
+
+def _level_codes(encoding: Encoding, inputs: Inputs) -> Iterator[tuple[int, Value]]:
+    """Yield the index and the codes of each category."""
+    numbers = {f.place: f for f in encoding.fields if isinstance(f, Quantity)}
+    for index, field in enumerate(encoding.fields):
+        if isinstance(field, Category):
+            place, levels = field.place, field.levels
+            if place in numbers:
+                yield index, inputs.codes_of_quantity(numbers[place], levels.labels)
+            else:
+                yield index, inputs.codes(place, levels.labels, levels.codes)
+
+
+def _capped(codes: Value, field: Any) -> Value:
+    """Give one code to all the levels that have no indicator."""
+    return codes.op("Min", np.int64(len(field.levels.indicators) - 1))
+
+
+def _scaled(encoding: Encoding, inputs: Inputs) -> Iterator[Scaled]:
+    for field, first in zip(encoding.fields, _firsts(encoding), strict=False):
+        if isinstance(field, Quantity):
+            for name, scale in field.scales.items():
+                yield Scaled(_aspect(inputs.quantity(field), name), scale, first)
+                first += scale.width
+
+
+def _aspect(seconds: Value, name: str) -> Value:
+    if not name:
+        return seconds
+    period, start = CYCLES[name]
+    rest = seconds.op("Add", start).op("Mod", period, fmod=1)  # negative before 1970
+    days = rest.op("Less", 0.0).where(rest.op("Add", period), rest).op("Div", DAY)
+    return days.op("Floor") if name == "weekday" else days
+
+
+def _numbers(columns: Sequence[Scaled]) -> Iterator[Block]:
+    """Yield the values, the bins and the flags of `Scale.encode`."""
+    if not columns:
+        return
+    numbers, scales, firsts = zip(*columns, strict=True)
+    centres, spreads, shares, widths = np.array(
+        [(one.centre, one.spread, one.missing_share, one.width) for one in scales]
+    ).T
+    matrix, starts = side_by_side(numbers), np.array(firsts)
+    missing = matrix.op("IsNaN")
+    centred = missing.where(0.0, matrix.op("Sub", centres))
+    if len(own := np.flatnonzero(spreads > 0)):
+        yield Block(_soft_clipped(centred.columns(own), spreads[own]), starts[own])
+    if any(len(scale.knots) for scale in scales):
+        yield _bins(centred, scales, starts + 1)
+    if len(own := np.flatnonzero((shares > 0) & (shares < 1))):
+        flags = missing.columns(own).cast(np.float64).op("Sub", shares[own])
+        yield Block(flags, (starts + widths.astype(int) - 1)[own])
+
+
+def _soft_clipped(centred: Value, spreads: np.ndarray) -> Value:
+    z = centred.op("Max", -1e6 * spreads).op("Min", 1e6 * spreads).op("Div", spreads)
+    small = z.op("Div", SOFT_CLIP)
+    return z.op("Div", small.op("Mul", small).op("Add", 1.0).op("Sqrt"))
+
+
+def _bins(centred: Value, scales: Sequence[Scale], firsts: np.ndarray) -> Block:
+    sizes = [len(scale.bin_means) for scale in scales]
+    lows = np.concatenate([scale.knots[:-1] for scale in scales])
+    widths = np.concatenate([np.diff(scale.knots) for scale in scales])
+    means = np.concatenate([scale.bin_means for scale in scales])
+    numbers = centred.columns(np.repeat(np.arange(len(scales)), sizes))
+    bins = numbers.op("Sub", lows).op("Div", widths).op("Clip", 0.0, 1.0)
+    outputs = np.concatenate(list(map(np.arange, firsts, firsts + sizes)))
+    return Block(bins.op("Sub", means), outputs)
+
+
+def _indicators(codes: Sequence[Value], pieces: Sequence[Piece]) -> Iterator[Block]:
+    if not pieces:
+        return
+    sizes = [len(piece.outputs) for piece in pieces]
+    found = side_by_side(codes).columns(np.repeat(np.arange(len(pieces)), sizes))
+    own = np.concatenate([np.arange(size, dtype=np.int64) for size in sizes])
+    shares = np.concatenate([piece.shares for piece in pieces]).astype(np.float32)
+    blanks = np.repeat([piece.blank for piece in pieces], sizes).astype(np.int64)
+    centred = found.op("Equal", own).cast(np.float32).op("Sub", shares)
+    indicators = found.op("Equal", blanks).where(np.float32(0), centred)
+    yield Block(indicators, np.concatenate([piece.outputs for piece in pieces]))
+
+
+def _looked_up(encoding: Encoding, levels: dict[int, Value]) -> Iterator[Block]:
+    """Yield the frequency and all the folds' target means of each large category."""
+    firsts = _firsts(encoding)
+    tables: dict[int, list[np.ndarray]] = {}
+    outputs: dict[int, list[int]] = {}
+    for index in encoding.many_levelled:
+        field: Any = encoding.fields[index]
+        tables[index], outputs[index] = (
+            [field.levels.frequencies],
+            [firsts[index + 1] - 1],
+        )
+    first = firsts[-1]
+    for fold in encoding.means:
+        for index, means in zip(tables, fold, strict=True):
+            tables[index].append(means)
+            outputs[index] += range(first, first := first + means.shape[1])
+    for index, columns in tables.items():
+        table = np.column_stack(columns).astype(np.float32)
+        yield Block(levels[index].columns(0).look_up(table), np.array(outputs[index]))

@@ -1,0 +1,80 @@
+"""A fitted committee made ready to predict, so that one row costs little but arithmetic."""
+
+from collections.abc import Iterator
+from typing import Any
+from weakref import WeakKeyDictionary
+
+import numpy as np
+
+from .._base.compact_rows import CompactRows
+from .._tables.compact import Compactor
+from .._tables.encoding import Encoding
+from .blend import Blend
+from .families.base import Ensemble
+
+
+class Prepared:
+    """What follows from an encoding and a blend. Threads may share it.
+
+    Attributes
+    ----------
+    compactor : Compactor
+        It makes the only rows that the methods take.
+    n_members : int
+        Of the largest family.
+    """
+
+    def __init__(self, encoding: Encoding, blend: Blend) -> None:
+        self.compactor, self.loss = Compactor(encoding), blend.loss
+        self.n_members = max(map(len, blend.families.values()))
+        X = self.compactor.empty(0)
+        pairs = zip(blend.weights.tolist(), blend.ensembles, strict=True)
+        self._parts = [(weight, one, one.runner(X)) for weight, one in pairs]
+
+    def scores(self, X: CompactRows, n_jobs: int | None) -> np.ndarray:
+        """Return the raw scores, as rows x scores."""
+        scores: Any = None
+        for weight, ensemble, outputs in self._outputs(X, n_jobs):
+            part = weight * ensemble.scores(outputs, self.loss)
+            scores = part if scores is None else scores + part
+        return scores
+
+    def moments(
+        self, X: CompactRows, n_jobs: int | None
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """Return the raw scores, and the weighted variance within the ensembles."""
+        scores, variances = [], []
+        for weight, ensemble, outputs in self._outputs(X, n_jobs):
+            scores.append(weight * ensemble.scores(outputs, self.loss))
+            variances.append(weight * ensemble.answers(outputs, self.loss).var(axis=0))
+        return sum(scores[1:], scores[0]), np.sum(variances, axis=0)
+
+    def answers(self, family: str, X: CompactRows, n_jobs: int | None) -> np.ndarray:
+        """Return a family's members x rows x (classes, or targets in standard units)."""
+        return np.concatenate(
+            [
+                ensemble.answers(run(X, n_jobs), self.loss)
+                for _, ensemble, run in self._parts
+                if ensemble.family == family
+            ]
+        )
+
+    def _outputs(
+        self, X: CompactRows, n_jobs: int | None
+    ) -> Iterator[tuple[float, Ensemble, np.ndarray]]:
+        for weight, ensemble, run in self._parts:
+            if weight > 0:
+                yield weight, ensemble, run(X, n_jobs)
+
+
+# Not in the estimator, whose state a prediction must not change. An entry goes with its
+# blend, which every fit replaces.
+_PREPARED: WeakKeyDictionary[Blend, Prepared] = WeakKeyDictionary()
+
+
+def prepared(encoding: Encoding, blend: Blend) -> Prepared:
+    """Prepare on first use. Threads that race here each make a whole one, all alike."""
+    found = _PREPARED.get(blend)
+    if found is None or found.compactor.encoding is not encoding:
+        found = _PREPARED[blend] = Prepared(encoding, blend)
+    return found
