@@ -7,6 +7,7 @@ from typing import Any, ClassVar
 
 import numpy as np
 
+from .._core.compacting import expand
 from .._core.lookup import Lookup
 from .copies import columns_of
 from .data import take_rows
@@ -134,33 +135,15 @@ class CompactRows:
         values, places, codes = (np.ascontiguousarray(part[rows]) for part in parts)
         return CompactRows(values, places, codes, self.layout)
 
-    def dense(self, columns: Any = None) -> np.ndarray:
+    def dense(self, columns: Any = None, out: np.ndarray | None = None) -> np.ndarray:
         """Return the matrix, or some of its columns."""
         layout = self.layout if columns is None else self.layout.reading(columns)
-        dense = np.empty((len(self), layout.width), np.float32)
-        is_read = layout.value_outputs >= 0
-        dense[:, layout.value_outputs[is_read]] = self.values[:, is_read]
-        is_read = layout.step_outputs >= 0
-        thresholds, below, above = layout.steps[is_read].T
-        is_above = self.values[:, layout.step_columns[is_read]] > thresholds
-        dense[:, layout.step_outputs[is_read]] = np.where(is_above, above, below)
-        for column, end in enumerate(np.cumsum(layout.sizes)):
-            own = slice(end - layout.sizes[column], end)
-            if len(read := np.flatnonzero(layout.outputs[own] >= 0)):
-                expanded = self._expanded(column, read, layout.shares[own][read])
-                dense[:, layout.outputs[own][read]] = expanded
-        return dense
-
-    def _expanded(
-        self, column: int, parts: np.ndarray, shares: np.ndarray
-    ) -> np.ndarray:
-        """Return some of a number's bins, or of a category's indicators."""
-        if (category := column - self.places.shape[1]) >= 0:
-            codes = self.codes[:, [category]].astype(np.int32)
-            return ((codes == parts) - shares) * (codes != self.layout.blanks[category])
-        unit = self.layout.place_unit if self.places.dtype == np.uint16 else 1
-        places = self.places[:, [column]] * np.float32(unit)
-        return np.clip(places - parts.astype(np.float32), 0, 1) - shares
+        out = np.empty((len(self), layout.width), np.float32) if out is None else out
+        places = self.places
+        if places.dtype == np.uint16:
+            places = places * np.float32(layout.place_unit)
+        expand(layout, self.values, places, self.codes, out)
+        return out
 
     def varies(self, rows: np.ndarray) -> np.ndarray:
         """Return a mask of the outputs that are not constant on these rows."""

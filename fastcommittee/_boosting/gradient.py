@@ -23,6 +23,7 @@ from .._base.stored import expect, expect_count
 from .._core.levels import MAX_DEPTH
 from .._tables.binning import MAX_VALUE_BINS
 from .._tables.encoder import CATEGORICAL_FEATURES
+from .._tables.matching import in_fitted_order
 from .._tables.raw_rows import RawRows, check_raw_rows
 from .._trees.level_growth import Growth
 from .booster import Boosted, BoostingSettings, Columns, boost
@@ -269,7 +270,8 @@ class BoostedTrees(Supervised):
         Explanation
             With more than two classes, its values have a last axis for the classes.
         """
-        n_threads = count_workers(self.n_jobs)
+        check_is_fitted(self)
+        X, n_threads = in_fitted_order(self, X), count_workers(self.n_jobs)
         codes = self._codes(X, n_threads)
         values, base = self._model_.contributions(
             codes, self._inputs_.sources, self.n_features_in_, n_threads

@@ -7,8 +7,8 @@ from typing import Any, Self
 import numpy as np
 
 from .._base.warning import warn
+from .._tables.columns import Column, column_from_array
 from .._tables.fields import Quantity
-from .._tables.reading import Column, column_from_array
 from .._tables.schema import Coding, Schema
 from .._tables.spelling import MISSING_WORDS
 from .graph import Graph, Value, as_tensor, side_by_side

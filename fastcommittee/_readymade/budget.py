@@ -15,7 +15,7 @@ from sklearn.exceptions import ConvergenceWarning
 
 from .._base.data import TrainingData
 from .._base.warning import warn
-from .._tables.reading import Column
+from .._tables.columns import Column
 from .settings import Sizes
 
 FLOPS = 20e9  # of one thread, in training

@@ -11,6 +11,7 @@ from .._base.folds import Split
 from .._base.monotonic import monotonic_signs
 from .._tables.compact import Compactor
 from .._tables.encoder import TableEncoder, encoding_of, fit_on_folds
+from .._tables.reader import Reader
 from .._tables.target_means import EncoderData
 from .folds import Fold, with_inputs
 from .problem import Problem
@@ -103,7 +104,7 @@ def encode(
     X, ranges = fit_on_folds(encoder, data.X, aims, rows, has_time)
     encoding = encoding_of(encoder)
     if (given := data.validation) is not None:
-        parsed = encoding.read(given.X, owner)
+        parsed = Reader(encoding).read(given.X, owner)
         given = replace(given, X=Compactor(encoding).rows(parsed))
     data = replace(data, X=X, weights=weights, validation=given)
     folds = [with_inputs(split, k, encoding) for k, split in enumerate(splits)]

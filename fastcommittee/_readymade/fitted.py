@@ -16,10 +16,12 @@ from .._base.memory import check_memory
 from .._base.parallel import count_workers
 from .._base.stored import expect
 from .._base.validation import row_blocks
+from .._tables.columns import missing_among
 from .._tables.compact import Compactor
 from .._tables.encoder import TableEncoder, describe_columns, encoding_of
 from .._tables.matching import find_training_columns
-from .._tables.reading import Table, missing_among
+from .._tables.reading import Table
+from .._tables.records import as_records
 from .blend import Blend
 from .doubts import warn_of_new_dates
 from .families.base import Curve, Explaining
@@ -123,12 +125,12 @@ class FittedCommittee(Supervised):
         """Read a table, and yield it encoded, in blocks of rows."""
         ready = self._prepared
         compactor, encoding = ready.compactor, ready.compactor.encoding
-        parsed = encoding.read(Table(X), type(self).__name__)
+        parsed = ready.reader.read(Table(X), type(self).__name__)
         warn_of_new_dates(encoding, parsed, self._date_ranges_)
         n_values = len(compactor.layout.value_outputs)
         row_size = max(ready.n_members * self._n_scores, n_values)
-        for rows in row_blocks(parsed.n_rows, row_size):
-            yield compactor.rows(parsed.take(np.arange(*rows.indices(parsed.n_rows))))
+        for _, block in parsed.blocks(row_size):
+            yield compactor.rows(block)
 
     def _predict(self, X: Any) -> np.ndarray:
         """Return the numbers or the probabilities of a table's rows, as float64."""
@@ -205,6 +207,7 @@ class FittedCommittee(Supervised):
             With several targets or more than two classes, its values have a last axis
             for those. For two classes they are the second's.
         """
+        X = records if (records := as_records(X)) is not None else X
         parts = list(self._explained_blocks(X))
         values = np.concatenate([part.values for part in parts])
         return explanation_of(self, X, values, parts[0].base, self._places_in(X))

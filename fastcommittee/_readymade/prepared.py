@@ -9,6 +9,7 @@ import numpy as np
 from .._base.compact_rows import CompactRows
 from .._tables.compact import Compactor
 from .._tables.encoding import Encoding
+from .._tables.reader import Reader
 from .blend import Blend
 from .families.base import Ensemble
 
@@ -18,14 +19,16 @@ class Prepared:
 
     Attributes
     ----------
+    reader : Reader
     compactor : Compactor
-        It makes the only rows that the methods take.
+        Together they make the only rows that the methods take.
     n_members : int
         Of the largest family.
     """
 
     def __init__(self, encoding: Encoding, blend: Blend) -> None:
         self.compactor, self.loss = Compactor(encoding), blend.loss
+        self.reader = Reader(encoding)
         self.n_members = max(map(len, blend.families.values()))
         X = self.compactor.empty(0)
         pairs = zip(blend.weights.tolist(), blend.ensembles, strict=True)

@@ -15,8 +15,8 @@ from .._base.folds import (
     warn_of_parted_copies,
 )
 from .._base.frames import find_columns
+from .._tables.columns import missing_among
 from .._tables.fields import learn_field
-from .._tables.reading import missing_among
 
 FADING = 2.0  # the earliest row counts exp(-FADING) as much as the latest
 

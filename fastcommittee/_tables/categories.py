@@ -1,19 +1,24 @@
 """One column of labels as a bounded number of inputs."""
 
+import re
 from collections import defaultdict
 from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
 
 import numpy as np
 
 from .._base.stored import expect, expect_array, record
+from .columns import Column, folded, spell_number, tidy_label
 from .numerals import number_readings
-from .reading import Column, folded, spell_number
 from .spelling import is_missing_word
 
 # Among too many levels for all to have an indicator, one needs this many rows.
 COMMON = 10
 # A column is an identifier or free text if this share of its rows has a value of its own.
 IDENTIFIER = 0.9
+
+_DECIMAL = re.compile(r"-?[0-9]{1,20}(?:\.[0-9]+)?")
 
 
 @record
@@ -56,24 +61,48 @@ class Levels:
         expect(n_shown < n_rows <= n_codes, "the indicators do not match the labels")
         expect_array(self.frequencies, "frequencies", "f", n_codes * self.has_many)
 
-    def encode(self, codes: np.ndarray, out: np.ndarray) -> None:
-        """Fill rows x parts."""
-        n_rows, n_indicators = self.indicators.shape
-        out[:, :n_indicators] = self.indicators[np.minimum(codes, n_rows - 1)]
-        if self.has_many:
-            out[:, -1] = self.frequencies[codes]
+    def codes(self, column: Column) -> np.ndarray:
+        """Return the code of each row of a column of labels."""
+        return LabelIndex(self.labels).codes(column)
+
+
+class LabelIndex:
+    """Matches labels exactly or, failing that, to the only one spelt much the same."""
+
+    def __init__(self, labels: list[str]) -> None:
+        self._labels = labels
+        self._exact = {label: code for code, label in enumerate(labels)}
+
+    @cached_property
+    def _near(self) -> dict[str, int]:
+        pairs = look_alikes(self._labels).items()
+        return {plain: codes[0] for plain, codes in pairs if len(codes) == 1}
+
+    def code(self, label: str) -> int:
+        """Return a label's place among the labels, or else their number."""
+        if (code := self._exact.get(label)) is not None:
+            return code
+        return self._near.get(_plain(label), len(self._labels)) if self._labels else 0
 
     def codes(self, column: Column) -> np.ndarray:
-        """Match labels exactly or, failing that, to the only one spelt much the same."""
-        unknown = len(self.labels)
-        exact = {label: code for code, label in enumerate(self.labels)}
-        codes = np.array([exact.get(label, unknown) for label in column.labels])
-        if unknown and len(unmatched := np.flatnonzero(codes == unknown)):
-            near = look_alikes(self.labels)
-            for place in unmatched:
-                alike = near.get(_plain(column.labels[place]), ())
-                codes[place] = alike[0] if len(alike) == 1 else unknown
-        return codes.astype(np.int32)[column.values]
+        """Return the code of each row of a column of labels."""
+        return np.array(list(map(self.code, column.labels)), np.int32)[column.values]
+
+    def by_cell(self) -> dict[Any, int]:
+        """Return the code of each text and number that spells a label, and of None."""
+        known: dict[Any, int] = {None: self.code("")}
+        for label, code in self._exact.items():
+            if tidy_label(label) == label:
+                known[label] = code
+            if _DECIMAL.fullmatch(label) and spell_number(float(label)) == label:
+                known[float(label)] = code
+        for truth in (
+            False,
+            True,
+        ):  # which are 0 and 1 to a dict, as they are to a column
+            if (code := self.code(spell_number(float(truth)))) < len(self._labels):
+                known[truth] = code
+        return known
 
 
 def _plain(label: str) -> str:

@@ -4,7 +4,7 @@ import re
 
 import numpy as np
 
-from .reading import Column
+from .columns import Column
 from .spelling import Spelling, narrow
 
 _CLOCK = re.compile(

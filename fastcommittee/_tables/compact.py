@@ -1,19 +1,19 @@
 """From a table that has been read to the `CompactRows` that stand for its encoded matrix."""
 
 from collections.abc import Callable
-from dataclasses import replace
-from functools import partial, singledispatch
+from functools import partial, singledispatchmethod
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from .._base.compact_rows import CompactRows, Layout
-from .._base.validation import row_blocks
+from .._core.compacting import Filler
 from .._core.lookup import MAX_SIZE
 from .encoding import Encoding, Parsed
 from .fields import Category, Quantity
-from .numbers import Scale, aspect
+from .numbers import SOFT_CLIP, Scale, aspect
 from .steps import HEIGHT, NO_STEPS
+from .words import Text
 
 # With more places than this, training rows keep them in 16 bits. That moves a number by at
 # most 1 / 2048 of one of 32 bins.
@@ -21,124 +21,131 @@ MAX_EXACT_PLACES = 1 << 20
 
 
 class Piece(NamedTuple):
-    """Some outputs of a field, and how to make their compact columns from its own.
+    """A field's bins or indicators, which share one compact column. See `Layout`."""
 
-    Values have a column for each output. Bins or indicators share one, and have ``shares``.
+    field: int
+    outputs: np.ndarray
+    shares: np.ndarray
+    blank: int = -1
+
+
+class _Plan:
+    """Lists, field by field, what `Filler` is to make, and which outputs that stands for.
+
+    The sources are first the fields' own columns, and then those derived from them.
     """
 
-    kind: str  # "values", "places" or "codes"
-    outputs: np.ndarray
-    make: Callable[[np.ndarray], np.ndarray]
-    shares: np.ndarray = np.empty(0)
-    blank: int = -1
-    field: int = 0
+    def __init__(self, encoding: Encoding) -> None:
+        self.n_sources, self.n_outputs = len(encoding.fields), 0
+        self.value_outputs: list[int] = []
+        self.pieces: dict[str, list[Piece]] = {"places": [], "codes": []}
+        self.derived: list[tuple[int, Callable[[Any], np.ndarray]]] = []
+        self.texts: dict[int, list[tuple[np.ndarray, int]]] = {}
+        self.scales: list[tuple[int, Scale, int, int]] = []
+        self.caps: list[tuple[int, int]] = []
+        self.tables: list[tuple[int, np.ndarray, int]] = []
+        for index, field in enumerate(encoding.fields):
+            self._add_field(field, index)
+        if not self.n_outputs:
+            self._values(1)  # a constant
+        learners = encoding.many_levelled
+        for fold in encoding.means:
+            for index, table in zip(learners, fold, strict=True):
+                self._add_table(index, table)
 
+    @singledispatchmethod
+    def _add_field(self, field: Any, index: int) -> None:
+        raise NotImplementedError
 
-@singledispatch
-def pieces_of(field: Any) -> list[Piece]:
-    """Cut a field into pieces. Unless its kind knows better, all its outputs are values."""
-    n_parts = len(field.parts())
-    make = partial(_encoded, field, n_parts)
-    return [Piece("values", np.arange(n_parts), make)] if n_parts else []
+    @_add_field.register
+    def _(self, field: Quantity, index: int) -> None:
+        for name, scale in field.scales.items():
+            source = self._derive(index, partial(aspect, name=name)) if name else index
+            self._add_scale(index, source, scale)
 
+    @_add_field.register
+    def _(self, field: Text, index: int) -> None:
+        self.texts[index] = []
+        self._add_scale(index, index, field.length)
 
-def _encoded(coder: Any, n_parts: int, column: np.ndarray) -> np.ndarray:
-    out = np.zeros((len(column), n_parts), np.float32)
-    coder.encode(column, out)
-    return out
+    @_add_field.register
+    def _(self, field: Category, index: int) -> None:
+        indicators = field.levels.indicators
+        last, n_shown = len(indicators) - 1, indicators.shape[1]
+        if last > MAX_SIZE:
+            raise ValueError(f"A category may have at most {MAX_SIZE:,} indicators.")
+        if n_shown:
+            shares, blank = (
+                1 - indicators.diagonal(),
+                -1 if indicators[last].any() else last,
+            )
+            self.pieces["codes"].append(
+                Piece(index, self._outputs(n_shown), shares, blank)
+            )
+            self.caps.append((index, last))
+        if field.levels.has_many:
+            self._add_table(index, field.levels.frequencies[:, np.newaxis])
 
+    def _add_scale(self, index: int, source: int, scale: Scale) -> None:
+        value = self._values(1) if scale.spread > 0 else -1
+        if n_bins := len(scale.bin_means):
+            self.pieces["places"].append(
+                Piece(index, self._outputs(n_bins), scale.bin_means)
+            )
+        gap = self._values(1) if 0 < scale.missing_share < 1 else -1
+        self.scales.append((source, scale, value, gap))
 
-@pieces_of.register
-def _(field: Quantity) -> list[Piece]:
-    pieces, first, none = [], 0, np.empty(0)
-    for name, scale in field.scales.items():
-        outputs, n_bins = first + np.arange(len(scale.parts())), len(scale.bin_means)
-        bins = slice(1, 1 + n_bins)  # they follow their value
-        plain = replace(scale, knots=none, bin_means=none)
-        make = partial(_values, plain, name)
-        pieces.append(Piece("values", np.delete(outputs, bins), make))
-        if n_bins:
-            make = partial(_places, scale, name)
-            pieces.append(Piece("places", outputs[bins], make, scale.bin_means))
-        first += len(outputs)
-    return pieces
+    def _add_table(self, index: int, table: np.ndarray) -> None:
+        first = self._values(table.shape[1])
+        if index in self.texts:
+            self.texts[index].append((table, first))
+        else:
+            self.tables.append((index, table, first))
 
+    def _derive(self, index: int, derive: Callable[[Any], np.ndarray]) -> int:
+        self.derived.append((index, derive))
+        self.n_sources += 1
+        return self.n_sources - 1
 
-def _values(scale: Scale, name: str, column: np.ndarray) -> np.ndarray:
-    return _encoded(scale, len(scale.parts()), aspect(column, name))
+    def _outputs(self, n: int) -> np.ndarray:
+        self.n_outputs += n
+        return np.arange(self.n_outputs - n, self.n_outputs)
 
-
-def _places(scale: Scale, name: str, column: np.ndarray) -> np.ndarray:
-    values = aspect(column, name)
-    centred = np.where(np.isnan(values), 0, values - scale.centre)
-    return np.interp(centred, scale.knots, np.arange(len(scale.knots)))
-
-
-@pieces_of.register
-def _(field: Category) -> list[Piece]:
-    levels, pieces = field.levels, []
-    last, n_shown = len(levels.indicators) - 1, levels.indicators.shape[1]
-    if last > MAX_SIZE:
-        raise ValueError(f"A category may have at most {MAX_SIZE:,} indicators.")
-    if n_shown:
-        shares = 1 - levels.indicators.diagonal()
-        blank = -1 if levels.indicators[last].any() else last
-        make = partial(np.minimum, last)
-        pieces.append(Piece("codes", np.arange(n_shown), make, shares, blank))
-    if levels.has_many:
-        frequencies = levels.frequencies[:, np.newaxis]
-        pieces.append(Piece("values", np.array([n_shown]), frequencies.__getitem__))
-    return pieces
+    def _values(self, n: int) -> int:
+        """Make the next outputs values, and return the first of their compact columns."""
+        self.value_outputs += self._outputs(n).tolist()
+        return len(self.value_outputs) - n
 
 
 class Compactor:
-    """Makes compact rows under one encoding. It is worth keeping for many small tables."""
+    """Makes compact rows under one encoding. It is worth keeping, and threads may share it."""
 
     def __init__(self, encoding: Encoding) -> None:
-        self.encoding = encoding
-        self.pieces: dict[str, list[Piece]] = {"values": [], "places": [], "codes": []}
-        first = 0
-        for index, field in enumerate(encoding.fields):
-            for piece in pieces_of(field):
-                placed = piece._replace(outputs=first + piece.outputs, field=index)
-                self.pieces[piece.kind].append(placed)
-            first += len(field.parts())
-        self.layout = self._lay_out(first)
-
-    def _lay_out(self, n_parts: int) -> Layout:
-        encoding, looked_up = (
-            self.encoding,
-            self.pieces["places"] + self.pieces["codes"],
-        )
-        columns, thresholds, shares = map(
-            np.concatenate, zip(NO_STEPS, *encoding.steps, strict=True)
-        )
-        first_step = encoding.width - len(columns)
-        own = [piece.outputs for piece in self.pieces["values"]]
-        value_outputs = _joined([*own, np.arange(n_parts, first_step)], np.int32)
-        steps = _rounded_down(thresholds), -HEIGHT * shares, HEIGHT * (1 - shares)
-        return Layout(
-            encoding.width,
-            value_outputs,
-            np.arange(first_step, encoding.width, dtype=np.int32),
-            np.searchsorted(value_outputs, columns).astype(np.int32),
-            np.column_stack(steps).astype(np.float32),
-            np.array([len(piece.outputs) for piece in looked_up], np.int32),
-            _joined([piece.outputs for piece in looked_up], np.int32),
-            _joined([piece.shares for piece in looked_up], np.float32),
-            np.array([piece.blank for piece in self.pieces["codes"]], np.int32),
-        )
+        plan = _Plan(encoding)
+        self.encoding, self.pieces = encoding, plan.pieces
+        self.layout = _lay_out(encoding, plan)
+        sizes = plan.n_sources, len(plan.value_outputs)
+        self._filler = Filler(*sizes, plan.scales, plan.caps, plan.tables, SOFT_CLIP)
+        self._derived, self._n_sources = plan.derived, plan.n_sources
+        self._texts = {index: _side_by_side(own) for index, own in plan.texts.items()}
 
     def rows(self, parsed: Parsed, is_exact: bool = True) -> CompactRows:
-        """Return what stands for ``encoding.encode(parsed)``.
+        """Return what stands for the encoded matrix.
 
         Unless it ``is_exact``, a large table has its places rounded to save memory.
         """
         n_places = parsed.n_rows * len(self.pieces["places"])
         X = self.empty(parsed.n_rows, is_exact or n_places <= MAX_EXACT_PLACES)
-        for rows in row_blocks(len(X), 2 * X.size // max(len(X), 1)):
-            self._fill(X.take(rows), parsed, rows)
+        for rows, block in parsed.blocks(4 * self._n_sources):
+            self._fill(X if block is parsed else X.take(rows), block.columns)
         return X
+
+    def dense(self, parsed: Parsed) -> np.ndarray:
+        """Return the encoded matrix."""
+        dense = np.empty((parsed.n_rows, self.layout.width), np.float32)
+        for rows, block in parsed.blocks(4 * self._n_sources):
+            self.rows(block).dense(out=dense[rows])
+        return dense
 
     def empty(self, n_rows: int, is_exact: bool = True) -> CompactRows:
         """Make room for some rows."""
@@ -150,23 +157,46 @@ class Compactor:
             self.layout,
         )
 
-    def _fill(self, X: CompactRows, parsed: Parsed, rows: slice) -> None:
-        def made(piece: Piece) -> np.ndarray:
-            return piece.make(parsed.columns[piece.field][rows])
+    def _fill(self, X: CompactRows, columns: list[Any]) -> None:
+        sources = columns + [
+            derive(columns[index][:]) for index, derive in self._derived
+        ]
+        for index, (weights, outputs) in self._texts.items():
+            sources[index] = columns[index].lengths
+            if len(outputs):
+                X.values[:, outputs] = columns[index].scores(weights)
+        if sources:
+            matrix, unit = np.array(sources, np.float64), self.layout.place_unit
+            self._filler.fill(matrix, X.values, X.places, X.codes, unit)
 
-        encoding, first = self.encoding, 0
-        for piece in self.pieces["values"]:
-            X.values[:, first : first + len(piece.outputs)] = made(piece)
-            first += len(piece.outputs)
-        if means := [
-            encoding.look_up(one, parsed, rows) for one in encoding.means if one
-        ]:
-            X.values[:, -sum(one.shape[1] for one in means) :] = np.hstack(means)
-        is_coarse, unit = X.places.dtype == np.uint16, self.layout.place_unit
-        for j, piece in enumerate(self.pieces["places"]):
-            X.places[:, j] = np.rint(made(piece) / unit) if is_coarse else made(piece)
-        for j, piece in enumerate(self.pieces["codes"]):
-            X.codes[:, j] = made(piece)
+
+def _lay_out(encoding: Encoding, plan: _Plan) -> Layout:
+    looked_up = plan.pieces["places"] + plan.pieces["codes"]
+    columns, thresholds, shares = map(
+        np.concatenate, zip(NO_STEPS, *encoding.steps, strict=True)
+    )
+    width = plan.n_outputs + len(columns)
+    steps = _rounded_down(thresholds), -HEIGHT * shares, HEIGHT * (1 - shares)
+    return Layout(
+        width,
+        np.array(plan.value_outputs, np.int32),
+        np.arange(plan.n_outputs, width, dtype=np.int32),
+        np.searchsorted(plan.value_outputs, columns).astype(np.int32),
+        np.column_stack(steps).astype(np.float32),
+        np.array([len(piece.outputs) for piece in looked_up], np.int32),
+        _joined([piece.outputs for piece in looked_up], np.int32),
+        _joined([piece.shares for piece in looked_up], np.float32),
+        np.array([piece.blank for piece in plan.pieces["codes"]], np.int32),
+    )
+
+
+def _side_by_side(
+    tables: list[tuple[np.ndarray, int]],
+) -> tuple[np.ndarray, np.ndarray]:
+    """Join the folds' weights of a text, and list the columns of the values they fill."""
+    columns = [first + np.arange(table.shape[1]) for table, first in tables]
+    weights = [table for table, _ in tables] or [np.empty(0)]
+    return np.hstack(weights, dtype=np.float32), _joined(columns, np.intp)
 
 
 def _joined(arrays: list[np.ndarray], dtype: type) -> np.ndarray:

@@ -10,8 +10,8 @@ from typing import NamedTuple
 import numpy as np
 
 from .clocks import clock_seconds, with_colons
+from .columns import EPOCH, Column
 from .days import Day, format_of, orders_of, settle_orders, split_day
-from .reading import EPOCH, Column
 from .spelling import LONGEST, Spelling, narrow, quoted, with_years, with_zones
 
 # Hours east of UTC. BST, CST and IST are left out, as each names several zones.

@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .reading import EPOCH, Column
+from .columns import EPOCH, Column
 from .spelling import quoted
 
 MONTH_NAMES = (

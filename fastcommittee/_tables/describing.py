@@ -5,8 +5,9 @@ import warnings
 import numpy as np
 
 from .categories import Levels
+from .columns import Column
 from .fields import Category, Field, Quantity
-from .reading import Column, Table
+from .reading import Table
 from .spelling import is_missing_word, quoted
 from .words import Text
 

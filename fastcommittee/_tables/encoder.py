@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from typing import Any, ClassVar, NamedTuple, Self
+from weakref import WeakKeyDictionary
 
 import numpy as np
 from sklearn.base import TransformerMixin
@@ -27,6 +28,7 @@ from .learning import (
     with_steps,
 )
 from .matching import declared_columns
+from .reader import Reader
 from .reading import Table
 from .target_means import EncoderData, class_targets, number_targets
 
@@ -40,8 +42,8 @@ MAX_CLASSES = 20  # a numeric y with more distinct values than this is not class
 class TableEncoder(TransformerMixin, Estimator):
     """Turn a raw table into a float32 matrix that a network can learn from.
 
-    It takes NumPy arrays and pandas, polars or Arrow tables with numbers, text,
-    categories, booleans, dates, durations and missing values.
+    It takes NumPy arrays, lists of dicts and pandas, polars or Arrow tables with
+    numbers, text, categories, booleans, dates, durations and missing values.
 
     Parameters
     ----------
@@ -137,11 +139,11 @@ class TableEncoder(TransformerMixin, Estimator):
         """
         parsed, data = self._fit(X, y)
         if data is None:
-            return self._encoding_.encode(parsed)
+            return Compactor(self._encoding_).dense(parsed)
         return cross_fitted(self._encoding_, parsed, data, [data.present])
 
     def transform(self, X: Any) -> np.ndarray:
-        """Encode a table. A data frame's columns are found by name.
+        """Encode a table. Columns with names are found by them, and a dict is one row.
 
         Parameters
         ----------
@@ -153,9 +155,8 @@ class TableEncoder(TransformerMixin, Estimator):
         encoded : ndarray of shape (n_samples, n_features_out)
             The float32 matrix.
         """
-        check_is_fitted(self)
-        parsed = self._encoding_.read(Table(X), type(self).__name__)
-        return self._encoding_.encode(parsed)
+        reader, compactor = _prepared(self)
+        return compactor.dense(reader.read(Table(X), type(self).__name__))
 
     def get_feature_names_out(self, input_features: Any = None) -> np.ndarray:
         """Name the outputs, as in ``age_value``, ``age_bin3`` and ``sex=male``.
@@ -262,6 +263,22 @@ class TableEncoder(TransformerMixin, Estimator):
         tags.input_tags.allow_nan = tags.input_tags.string = True
         tags.transformer_tags.preserves_dtype = ["float32"]
         return tags
+
+
+# Not in the encoder, whose state a transform must not change.
+_PREPARED: WeakKeyDictionary[TableEncoder, tuple[Reader, Compactor]] = (
+    WeakKeyDictionary()
+)
+
+
+def _prepared(encoder: TableEncoder) -> tuple[Reader, Compactor]:
+    """Prepare on first use. Threads that race here each make a whole pair, all alike."""
+    found = _PREPARED.get(encoder)
+    if found is None or found[0].encoding is not getattr(encoder, "_encoding_", None):
+        check_is_fitted(encoder)
+        encoding = encoder._encoding_
+        found = _PREPARED[encoder] = Reader(encoding), Compactor(encoding)
+    return found
 
 
 def encoding_of(encoder: TableEncoder) -> Encoding:

@@ -1,6 +1,6 @@
-"""What has been learnt of a table, and how it turns later ones into a float32 matrix."""
+"""What has been learnt of a table, and which outputs that gives."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -8,12 +8,8 @@ import numpy as np
 
 from .._base.stored import expect, expect_array, expect_indices, record
 from .._base.validation import row_blocks
-from .fields import Category, Field
-from .matching import find_training_columns
-from .reading import Table
-from .rows import check_last_row
+from .fields import Field
 from .steps import Steps
-from .words import Documents, Text
 
 
 class Parsed(NamedTuple):
@@ -29,6 +25,16 @@ class Parsed(NamedTuple):
     def take(self, rows: np.ndarray) -> "Parsed":
         """Return some of the rows."""
         return Parsed(len(rows), [values[rows] for values in self.columns])
+
+    def blocks(self, row_size: int) -> Iterator[tuple[slice, "Parsed"]]:
+        """Yield runs of rows, and their places, for work that takes ``row_size`` a row."""
+        blocks = row_blocks(self.n_rows, row_size)
+        if len(blocks) == 1:
+            yield blocks[0], self
+            return
+        for rows in blocks:
+            n_rows = len(range(self.n_rows)[rows])
+            yield rows, Parsed(n_rows, [values[rows] for values in self.columns])
 
 
 @record
@@ -77,13 +83,8 @@ class Encoding:
     @property
     def many_levelled(self) -> dict[int, int]:
         """The rows of the table in ``means`` of each field that has one, by its index."""
-        return {
-            index: 1
-            + len(field.hashes if isinstance(field, Text) else field.levels.labels)
-            for index, field in enumerate(self.fields)
-            if isinstance(field, Text)
-            or (isinstance(field, Category) and field.levels.has_many)
-        }
+        sizes = enumerate(field.n_learnt for field in self.fields)
+        return {index: size for index, size in sizes if size}
 
     @property
     def width(self) -> int:
@@ -122,56 +123,12 @@ class Encoding:
             suffix = f"_fold{fold}" * (len(self.means) > 1)
             for index, means in zip(self.many_levelled, tables, strict=True):
                 field = self.fields[index]
-                stem = columns[field.place]
-                stem += "_score" if isinstance(field, Text) else "_mean"
+                stem = f"{columns[field.place]}_{field.learnt_name}"
                 names += [f"{stem}{i}{suffix}" for i in range(means.shape[1])]
         for fold, steps in enumerate(self.steps):
             stems = [names[place].removesuffix("_value") for place in steps.columns]
             names += [f"{stem}_step{i}_fold{fold}" for i, stem in enumerate(stems)]
         return names
-
-    def read(self, table: Table, owner: str) -> Parsed:
-        """Read a later table. Messages speak of the estimator ``owner``."""
-        known = self.n_columns, self.names, self.has_text_names
-        places = find_training_columns(table, *known, owner)
-        columns = []
-        for field in self.fields:
-            column = table.column(places[field.place])
-            columns.append(column.to_keep(field.read(column)))
-        pairs = zip(self.fields, columns, strict=True)
-        check_last_row(table, [one for field, one in pairs if field.kind == "number"])
-        return Parsed(table.n_rows, columns)
-
-    def encode(self, parsed: Parsed) -> np.ndarray:
-        """Return the whole matrix."""
-        encoded = np.zeros((parsed.n_rows, self.width), np.float32)
-        for rows in row_blocks(*encoded.shape):
-            self._fill(encoded[rows], parsed, rows)
-        return encoded
-
-    def look_up(
-        self, tables: list[np.ndarray], parsed: Parsed, rows: np.ndarray | slice
-    ) -> np.ndarray:
-        """Return some rows' target means, from a table for each field that has them."""
-        pairs = zip(self.many_levelled, tables, strict=True)
-        found = ((parsed.columns[index][rows], table) for index, table in pairs)
-        return np.hstack(
-            [
-                some.scores(table) if isinstance(some, Documents) else table[some]
-                for some, table in found
-            ]
-        )
-
-    def _fill(self, out: np.ndarray, parsed: Parsed, rows: slice) -> None:
-        first = 0
-        for field, values in zip(self.fields, parsed.columns, strict=True):
-            end = first + len(field.parts())
-            field.encode(values[rows], out[:, first:end])
-            first = end
-        learnt = [self.look_up(one, parsed, rows) for one in self.means if one]
-        learnt += [steps.encode(out) for steps in self.steps if len(steps.columns)]
-        if learnt:
-            out[:, max(first, 1) :] = np.hstack(learnt)  # with no parts, one constant
 
     def check_stored(self) -> None:
         """Refuse parts from a file that do not go together."""

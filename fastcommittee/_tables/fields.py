@@ -7,12 +7,12 @@ from typing import Any, ClassVar
 import numpy as np
 
 from .._base.stored import expect, record
-from .categories import Levels, case_twins, learn_levels
+from .categories import LabelIndex, Levels, case_twins, learn_levels
+from .columns import Column
 from .kinds import STRAY_WORDS, kind_of, sample_of
 from .missing_codes import warn_of_missing_codes
 from .numbers import CYCLES, Scale, aspect, cycles_within, learn_scale
 from .quantities import READERS, Reading, describe_strays, read_quantities
-from .reading import Column
 from .spelling import LONGEST, Spelling, is_missing_word
 from .unread import holds_words, warn_of_unread_text
 from .words import Text, learn_text
@@ -44,6 +44,8 @@ class Quantity:
     had_strays: bool
     is_strict: bool
     scales: dict[str, Scale]
+    n_learnt: ClassVar = 0  # it has no table that is learnt from the targets
+    learnt_name: ClassVar = ""
 
     def parts(self) -> list[str]:
         """Name the outputs."""
@@ -74,14 +76,6 @@ class Quantity:
         warnings.warn(f"{error} They count as missing values.", stacklevel=2)
         return values
 
-    def encode(self, values: np.ndarray, out: np.ndarray) -> None:
-        """Fill rows x parts."""
-        first = 0
-        for name, scale in self.scales.items():
-            end = first + scale.width
-            scale.encode(aspect(values, name), out[:, first:end])
-            first = end
-
 
 @record
 @dataclass(frozen=True)
@@ -91,6 +85,12 @@ class Category:
     place: int
     levels: Levels
     kind: ClassVar = "category"
+    learnt_name: ClassVar = "mean"
+
+    @property
+    def n_learnt(self) -> int:
+        """The rows of its table of target means, if it has one: a row for each code."""
+        return (len(self.levels.labels) + 1) * self.levels.has_many
 
     def parts(self) -> list[str]:
         """Name the outputs."""
@@ -100,10 +100,10 @@ class Category:
         """Refuse what a file gave, unless it can be encoded."""
         self.levels.check_stored()
 
-    def read(self, column: Column) -> np.ndarray:
-        """Return a column's codes."""
+    def read(self, column: Column, index: LabelIndex) -> np.ndarray:
+        """Return a column's codes, given the index of the levels' labels."""
         column, unknown = column.as_labels(), len(self.levels.labels)
-        codes = self.levels.codes(column)
+        codes = index.codes(column)
         # One new label is to be expected. Nothing but new ones is another coding.
         is_closed = len(self.levels.indicators) == unknown + 1 > 1
         is_closed &= not self.levels.indicators[-1].any()
@@ -115,10 +115,6 @@ class Category:
                 stacklevel=2,
             )
         return codes
-
-    def encode(self, codes: np.ndarray, out: np.ndarray) -> None:
-        """Fill rows x parts."""
-        self.levels.encode(codes, out)
 
 
 Field = Quantity | Category | Text

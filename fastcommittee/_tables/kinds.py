@@ -3,6 +3,7 @@
 import re
 from itertools import pairwise
 
+from .columns import Column
 from .days import fills_a_month
 from .measures import (
     are_lettered_codes,
@@ -14,7 +15,6 @@ from .measures import (
     split_measure,
 )
 from .quantities import READERS, respelt
-from .reading import Column
 from .spelling import Spelling, is_missing_word, narrow
 
 # Text with stray words still holds quantities if it has more than FEW distinct ones, and

@@ -13,11 +13,13 @@ from .._base.data import TrainingData
 from .._base.folds import Split, make_folds
 from .categories import learn_levels
 from .codes import halves_of, have_own_effects, levels_recur, ranks_of_whole
+from .columns import Column
+from .compact import Compactor
 from .describing import warn_of_unused, why_unused
 from .encoding import Encoding, Parsed
 from .fields import Category, Field, Quantity, learn_field, learn_whole_texts
 from .matching import declared_columns
-from .reading import Column, Table
+from .reading import Table
 from .rows import RowSurvey, check_header
 from .steps import MIN_ROWS, NO_STEPS, learn_steps, rows_to_read
 from .target_means import level_means
@@ -131,13 +133,15 @@ def with_steps(
     columns = np.flatnonzero(~is_bin)
     has_bins = np.append(is_bin[1:], False)[columns]  # bins follow their value
     # Bins that only repeat a value are not worth encoding for the tree.
-    plain = replace(encoding, fields=list(map(_without_bins, encoding.fields)))
+    plain = Compactor(
+        replace(encoding, fields=list(map(_without_bins, encoding.fields)))
+    )
     for rows in folds:
         if len(rows) < MIN_ROWS or not (has_bins.any() and has_time()):
             steps.append(NO_STEPS)
             continue
         rows = rows_to_read(rows, len(columns))
-        some = replace(data.take(rows), X=plain.encode(parsed.take(rows)))
+        some = replace(data.take(rows), X=plain.dense(parsed.take(rows)))
         steps.append(learn_steps(some, columns, has_bins))
     return replace(encoding, steps=steps)
 
@@ -164,7 +168,7 @@ def cross_fitted(
     encoding: Encoding, parsed: Parsed, data: TrainingData, folds: Sequence[np.ndarray]
 ) -> np.ndarray:
     """Encode the training rows, none with the help of its own target or its group's."""
-    encoded = encoding.encode(parsed)
+    encoded = Compactor(encoding).dense(parsed)
     for fold, means in enumerate(cross_fitted_means(encoding, parsed, data, folds)):
         encoded[np.ix_(folds[fold], encoding.mean_outputs(fold))] = means
     return encoded

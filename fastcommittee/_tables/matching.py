@@ -5,8 +5,11 @@ from collections import Counter
 from collections.abc import Sequence
 from typing import Any
 
+from .._base.explanation import fitted_names
 from .._base.frames import find_columns
-from .reading import Table, folded
+from .columns import folded
+from .reading import Table
+from .records import as_records
 
 
 def find_training_columns(
@@ -14,6 +17,8 @@ def find_training_columns(
 ) -> Sequence[int]:
     """Return the place of each training column. Messages speak of the class ``owner``."""
     if names is not None and table.names is not None:
+        if table.names == names:
+            return range(n_columns)
         return _find(names, list(map(str, table.names)), owner)
     if table.n_columns != n_columns:
         raise ValueError(
@@ -35,10 +40,22 @@ def find_training_columns(
     return range(n_columns)
 
 
+def in_fitted_order(model: Any, X: Any) -> Any:
+    """Return records with just the columns of a fitted model, and any other X as it is."""
+    if (records := as_records(X)) is None:
+        return X
+    known = model.n_features_in_, fitted_names(model) or None, False
+    return records.on_columns(
+        find_training_columns(Table(records), *known, type(model).__name__)
+    )
+
+
 def _find(wanted: list[str], names: list[str], owner: str) -> list[int]:
     """Find columns by name or, if that is beyond doubt, by a name in another case."""
     places = {name: place for place, name in enumerate(names)}
     missing = [name for name in wanted if name not in places]
+    if not missing:
+        return [places[name] for name in wanted]
     others = sorted(places.keys() - set(wanted))
     n_alike = Counter(map(folded, missing)), Counter(map(folded, others))
     if lost := [n for n in missing if any(c[folded(n)] != 1 for c in n_alike)]:

@@ -8,8 +8,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from .columns import Column
 from .numerals import looks_like_number, number_readings, read_numbers
-from .reading import Column
 from .spelling import LONGEST, Spelling, with_units
 from .units import COUNT, FAMILIES, TIME, family_of, is_known, singular
 

@@ -5,7 +5,7 @@ import warnings
 
 import numpy as np
 
-from .reading import spell_number
+from .columns import spell_number
 
 # A code lies this many ranges beyond the other values. A long tail reaches farther by
 # itself, and so may a single row.

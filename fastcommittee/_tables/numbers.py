@@ -53,23 +53,6 @@ class Scale:
         expect_array(self.knots, "knots", "f", n_bins + bool(n_bins))
         expect(self.spread > 0 or not n_bins, "a constant has bins")
 
-    def encode(self, values: np.ndarray, out: np.ndarray) -> None:
-        """Fill rows x parts. A missing value stands at the median."""
-        missing = np.isnan(values)
-        centred = np.where(missing, 0, values - self.centre)
-        if self.spread > 0:
-            limit = 1e6 * self.spread  # the clip is flat there, and z squared is finite
-            z = np.clip(centred, -limit, limit) / self.spread
-            out[:, 0] = z / np.sqrt(1 + (z / SOFT_CLIP) ** 2)
-        if n_bins := len(self.bin_means):
-            # Bin i rises from 0 to 1 as the place goes from i to i + 1.
-            bins = _places(centred, self.knots) - np.arange(n_bins)[:, np.newaxis]
-            np.clip(bins, 0, 1, out=bins)
-            bins -= self.bin_means[:, np.newaxis]
-            out[:, 1 : 1 + n_bins] = bins.T
-        if 0 < self.missing_share < 1:
-            out[:, -1] = missing - self.missing_share
-
 
 def _places(values: np.ndarray, knots: np.ndarray) -> np.ndarray:
     return np.interp(values, knots, np.arange(len(knots)))

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from .reading import LARGEST, Column
+from .columns import LARGEST, Column
 from .spelling import LONGEST, Spelling, with_units
 
 TRUTHS = {"true": 1.0, "false": 0.0}
@@ -65,6 +65,10 @@ def read_numbers(column: Column, known: Spelling) -> tuple[np.ndarray, Spelling]
     """Read numbers. Those with one reading tell how to take those with two."""
     points, commas, units = zip(*map(number_readings, column.labels), strict=True)
     point, comma = np.array(points), np.array(commas)
+    if known.decimal_mark == "," and column.typed:  # 1.234 was a number, and not text
+        comma = np.where(
+            [label in column.typed for label in column.labels], point, comma
+        )
     has_point, has_comma = ~np.isnan(point), ~np.isnan(comma)
     marks = {known.decimal_mark} - {None}
     marks |= {"."} if (has_point & ~has_comma).any() else set()

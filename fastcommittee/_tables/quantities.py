@@ -9,10 +9,10 @@ from typing import NamedTuple
 import numpy as np
 
 from .clocks import looks_like_duration, read_durations, with_colons
+from .columns import Column
 from .dates import looks_like_time, read_times, tidy_time
 from .measures import read_measures
 from .numerals import looks_like_number, read_numbers
-from .reading import Column
 from .spelling import (
     Spelling,
     is_missing_word,

@@ -10,11 +10,14 @@ from sklearn.utils import _safe_indexing
 from .._base.copies import columns_of
 from .._base.data import take_rows
 from .._base.validation import check_table, is_float_array
+from .matching import in_fitted_order
+from .reading import Table
+from .records import Records, as_records
 from .schema import Schema, learn_schema
 
 
 class RawRows:
-    """An array, a sparse matrix or a data frame, and the names of its columns."""
+    """An array, a sparse matrix, a data frame or `Records`, and the names of its columns."""
 
     def __init__(self, X: Any, names: np.ndarray | None = None) -> None:
         self._X, self.names, self.shape = X, names, X.shape
@@ -47,9 +50,11 @@ class RawRows:
 
     def __getitem__(self, key: Any) -> "RawRows":
         """Take ``[rows]`` or ``[:, columns]``."""
-        if isinstance(key, tuple):
-            return RawRows(_safe_indexing(self.raw, key[1], axis=1))
-        return _SomeRows(self, key)
+        if not isinstance(key, tuple):
+            return _SomeRows(self, key)
+        if isinstance(self.raw, Records):
+            return RawRows(self.raw.on_columns(np.arange(self.shape[1])[key[1]]))
+        return RawRows(_safe_indexing(self.raw, key[1], axis=1))
 
     def __len__(self) -> int:
         return int(self.shape[0])
@@ -86,6 +91,14 @@ def _columns_of(X: RawRows) -> Iterator[np.ndarray]:
 def check_raw_rows(estimator: Any, X: Any, *, reset: bool = False) -> RawRows:
     """Check the number and the names of the columns. Their values are read later."""
     X = X.raw if isinstance(X, RawRows) else X
+    if (records := as_records(X)) is not None:
+        if reset:
+            estimator.n_features_in_ = Table(records).n_columns
+            estimator.feature_names_in_ = np.array(
+                list(map(str, records.names)), object
+            )
+        records = in_fitted_order(estimator, records)
+        return RawRows(records, getattr(estimator, "feature_names_in_", None))
     if isinstance(X, list | tuple):
         # As objects, or one string would turn every number into text.
         array = np.asarray(X)

@@ -2,15 +2,16 @@
 
 import re
 import warnings
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from functools import partial
 
 import numpy as np
 
+from .columns import Column, folded
 from .fields import Field, Quantity
 from .kinds import FEW
 from .numerals import looks_like_number
-from .reading import Column, Table, folded
+from .reading import Table
 from .spelling import is_missing_word, quoted
 from .totals import MAX_COLUMNS, find_total, is_total, spread_out
 
@@ -165,10 +166,10 @@ def check_header(table: Table) -> None:
         )
 
 
-def check_last_row(table: Table, numbers: list[np.ndarray]) -> None:
+def check_last_row(table: Table, numbers: Iterable[np.ndarray]) -> None:
     """Warn if a later table ends in totals. Other odd rows show as unreadable text."""
     last = table.n_rows - 1
-    if last >= FEW and is_total(numbers, last, True):
+    if last >= FEW and is_total(list(numbers), last, True):
         warn_of_rows(table, np.array([last]), TOTALS)
 
 

@@ -9,11 +9,12 @@ from scipy import sparse
 from .._base.arguments import FLOAT32_MAX
 from .._base.stored import expect, expect_count, record
 from .._base.validation import as_floats_or_missing, row_blocks
-from .categories import Levels
+from .categories import LabelIndex
+from .columns import Column
 from .fields import Quantity, learn_field
 from .matching import declared_columns
 from .quantities import READERS
-from .reading import Column, Table
+from .reading import Table
 from .spelling import Spelling
 
 
@@ -37,8 +38,7 @@ class Coding:
     def read(self, column: Column) -> np.ndarray:
         """Return each row's place in ``labels``, or NaN."""
         # With "" listed, a missing value cannot pass for a level such as "NA".
-        levels = Levels([*self.labels, ""], np.empty((0, 0)), np.empty(0))
-        codes = levels.codes(column.as_labels())
+        codes = LabelIndex([*self.labels, ""]).codes(column.as_labels())
         return np.where(codes < len(self.labels), codes, np.nan)
 
 

@@ -8,7 +8,7 @@ Where a label has two readings and nothing decides between them, it raises an er
 from dataclasses import dataclass, field, replace
 
 from .._base.stored import record
-from .reading import Column
+from .columns import Column
 
 MISSING_WORDS = frozenset(
     {"", "?", "-", "--", ".", "\N{EN DASH}", "\N{EM DASH}", "\\n", "<na>", "#n/a"}

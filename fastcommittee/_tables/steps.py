@@ -28,10 +28,6 @@ class Steps(NamedTuple):
     thresholds: np.ndarray
     shares: np.ndarray
 
-    def encode(self, encoded: np.ndarray) -> np.ndarray:
-        """Return rows x steps."""
-        return HEIGHT * ((encoded[:, self.columns] > self.thresholds) - self.shares)
-
 
 NO_STEPS = Steps(np.empty(0, int), np.empty(0), np.empty(0))
 

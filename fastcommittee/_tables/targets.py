@@ -4,9 +4,9 @@ from typing import Any
 
 import numpy as np
 
+from .columns import Column, column_from_array
 from .kinds import measure_spelling, sample_of
 from .quantities import Reading, read_quantities
-from .reading import Column, column_from_array
 from .spelling import Spelling, quoted
 
 BARE = Spelling(unit="")

@@ -7,10 +7,10 @@ from collections.abc import Callable
 from statistics import median
 
 from .categories import COMMON
+from .columns import Column
 from .days import MONTH_NAMES
 from .kinds import FEW, STRAY_WORDS, Sample
 from .measures import bare_ranges, split_measure
-from .reading import Column
 from .spelling import LONGEST, narrow, quoted
 from .units import is_known
 from .words import UNSPACED, words_of

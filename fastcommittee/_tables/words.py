@@ -12,8 +12,8 @@ from sklearn.feature_extraction.text import HashingVectorizer
 from sklearn.preprocessing import normalize
 
 from .._base.stored import expect, expect_array, record
+from .columns import Column
 from .numbers import Scale, learn_scale
-from .reading import Column
 from .spelling import is_missing_word
 
 MAX_CHARACTERS = 20_000  # that are read of a cell
@@ -63,7 +63,7 @@ class Documents:
 
     def scores(self, weights: np.ndarray) -> np.ndarray:
         """Apply (terms + a bias) x targets. A row with no known term gets the mean, 0."""
-        weights = weights.astype(np.float32)
+        weights = weights.astype(np.float32, copy=False)
         return self.tf_idf @ weights[:-1] + self.has_terms[:, np.newaxis] * weights[-1]
 
 
@@ -88,6 +88,12 @@ class Text:
     idf: np.ndarray
     length: Scale
     kind: ClassVar = "text"
+    learnt_name: ClassVar = "score"
+
+    @property
+    def n_learnt(self) -> int:
+        """The rows of its table of weights: one for each term, and a bias."""
+        return len(self.hashes) + 1
 
     def parts(self) -> list[str]:
         """Name the outputs that owe nothing to the target."""
@@ -105,10 +111,6 @@ class Text:
         """Return a column's documents."""
         column = column.as_labels()
         return _documents(_count(column.labels), self.hashes, self.idf)[column.values]
-
-    def encode(self, documents: Documents, out: np.ndarray) -> None:
-        """Fill rows x parts."""
-        self.length.encode(documents.lengths, out)
 
 
 def learn_text(column: Column, place: int) -> tuple[Text, Documents]:

@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
+from table_reference import encoded_matrix
 
 from fastcommittee import MLPClassifier, MLPRegressor
 from fastcommittee._base.data import TrainingData, take_rows
@@ -17,6 +18,7 @@ from fastcommittee._networks.settings import Start
 from fastcommittee._tables import compact
 from fastcommittee._tables.compact import Compactor
 from fastcommittee._tables.learning import learn_encoding, with_means, with_steps
+from fastcommittee._tables.reader import Reader
 from fastcommittee._tables.reading import Table
 
 N_ROWS = 600
@@ -50,7 +52,7 @@ def encoded():
     assert len(encoding.step_outputs(1)) > 0 < len(encoding.mean_outputs(1))
     table.loc[:9, ["side", "colour", "shop"]] = "new"
     table.loc[10:11, "size"] = -1e9, 1e9
-    return encoding, encoding.read(Table(table), "the test"), data.y
+    return encoding, Reader(encoding).read(Table(table), "the test"), data.y
 
 
 @pytest.fixture
@@ -58,8 +60,9 @@ def X(encoded):
     return Compactor(encoded[0]).rows(encoded[1])
 
 
+@pytest.mark.kernels
 def test_the_rows_stand_for_the_encoded_matrix(encoded, X):
-    dense = encoded[0].encode(encoded[1])
+    dense = encoded_matrix(*encoded[:2])
     assert X.shape == dense.shape
     assert_allclose(X.dense(), dense, atol=1e-6)
     assert_array_equal(X.values, dense[:, X.value_outputs])
@@ -84,7 +87,7 @@ def test_a_step_keeps_its_side_of_a_threshold_that_float32_lacks(encoded, X):
             encoding, steps=[steps._replace(thresholds=values + nudge)] * 2
         )
         found = Compactor(nudged).rows(parsed).dense()
-        assert_allclose(found, nudged.encode(parsed), atol=1e-6)
+        assert_allclose(found, encoded_matrix(nudged, parsed), atol=1e-6)
 
 
 def test_only_values_can_be_overwritten(encoded, X):

@@ -11,8 +11,10 @@ from numpy.testing import assert_array_equal
 
 import fastcommittee as fc
 from fastcommittee._base.data import TrainingData
+from fastcommittee._tables.compact import Compactor
 from fastcommittee._tables.encoder import encoding_of, fit_on_folds
 from fastcommittee._tables.learning import learn_encoding
+from fastcommittee._tables.reader import Reader
 from fastcommittee._tables.reading import Table
 
 
@@ -118,10 +120,10 @@ def test_numbers_are_not_copied_and_give_the_results_of_float64(rng, container, 
     learn_encoding(Table(given), None, 0, 32)  # for what is imported on first use
     tracemalloc.start()
     encoding, parsed = learn_encoding(Table(given), None, 4, 32)
-    later = encoding.read(Table(given), "")
+    later = Reader(encoding).read(Table(given), "")
     held = tracemalloc.get_traced_memory()[0]
     tracemalloc.stop()
     assert held < X.size  # less than a byte a value
     expected = fc.TableEncoder(n_bins=4).fit_transform(np.asfortranarray(X, np.float64))
-    assert_array_equal(encoding.encode(parsed), expected)
-    assert_array_equal(encoding.encode(later), expected)
+    assert_array_equal(Compactor(encoding).dense(parsed), expected)
+    assert_array_equal(Compactor(encoding).dense(later), expected)

@@ -1,0 +1,222 @@
+"""One column of numbers, times, durations or labels, made from an array or from cells."""
+
+import datetime as dt
+import unicodedata
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from decimal import Decimal
+from numbers import Integral, Real
+from typing import Any, Literal
+
+import numpy as np
+
+Kind = Literal["number", "time", "duration", "text", "category"]
+
+LARGEST = 1e290  # sums and differences of such numbers are still finite
+EPOCH = dt.datetime(1970, 1, 1)
+SECOND = np.timedelta64(1, "s")
+FRACTIONAL = float, np.floating, Decimal
+
+
+@dataclass(frozen=True)
+class Widened:
+    """Numbers that stay as the table holds them, and are float64 when rows are taken."""
+
+    stored: np.ndarray
+
+    def __getitem__(self, rows: Any) -> Any:
+        return self.stored[rows].astype(np.float64)
+
+    def __len__(self) -> int:
+        return len(self.stored)
+
+    def __array__(self, dtype: Any = None, copy: bool | None = None) -> np.ndarray:
+        return self.stored.astype(dtype or np.float64)
+
+
+@dataclass(frozen=True)
+class Column:
+    """One column, whichever library held it.
+
+    Attributes
+    ----------
+    name : str
+        The name in the table, or x0, x1, ... in an array.
+    kind : str
+        A "category" was declared as one. "text" may turn out to be anything.
+    values : ndarray
+        Numbers, or seconds (times count from 1970), with NaN for missing values. For text and
+        categories, places in ``labels``.
+    labels : list of str
+        The distinct texts, without outer spaces. A missing value is "".
+    is_zoned : bool
+        Whether the times had a time zone, and are now in UTC.
+    stored : ndarray or None
+        The same numbers in the table's own type and, if possible, its own memory.
+    typed : frozenset of str
+        The labels that were numbers among text, and so have a decimal point.
+    """
+
+    name: str
+    kind: Kind
+    values: np.ndarray
+    labels: list[str] = field(default_factory=list)
+    is_zoned: bool = False
+    stored: np.ndarray | None = None
+    typed: frozenset[str] = frozenset()
+
+    def to_keep(self, values: Any) -> Any:
+        """Return what was read of the column, in the form that takes the least memory."""
+        if values is self.values and self.stored is not None:
+            return Widened(self.stored)
+        return values
+
+    def take(self, rows: Any) -> "Column":
+        """Return some rows, with only the labels that occur in them."""
+        if not self.labels:
+            stored = None if self.stored is None else self.stored[rows]
+            return replace(self, values=self.values[rows], stored=stored)
+        used, places = np.unique(self.values[rows], return_inverse=True)
+        return replace(self, values=places, labels=[self.labels[i] for i in used])
+
+    def counts(self) -> np.ndarray:
+        """Count the rows of each label."""
+        return np.bincount(self.values, minlength=len(self.labels))
+
+    def as_labels(self) -> "Column":
+        """Spell the values out, so that 7, 7.0 and "7" are one label."""
+        if self.labels:
+            return self
+        distinct, places = np.unique(self.values, return_inverse=True)
+        spell = _spell_time if self.kind == "time" else spell_number
+        labels = [spell(value) if value == value else "" for value in distinct.tolist()]
+        return Column(self.name, "category", places, labels)
+
+    def error(self, problem: str) -> ValueError:
+        """Make an error that names the column."""
+        return ValueError(f"Column {self.name!r} {problem}")
+
+
+def is_inexact(integers: np.ndarray, bits: int = 53) -> bool:
+    """Tell whether a float would merge neighbours, as it must not for codes."""
+    return max(int(integers.max(initial=0)), -int(integers.min(initial=0))) > 2**bits
+
+
+def column_from_array(name: str, values: np.ndarray) -> Column:
+    """Read a flat array of any type."""
+    kind = values.dtype.kind
+    if kind == "M":
+        since = values.astype("M8[us]") - np.datetime64(0, "us")
+        return Column(name, "time", since / SECOND)
+    if kind == "m":
+        return Column(name, "duration", values / SECOND)
+    if kind in "bf" or (kind in "iu" and not is_inexact(values)):
+        return column_of_numbers(name, values)
+    return column_from_cells(name, values.tolist())
+
+
+def column_of_numbers(name: str, values: np.ndarray) -> Column:
+    wide = np.ascontiguousarray(values, np.float64)
+    stored = values if values.dtype.kind in "biuf" and values is not wide else None
+    column = Column(name, "number", wide, stored=stored)
+    if (too_large := np.abs(column.values) > LARGEST).any():
+        raise column.error(
+            f"holds infinity or a number beyond {LARGEST:.0e}, first in row "
+            f"{too_large.argmax()}. Replace it with a missing value or a finite number."
+        )
+    return column
+
+
+def column_from_cells(name: str, cells: list[Any]) -> Column:
+    """Read Python objects, each distinct one once. A mix of types is spelt as text."""
+    try:
+        distinct = {cell: place for place, cell in enumerate(dict.fromkeys(cells))}
+    except TypeError as error:
+        raise _foreign_cell(name, str(error)) from error
+    places = np.fromiter(map(distinct.__getitem__, cells), np.intp, len(cells))
+    values = [None if _is_missing(cell) else cell for cell in distinct]
+    if all(value is None or _is_exact_number(value) for value in values):
+        return column_of_numbers(name, np.array(values, np.float64)[places])
+    texts = [_spell(name, value) for value in values]
+    labels = {text: place for place, text in enumerate(dict.fromkeys(texts))}
+    merged = np.array([labels[text] for text in texts])
+    pairs = zip(texts, values, strict=True)
+    typed = frozenset(text for text, value in pairs if isinstance(value, FRACTIONAL))
+    return Column(name, "text", merged[places], list(labels), typed=typed)
+
+
+def _is_missing(cell: Any) -> bool:
+    if isinstance(cell, str):
+        return False
+    # NaN and NaT differ from themselves, and pandas's NA answers with itself.
+    is_same = cell == cell
+    return cell is None or not isinstance(is_same, bool | np.bool_) or not is_same
+
+
+def missing_among(values: Any) -> np.ndarray:
+    """Tell for each row of a target whether it has a missing value or blank text."""
+    # As objects, or a NaN in a list of strings would become the word "nan".
+    array = np.asarray(values, object if isinstance(values, list | tuple) else None)
+    if array.ndim == 0:
+        return np.zeros(1, bool)
+    if array.dtype.kind in "OUT":
+        cells = array.ravel().tolist()
+        found = [not c.strip() if isinstance(c, str) else _is_missing(c) for c in cells]
+        missing = np.array(found, bool).reshape(array.shape)
+    else:
+        missing = array != array
+    return np.asarray(missing.any(axis=tuple(range(1, missing.ndim))))
+
+
+def _is_exact_number(value: Any) -> bool:
+    if isinstance(value, str | np.timedelta64):
+        return False
+    if isinstance(value, Integral):
+        return abs(int(value)) <= 2**53
+    return isinstance(value, Real | Decimal | np.bool_)
+
+
+def _spell(name: str, value: Any) -> str:
+    if isinstance(value, str):
+        return tidy_label(value)
+    if value is None:
+        return ""
+    if isinstance(value, bytes):
+        return value.decode(errors="backslashreplace").strip()
+    if isinstance(value, np.timedelta64 | dt.timedelta):
+        minutes, seconds = divmod(abs(total := np.timedelta64(value) / SECOND), 60)
+        return f"{'-' * int(total < 0)}{minutes // 60:.0f}:{minutes % 60:02.0f}:{seconds:09.6f}"
+    if isinstance(value, Integral):
+        return str(int(value))
+    if isinstance(value, Real | Decimal | np.bool_):
+        return spell_number(float(value))
+    if isinstance(value, tuple | frozenset | complex | Mapping):
+        raise _foreign_cell(name, type(value).__name__)
+    return str(value).strip()  # dates and times spell themselves in ISO form
+
+
+def _foreign_cell(name: str, found: str) -> TypeError:
+    return TypeError(
+        f"Column {name!r} has a cell that cannot be read ({found}). Each cell of the "
+        "argument must be a string, a real number, a date or a missing value."
+    )
+
+
+def tidy_label(text: str) -> str:
+    """Spell text without outer spaces, and é in one way, which is one letter or two."""
+    return unicodedata.normalize("NFC", text).strip()
+
+
+def folded(text: str) -> str:
+    """Spell text without its case, extra spaces, wide letters or a last full stop."""
+    words = unicodedata.normalize("NFKC", text).casefold().split()
+    return " ".join(words).removesuffix(".")
+
+
+def spell_number(number: float) -> str:
+    """Spell a number without loss, and a whole one without a point."""
+    return str(int(number)) if number.is_integer() else repr(number)
+
+
+def _spell_time(seconds: float) -> str:
+    return str(EPOCH + dt.timedelta(seconds=seconds)).removesuffix(" 00:00:00")

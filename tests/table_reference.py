@@ -1,0 +1,51 @@
+"""The arithmetic of an `Encoding` in plain NumPy and float64, straight to the dense matrix."""
+
+import numpy as np
+
+from fastcommittee._tables.numbers import SOFT_CLIP, aspect
+from fastcommittee._tables.steps import HEIGHT
+
+
+def scaled(scale, values):
+    missing = np.isnan(values)
+    centred = np.where(missing, 0, values - scale.centre)
+    if scale.spread > 0:
+        z = np.clip(centred / scale.spread, -1e6, 1e6)
+        yield z / np.sqrt(1 + (z / SOFT_CLIP) ** 2)
+    for low, high, mean in zip(
+        scale.knots, scale.knots[1:], scale.bin_means, strict=False
+    ):
+        yield np.clip((centred - low) / (high - low), 0, 1) - mean
+    if 0 < scale.missing_share < 1:
+        yield missing - scale.missing_share
+
+
+def own_outputs(field, column):
+    if field.kind == "text":
+        yield from scaled(field.length, column.lengths)
+    elif field.kind == "category":
+        indicators = field.levels.indicators
+        yield indicators[np.minimum(column, len(indicators) - 1)]
+        if field.levels.has_many:
+            yield field.levels.frequencies[column]
+    else:
+        for name, scale in field.scales.items():
+            yield from scaled(scale, aspect(column[:], name))
+
+
+def encoded_matrix(encoding, parsed):
+    pairs = zip(encoding.fields, parsed.columns, strict=True)
+    outputs = [output for pair in pairs for output in own_outputs(*pair)]
+    for tables in encoding.means:
+        for index, table in zip(encoding.many_levelled, tables, strict=True):
+            column, is_text = (
+                parsed.columns[index],
+                encoding.fields[index].kind == "text",
+            )
+            outputs.append(column.scores(table) if is_text else table[column])
+    matrix = np.column_stack(outputs).astype(np.float32)
+    steps = [
+        HEIGHT * ((matrix[:, columns] > thresholds) - shares)
+        for columns, thresholds, shares in encoding.steps
+    ]
+    return np.hstack([matrix, *steps], dtype=np.float32)
