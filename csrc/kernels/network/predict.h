@@ -2,7 +2,7 @@
 #ifndef FC_PREDICT_H
 #define FC_PREDICT_H
 
-#include "forward.h"
+#include "one_row.h"
 
 static void forward_fitted(const fc_network *net, const fc_fitted *member, const fc_inputs *inputs,
                            row_range rows, const block *b)
@@ -72,7 +72,8 @@ static void predict(const fc_network *net, const fc_fitted *members, size_t n_me
                 load_inputs(net, &inputs, rows, &b);
             }
             if (inputs.lookup) look_up_table(net, inputs.lookup, members[m].table, &s);
-            forward_fitted(net, members + m, &inputs, rows, &b);
+            if (inputs.lookup && rows.n == 1) forward_lone_row(net, members + m, &b);
+            else forward_fitted(net, members + m, &inputs, rows, &b);
             add_member(readout, n_units, &b, sums, scales);
             if (step) write_mean(sums, n_units, b.width, rows.n, 1, readout, at + m * step);
         }
