@@ -13,6 +13,7 @@ nav:
   - Gradient boosting: gradient-boosting.md
   - Mixtures of experts: mixtures.md
   - Explaining predictions: explaining.md
+  - From a CSV file to a served model: serving.md
   - ONNX: onnx.md
   - The kernels: kernels.md
   - Differences from scikit-learn: scikit-learn.md

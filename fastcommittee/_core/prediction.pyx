@@ -139,8 +139,8 @@ cdef class Predictor:
         """Fill some rows of `out` (members x rows x units) with the last units' values.
 
         An `out` with one member gets the mean over the members. Threads may fill
-        different rows at the same time. Other `inputs` must be compact rows that have
-        the very layout of the first.
+        different rows at the same time. Other `inputs` are read whole and, if they are
+        compact, must have the very layout of the first.
         """
         cdef Network network = self.network
         cdef fc_inputs source = self.source
@@ -148,7 +148,9 @@ cdef class Predictor:
             inputs = self.inputs
         else:
             source = network.read(inputs, None)
-            if not source.lookup or source.lookup.inputs != self.source.lookup.inputs:
+            if self.features.count(None) < len(self.features):
+                raise ValueError("The members' features were chosen among other inputs.")
+            if source.lookup and source.lookup.inputs != self.source.lookup.inputs:
                 raise ValueError("The tables were made for another layout.")
         if not (
             out.shape[0] in (1, <Py_ssize_t>self.n_members)

@@ -102,17 +102,18 @@ def answer_outputs(
 
 
 class PreparedNetworks:
-    """Gives each member's `answer_outputs`, for any compact rows that have the layout of X.
+    """Gives each member's `answer_outputs`, for any rows that are laid out as X.
 
-    The tables are made once, and threads may share them.
+    The tables of compact rows are made once, and threads may share them.
     """
 
     def __init__(
         self, architecture: Architecture, members: Sequence[Layers], X: Any
     ) -> None:
         self.architecture, self.members, self.no_rows = architecture, members, X[[]]
-        network = architecture.network(X.shape[1], looks_up=True)
-        self.predictor = Predictor(network, Inputs(self.no_rows), members)
+        inputs = Inputs(self.no_rows)
+        network = architecture.network(X.shape[1], looks_up=inputs.is_compact)
+        self.predictor = Predictor(network, inputs, members)
         self.step = _rows_per_task(network, len(members))
 
     def __call__(self, X: Any, n_jobs: int | None) -> np.ndarray:

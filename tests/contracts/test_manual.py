@@ -26,6 +26,10 @@ CLAIMS = {
         lambda r2, inside: r2 > 0.85 and 85 < inside < 95,
     ),
     "regimes": (r"true regimes: ([\d.]+)", lambda agreement: agreement > 0.9),
+    "serve_a_table": (
+        r"plan: (\d+)%.*leaving: (\d+)%.*adds (\d+)%.*Column 'months'",
+        lambda share, chance, added: share > 50 and chance > 70 and added > 15,
+    ),
     "what_to_label": (r"([\d.]+)%.*?([\d.]+)%", lambda chosen, random: chosen > random),
     "wrong_labels": (r"(\d+) of the 25", lambda found: found > 12),
 }

@@ -297,6 +297,80 @@ def test_members_that_disagree_on_a_column_are_refused():
         fc.to_onnx(model)
 
 
+READY = {
+    "n_estimators": 2,
+    "cv": 2,
+    "max_iter": 10,
+    "effort": "fast",
+    "random_state": 0,
+}
+READY["families"] = ["networks", "trees", "linear"]
+
+
+def shops_table(seed):
+    """Return a table with every kind of output, and a target that needs them."""
+    rng, n = np.random.default_rng(seed), 900
+    X = pd.DataFrame(
+        {
+            "size": rng.lognormal(size=n).round(1),
+            "shop": rng.integers(60 + seed, size=n),
+            "town": [f"town {i}" for i in rng.zipf(1.3, n) % (50 + seed)],
+            "side": rng.choice(["left", "right", "up"][: 2 + seed], n),
+            "colour": rng.choice(["red", "blue", None, "NA"][: 3 + seed], n),
+            "flag": rng.random(n) < 0.3,
+            "same": 1.0,
+        }
+    )
+    y = 2 * (X["size"] > 1.3) + np.sin(X["shop"] ** 2) * 2 + X["colour"].isna()
+    y += X["town"].str.len() + (X["side"] == "left") + rng.normal(size=n) / 9
+    X.loc[::11, "size"] = X.loc[::13, "shop"] = np.nan
+    return X, y.to_numpy() - y.min() + 0.1
+
+
+def fit_all_families(model, X, y):
+    weights = model.set_params(**READY).fit(X, y)._blend_.weights
+    weights[:] = 1 / len(weights)
+    return model
+
+
+@pytest.mark.parametrize(
+    "task", [2, 4, "squared_error", "poisson", "squared_log_error", "absolute_error"]
+)
+def test_ready_made_committees(task):
+    X, y = shops_table(0)
+    if isinstance(task, int):
+        model, y = fc.CommitteeClassifier(), pd.qcut(y, task, labels=False)
+    else:
+        model, y = fc.CommitteeRegressor(loss=task), np.c_[y, np.maximum(y - 4, 0)]
+    fit_all_families(model, X, y)
+    encoding = model.encoder_._encoding_
+    assert [field.place for field in encoding.fields].count(1) == 2
+    assert len(encoding.step_outputs(0)) > 0 or isinstance(task, int)
+    types = {one.name: one.type for one in check(model, shops_table(1)[0]).get_inputs()}
+    assert types["shop"] == "tensor(double)" and "same" not in types
+
+
+def test_a_ready_made_committee_on_an_array():
+    X, y = shops_table(0)
+    X = X[["size", "shop", "flag"]].to_numpy(np.float32)
+    model = fit_all_families(fc.CommitteeRegressor(categorical_features=[2]), X, y)
+    check(model, X.astype(np.float64), X)
+
+
+def test_a_committee_states_dates_and_refuses_words(rng):
+    days = pd.Timestamp(1967, 1, 1) + pd.to_timedelta(rng.integers(5e4, size=300), "h")
+    notes = [f"a {word} day, number {i}" for i, word in enumerate(days.day_name())]
+    X, y = pd.DataFrame({"when": days, "note": notes}), days.day_of_week + days.hour / 9
+    model = fit_all_families(fc.CommitteeRegressor(text_features=["note"]), X, y)
+    with pytest.raises(ValueError, match=r"words of 'note'.*text_features=None"):
+        fc.to_onnx(model)
+    with pytest.warns(UserWarning, match="words are not read"):
+        model.set_params(text_features=None).fit(X, y)
+    seconds = X.assign(when=(days - pd.Timestamp(0)).total_seconds())
+    with pytest.warns(UserWarning, match="'when' holds dates"):
+        check(model, X, seconds)
+
+
 def test_without_onnx_only_the_call_fails():
     code = "import sys; sys.modules['onnx'] = None; from fastcommittee import to_onnx; to_onnx(0)"
     ran = subprocess.run([sys.executable, "-c", code], capture_output=True, check=False)

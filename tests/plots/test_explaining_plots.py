@@ -72,6 +72,33 @@ def given(X, column, value):
     return X.assign(**{column: value})
 
 
+def test_the_spread_is_that_of_the_families_that_count(table, ax):
+    X, y = table
+    model = fc.CommitteeRegressor(families=["trees", "linear"], cv=3, random_state=0)
+    weights = model.fit(X, y)._blend_.weights
+    weights[:] = np.arange(len(weights)) == len(weights) - 1  # the linear members
+    plot.dependence(model, X, LONG, ax=ax)
+    members = model.predict_members(X.assign(**{LONG: 1}), "linear").mean(axis=1)
+    band = ax.collections[0].get_paths()[0].vertices
+    assert np.ptp(band[band[:, 0] == 1, 1]) == pytest.approx(2 * members.std())
+
+
+@pytest.mark.parametrize("time_feature", [None, "day"])
+def test_the_learning_curves_of_every_family(table, ax, time_feature):
+    families = ["networks", "trees", "linear"]
+    model = fc.CommitteeRegressor(
+        2, cv=2, max_iter=9, families=families, random_state=0
+    )
+    model.set_params(time_feature=time_feature).fit(*table)
+    plot.learning_curves(model, ax=ax)
+    assert [text.get_text().split(":")[0] for text in ax.get_legend().texts] == families
+    assert len(ax.lines) == 2 * sum(map(len, model.families_.values()))
+    first = model.estimators_[0]
+    losses = first.loss_curve_ if time_feature else first.validation_loss_curve_
+    assert_array_equal(ax.lines[0].get_ydata(), losses)
+    assert ax.get_ylabel() == ("training loss" if time_feature else "held-out loss")
+
+
 def test_importances(trees, ax):
     plot.importances(trees, max_columns=3, ax=ax)
     shares = np.sort(trees.feature_importances_)[::-1]

@@ -1,0 +1,107 @@
+"""What is prepared for prediction changes no answer, and is no part of the model."""
+
+import gc
+import pickle
+import weakref
+from concurrent.futures import ThreadPoolExecutor
+
+import numpy as np
+import pytest
+from numpy.testing import assert_array_equal
+
+import fastcommittee as fc
+from fastcommittee._core.arrays import mean_in_order
+from fastcommittee._core.binning import MISSING, assign_bins
+from fastcommittee._core.tree_sums import TreeSums
+
+QUICK = {"cv": 2, "max_iter": 20, "effort": "fast", "random_state": 0}
+
+
+@pytest.fixture
+def data(rng):
+    X = rng.normal(size=(200, 4))
+    y = X[:, 0] + X[:, 1] * X[:, 2]
+    X[::9, 1], X[:, 3] = np.nan, rng.integers(3, size=200)
+    return X, y
+
+
+@pytest.mark.kernels
+@pytest.mark.parametrize("hidden", [(1, 3), (32, 150), (21,)], ids=str)
+@pytest.mark.parametrize("n_classes", [0, 2, 19])
+def test_a_row_has_the_same_bits_in_any_batch(isa, data, hidden, n_classes):
+    X, y = data
+    kind = fc.CommitteeClassifier if n_classes else fc.CommitteeRegressor
+    families = ["networks", "linear", "trees"][: 2 + (len(hidden) == 1)]
+    model = kind(9, hidden_layer_sizes=hidden, categorical_features=[3], **QUICK)
+    model.set_params(families=families, max_iter=4)
+    model.fit(X, y.argsort().argsort() * n_classes // len(y) if n_classes else y)
+    model._blend_.weights[:] = 1 / len(model._blend_.weights)
+    predict = getattr(model, "predict_proba", model.predict)
+    whole = predict(X)
+    for size in 1, 3:
+        parts = [predict(X[first : first + size]) for first in range(0, 12, size)]
+        assert_array_equal(np.concatenate(parts), whole[:12])
+
+
+def test_threads_share_a_model_from_its_first_prediction(data):
+    X, y = data
+    model = fc.CommitteeClassifier(families=["networks", "trees"], **QUICK).fit(
+        X, y > 0
+    )
+    expected = pickle.loads(pickle.dumps(model)).predict_proba(X)
+    with ThreadPoolExecutor(4) as pool:
+        found = list(pool.map(model.predict_proba, X[:, np.newaxis]))
+    assert_array_equal(np.concatenate(found), expected)
+
+
+def test_nothing_prepared_is_stored_or_outlives_its_fit(data):
+    X, y = data
+    model = fc.CommitteeRegressor(**QUICK).fit(X, y)
+    stored, names = pickle.dumps(model), set(vars(model))
+    before = model.predict(X)
+    assert (pickle.dumps(model), set(vars(model))) == (stored, names)
+    prepared = weakref.ref(model._prepared)
+    assert prepared() is model._prepared
+    assert np.corrcoef(model.fit(X, -y).predict(X), before)[0, 1] < -0.8
+    gc.collect()
+    assert prepared() is None
+
+
+@pytest.mark.kernels
+@pytest.mark.parametrize("growth", ["symmetric", "depthwise"])
+def test_tree_sums_are_the_models_own(isa, data, growth):
+    X, y = data
+    options = {"growth": growth, "max_iter": 5, "random_state": 0}
+    one = fc.BoostedTreesRegressor(**options).fit(X, y)
+    three = fc.BoostedTreesClassifier(**options).fit(X, np.digitize(y, [-1, 1]))
+    codes, a, b = one._codes(X, 1), one._model_, three._model_
+    scores = a.raw_scores(codes), b.raw_scores(codes)
+    expected = np.array([np.hstack(scores), np.hstack(scores[::-1])])
+    sums = TreeSums([[a, b], [b, a]], len(codes))
+    for n_rows in 1, 7, 200:
+        sums.fill(codes[:, :n_rows].copy(), out := np.empty((2, n_rows, 4)))
+        assert_array_equal(out, expected[:, :n_rows])
+    with pytest.raises(ValueError, match="do not fit"):
+        sums.fill(codes[1:], out)
+    with pytest.raises(ValueError, match="tests column"):
+        TreeSums([[a]], 1)
+    with pytest.raises(ValueError, match="number of scores"):
+        TreeSums([[a], [b]], len(codes))
+
+
+@pytest.mark.kernels
+@pytest.mark.parametrize("n_thresholds", [0, 1, 2, 7, 254])
+def test_few_rows_are_binned_as_many_are(n_thresholds):
+    thresholds, starts = np.arange(float(n_thresholds)), np.array([0, n_thresholds])
+    for value in *np.arange(-1, n_thresholds + 1, 0.5), np.nan:
+        codes = np.empty((1, 1), np.uint8)
+        assign_bins(np.full((1, 1), value, np.float32), thresholds, starts, codes)
+        assert codes[0, 0] == (
+            MISSING if np.isnan(value) else (thresholds < value).sum()
+        )
+
+
+@pytest.mark.kernels
+def test_the_mean_is_summed_in_order(rng):
+    stack = rng.normal(size=(20, 5, 3))
+    assert_array_equal(mean_in_order(stack), sum(stack) / 20)
