@@ -165,7 +165,7 @@ def _draw_levels(ax: Axes, grid: Grid, curves: list[Curve], quantity: str) -> No
             ax.hlines(y, *ends, color=dots.get_color(), alpha=0.5, label=name)
     label_rows(ax, [labels[i] for i in order])
     ax.grid(axis="y", color="0.92")
-    ax.locator_params("x", nbins=6)
+    ax.locator_params("x", nbins=4)
     rest = f" ({grid.n_left_out:,} rarer not shown)" * (grid.n_left_out > 0)
     ax.set_ylabel(shortened(grid.name) + rest, **PLAIN)
     ax.set_xlabel(quantity, **PLAIN)

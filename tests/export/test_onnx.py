@@ -395,11 +395,13 @@ def test_real_tables(data_folder, rng, path, target):
     models = (
         fc.BoostedTreesClassifier(**FEW),
         fc.BaggingClassifier(fc.TreeClassifier(), 3),
+        fc.CommitteeClassifier(text_features=None, **READY),
     )
     if target == "SalePrice":
         models = (
             fc.BoostedTreesRegressor(**FEW),
             fc.BaggingRegressor(fc.TreeRegressor(), 3),
+            fc.CommitteeRegressor(**READY),
         )
     for model in models:
         check(fit(model, X[:-300], y[:-300]), later)
