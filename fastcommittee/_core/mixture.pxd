@@ -1,11 +1,9 @@
-from .capi_mixture cimport fc_tree
+from .capi_mixture cimport fc_responses
 
 
-cdef enum:
-    MAX_DEPTH = 32
+cdef class Responses:
+    cdef fc_responses c
+    cdef const double[:, ::1] targets
+    cdef const double[::1] offsets
 
-
-cdef class Tree:
-    cdef fc_tree c
-    cdef size_t widths[MAX_DEPTH]
-    cdef readonly tuple branching
+    cdef check(self, size_t n_outputs, size_t step)

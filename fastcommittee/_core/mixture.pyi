@@ -1,19 +1,18 @@
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from typing import Any, Self
 
 import numpy as np
 from typing_extensions import disjoint_base
 
+from .mixture_tree import Tree
+
 ROW_MULTIPLE: int
-MAX_LEAVES: int
 
 @disjoint_base
-class Tree:
-    branching: tuple[int, ...]
-    n_leaves: int
-    n_branches: int
-    levels: list[tuple[slice, int]]
-    def __new__(cls, branching: Iterable[int]) -> Self: ...
+class Responses:
+    def __new__(
+        cls, family: str, targets: np.ndarray, offsets: np.ndarray | None = None
+    ) -> Self: ...
 
 def scores(weights: np.ndarray, x: np.ndarray) -> np.ndarray: ...
 def log_paths(tree: Tree, weights: np.ndarray, x: np.ndarray) -> np.ndarray: ...
@@ -23,12 +22,21 @@ def expect(
     gate_x: np.ndarray,
     weights: np.ndarray,
     x: np.ndarray,
-    log_stds: np.ndarray | None,
-    targets: np.ndarray,
+    log_dispersions: np.ndarray,
+    responses: Responses,
     row_weights: np.ndarray,
     counts: np.ndarray,
     pause: Callable[[], None] | None = None,
 ) -> float: ...
+def deviances(responses: Responses, scores: np.ndarray) -> np.ndarray: ...
+def glm_statistics(
+    weights: np.ndarray,
+    x: np.ndarray,
+    responses: Responses,
+    counts: np.ndarray,
+    derivatives: bool,
+    pause: Callable[[], None] | None = None,
+) -> tuple[np.ndarray, Any, Any]: ...
 def gaussian_statistics(
     weights: np.ndarray,
     x: np.ndarray,

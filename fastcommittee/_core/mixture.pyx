@@ -1,11 +1,9 @@
-"""The gate tree, and the float64 passes of linear gates and experts over the rows.
+"""The float64 passes of linear gates and experts over the rows.
 
 Arrays are variables x rows, with the rows padded to a multiple of `ROW_MULTIPLE`. Weights
 are models x outputs x inputs. A long pass calls `pause` every few tens of milliseconds,
 which may raise to end it.
 """
-
-from operator import index
 
 import numpy as np
 
@@ -15,58 +13,49 @@ from libc.stdint cimport uintptr_t
 from .capi_mixture cimport (
     FC_EM_BLOCK,
     FC_ROW_MULTIPLE,
+    fc_deviances,
     fc_linear,
     fc_span,
     fc_statistics,
 )
 from .dispatch cimport kernels
+from .mixture_tree cimport Tree
 
 ROW_MULTIPLE = FC_ROW_MULTIPLE
-MAX_LEAVES = 4096
 # Multiply-adds between pauses, and what an exponential costs in them.
 cdef size_t CALL_WORK = 1 << 27, EXP_WORK = 32
 
 
-cdef class Tree:
-    """The shape of a tree of gates: how many children a gate has at each level."""
+cdef class Responses:
+    """The kernel of a family, with the targets as it reads them and any offsets."""
 
-    def __cinit__(self, branching):
-        self.branching = tuple([index(n) for n in branching])
-        if not 0 < len(self.branching) <= MAX_DEPTH or min(self.branching) < 1:
-            raise ValueError(
-                f"n_experts needs 1 to {MAX_DEPTH} levels, each of at least one branch."
-            )
-        self.c.branching, self.c.n_leaves = self.widths, 1
-        for n in self.branching:
-            if n * self.c.n_leaves > MAX_LEAVES:
-                raise ValueError(
-                    f"n_experts={self.branching} makes more than {MAX_LEAVES} experts."
-                )
-            self.widths[self.c.depth] = n
-            self.c.depth += 1
-            self.c.n_leaves *= n
-            self.c.n_branches += self.c.n_leaves
+    def __cinit__(
+        self, str family not None, const double[:, ::1] targets not None,
+        const double[::1] offsets=None,
+    ):
+        self.c.family = kernels().mixture.find_family(family.encode())
+        if not self.c.family:
+            raise ValueError(f"The expert family {family!r} has no kernel.")
+        self.targets, self.offsets, self.c.step = targets, offsets, targets.shape[1]
+        if min(targets.shape[0], targets.shape[1]) == 0 or self.c.step % FC_ROW_MULTIPLE:
+            raise ValueError("The targets must have the shape variables x padded rows.")
+        self.c.targets = &targets[0, 0]
+        if offsets is not None:
+            if offsets.shape[0] != targets.shape[1]:
+                raise ValueError("The offsets do not fit the targets.")
+            self.c.offsets = &offsets[0]
 
-    def __reduce__(self):
-        return Tree, (self.branching,)
+    cdef check(self, size_t n_outputs, size_t step):
+        """Refuse experts and rows of another shape."""
+        start_of(self.targets, self.c.family.n_variables or n_outputs, step, "targets")
+        if self.c.family.is_glm and n_outputs != 1:
+            raise ValueError("Several outputs do not fit a generalised linear model.")
 
-    @property
-    def n_leaves(self):
-        return self.c.n_leaves
 
-    @property
-    def n_branches(self):
-        return self.c.n_branches
-
-    @property
-    def levels(self):
-        """The slice of the branches, and the branching, at each level."""
-        levels, first, count = [], 0, 1
-        for n in self.branching:
-            count *= n
-            levels.append((slice(first, first + count), n))
-            first += count
-        return levels
+cdef check_glm(Responses responses, size_t n_outputs, size_t step):
+    if not responses.c.family.is_glm:
+        raise ValueError("The family has no deviance.")
+    responses.check(n_outputs, step)
 
 
 cdef class Doubles:
@@ -157,20 +146,19 @@ def expect(
     Tree tree not None,
     const double[:, :, ::1] gate_weights not None, const double[:, ::1] gate_x not None,
     const double[:, :, ::1] weights not None, const double[:, ::1] x not None,
-    const double[:, ::1] log_stds, const double[:, ::1] targets not None,
+    const double[:, ::1] log_dispersions not None, Responses responses not None,
     const double[::1] row_weights not None, double[:, ::1] counts not None, pause=None,
 ):
-    """Fill `counts` with each branch's weighted posteriors; return the log-likelihood.
-
-    Without `log_stds` the experts are softmax, and `targets` is one row of labels.
-    """
+    """Fill `counts` with each branch's weighted posteriors; return the log-likelihood."""
     cdef fc_linear gates = gates_of(tree, gate_weights, gate_x)
     cdef fc_linear experts = linear(weights, x)
     cdef fc_span span = fc_span(0, 0, x.shape[1])
     cdef const double* spreads = NULL
-    if log_stds is not None:
-        spreads = start_of(log_stds, experts.n_models, experts.n_outputs, "log_stds")
-    start_of(targets, experts.n_outputs if spreads else 1, span.step, "targets")
+    responses.check(experts.n_outputs, span.step)
+    if responses.c.family.has_dispersion:
+        spreads = start_of(
+            log_dispersions, experts.n_models, experts.n_outputs, "log_dispersions"
+        )
     start_of(counts, tree.c.n_branches, span.step, "counts")
     if not (
         experts.n_models == tree.c.n_leaves
@@ -182,7 +170,7 @@ def expect(
     while next_span(&span, work_of(&gates) + work_of(&experts), pause):
         with nogil:
             total += kernels().mixture.expect(
-                &tree.c, &gates, &experts, spreads, &targets[0, 0], &row_weights[0],
+                &tree.c, &gates, &experts, spreads, &responses.c, &row_weights[0],
                 span, &counts[0, 0], work.start,
             )
     return total
@@ -192,6 +180,54 @@ cdef double* memory_of(array) except NULL:
     """Point into a new, contiguous array, which the caller keeps alive."""
     cdef double[::1] flat = array.reshape(-1)
     return &flat[0]
+
+
+def deviances(Responses responses not None, const double[:, ::1] scores not None):
+    """Return half the deviances of GLMs, and two derivatives: 3 x models x rows.
+
+    The scores (models x rows) include the offsets.
+    """
+    check_glm(responses, 1, scores.shape[1])
+    result = np.empty((3, scores.shape[0], scores.shape[1]))
+    cdef double[:, :, ::1] out = result
+    cdef fc_span span = fc_span(0, 0, scores.shape[1])
+    cdef Py_ssize_t m
+    while next_span(&span, (scores.shape[0] + 1) * 2 * EXP_WORK, None):
+        with nogil:
+            for m in range(scores.shape[0]):
+                kernels().mixture.deviances(
+                    &responses.c, &scores[m, 0], span,
+                    fc_deviances(&out[0, m, 0], &out[1, m, 0], &out[2, m, 0]),
+                )
+    return result
+
+
+def glm_statistics(
+    const double[:, :, ::1] weights not None, const double[:, ::1] x not None,
+    Responses responses not None, const double[:, ::1] counts not None,
+    bint derivatives, pause=None,
+):
+    """Return each expert's sums of c d, of -c d' x and of c d'' x x'.
+
+    d is half the deviance. The last two results are None without `derivatives`.
+    """
+    cdef fc_linear experts = linear(weights, x)
+    cdef fc_span span = fc_span(0, 0, x.shape[1])
+    cdef size_t m = experts.n_models, p = experts.n_inputs
+    check_glm(responses, experts.n_outputs, span.step)
+    start_of(counts, m, span.step, "counts")
+    values, gradients, moments = np.zeros(m), None, None
+    cdef fc_statistics sums = fc_statistics(memory_of(values), NULL, NULL)
+    if derivatives:
+        gradients, moments = np.zeros((m, 1, p)), np.zeros((m, p, p))
+        sums.gradients, sums.moments = memory_of(gradients), memory_of(moments)
+    cdef Doubles work = Doubles(4 + p)
+    while next_span(&span, 2 * work_of(&experts) + derivatives * m * p * p, pause):
+        with nogil:
+            kernels().mixture.glm_statistics(
+                &experts, &responses.c, &counts[0, 0], span, sums, work.start
+            )
+    return values, gradients, moments
 
 
 def gaussian_statistics(

@@ -5,7 +5,8 @@ import numpy as np
 from typing_extensions import disjoint_base
 
 from .data import Inputs, Targets
-from .mixture import Tree
+from .mixture import Responses
+from .mixture_tree import Tree
 from .network import Network
 
 @disjoint_base
@@ -22,6 +23,7 @@ class Descent:
         gate_inputs: Inputs,
         expert_inputs: Inputs,
         targets: Targets,
+        responses: Responses,
         sizes: Sequence[int],
         activation: str,
         *,
@@ -30,7 +32,9 @@ class Descent:
         tied: bool = False,
         alpha: float = 0,
         gate_alpha: float = 0,
-        least_log_std: float = -20,
+        least_log_dispersion: float = -20,
+        n_shared: int = 0,
+        gate_shares: np.ndarray | None = None,
     ) -> Self: ...
     def views(
         self, flat: np.ndarray

@@ -5,6 +5,7 @@ from libc.string cimport memset
 
 from .capi cimport (
     fc_inputs,
+    fc_layer,
     fc_learner,
     fc_network,
     fc_rule,
@@ -12,11 +13,12 @@ from .capi cimport (
     fc_totals,
     fc_work,
 )
-from .capi_mixture cimport fc_tree
+from .capi_mixture cimport fc_responses, fc_tree
 from .data cimport Floats, Inputs, Targets, check_indices
 from .dispatch cimport kernels
 from .learner cimport Rule
-from .mixture cimport Tree
+from .mixture cimport Responses
+from .mixture_tree cimport Tree
 from .network cimport Network
 
 
@@ -29,9 +31,11 @@ cdef extern from "fastcommittee.h" nogil:
         const fc_inputs* gate_inputs
         const fc_inputs* expert_inputs
         const fc_targets* targets
+        fc_responses responses
+        const float* gate_shares
         const float* parameters
         float* gradient
-        size_t log_stds
+        size_t log_dispersions
 
     ctypedef struct gradient_kernels "fc_mixture_kernels":
         size_t (*gradient_work)(const fc_mixture*, size_t) noexcept nogil
@@ -51,11 +55,13 @@ cdef float GATE_RATE = 2
 
 
 cdef class Descent:
-    """Gates and experts that learn together. Labels as targets make softmax experts.
+    """Gates and experts that learn together.
 
     `arrays` holds the flat parameters, Adam's two moments and the gradient. Each is
     the `gates` network, an `expert` network for each leaf, and the `spreads` network,
-    whose biases are the experts' log sigma. The penalties are those of one row.
+    whose biases are the experts' log dispersions. The penalties are those of one row.
+    The weights of the experts' last `n_shared` inputs move together. `gate_shares` is
+    how much of each row's weight the gates feel in soft training.
     """
 
     cdef fc_mixture c
@@ -65,28 +71,34 @@ cdef class Descent:
     cdef fc_inputs gate_source, expert_source
     cdef Inputs gate_inputs, expert_inputs
     cdef Targets targets
+    cdef Responses responses
+    cdef const float[::1] gate_shares
     cdef Rule rule
     cdef Floats memory, scratch
     cdef fc_work work
     cdef readonly object arrays
-    cdef size_t size, batch_size, pending
+    cdef size_t size, batch_size, pending, n_shared
     cdef fc_totals batch
     cdef bint stochastic, tied
     cdef double alpha, gate_alpha
-    cdef float least_log_std, correction_1, correction_2, baseline
+    cdef float least_log_dispersion, correction_1, correction_2, baseline
     cdef uint64_t random
 
     def __cinit__(
         self, Tree tree not None, Inputs gate_inputs not None,
-        Inputs expert_inputs not None, Targets targets not None, sizes, activation, *,
+        Inputs expert_inputs not None, Targets targets not None,
+        Responses responses not None, sizes, activation, *,
         size_t batch_size=1, bint stochastic=False, bint tied=False, double alpha=0,
-        double gate_alpha=0, double least_log_std=-20,
+        double gate_alpha=0, double least_log_dispersion=-20, size_t n_shared=0,
+        const float[::1] gate_shares=None,
     ):
-        self.tree, self.targets = tree, targets
+        self.tree, self.targets, self.responses = tree, targets, responses
         self.gate_inputs, self.expert_inputs = gate_inputs, expert_inputs
         self.batch_size, self.stochastic, self.tied = batch_size, stochastic, tied
-        self.alpha, self.gate_alpha, self.least_log_std = alpha, gate_alpha, least_log_std
+        self.alpha, self.gate_alpha, self.gate_shares = alpha, gate_alpha, gate_shares
+        self.least_log_dispersion, self.n_shared = least_log_dispersion, n_shared
         self.wire(sizes, activation)
+        self.wire_responses()
         self.rule = Rule(self.gates, batch_size=batch_size, adam=True, beta_2=0.99)
         self.allocate()
 
@@ -110,6 +122,21 @@ cdef class Descent:
         self.c.gates, self.c.gate_inputs = &self.gates.c, &self.gate_source
         self.c.expert, self.c.expert_inputs = &self.expert.c, &self.expert_source
 
+    cdef wire_responses(self):
+        self.c.responses = self.responses.c
+        self.responses.check(self.expert.c.n_targets, self.c.responses.step)
+        if (
+            self.c.responses.step < <size_t>self.targets.n_rows
+            or self.c.responses.family.has_labels != (self.targets.c.labels != NULL)
+        ):
+            raise ValueError("The responses do not fit the targets.")
+        if self.n_shared > self.expert.c.n_features:
+            raise ValueError("The shared inputs do not fit the experts.")
+        if self.gate_shares is not None:
+            if self.gate_shares.shape[0] != self.targets.n_rows:
+                raise ValueError("The gates' shares do not fit the rows.")
+            self.c.gate_shares = &self.gate_shares[0]
+
     cdef allocate(self):
         cdef size_t spreads = self.place(self.tree.c.n_leaves)
         self.size = spreads + self.spreads.c.n_parameters
@@ -117,7 +144,7 @@ cdef class Descent:
         self.arrays = self.memory.array.reshape(4, self.size)
         self.c.parameters = self.memory.start
         self.c.gradient = self.memory.start + 3 * self.size
-        self.c.log_stds = spreads + self.spreads.c.n_weights
+        self.c.log_dispersions = spreads + self.spreads.c.n_weights
         self.work.block_rows = self.expert.block_rows(
             &self.expert_source, min(self.batch_size, <size_t>64)
         )
@@ -128,7 +155,7 @@ cdef class Descent:
         return self.gates.c.n_parameters + expert * self.expert.c.n_parameters
 
     def views(self, flat):
-        """Split a flat array: the gates' views, each expert's, and log sigma."""
+        """Split a flat array: the gates' views, each expert's, and the log dispersions."""
         cdef size_t e, n = self.tree.c.n_leaves
         return (
             self.gates.views(flat),
@@ -204,9 +231,10 @@ cdef class Descent:
 
     cdef void step(self, float rate) noexcept nogil:
         cdef size_t e, n_leaves = self.c.tree.n_leaves
+        self.pool_shared_gradients()
         for e in range(n_leaves):
             self.update(&self.expert.c, self.place(e), rate, self.alpha)
-        if not self.c.targets.labels:
+        if self.c.responses.family.has_dispersion:
             self.update_spreads(rate)
         cdef fc_learner last = self.update(
             &self.gates.c, 0, GATE_RATE * rate, self.gate_alpha
@@ -219,6 +247,19 @@ cdef class Descent:
             )
         memset(self.c.gradient, 0, self.size * sizeof(float))
         self.pending, self.batch = 0, fc_totals(0, 0)
+
+    cdef void pool_shared_gradients(self) noexcept nogil:
+        """Give every copy of a shared weight the sum of their gradients."""
+        cdef const fc_layer* layer = self.expert.c.layers
+        cdef size_t e, i, k, step = self.expert.c.n_parameters
+        cdef float* first
+        for k in range(layer.n_outputs):
+            for i in range(layer.n_inputs - self.n_shared, layer.n_inputs):
+                first = self.c.gradient + self.place(0) + layer.weights + k * layer.stride + i
+                for e in range(1, self.c.tree.n_leaves):
+                    first[0] += first[e * step]
+                for e in range(1, self.c.tree.n_leaves):
+                    first[e * step] = first[0]
 
     cdef fc_learner update(
         self, const fc_network* network, size_t place, float rate, double alpha
@@ -240,8 +281,8 @@ cdef class Descent:
 
     cdef void update_spreads(self, float rate) noexcept nogil:
         cdef size_t i, n = self.expert.c.n_targets, count = self.spreads.c.n_targets
-        cdef float* log_stds = self.memory.start + self.c.log_stds
-        cdef float* gradient = self.c.gradient + self.c.log_stds
+        cdef float* logs = self.memory.start + self.c.log_dispersions
+        cdef float* gradient = self.c.gradient + self.c.log_dispersions
         if self.tied:  # equal values that get equal gradients stay equal
             for i in range(n, count):
                 gradient[i % n] += gradient[i]
@@ -249,5 +290,5 @@ cdef class Descent:
                 gradient[i] = gradient[i % n]
         self.update(&self.spreads.c, self.place(self.c.tree.n_leaves), rate, 0)
         for i in range(count):
-            if log_stds[i] < self.least_log_std:
-                log_stds[i] = self.least_log_std
+            if logs[i] < self.least_log_dispersion:
+                logs[i] = self.least_log_dispersion

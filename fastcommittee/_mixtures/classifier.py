@@ -9,9 +9,10 @@ from .._base.estimator import documented, fitting
 from .._base.targets import ClassTargets
 from .._base.validation import as_output
 from . import docs
-from .base import BaseMixture, takes_batches
-from .family import log_sum_exp
+from .families import FAMILIES, Family
+from .families.base import log_sum_exp
 from .rows import Rows
+from .streaming import StreamingMixture, takes_batches
 from .text import Writer, label
 
 
@@ -19,7 +20,7 @@ from .text import Writer, label
     parameters=docs.PARAMETERS % {"alpha": 0.1, "gate_alpha": 0.1},
     attributes=docs.ATTRIBUTES,
 )
-class MixtureOfExpertsClassifier(ClassTargets, BaseMixture):
+class MixtureOfExpertsClassifier(ClassTargets, StreamingMixture):
     """Softmax experts under a tree of gates: p(class | x) = Σ g_k(x) p_k(class | x).
 
     The inputs are standardised internally, and the results are in their own units.
@@ -34,6 +35,8 @@ class MixtureOfExpertsClassifier(ClassTargets, BaseMixture):
         The labels.
     coef_ : ndarray of shape (n_leaves, n_classes, n_expert_features)
         Each linear expert's score of each class. An expert's scores sum to 0.
+    shared_coef_ : ndarray of shape (n_classes, n_shared_features)
+        Those that all the experts share.
     intercept_ : ndarray of shape (n_leaves, n_classes)
         Their intercepts.
     %(attributes)s
@@ -47,8 +50,6 @@ class MixtureOfExpertsClassifier(ClassTargets, BaseMixture):
     >>> MixtureOfExpertsClassifier(2, random_state=0).fit(X, y).score(X, y) > 0.95
     True
     """
-
-    _family = "softmax"
 
     def __init__(
         self,
@@ -71,6 +72,11 @@ class MixtureOfExpertsClassifier(ClassTargets, BaseMixture):
         n_jobs: int | None = None,
         random_state: Any = None,
         verbose: int = 0,
+        group_feature: str | int | None = None,
+        shared_features: Any = None,
+        max_experts: int = 6,
+        criterion: str = "bic",
+        min_share: float = 0.0,
     ) -> None:
         self._keep_parameters(locals())
 
@@ -171,6 +177,12 @@ class MixtureOfExpertsClassifier(ClassTargets, BaseMixture):
         mixture = self._mixture_
         logs = log_sum_exp(mixture.log_gates(rows)[:, None] + mixture.outputs(rows))
         return logs - log_sum_exp(logs)  # rounding could leave one above 1
+
+    def _chosen_family(self) -> Family:
+        return FAMILIES["softmax"]
+
+    def _output_names(self) -> list[Any]:
+        return self.classes_.tolist()
 
     def _n_outputs(self) -> int:
         return len(self.classes_)

@@ -1,9 +1,10 @@
 """The parts of the docstring that the two mixtures share."""
 
 PARAMETERS = """
-n_experts : int or tuple of int, default=4
+n_experts : int, tuple of int or "auto", default=4
     A number is a flat mixture. A tuple is a hierarchy, with that many children to a
-    gate at each level: ``(2, 2, 2)`` has eight experts.
+    gate at each level: ``(2, 2, 2)`` has eight experts. ``"auto"`` fits flat mixtures of
+    1 to ``max_experts``, and keeps the best by ``criterion``.
 expert_hidden_layer_sizes : tuple of int, default=()
     The hidden layers of each expert. Without any the experts are linear.
 activation : {"tanh", "relu", "silu", "logistic", "identity"}, default="tanh"
@@ -12,7 +13,8 @@ gate : {"linear", "constant"}, default="linear"
     Constant gates read no column, and so make a plain mixture of regressions.
 gate_features, expert_features : array-like, default=None
     The columns that the gates and the experts read, by name, position or mask. None
-    is all of them.
+    is all but those of the offset, the trials and the group and, for the experts, the
+    shared ones.
 solver : {"auto", "em", "gradient"}, default="auto"
     ``"auto"`` is EM for linear experts under soft gating, unless a Newton system would
     have over 300 unknowns. ``"gradient"`` is Adam on mini-batches.
@@ -25,7 +27,8 @@ alpha, gate_alpha : float, default=%(alpha)s and %(gate_alpha)s
 tol : float or "auto", default="auto"
     The gain per row that counts as progress: 1e-6 for EM and 1e-4 by gradient.
 n_init : int or "auto", default="auto"
-    The number of restarts: 10 for EM, 3 by gradient, and 1 for a single expert.
+    The number of restarts: 10 for EM, 3 by gradient, and 1 for a single expert. On at
+    most 100 rows or groups, EM takes 20 more unless half of its 10 reach the best.
 max_iter : int, default=1000
     The most iterations of EM, or epochs, in each restart.
 batch_size : int, "auto" or "full", default="auto"
@@ -39,6 +42,18 @@ random_state : int or RandomState, default=None
     Fixes the result.
 verbose : int, default=0
     1 shows a progress bar.
+group_feature : str or int, default=None
+    A column of labels of any type. The rows of a group share one expert, so the gates'
+    columns must be constant within it.
+shared_features : array-like, default=None
+    Columns that have one coefficient for all the linear experts.
+max_experts : int, default=6
+    The most experts that ``n_experts="auto"`` tries.
+criterion : {"bic", "aic", "icl"}, default="bic"
+    What that search minimises.
+min_share : float, default=0.0
+    When a restart ends with an expert that has a smaller share of the rows, the smallest
+    is removed and the restart goes on. ``partial_fit`` removes none.
 """
 
 ATTRIBUTES = """
@@ -67,8 +82,13 @@ solver_ : {"em", "gradient"}
     The solver that was used.
 n_iter_ : int
     The iterations of the restart that was kept.
+n_experts_ : int
+    The number of experts, or leaves, after any search and any removals.
+selection_ : dict of ndarray
+    After a search, a row for each ``n_experts``: ``n_kept``, ``log_likelihood``,
+    ``n_parameters``, ``aic``, ``bic``, ``icl``, ``converged`` and ``collapsed``.
 n_parameters_ : int
-    The free parameters, as `bic` and `aic` count them.
+    The free parameters, as the criteria count them. A redundant column has none.
 n_features_in_ : int
     The number of columns of X.
 feature_names_in_ : ndarray of shape (n_features_in_,)

@@ -5,52 +5,69 @@ from dataclasses import replace
 import numpy as np
 
 from .._core import mixture as kernels
-from .family import Step
-from .model import Mixture
-from .newton import Pause, improve_softmaxes
+from .families.base import Step
+from .model import Mixture, normalised
+from .newton import Pause, Ridge, improve_softmaxes
 from .problem import Problem
 from .rows import padded
 
-# Of the Newton steps that fit a start's softmax regressions.
-FIRST_STEPS = 3
 # An expert that was fitted to a few rows starts at least this wide.
 LEAST_FIRST_LOG_DISPERSION = np.log(0.05)
 CYCLE = 3
 
 
 class EM:
-    """One run of EM. ``counts`` holds the weighted posteriors of ``mixture``."""
+    """One run of EM.
+
+    ``counts`` (branches x subjects) and ``expert_counts`` (leaves x rows) hold the
+    weighted posteriors of ``mixture``. Without groups the second is a part of the first.
+    """
 
     def __init__(self, problem: Problem, pause: Pause) -> None:
         self.problem, self.pause, self.tree = problem, pause, problem.blank.tree
-        self.counts = padded(self.tree.n_branches, problem.rows.n)
+        rows, n_leaves = problem.rows, self.tree.n_leaves
+        self.responses = problem.blank.family.responses(rows)
+        self.counts = padded(self.tree.n_branches, rows.subjects.n)
+        self.expert_counts = self.counts[-n_leaves:]
+        if rows.groups:
+            self.expert_counts = padded(n_leaves, rows.n)
         self.mixture = problem.blank
         self.curve: list[float] = []
         self.trail: list[np.ndarray] = []
         self.longest_leap = 4.0
 
     def start(self, posteriors: np.ndarray, from_subsets: bool) -> None:
-        """Fit the experts to posteriors (leaves x rows); the gates too, if they cover all."""
-        rows, mixture = self.problem.rows, self.mixture
-        leaves = posteriors * rows.weights[: rows.n]
-        for level, _ in self.tree.levels:
-            by_branch = leaves.reshape(level.stop - level.start, -1, rows.n)
-            self.counts[level, : rows.n] = by_branch.sum(axis=1)
-        for _ in range(FIRST_STEPS):
+        """Fit the experts to posteriors; the gates too, if they cover all the subjects."""
+        mixture = self.mixture
+        self.count(posteriors)
+        for _ in range(mixture.family.n_first_steps):
             mixture = self.fit_experts(mixture)
             if not from_subsets:
                 mixture = self.fit_gates(mixture)
         if from_subsets:
             logs = np.maximum(mixture.log_dispersions, LEAST_FIRST_LOG_DISPERSION)
             mixture = replace(mixture, log_dispersions=logs)
+        self.resume(mixture)
+
+    def resume(self, mixture: Mixture) -> None:
+        """Go on from these parameters."""
         self.mixture, self.objective = mixture, self.expect(mixture)
+
+    def count(self, posteriors: np.ndarray) -> None:
+        """Take these posteriors (leaves x subjects) as the result of an E step."""
+        rows, subjects = self.problem.rows, self.problem.rows.subjects
+        leaves = posteriors * subjects.weights[: subjects.n]
+        self.counts[:, : subjects.n] = self.tree.totals(leaves)
+        if rows.groups:
+            own = rows.by_row(posteriors)
+            self.expert_counts[:, : rows.n] = own * rows.weights[: rows.n]
 
     def step(self) -> None:
         """Take an M step and an E step. Every third iteration tries a leap between them."""
         self.trail.append(self.mixture.flat())
         mixture = self.fit_gates(self.fit_experts(self.mixture))
         if not (len(self.trail) == CYCLE and self.leap(mixture)):
-            self.mixture, self.objective = mixture, self.expect(mixture)
+            self.resume(mixture)
         if len(self.trail) == CYCLE:
             self.trail.clear()
         self.curve.append(self.objective)
@@ -86,38 +103,41 @@ class EM:
 
     def expect(self, mixture: Mixture) -> float:
         """Take the E step, and return the penalised log-likelihood."""
-        rows = self.problem.rows
+        rows, penalty = self.problem.rows, self.problem.penalty(mixture)
+        if rows.groups:
+            posteriors, logs = normalised(mixture.log_joint(rows))
+            self.count(posteriors)
+            return float((logs * rows.groups.weights).sum()) - penalty
         log_likelihood = kernels.expect(
             self.tree,
             mixture.gates[None],
             rows.gate_x,
             mixture.layers[0],
             rows.expert_x,
-            mixture.log_dispersions if mixture.family.has_dispersion else None,
-            rows.targets,
+            mixture.log_dispersions,
+            self.responses,
             rows.weights,
             self.counts,
             self.pause,
         )
-        return log_likelihood - self.problem.penalty(mixture)
+        return log_likelihood - penalty
 
     def fit_gates(self, mixture: Mixture) -> Mixture:
         """Improve every gate on its children's posteriors, a level at a time."""
-        x, alpha = self.problem.rows.gate_x, self.problem.gate_alpha
+        x, ridge = self.problem.rows.subjects.gate_x, Ridge(self.problem.gate_alpha)
         gates = np.empty_like(mixture.gates)
-        for level, n in self.tree.levels:
-            weights = mixture.gates[level].reshape(-1, n, len(x))
+        for run, n in self.tree.runs:
+            weights = mixture.gates[run].reshape(-1, n, len(x))
             weights = improve_softmaxes(
-                weights, x, None, self.counts[level], alpha, self.pause
+                weights, x, None, self.counts[run], ridge, self.pause
             )
-            gates[level] = weights.reshape(-1, len(x))
+            gates[run] = weights.reshape(-1, len(x))
         return replace(mixture, gates=gates)
 
     def fit_experts(self, mixture: Mixture) -> Mixture:
         """Improve every expert on the rows as its posteriors weigh them."""
-        problem, rows = self.problem, self.problem.rows
-        counts = self.counts[-self.tree.n_leaves :]
-        step = Step(rows, counts, problem.alpha, problem.spread, self.pause)
+        problem, ridge = self.problem, Ridge(self.problem.alpha, mixture.n_shared)
+        step = Step(problem.rows, self.expert_counts, ridge, problem.spread, self.pause)
         old = mixture.layers[0], mixture.log_dispersions
         weights, logs = mixture.family.m_step(old, step)
         return replace(mixture, layers=[weights], log_dispersions=logs)

@@ -3,28 +3,29 @@
 from abc import abstractmethod
 from collections.abc import Callable
 from functools import partial
-from typing import Any, ClassVar
+from typing import Any
 
 import numpy as np
-from scipy import sparse
+from sklearn.base import is_regressor
 from sklearn.utils.validation import check_is_fitted
 
 from .._base.constraints import integer
-from .._base.data import Supervised
-from .._base.stored import expect, expect_array, expect_indices
-from .._base.validation import as_output, check_features, check_weights, row_blocks
+from .._base.stored import Sometimes, expect, expect_array, expect_count
+from .._base.validation import as_output, row_blocks
+from .families import FAMILIES, NumberFamily
 from .model import Mixture
-from .rows import Rows, Units
+from .ranks import Ranks, count_parameters
+from .reading import MixtureInputs
+from .rows import Rows
 from .text import Writer
 
 
-class FittedMixture(Supervised):
+class FittedMixture(MixtureInputs):
     """The results, in the user's units, of a `Mixture` that is kept in standard ones."""
 
-    _family: ClassVar[str]  # a key of FAMILIES
     _mixture_: Mixture
-    _units_: Units
     _tied_: bool
+    _ranks_: Sometimes[Ranks]
 
     @abstractmethod
     def _n_outputs(self) -> int:
@@ -32,7 +33,7 @@ class FittedMixture(Supervised):
 
     @abstractmethod
     def _expert_weights(self) -> tuple[np.ndarray, np.ndarray]:
-        """Return ``coef_`` and ``intercept_``."""
+        """Return the coefficients, the shared ones last, and ``intercept_``."""
 
     @abstractmethod
     def _describe_experts(self, writer: Writer) -> list[list[str]]:
@@ -47,21 +48,23 @@ class FittedMixture(Supervised):
             check_is_fitted(self)
         return self._mixture_
 
-    def _check_X(self, X: Any, *, reset: bool) -> np.ndarray:
-        if sparse.issparse(X):  # centring would fill it
-            raise TypeError(
-                "A mixture needs dense rows, but X is sparse. Use X.toarray()."
-            )
-        return check_features(self, X, reset=reset)
-
     def _check_stored(self) -> None:
         super()._check_stored()
         mixture, units, n_outputs = self._mixture_, self._units_, self._n_outputs()
-        tree, n_features = mixture.tree, self.n_features_in_
-        expect(mixture.family_name == self._family, "the experts are of another family")
-        n_inputs = len(expect_indices(units.gate_columns, "gate_columns", n_features))
-        expect_array(mixture.gates, "gates", "f", tree.n_branches, 1 + n_inputs)
-        width = len(expect_indices(units.expert_columns, "expert_columns", n_features))
+        tree, n_features, roles = mixture.tree, self.n_features_in_, units.roles
+        family = FAMILIES.get(units.family_name)
+        expect(
+            family
+            and family.name == mixture.family_name
+            and isinstance(family, NumberFamily) == is_regressor(self),
+            "the experts are of another family",
+        )
+        roles.check_stored(n_features)
+        expect(mixture.n_shared == len(roles.shared), "the shared columns are wrong")
+        expect_array(mixture.gates, "gates", "f", tree.n_branches, 1 + len(roles.gates))
+        for rank in getattr(self, "_ranks_", ()):
+            expect_count(rank, "a rank", 0)
+        width = len(roles.experts)
         for layer in mixture.layers:
             expect_array(layer, "a layer", "f", tree.n_leaves, None, 1 + width)
             width = layer.shape[1]
@@ -77,8 +80,10 @@ class FittedMixture(Supervised):
         self, function: Callable[[Rows], np.ndarray], X: Any, y: Any = None
     ) -> np.ndarray:
         """Join a function's values (... x rows) on checked rows, as rows x ...."""
-        out = None
-        for part in row_blocks(len(X), self._mixture_.row_size):
+        out, parts = None, row_blocks(len(X), self._mixture_.row_size)
+        if y is not None and self._units_.roles.group is not None:
+            parts = [slice(None)]  # a group's rows may be anywhere
+        for part in parts:
             rows = self._units_.rows(X[part], None if y is None else y[part])
             values = np.moveaxis(function(rows), -1, 0)
             if out is None:
@@ -86,30 +91,26 @@ class FittedMixture(Supervised):
             out[part] = values
         return np.asarray(out)
 
-    def _features(self, X: Any) -> np.ndarray:
-        check_is_fitted(self)
-        return self._check_X(X, reset=False)
-
-    def _examples(self, X: Any, y: Any) -> tuple[np.ndarray, np.ndarray]:
-        check_is_fitted(self)
-        data = self._test_data(X, np.ravel(y) if np.shape(y)[1:] == (1,) else y)
-        return data.X, data.y
-
     def _linear_weights(self) -> tuple[np.ndarray, np.ndarray]:
         """Return the experts' coefficients and intercepts on the raw columns."""
         layers = self._fitted.centred().layers
         if len(layers) > 1:
             raise AttributeError("Only linear experts have coef_ and intercept_.")
-        return self._units_.unscaled(layers[0], self._units_.expert_columns)
+        return self._units_.unscaled(layers[0], self._units_.roles.experts)
 
     def _gate_weights(self) -> tuple[np.ndarray, np.ndarray]:
         gates = self._fitted.centred().gates
-        return self._units_.unscaled(gates, self._units_.gate_columns)
+        return self._units_.unscaled(gates, self._units_.roles.gates)
 
     @property
     def coef_(self) -> np.ndarray:
         """The coefficients of linear experts."""
-        return self._expert_weights()[0]
+        return self._expert_weights()[0][..., : len(self._units_.roles.own)]
+
+    @property
+    def shared_coef_(self) -> np.ndarray:
+        """The coefficients that all the linear experts share."""
+        return self._expert_weights()[0][0, ..., len(self._units_.roles.own) :]
 
     @property
     def intercept_(self) -> np.ndarray:
@@ -128,13 +129,16 @@ class FittedMixture(Supervised):
         return self._gate_weights()[1]
 
     @property
+    def n_experts_(self) -> int:
+        """The number of experts, after any search and any removals."""
+        return self._fitted.tree.n_leaves
+
+    @property
     def n_parameters_(self) -> int:
-        """The number of free parameters. Each softmax has one output too many."""
-        mixture = self._fitted
-        *hidden, last = mixture.layers
-        count = (len(last) - 1) * mixture.gates.shape[1] + mixture.family.n_free(last)
-        count += sum(layer.size for layer in hidden)
-        return count + mixture.log_dispersions[: 1 if self._tied_ else None].size
+        """The number of free parameters."""
+        return count_parameters(
+            self._fitted, getattr(self, "_ranks_", None), self._tied_
+        )
 
     def gate_proba(self, X: Any) -> np.ndarray:
         """Return each expert's weight: the product of the gates on its path.
@@ -151,104 +155,6 @@ class FittedMixture(Supervised):
         """
         X = self._features(X)
         return as_output(np.exp(self._by_blocks(self._mixture_.log_gates, X)), X)
-
-    def apply(self, X: Any) -> np.ndarray:
-        """Return the expert to which the gates give the most weight.
-
-        Parameters
-        ----------
-        X : array-like of shape (n_samples, n_features)
-            The rows.
-
-        Returns
-        -------
-        experts : ndarray of shape (n_samples,)
-            Numbered from 0, as the leaves are from left to right.
-        """
-        X = self._features(X)
-        return self._by_blocks(lambda rows: self._mixture_.log_gates(rows).argmax(0), X)
-
-    def posterior_proba(self, X: Any, y: Any) -> np.ndarray:
-        """Return the chance that each expert made each target, having seen it.
-
-        Parameters
-        ----------
-        X : array-like of shape (n_samples, n_features)
-            The rows.
-        y : array-like
-            Their targets.
-
-        Returns
-        -------
-        posteriors : ndarray of shape (n_samples, n_leaves)
-            Each row sums to 1.
-        """
-        X, y = self._examples(X, y)
-        return as_output(self._by_blocks(self._mixture_.posteriors, X, y), X)
-
-    def log_likelihood(self, X: Any, y: Any) -> np.ndarray:
-        """Return log p(y | x): the log of a density in y's units, or of a probability.
-
-        Parameters
-        ----------
-        X : array-like of shape (n_samples, n_features)
-            The rows.
-        y : array-like
-            Their targets.
-
-        Returns
-        -------
-        log_likelihood : ndarray of shape (n_samples,)
-            Always in float64, and without the penalties.
-        """
-        X, y = self._examples(X, y)
-        values = self._by_blocks(self._mixture_.log_likelihoods, X, y)
-        return values - self._units_.log_scale
-
-    def _deviance(self, X: Any, y: Any, weights: Any) -> tuple[float, float]:
-        """Return -2 log L and the number of rows."""
-        values = self.log_likelihood(X, y)
-        weights = check_weights(1.0 if weights is None else weights, len(values))
-        return -2 * float(np.sum(values * weights)), float(np.sum(weights))
-
-    def bic(self, X: Any, y: Any, sample_weight: Any = None) -> float:
-        """Return the Bayesian information criterion, -2 log L + n_parameters_ log N.
-
-        Parameters
-        ----------
-        X : array-like of shape (n_samples, n_features)
-            The training rows.
-        y : array-like
-            Their targets.
-        sample_weight : array-like of shape (n_samples,), default=None
-            How many rows each row counts as.
-
-        Returns
-        -------
-        bic : float
-            Lower is better.
-        """
-        deviance, n_rows = self._deviance(X, y, sample_weight)
-        return deviance + self.n_parameters_ * float(np.log(n_rows))
-
-    def aic(self, X: Any, y: Any, sample_weight: Any = None) -> float:
-        """Return Akaike's information criterion, -2 log L + 2 n_parameters_.
-
-        Parameters
-        ----------
-        X : array-like of shape (n_samples, n_features)
-            The training rows.
-        y : array-like
-            Their targets.
-        sample_weight : array-like of shape (n_samples,), default=None
-            How many rows each row counts as.
-
-        Returns
-        -------
-        aic : float
-            Lower is better.
-        """
-        return self._deviance(X, y, sample_weight)[0] + 2 * self.n_parameters_
 
     def export_text(self, *, feature_names: Any = None, digits: int = 4) -> str:
         """Return the tree of gates and experts as text, in the user's units.
@@ -269,16 +175,19 @@ class FittedMixture(Supervised):
         tree = self._fitted.tree
         integer(1, 17).check(digits, "digits")
         if feature_names is None:
-            numbered = [f"x{i}" for i in range(self.n_features_in_)]
-            feature_names = getattr(self, "feature_names_in_", numbered)
+            feature_names = self._column_names()
         if isinstance(feature_names, str) or len(feature_names) != self.n_features_in_:
             raise ValueError(f"feature_names must list {self.n_features_in_} names.")
-        writer = Writer(list(feature_names), self._units_, digits)
+        writer = Writer(list(feature_names), self._units_.roles, digits)
         return writer.tree(tree, *self._gate_weights(), self._describe_experts(writer))
+
+    def _column_names(self) -> list[Any]:
+        numbered = [f"x{i}" for i in range(self.n_features_in_)]
+        return list(getattr(self, "feature_names_in_", numbered))
 
     def _formulas(self, writer: Writer) -> list[list[str]]:
         """Write each output of each expert."""
-        mixture, columns = self._mixture_, self._units_.expert_columns
+        mixture, columns = self._mixture_, self._units_.roles.experts
         n_leaves, n_outputs, _ = mixture.layers[-1].shape
         if len(mixture.layers) > 1:
             sizes = "-".join(map(str, (len(columns), *mixture.sizes)))

@@ -9,7 +9,7 @@ from .._base.stored import record
 from .._core.data import Inputs, Targets
 from .._core.mixture_descent import Descent
 from .._core.stopping import StoppingRule
-from .model import Mixture
+from .model import Mixture, normalised
 from .newton import Pause
 from .problem import Problem
 from .rows import varies
@@ -53,6 +53,11 @@ def network_rows(problem: Problem) -> NetworkRows:
     return gate_inputs, expert_inputs, Targets(values, weights)
 
 
+def as_guide(posteriors: np.ndarray) -> np.ndarray:
+    """Lay posteriors (leaves x rows) out for the kernel."""
+    return np.ascontiguousarray(posteriors.T, np.float32)
+
+
 class Gradient:
     """One run of gradient training."""
 
@@ -61,9 +66,14 @@ class Gradient:
     ) -> None:
         self.problem, self.pause = problem, pause
         blank, n_rows = problem.blank, problem.rows.n
+        gate_shares = None
+        if groups := problem.rows.groups:  # a group meets the gates once
+            gate_shares = problem.rows.shared_out(np.ones(groups.n)).astype(np.float32)
+        self.group_posteriors: np.ndarray | None = None
         self.descent = Descent(
             blank.tree,
             *rows,
+            blank.family.responses(problem.rows),
             blank.sizes,
             blank.activation,
             batch_size=problem.batch_size,
@@ -71,7 +81,9 @@ class Gradient:
             tied=problem.spread.is_tied,
             alpha=problem.alpha / n_rows,
             gate_alpha=problem.gate_alpha / n_rows,
-            least_log_std=problem.spread.floor,
+            least_log_dispersion=problem.spread.floor,
+            n_shared=blank.n_shared,
+            gate_shares=gate_shares,
         )
         self.descent.counters = seed, 0, 0, 0
         self.places = self.find_places()
@@ -118,7 +130,7 @@ class Gradient:
             self.descent.counters = momentum.counters
 
     def start(self, posteriors: np.ndarray, rng: np.random.Generator) -> None:
-        """Draw the experts' weights, then fit the mixture to posteriors (leaves x rows)."""
+        """Draw the experts' weights, then fit the mixture to posteriors (leaves x subjects)."""
         problem, rows = self.problem, self.problem.rows
         mixture = problem.blank.with_flat(problem.blank.flat())
         for layer in mixture.layers:
@@ -128,9 +140,11 @@ class Gradient:
         # Nothing would ever correct the weights of a constant column.
         mixture.layers[0] *= varies(rows.expert_x)
         if mixture.family.scales_targets:  # and zeros fit a constant target exactly
-            mixture.layers[-1] *= varies(rows.targets)[:, None]
+            mixture.layers[-1] *= varies(mixture.family.working_targets(rows))[:, None]
+        mixture.layers[0][..., mixture.layers[0].shape[2] - mixture.n_shared :] = 0
+        mixture.layers[-1] += problem.blank.layers[-1]
         self.resume(mixture)
-        guide = np.ascontiguousarray(posteriors.T, np.float32)
+        guide = as_guide(rows.by_row(posteriors))
         left = min(GUIDED_STEPS * problem.batch_size, GUIDED_STEPS * 256 + 20 * rows.n)
         while left > 0:
             self.train(self.shuffled_rows()[:left], problem.rate, guide)
@@ -152,20 +166,37 @@ class Gradient:
         return loss
 
     def step(self) -> None:
-        """Train for an epoch. Its objective is summed on the way."""
+        """Train for an epoch. Its objective is summed on the way.
+
+        A batch holds only some of a group's rows. So the groups' posteriors, and with
+        them the objective, are found between the epochs, as in EM. The expected loss
+        needs none of that: it is the same whether a group or each of its rows draws.
+        """
         problem = self.problem
-        loss = self.train(self.shuffled_rows(), problem.rate / 3**self.n_falls)
+        by_groups = problem.rows.groups is not None and not problem.stochastic
+        if by_groups and self.group_posteriors is None:
+            self.expect_groups(self.mixture)
+        rate = problem.rate / 3**self.n_falls
+        loss = self.train(self.shuffled_rows(), rate, self.group_posteriors)
         mixture = self.mixture
         if not (np.isfinite(loss) and np.isfinite(mixture.flat()).all()):
             raise ValueError(
                 f"The mixture diverged in epoch {len(self.curve) + 1}. Lower "
                 "learning_rate_init or, in a regressor, raise min_std."
             )
-        objective = -loss - problem.penalty(mixture)
+        fit = self.expect_groups(mixture) if by_groups else -loss
+        objective = fit - problem.penalty(mixture)
         self.curve.append(objective)
         self.stalling.update(-objective)
         if self.stalling.is_exhausted():
             self.stalling.n_stalled, self.n_falls = 0, self.n_falls + 1
+
+    def expect_groups(self, mixture: Mixture) -> float:
+        """Note each row's group's posteriors, and return the log-likelihood."""
+        rows = self.problem.rows
+        posteriors, logs = normalised(mixture.log_joint(rows))
+        self.group_posteriors = as_guide(rows.by_row(posteriors))
+        return float((logs * rows.subjects.weights).sum())
 
     @property
     def has_converged(self) -> bool:

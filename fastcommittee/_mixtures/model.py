@@ -1,21 +1,24 @@
 """A mixture's parameters in standard units, and what they say of some rows."""
 
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
+from functools import lru_cache
+from itertools import chain
 from typing import Self
 
 import numpy as np
 
 from .._base.stored import record
 from .._core import mixture as kernels
-from .._core.mixture import Tree
+from .._core.mixture_tree import Tree
 from .._networks.outputs import network_outputs
 from .._networks.settings import Architecture
-from .family import Components, Family, log_sum_exp, total
-from .gaussian import Gaussian
-from .rows import Rows
-from .softmax import Softmax
+from .families import FAMILIES, Family
+from .families.base import log_sum_exp, total
+from .rows import Groups, Rows
 
-FAMILIES: dict[str, Family] = {"gaussian": Gaussian(), "softmax": Softmax()}
+Branching = tuple[int | tuple[int, ...], ...]
+tree_of = lru_cache(64)(Tree)
 
 
 @record
@@ -25,8 +28,8 @@ class Mixture:
 
     Attributes
     ----------
-    branching : tuple of int
-        The number of children of a gate, at each level.
+    branching : tuple
+        The number of children of the gates at each level, as `Tree` takes it.
     gates : ndarray of shape (n_branches, 1 + n_gate_features)
         Level by level, the weights of the branches from the gates to their children.
     layers : list of ndarray of shape (n_leaves, n_units, 1 + n_inputs)
@@ -37,14 +40,17 @@ class Mixture:
         The experts' distribution, as a key of `FAMILIES`.
     log_dispersions : ndarray of shape (n_leaves, n_outputs) or (n_leaves, 0)
         Each expert's spread about its outputs, if the family has one.
+    n_shared : int
+        How many of the last inputs have the same weights in every expert.
     """
 
-    branching: tuple[int, ...]
+    branching: Branching
     gates: np.ndarray
     layers: list[np.ndarray]
     activation: str
     family_name: str
     log_dispersions: np.ndarray
+    n_shared: int = 0
 
     @property
     def family(self) -> Family:
@@ -54,7 +60,7 @@ class Mixture:
     @property
     def tree(self) -> Tree:
         """The shape of the gates."""
-        return Tree(self.branching)
+        return tree_of(self.branching)
 
     @property
     def sizes(self) -> tuple[int, ...]:
@@ -84,21 +90,33 @@ class Mixture:
     def penalty(self, alpha: float, gate_alpha: float) -> float:
         """Return ½ α ‖w‖² over the experts and the gates, without their intercepts."""
         experts = sum(np.square(layer[..., 1:]).sum() for layer in self.layers)
+        if self.n_shared:  # which count once
+            experts -= np.square(self.layers[0][1:, :, -self.n_shared :]).sum()
         return (
             float(alpha * experts + gate_alpha * np.square(self.gates[:, 1:]).sum()) / 2
         )
 
-    def log_gates(self, rows: Rows) -> np.ndarray:
+    def log_paths(self, rows: Rows | Groups) -> np.ndarray:
+        """Return the log of the product of the gates down to each branch."""
+        gates = np.ascontiguousarray(self.gates[None])
+        return kernels.log_paths(self.tree, gates, rows.gate_x)[:, : rows.n]
+
+    def log_gates(self, rows: Rows | Groups) -> np.ndarray:
         """Return the logs of the leaves' weights: leaves x rows."""
-        tree, gates = self.tree, np.ascontiguousarray(self.gates[None])
-        return kernels.log_paths(tree, gates, rows.gate_x)[-tree.n_leaves :, : rows.n]
+        return self.log_paths(rows)[-len(self.layers[0]) :]
+
+    def scores(self, rows: Rows) -> np.ndarray:
+        """Return the experts' scores, with the offsets: leaves x outputs x rows."""
+        if len(self.layers) > 1:
+            scores = self._network_scores(rows)
+        else:
+            weights = np.ascontiguousarray(self.layers[0])
+            scores = kernels.scores(weights, rows.expert_x)[..., : rows.n]
+        return scores if rows.offsets is None else scores + rows.offsets[: rows.n]
 
     def outputs(self, rows: Rows) -> np.ndarray:
         """Return the experts' means or log probabilities: leaves x outputs x rows."""
-        if len(self.layers) > 1:
-            return self.family.outputs(self._network_scores(rows))
-        scores = kernels.scores(np.ascontiguousarray(self.layers[0]), rows.expert_x)
-        return self.family.outputs(scores[..., : rows.n])
+        return self.family.outputs(self.scores(rows), rows)
 
     def _network_scores(self, rows: Rows) -> np.ndarray:
         architecture = Architecture(
@@ -114,19 +132,16 @@ class Mixture:
 
     def log_densities(self, rows: Rows) -> np.ndarray:
         """Return each expert's log density of each row's target: leaves x rows."""
-        return self.family.log_densities(self.outputs(rows), self.log_dispersions, rows)
+        return self.family.log_densities(self.scores(rows), self.log_dispersions, rows)
 
-    def components(self, rows: Rows) -> Components:
-        """Return the predictive distribution of each row."""
-        weights, dispersions = (
-            np.exp(self.log_gates(rows)),
-            np.exp(self.log_dispersions),
-        )
-        return weights[:, None], self.outputs(rows), dispersions[..., None]
+    def log_joint(self, rows: Rows) -> np.ndarray:
+        """Return log(gate x density) of each row, or each group: leaves x subjects."""
+        densities = rows.subject_sums(self.log_densities(rows))
+        return self.log_gates(rows.subjects) + densities
 
     def log_likelihoods(self, rows: Rows) -> np.ndarray:
-        """Return the log density of each row's target."""
-        return log_sum_exp(self.log_gates(rows) + self.log_densities(rows))
+        """Return the log density of each row's target, or its share of its group's."""
+        return rows.shared_out(log_sum_exp(self.log_joint(rows)))
 
     def expected_log_densities(self, rows: Rows) -> np.ndarray:
         """Return minus each row's expected loss, when the gates draw its expert."""
@@ -134,38 +149,57 @@ class Mixture:
 
     def posteriors(self, rows: Rows) -> np.ndarray:
         """Return the chance that each expert made each row's target: leaves x rows."""
-        joint = self.log_gates(rows) + self.log_densities(rows)
-        shares = np.exp(joint - joint.max(axis=0))
-        return shares / total(shares)
+        return rows.by_row(normalised(self.log_joint(rows))[0])
 
     def sorted_by(self, masses: np.ndarray, sums: np.ndarray | None) -> Self:
         """Order every gate's children by rising sum / mass, or else by falling mass.
 
         Both are given for the leaves, and add up over the leaves of a branch.
         """
-        nodes, branches = np.zeros(1, np.intp), []
-        for level, n in self.tree.levels:
-            count = level.stop - level.start
-            mass = masses.reshape(count, -1).sum(axis=1)
-            key = -mass
-            if sums is not None:
-                key = sums.reshape(count, -1).sum(axis=1) / np.maximum(mass, 1e-300)
-            children = nodes[:, None] * n + np.arange(n)
-            order = np.argsort(key[children], axis=1, kind="stable")
-            nodes = np.take_along_axis(children, order, axis=1).ravel()
-            branches.append(level.start + nodes)
+        masses = self.tree.totals(masses)
+        keys = -masses
+        if sums is not None:
+            keys = self.tree.totals(sums) / np.maximum(masses, 1e-300)
+        return self._rearranged(lambda own: sorted(own, key=keys.item))
+
+    def without(self, leaf: int) -> Self:
+        """Remove an expert, and with it any gate that leads to no other."""
+        n_left = self.tree.totals(1 * (np.arange(self.tree.n_leaves) != leaf))
+        return self._rearranged(lambda own: filter(n_left.item, own))
+
+    def _rearranged(self, choose: Callable[[range], Iterable[int]]) -> Self:
+        """Rebuild the tree from the root, with the chosen branches of each gate."""
+        tree, branches, order = self.tree, [-1], []
+        gates = tree.gates
+        branching: list[int | tuple[int, ...]] = []
+        for _ in tree.levels:
+            chosen = [list(choose(gates[branch + 1])) for branch in branches]
+            sizes, branches = tuple(map(len, chosen)), list(chain(*chosen))
+            branching.append(sizes if len(set(sizes)) > 1 else sizes[0])
+            order += branches
+        leaves = np.array(branches) - (tree.n_branches - tree.n_leaves)
         return replace(
             self,
-            gates=self.gates[np.concatenate(branches)],
-            layers=[layer[nodes] for layer in self.layers],
-            log_dispersions=self.log_dispersions[nodes],
+            branching=tuple(branching),
+            gates=self.gates[order],
+            layers=[layer[leaves] for layer in self.layers],
+            log_dispersions=self.log_dispersions[leaves],
         )
 
     def centred(self) -> Self:
         """Return the same model with the weights of each softmax summing to 0."""
         gates, layers = self.gates.copy(), list(self.layers)
-        for level, n in self.tree.levels:
-            siblings = gates[level].reshape(-1, n, gates.shape[1])
+        for run, n in self.tree.runs:
+            siblings = gates[run].reshape(-1, n, gates.shape[1])
             siblings -= siblings.mean(axis=1, keepdims=True)
-        layers[-1] = self.family.identified(layers[-1])
+        if self.family.is_relative:
+            layers[-1] = layers[-1] - layers[-1].mean(axis=1, keepdims=True)
         return replace(self, gates=gates, layers=layers)
+
+
+def normalised(log_joint: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Return the posteriors (leaves x subjects) and each subject's log-likelihood."""
+    top = log_joint.max(axis=0)
+    shares = np.exp(log_joint - top)
+    sums = total(shares)
+    return shares / sums, np.log(sums) + top

@@ -5,6 +5,7 @@ it was, which is all that EM needs.
 """
 
 from collections.abc import Callable
+from typing import NamedTuple
 
 import numpy as np
 from scipy.linalg.lapack import dposv
@@ -18,6 +19,22 @@ STARVED = 1e-8
 MAX_HALVINGS = 20
 # A Newton step may change a weight by this, plus the size of the largest one.
 MAX_STEP = 10
+
+
+class Ridge(NamedTuple):
+    """The penalty on some models' weights, whose last ``n_shared`` inputs are tied."""
+
+    alpha: float
+    n_shared: int = 0
+
+    def penalties(self, weights: np.ndarray) -> np.ndarray:
+        """Return each input's. The constant has none, and copies of a weight split one."""
+        n_inputs = weights.shape[-1]
+        penalties = np.full(n_inputs, float(self.alpha))
+        penalties[0] = 0
+        if self.n_shared:
+            penalties[-self.n_shared :] /= len(weights)
+        return penalties
 
 
 def solve(
@@ -41,11 +58,77 @@ def solve(
     return steps
 
 
-def ridge(alpha: float, n_inputs: int) -> np.ndarray:
-    """Return each input's penalty: the constant has none."""
-    penalties = np.full(n_inputs, float(alpha))
-    penalties[0] = 0
-    return penalties
+def solve_for_all(
+    matrices: np.ndarray,
+    gradients: np.ndarray,
+    wanted: np.ndarray,
+    n_shared: int,
+    pause: Pause,
+) -> np.ndarray:
+    """Return the Newton steps, which are the same in all models on the shared inputs.
+
+    Each model's own unknowns are eliminated first, which leaves one small system.
+    """
+    m, n, p = gradients.shape
+    vectors = gradients.reshape(m, -1)
+    if not n_shared:
+        return solve(matrices, vectors, wanted, pause).reshape(m, n, p)
+    is_shared = np.arange(n * p) % p >= p - n_shared
+    own, shared = np.flatnonzero(~is_shared), np.flatnonzero(is_shared)
+    bordered = np.concatenate([matrices[..., shared], vectors[..., None]], axis=2)
+    solved = solve(matrices[:, own[:, None], own], bordered[:, own], wanted, pause)
+    rest = (bordered[:, shared] - matrices[:, shared[:, None], own] @ solved).sum(
+        axis=0
+    )
+    # Rounding is all that is left of a shared input that the others add up to.
+    rest[:, :-1] += 1e-11 * np.diag(matrices[:, shared, shared].sum(axis=0))
+    (step,) = solve(rest[None, :, :-1], rest[None, :, -1], np.ones(1, bool), pause)
+    steps = np.empty_like(vectors)
+    steps[:, shared], steps[:, own] = step, solved[..., -1] - solved[..., :-1] @ step
+    return steps.reshape(m, n, p)
+
+
+def halve_until_better(
+    weights: np.ndarray,
+    steps: np.ndarray,
+    gradients: np.ndarray,
+    fits: np.ndarray,
+    fit: Callable[[np.ndarray], np.ndarray],
+    ridge: Ridge,
+) -> tuple[np.ndarray, np.ndarray]:
+    """Take the steps, each halved until it does no harm; return the weights and their fits.
+
+    ``fit`` gives each model's objective without the penalty, and ``fits`` is that of
+    ``weights``. Models that share weights move as one.
+    """
+    penalties, n_searches = (
+        ridge.penalties(weights),
+        1 if ridge.n_shared else len(weights),
+    )
+    moves = steps.reshape(n_searches, -1)
+
+    def sums(values: np.ndarray) -> np.ndarray:
+        return values.reshape(n_searches, -1).sum(axis=1)
+
+    def largest(values: np.ndarray) -> np.ndarray:
+        return np.abs(values).reshape(n_searches, -1).max(axis=1, keepdims=True)
+
+    before = sums(fits) - sums(penalties * weights**2) / 2
+    limits = MAX_STEP + largest(weights)
+    moves *= limits / np.maximum(largest(moves), limits)
+    for _ in range(MAX_HALVINGS):
+        # A gain that rounding would hide cannot be told from a loss.
+        is_done = sums(moves * gradients.reshape(moves.shape)) <= 1e-14 * np.abs(before)
+        moves[is_done] = 0
+        trial = weights + moves.reshape(weights.shape)
+        fits = fit(trial)
+        is_worse = ~(is_done | (sums(fits) - sums(penalties * trial**2) / 2 >= before))
+        if not is_worse.any():
+            return trial, fits
+        moves[is_worse] /= 2
+    moves[is_worse] = 0
+    trial = weights + moves.reshape(weights.shape)
+    return trial, fit(trial)
 
 
 def newton_matrices(pairs: np.ndarray, penalties: np.ndarray) -> np.ndarray:
@@ -69,38 +152,24 @@ def improve_softmaxes(
     x: np.ndarray,
     labels: np.ndarray | None,
     counts: np.ndarray,
-    alpha: float,
+    ridge: Ridge,
     pause: Pause,
 ) -> np.ndarray:
     """Take one Newton step in each regression, halved until it does no harm."""
-    m, n, p = weights.shape
+    m, n, _ = weights.shape
     if n == 1:
         return weights
-    penalties = ridge(alpha, p)
 
-    def penalised(values: np.ndarray, at: np.ndarray) -> np.ndarray:
-        return values - (penalties * at**2).sum(axis=(1, 2)) / 2
+    def fit(at: np.ndarray) -> np.ndarray:
+        return kernels.softmax_statistics(at, x, labels, counts, False, pause)[0]
 
-    values, gradients, pairs = kernels.softmax_statistics(
+    fits, gradients, pairs = kernels.softmax_statistics(
         weights, x, labels, counts, True, pause
     )
-    before = penalised(values, weights)
+    penalties = ridge.penalties(weights)
     gradients -= penalties * weights
     is_fed = counts.reshape(m, -1).sum(axis=1) > STARVED
     matrices = newton_matrices(pairs, penalties)
-    steps = solve(matrices, gradients.reshape(m, -1), is_fed, pause).reshape(m, n, p)
+    steps = solve_for_all(matrices, gradients, is_fed, ridge.n_shared, pause)
     steps -= steps.mean(axis=1, keepdims=True)
-    limits = MAX_STEP + np.abs(weights).max(axis=(1, 2), keepdims=True)
-    steps *= limits / np.maximum(np.abs(steps).max(axis=(1, 2), keepdims=True), limits)
-    for _ in range(MAX_HALVINGS):
-        # A gain that rounding would hide cannot be told from a loss.
-        is_done = (steps * gradients).sum(axis=(1, 2)) <= 1e-14 * np.abs(before)
-        steps[is_done] = 0
-        trial = weights + steps
-        values = kernels.softmax_statistics(trial, x, labels, counts, False, pause)[0]
-        is_worse = ~(is_done | (penalised(values, trial) >= before))
-        if not is_worse.any():
-            return trial
-        steps[is_worse] /= 2
-    steps[is_worse] = 0
-    return weights + steps
+    return halve_until_better(weights, steps, gradients, fits, fit, ridge)[0]

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from .family import Spread
+from .families.base import Spread
 from .model import Mixture
 from .rows import Rows
 
@@ -18,11 +18,13 @@ class Problem:
     rows, validation : Rows
         Their weights have mean 1.
     blank : Mixture
-        Zeros, in the shape to be fitted.
+        The shape to be fitted, with zeros but for the experts' first intercepts.
     alpha, gate_alpha : float
         The user's, divided as the weights were.
-    posteriors : ndarray of shape (n_leaves, n_rows), or None
+    posteriors : ndarray of shape (n_leaves, n_subjects), or None
         The user's start.
+    min_share : float
+        The share of the rows below which an expert is removed.
     """
 
     rows: Rows
@@ -38,6 +40,7 @@ class Problem:
     rate: float
     validation: Rows | None = None
     posteriors: np.ndarray | None = None
+    min_share: float = 0.0
 
     def fit_of(self, mixture: Mixture, rows: Rows) -> float:
         """Return the weighted log-likelihood or, if stochastic, minus the expected loss."""

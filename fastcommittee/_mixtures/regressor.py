@@ -1,19 +1,20 @@
-"""The mixture of Gaussian experts."""
+"""The mixture of experts for numbers."""
 
-from typing import Any, ClassVar, Self, cast
+from typing import Any, ClassVar, Self
 
 import numpy as np
-from sklearn.utils import check_random_state
+from sklearn.utils import Tags
 from sklearn.utils.metaestimators import available_if
 
 from .._base import constraints as allow
 from .._base.arguments import check_range
 from .._base.estimator import documented, fitting
-from .._base.targets import NumberTargets
 from . import docs
-from .base import BaseMixture, takes_batches
-from .family import NumberFamily, Spread, total
-from .rows import Rows
+from .families import NUMBER_FAMILIES, NumberFamily, number_family
+from .families.base import Spread
+from .planning import COLUMN
+from .predictions import NumberPredictions
+from .streaming import StreamingMixture, takes_batches
 from .text import Writer
 
 # Below it the fourth power of 1 / sigma, which Adam takes, would overflow float32.
@@ -24,29 +25,43 @@ LEAST_MIN_STD = 1e-8
     parameters=docs.PARAMETERS % {"alpha": 0.001, "gate_alpha": 0.01},
     attributes=docs.ATTRIBUTES,
 )
-class MixtureOfExpertsRegressor(NumberTargets, BaseMixture):
-    """Gaussian experts under a tree of gates: p(y | x) = Σ g_k(x) N(y; μ_k(x), σ_k²).
+class MixtureOfExpertsRegressor(NumberPredictions, StreamingMixture):
+    """Regressions under a tree of gates: p(y | x) = Σ g_k(x) p_k(y | x).
 
-    Inputs and targets are standardised internally, and the results are in their own
-    units. Several outputs are independent within an expert.
+    The experts are Gaussian, Poisson, Gamma or binomial. The data is standardised
+    internally, and the results are in its own units. Gaussian experts can have several
+    outputs, which are independent within an expert.
 
     Parameters
     ----------
     %(parameters)s
     min_std : float, default=0.001
-        The floor under an expert's deviation, as a share of the target's. Values below
-        1e-8 count as that.
+        The floor under an expert's deviation, as a share of the target's or, for a
+        Gamma expert, of its own mean. Values below 1e-8 count as that.
     tied_variance : bool, default=False
-        Whether all the experts have one deviation.
+        Whether all the experts have one deviation, or one Gamma shape.
+    family : {"gaussian", "poisson", "gamma", "binomial"}, default="gaussian"
+        The distribution of y within an expert. For a binomial, y counts the successes.
+    link : {"auto", "identity", "log", "inverse", "logit"}, default="auto"
+        The function of an expert's mean that its score is. ``"auto"`` is identity, log,
+        log and logit for the four families. Gamma also takes ``"inverse"``.
+    offset_feature : str or int, default=None
+        A column that is added to every expert's score, such as the log of an exposure.
+    trials_feature : str or int, default=None
+        The column with a binomial's number of trials. Without it each row has one.
 
     Attributes
     ----------
     coef_ : ndarray of shape (n_leaves, [n_outputs,] n_expert_features)
         The coefficients of linear experts.
+    shared_coef_ : ndarray of shape ([n_outputs,] n_shared_features)
+        Those that all of them share.
     intercept_ : ndarray of shape (n_leaves, [n_outputs])
         Their intercepts.
     std_ : ndarray of shape (n_leaves, [n_outputs])
-        The deviation of each expert's noise.
+        The deviation of each Gaussian expert's noise.
+    dispersion_ : ndarray of shape (n_leaves, [n_outputs])
+        The same, or each Gamma expert's shape. The other families have none.
     %(attributes)s
 
     Examples
@@ -61,13 +76,20 @@ class MixtureOfExpertsRegressor(NumberTargets, BaseMixture):
            [ 1.]])
     """
 
-    _family = "gaussian"
-    _constraints: ClassVar = BaseMixture._constraints | {
+    _constraints: ClassVar = {
         "min_std": allow.number(0, 1, "[]"),
         "tied_variance": allow.BOOLEAN,
+        "family": allow.one_of(*{one.distribution: 0 for one in NUMBER_FAMILIES}),
+        "link": allow.one_of("auto", *{one.link: 0 for one in NUMBER_FAMILIES}),
+        "offset_feature": COLUMN,
+        "trials_feature": COLUMN,
     }
     min_std: float
     tied_variance: bool
+    family: str
+    link: str
+    offset_feature: Any
+    trials_feature: Any
 
     def __init__(
         self,
@@ -92,6 +114,15 @@ class MixtureOfExpertsRegressor(NumberTargets, BaseMixture):
         verbose: int = 0,
         min_std: float = 0.001,
         tied_variance: bool = False,
+        family: str = "gaussian",
+        link: str = "auto",
+        offset_feature: str | int | None = None,
+        trials_feature: str | int | None = None,
+        group_feature: str | int | None = None,
+        shared_features: Any = None,
+        max_experts: int = 6,
+        criterion: str = "bic",
+        min_share: float = 0.0,
     ) -> None:
         self._keep_parameters(locals())
 
@@ -119,129 +150,45 @@ class MixtureOfExpertsRegressor(NumberTargets, BaseMixture):
         return self._partial_fit(X, y, sample_weight)
 
     @property
-    def std_(self) -> np.ndarray:
-        """The deviation of each expert's noise."""
-        return self._numbers(
-            np.exp(self._fitted.log_dispersions) * self._units_.targets.scales
-        )
-
-    def predict(self, X: Any, return_std: bool = False) -> Any:
-        """Predict the mixture's mean, which can fall between two of its modes.
-
-        Parameters
-        ----------
-        X : array-like of shape (n_samples, n_features)
-            The rows.
-        return_std : bool, default=False
-            Whether to return the standard deviation too.
-
-        Returns
-        -------
-        y : ndarray of shape (n_samples,) or (n_samples, n_outputs)
-            The mean.
-        std : ndarray of the same shape
-            If asked for, that of the experts' noise and their disagreement together.
-        """
-
-        def moments(rows: Rows) -> np.ndarray:
-            weights, means, dispersions = self._mixture_.components(rows)
-            mean = total(weights * means)
-            if not return_std:
-                return mean[None]
-            own = self._experts.variances(means, dispersions)
-            variance = total(weights * (own + (means - mean) ** 2))
-            return np.stack([mean, np.sqrt(variance)])
-
-        X = self._features(X)
-        values = self._by_blocks(moments, X)
-        mean = self._as_targets(values[:, 0], X)
-        if not return_std:
-            return mean
-        return mean, self._as_output(
-            self._numbers(values[:, 1] * self._units_.targets.scales), X
-        )
-
-    def predict_interval(
-        self, X: Any, coverage: float = 0.9
-    ) -> tuple[np.ndarray, np.ndarray]:
-        """Return the mixture's own quantiles, which leave equal mass on either side.
-
-        Parameters
-        ----------
-        X : array-like of shape (n_samples, n_features)
-            The rows.
-        coverage : float, default=0.9
-            The mass between the two, for each output by itself.
-
-        Returns
-        -------
-        low, high : ndarray of shape (n_samples,) or (n_samples, n_outputs)
-            The ends. They take the fitted parameters as exact.
-        """
-        allow.SHARE.check(coverage, "coverage")
-        tail = (1 - float(coverage)) / 2
-
-        def ends(rows: Rows) -> np.ndarray:
-            return np.stack(
-                self._experts.interval(tail, self._mixture_.components(rows))
-            )
-
-        X = self._features(X)
-        values = self._by_blocks(ends, X)
-        return self._as_targets(values[:, 0], X), self._as_targets(values[:, 1], X)
-
-    def predict_members(self, X: Any) -> np.ndarray:
-        """Return each expert's own mean.
-
-        Parameters
-        ----------
-        X : array-like of shape (n_samples, n_features)
-            The rows.
-
-        Returns
-        -------
-        means : ndarray of shape (n_leaves, n_samples) or (n_leaves, n_samples, n_outputs)
-            An expert's are meaningful only where the gates give it weight.
-        """
-        X = self._features(X)
-        means = self._by_blocks(self._mixture_.outputs, X)
-        return self._as_targets(means.swapaxes(0, 1), X)
-
-    def sample(self, X: Any, *, random_state: Any = None) -> np.ndarray:
-        """Draw a target for each row: an expert by the gates, then its noise.
-
-        Parameters
-        ----------
-        X : array-like of shape (n_samples, n_features)
-            The rows. Repeat a row to draw for it more than once.
-        random_state : int or RandomState, default=None
-            Fixes the draws. By default every call makes new ones.
-
-        Returns
-        -------
-        y : ndarray of shape (n_samples,) or (n_samples, n_outputs)
-            The draws.
-        """
-        random = check_random_state(random_state)
-
-        def draws(rows: Rows) -> np.ndarray:
-            weights, means, dispersions = self._mixture_.components(rows)
-            bounds = weights[:-1, 0].cumsum(axis=0)
-            experts = (bounds <= random.random_sample(rows.n)).sum(axis=0)
-            chosen = means[experts, :, np.arange(rows.n)], dispersions[experts, :, 0]
-            return self._experts.draw(*chosen, random).T
-
-        X = self._features(X)
-        return self._as_targets(self._by_blocks(draws, X), X)
+    def dispersion_(self) -> np.ndarray:
+        """Each Gaussian expert's deviation, or each Gamma expert's shape."""
+        family, logs = self._experts, self._mixture_.log_dispersions
+        if not family.has_dispersion:
+            raise AttributeError(f"{family.distribution} experts have no dispersion_.")
+        return self._numbers(family.dispersions(logs, self._units_.targets.scales))
 
     @property
-    def _experts(self) -> NumberFamily:
-        return cast(NumberFamily, self._mixture_.family)
+    def std_(self) -> np.ndarray:
+        """The deviation of each Gaussian expert's noise."""
+        if self._experts.dispersion_names[0] != "std":
+            raise AttributeError(
+                f"{self._experts.distribution} experts have no std_: their deviation "
+                "follows their mean. Use predict(X, return_std=True)."
+            )
+        return self.dispersion_
 
-    def _as_targets(self, values: np.ndarray, X: np.ndarray) -> np.ndarray:
-        """Return standardised values (... x outputs) in the units and shape of y."""
-        centres, scales = self._units_.targets.centres, self._units_.targets.scales
-        return self._as_output(self._numbers(values * scales + centres), X)
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        for family in NUMBER_FAMILIES:
+            if isinstance(self.family, str) and family.distribution == self.family:
+                tags.target_tags.multi_output = family.is_multi_output
+                tags.target_tags.positive_only = family.is_positive
+        return tags
+
+    def _chosen_family(self) -> NumberFamily:
+        family = number_family(self.family, self.link)
+        if self.trials_feature is not None and not family.takes_trials:
+            raise ValueError(
+                f"family={self.family!r} has no trials, but trials_feature is set. An "
+                "exposure goes in by its log, as the offset_feature."
+            )
+        if self._n_targets_ > 1 and not family.is_multi_output:
+            raise ValueError(
+                f"family={self.family!r} takes one column as y, not {self._n_targets_}."
+                + " Give the successes as y, and a column of X as the trials_feature."
+                * family.takes_trials
+            )
+        return family
 
     def _spread(self) -> Spread:
         floor = float(np.log(max(self.min_std, LEAST_MIN_STD)))
@@ -257,19 +204,26 @@ class MixtureOfExpertsRegressor(NumberTargets, BaseMixture):
 
     def _expert_weights(self) -> tuple[np.ndarray, np.ndarray]:
         coef, intercept = self._linear_weights()
-        centres, scales = self._units_.targets.centres, self._units_.targets.scales
+        centres, scales = self._units_.scores.centres, self._units_.scores.scales
         coef, intercept = coef * scales[:, None], intercept * scales + centres
         return (coef[:, 0], intercept[:, 0]) if len(scales) == 1 else (coef, intercept)
 
-    def _describe_experts(self, writer: Writer) -> list[list[str]]:
+    def _output_names(self) -> list[Any]:
         n = self._n_targets_
-        names = ["y"] if n == 1 else [f"y{k}" for k in range(n)]
-        return [
+        return ["y"] if n == 1 else [f"y{k}" for k in range(n)]
+
+    def _describe_experts(self, writer: Writer) -> list[list[str]]:
+        family, names = self._experts, self._output_names()
+        lines = [
             [
-                f"{name} = {mean}, std {writer.number(std)}"
-                for name, mean, std in zip(names, means, stds, strict=True)
+                f"{family.equation.format(name)} = {writer.with_offset(score)}"
+                for name, score in zip(names, scores, strict=True)
             ]
-            for means, stds in zip(
-                self._formulas(writer), self.std_.reshape(-1, n), strict=True
-            )
+            for scores in self._formulas(writer)
         ]
+        if family.has_dispersion:
+            for (e, k), value in np.ndenumerate(
+                self.dispersion_.reshape(-1, len(names))
+            ):
+                lines[e][k] += f", {family.dispersion_names[0]} {writer.number(value)}"
+        return lines

@@ -1,21 +1,25 @@
 """Running the restarts, and choosing among them."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 import numpy as np
 
 from .._base.parallel import Progress, run_tasks
 from .._core.stopping import StoppingRule
 from .blas import ONE_BLAS_THREAD
+from .dispersions import with_fitted_dispersions
 from .em import EM
 from .gradient import Gradient, NetworkRows, network_rows
+from .inspection import count_copies, expert_shares, inspect
 from .model import Mixture
 from .problem import Problem
-from .rows import Rows, varies
 from .starts import draw_start
 
 # Iterations of EM without a better validation loss, after which a restart stops.
 EM_PATIENCE = 12
+# Restarts whose objectives are this close, for each row, have found the same optimum.
+SAME_OPTIMUM = 1e-4
 
 
 @dataclass(frozen=True)
@@ -36,7 +40,19 @@ class Restart:
     @property
     def rank(self) -> tuple[int, float]:
         """The lowest is the best. A collapsed expert buys likelihood with nothing."""
-        return self.n_collapsed, min(self.validation_losses, default=-self.objective)
+        if self.best_iteration is None:
+            return self.n_collapsed, -self.objective
+        return self.n_collapsed, self.validation_losses[self.best_iteration - 1]
+
+
+class Stage(NamedTuple):
+    """A run with one set of experts. ``kept`` counts the iterations up to its mixture."""
+
+    mixture: Mixture
+    curve: list[float]
+    stop_reason: str
+    validation_losses: list[float]
+    kept: int
 
 
 @dataclass(frozen=True)
@@ -49,44 +65,87 @@ class Shared:
 
 
 def run_restarts(
-    problem: Problem, seeds: list[int], n_jobs: int | None, verbose: int
+    problem: Problem, rounds: list[list[int]], n_jobs: int | None, verbose: int
 ) -> list[Restart]:
-    """Fit the mixture once from each seed."""
+    """Fit the mixture once from each seed, a round at a time, until most agree."""
     rows = None if problem.uses_em else network_rows(problem)
-    shared = Shared(problem, rows, count_copies(problem.rows))
-    size, tasks = problem.max_iter, list(enumerate(seeds))
-    with Progress(size * len(seeds), "it", verbose) as progress:
-        return run_tasks(run_restart, shared, tasks, n_jobs, progress, lambda _: size)
+    shared, size = Shared(problem, rows, count_copies(problem.rows)), problem.max_iter
+    restarts: list[Restart] = []
+    for seeds in rounds:
+        if restarts and mostly_agree(restarts, SAME_OPTIMUM * problem.rows.n):
+            break
+        tasks = list(enumerate(seeds, len(restarts)))
+        with Progress(size * len(seeds), "it", verbose) as progress:
+            restarts += run_tasks(
+                run_restart, shared, tasks, n_jobs, progress, lambda _: size
+            )
+    return restarts
+
+
+def best_of(restarts: list[Restart]) -> Restart:
+    """Return the one to keep."""
+    return min(restarts, key=lambda restart: restart.rank)
+
+
+def mostly_agree(restarts: list[Restart], tolerance: float) -> bool:
+    """Tell whether at least half of the restarts have reached the best one's objective."""
+    best = best_of(restarts).objective
+    n_alike = sum(abs(one.objective - best) <= tolerance for one in restarts)
+    return 2 * n_alike >= len(restarts)
 
 
 def run_restart(shared: Shared, task: tuple[int, int], progress: Progress) -> Restart:
     """Run the restart with this number and seed."""
-    problem, (number, seed) = shared.problem, task
-    rng = np.random.default_rng(seed)
-    run: EM | Gradient
+    problem = shared.problem
     with ONE_BLAS_THREAD:
-        if shared.network_rows is None:
-            run = EM(problem, progress.advance)
-            run.start(*draw_start(problem, number, rng))
-        else:
-            run = Gradient(problem, shared.network_rows, seed, progress.advance)
-            run.start(draw_start(problem, number, rng)[0], rng)
-        mixture, reason, losses = iterate(problem, run, progress)
-    progress.advance(problem.max_iter - len(run.curve))
-    best = int(np.argmin(losses)) + 1 if losses else None
-    if isinstance(run, EM):
-        objective = run.curve[(best or 0) - 1]
-    else:
+        stages = run_stages(shared, *task, progress)
+    last = stages[-1]
+    mixture, objective = last.mixture, last.curve[last.kept - 1]
+    if not problem.uses_em:
         mixture = mixture.centred()
+        if problem.stochastic:
+            mixture = with_fitted_dispersions(problem, mixture)
         objective = problem.fit_of(mixture, problem.rows) - problem.penalty(mixture)
-    mixture, n_collapsed = inspect(shared, mixture)
-    return Restart(mixture, objective, run.curve, reason, losses, best, n_collapsed)
+    mixture, n_collapsed = inspect(problem, mixture, shared.copies)
+    curve = [value for stage in stages for value in stage.curve]
+    losses = [loss for stage in stages for loss in stage.validation_losses]
+    best = len(curve) - len(last.curve) + last.kept if losses else None
+    return Restart(
+        mixture, objective, curve, last.stop_reason, losses, best, n_collapsed
+    )
 
 
-def iterate(
-    problem: Problem, run: EM | Gradient, progress: Progress
-) -> tuple[Mixture, str, list[float]]:
-    """Step until the run ends; return its mixture, why, and any validation losses."""
+def run_stages(
+    shared: Shared, number: int, seed: int, progress: Progress
+) -> list[Stage]:
+    """Train from a start, and again whenever the smallest expert has to be removed."""
+    problem, rng = shared.problem, np.random.default_rng(seed)
+
+    def new_run(problem: Problem) -> EM | Gradient:
+        if shared.network_rows is None:
+            return EM(problem, progress.advance)
+        return Gradient(problem, shared.network_rows, seed, progress.advance)
+
+    run, (posteriors, from_subsets) = new_run(problem), draw_start(problem, number, rng)
+    if isinstance(run, EM):
+        run.start(posteriors, from_subsets)
+    else:
+        run.start(posteriors, rng)
+    stages = [iterate(problem, run, progress)]
+    progress.advance(problem.max_iter - len(run.curve))
+    while problem.min_share > 0:
+        shares = expert_shares(stages[-1].mixture, problem.rows)
+        if shares.min() >= problem.min_share:
+            break
+        smaller = stages[-1].mixture.without(int(shares.argmin()))
+        run = new_run(replace(problem, blank=smaller))
+        run.resume(smaller)
+        stages.append(iterate(problem, run, progress.quiet()))
+    return stages
+
+
+def iterate(problem: Problem, run: EM | Gradient, progress: Progress) -> Stage:
+    """Step until the run ends."""
     held_out, reason = problem.validation, "max_iter"
     patience = EM_PATIENCE if isinstance(run, EM) else 5 * run.patience
     losses: list[float] = []
@@ -105,51 +164,5 @@ def iterate(
         if run.has_converged:
             reason = "converged"
             break
-    return best or run.mixture, reason, losses
-
-
-def count_copies(rows: Rows) -> np.ndarray:
-    """Count, for each row, the rows with the same expert inputs and targets."""
-    variables = [*rows.expert_x, *rows.targets]
-    factors = np.random.default_rng(0).uniform(1, 2, len(variables))
-    keys = np.asarray(sum(map(np.multiply, factors, variables)))[: rows.n]
-    _, places, counts = np.unique(keys, return_inverse=True, return_counts=True)
-    return counts[places]
-
-
-def inspect(shared: Shared, mixture: Mixture) -> tuple[Mixture, int]:
-    """Return the mixture with its experts in order, and how many have collapsed."""
-    problem, rows = shared.problem, shared.problem.rows
-    varying = np.flatnonzero(varies(rows.gate_x[1:])) + 1
-    masses, sums, supports = np.zeros((3, len(mixture.layers[0])))
-    for part, block in rows.blocks(mixture.row_size):
-        posteriors = mixture.posteriors(block)
-        supports += (posteriors / shared.copies[part]).sum(axis=1)
-        posteriors *= block.weights[: block.n]
-        masses += posteriors.sum(axis=1)
-        if len(varying):
-            sums += (posteriors * block.gate_x[varying[0], : block.n]).sum(axis=1)
-    n_collapsed = count_collapsed(problem, mixture, supports)
-    if problem.posteriors is None:
-        mixture = mixture.sorted_by(masses, sums if len(varying) else None)
-    return mixture, n_collapsed
-
-
-def count_collapsed(problem: Problem, mixture: Mixture, supports: np.ndarray) -> int:
-    """Count the experts whose dispersion is on the floor, or from too few distinct rows.
-
-    An expert without rows does no harm. Nor does the floor if all the others are on it
-    too, for then the target has no noise.
-    """
-    if (
-        not mixture.family.has_dispersion
-        or problem.spread.is_tied
-        or len(supports) == 1
-    ):
-        return 0
-    is_used = supports > min(0.5, supports.max() / 2)
-    on_floor = mixture.log_dispersions[is_used] < problem.spread.floor + 1e-3
-    is_collapsed = (on_floor & ~on_floor.all(axis=0)).any(axis=1)
-    if len(mixture.layers) == 1:
-        is_collapsed |= supports[is_used] < 1.25 * mixture.layers[0].shape[2] + 2
-    return int(is_collapsed.sum())
+    kept = int(np.argmin(losses)) + 1 if losses else len(run.curve)
+    return Stage(best or run.mixture, run.curve, reason, losses, kept)

@@ -1,4 +1,4 @@
-"""From the user's columns to the standardised rows that the kernels read."""
+"""The standardised rows that the kernels read."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -6,64 +6,8 @@ from typing import Any, Self
 
 import numpy as np
 
-from .._base.stored import expect, expect_array, record
 from .._base.validation import row_blocks
 from .._core.mixture import ROW_MULTIPLE
-
-# In deviations. Beyond it a square would leave the range of float32.
-MAX_DISTANCE = 1e15
-
-
-@record
-@dataclass(frozen=True)
-class Scaling:
-    """Each column's weighted mean and deviation. A constant column is only centred."""
-
-    centres: np.ndarray
-    scales: np.ndarray
-
-    @classmethod
-    def of(cls, values: np.ndarray, weights: np.ndarray) -> Self:
-        """Measure rows x columns, under weights of mean 1."""
-        centres, scales = np.empty((2, values.shape[1]))
-        for part in row_blocks(values.shape[1], len(values)):
-            columns = np.array(values[:, part].T, np.float64, order="C")
-            first = columns[:, 0].copy()
-            columns -= first[:, None]
-            # Dividing by the reach first keeps the squares of tiny values from vanishing.
-            reach = np.abs(columns).max(axis=1)
-            differs = reach > np.maximum(4 * np.spacing(np.abs(first)), 1e-290)
-            columns /= np.where(differs, reach, np.inf)[:, None]
-            means = (columns * weights).mean(axis=1)
-            columns -= means[:, None]
-            deviations = reach * np.sqrt((columns**2 * weights).mean(axis=1))
-            centres[part] = first + reach * means
-            scales[part] = np.where(
-                deviations > 0, deviations, np.maximum(1e-9 * np.abs(first), 1)
-            )
-        return cls(centres, scales)
-
-    def check_stored(self, n_columns: int) -> None:
-        """Refuse arrays from a file that are not those of so many columns."""
-        expect_array(self.centres, "centres", "f", n_columns)
-        expect_array(self.scales, "scales", "f", n_columns)
-        expect((self.scales > 0).all(), "a scale is not positive")
-
-    def write(
-        self, values: np.ndarray, columns: Any, out: np.ndarray, name: str
-    ) -> None:
-        """Fill ``out`` (columns x rows) with those columns of the values, standardised."""
-        centres, scales = self.centres[columns, None], self.scales[columns, None]
-        for part in row_blocks(len(values), 16 * len(out)):
-            block = out[:, part]
-            np.subtract(values[part, columns].T, centres, out=block)
-            with np.errstate(over="ignore"):
-                block /= scales
-            if np.abs(block).max(initial=0) > MAX_DISTANCE:
-                raise ValueError(
-                    f"{name} has a value more than {MAX_DISTANCE:.0e} deviations from "
-                    "the mean of the training rows. Is it in the same units?"
-                )
 
 
 def varies(variables: np.ndarray) -> np.ndarray:
@@ -74,6 +18,54 @@ def varies(variables: np.ndarray) -> np.ndarray:
 def padded(n_variables: int, n_rows: int) -> np.ndarray:
     """Return zeros. An odd number of cache lines a variable spreads them over the cache."""
     return np.zeros((n_variables, (-(-n_rows // ROW_MULTIPLE) | 1) * ROW_MULTIPLE))
+
+
+def padded_copy(values: np.ndarray) -> np.ndarray:
+    """Return one variable, or variables x rows, with the rows padded."""
+    *variables, n = values.shape
+    copy = padded(variables[0] if variables else 1, n)
+    copy[:, :n] = values
+    return copy if variables else copy[0]
+
+
+@dataclass(frozen=True)
+class Groups:
+    """Sets of rows that share one expert.
+
+    Attributes
+    ----------
+    n, gate_x, weights
+        As in `Rows`, for each group. A group counts once, whatever its rows weigh.
+    codes : ndarray
+        Each row's group.
+    repeats : ndarray
+        How many times each row is in its group: the user's own weight.
+    """
+
+    n: int
+    gate_x: np.ndarray
+    weights: np.ndarray
+    codes: np.ndarray
+    repeats: np.ndarray
+
+    @classmethod
+    def of(
+        cls, labels: np.ndarray, gate_x: np.ndarray, weights: np.ndarray, unit: float
+    ) -> Self:
+        """Gather rows by their labels. A weight of 1 stands for ``unit`` rows."""
+        _, firsts, codes = np.unique(labels, return_index=True, return_inverse=True)
+        n, own_x = len(firsts), padded_copy(gate_x[:, firsts])
+        return cls(n, own_x, np.full(n, 1 / unit), codes, weights * unit)
+
+    @property
+    def sizes(self) -> np.ndarray:
+        """How many rows each group has."""
+        return np.bincount(self.codes, self.repeats)
+
+    def sums(self, values: np.ndarray) -> np.ndarray:
+        """Add up variables x rows within each group."""
+        sums = [np.bincount(self.codes, one * self.repeats) for one in values]
+        return np.reshape(sums, (len(values), self.n))
 
 
 @dataclass(frozen=True)
@@ -87,9 +79,13 @@ class Rows:
     gate_x, expert_x : ndarray
         The inputs, of which the first is the constant 1. They may be one array.
     targets : ndarray
-        A variable for each output, or one that holds the labels. Empty in prediction.
+        The variables that the family's kernel reads. Empty in prediction.
     weights : ndarray
         One for each row.
+    offsets, trials : ndarray or None
+        One for each row. The offsets are in the units of the experts' scores.
+    groups : Groups or None
+        None in prediction too, which has no use for them.
     """
 
     n: int
@@ -97,61 +93,51 @@ class Rows:
     expert_x: np.ndarray
     targets: np.ndarray
     weights: np.ndarray
+    offsets: np.ndarray | None = None
+    trials: np.ndarray | None = None
+    groups: Groups | None = None
+
+    @property
+    def subjects(self) -> "Rows | Groups":
+        """What draws an expert: each group, or else each row."""
+        return self.groups or self
+
+    def subject_sums(self, values: np.ndarray) -> np.ndarray:
+        """Add up variables x rows for each subject."""
+        return self.groups.sums(values) if self.groups else values
+
+    def subject_means(self, values: np.ndarray) -> np.ndarray:
+        """Average variables x rows for each subject."""
+        return self.groups.sums(values) / self.groups.sizes if self.groups else values
+
+    def by_row(self, values: np.ndarray) -> np.ndarray:
+        """Give each row the values (... x subjects) of its subject."""
+        return values[..., self.groups.codes] if self.groups else values
+
+    def shared_out(self, values: np.ndarray) -> np.ndarray:
+        """Divide each subject's value evenly among its rows."""
+        return self.by_row(values / self.groups.sizes) if self.groups else values
 
     def blocks(self, row_size: int) -> Iterator[tuple[slice, "Rows"]]:
-        """Yield copies of a few rows at a time, for work of ``row_size`` values a row."""
-        for part in row_blocks(self.n, row_size):
-            stop = min(part.stop, self.n)
-            n, arrays = stop - part.start, []
-            for array in self.gate_x, self.expert_x, self.targets, self.weights[None]:
-                arrays.append(padded(len(array), n))
-                arrays[-1][:, :n] = array[:, part.start : stop]
-            yield part, Rows(n, arrays[0], arrays[1], arrays[2], arrays[3][0])
+        """Yield a few rows at a time, for work of ``row_size`` values a row.
+
+        Rows in groups come all at once.
+        """
+        parts = row_blocks(self.n, row_size)
+        if self.groups or len(parts) == 1:
+            yield slice(0, self.n), self
+            return
+        arrays = self.gate_x, self.expert_x, self.targets, self.weights
+        for part in parts:
+            part = slice(part.start, min(part.stop, self.n))
+            copies: list[Any] = [
+                None if array is None else padded_copy(array[..., part])
+                for array in (*arrays, self.offsets, self.trials)
+            ]
+            yield part, Rows(part.stop - part.start, *copies)
 
     def for_networks(self, x: np.ndarray) -> np.ndarray:
         """Return some inputs as float32 rows x features. A network needs one feature."""
         if len(x) == 1:
             return np.zeros((self.n, 1), np.float32)
         return np.ascontiguousarray(x[1:, : self.n].T, np.float32)
-
-
-@record
-@dataclass(frozen=True)
-class Units:
-    """Which columns the gates and the experts read, and how all are standardised."""
-
-    gate_columns: np.ndarray
-    expert_columns: np.ndarray
-    inputs: Scaling
-    targets: Scaling
-
-    @property
-    def log_scale(self) -> float:
-        """What a log density loses from standard units to the user's."""
-        return float(np.log(self.targets.scales).sum())
-
-    def rows(self, X: np.ndarray, y: Any = None, weights: Any = 1.0) -> Rows:
-        """Standardise checked rows, whose y is rows x outputs or class codes."""
-        n = len(X)
-        gate_x = expert_x = self._inputs(X, self.gate_columns)
-        if not np.array_equal(self.gate_columns, self.expert_columns):
-            expert_x = self._inputs(X, self.expert_columns)
-        targets = padded(0 if y is None else len(self.targets.scales), n)
-        if y is not None:
-            self.targets.write(y.reshape(n, -1), slice(None), targets[:, :n], "y")
-        row_weights = padded(1, n)[0]
-        row_weights[:n] = weights
-        return Rows(n, gate_x, expert_x, targets, row_weights)
-
-    def _inputs(self, X: np.ndarray, columns: np.ndarray) -> np.ndarray:
-        x = padded(1 + len(columns), len(X))
-        x[0] = 1
-        self.inputs.write(X, columns, x[1:, : len(X)], "X")
-        return x
-
-    def unscaled(
-        self, weights: np.ndarray, columns: np.ndarray
-    ) -> tuple[np.ndarray, np.ndarray]:
-        """Turn weights (... x inputs) into coefficients and intercepts on raw columns."""
-        coef = weights[..., 1:] / self.inputs.scales[columns]
-        return coef, weights[..., 0] - coef @ self.inputs.centres[columns]

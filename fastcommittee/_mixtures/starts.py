@@ -1,13 +1,40 @@
-"""Posteriors (leaves x rows) to start from, since identical experts never part."""
+"""Posteriors (leaves x subjects) to start from, since identical experts never part."""
+
+from typing import Any
 
 import numpy as np
+from sklearn.utils import check_array
 
+from .._base.data import TrainingData
 from .._base.validation import row_blocks
+from .model import Mixture
 from .problem import Problem
+from .rows import Rows
 
 # The share of each row that goes evenly to all the experts, so that none starts starved.
 LEAK = 0.02
 LLOYD_STEPS = 2
+
+
+def check_posteriors(given: Any, data: TrainingData, n_leaves: int) -> np.ndarray:
+    """Return the user's start as leaves x the rows that are present."""
+    name, n_rows = "init_posteriors", len(data)
+    values = check_array(given, ensure_2d=False, dtype=np.float64, input_name=name)
+    if values.shape == (n_rows,):
+        values = (values[:, None] == np.arange(n_leaves)).astype(np.float64)
+    if values.shape != (n_rows, n_leaves):
+        raise ValueError(
+            f"{name} must have shape {(n_rows, n_leaves)} or {(n_rows,)}, "
+            f"got {values.shape}."
+        )
+    values = values[data.present].T
+    if values.min() < 0 or values.max(axis=0).min() == 0:
+        raise ValueError(
+            f"Each row of {name} must be an expert from 0 to {n_leaves - 1}, or shares "
+            "that are not negative and not all zero."
+        )
+    values = values / values.max(axis=0)
+    return values / values.sum(axis=0)
 
 
 def draw_start(
@@ -16,32 +43,55 @@ def draw_start(
     """Return a restart's posteriors, and whether they cover only small subsets.
 
     The restarts take turns. Regions of x find what a gate can tell apart, regions of x
-    and y find parallel lines, and subsets find lines that cross.
+    and y find parallel lines, and subsets find lines that cross. Regions of the residuals
+    find experts that differ in their level alone.
     """
     if problem.posteriors is not None:
         return problem.posteriors, False
-    rows, blank = problem.rows, problem.blank
-    has_gate_inputs = len(rows.gate_x) > 1
-    x = (rows.gate_x if has_gate_inputs else rows.expert_x)[1:, : rows.n]
-    kinds = ["x", "subsets", "joint"] if has_gate_inputs else ["subsets", "joint", "x"]
-    if not problem.uses_em:  # a few hundred batches would hardly meet a subset's rows
-        kinds.remove("subsets")
-    kinds = [kind for kind in kinds if kind in blank.family.starts]
-    if len(x) == 0 and len(kinds) > 1:
-        kinds.remove("x")
+    rows, blank, n_subjects = problem.rows, problem.blank, problem.rows.subjects.n
+    kinds = kinds_of_start(problem)
     kind = kinds[restart % len(kinds)]
     n_leaves, n_outputs, n_inputs = blank.layers[0].shape
     if kind == "subsets":
         size = 2 * blank.family.n_unknowns(n_outputs, n_inputs)
-        return subsets(n_leaves, rows.n, size, rng), True
-    if kind == "joint":
-        stretch = np.sqrt(max(len(x), 1) / n_outputs)  # y counts as much as all of x
-        x = np.vstack([x, stretch * rows.targets[:, : rows.n]])
+        return subsets(n_leaves, n_subjects, -(-size * n_subjects // rows.n), rng), True
+    x = rows.subject_means(coordinates(kind, rows, blank))
     # From a leak, a network would learn all the regions.
     leak = LEAK if problem.uses_em else 0
-    posteriors = np.full((n_leaves, rows.n), leak / n_leaves)
-    posteriors[regions(x, blank.branching, rng), np.arange(rows.n)] += 1 - leak
+    posteriors = np.full((n_leaves, n_subjects), leak / n_leaves)
+    posteriors[regions(x, blank.branching, rng), np.arange(n_subjects)] += 1 - leak
     return posteriors, False
+
+
+def kinds_of_start(problem: Problem) -> list[str]:
+    """List the kinds that suit the problem, the most promising first."""
+    rows, blank = problem.rows, problem.blank
+    kinds = ["subsets", "joint", "residuals", "x"]
+    if len(rows.gate_x) > 1:
+        kinds = ["x", "subsets", "joint", "residuals"]
+    if not problem.uses_em:  # a few hundred batches would hardly meet a subset's rows
+        kinds.remove("subsets")
+    suitable = set(blank.family.starts)
+    if "joint" in suitable and (rows.groups or blank.n_shared):
+        suitable.add("residuals")
+    kinds = [kind for kind in kinds if kind in suitable]
+    if len(rows.gate_x) == len(rows.expert_x) == 1 and len(kinds) > 1:
+        kinds.remove("x")
+    return kinds
+
+
+def coordinates(kind: str, rows: Rows, blank: Mixture) -> np.ndarray:
+    """Return the variables x rows in which a kind of start draws its regions."""
+    x = (rows.gate_x if len(rows.gate_x) > 1 else rows.expert_x)[1:, : rows.n]
+    if kind == "x":
+        return x
+    y = blank.family.working_targets(rows)
+    if kind == "joint":
+        stretch = np.sqrt(max(len(x), 1) / len(y))  # y counts as much as all of x
+        return np.vstack([x, stretch * y])
+    x = rows.expert_x[:, : rows.n]
+    residuals = y - np.linalg.lstsq(x @ x.T, x @ y.T, rcond=1e-10)[0].T @ x
+    return residuals / (residuals.std() + 1e-12)
 
 
 def subsets(
@@ -55,9 +105,7 @@ def subsets(
     return posteriors
 
 
-def regions(
-    x: np.ndarray, branching: tuple[int, ...], rng: np.random.Generator
-) -> np.ndarray:
+def regions(x: np.ndarray, branching: Any, rng: np.random.Generator) -> np.ndarray:
     """Split the rows of x (variables x rows) level by level; return each row's leaf."""
     nodes, n_nodes = np.zeros(x.shape[1], np.intp), 1
     for n in branching:

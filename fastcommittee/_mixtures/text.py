@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 from scipy.special import softmax
 
-from .._core.mixture import Tree
-from .rows import Units
+from .._core.mixture_tree import Tree
+from .roles import Roles
 
 
 def label(name: Any) -> str:
@@ -21,7 +21,7 @@ class Writer:
     """Writes formulas in the columns ``names``, to ``digits`` significant digits."""
 
     names: list[Any]
-    units: Units
+    roles: Roles
     digits: int
 
     def number(self, value: float) -> str:
@@ -35,6 +35,12 @@ class Writer:
             for c, column in zip(coef, columns, strict=True)
         )
 
+    def with_offset(self, formula: str) -> str:
+        """Add the offset, if there is one, to an expert's score."""
+        if self.roles.offset is None:
+            return formula
+        return f"{formula} + {label(self.names[self.roles.offset])}"
+
     def tree(
         self,
         tree: Tree,
@@ -43,23 +49,21 @@ class Writer:
         experts: list[list[str]],
     ) -> str:
         """Write the gates with these weights, over the lines of each expert."""
-        levels, columns = tree.levels, self.units.gate_columns
+        gates, columns = tree.gates, self.roles.gates
 
-        def below(depth: int, node: int, indent: str) -> Iterator[str]:
-            level, n = levels[depth]
-            first = level.start + node * n
-            shares = softmax(intercept[first : first + n])
-            for j, child in enumerate(range(node * n, node * n + n)):
-                choice = f"weight {self.number(shares[j])}"
+        def below(branches: range, indent: str) -> Iterator[str]:
+            shares = softmax(intercept[branches])
+            for branch, share in zip(branches, shares, strict=True):
+                choice = f"weight {self.number(share)}"
                 if len(columns):
-                    score = self.formula(coef[first + j], intercept[first + j], columns)
+                    score = self.formula(coef[branch], intercept[branch], columns)
                     choice = f"score {score}"
-                inner = indent + ("|   " if j < n - 1 else "    ")
-                if depth + 1 < len(levels):
+                inner = indent + ("|   " if branch < branches[-1] else "    ")
+                if (leaf := branch + 1 - len(gates)) < 0:
                     yield f"{indent}+-- gate, {choice}"
-                    yield from below(depth + 1, child, inner)
+                    yield from below(gates[branch + 1], inner)
                 else:
-                    yield f"{indent}+-- expert {child}, {choice}"
-                    yield from (f"{inner}  {line}" for line in experts[child])
+                    yield f"{indent}+-- expert {leaf}, {choice}"
+                    yield from (f"{inner}  {line}" for line in experts[leaf])
 
-        return "\n".join(["gate", *below(0, 0, "")])
+        return "\n".join(["gate", *below(gates[0], "")])

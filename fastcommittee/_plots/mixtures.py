@@ -1,6 +1,5 @@
 """Pictures of a mixture of experts."""
 
-import math
 from itertools import cycle
 from typing import Any
 
@@ -21,13 +20,48 @@ def _colours(n: int) -> np.ndarray:
     return to_rgba_array([f"C{i}" for i in range(n)])
 
 
-def _check_mixture(model: Any) -> tuple[int, ...]:
-    """Return the branching of a fitted mixture."""
+def _tree_of(model: Any) -> Any:
+    """Return the tree of a fitted mixture."""
     check_is_fitted(model)
-    branching = require(model, "_mixture_", "a mixture of experts").branching
-    if math.prod(branching) > MAX_DRAWN_EXPERTS:
+    tree = require(model, "_mixture_", "a mixture of experts").tree
+    if tree.n_leaves > MAX_DRAWN_EXPERTS:
         raise ValueError(f"A picture can hold at most {MAX_DRAWN_EXPERTS} experts.")
-    return branching
+    return tree
+
+
+def _drawn_columns(model: Any) -> list[int]:
+    """List the columns of X but for an offset, trials or group that is not an input."""
+    roles = model._units_.roles
+    hidden = {roles.offset, roles.trials, roles.group} - {*roles.gates, *roles.experts}
+    return [j for j in range(model.n_features_in_) if j not in hidden]
+
+
+def _grid_rows(model: Any, X: Any, columns: list[np.ndarray]) -> Any:
+    """Make rows from values of the drawn columns, with one trial and no offset."""
+    rows = np.zeros((len(columns[0]), model.n_features_in_))
+    if (trials := model._units_.roles.trials) is not None:
+        rows[:, trials] = 1
+    rows[:, _drawn_columns(model)] = np.column_stack(columns)
+    return shaped_as(X, rows)
+
+
+def _heights(model: Any, X: np.ndarray, y: Any) -> tuple[np.ndarray, str]:
+    """Return the targets as they would be on such rows, and what to call them."""
+    if is_classifier(model):
+        return np.ravel(y) == model.classes_[-1], f"P({model.classes_[-1]})"
+    roles, family, drawn = (
+        model._units_.roles,
+        model._units_.family,
+        _drawn_columns(model),
+    )
+    heights, name = np.ravel(y).astype(np.float64), name_of(y)
+    with np.errstate(divide="ignore", invalid="ignore"):  # of no events, or no trials
+        if roles.trials is not None:
+            heights, name = heights / X[:, roles.trials], f"{name} per trial"
+        if roles.offset not in (None, *drawn):
+            heights = family.means(family.scores(heights) - X[:, roles.offset])
+            name += " at offset 0"
+    return heights, name
 
 
 def experts(model: Any, X: Any, y: Any, *, ax: Axes | None = None) -> Axes:
@@ -36,7 +70,8 @@ def experts(model: Any, X: Any, y: Any, *, ax: Axes | None = None) -> Axes:
     With one feature, each expert's prediction is a line that fades with its gate; for a
     classifier it is the probability of the last class. With two, the plane is coloured
     by the gates, under contours of the prediction. Each row takes the colour of the
-    expert that most likely made it.
+    expert that most likely made it. Trials, offsets and groups do not count as features:
+    the picture is of one trial at an offset of 0, and so of proportions or rates.
 
     Parameters
     ----------
@@ -54,22 +89,23 @@ def experts(model: Any, X: Any, y: Any, *, ax: Axes | None = None) -> Axes:
     ax : matplotlib.axes.Axes
         The axes.
     """
-    colours = _colours(math.prod(_check_mixture(model)))
-    if model.n_features_in_ > 2 or np.size(y) != len(y):
+    colours, drawn = _colours(_tree_of(model).n_leaves), _drawn_columns(model)
+    if len(drawn) not in (1, 2) or np.size(y) != len(y):
         raise ValueError(
             "This picture needs one or two features and one output. Try gate_tree."
         )
-    owners = colours[model.posterior_proba(X, y).argmax(axis=1)]
-    columns, names = columns_of(X)
-    columns = [np.asarray(column, np.float64) for column in columns]
+    if model._units_.roles.trials in drawn:
+        raise ValueError(
+            "This picture cannot have the trials as a feature. Try gate_tree."
+        )
+    owners, numbers = colours[model.apply(X, y)], model._features(X).astype(np.float64)
+    columns, names = list(numbers.T[drawn]), [columns_of(X)[1][j] for j in drawn]
     ax = axes(ax)
     if len(columns) == 1:
-        heights = (
-            np.ravel(y) == model.classes_[-1] if is_classifier(model) else np.ravel(y)
-        )
+        heights, name = _heights(model, numbers, y)
         ax.scatter(columns[0], heights, s=14, c=owners, linewidths=0)
         _draw_lines(ax, model, X, _span(columns[0]), colours)
-        names.append(f"P({model.classes_[-1]})" if is_classifier(model) else name_of(y))
+        names.append(name)
     else:
         _draw_plane(ax, model, X, [_span(column) for column in columns], colours)
         _draw_points(ax, model, columns, np.ravel(y), owners)
@@ -86,7 +122,7 @@ def _span(column: np.ndarray) -> np.ndarray:
 def _draw_lines(
     ax: Axes, model: Any, X: Any, x: np.ndarray, colours: np.ndarray
 ) -> None:
-    rows, limits = shaped_as(X, x[:, np.newaxis]), ax.get_ylim()
+    rows, limits = _grid_rows(model, X, [x]), ax.get_ylim()
     gates, lines = model.gate_proba(rows), model.predict_members(rows)
     if is_classifier(model):
         lines, mean = lines[..., -1], model.predict_proba(rows)[:, -1]
@@ -122,7 +158,7 @@ def _draw_plane(
     ax: Axes, model: Any, X: Any, spans: list[np.ndarray], colours: np.ndarray
 ) -> None:
     across, up = np.meshgrid(*spans)
-    rows = shaped_as(X, np.column_stack([across.ravel(), up.ravel()]))
+    rows = _grid_rows(model, X, [across.ravel(), up.ravel()])
     image = _blend(model.gate_proba(rows), colours).reshape(GRID, GRID, 3)
     ax.imshow(
         image,
@@ -183,7 +219,7 @@ def gate_tree(model: Any, X: Any, *, ax: Axes | None = None) -> Axes:
     ax : matplotlib.axes.Axes
         The axes. Experts have the numbers and the colours that they have elsewhere.
     """
-    branching, ax = _check_mixture(model), axes(ax)
+    levels, ax = _tree_of(model).levels, axes(ax)
     shares = model.gate_proba(X).mean(axis=0)
     heights = -np.arange(len(shares), dtype=float)
     for leaf, (share, colour) in enumerate(
@@ -191,14 +227,15 @@ def gate_tree(model: Any, X: Any, *, ax: Axes | None = None) -> Axes:
     ):
         box = {"boxstyle": "round", "facecolor": colour, "alpha": 0.35, "linewidth": 0}
         ax.text(
-            len(branching) + 0.05,
+            len(levels) + 0.05,
             -leaf,
             f"expert {leaf}: {share:.0%}",
             va="center",
             bbox=box,
         )
-    for depth, n in reversed(list(enumerate(branching))):
-        above = heights.reshape(-1, n).mean(axis=1)
+    for depth, (_, n) in reversed(list(enumerate(levels))):
+        firsts = np.cumsum(n) - n
+        above = np.add.reduceat(heights, firsts) / n
         for parent, child, share in zip(
             np.repeat(above, n), heights, shares, strict=True
         ):
@@ -209,15 +246,15 @@ def gate_tree(model: Any, X: Any, *, ax: Axes | None = None) -> Axes:
                 linewidth=0.5 + 10 * share,
                 solid_capstyle="round",
             )
-        heights, shares = above, shares.reshape(-1, n).sum(axis=1)
+        heights, shares = above, np.add.reduceat(shares, firsts)
         for height, share in zip(heights, shares, strict=True):
             box = {"boxstyle": "round", "facecolor": "white", "edgecolor": "0.4"}
             ax.text(
                 depth, height, f"gate: {share:.0%}", ha="center", va="center", bbox=box
             )
     ax.set(
-        xlim=(-0.15 * len(branching) - 0.1, 1.3 * len(branching) + 0.2),
-        ylim=(0.5 - math.prod(branching), 0.5),
+        xlim=(-0.15 * len(levels) - 0.1, 1.3 * len(levels) + 0.2),
+        ylim=(0.5 - model.n_experts_, 0.5),
     )
     ax.set_axis_off()
     return ax

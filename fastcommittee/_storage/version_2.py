@@ -32,8 +32,14 @@ def to_version_2(name: str, state: dict[str, Any]) -> None:
             )
             state["family_name"] = "softmax" if log_stds is None else "gaussian"
             state["log_dispersions"] = none if log_stds is None else log_stds
-        case "Units" if state["targets"] is None:
-            state["targets"] = find_record("Scaling")(np.zeros(1), np.ones(1))
+            state["n_shared"] = 0
+        case "Units":
+            columns = state.pop("gate_columns"), state.pop("expert_columns")
+            state["roles"] = find_record("Roles")(*columns, np.zeros(0, np.intp))
+            state["family_name"] = "gaussian"
+            if state["targets"] is None:
+                state["targets"] = find_record("Scaling").single()
+                state["family_name"] = "softmax"
         case _ if "n_features_in_" in state:
             _fitted_estimator(name, state)
 

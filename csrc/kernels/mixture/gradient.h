@@ -2,10 +2,7 @@
 #ifndef FC_MIXTURE_GRADIENT_H
 #define FC_MIXTURE_GRADIENT_H
 
-#include <math.h>
-
-#include "../network/batch.h"
-#include "tree.h"
+#include "family.h"
 
 /* The gates' block, then what belongs to the tree, then a block for each expert. */
 typedef struct {
@@ -73,64 +70,38 @@ static void backward_gates(const fc_mixture *m, row_range rows, const mixture_bl
     const float *counts = b->counts;
     float *deltas = b->gates.deltas;
     ascend_tree_float(tree, b->counts, step, width);
-    for (size_t level = 0, n_gates = 1; level < tree->depth; n_gates *= tree->branching[level++]) {
-        const size_t size = tree->branching[level] * step;
-        for (size_t gate = 0; gate < n_gates; gate++, counts += size, deltas += size)
-            for (size_t i = 0; i < width; i += VF_LANES) {
-                vf total = vf_zero();
-                for (size_t at = i; at < size; at += step)
-                    total = vf_add(total, vf_load(counts + at));
-                for (size_t at = i; at < size; at += step)
-                    vf_store(deltas + at,
-                             vf_sub(vf_mul(total, vf_load(deltas + at)), vf_load(counts + at)));
-            }
+    for (size_t gate = 0; gate < tree->n_gates; gate++) {
+        const size_t first = tree->starts[gate] * step, end = tree->starts[gate + 1] * step;
+        for (size_t i = first; i < first + width; i += VF_LANES) {
+            vf total = vf_zero();
+            for (size_t at = i; at < end; at += step) total = vf_add(total, vf_load(counts + at));
+            for (size_t at = i; at < end; at += step)
+                vf_store(deltas + at,
+                         vf_sub(vf_mul(total, vf_load(deltas + at)), vf_load(counts + at)));
+        }
     }
     backward(m->gates, m->parameters, m->gate_inputs, rows, &b->gates, 1, m->gradient);
 }
 
-/* Fills the block's losses with -log p, and its output deltas with the plain errors. */
-static void forward_expert(const fc_mixture *m, size_t expert, row_range rows, block *b)
+FC_INLINE size_t dispersions_place(const fc_mixture *m, size_t expert)
 {
-    const fc_network *net = m->expert;
-    forward(net, m->parameters + expert_place(m, expert), m->expert_inputs, rows, 0, NULL, b);
-    for (size_t i = 0; i < rows.n; i++) load_target(net, m->targets, row_at(rows, i), b, i);
-    for (size_t i = 0; i < b->width; i++) b->weights[i] = (float)(i < rows.n);
-    output_deltas(net, m->targets, b);
-    if (m->targets->labels) return;
-    const float *log_stds = m->parameters + m->log_stds + expert * net->n_targets;
-    const float *errors = deltas_of(net, b, last_layer(net)->first_output);
-    for (size_t k = 0; k < net->n_targets; k++, errors += b->step) {
-        const vf scale = vf_set(expf(-log_stds[k]) / (float)SQRT_2);
-        const vf constant = vf_set(log_stds[k] + (float)HALF_LOG_2_PI);
-        for (size_t i = 0; i < b->width; i += VF_LANES) {
-            vf r = vf_mul(vf_load(errors + i), scale);
-            vf before = k ? vf_load(b->losses + i) : vf_zero();
-            vf_store(b->losses + i, vf_add(before, vf_fma(r, r, constant)));
-        }
-    }
+    return m->log_dispersions + expert * m->expert->n_targets;
 }
 
-/* Adds the gradient of the sum of count * loss. By log sigma that is count (1 - r^2). */
+/* Fills the block's losses with -log p. */
+static void forward_expert(const fc_mixture *m, size_t expert, row_range rows, block *b)
+{
+    forward(m->expert, m->parameters + expert_place(m, expert), m->expert_inputs, rows, 0, NULL, b);
+    family_of(&m->responses)->set_losses(m, m->parameters + dispersions_place(m, expert), rows, b);
+}
+
+/* Adds the gradient of the sum of count * loss. */
 static void backward_expert(const fc_mixture *m, size_t expert, row_range rows, const block *b,
                             const float *counts)
 {
-    const fc_network *net = m->expert;
-    const int is_gaussian = !m->targets->labels;
-    float *deltas = deltas_of(net, b, last_layer(net)->first_output);
-    for (size_t k = 0; k < net->n_targets; k++, deltas += b->step) {
-        const size_t at = m->log_stds + expert * net->n_targets + k;
-        const vf precision = vf_set(is_gaussian ? expf(-2 * m->parameters[at]) : 1);
-        vf by_log_std = vf_zero();
-        for (size_t i = 0; i < b->width; i += VF_LANES) {
-            vf count = vf_load(counts + i), error = vf_load(deltas + i);
-            vf delta = vf_mul(vf_mul(count, precision), error);
-            by_log_std = vf_add(by_log_std, vf_fnma(delta, error, count));
-            vf_store(deltas + i, delta);
-        }
-        if (is_gaussian) m->gradient[at] += vf_sum(by_log_std);
-    }
-    const size_t place = expert_place(m, expert);
-    backward(net, m->parameters + place, m->expert_inputs, rows, b, 1, m->gradient + place);
+    const size_t at = dispersions_place(m, expert), place = expert_place(m, expert);
+    family_of(&m->responses)->set_deltas(m, m->parameters + at, b, counts, m->gradient + at);
+    backward(m->expert, m->parameters + place, m->expert_inputs, rows, b, 1, m->gradient + place);
 }
 
 static void soft_block(const fc_mixture *m, row_range rows, const float *guide, mixture_block *b,
@@ -157,6 +128,8 @@ static void soft_block(const fc_mixture *m, row_range rows, const float *guide, 
             leaves[e * step + i] = weights[i] * guide[row_at(rows, i) * n_leaves + e];
         block own = expert_block(m, b, e, rows.n);
         backward_expert(m, e, rows, &own, leaves + e * step);
+        for (size_t i = 0; m->gate_shares && i < rows.n; i++)
+            leaves[e * step + i] *= m->gate_shares[row_at(rows, i)];
     }
     backward_gates(m, rows, b);
 }
@@ -179,15 +152,14 @@ static fc_totals soft_gradient(const fc_mixture *m, const int32_t *rows, size_t 
 /* Walks one row from the root to a leaf. `shares` are its branches' probabilities. */
 static size_t draw_leaf(const fc_tree *tree, const float *shares, size_t step, uint64_t *random)
 {
-    size_t node = 0, n_gates = 1;
-    for (size_t level = 0; level < tree->depth; level++) {
-        const size_t n = tree->branching[level], last = node * n + n - 1;
+    size_t gate = 0;
+    while (gate < tree->n_gates) {
+        size_t branch = tree->starts[gate];
         float left = (float)(int32_t)(next_random(random) >> 40) * 0x1p-24f;
-        for (node *= n; node < last && (left -= shares[node * step]) >= 0;) node++;
-        n_gates *= n;
-        shares += n_gates * step;
+        while (branch + 1 < tree->starts[gate + 1] && (left -= shares[branch * step]) >= 0) branch++;
+        gate = branch + 1;
     }
-    return node;
+    return gate - tree->n_gates;
 }
 
 /* Trains an expert on the rows that are marked in `counts`, and replaces each mark by
@@ -205,6 +177,7 @@ static void train_drawn(const fc_mixture *m, size_t expert, row_range rows, floa
     if (drawn.n == 0) return;
     block own = expert_block(m, b, expert, drawn.n);
     forward_expert(m, expert, drawn, &own);
+    for (size_t i = drawn.n; i < own.width; i++) own.weights[i] = 0;
     for (size_t i = 0; i < drawn.n; i++) {
         const float weight = own.weights[i] = b->gates.weights[places[i]];
         counts[places[i]] = weight * (baseline - own.losses[i]);

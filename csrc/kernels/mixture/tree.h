@@ -4,8 +4,6 @@
 
 #include "../elementary.h"
 
-#define HALF_LOG_2_PI 0.9189385332046727
-
 #define REAL float
 #define VECTOR vf
 #define LANES VF_LANES

@@ -27,41 +27,29 @@ FC_INLINE VECTOR NAMED(log_sum_exp)(const REAL *z, size_t n, size_t step, REAL *
 FC_INLINE void NAMED(descend_tree)(const fc_tree *tree, REAL *scores, REAL *shares, size_t step,
                                    size_t width)
 {
-    size_t first = 0, n_gates = 1;
-    for (size_t level = 0; level < tree->depth; level++) {
-        const size_t n = tree->branching[level];
-        for (size_t gate = 0; gate < n_gates; gate++)
-            for (size_t i = 0; i < width; i += LANES) {
-                const size_t at = (first + gate * n) * step + i;
-                REAL *z = scores + at;
-                VECTOR total =
-                    NAMED(log_sum_exp)(z, n, step, shares ? shares + at : NULL, V(set)(1));
-                VECTOR above =
-                    level ? V(load)(scores + (first - n_gates + gate) * step + i) : V(zero)();
-                for (size_t j = 0; j < n * step; j += step)
-                    V(store)(z + j, V(add)(above, V(sub)(V(load)(z + j), total)));
-            }
-        n_gates *= n;
-        first += n_gates;
+    for (size_t gate = 0; gate < tree->n_gates; gate++) {
+        const size_t first = tree->starts[gate], n = tree->starts[gate + 1] - first;
+        for (size_t i = 0; i < width; i += LANES) {
+            const size_t at = first * step + i;
+            REAL *z = scores + at;
+            VECTOR total = NAMED(log_sum_exp)(z, n, step, shares ? shares + at : NULL, V(set)(1));
+            VECTOR above = gate ? V(load)(scores + (gate - 1) * step + i) : V(zero)();
+            for (size_t j = 0; j < n * step; j += step)
+                V(store)(z + j, V(add)(above, V(sub)(V(load)(z + j), total)));
+        }
     }
 }
 
 /* Gives every inner branch the sum of the leaves below it. */
 static void NAMED(ascend_tree)(const fc_tree *tree, REAL *counts, size_t step, size_t width)
 {
-    size_t first = tree->n_branches - tree->n_leaves, n_gates = tree->n_leaves;
-    for (size_t level = tree->depth - 1; level > 0; level--) {
-        const size_t n = tree->branching[level];
-        n_gates /= n;
-        for (size_t gate = 0; gate < n_gates; gate++)
-            for (size_t i = 0; i < width; i += LANES) {
-                VECTOR sum = V(zero)();
-                for (size_t j = 0; j < n; j++)
-                    sum = V(add)(sum, V(load)(counts + (first + gate * n + j) * step + i));
-                V(store)(counts + (first - n_gates + gate) * step + i, sum);
-            }
-        first -= n_gates;
-    }
+    for (size_t gate = tree->n_gates - 1; gate > 0; gate--)
+        for (size_t i = 0; i < width; i += LANES) {
+            VECTOR sum = V(zero)();
+            for (size_t j = tree->starts[gate]; j < tree->starts[gate + 1]; j++)
+                sum = V(add)(sum, V(load)(counts + j * step + i));
+            V(store)(counts + (gate - 1) * step + i, sum);
+        }
 }
 
 #undef REAL
