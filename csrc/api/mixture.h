@@ -67,6 +67,7 @@ typedef struct {
     const float *parameters;
     float *gradient;
     size_t log_dispersions; /* their place in the flat arrays */
+    float stray_misfit, stray_chance; /* see stochastic_gradient */
 } fc_mixture;
 
 typedef struct {
@@ -118,7 +119,9 @@ typedef struct {
                                const float *guide, fc_work);
 
     /* Draws an expert for each row, adds an unbiased estimate of the gradient of the
-     * expected loss, and returns the losses of the experts drawn. */
+     * expected loss, and returns the losses of the experts drawn. With a dispersion, the loss
+     * of a draw whose chance was below stray_chance is capped at stray_misfit above that of a
+     * perfect fit. A row at the cap has strayed over a border, and does not train the expert. */
     fc_totals (*stochastic_gradient)(const fc_mixture *, const int32_t *rows, size_t n_rows,
                                      float baseline, uint64_t *random, fc_work);
 } fc_mixture_kernels;

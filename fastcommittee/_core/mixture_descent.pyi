@@ -35,6 +35,8 @@ class Descent:
         least_log_dispersion: float = -20,
         n_shared: int = 0,
         gate_shares: np.ndarray | None = None,
+        stray_misfit: float = 0,
+        stray_chance: float = 0,
     ) -> Self: ...
     def views(
         self, flat: np.ndarray

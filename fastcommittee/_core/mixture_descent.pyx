@@ -36,6 +36,7 @@ cdef extern from "fastcommittee.h" nogil:
         const float* parameters
         float* gradient
         size_t log_dispersions
+        float stray_misfit, stray_chance
 
     ctypedef struct gradient_kernels "fc_mixture_kernels":
         size_t (*gradient_work)(const fc_mixture*, size_t) noexcept nogil
@@ -90,13 +91,14 @@ cdef class Descent:
         Responses responses not None, sizes, activation, *,
         size_t batch_size=1, bint stochastic=False, bint tied=False, double alpha=0,
         double gate_alpha=0, double least_log_dispersion=-20, size_t n_shared=0,
-        const float[::1] gate_shares=None,
+        const float[::1] gate_shares=None, float stray_misfit=0, float stray_chance=0,
     ):
         self.tree, self.targets, self.responses = tree, targets, responses
         self.gate_inputs, self.expert_inputs = gate_inputs, expert_inputs
         self.batch_size, self.stochastic, self.tied = batch_size, stochastic, tied
         self.alpha, self.gate_alpha, self.gate_shares = alpha, gate_alpha, gate_shares
         self.least_log_dispersion, self.n_shared = least_log_dispersion, n_shared
+        self.c.stray_misfit, self.c.stray_chance = stray_misfit, stray_chance
         self.wire(sizes, activation)
         self.wire_responses()
         self.rule = Rule(self.gates, batch_size=batch_size, adam=True, beta_2=0.99)

@@ -9,7 +9,7 @@ from .._base.stored import record
 from .._core.data import Inputs, Targets
 from .._core.mixture_descent import Descent
 from .._core.stopping import StoppingRule
-from .model import Mixture, normalised
+from .model import STRAY_CHANCE, Mixture, normalised
 from .newton import Pause
 from .problem import Problem
 from .rows import varies
@@ -84,6 +84,8 @@ class Gradient:
             least_log_dispersion=problem.spread.floor,
             n_shared=blank.n_shared,
             gate_shares=gate_shares,
+            stray_misfit=problem.stray_misfit,
+            stray_chance=STRAY_CHANCE,
         )
         self.descent.counters = seed, 0, 0, 0
         self.places = self.find_places()

@@ -18,6 +18,9 @@ from .families.base import log_sum_exp, total
 from .rows import Groups, Rows
 
 Branching = tuple[int | tuple[int, ...], ...]
+# A draw that had a lower chance than this may be a row that strayed over a border. A
+# likelier one always counts, so that some expert has to cover every row.
+STRAY_CHANCE = 0.8
 tree_of = lru_cache(64)(Tree)
 
 
@@ -143,9 +146,21 @@ class Mixture:
         """Return the log density of each row's target, or its share of its group's."""
         return rows.shared_out(log_sum_exp(self.log_joint(rows)))
 
-    def expected_log_densities(self, rows: Rows) -> np.ndarray:
-        """Return minus each row's expected loss, when the gates draw its expert."""
-        return total(np.exp(self.log_gates(rows)) * self.log_densities(rows))
+    def expected_log_densities(self, rows: Rows, stray: float) -> np.ndarray:
+        """Return minus each row's expected loss, when the gates draw its expert.
+
+        The loss of an unlikely draw is at most ``stray`` above that of a perfect fit.
+        """
+        family, logs, scores = self.family, self.log_dispersions, self.scores(rows)
+        log_gates, densities = (
+            self.log_gates(rows),
+            family.log_densities(scores, logs, rows),
+        )
+        if family.has_dispersion:
+            least = family.best_log_densities(logs, rows) - stray
+            is_unlikely = log_gates < np.log(STRAY_CHANCE)
+            densities = np.where(is_unlikely, np.maximum(densities, least), densities)
+        return total(np.exp(log_gates) * densities)
 
     def posteriors(self, rows: Rows) -> np.ndarray:
         """Return the chance that each expert made each row's target: leaves x rows."""

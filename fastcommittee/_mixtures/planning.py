@@ -25,6 +25,9 @@ MAX_PARAMETERS = 2**26
 AUTO_EM_UNKNOWNS, MAX_EM_UNKNOWNS, MAX_EM_ENTRIES = 300, 2000, 2**24
 # Up to this many rows or groups, local optima are many and restarts are cheap.
 FEW_SUBJECTS = 100
+# What may be left of an unpenalised log-likelihood. An estimate is the root of twice this
+# many standard errors from the maximum, however many rows there are.
+LAST_GAIN = 1e-5
 
 AUTO = allow.one_of("auto")
 COUNT = allow.integer(1)
@@ -109,17 +112,9 @@ class PlannedMixture(MixtureInference):
 
     def _shapes(self, rows: Rows) -> list[Branching]:
         """List the trees to fit: the one that was asked for, or those of a search."""
-        n_subjects = rows.subjects.n
-        if self._searches:
-            return [(n,) for n in range(1, min(self.max_experts, n_subjects) + 1)]
-        tree = tree_of(as_tuple(self.n_experts))
-        if n_subjects < tree.n_leaves:
-            few = f"groups, but X has {n_subjects}"
-            raise ValueError(
-                f"{tree.n_leaves} experts need at least as many "
-                f"{few if rows.groups else f'rows, but n_samples={rows.n}'}. Lower n_experts."
-            )
-        return [tree.branching]
+        if not self._searches:
+            return [as_tuple(self.n_experts)]
+        return [(n,) for n in range(1, min(self.max_experts, rows.subjects.n) + 1)]
 
     def _blank(self, branching: Branching, rows: Rows) -> Mixture:
         """Lay out the mixture that the parameters ask for."""
@@ -167,6 +162,9 @@ class PlannedMixture(MixtureInference):
         rate = self.learning_rate_init
         if rate == "auto":
             rate = 0.01 if len(blank.layers) > 1 or is_partial else 0.03
+        last_tol = None
+        if uses_em and self.tol == "auto" and self.alpha == self.gate_alpha == 0:
+            last_tol = LAST_GAIN / (rows.n * max(unit, 1))
         return Problem(
             rows,
             blank,
@@ -180,6 +178,7 @@ class PlannedMixture(MixtureInference):
             batch_size=int(min(size, rows.n)),
             rate=float(rate),
             min_share=float(self.min_share),
+            last_tol=last_tol,
         )
 
     def _chooses_em(self, blank: Mixture) -> bool:
@@ -222,9 +221,18 @@ class PlannedMixture(MixtureInference):
 
 
 def check_size(problem: Problem, n_restarts: int) -> None:
-    """Refuse a fit whose restarts' weights and rows' posteriors outgrow the memory."""
-    blank, n_rows = problem.blank, problem.rows.n
+    """Refuse too few rows, or weights and posteriors that outgrow the memory."""
+    blank, n_rows, groups = problem.blank, problem.rows.n, problem.rows.groups
     n_weights, n_leaves = sum(one.size for one in blank.layers), blank.tree.n_leaves
+    if problem.rows.subjects.n < n_leaves:
+        few = (
+            f"groups, but X has {groups.n}"
+            if groups
+            else f"rows, but n_samples={n_rows}"
+        )
+        raise ValueError(
+            f"{n_leaves} experts need at least as many {few}. Lower n_experts."
+        )
     n_posteriors = n_rows * n_leaves * (3 if problem.uses_em else 1.5)
     check_memory(
         8 * (n_weights * (n_restarts + 3) + n_posteriors),

@@ -1,12 +1,18 @@
 """All that a restart needs to know of one fit."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
+from scipy.special import chdtri
 
 from .families.base import Spread
 from .model import Mixture
 from .rows import Rows
+
+# The chance that an expert's own row fits it as badly as one that has strayed.
+STRAY_TAIL = 1e-4
 
 
 @dataclass(frozen=True)
@@ -25,6 +31,8 @@ class Problem:
         The user's start.
     min_share : float
         The share of the rows below which an expert is removed.
+    last_tol : float or None
+        A finer ``tol``, to which the best restart goes on.
     """
 
     rows: Rows
@@ -41,11 +49,23 @@ class Problem:
     validation: Rows | None = None
     posteriors: np.ndarray | None = None
     min_share: float = 0.0
+    last_tol: float | None = None
+
+    @property
+    def stray_misfit(self) -> float:
+        """The loss, above that of a perfect fit, of a row that is taken to have strayed.
+
+        Stochastic gates send some rows near a border to the wrong expert, which would bend
+        and widen to cover them.
+        """
+        n_outputs = self.blank.log_dispersions.shape[1]
+        return float(chdtri(n_outputs, STRAY_TAIL)) / 2 if n_outputs else np.inf
 
     def fit_of(self, mixture: Mixture, rows: Rows) -> float:
         """Return the weighted log-likelihood or, if stochastic, minus the expected loss."""
-        soft, stochastic = mixture.log_likelihoods, mixture.expected_log_densities
-        measure = stochastic if self.stochastic else soft
+        measure: Callable[[Rows], np.ndarray] = mixture.log_likelihoods
+        if self.stochastic:
+            measure = partial(mixture.expected_log_densities, stray=self.stray_misfit)
         return sum(
             float((measure(block) * block.weights[: block.n]).sum())
             for _, block in rows.blocks(mixture.row_size)

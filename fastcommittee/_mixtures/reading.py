@@ -16,7 +16,7 @@ from .families import Family
 from .families.base import Fault
 from .families.glm import count_faults
 from .roles import Roles, column_name
-from .units import Units, column_of
+from .units import Units
 
 MISSING_GROUP = -1
 MAX_TRIALS = 2**53
@@ -89,8 +89,11 @@ class MixtureInputs(Supervised):
         """Refuse rows that have weight and that the model cannot have made."""
         X, present = data.X, True if data.weights is None else data.weights > 0
         self._check_trials(X, roles, present, suffix)
-        faults = family.faults(data.y, column_of(X, roles.trials))
-        refuse(faults, target_name(y, suffix), data.y, present)
+        trials = None
+        if roles.trials is not None:
+            name = self._column_name(roles.trials, suffix)
+            trials = X[:, roles.trials].astype(np.float64), name[0].lower() + name[1:]
+        refuse(family.faults(data.y, trials), target_name(y, suffix), data.y, present)
         if roles.group is None:
             return
         fault = X[:, roles.group] == MISSING_GROUP, "every row needs a group"

@@ -8,8 +8,7 @@ import numpy as np
 from .._base.parallel import Progress, run_tasks
 from .._core.stopping import StoppingRule
 from .blas import ONE_BLAS_THREAD
-from .dispersions import with_fitted_dispersions
-from .em import EM
+from .em import CYCLE, EM
 from .gradient import Gradient, NetworkRows, network_rows
 from .inspection import count_copies, expert_shares, inspect
 from .model import Mixture
@@ -20,6 +19,8 @@ from .starts import draw_start
 EM_PATIENCE = 12
 # Restarts whose objectives are this close, for each row, have found the same optimum.
 SAME_OPTIMUM = 1e-4
+# The most iterations that finish the best restart.
+LAST_ITERATIONS = 300
 
 
 @dataclass(frozen=True)
@@ -79,7 +80,33 @@ def run_restarts(
             restarts += run_tasks(
                 run_restart, shared, tasks, n_jobs, progress, lambda _: size
             )
-    return restarts
+    best = best_of(restarts)
+    return [finished(problem, one) if one is best else one for one in restarts]
+
+
+def finished(problem: Problem, restart: Restart) -> Restart:
+    """Take a restart on to ``last_tol``, if EM had slowed down short of the maximum."""
+    has_converged = restart.stop_reason == "converged" and not restart.validation_losses
+    if problem.last_tol is None or not has_converged:
+        return restart
+    gains = np.diff(restart.curve[::-CYCLE][2::-1])
+    # Gains that shrink by a steady ratio leave last² / (first - last) to come.
+    if gains[-1] ** 2 <= problem.last_tol * problem.rows.n * abs(gains[0] - gains[-1]):
+        return restart
+    n_left = min(LAST_ITERATIONS, problem.max_iter - len(restart.curve))
+    if n_left <= 0:
+        return restart
+    problem = replace(
+        problem, blank=restart.mixture, tol=problem.last_tol, max_iter=n_left
+    )
+    run, progress = EM(problem, lambda: None), Progress()
+    with ONE_BLAS_THREAD:
+        run.resume(restart.mixture)
+        stage = iterate(problem, run, progress)
+    if expert_shares(stage.mixture, problem.rows).min() < problem.min_share:
+        return restart
+    curve = restart.curve + stage.curve
+    return replace(restart, mixture=stage.mixture, objective=curve[-1], curve=curve)
 
 
 def best_of(restarts: list[Restart]) -> Restart:
@@ -103,8 +130,6 @@ def run_restart(shared: Shared, task: tuple[int, int], progress: Progress) -> Re
     mixture, objective = last.mixture, last.curve[last.kept - 1]
     if not problem.uses_em:
         mixture = mixture.centred()
-        if problem.stochastic:
-            mixture = with_fitted_dispersions(problem, mixture)
         objective = problem.fit_of(mixture, problem.rows) - problem.penalty(mixture)
     mixture, n_collapsed = inspect(problem, mixture, shared.copies)
     curve = [value for stage in stages for value in stage.curve]

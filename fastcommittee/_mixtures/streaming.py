@@ -10,7 +10,6 @@ from .._base.warning import warn
 from .._base.weights import warn_if_cancelled
 from .base import BaseMixture
 from .blas import ONE_BLAS_THREAD
-from .dispersions import with_nudged_dispersions
 from .families import Family
 from .gradient import Gradient, network_rows
 from .model import Branching
@@ -51,14 +50,9 @@ class StreamingMixture(BaseMixture):
         else:
             self._check_same_model(problem)
             run.resume(self._mixture_, self._momentum_)
-        earlier_mixture = run.mixture if problem.stochastic else None
         run.step()
         objective = self._in_user_units(run.curve, rows, unit)
         self._mixture_, self._momentum_ = run.mixture, run.momentum
-        if earlier_mixture:
-            self._mixture_ = with_nudged_dispersions(
-                problem, run.mixture, earlier_mixture
-            )
         self._tied_ = problem.spread.is_tied
         earlier = getattr(self, "objective_curve_", [])
         self.objective_curve_ = np.append(earlier, objective)

@@ -19,7 +19,7 @@ from fastcommittee import MixtureOfExpertsClassifier as Classifier
 from fastcommittee import MixtureOfExpertsRegressor as Regressor
 from fastcommittee._base.parallel import Progress, blas_libraries, blas_threads
 from fastcommittee._mixtures.em import EM
-from fastcommittee._mixtures.gaussian import lower_quantile
+from fastcommittee._mixtures.families.gaussian import lower_quantile
 
 QUICK = {"n_init": 2, "max_iter": 30, "random_state": 0}
 METHODS = [
@@ -171,7 +171,7 @@ def test_a_starved_expert_is_left_alone(rng):
     X, y = make_rows(rng)
     model = Regressor(2, n_init=1, random_state=0).fit(X, y)
     before, rows = model._mixture_, model._units_.rows(X, y)
-    run = EM(model._problem(rows, 1), lambda: None)
+    run = EM(model._problem((2,), rows, 1), lambda: None)
     run.counts[:] = rows.weights * [[1], [1e-12]]
     after = run.fit_experts(before)
     assert not np.allclose(after.layers[0][0], before.layers[0][0])

@@ -103,6 +103,7 @@ def test_duplicated_rows(rng, method):
     assert model.score(X, y) > 0.95
 
 
+@pytest.mark.filterwarnings("ignore:X is not of full rank")
 def test_all_rows_alike(rng, method):
     X, y = np.ones((80, 2)), rng.normal(5, 1, 80)
     assert_allclose(Regressor(2, **method).fit(X, y).predict(X), y.mean(), atol=0.4)
@@ -110,6 +111,7 @@ def test_all_rows_alike(rng, method):
     assert_allclose(model.predict_proba(X[:1]), [[0.75, 0.25]], atol=0.05)
 
 
+@pytest.mark.filterwarnings("ignore:X is not of full rank")
 def test_collinear_and_constant_columns(rng, method):
     X, y = make_v(rng)
     X = np.column_stack([X, 3 * X + 1, np.full(200, 0.1), np.zeros(200)])
@@ -139,6 +141,7 @@ def test_classes_missing_from_a_region(rng, method):
     assert_finite(model, X, 3 - y)
 
 
+@pytest.mark.filterwarnings("ignore:X is not of full rank")
 def test_too_few_rows(rng, method):
     X, y = rng.standard_normal((6, 9)), rng.standard_normal(6)
     with pytest.raises(ValueError, match=r"8 experts need .* n_samples=6"):

@@ -219,19 +219,29 @@ def test_network_experts_fit_curves(gating):
     assert not hasattr(model, "coef_")
 
 
-TOO_WIDE = pytest.mark.xfail(
-    raises=AssertionError, reason="rows drawn across the border widen an expert"
-)
-
-
-@pytest.mark.parametrize("gating", ["soft", pytest.param("stochastic", marks=TOO_WIDE)])
+@pytest.mark.parametrize("gating", ["soft", "stochastic"])
 def test_network_experts_find_their_own_noise(gating):
     assert_allclose(fitted_to_two_curves(gating).std_, NOISE, rtol=0.1)
 
 
-def test_how_much_stochastic_gating_overstates_the_noise():
-    ratios = fitted_to_two_curves("stochastic").std_ / NOISE
-    assert_allclose(ratios, [1.39, 1.17], atol=0.05)
+@pytest.mark.parametrize("method", ["fit", "partial_fit"])
+def test_rows_drawn_across_a_border_do_not_widen_an_expert(rng, method):
+    x = rng.uniform(-3, 3, 1500)
+    y = rng.normal(np.where(x < 0, x, 3 - x), np.where(x < 0, *NOISE))
+    model = Regressor(2, gating="stochastic", random_state=0)
+    for _ in range(1 if method == "fit" else 30):
+        getattr(model, method)(x[:, None], y)
+    assert_allclose(np.sort(model.std_), NOISE, rtol=0.08)
+
+
+def test_every_seed_finds_the_best_lines_for_co2(read_table):
+    X, y = read_table("co2data")
+    X = X[["GNP"]]
+    # The first ten restarts of these seeds all miss it.
+    for seed in 9, 49, 60:
+        model = Regressor(2, **FREE | {"random_state": seed}).fit(X, y)
+        assert model.restart_objectives_[:10].max() < -67
+        assert model.log_likelihood(X, y).sum() == pytest.approx(-66.297, abs=1e-3)
 
 
 @pytest.mark.parametrize("method", ["fit", "partial_fit"])
@@ -258,9 +268,11 @@ def test_gating_chooses_the_objective_that_ranks_restarts(rng, gating):
     model = Regressor(2, solver="gradient", gating=gating, max_iter=5, **FREE).fit(X, y)
     gates = model.gate_proba(X)
     densities = stats.norm.logpdf(y, model.predict_members(X), model.std_[:, None]).T
+    perfect = stats.norm.logpdf(0, 0, model.std_)
+    strayed = np.where(gates < 0.8, perfect - stats.chi2.isf(1e-4, 1) / 2, -np.inf)
     objectives = {
         "soft": special.logsumexp(densities, axis=1, b=gates).sum(),
-        "stochastic": (gates * densities).sum(),
+        "stochastic": (gates * np.maximum(densities, strayed)).sum(),
     }
     assert objectives["soft"] > objectives["stochastic"] + 1
     assert model.restart_objectives_.max() == pytest.approx(

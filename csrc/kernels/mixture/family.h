@@ -24,8 +24,9 @@ typedef struct {
                           const double *log_dispersions, fc_span, double *joint);
 
     /* For gradients: from the net outputs in an expert's block, fills its losses with -log p.
-     * Then `set_deltas` makes its output deltas those of the sum of count * loss, and adds
-     * that sum's derivatives by the log dispersions to `gradient`. */
+     * A family with a dispersion also leaves, in place of the first targets, each row's loss
+     * at a perfect fit. Then `set_deltas` makes the output deltas those of the sum of
+     * count * loss, and adds that sum's derivatives by the log dispersions to `gradient`. */
     void (*set_losses)(const fc_mixture *, const float *log_dispersions, row_range, block *);
     void (*set_deltas)(const fc_mixture *, const float *log_dispersions, const block *,
                        const float *counts, float *gradient);

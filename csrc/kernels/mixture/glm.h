@@ -96,16 +96,13 @@ FC_INLINE double within(double x, double limit)
     return x > limit ? limit : x < -limit ? -limit : x;
 }
 
-/* The deltas get the losses' derivatives by the score, and the block's targets, which are
- * not otherwise used, those by the log dispersion. */
 static void set_glm_losses(const fc_mixture *m, const float *log_dispersion, row_range rows,
                            block *b)
 {
     const fc_responses *r = &m->responses;
     const expert_family *family = family_of(r);
     const double precision = family->normalise ? exp(-2.0 * *log_dispersion) : 1;
-    const normaliser shift = family->normalise ? family->normalise(*log_dispersion)
-                                               : (normaliser){0, 0};
+    const double shift = family->normalise ? family->normalise(*log_dispersion).value : 0;
     const float *outputs = outputs_of(b, last_layer(m->expert)->first_output);
     float *deltas = output_deltas_of(m, b);
     double scores[GLM_ROWS], targets[GLM_VARIABLES * GLM_ROWS];
@@ -121,26 +118,30 @@ static void set_glm_losses(const fc_mixture *m, const float *log_dispersion, row
         family->deviances(scores, targets, GLM_ROWS, n,
                           (fc_deviances){d.values, d.slopes, d.curvatures});
         for (size_t i = 0; i < n; i++) {
-            const double scaled = within(precision * d.values[i], LARGEST_LOSS);
+            const double least = -shift - targets[2 * GLM_ROWS + i];
             const double slope = precision * within(d.slopes[i], family->steepest);
-            b->losses[done + i] = (float)(scaled - shift.value - targets[2 * GLM_ROWS + i]);
+            b->losses[done + i] = (float)(least + within(precision * d.values[i], LARGEST_LOSS));
+            b->targets[done + i] = (float)least;
             deltas[done + i] = (float)within(slope, LARGEST_SLOPE);
-            b->targets[done + i] = (float)(-2 * within(scaled, precision * family->steepest)
-                                           - shift.slope);
         }
     }
 }
 
+/* The derivative by s is -count (2 exp(-2 s) d + n'(s)). */
 static void set_glm_deltas(const fc_mixture *m, const float *log_dispersion, const block *b,
                            const float *counts, float *gradient)
 {
-    (void)log_dispersion;
+    const expert_family *family = family_of(&m->responses);
     weigh_deltas(m, b, counts);
-    if (!m->responses.family->has_dispersion) return;
+    if (!family->normalise) return;
+    const vf slope = vf_set((float)family->normalise(*log_dispersion).slope);
+    const vf most = vf_set((float)(exp(-2.0 * *log_dispersion) * family->steepest));
     vf sum = vf_zero();
-    for (size_t i = 0; i < b->width; i += VF_LANES)
-        sum = vf_fma(vf_load(counts + i), vf_load(b->targets + i), sum);
-    *gradient += vf_sum(sum);
+    for (size_t i = 0; i < b->width; i += VF_LANES) {
+        vf misfit = vf_min(most, vf_sub(vf_load(b->losses + i), vf_load(b->targets + i)));
+        sum = vf_fma(vf_load(counts + i), vf_fma(vf_set(2), misfit, slope), sum);
+    }
+    *gradient -= vf_sum(sum);
 }
 
 /* The start of a GLM's expert_family. */

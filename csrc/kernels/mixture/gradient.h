@@ -154,9 +154,10 @@ static size_t draw_leaf(const fc_tree *tree, const float *shares, size_t step, u
 {
     size_t gate = 0;
     while (gate < tree->n_gates) {
+        const size_t last = tree->starts[gate + 1] - 1;
         size_t branch = tree->starts[gate];
         float left = (float)(int32_t)(next_random(random) >> 40) * 0x1p-24f;
-        while (branch + 1 < tree->starts[gate + 1] && (left -= shares[branch * step]) >= 0) branch++;
+        while (branch < last && (left -= shares[branch * step]) >= 0) branch++;
         gate = branch + 1;
     }
     return gate - tree->n_gates;
@@ -165,7 +166,8 @@ static size_t draw_leaf(const fc_tree *tree, const float *shares, size_t step, u
 /* Trains an expert on the rows that are marked in `counts`, and replaces each mark by
  * weight (baseline - loss): the gates then move towards an expert that beat the baseline. */
 static void train_drawn(const fc_mixture *m, size_t expert, row_range rows, float baseline,
-                        const mixture_block *b, float *counts, fc_totals *totals)
+                        const mixture_block *b, const float *log_weights, float *counts,
+                        fc_totals *totals)
 {
     int32_t *places = b->drawn + b->block_rows;
     row_range drawn = {.list = b->drawn};
@@ -175,13 +177,19 @@ static void train_drawn(const fc_mixture *m, size_t expert, row_range rows, floa
         drawn.n += counts[i] != 0;
     }
     if (drawn.n == 0) return;
+    const float unlikely = m->responses.family->has_dispersion ? logf(m->stray_chance) : -INFINITY;
     block own = expert_block(m, b, expert, drawn.n);
     forward_expert(m, expert, drawn, &own);
     for (size_t i = drawn.n; i < own.width; i++) own.weights[i] = 0;
     for (size_t i = 0; i < drawn.n; i++) {
         const float weight = own.weights[i] = b->gates.weights[places[i]];
-        counts[places[i]] = weight * (baseline - own.losses[i]);
-        totals->loss += weight * own.losses[i];
+        float loss = own.losses[i];
+        if (log_weights[places[i]] < unlikely && loss > own.targets[i] + m->stray_misfit) {
+            loss = own.targets[i] + m->stray_misfit;
+            own.weights[i] = 0;
+        }
+        counts[places[i]] = weight * (baseline - loss);
+        totals->loss += weight * loss;
         totals->weight += weight;
     }
     backward_expert(m, expert, drawn, &own, own.weights);
@@ -197,12 +205,13 @@ static fc_totals stochastic_gradient(const fc_mixture *m, const int32_t *rows, s
     fc_totals totals = {0, 0};
     for (size_t done = 0; done < n_rows;) {
         row_range part = next_block(rows, n_rows, done, work);
-        forward_gates(m, part, &b);
+        const float *log_weights = forward_gates(m, part, &b);
         memset(leaves, 0, m->tree.n_leaves * step * sizeof *leaves);
         for (size_t i = 0; i < part.n; i++)
             leaves[draw_leaf(&m->tree, b.gates.deltas + i, step, random) * step + i] = 1;
         for (size_t e = 0; e < m->tree.n_leaves; e++)
-            train_drawn(m, e, part, baseline, &b, leaves + e * step, &totals);
+            train_drawn(m, e, part, baseline, &b, log_weights + e * step, leaves + e * step,
+                        &totals);
         backward_gates(m, part, &b);
         done += part.n;
     }

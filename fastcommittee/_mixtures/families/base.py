@@ -20,6 +20,7 @@ from ..scaling import Scaling
 Experts = tuple[np.ndarray, np.ndarray]  # linear experts' weights and log dispersions
 # Which rows break a rule, and the rule, as the end of "..., but".
 Fault = tuple[np.ndarray, str]
+Trials = tuple[np.ndarray, str]  # their numbers, and the name of their column
 
 
 def total(values: np.ndarray) -> np.ndarray:
@@ -86,7 +87,11 @@ class Family(ABC):
     def m_step(self, old: Experts, step: Step) -> Experts:
         """Return experts whose penalised, expected log-likelihood is no worse."""
 
-    def faults(self, y: np.ndarray, trials: np.ndarray | None) -> Iterator[Fault]:
+    def best_log_densities(self, log_dispersions: np.ndarray, rows: Rows) -> np.ndarray:
+        """Return those of perfect scores. Only a family with a dispersion is asked."""
+        raise NotImplementedError
+
+    def faults(self, y: np.ndarray, trials: Trials | None) -> Iterator[Fault]:
         """Yield the rules that the user's targets must keep."""
         yield from ()
 

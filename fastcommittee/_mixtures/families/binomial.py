@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 from scipy.special import betainc, betaincc, expit, gammaln, logit
 
-from .base import Fault
+from .base import Fault, Trials
 from .glm import GLM, count_faults
 from .numbers import Components
 from .quantiles import count_interval
@@ -25,14 +25,15 @@ class Binomial(GLM):
         """Return the log-odds."""
         return logit(means)
 
-    def faults(self, y: np.ndarray, trials: np.ndarray | None) -> Iterator[Fault]:
+    def faults(self, y: np.ndarray, trials: Trials | None) -> Iterator[Fault]:
         """Allow whole numbers from 0 to the trials."""
         yield from count_faults(y[:, 0], "a count of successes")
         rule = "there cannot be more successes than trials"
         if trials is None:
             yield y[:, 0] > 1.5, f"{rule}, and without trials_feature a row has one"
         else:
-            yield y[:, 0] > trials + 0.5, rule
+            numbers, name = trials
+            yield y[:, 0] > numbers + 0.5, f"{rule}, which are in {name}"
 
     def variables(self, y: np.ndarray, trials: np.ndarray) -> list[np.ndarray]:
         """Return the successes, the failures and the log of the number of their orders."""

@@ -13,7 +13,7 @@ from scipy import special
 from ..._base.warning import warn
 from ..rows import Rows
 from ..scaling import Scaling
-from .base import Fault, total
+from .base import Fault, Trials, total
 from .glm import LogLink, log_peak, offsets_of
 from .numbers import Components, Curve
 from .quantiles import continuous_quantile
@@ -29,7 +29,7 @@ class Gamma(LogLink):
     scales_targets = has_dispersion = True
     dispersion_names, dispersion_power = ("shape", "shape"), -2
 
-    def faults(self, y: np.ndarray, trials: np.ndarray | None) -> Iterator[Fault]:
+    def faults(self, y: np.ndarray, trials: Trials | None) -> Iterator[Fault]:
         """Allow positive numbers."""
         yield y[:, 0] <= 0, "a Gamma target must be positive"
 

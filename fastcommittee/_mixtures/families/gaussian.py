@@ -54,6 +54,10 @@ class Gaussian(NumberFamily):
         errors = (rows.targets[:, : rows.n] - scores) * np.exp(-log_stds)
         return -total((errors**2 / 2 + (log_stds + HALF_LOG_2_PI)).swapaxes(0, 1))
 
+    def best_log_densities(self, log_dispersions: np.ndarray, rows: Rows) -> np.ndarray:
+        """Return those at the means."""
+        return -(log_dispersions + HALF_LOG_2_PI).sum(axis=1, keepdims=True)
+
     def deviances(self, scores: np.ndarray, rows: Rows) -> Curve:
         """Halve the squared errors."""
         errors = scores - rows.targets[:, : rows.n]

@@ -57,10 +57,14 @@ class GLM(NumberFamily):
     ) -> np.ndarray:
         """Return c + n(s) - exp(-2 s) d."""
         losses = self.deviances(scores, rows)[0][:, 0]
-        if self.has_dispersion:
-            shifts = self.normaliser(log_dispersions)[0]
-            losses = np.exp(-2 * log_dispersions) * losses - shifts
-        return rows.targets[2, : rows.n] - losses
+        if not self.has_dispersion:
+            return rows.targets[2, : rows.n] - losses
+        best = self.best_log_densities(log_dispersions, rows)
+        return best - np.exp(-2 * log_dispersions) * losses
+
+    def best_log_densities(self, log_dispersions: np.ndarray, rows: Rows) -> np.ndarray:
+        """Return c + n(s)."""
+        return rows.targets[2, : rows.n] + self.normaliser(log_dispersions)[0]
 
     def m_step(self, old: Experts, step: Step) -> Experts:
         """Take one Newton step at the old dispersions, then fit those."""

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 from scipy.special import pdtr, pdtrc
 
-from .base import Fault
+from .base import Fault, Trials
 from .glm import LogLink, count_faults, log_peak
 from .numbers import Components
 from .quantiles import count_interval
@@ -16,7 +16,7 @@ class Poisson(LogLink):
 
     name = distribution = "poisson"
 
-    def faults(self, y: np.ndarray, trials: np.ndarray | None) -> Iterator[Fault]:
+    def faults(self, y: np.ndarray, trials: Trials | None) -> Iterator[Fault]:
         """Allow whole numbers from 0."""
         yield from count_faults(y[:, 0], "a Poisson count")
 

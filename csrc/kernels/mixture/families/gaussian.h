@@ -59,6 +59,7 @@ static void set_gaussian_losses(const fc_mixture *m, const float *log_stds, row_
             vf r = vf_mul(vf_load(errors + i), scale);
             vf before = k ? vf_load(b->losses + i) : vf_zero();
             vf_store(b->losses + i, vf_add(before, vf_fma(r, r, constant)));
+            vf_store(b->targets + i, vf_add(constant, k ? vf_load(b->targets + i) : vf_zero()));
         }
     }
 }
