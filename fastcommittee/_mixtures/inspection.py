@@ -1,10 +1,23 @@
 """How much of the rows each expert of a finished restart holds, and whether it is sound."""
 
+from typing import NamedTuple
+
 import numpy as np
 
 from .model import Mixture
 from .problem import Problem
 from .rows import Rows, varies
+
+
+class Inspection(NamedTuple):
+    """A mixture with its experts in order, and how many of them have collapsed.
+
+    ``overlap`` is the most that any expert's rows belong to the others, from 0 to 1.
+    """
+
+    mixture: Mixture
+    n_collapsed: int
+    overlap: float
 
 
 def expert_shares(mixture: Mixture, rows: Rows) -> np.ndarray:
@@ -13,6 +26,14 @@ def expert_shares(mixture: Mixture, rows: Rows) -> np.ndarray:
     for _, block in rows.blocks(mixture.row_size):
         masses += (mixture.posteriors(block) * block.weights[: block.n]).sum(axis=1)
     return masses / masses.sum()
+
+
+def too_small(problem: Problem, mixture: Mixture) -> int | None:
+    """Return the smallest expert, if it has less than ``min_share``."""
+    if problem.min_share == 0:
+        return None
+    shares = expert_shares(mixture, problem.rows)
+    return int(shares.argmin()) if shares.min() < problem.min_share else None
 
 
 def count_copies(rows: Rows) -> np.ndarray:
@@ -24,16 +45,15 @@ def count_copies(rows: Rows) -> np.ndarray:
     return counts[places]
 
 
-def inspect(
-    problem: Problem, mixture: Mixture, copies: np.ndarray
-) -> tuple[Mixture, int]:
-    """Return the mixture with its experts in order, and how many have collapsed."""
+def inspect(problem: Problem, mixture: Mixture, copies: np.ndarray) -> Inspection:
+    """Sort and judge the experts, by their posteriors."""
     rows = problem.rows
     varying = np.flatnonzero(varies(rows.gate_x[1:])) + 1
-    masses, sums, supports = np.zeros((3, len(mixture.layers[0])))
+    masses, sums, supports, squares = np.zeros((4, len(mixture.layers[0])))
     for part, block in rows.blocks(mixture.row_size):
         posteriors = mixture.posteriors(block)
         supports += (posteriors / copies[part]).sum(axis=1)
+        squares += np.einsum("ki,ki,i->k", posteriors, posteriors, block.weights[: block.n])
         posteriors *= block.weights[: block.n]
         masses += posteriors.sum(axis=1)
         if len(varying):
@@ -41,7 +61,8 @@ def inspect(
     n_collapsed = count_collapsed(problem, mixture, supports)
     if problem.posteriors is None:
         mixture = mixture.sorted_by(masses, sums if len(varying) else None)
-    return mixture, n_collapsed
+    overlap = float((1 - squares / np.maximum(masses, 1e-300)).max())
+    return Inspection(mixture, n_collapsed, overlap)
 
 
 def count_collapsed(problem: Problem, mixture: Mixture, supports: np.ndarray) -> int:

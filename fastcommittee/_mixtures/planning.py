@@ -16,6 +16,7 @@ from .._core.mixture_tree import MAX_LEAVES
 from .families.base import Spread
 from .inference import MixtureInference
 from .model import Branching, Mixture, tree_of
+from .polishing import LAST_GAIN
 from .problem import Problem
 from .rows import Rows
 
@@ -25,9 +26,6 @@ MAX_PARAMETERS = 2**26
 AUTO_EM_UNKNOWNS, MAX_EM_UNKNOWNS, MAX_EM_ENTRIES = 300, 2000, 2**24
 # Up to this many rows or groups, local optima are many and restarts are cheap.
 FEW_SUBJECTS = 100
-# What may be left of an unpenalised log-likelihood. An estimate is the root of twice this
-# many standard errors from the maximum, however many rows there are.
-LAST_GAIN = 1e-5
 
 AUTO = allow.one_of("auto")
 COUNT = allow.integer(1)
@@ -162,9 +160,9 @@ class PlannedMixture(MixtureInference):
         rate = self.learning_rate_init
         if rate == "auto":
             rate = 0.01 if len(blank.layers) > 1 or is_partial else 0.03
-        last_tol = None
+        last_gain = None
         if uses_em and self.tol == "auto" and self.alpha == self.gate_alpha == 0:
-            last_tol = LAST_GAIN / (rows.n * max(unit, 1))
+            last_gain = LAST_GAIN / max(unit, 1)
         return Problem(
             rows,
             blank,
@@ -178,7 +176,7 @@ class PlannedMixture(MixtureInference):
             batch_size=int(min(size, rows.n)),
             rate=float(rate),
             min_share=float(self.min_share),
-            last_tol=last_tol,
+            last_gain=last_gain,
         )
 
     def _chooses_em(self, blank: Mixture) -> bool:

@@ -31,8 +31,8 @@ class Problem:
         The user's start.
     min_share : float
         The share of the rows below which an expert is removed.
-    last_tol : float or None
-        A finer ``tol``, to which the best restart goes on.
+    last_gain : float or None
+        How close to its maximum the best restart's objective is taken, if at all.
     """
 
     rows: Rows
@@ -49,17 +49,19 @@ class Problem:
     validation: Rows | None = None
     posteriors: np.ndarray | None = None
     min_share: float = 0.0
-    last_tol: float | None = None
+    last_gain: float | None = None
 
     @property
     def stray_misfit(self) -> float:
         """The loss, above that of a perfect fit, of a row that is taken to have strayed.
 
         Stochastic gates send some rows near a border to the wrong expert, which would bend
-        and widen to cover them.
+        and widen to cover them. Constant gates have no borders.
         """
         n_outputs = self.blank.log_dispersions.shape[1]
-        return float(chdtri(n_outputs, STRAY_TAIL)) / 2 if n_outputs else np.inf
+        if n_outputs == 0 or len(self.rows.gate_x) == 1:
+            return np.inf
+        return float(chdtri(n_outputs, STRAY_TAIL)) / 2
 
     def fit_of(self, mixture: Mixture, rows: Rows) -> float:
         """Return the weighted log-likelihood or, if stochastic, minus the expected loss."""

@@ -8,10 +8,11 @@ import numpy as np
 from .._base.parallel import Progress, run_tasks
 from .._core.stopping import StoppingRule
 from .blas import ONE_BLAS_THREAD
-from .em import CYCLE, EM
+from .em import EM
 from .gradient import Gradient, NetworkRows, network_rows
-from .inspection import count_copies, expert_shares, inspect
+from .inspection import count_copies, inspect, too_small
 from .model import Mixture
+from .polishing import MAX_WEIGHTS, may_fall_short, polished
 from .problem import Problem
 from .starts import draw_start
 
@@ -19,8 +20,6 @@ from .starts import draw_start
 EM_PATIENCE = 12
 # Restarts whose objectives are this close, for each row, have found the same optimum.
 SAME_OPTIMUM = 1e-4
-# The most iterations that finish the best restart.
-LAST_ITERATIONS = 300
 
 
 @dataclass(frozen=True)
@@ -37,6 +36,7 @@ class Restart:
     validation_losses: list[float]
     best_iteration: int | None
     n_collapsed: int
+    overlap: float
 
     @property
     def rank(self) -> tuple[int, float]:
@@ -81,32 +81,29 @@ def run_restarts(
                 run_restart, shared, tasks, n_jobs, progress, lambda _: size
             )
     best = best_of(restarts)
-    return [finished(problem, one) if one is best else one for one in restarts]
+    return [finished(shared, one) if one is best else one for one in restarts]
 
 
-def finished(problem: Problem, restart: Restart) -> Restart:
-    """Take a restart on to ``last_tol``, if EM had slowed down short of the maximum."""
-    has_converged = restart.stop_reason == "converged" and not restart.validation_losses
-    if problem.last_tol is None or not has_converged:
+def finished(shared: Shared, restart: Restart) -> Restart:
+    """Take a restart of EM on to the maximum, unless an expert then fails its tests."""
+    problem, least_gain = shared.problem, shared.problem.last_gain
+    if (
+        least_gain is None
+        or restart.stop_reason != "converged"
+        or restart.validation_losses
+        or len(restart.mixture.flat()) > MAX_WEIGHTS
+        or not may_fall_short(restart.curve, restart.overlap, least_gain)
+    ):
         return restart
-    gains = np.diff(restart.curve[::-CYCLE][2::-1])
-    # Gains that shrink by a steady ratio leave last² / (first - last) to come.
-    if gains[-1] ** 2 <= problem.last_tol * problem.rows.n * abs(gains[0] - gains[-1]):
-        return restart
-    n_left = min(LAST_ITERATIONS, problem.max_iter - len(restart.curve))
-    if n_left <= 0:
-        return restart
-    problem = replace(
-        problem, blank=restart.mixture, tol=problem.last_tol, max_iter=n_left
-    )
-    run, progress = EM(problem, lambda: None), Progress()
     with ONE_BLAS_THREAD:
-        run.resume(restart.mixture)
-        stage = iterate(problem, run, progress)
-    if expert_shares(stage.mixture, problem.rows).min() < problem.min_share:
+        n_left = problem.max_iter - len(restart.curve)
+        mixture, curve = polished(problem, restart.mixture, least_gain, n_left)
+    if not curve:
         return restart
-    curve = restart.curve + stage.curve
-    return replace(restart, mixture=stage.mixture, objective=curve[-1], curve=curve)
+    mixture, n_collapsed, _ = inspect(problem, mixture, shared.copies)
+    if n_collapsed > restart.n_collapsed or too_small(problem, mixture) is not None:
+        return restart
+    return replace(restart, mixture=mixture, objective=curve[-1], curve=restart.curve + curve)
 
 
 def best_of(restarts: list[Restart]) -> Restart:
@@ -131,12 +128,12 @@ def run_restart(shared: Shared, task: tuple[int, int], progress: Progress) -> Re
     if not problem.uses_em:
         mixture = mixture.centred()
         objective = problem.fit_of(mixture, problem.rows) - problem.penalty(mixture)
-    mixture, n_collapsed = inspect(problem, mixture, shared.copies)
+    mixture, *verdict = inspect(problem, mixture, shared.copies)
     curve = [value for stage in stages for value in stage.curve]
     losses = [loss for stage in stages for loss in stage.validation_losses]
     best = len(curve) - len(last.curve) + last.kept if losses else None
     return Restart(
-        mixture, objective, curve, last.stop_reason, losses, best, n_collapsed
+        mixture, objective, curve, last.stop_reason, losses, best, *verdict
     )
 
 
@@ -158,11 +155,8 @@ def run_stages(
         run.start(posteriors, rng)
     stages = [iterate(problem, run, progress)]
     progress.advance(problem.max_iter - len(run.curve))
-    while problem.min_share > 0:
-        shares = expert_shares(stages[-1].mixture, problem.rows)
-        if shares.min() >= problem.min_share:
-            break
-        smaller = stages[-1].mixture.without(int(shares.argmin()))
+    while (leaf := too_small(problem, stages[-1].mixture)) is not None:
+        smaller = stages[-1].mixture.without(leaf)
         run = new_run(replace(problem, blank=smaller))
         run.resume(smaller)
         stages.append(iterate(problem, run, progress.quiet()))

@@ -24,6 +24,8 @@ def takes_batches(estimator: Any) -> bool:
     """Tell whether ``partial_fit`` is available, or raise the reason why not."""
     if isinstance(estimator.solver, str) and estimator.solver == "em":
         raise AttributeError("partial_fit trains by gradient, but solver is 'em'.")
+    if isinstance(estimator.n_experts, str):
+        raise AttributeError("partial_fit cannot search, but n_experts is 'auto'.")
     return True
 
 
@@ -64,14 +66,9 @@ class StreamingMixture(BaseMixture):
         return self
 
     def _stream_shape(self) -> Branching:
-        """Return the tree to train. Only ``fit`` chooses or removes experts."""
-        if self.__sklearn_is_fitted__() and (self._searches or self.min_share > 0):
+        """Return the tree to train, from which ``fit`` may have removed experts."""
+        if self.__sklearn_is_fitted__() and self.min_share > 0:
             return self._mixture_.branching
-        if self._searches:
-            raise ValueError(
-                "partial_fit cannot search for n_experts='auto'. Give a number, or call fit "
-                "on the first rows."
-            )
         return as_tuple(self.n_experts)
 
     def _check_same_model(self, problem: Problem) -> None:

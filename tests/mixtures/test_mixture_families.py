@@ -210,7 +210,9 @@ def test_a_stored_model_is_whole(rng, tmp_path, name):
         assert str(copy.summary(X, y)) == str(model.summary(X, y))
         assert_array_equal(copy.predict(X), model.predict(X))
         np.testing.assert_equal(copy.selection_, model.selection_)
-    assert_array_equal(copies[0].partial_fit(X, y).coef_, model.partial_fit(X, y).coef_)
+    for one in model, copies[0]:
+        one.set_params(n_experts=one.n_experts_).partial_fit(X, y)
+    assert_array_equal(copies[0].coef_, model.coef_)
     other = "gaussian" if name != "gaussian" else "poisson"
     with pytest.raises(ValueError, match=r"has changed|no trials"):
         model.set_params(family=other, link="auto").partial_fit(X, y)
@@ -221,6 +223,12 @@ class Counting(Regressor):
 
     def _code_targets(self, y, name):
         return np.abs(super()._code_targets(y, name)).round()
+
+
+def expected_failures(estimator):
+    if estimator.criterion == "icl":  # which here keeps one expert
+        return {}
+    return {"check_sample_weight_equivalence_on_dense_data": "the starts are random"}
 
 
 QUICK = {"n_init": 1, "max_iter": 20}
@@ -234,9 +242,7 @@ QUICK = {"n_init": 1, "max_iter": 20}
         Regressor("auto", max_experts=2, criterion="icl", min_share=0.2, **QUICK),
         Classifier("auto", max_experts=2, shared_features=[0], min_share=0.2, **QUICK),
     ],
-    expected_failed_checks=lambda _: {
-        "check_sample_weight_equivalence_on_dense_data": "the starts are random"
-    },
+    expected_failed_checks=expected_failures,
 )
 def test_scikit_learn_check(estimator, check):
     check(estimator)

@@ -46,8 +46,7 @@ def test_a_collapsed_fit_is_not_chosen(rng):
 
 def test_a_search_needs_fit_and_its_own_starts(rng):
     X, y, _, experts, _ = sample = draw(rng, "poisson")
-    with pytest.raises(ValueError, match="cannot search"):
-        sample.model("auto").partial_fit(X, y)
+    assert not hasattr(sample.model("auto"), "partial_fit")
     with pytest.raises(ValueError, match="not 'auto'"):
         sample.model("auto").fit(X, y, init_posteriors=experts)
 
