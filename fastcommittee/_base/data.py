@@ -56,6 +56,11 @@ class TrainingData:
         return len(self.y)
 
     @property
+    def n_classes(self) -> int:
+        """The number of classes, which is 0 in regression."""
+        return 0 if self.classes is None else len(self.classes)
+
+    @property
     def strata(self) -> np.ndarray | None:
         """The class codes that splits keep in proportion, if there are any."""
         return self.y if self.classes is not None and self.y.ndim == 1 else None
@@ -102,6 +107,18 @@ class TrainingData:
         by_row = self.X, self.y, self.weights, self.groups
         X, y, weights, groups = (take_rows(one, rows) for one in by_row)
         return TrainingData(X, y, weights, groups, self.classes)
+
+    def joined_targets(self, more: "TrainingData") -> "TrainingData":
+        """Return the targets and weights of these rows and then of more, without an X."""
+        y, weights = np.concatenate([self.y, more.y]), None
+        if self.weights is not None or more.weights is not None:
+            weights = np.concatenate(
+                [
+                    np.ones(len(one)) if one.weights is None else one.weights
+                    for one in (self, more)
+                ]
+            )
+        return TrainingData(None, y, weights, None, self.classes)
 
     def with_X(self, convert: Any) -> "TrainingData":
         """Convert X, and then the X of the validation rows."""

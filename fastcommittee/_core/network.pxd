@@ -8,9 +8,10 @@ cdef class Network:
     cdef const fc_network_kernels* kernels
     cdef readonly size_t lanes
     cdef readonly tuple sizes
-    cdef readonly bint skip_connections, scales_inputs
+    cdef readonly bint skip_connections, scales_inputs, looks_up
 
     cdef choose_units(self, hidden, output, loss)
+    cdef bint has_row_loss(self) noexcept
     cdef lay_out(self)
     cdef fc_inputs read(self, Inputs inputs, features) except *
     cdef check_targets(self, Targets targets, Inputs inputs)

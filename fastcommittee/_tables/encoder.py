@@ -9,15 +9,26 @@ from sklearn.utils import Tags, check_array, check_consistent_length
 from sklearn.utils.validation import check_is_fitted
 
 from .._base import constraints as allow
+from .._base.compact_rows import CompactRows
 from .._base.data import TrainingData
 from .._base.estimator import Estimator, fitting
 from .._base.frames import warn_if_reordered
 from .._base.stored import expect
-from .describing import ANY_REASON, describe_field
+from .compact import Compactor
+from .describing import ANY_REASON, describe_fields, main_fields
 from .encoding import Encoding, Parsed
-from .learning import cross_fitted, learn_encoding, with_means, with_steps
+from .learning import (
+    code_candidates,
+    cross_fitted,
+    cross_fitted_means,
+    learn_encoding,
+    with_codes,
+    with_means,
+    with_steps,
+)
+from .matching import declared_columns
 from .reading import Table
-from .target_means import class_targets, number_targets
+from .target_means import EncoderData, class_targets, number_targets
 
 CATEGORICAL_FEATURES = allow.one_of("auto", None) | allow.Constraint(
     "a list of names, of positions or of booleans",
@@ -42,12 +53,15 @@ class TableEncoder(TransformerMixin, Estimator):
     max_categories : int, default=32
         The most indicators for each column. With more levels than that, a column also
         gives each level's frequency and, if there is a ``y``, its mean target.
+    text_features : "auto", None or list of str, int or bool, default="auto"
+        Columns to read for their words, which give a linear score for each target and
+        so need a ``y``. "auto" takes prose, and varied phrases whose words recur.
 
     Attributes
     ----------
     kinds_ : list of str
-        How each column is read: "number", "time", "duration", "category", or "unused"
-        for one that is empty, constant or new on nearly every row.
+        How each column is read: "number", "time", "duration", "category", "text", or
+        "unused" for one that is empty, constant or new on nearly every row.
     n_features_in_ : int
         The number of columns seen in ``fit``.
     feature_names_in_ : ndarray of shape (n_features_in_,)
@@ -68,6 +82,7 @@ class TableEncoder(TransformerMixin, Estimator):
         "categorical_features": CATEGORICAL_FEATURES,
         "n_bins": allow.integer(0, 1024),
         "max_categories": allow.integer(1, 4096),
+        "text_features": CATEGORICAL_FEATURES,
     }
 
     kinds_: list[str]
@@ -79,6 +94,7 @@ class TableEncoder(TransformerMixin, Estimator):
         *,
         n_bins: int = 16,
         max_categories: int = 32,
+        text_features: Any = "auto",
     ) -> None:
         self._keep_parameters(locals())
 
@@ -91,7 +107,7 @@ class TableEncoder(TransformerMixin, Estimator):
         X : array-like or data frame of shape (n_samples, n_features)
             The training table.
         y : array-like of shape (n_samples,) or (n_samples, n_outputs), default=None
-            The target, for columns with many levels.
+            The target, for text and for columns with many levels.
 
         Returns
         -------
@@ -112,7 +128,7 @@ class TableEncoder(TransformerMixin, Estimator):
         X : array-like or data frame of shape (n_samples, n_features)
             The training table.
         y : array-like of shape (n_samples,) or (n_samples, n_outputs), default=None
-            The target, for columns with many levels.
+            The target, for text and for columns with many levels.
 
         Returns
         -------
@@ -177,19 +193,55 @@ class TableEncoder(TransformerMixin, Estimator):
         """Return the table as it was read, and its targets if they were of use."""
         self._forget()
         warn_if_reordered(X=X, y=y)
-        parsed = self._learn(table := Table(X))
-        if y is None or not self._encoding_.many_levelled:
+        parsed = self._learn(table := Table(X), has_targets=y is not None)
+        if y is None:
             return parsed, None
-        check_consistent_length(parsed.columns[0], y)
-        data = TrainingData(table, _targets(y))
+        if self._encoding_.many_levelled:
+            data = _targets(table, y)
+        elif (some := self._targets_for_codes(table, parsed, y)) is not None:
+            data = some
+        else:
+            return parsed, None
+        parsed = self._learn_codes(table, parsed, data, data.present)
+        if not self._encoding_.many_levelled:
+            return parsed, None
         self._encoding_ = with_means(self._encoding_, parsed, data, [data.present])
         return parsed, data
 
-    def _learn(self, table: Table) -> Parsed:
-        self._encoding_, parsed = learn_encoding(
-            table, self.categorical_features, self.n_bins, self.max_categories
+    def _targets_for_codes(
+        self, table: Table, parsed: Parsed, y: Any
+    ) -> TrainingData | None:
+        """Return the targets if some numbers may be codes. Any y will do for numbers."""
+        if not any(code_candidates(self._encoding_, parsed, self.max_categories)):
+            return None
+        try:
+            return _targets(table, y)
+        except (TypeError, ValueError):
+            return None
+
+    def _learn_codes(
+        self, table: Table, parsed: Parsed, data: TrainingData, rows: np.ndarray
+    ) -> Parsed:
+        self._encoding_, parsed = with_codes(
+            self._encoding_, parsed, table, data, rows, self.max_categories
         )
-        kinds = {field.place: field.kind for field in self._encoding_.fields}
+        return parsed
+
+    def _learn(self, table: Table, has_targets: bool = True) -> Parsed:
+        texts = self.text_features
+        if not has_targets and declared_columns(texts, table, "text_features"):
+            raise ValueError(
+                "text_features needs a y, from which words get their scores."
+            )
+        self._encoding_, parsed = learn_encoding(
+            table,
+            self.categorical_features,
+            self.n_bins,
+            self.max_categories,
+            texts if has_targets else None,
+        )
+        main = main_fields(self._encoding_.fields)
+        kinds = {place: field.kind for place, field in main.items()}
         self.kinds_ = [kinds.get(place, "unused") for place in range(table.n_columns)]
         self.n_features_in_ = table.n_columns
         if self._encoding_.has_text_names:
@@ -228,9 +280,7 @@ class ColumnDescription(NamedTuple):
 def describe_columns(encoder: TableEncoder) -> list[ColumnDescription]:
     """Say how a fitted encoder reads each training column, or why it does not."""
     encoding = encoder._encoding_
-    details = encoding.unused | {
-        field.place: describe_field(field) for field in encoding.fields
-    }
+    details = encoding.unused | describe_fields(encoding.fields)
     return [
         ColumnDescription(name, encoder.kinds_[place], details.get(place, ANY_REASON))
         for place, name in enumerate(encoder._input_names(None))
@@ -243,13 +293,13 @@ def fit_on_folds(
     data: TrainingData,
     folds: Sequence[np.ndarray],
     has_time: Callable[[], bool],
-) -> tuple[np.ndarray, dict[int, tuple[float, float]]]:
+) -> tuple[CompactRows, dict[int, tuple[float, float]]]:
     """Fit and encode, with outputs for each fold that owe all to its own rows' targets.
 
     The steps are a refinement, which a fold goes without if there is no time for it.
-    Beside the matrix come the first and last date of each field that holds dates.
+    Beside the rows come the first and last date of each field that holds dates.
     """
-    parsed = encoder._learn(table)
+    parsed = encoder._learn_codes(table, encoder._learn(table), data, folds[0])
     encoding = with_steps(encoder._encoding_, parsed, data, folds, has_time)
     encoder._encoding_ = encoding = with_means(encoding, parsed, data, folds)
     ranges = {
@@ -257,14 +307,18 @@ def fit_on_folds(
         for index, values in enumerate(parsed.columns)
         if encoding.fields[index].kind == "time"
     }
-    return cross_fitted(encoding, parsed, data, folds), ranges
+    X = Compactor(encoding).rows(parsed, is_exact=False)
+    for fold, means in enumerate(cross_fitted_means(encoding, parsed, data, folds)):
+        X[np.ix_(folds[fold], encoding.mean_outputs(fold))] = means
+    return X, ranges
 
 
-def _targets(y: Any) -> np.ndarray:
+def _targets(table: Table, y: Any) -> TrainingData:
     """Take y for numbers or for classes, with no estimator to say which."""
     y = check_array(y, ensure_2d=False, dtype=None, input_name="y")
+    check_consistent_length(table, y)
     if y.size == len(y):
         labels, codes = np.unique(y.ravel(), return_inverse=True)
         if y.dtype.kind not in "iuf" or len(labels) <= MAX_CLASSES:
-            return class_targets(codes)
-    return number_targets(y.astype(np.float64))
+            return EncoderData(table, class_targets(codes), class_codes=codes)
+    return TrainingData(table, number_targets(y.astype(np.float64)))

@@ -10,8 +10,10 @@ from numpy.testing import assert_array_equal
 from sklearn.exceptions import ConvergenceWarning
 
 from fastcommittee import CommitteeClassifier, CommitteeRegressor
+from fastcommittee._boosting import booster
 from fastcommittee._networks import training as network_training
-from fastcommittee._readymade import budget, training
+from fastcommittee._readymade import budget, schedule
+from fastcommittee._readymade.families import trees
 
 QUICK = {"cv": 3, "hidden_layer_sizes": (16,), "n_jobs": 1, "random_state": 0}
 
@@ -22,7 +24,7 @@ def clock(monkeypatch):
 
     def start(tick):
         ticks = itertools.count(0, tick)
-        for module in budget, training, network_training:
+        for module in budget, schedule, network_training, trees, booster:
             monkeypatch.setattr(
                 module, "time", SimpleNamespace(monotonic=ticks.__next__)
             )
@@ -54,6 +56,7 @@ def test_time_goes_first_to_one_good_network(time_feature, clock, rng):
 def test_members_are_planned_only_as_there_is_time(clock, rng):
     now = clock(1)
     model = CommitteeRegressor(1_000_000, max_time=500, max_iter=10, **QUICK)
+    model.set_params(families=["networks"])
     model.fit(*sum_of_a_few(rng, 200, 5))
     assert now() < 550
     assert 20 < len(model.estimators_) < 45

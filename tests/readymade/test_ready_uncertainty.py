@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 from scipy import stats
-from scipy.special import expit, softmax
+from scipy.special import expit, log_softmax, softmax
 
 from fastcommittee import CommitteeClassifier, CommitteeRegressor
 from fastcommittee._readymade.calibration import calibrate
@@ -114,7 +114,7 @@ def test_a_coverage_beyond_the_rows_is_endless_and_says_so(models):
 def test_calibration_undoes_a_wrong_temperature(rng, power):
     logits = 2 * rng.normal(size=(20_000, 4))
     codes = (logits + rng.gumbel(size=logits.shape)).argmax(axis=1)
-    given = softmax(power * logits + [0.3, 0, 0, 0], axis=1)
+    given = log_softmax(power * logits + [0.3, 0, 0, 0], axis=1)
     found = calibrate(given, codes, None, 0)
     assert found.power == pytest.approx(1 / power, rel=0.05)
     assert np.abs(found.apply(given) - softmax(logits, axis=1)).mean() < 0.01

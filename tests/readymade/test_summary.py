@@ -25,9 +25,16 @@ def model(rng):
 def test_it_tells_of_columns_rows_and_members(model):
     summary = model.summary()
     assert [column.kind for column in summary.columns] == model.encoder_.kinds_
-    ((name, n_members, score, share, seconds),) = summary.families
-    assert (name, n_members, score, share) == ("networks", 3, model.oof_score_, 1)
-    assert seconds > 0
+    assert [family.name for family in summary.families] == [
+        "networks",
+        "trees",
+        "linear",
+    ]
+    for name, n_members, score, share, seconds in summary.families:
+        assert n_members == len(model.families_.get(name, []))
+        assert share == pytest.approx(model.family_weights_.get(name, 0))
+        assert 0.5 < score < 1
+        assert seconds > 0
     for words in [
         "140 rows and 4 columns, of which 2 are left out",
         "2 rows have weight 0",
