@@ -12,6 +12,7 @@ nav:
   - Boosting: boosting.md
   - Gradient boosting: gradient-boosting.md
   - Mixtures of experts: mixtures.md
+  - A mixture analysis: mixture-analysis.md
   - Explaining predictions: explaining.md
   - ONNX: onnx.md
   - The kernels: kernels.md

@@ -53,7 +53,9 @@ def inspect(problem: Problem, mixture: Mixture, copies: np.ndarray) -> Inspectio
     for part, block in rows.blocks(mixture.row_size):
         posteriors = mixture.posteriors(block)
         supports += (posteriors / copies[part]).sum(axis=1)
-        squares += np.einsum("ki,ki,i->k", posteriors, posteriors, block.weights[: block.n])
+        squares += np.einsum(
+            "ki,ki,i->k", posteriors, posteriors, block.weights[: block.n]
+        )
         posteriors *= block.weights[: block.n]
         masses += posteriors.sum(axis=1)
         if len(varying):

@@ -53,7 +53,9 @@ def polished(
             if step @ gradient < least_gain:
                 return mixture, curve[1:]
             trial = mixture.with_flat(mixture.flat() + ties @ step)
-            trial.log_dispersions.clip(problem.spread.floor, 20, out=trial.log_dispersions)
+            trial.log_dispersions.clip(
+                problem.spread.floor, 20, out=trial.log_dispersions
+            )
             if (value := problem.fit_of(trial, problem.rows)) > curve[-1]:
                 break
         else:

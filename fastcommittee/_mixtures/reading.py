@@ -137,7 +137,7 @@ def with_coded_groups(table: Any, place: int | None) -> np.ndarray:
 
 
 def group_codes(labels: list[Any]) -> np.ndarray:
-    """Number labels as they first appear, so that their type and spelling do not matter."""
+    """Code labels in their order of appearance, so that their type and spelling do not matter."""
     codes: dict[Any, int] = {}
     try:
         coded = np.array([codes.setdefault(label, len(codes)) for label in labels])

@@ -103,7 +103,9 @@ def finished(shared: Shared, restart: Restart) -> Restart:
     mixture, n_collapsed, _ = inspect(problem, mixture, shared.copies)
     if n_collapsed > restart.n_collapsed or too_small(problem, mixture) is not None:
         return restart
-    return replace(restart, mixture=mixture, objective=curve[-1], curve=restart.curve + curve)
+    return replace(
+        restart, mixture=mixture, objective=curve[-1], curve=restart.curve + curve
+    )
 
 
 def best_of(restarts: list[Restart]) -> Restart:
@@ -128,12 +130,12 @@ def run_restart(shared: Shared, task: tuple[int, int], progress: Progress) -> Re
     if not problem.uses_em:
         mixture = mixture.centred()
         objective = problem.fit_of(mixture, problem.rows) - problem.penalty(mixture)
-    mixture, *verdict = inspect(problem, mixture, shared.copies)
+    mixture, n_collapsed, overlap = inspect(problem, mixture, shared.copies)
     curve = [value for stage in stages for value in stage.curve]
     losses = [loss for stage in stages for loss in stage.validation_losses]
     best = len(curve) - len(last.curve) + last.kept if losses else None
     return Restart(
-        mixture, objective, curve, last.stop_reason, losses, best, *verdict
+        mixture, objective, curve, last.stop_reason, losses, best, n_collapsed, overlap
     )
 
 
