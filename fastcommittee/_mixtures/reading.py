@@ -54,8 +54,29 @@ class MixtureInputs(Supervised):
             raise TypeError(
                 "A mixture needs dense rows, but X is sparse. Use X.toarray()."
             )
-        if not self._has_special_columns():
+        try:
+            if self._has_special_columns():
+                return self._read_special(X, reset)
             return check_features(self, X, reset=reset)
+        except ValueError as error:
+            if "could not convert string" in str(error):
+                self._refuse_text(X, error)
+            raise
+
+    def _refuse_text(self, X: Any, error: ValueError) -> None:
+        """Name the first column of a frame whose text is neither numbers nor the groups."""
+        if not nw.dependencies.is_into_dataframe(X):
+            return
+        group = self._roles().group if self._has_special_columns() else None
+        for place, column in enumerate(nw.from_native(X).iter_columns()):
+            if place != group and not are_numbers(column.to_numpy()):
+                raise ValueError(
+                    f"{column_name(place, self._names)} holds text ({error}). Make "
+                    "indicator columns of it, name it as the group_feature, or drop it."
+                ) from error
+
+    def _read_special(self, X: Any, reset: bool) -> np.ndarray:
+        """Read a table that has a column of offsets, trials or groups."""
         is_frame = nw.dependencies.is_into_dataframe(X)
         if isinstance(X, list | tuple):  # whose numbers would otherwise turn into text
             X = np.array(X, object)
@@ -116,6 +137,15 @@ class MixtureInputs(Supervised):
 
     def _column_name(self, place: int, suffix: str) -> str:
         return column_name(place, self._names) + f" of X{suffix}" * bool(suffix)
+
+
+def are_numbers(values: np.ndarray) -> bool:
+    """Tell whether a column's text, if it has any, reads as numbers."""
+    try:
+        np.array([one for one in values.tolist() if isinstance(one, str)], np.float64)
+    except ValueError:
+        return False
+    return True
 
 
 def with_coded_groups(table: Any, place: int | None) -> np.ndarray:

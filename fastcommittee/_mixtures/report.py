@@ -44,7 +44,7 @@ class Report:
         shares = expert_shares(mixture, rows)
         headings = list(map(self.heading, terms))
         labels = [
-            f"{label(self.term_name(term))} in {heading.lower()}"
+            f"{label(self.term_name(term))} ({heading})"
             for term, heading in zip(terms, headings, strict=True)
         ]
         warnings = [
@@ -164,6 +164,8 @@ def check_summarisable(mixture: Mixture) -> None:
             "summary needs linear experts: a network's weights have no standard errors. "
             "aic, bic, icl and posterior_proba work for any experts."
         )
+    if mixture.family.is_relative and mixture.sizes == (1,):
+        raise ValueError("summary has no log-odds to give: y had only one class.")
     if (size := len(mixture.flat())) > MAX_WEIGHTS:
         raise ValueError(
             f"summary takes at most {MAX_WEIGHTS:,} weights, but this mixture has {size:,}."

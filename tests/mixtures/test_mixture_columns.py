@@ -170,6 +170,8 @@ def test_an_exposure_of_zero_is_named(counts):
         ({"expert_hidden_layer_sizes": 2}, "needs linear experts"),
         ({"n_experts": 60, "gate": "constant"}, "as many groups, but X has 50"),
         ({"min_share": 1}, "min_share"),
+        ({"group_feature": None}, "'group' holds text"),
+        ({"group_feature": None, "offset_feature": None}, "'group' holds text"),
     ],
 )
 def test_bad_parameters(counts, options, message):

@@ -261,6 +261,8 @@ def test_what_has_no_summary(rng):
     X, y = rng.random((30, 1)), rng.random(30)
     with pytest.raises(ValueError, match="linear experts"):
         Regressor(1, expert_hidden_layer_sizes=2, max_iter=1).fit(X, y).summary(X, y)
+    with pytest.raises(ValueError, match="one class"):
+        Classifier(1).fit(X, y > 2).summary(X, y > 2)
     X = rng.random((30, 2600))
     with pytest.raises(ValueError, match="at most 2,500"):
         Regressor(1, max_iter=1).fit(X, y).summary(X, y)
