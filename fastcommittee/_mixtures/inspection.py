@@ -41,6 +41,8 @@ def count_copies(rows: Rows) -> np.ndarray:
     variables = [*rows.expert_x, *rows.targets]
     factors = np.random.default_rng(0).uniform(1, 2, len(variables))
     keys = np.asarray(sum(map(np.multiply, factors, variables)))[: rows.n]
+    if np.diff(np.sort(keys)).all():  # the usual case, and a far cheaper sort
+        return np.ones(rows.n)
     _, places, counts = np.unique(keys, return_inverse=True, return_counts=True)
     return counts[places]
 

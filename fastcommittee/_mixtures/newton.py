@@ -30,8 +30,8 @@ class Ridge(NamedTuple):
     def penalties(self, weights: np.ndarray) -> np.ndarray:
         """Return each input's. The constant has none, and copies of a weight split one."""
         n_inputs = weights.shape[-1]
-        penalties = np.full(n_inputs, float(self.alpha))
-        penalties[0] = 0
+        penalties = np.zeros(n_inputs)
+        penalties[1:] = self.alpha
         if self.n_shared:
             penalties[-self.n_shared :] /= len(weights)
         return penalties
@@ -110,10 +110,13 @@ def halve_until_better(
     def sums(values: np.ndarray) -> np.ndarray:
         return values.reshape(n_searches, -1).sum(axis=1)
 
+    def penalised(fits: np.ndarray, at: np.ndarray) -> np.ndarray:
+        return (sums(fits) if ridge.n_shared else fits) - sums(penalties * at**2) / 2
+
     def largest(values: np.ndarray) -> np.ndarray:
         return np.abs(values).reshape(n_searches, -1).max(axis=1, keepdims=True)
 
-    before = sums(fits) - sums(penalties * weights**2) / 2
+    before = penalised(fits, weights)
     limits = MAX_STEP + largest(weights)
     moves *= limits / np.maximum(largest(moves), limits)
     for _ in range(MAX_HALVINGS):
@@ -122,7 +125,7 @@ def halve_until_better(
         moves[is_done] = 0
         trial = weights + moves.reshape(weights.shape)
         fits = fit(trial)
-        is_worse = ~(is_done | (sums(fits) - sums(penalties * trial**2) / 2 >= before))
+        is_worse = ~(is_done | (penalised(fits, trial) >= before))
         if not is_worse.any():
             return trial, fits
         moves[is_worse] /= 2

@@ -13,6 +13,8 @@ from .families.numbers import Components
 from .fitted import FittedMixture
 from .rows import Rows
 
+ONE = np.ones(1)
+
 
 class NumberPredictions(NumberTargets, FittedMixture):
     """Means, deviations, intervals and draws, for experts of any `NumberFamily`."""
@@ -137,10 +139,10 @@ class NumberPredictions(NumberTargets, FittedMixture):
     def _components(self, rows: Rows) -> Components:
         """Return the predictive distribution of each row."""
         mixture = self._mixture_
-        dispersions = np.ones(1)
+        dispersions = ONE
         if mixture.family.has_dispersion:
             dispersions = np.exp(mixture.log_dispersions)[..., None]
-        trials = np.ones(1) if rows.trials is None else rows.trials[: rows.n]
+        trials = ONE if rows.trials is None else rows.trials[: rows.n]
         weights, means = np.exp(mixture.log_gates(rows))[:, None], mixture.outputs(rows)
         return self._experts.usable(Components(weights, means, dispersions, trials))
 

@@ -91,7 +91,8 @@ class MixtureInputs(Supervised):
 
     def _features(self, X: Any) -> np.ndarray:
         """Check rows to predict."""
-        check_is_fitted(self)
+        if not hasattr(self, "_units_"):  # the check costs a tenth of predicting a row
+            check_is_fitted(self)
         X = self._check_X(X, reset=False)
         self._check_trials(X, self._units_.roles)
         return X

@@ -54,7 +54,7 @@ class Units:
         """
         n, roles = len(X), self.roles
         gate_x = expert_x = self._inputs(X, roles.gates)
-        if not np.array_equal(roles.gates, roles.experts):
+        if roles.gates.tolist() != roles.experts.tolist():
             expert_x = self._inputs(X, roles.experts)
         row_weights = padded(1, n)[0]
         row_weights[:n] = weights

@@ -329,7 +329,7 @@ def test_stochastic_gradient_is_unbiased(isa, rng, kind, branching, hidden, base
     repeats = 100 if "ASAN_OPTIONS" in os.environ else 2000
     run.descent.counters = 1, 0, 0, baseline
     order = np.tile(np.arange(rows.n), repeats)
-    draws = np.array([np.r_[summed_gradient(run, order)] for _ in range(50)]) / repeats
+    draws = np.array([np.r_[summed_gradient(run, order)] for _ in range(99)]) / repeats
     exact = twin.differences(
         lambda at: twin.expected_loss(mixture.with_flat(at), rows, caps), mixture.flat()
     )
