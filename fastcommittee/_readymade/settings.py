@@ -12,13 +12,43 @@ INIT_RANGE = 0.25  # above Glorot's, which starts SiLU networks nearly linear
 WARMUP_STEPS = 50
 AVERAGING = 4.0
 MAX_CHECKS = 100  # of the validation loss, in one member's training
-PATIENCE = 0.3  # as a share of the epochs
+PATIENCE = 0.15  # as a share of the epochs
 MAX_EPOCHS = 400
 MAX_BIN_INPUTS = 1024  # over all columns
 MANY_ROWS = 20_000  # past this, the rows themselves do more of the regularising
 
 
-EFFORTS = "fast", "balanced", "best"
+N_STEPS = 2000  # of a network, on a table of up to 10,000 rows
+
+
+class Effort(NamedTuple):
+    """What ``effort`` sets for the folds and the networks.
+
+    Attributes
+    ----------
+    n_folds : tuple of int
+        For a small, a middling and a large table. More leave more rows to train on, and
+        members are cheapest, and differ most, on a small table.
+    n_turns : int
+        The usual networks of each fold.
+    other_kinds : tuple of str
+        The further networks to try, one of each for each fold.
+    share_of_steps, most_units
+        Bounds on a network's training, and on its layers.
+    """
+
+    n_folds: tuple[int, int, int]
+    n_turns: int
+    other_kinds: tuple[str, ...]
+    share_of_steps: float = 1.0
+    most_units: int = 128
+
+
+EFFORTS = {
+    "fast": Effort((5, 5, 5), 1, (), share_of_steps=0.4, most_units=64),
+    "balanced": Effort((10, 5, 5), 1, ("deep",)),
+    "best": Effort((10, 10, 5), 2, ("deep", "wide", "noisy")),
+}
 
 
 class Wishes(NamedTuple):
@@ -42,7 +72,7 @@ class Style:
         The input scales' rate, as a multiple of ``rate``. High, it lets a few inputs
         dominate; low, it spreads the weight over many.
     value_scale, bin_scale : float
-        Where the input scales start.
+        Where the input scales start. With a ``bin_scale`` of 0 the bins are not read.
     """
 
     rate: float
@@ -61,7 +91,7 @@ class Style:
         )
 
 
-# Half the members are smooth and half are sharp. Which does better varies from table to
+# Half the usual networks are smooth and half are sharp. Which does better varies from table to
 # table, and their mean is close to the better of the two.
 CLASS_STYLES = (
     Style(rate=0.01, weight_decay=0.3, dropout=0.15, scale_rate=2, bin_scale=0.2),
@@ -78,6 +108,14 @@ NUMBER_STYLES = (
     ),
     Style(0.01, weight_decay=0.1, dropout=0.0, scale_rate=20, bin_scale=0.7),
 )
+
+# Further kinds, each with a style and its layers as multiples of the usual width. Without
+# bins to overfit first, a deep network finds fine contrasts between correlated columns.
+OTHER_KINDS = {
+    "deep": (Style(0.005, 0.1, 0.0, 2, bin_scale=0, init_range=0.15), (1, 1, 1)),
+    "wide": (Style(0.01, 0.3, 0.0, 1, bin_scale=0.1, init_range=0.5), (3,)),
+    "noisy": (Style(0.01, 1.0, 0.3, 2, bin_scale=0.3), (1, 1)),
+}
 NOISE_STYLE = Style(0.01, weight_decay=0.3, dropout=0.0, scale_rate=10, init_range=0.1)
 
 
@@ -90,15 +128,17 @@ class Sizes:
     n_epochs: int
 
 
-def choose_members(n_rows: int, wishes: Wishes) -> int:
-    """Networks are cheapest, and differ most, on a small table."""
-    usual = 20 if n_rows <= 2500 else 10 if n_rows <= 200_000 else 5
-    return wishes.n_networks or usual
-
-
 def choose_folds(n_rows: int, wishes: Wishes) -> int:
-    """More folds leave more rows to train on, but each fold should have both styles."""
-    return 10 if choose_members(n_rows, wishes) >= 20 else 5
+    """Return the number of folds, which follows the user's number of networks if given."""
+    if wishes.n_networks:
+        return 10 if wishes.n_networks >= 20 else 5
+    return EFFORTS[wishes.effort].n_folds[(n_rows > 2500) + (n_rows > 200_000)]
+
+
+def choose_members(n_rows: int, wishes: Wishes) -> int:
+    """Return the number of the usual networks."""
+    n_turns = EFFORTS[wishes.effort].n_turns
+    return wishes.n_networks or n_turns * choose_folds(n_rows, wishes)
 
 
 def choose_bins(n_columns: int, n_classes: int) -> int:
@@ -110,8 +150,9 @@ def choose_sizes(n_rows: int, n_classes: int, wishes: Wishes) -> Sizes:
     """Size a network that trains on so many rows. A regressor has no classes."""
     n_answers = n_rows * max(n_classes - 1, 1)  # what the outputs have to learn
     width = 64 if n_rows < 1000 else 96 if n_answers < 100_000 else 128
-    hidden = wishes.hidden_layer_sizes
-    n_steps = (2000 if n_classes else 3000) * _more_steps(n_rows)
+    effort, hidden = EFFORTS[wishes.effort], wishes.hidden_layer_sizes
+    width = min(width, effort.most_units)
+    n_steps = N_STEPS * effort.share_of_steps * _more_steps(n_rows)
     return Sizes(
         (width, width) if hidden is None else hidden,
         batch_size := _batch_size(n_rows),
@@ -145,7 +186,7 @@ def _epochs(n_steps: float, n_rows: int, batch_size: int) -> int:
 
 def member_parameters(style: Style, sizes: Sizes, stops: bool) -> dict[str, Any]:
     """Return the parameters of the MLP that a member is, which may stop on some rows."""
-    patience = max(8, int(PATIENCE * sizes.n_epochs))
+    patience = max(5, int(PATIENCE * sizes.n_epochs))
     return {
         "hidden_layer_sizes": sizes.hidden_layer_sizes,
         "activation": "silu",
