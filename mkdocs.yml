@@ -12,6 +12,7 @@ nav:
   - Boosting: boosting.md
   - Gradient boosting: gradient-boosting.md
   - Mixtures of experts: mixtures.md
+  - A mixture analysis: mixture-analysis.md
   - Explaining predictions: explaining.md
   - From a CSV file to a served model: serving.md
   - ONNX: onnx.md
