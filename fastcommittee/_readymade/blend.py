@@ -37,6 +37,11 @@ class Blend:
         return members
 
     @property
+    def first_family(self) -> str:
+        """The networks if there are any, which disagree on strange rows as trees do not."""
+        return self.ensembles[0].family
+
+    @property
     def family_weights(self) -> dict[str, float]:
         """The total weight of each family."""
         names = np.array([ensemble.family for ensemble in self.ensembles])

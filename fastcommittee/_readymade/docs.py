@@ -2,12 +2,13 @@
 
 PARAMETERS = """
     n_estimators : int or "auto", default="auto"
-        The number of networks, which is raised to one for each fold. "auto" is 20 up to
-        2,500 rows, 10 up to 200,000, and then 5.
+        The number of networks, which is raised to one for each fold. "auto" is one for each
+        fold, or two with ``effort="best"``, and as many again of each other kind that helps.
     cv : int, splitter, iterable of splits or "auto", default="auto"
-        Each family's member i trains on split i mod k and stops on that split's held-out rows. A
-        number gives shuffled folds, which keep ``groups`` and copies of a row together,
-        and else classes in proportion; "auto" is 5, or 10 for 20 members or more.
+        Each family's member i trains on split i mod k and stops on that split's held-out
+        rows. A number gives shuffled folds, which keep ``groups`` and copies of a row
+        together, and else classes in proportion. "auto" is 5 or 10, by ``effort`` and the
+        rows, or if ``n_estimators`` is given, 10 for 20 networks or more and else 5.
     hidden_layer_sizes : sequence of int or "auto", default="auto"
         The units in each of a network's hidden layers.
     max_iter : int or "auto", default="auto"

@@ -184,7 +184,8 @@ class FittedCommittee(Supervised):
             the standard deviation of the members' predictions; with several outputs,
             the root of the mean of their variances.
         """
-        answers = self._answers(X, next(iter(self.families_)))
+        check_is_fitted(self)
+        answers = self._answers(X, self._blend_.first_family)
         return self._as_output(
             np.concatenate(list(map(self._disagreement, answers))), X
         )

@@ -12,6 +12,7 @@ from .._base.stored import expect_array, expect_indices, record
 from .._base.validation import row_blocks
 from .._networks.outputs import network_outputs
 from .._networks.settings import Architecture, Layers, check_layers
+from .blend import Blend
 from .conformal import MAX_SCORES, equally_weighted
 from .families.networks import network_candidate
 from .folds import Fold
@@ -22,6 +23,7 @@ from .settings import NOISE_STYLE, noise_sizes
 
 N_FOLDS = 5
 MIN_ROWS = 40  # with fewer, the noise is taken to be the same everywhere
+VARIANCE_ROWS = 500  # enough for the mean of the members' variance
 FLOOR = 0.05  # the least noise, as a share of the usual
 LEAST_ERROR = 1e-6  # in standard units: about what float32 leaves
 
@@ -86,7 +88,12 @@ def _relative(networks: list[Layers], predictors: np.ndarray) -> np.ndarray:
 
 
 def learn_noise(
-    problem: Problem, held: OutOfFold, seed: int, seconds: float, n_jobs: int | None
+    blend: Blend,
+    problem: Problem,
+    held: OutOfFold,
+    seed: int,
+    seconds: float,
+    n_jobs: int | None,
 ) -> Noise:
     """Learn from the residuals of the held-out rows."""
     data, columns = problem.data, _columns(problem)
@@ -110,11 +117,21 @@ def learn_noise(
     scores = residuals / size
     total = np.maximum(np.average(scores**2, 0, weights), LEAST_ERROR)
     # The members' disagreement is added back at prediction, so it must not count twice.
-    shared = np.average(held.variance / size**2, 0, weights)
+    few = np.flatnonzero(weights)
+    few = few[:: len(few) // VARIANCE_ROWS + 1]
+    among = _disagreement(blend, data.X[rows[few]])
+    shared = np.average(among / size[few] ** 2, 0, weights[few])
     variance = np.maximum(total - shared, total / 4)
     if is_forward:
         scores, weights = _with_reversed_drift(scores, weights, held.folds)
     return Noise(networks, columns, usual, equally_weighted(scores, weights), variance)
+
+
+def _disagreement(blend: Blend, X: CompactRows) -> np.ndarray:
+    """Return the variance among the first family's members, as rows x outputs."""
+    own = (one for one in blend.ensembles if one.family == blend.first_family)
+    answers = [one.answers(one.outputs(X, 1), blend.loss) for one in own]
+    return np.concatenate(answers).var(axis=0)
 
 
 def _columns(problem: Problem) -> np.ndarray:

@@ -14,13 +14,11 @@ from .problem import Problem
 class OutOfFold:
     """The raw scores that ascending ``rows`` got from the members that held them out.
 
-    ``variance`` is that of those members' numbers, and ``folds`` says which fold held
-    each row out.
+    ``folds`` says which fold held each row out.
     """
 
     rows: np.ndarray
     scores: np.ndarray
-    variance: np.ndarray
     folds: np.ndarray
 
     def on(self, rows: np.ndarray) -> "OutOfFold":
@@ -28,7 +26,7 @@ class OutOfFold:
         if len(rows) == len(self.rows):
             return self
         at = np.searchsorted(self.rows, rows)
-        return OutOfFold(rows, self.scores[at], self.variance[at], self.folds[at])
+        return OutOfFold(rows, self.scores[at], self.folds[at])
 
 
 def out_of_fold(problem: Problem, answers: Sequence[np.ndarray]) -> OutOfFold:
@@ -36,17 +34,14 @@ def out_of_fold(problem: Problem, answers: Sequence[np.ndarray]) -> OutOfFold:
     n_rows, folds = len(problem.data), problem.folds
     counts, holders = np.zeros((2, n_rows), np.int32)
     sums = np.zeros((n_rows, answers[0].shape[1]))
-    squares = sums[:, :0] if problem.data.n_classes else sums.copy()
     for index, answer in enumerate(answers):
         rows = folds[index % len(folds)].held_out
         counts[rows] += 1
         holders[rows] = index % len(folds)
         sums[rows] += answer
-        squares[rows] += answer[:, : squares.shape[1]] ** 2
     rows = np.flatnonzero(counts)
-    mean, squares = (one[rows] / counts[rows, np.newaxis] for one in (sums, squares))
-    variance = np.maximum(squares - mean[:, : squares.shape[1]] ** 2, 0)
-    return OutOfFold(rows, problem.loss.link(mean), variance, holders[rows])
+    mean = sums[rows] / counts[rows, np.newaxis]
+    return OutOfFold(rows, problem.loss.link(mean), holders[rows])
 
 
 def on_common_rows(parts: Sequence[OutOfFold]) -> list[OutOfFold]:
@@ -60,5 +55,4 @@ def blended(parts: Sequence[OutOfFold], weights: np.ndarray) -> OutOfFold:
     used = on_common_rows(list(compress(parts, weights)))
     pairs = list(zip(weights[weights > 0], used, strict=True))
     scores = reduce(np.add, (weight * part.scores for weight, part in pairs))
-    variance = reduce(np.add, (weight * part.variance for weight, part in pairs))
-    return OutOfFold(used[0].rows, scores, variance, used[0].folds)
+    return OutOfFold(used[0].rows, scores, used[0].folds)

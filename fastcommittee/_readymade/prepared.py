@@ -1,6 +1,5 @@
 """A fitted committee made ready to predict, so that one row costs little but arithmetic."""
 
-from collections.abc import Iterator
 from typing import Any
 from weakref import WeakKeyDictionary
 
@@ -11,7 +10,6 @@ from .._tables.compact import Compactor
 from .._tables.encoding import Encoding
 from .._tables.reader import Reader
 from .blend import Blend
-from .families.base import Ensemble
 
 
 class Prepared:
@@ -37,20 +35,11 @@ class Prepared:
     def scores(self, X: CompactRows, n_jobs: int | None) -> np.ndarray:
         """Return the raw scores, as rows x scores."""
         scores: Any = None
-        for weight, ensemble, outputs in self._outputs(X, n_jobs):
-            part = weight * ensemble.scores(outputs, self.loss)
-            scores = part if scores is None else scores + part
+        for weight, ensemble, run in self._parts:
+            if weight > 0:
+                part = weight * ensemble.scores(run(X, n_jobs), self.loss)
+                scores = part if scores is None else scores + part
         return scores
-
-    def moments(
-        self, X: CompactRows, n_jobs: int | None
-    ) -> tuple[np.ndarray, np.ndarray]:
-        """Return the raw scores, and the weighted variance within the ensembles."""
-        scores, variances = [], []
-        for weight, ensemble, outputs in self._outputs(X, n_jobs):
-            scores.append(weight * ensemble.scores(outputs, self.loss))
-            variances.append(weight * ensemble.answers(outputs, self.loss).var(axis=0))
-        return sum(scores[1:], scores[0]), np.sum(variances, axis=0)
 
     def answers(self, family: str, X: CompactRows, n_jobs: int | None) -> np.ndarray:
         """Return a family's members x rows x (classes, or targets in standard units)."""
@@ -61,13 +50,6 @@ class Prepared:
                 if ensemble.family == family
             ]
         )
-
-    def _outputs(
-        self, X: CompactRows, n_jobs: int | None
-    ) -> Iterator[tuple[float, Ensemble, np.ndarray]]:
-        for weight, ensemble, run in self._parts:
-            if weight > 0:
-                yield weight, ensemble, run(X, n_jobs)
 
 
 # Not in the estimator, whose state a prediction must not change. An entry goes with its

@@ -11,6 +11,7 @@ from sklearn.utils import check_consistent_length
 from sklearn.utils.validation import check_is_fitted
 
 from .._base import constraints as allow
+from .._base.compact_rows import CompactRows
 from .._base.data import TrainingData
 from .._base.estimator import documented
 from .._base.losses import REGRESSION_LOSSES
@@ -143,7 +144,8 @@ class CommitteeRegressor(NumberTargets, ReadyCommittee):
         convert = partial(self._units_.restored_layer, is_exponential=is_exponential)
         for ensemble in self._blend_.ensembles:
             ensemble.restore_units(convert)
-        self._noise_ = learn_noise(problem, held, seed, seconds, self.n_jobs)
+        fitted = self._blend_, problem, held
+        self._noise_ = learn_noise(*fitted, seed, seconds, self.n_jobs)
 
     def _predictions(self, scores: np.ndarray) -> np.ndarray:
         return self._restored(self._blend_.loss.inverse_link(scores))
@@ -177,19 +179,23 @@ class CommitteeRegressor(NumberTargets, ReadyCommittee):
         self._units_.check_stored(self._n_targets_)
         self._noise_.check_stored(encoding_of(self.encoder_).width, self._n_targets_)
 
-    def _moments(self, X: Any) -> np.ndarray:
-        """Return the prediction, the members' variance and s(x), each rows x outputs."""
-        blocks = []
-        for rows in self._blocks(X):
-            scores, variance = self._prepared.moments(rows, self.n_jobs)
-            mean = self._blend_.loss.inverse_link(scores)
-            blocks.append([mean, variance, self._noise_.size(rows, scores)])
-        return np.concatenate(blocks, axis=1)
+    def _mean_and_size(self, rows: CompactRows) -> list[np.ndarray]:
+        """Return the prediction and s(x) in standard units, each rows x outputs."""
+        scores = self._prepared.scores(rows, self.n_jobs)
+        return [self._blend_.loss.inverse_link(scores), self._noise_.size(rows, scores)]
 
-    def _normal(self, X: Any) -> tuple[np.ndarray, np.ndarray]:
+    def _means_and_sizes(self, X: Any) -> np.ndarray:
+        return np.concatenate(list(map(self._mean_and_size, self._blocks(X))), axis=1)
+
+    def _normal(self, X: Any) -> np.ndarray:
         """Return the predictive mean and deviation, in standard units."""
-        mean, variance, size = self._moments(X)
-        return mean, np.sqrt(variance + self._noise_.variance * size**2)
+        check_is_fitted(self)
+        blocks, family = [], self._blend_.first_family
+        for rows in self._blocks(X):
+            mean, size = self._mean_and_size(rows)
+            variance = self._prepared.answers(family, rows, self.n_jobs).var(axis=0)
+            blocks.append([mean, np.sqrt(variance + self._noise_.variance * size**2)])
+        return np.concatenate(blocks, axis=1)
 
     def predict(self, X: Any, return_std: bool = False) -> Any:
         """Predict numbers: the families' blend, and not below 0 if no target was.
@@ -257,7 +263,7 @@ class CommitteeRegressor(NumberTargets, ReadyCommittee):
         """
         check_is_fitted(self)
         allow.SHARE.check(coverage, "coverage")
-        mean, _, size = self._moments(X)
+        mean, size = self._means_and_sizes(X)
         ends = bounds(self._noise_.conformity_scores, coverage)
         if np.isinf(ends).any():
             warnings.warn(
@@ -287,7 +293,7 @@ class CommitteeRegressor(NumberTargets, ReadyCommittee):
         """
         levels = np.atleast_1d(quantiles)
         allow.sequence_of(allow.SHARE).check(levels.tolist(), "quantiles")
-        mean, _, size = self._moments(X)
+        mean, size = self._means_and_sizes(X)
         scores = self._noise_.conformity_scores
         if (np.minimum(levels, 1 - levels) * (len(scores) + 1) < 1 - 1e-9).any():
             warnings.warn(

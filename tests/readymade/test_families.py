@@ -136,7 +136,7 @@ def comparison(y, *predictions):
         TrainingData(None, y[:, None]), [], 0, "squared_error", 0, np.zeros(0)
     )
     rows = np.arange(len(y))
-    parts = [OutOfFold(rows, one[:, None], one[:, None], rows) for one in predictions]
+    parts = [OutOfFold(rows, one[:, None], rows) for one in predictions]
     return Comparison(problem, parts)
 
 
