@@ -9,7 +9,7 @@ import pickle
 from pathlib import Path
 
 import numpy as np
-from zoo import ZOO, answers, fitted
+from zoo import STORABLE, answers, fitted
 
 import fastcommittee as fc
 from fastcommittee._storage.migrations import FORMAT_VERSION
@@ -17,7 +17,7 @@ from fastcommittee._storage.migrations import FORMAT_VERSION
 if __name__ == "__main__":
     folder = Path(__file__).parent / "fixtures" / f"v{FORMAT_VERSION}"
     folder.mkdir()
-    models = {name: fitted(name) for name in ZOO}
+    models = {name: fitted(name) for name in STORABLE}
     for name, model in models.items():
         fc.save(model, folder / f"{name}.fcm")
         (folder / f"{name}.pickle").write_bytes(pickle.dumps(model, protocol=4))

@@ -61,6 +61,19 @@ ZOO = {
     "TreeClassifier": fc.TreeClassifier(max_depth=3),
     "TreeRegressor": fc.TreeRegressor(max_depth=3, categorical_features=[4]),
 }
+ALL_FAMILIES = {"families": ["networks", "trees", "linear"], "effort": "fast", "cv": 2}
+# Settings under which an estimator stores other things than it does above.
+VARIANTS = {
+    "BlendOfClasses": fc.CommitteeClassifier(
+        2, text_features=[5], **ALL_FAMILIES, **TINY
+    ),
+    "BlendOfCounts": fc.CommitteeRegressor(2, loss="poisson", **ALL_FAMILIES, **TINY),
+    "Forest": fc.BaggingClassifier(fc.TreeClassifier(max_depth=3, max_features=2), 2),
+    "MixtureOfCounts": fc.MixtureOfExpertsRegressor(
+        2, family="poisson", offset_feature=2, shared_features=[1], max_iter=5, n_init=2
+    ),
+}
+STORABLE = ZOO | VARIANTS
 
 
 def examples(model):
@@ -69,6 +82,8 @@ def examples(model):
     y = X[:, 0] + X[:, 1] ** 2 + np.cos(np.arange(60) * 5.1) / 5
     if is_classifier(model):
         y = np.array(["a", "b", "c"])[np.digitize(y, [0.2, 0.9])]
+    if "poisson" in (getattr(model, "loss", None), getattr(model, "family", None)):
+        y = np.exp(y).round()
     if isinstance(
         model,
         fc.TableEncoder
@@ -86,7 +101,7 @@ def examples(model):
 
 
 def fitted(name):
-    model = clone(ZOO[name])
+    model = clone(STORABLE[name])
     if hasattr(model, "random_state"):
         model.set_params(random_state=0)
     model.fit(*examples(model))

@@ -14,7 +14,7 @@ from .._base.data import TrainingData
 LEAST_SHARE = 0.005  # of a target's variance, that the levels' own effects must have
 LEAST_ROWS = 3  # of a level, on average
 # Either pair will do: the standard errors by which the products' sum exceeds noise, and
-# that sum over the root of their squares, which is 1 for a lone spike and grows with the
+# that sum over the root of their squares, which is 1 for a single spike and grows with the
 # number of levels that agree.
 EVIDENCE = (4.0, 3.0), (10.0, 1.5)
 SEEN = 0.5  # the share of held-out rows whose levels must be among the training rows'

@@ -134,7 +134,7 @@ def _visit_blocks(
 def _on_used_columns(trees: Sequence[Placed], X: Any) -> tuple[list[Placed], Any]:
     """Drop the columns of a sparse X that no split reads, since blocks are made dense."""
     is_used = np.zeros(X.shape[1], bool)
-    is_used[0] = True  # a lone leaf reads it, to no effect
+    is_used[0] = True  # a tree of one leaf reads it, to no effect
     for nodes, columns in trees:
         features = nodes.features[nodes.features != LEAF]
         is_used[features if columns is None else columns[features]] = True

@@ -148,8 +148,10 @@ def test_tiny_weights_are_named_as_the_cause(X):
         (fc.MLPRegressor(alpha=10**5000), "too large for a float"),
         (fc.CommitteeRegressor(max_time=10**400), "too large for a float"),
         (fc.BaggingRegressor(n_jobs=10**30), "to 1000000"),
+        (fc.BoostedTreesRegressor(max_iter=10**30), "max_iter"),
+        (fc.BoostedTreesRegressor(max_time=10**400), "too large for a float"),
     ],
-    ids=["max_iter", "alpha", "max_time", "n_jobs"],
+    ids=["max_iter", "alpha", "max_time", "n_jobs", "rounds", "boosting time"],
 )
 def test_a_vast_parameter_gets_a_true_message(model, message, X):
     with pytest.raises(ValueError, match=message):

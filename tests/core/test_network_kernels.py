@@ -160,7 +160,7 @@ def test_weighted_batches_of_any_size_follow_the_twin(rng, batch_size, rule):
 @pytest.mark.parametrize("batch_size", [1, 6])
 @pytest.mark.parametrize("sizes", [(3, 2), (3, 5, 7), (9, 7, 17, 4, 3)], ids=str)
 @pytest.mark.parametrize("device", ["skip", "masks", "scales"])
-def test_other_wirings_follow_the_twin(rng, sizes, batch_size, device):
+def test_other_connections_follow_the_twin(rng, sizes, batch_size, device):
     problem = make_problem(
         rng, sizes, HEADS[1], skip=device != "scales", scales=device == "scales"
     )

@@ -53,11 +53,14 @@ def tasks_run(client):
         fc.AveragingClassifier(
             fc.MLPClassifier(max_iter=3, scoring="accuracy"), 4, combine="best"
         ),
+        fc.CommitteeClassifier(
+            2, cv=2, max_iter=2, families=["networks", "trees"], effort="fast"
+        ),
     ],
     ids=lambda model: type(model).__name__,
 )
 def test_a_cluster_gives_the_same_bits(client, digits, model):
-    X, y = digits
+    X, y = (part[:400] for part in digits)
     model = clone(model).set_params(random_state=0)
     expected = model.fit(X, y).predict_proba(X)
     before = sum(tasks_run(client).values())

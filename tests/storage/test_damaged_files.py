@@ -10,7 +10,7 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.base import is_classifier, is_regressor
-from zoo import ZOO, answers, examples, fitted
+from zoo import STORABLE, answers, examples, fitted
 
 import fastcommittee as fc
 
@@ -105,7 +105,7 @@ class Outcomes:
         assert self.n_refused >= least_refused
 
 
-@pytest.mark.parametrize("name", ZOO)
+@pytest.mark.parametrize("name", STORABLE)
 def test_cut_files_and_changed_bytes(name, tmp_path, rng):
     file = File(name, tmp_path)
     for length in [0, len(file.bytes) - 1, *rng.integers(len(file.bytes), size=10)]:
@@ -125,7 +125,7 @@ def test_cut_files_and_changed_bytes(name, tmp_path, rng):
         )  # it hit a time stamp or such
 
 
-@pytest.mark.parametrize("name", ZOO)
+@pytest.mark.parametrize("name", STORABLE)
 def test_changed_values(name, tmp_path, rng):
     outcomes = Outcomes(file := File(name, tmp_path))
     values = [None, -1, 0, 1, 2, 2**31, 2**70, 0.5, "relu", "", [], [[]], {}, True]
@@ -146,7 +146,7 @@ def test_changed_values(name, tmp_path, rng):
     outcomes.check(least_refused=51)
 
 
-@pytest.mark.parametrize("name", ZOO)
+@pytest.mark.parametrize("name", STORABLE)
 def test_changed_arrays(name, tmp_path, rng):
     outcomes = Outcomes(file := File(name, tmp_path))
     changes = [

@@ -15,7 +15,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from sklearn import model_selection
 from sklearn.base import clone
 from sklearn.linear_model import Ridge
-from zoo import ZOO, answers, examples, fitted, train_on
+from zoo import STORABLE, answers, examples, fitted, train_on
 
 import fastcommittee as fc
 from fastcommittee._base.stored import is_fitted_name, stored_attributes
@@ -54,14 +54,14 @@ def contents(value):
 
 
 @pytest.mark.parametrize("way", ["file", "pickle", "deepcopy"])
-@pytest.mark.parametrize("name", ZOO)
+@pytest.mark.parametrize("name", STORABLE)
 def test_a_stored_model_is_whole_and_can_train_on(name, way, reopened):
     store = {
         "file": reopened,
         "pickle": lambda model: pickle.loads(pickle.dumps(model)),
         "deepcopy": copy.deepcopy,
     }[way]
-    np.testing.assert_equal(contents(store(ZOO[name])), contents(ZOO[name]))
+    np.testing.assert_equal(contents(store(STORABLE[name])), contents(STORABLE[name]))
     model = fitted(name)
     twin = store(model)
     np.testing.assert_equal(contents(twin), contents(model))
@@ -81,6 +81,10 @@ def test_models_of_every_format_version_still_open(name, version, suffix):
     assert np.isfinite(answers(train_on(model))).all()
 
 
+def test_the_current_format_version_has_fixtures():
+    assert {version for _, version in STORED} == set(range(1, FORMAT_VERSION + 1))
+
+
 @pytest.mark.parametrize("suffix", ["fcm", "pickle"])
 def test_old_models_open_after_parameters_have_been_added(suffix, monkeypatch):
     def __init__(self, criterion="gini", max_bins=256, *, harmless=1, changing="new"):
@@ -96,7 +100,7 @@ def test_old_models_open_after_parameters_have_been_added(suffix, monkeypatch):
         assert_allclose(answers(model), expected["AdaBoostClassifier"], rtol=1e-4)
 
 
-@pytest.mark.parametrize("name", ZOO)
+@pytest.mark.parametrize("name", STORABLE)
 def test_every_fitted_attribute_is_declared(name):
     model = fitted(name)
     declared = stored_attributes(type(model))
@@ -110,7 +114,7 @@ def test_a_file_keeps_the_users_own_attributes_but_no_cache(reopened):
     assert (twin.cutoff_, hasattr(twin, "_cache")) == (0.3, False)
 
 
-@pytest.mark.parametrize("name", ZOO)
+@pytest.mark.parametrize("name", STORABLE)
 def test_a_pickle_names_one_module_of_the_package(name):
     texts = {
         arg
