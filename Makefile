@@ -25,6 +25,7 @@ lint: $(PACKAGE) .venv/with-lint .venv/with-test
 
 # The kernel tests on a copy built with AddressSanitizer and UBSan. Needs Linux and GCC.
 SANITIZE := -fsanitize=address,undefined -fno-sanitize-recover=all
+# It sees what NumPy and calloc allocate, so the Cython takes no memory from Python's pools.
 # The checks as calls, and no forced inlining: a sixth of the time to compile.
 SANITIZE += --param=asan-instrumentation-with-call-threshold=0
 SANITIZED_KERNELS := -O1 -g1 -Dalways_inline=unused
@@ -32,7 +33,7 @@ sanitize: $(PACKAGE) .venv/with-test
 	CFLAGS="$(SANITIZE) -O0" LDFLAGS="$(SANITIZE)" FASTCOMMITTEE_CFLAGS="$(SANITIZED_KERNELS)" \
 	    .venv/bin/python setup.py -q build --build-base build/sanitized \
 	    --build-lib build/sanitized/lib --parallel 2
-	cd build/sanitized/lib && PYTHONMALLOC=malloc ASAN_OPTIONS=detect_leaks=0 \
+	cd build/sanitized/lib && ASAN_OPTIONS=detect_leaks=0:malloc_context_size=0 \
 	    LD_PRELOAD="$$($(CC) -print-file-name=libasan.so) $$($(CC) -print-file-name=libstdc++.so)" \
 	    $(CURDIR)/.venv/bin/python -m pytest -q -n auto --dist worksteal -m kernels \
 	    $$(grep -l mark.kernels $(CURDIR)/tests/*/test_*.py)

@@ -2,14 +2,14 @@
 
 import numpy as np
 
-from cpython.mem cimport PyMem_Calloc, PyMem_Free
+from libc.stdlib cimport calloc, free
 from libc.stdint cimport int32_t, uint8_t, uint16_t
 
 MAX_SIZE = 65534  # bins or indicators of one column
 
 
 cdef void* zeros(size_t n, size_t size) except NULL:
-    cdef void* memory = PyMem_Calloc(n + 1, size)
+    cdef void* memory = calloc(n + 1, size)
     if not memory:
         raise MemoryError
     return memory
@@ -42,11 +42,11 @@ cdef class Lookup:
         self.check_inputs()
 
     def __dealloc__(self):
-        PyMem_Free(self.value_columns)
-        PyMem_Free(self.jumps)
-        PyMem_Free(self.columns)
-        PyMem_Free(self.inputs)
-        PyMem_Free(self.shares)
+        free(self.value_columns)
+        free(self.jumps)
+        free(self.columns)
+        free(self.inputs)
+        free(self.shares)
 
     cdef void add_entry(self, int32_t input, float share) noexcept:
         self.inputs[self.c.n_entries], self.shares[self.c.n_entries] = input, share

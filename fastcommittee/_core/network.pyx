@@ -4,7 +4,7 @@ from operator import index
 
 import numpy as np
 
-from cpython.mem cimport PyMem_Calloc, PyMem_Free
+from libc.stdlib cimport calloc, free
 from libc.stdint cimport int32_t
 
 from . cimport capi
@@ -69,7 +69,7 @@ cdef check_sizes(tuple sizes, bint skip_connections):
 
 
 cdef class Network:
-    """The units and wiring of a network, without its weights.
+    """The units and connections of a network, without its weights.
 
     `sizes` counts the features, the units of each hidden layer and the outputs. With
     `skip_connections` a layer reads the features and all earlier layers, in that order.
@@ -95,7 +95,7 @@ cdef class Network:
         self.c.loss_parameter = loss_parameter
 
     def __dealloc__(self):
-        PyMem_Free(self.layers)
+        free(self.layers)
 
     cdef choose_units(self, hidden, output, loss):
         if hidden not in list(HIDDEN_UNITS):
@@ -125,7 +125,7 @@ cdef class Network:
         cdef size_t i, at = 0, unit = self.sizes[0]
         cdef fc_layer* layer
         self.c.n_layers, self.c.n_features = len(self.sizes) - 1, unit
-        self.layers = <fc_layer*>PyMem_Calloc(self.c.n_layers, sizeof(fc_layer))
+        self.layers = <fc_layer*>calloc(self.c.n_layers, sizeof(fc_layer))
         if not self.layers:
             raise MemoryError
         self.c.layers = self.layers

@@ -1,4 +1,4 @@
-/* The layers above the first for a lone compact row, with the units in the lanes.
+/* The layers above the first for one compact row, with the units in the lanes.
  *
  * A block would leave all its lanes but one idle. Each net input is the same chain of
  * multiply-adds as there, and so has the same bits. */
