@@ -11,6 +11,7 @@ from .._base.estimator import fitting
 from .._base.frames import warn_if_reordered
 from .._base.stored import Sometimes, expect_array
 from .._base.warning import warn
+from .cautions import warn_of_categories, warn_of_exposures
 from .criteria import Criteria
 from .doubts import Training
 from .gradient import Momentum
@@ -84,7 +85,7 @@ class BaseMixture(PlannedMixture):
         """
         self._forget()
         data = self._training_data(X, y, sample_weight, X_val, y_val, sample_weight_val)
-        rows, unit = self._training_rows(data, y)
+        rows, unit = self._training_rows(data, X, y)
         problems = [self._problem(shape, rows, unit) for shape in self._shapes(rows)]
         given: dict[str, Any] = {}
         if init_posteriors is not None:
@@ -114,14 +115,21 @@ class BaseMixture(PlannedMixture):
         self._adopt(fits[chosen], problems[chosen], unit)
         return self
 
-    def _training_rows(self, data: TrainingData, y: Any) -> tuple[Rows, float]:
-        """Check and standardise rows to train on. The first set the units."""
+    def _training_rows(
+        self, data: TrainingData, table: Any, y: Any
+    ) -> tuple[Rows, float]:
+        """Check and standardise rows to train on. The first set the units.
+
+        ``table`` and ``y`` are the user's own, which the messages describe.
+        """
         if hasattr(self, "_units_"):
             self._check_values(data, y, self._units_.roles, self._units_.family)
             return self._standardised(data)
         roles, family = Roles.of(self, self._names), self._chosen_family()
         self._check_values(data, y, roles, family)
         X, targets, weights, unit = weighted_rows(data)
+        warn_of_categories(table, X, roles, self._names)
+        warn_of_exposures(X, roles, family.link, self._names)
         self._units_ = Units.of(X, targets, weights, roles, family)
         return self._units_.rows(X, targets, weights, unit), unit
 

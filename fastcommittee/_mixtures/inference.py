@@ -180,7 +180,8 @@ class MixtureInference(FittedMixture):
         check_summarisable(self._fitted)
         allow.SHARE.check(coverage, "coverage")
         rows, unit = self._judged(X, y, sample_weight)
-        names = self._column_names(), self._output_names()
+        columns = self._column_names() if self._names is None else self._names.tolist()
+        names = columns, self._output_names()
         report = Report(self._mixture_, self._units_, self._training(), *names)
         return report.summary(rows, unit, self._criteria(rows, unit), float(coverage))
 

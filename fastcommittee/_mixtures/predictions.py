@@ -11,6 +11,7 @@ from .families import NumberFamily
 from .families.base import total
 from .families.numbers import Components
 from .fitted import FittedMixture
+from .labels import group_uniforms
 from .rows import Rows
 
 ONE = np.ones(1)
@@ -104,6 +105,9 @@ class NumberPredictions(NumberTargets, FittedMixture):
     def sample(self, X: Any, *, random_state: Any = None) -> np.ndarray:
         """Draw a target for each row: an expert by the gates, then its noise.
 
+        The rows of a group draw one expert, as they do in the model. A row without a
+        group draws its own.
+
         Parameters
         ----------
         X : array-like of shape (n_samples, n_features)
@@ -116,12 +120,19 @@ class NumberPredictions(NumberTargets, FittedMixture):
         y : ndarray of shape (n_samples,) or (n_samples, n_outputs)
             The draws.
         """
-        random = check_random_state(random_state)
+        random, X = check_random_state(random_state), self._features(X)
+        group, done = self._units_.roles.group, 0
+        of_groups = None if group is None else group_uniforms(X[:, group], random)
 
         def draws(rows: Rows) -> np.ndarray:
+            nonlocal done
+            if of_groups is None:
+                uniforms = random.random_sample(rows.n)
+            else:
+                uniforms, done = of_groups[done : done + rows.n], done + rows.n
             components = self._components(rows)
             bounds = components.weights[:-1, 0].cumsum(axis=0)
-            experts = (bounds <= random.random_sample(rows.n)).sum(axis=0)
+            experts = (bounds <= uniforms).sum(axis=0)
             shape, chosen = (
                 components.means.shape,
                 (experts, slice(None), range(rows.n)),
@@ -129,7 +140,6 @@ class NumberPredictions(NumberTargets, FittedMixture):
             own = [np.broadcast_to(part, shape)[chosen] for part in components]
             return self._experts.draw(Components(*own), random).T
 
-        X = self._features(X)
         return self._as_targets(self._by_blocks(draws, X), X)
 
     @property

@@ -11,14 +11,14 @@ from sklearn.utils.validation import check_is_fitted
 
 from .._base.arguments import check_range
 from .._base.data import Supervised, TrainingData
-from .._base.validation import as_floats_or_missing, check_features, check_table
+from .._base.validation import check_features, check_table
 from .families import Family
 from .families.base import Fault
 from .families.glm import count_faults
+from .labels import MISSING_GROUP, with_coded_groups
 from .roles import Roles, column_name
 from .units import Units
 
-MISSING_GROUP = -1
 MAX_TRIALS = 2**53
 
 
@@ -147,38 +147,6 @@ def are_numbers(values: np.ndarray) -> bool:
     except ValueError:
         return False
     return True
-
-
-def with_coded_groups(table: Any, place: int | None) -> np.ndarray:
-    """Return a frame or an array as floats, with codes in the column of groups."""
-    if place is None:
-        return as_floats_or_missing(table)
-    others = [j for j in range(table.shape[1]) if j != place]
-    if isinstance(table, np.ndarray):
-        labels, rest = table[:, place].tolist(), table[:, others]
-    else:
-        frame = nw.from_native(table, eager_only=True)
-        labels, rest = frame[:, place].to_list(), frame[:, others].to_native()
-    if not labels:
-        raise ValueError("X has no rows.")
-    numbers = as_floats_or_missing(rest) if others else np.empty((len(labels), 0))
-    if len(labels) > 2**24:  # float32 would merge codes
-        numbers = numbers.astype(np.float64)
-    return np.insert(numbers, place, group_codes(labels), axis=1)
-
-
-def group_codes(labels: list[Any]) -> np.ndarray:
-    """Code labels in their order of appearance, so that their type and spelling do not matter."""
-    codes: dict[Any, int] = {}
-    try:
-        coded = np.array([codes.setdefault(label, len(codes)) for label in labels])
-    except TypeError as error:
-        raise ValueError(f"The group_feature must hold labels: {error}.") from error
-    is_missing = [
-        label is None or type(label).__name__ == "NAType" or label != label
-        for label in codes
-    ]
-    return np.where(np.array(is_missing)[coded], MISSING_GROUP, coded)
 
 
 def target_name(y: Any, suffix: str) -> str:

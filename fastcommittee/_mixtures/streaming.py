@@ -35,7 +35,7 @@ class StreamingMixture(BaseMixture):
     def _partial_fit(self, X: Any, y: Any, sample_weight: Any) -> Self:
         is_first = not self.__sklearn_is_fitted__()
         data = self._training_data(X, y, sample_weight)
-        rows, unit = self._training_rows(data, y)
+        rows, unit = self._training_rows(data, X, y)
         warn_if_cancelled(data.weights, unit, getattr(self, "_mean_weight_", None))
         self._mean_weight_ = unit
         self._weight_seen_ = getattr(self, "_weight_seen_", 0.0) + unit * rows.n

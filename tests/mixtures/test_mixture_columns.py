@@ -1,5 +1,7 @@
 """Groups, offsets, trials and shared columns, and the errors that name a column and a row."""
 
+import warnings
+
 import numpy as np
 import pandas as pd
 import polars as pl
@@ -55,6 +57,53 @@ def test_prediction_needs_no_known_group(counts):
         assert_array_equal(
             model.predict(counts.X.assign(group=label)), model.predict(counts.X)
         )
+
+
+def test_the_rows_of_a_group_draw_one_expert(rng, monkeypatch):
+    groups = rng.permutation(2000) // 5
+    y = rng.poisson(np.where(groups < 100, 200, 2))
+    X = pd.DataFrame({"group": groups.astype(str)})
+    model = Regressor(2, family="poisson", group_feature="group", random_state=0)
+    model.fit(X, y)
+    blocks = [slice(0, 700), slice(700, None)]
+    monkeypatch.setattr("fastcommittee._mixtures.fitted.row_blocks", lambda *_: blocks)
+
+    def high_shares(table):
+        is_high = model.sample(table, random_state=0) > 50
+        assert is_high.mean() == pytest.approx(0.25, abs=0.07)
+        return np.bincount(groups, is_high) / 5
+
+    assert set(high_shares(X)) == {0, 1}
+    assert np.isin(high_shares(X.assign(group=None)), [0, 1]).mean() < 0.35
+
+
+@pytest.mark.parametrize("library", ["pandas", "polars"])
+@pytest.mark.parametrize("method", ["fit", "partial_fit"])
+def test_levels_that_are_read_as_numbers_get_a_warning(counts, library, method):
+    def table(n_levels):
+        X = counts.X.assign(x=pd.Categorical((np.arange(200) % n_levels).astype(str)))
+        X["group"] = X["group"].astype("category")
+        return X if library == "pandas" else pl.from_pandas(X)
+
+    with pytest.warns(UserWarning, match="'x' is categorical, but its 3 levels"):
+        getattr(counts.model(), method)(table(3), counts.y)
+    with warnings.catch_warnings(action="error"):
+        getattr(counts.model(), method)(table(2), counts.y)
+
+
+@pytest.mark.parametrize("name", ["poisson", "gamma", "binomial"])
+def test_an_exposure_without_its_log_gets_a_warning(rng, name):
+    sample = draw(rng, name, 100, full=True)
+    sample.X["offset"] = np.linspace(5, 60, 100)
+    with pytest.warns(UserWarning, match="'offset' .* from 5 to 60.* give its log"):
+        sample.fit(1)
+
+
+def test_a_summary_names_columns_by_their_integer_labels(rng):
+    X = pd.DataFrame(rng.standard_normal((50, 2)), columns=[2020, 1990])
+    y = rng.standard_normal(50)
+    table = Regressor(1).fit(X, y).summary(X, y).to_frame()
+    assert list(table["term"]) == ["intercept", 2020, 1990, "log_sigma"]
 
 
 def test_the_default_columns(rng):

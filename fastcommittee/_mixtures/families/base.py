@@ -55,6 +55,7 @@ class Family(ABC):
     """What the gates, the solvers and the standard errors ask of the experts."""
 
     name: str  # in stored models, and of its kernel
+    link: str
     # Whether y is standardised, and whether each output has a dispersion to fit.
     scales_targets = has_dispersion = False
     # Whether only the differences between an expert's scores count.

@@ -30,7 +30,6 @@ class NumberFamily(Family):
     """A distribution of numbers, and a link from its mean to the score."""
 
     distribution: str  # the regressor's ``family``
-    link: str
     equation: str  # what the score is, for a target called {}
     takes_trials = is_multi_output = False
     is_positive = True  # whether no target may be negative

@@ -10,7 +10,7 @@ from .base import Experts, Family, Step, log_sum_exp
 class Softmax(Family):
     """A score for each class, of which only the differences count."""
 
-    name, is_relative = "softmax", True
+    name, link, is_relative = "softmax", "logit", True
     starts = "x", "subsets"  # experts that split the classes leave all to the gates
 
     def outputs(self, scores: np.ndarray, rows: Rows) -> np.ndarray:
