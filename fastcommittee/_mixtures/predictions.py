@@ -111,7 +111,8 @@ class NumberPredictions(NumberTargets, FittedMixture):
         Parameters
         ----------
         X : array-like of shape (n_samples, n_features)
-            The rows. Repeat a row to draw for it more than once.
+            The rows. Repeat a row to draw for it more than once; if there are groups,
+            give each copy its own.
         random_state : int or RandomState, default=None
             Fixes the draws. By default every call makes new ones.
 

@@ -63,7 +63,8 @@ def test_the_answers_follow_from_the_attributes(rng, name):
 def test_samples_follow_the_family(rng, name):
     sample = draw(rng, name, full=True)
     model, row = sample.fit(), sample.X.iloc[[3]]
-    draws = model.sample(row.iloc[[0] * 20000], random_state=0)
+    new_groups = row.iloc[[0] * 20000].assign(group=range(20000))
+    draws = model.sample(new_groups, random_state=0)
     gates, experts = by_hand(name, model, row)
     for at in np.quantile(draws, [0.05, 0.3, 0.6, 0.95], method="lower"):
         expected = (gates * experts.cdf(at)).sum()
