@@ -1,6 +1,8 @@
 """Checks of the arrays that users pass to the estimators."""
 
+from collections.abc import Mapping
 from functools import singledispatch
+from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -47,6 +49,7 @@ def check_features(estimator: Any, X: Any, *, reset: bool = False) -> Any:
 def checked_features(X: Any, estimator: Any, reset: bool) -> Any:
     """Do the work of `check_features`, unless the class of the rows has its own way."""
     refuse_masked(X=X)
+    _refuse_records(estimator, X)
     check_integer_names(estimator, X, reset)
     X = validate_data(estimator, _sound(X), reset=reset, **_NUMBERS)
     _check_values(X)
@@ -76,6 +79,9 @@ def check_table(estimator: Any, X: Any, *, reset: bool, as_given: bool = False) 
     data frame or list that it was.
     """
     refuse_masked(X=X)
+    if as_given and _holds_records(X):
+        return _records_as_given(estimator, X, reset)
+    _refuse_records(estimator, X)
     check_integer_names(estimator, X, reset)
     if as_given and (
         isinstance(X, list) or hasattr(X, "columns") or hasattr(X, "iloc")
@@ -89,6 +95,34 @@ def check_table(estimator: Any, X: Any, *, reset: bool, as_given: bool = False) 
         dtype=None,
         ensure_all_finite=False,
     )
+
+
+def is_record(X: Any) -> bool:
+    """Tell whether this is one row, as a mapping from the columns' names."""
+    # One of SciPy's sparse formats is a dict.
+    return type(X) is dict or (isinstance(X, Mapping) and not sparse.issparse(X))
+
+
+def _holds_records(X: Any) -> bool:
+    return is_record(X[0] if isinstance(X, list | tuple) and X else X)
+
+
+def _records_as_given(estimator: Any, X: Any, reset: bool) -> list[Any]:
+    """Leave it to the members to find their keys."""
+    rows = [X] if is_record(X) else list(X)
+    if reset:
+        keys = dict.fromkeys(chain.from_iterable(filter(is_record, rows)))
+        estimator.n_features_in_ = len(keys)
+        estimator.feature_names_in_ = np.array(list(map(str, keys)), object)
+    return rows
+
+
+def _refuse_records(estimator: Any, X: Any) -> None:
+    if _holds_records(X):
+        raise TypeError(
+            f"This {type(estimator).__name__} takes no records. Pass "
+            "pandas.DataFrame(records), or put a TableEncoder before it."
+        )
 
 
 def check_target(estimator: Any, y: Any, name: str = "y") -> np.ndarray:

@@ -1,6 +1,7 @@
 """The values of one column at which to ask a model, and rows that are given those values."""
 
 import warnings
+from functools import singledispatch
 from typing import Any, NamedTuple
 
 import narwhals.stable.v2 as nw
@@ -10,6 +11,7 @@ from scipy import sparse
 from .._base.frames import find_columns
 from .._tables.matching import declared_columns
 from .._tables.reading import Table
+from .._tables.records import Records, as_records
 from .._tables.schema import learn_schema
 
 MAX_POINTS, MAX_LEVELS = 30, 20
@@ -37,7 +39,9 @@ class Grid(NamedTuple):
 
 
 def as_table(X: Any) -> Any:
-    """Return a frame or a sparse matrix as such, and anything else as an array."""
+    """Return records, a frame or a sparse matrix as such, and all else as an array."""
+    if (records := as_records(X)) is not None:
+        return records
     if sparse.issparse(X):
         return X.tocsr()
     if hasattr(X, "columns"):
@@ -88,12 +92,17 @@ def _spread(distinct: np.ndarray, values: np.ndarray) -> np.ndarray:
     return np.unique(np.searchsorted(distinct, np.r_[quantiles, even]))
 
 
+@singledispatch
 def _one_column(X: Any, place: int) -> Any:
     if hasattr(X, "columns"):
         return nw.from_native(X, eager_only=True)[:, [place]].to_native()
     return X[:, [place]].toarray() if sparse.issparse(X) else X[:, [place]]
 
 
+_one_column.register(Records, lambda X, place: X.on_columns([place]))
+
+
+@singledispatch
 def with_value(X: Any, rows: np.ndarray, place: int, source: int) -> Any:
     """Return some rows, all with the value that the source row has in one column."""
     sources = np.full(len(rows), source)
@@ -104,3 +113,9 @@ def with_value(X: Any, rows: np.ndarray, place: int, source: int) -> Any:
     some = X[rows].toarray() if sparse.issparse(X) else X[rows]
     some[:, place] = X[source, place]
     return some
+
+
+@with_value.register
+def _(X: Records, rows: np.ndarray, place: int, source: int) -> Any:
+    cell = {X.names[place]: X.rows[source].get(X.names[place])}
+    return [dict.fromkeys(X.names) | X.rows[row] | cell for row in rows.tolist()]

@@ -96,10 +96,7 @@ class LabelIndex:
                 known[label] = code
             if _DECIMAL.fullmatch(label) and spell_number(float(label)) == label:
                 known[float(label)] = code
-        for truth in (
-            False,
-            True,
-        ):  # which are 0 and 1 to a dict, as they are to a column
+        for truth in False, True:  # 0 and 1 to a dict, as they are to a column
             if (code := self.code(spell_number(float(truth)))) < len(self._labels):
                 known[truth] = code
         return known

@@ -1,12 +1,14 @@
 """Saying in plain words how a column was read, or why it was left out."""
 
 import warnings
+from functools import singledispatch
+from typing import Any
 
 import numpy as np
 
-from .categories import Levels
 from .columns import Column
 from .fields import Category, Field, Quantity
+from .quantities import READERS
 from .reading import Table
 from .spelling import is_missing_word, quoted
 from .words import Text
@@ -22,14 +24,14 @@ SHOWN = 5
 
 def why_unused(column: Column, field: Field, values: np.ndarray) -> str:
     """Give the reason that a training column has no outputs."""
-    if isinstance(field, Quantity):
+    if field.kind in READERS:
         return EMPTY if np.isnan(values).all() else CONSTANT
     labels = column.as_labels().labels
     if all(map(is_missing_word, labels)):
         return EMPTY
     if len(labels) == 1:
         return CONSTANT
-    return NO_WORDS if isinstance(field, Text) else IDENTIFIER
+    return NO_WORDS if field.kind == "text" else IDENTIFIER
 
 
 def warn_of_unused(
@@ -57,7 +59,7 @@ def warn_of_unused(
 
 def main_fields(fields: list[Field]) -> dict[int, Field]:
     """Map each used column's place to the field that gives it its kind."""
-    ordered = sorted(fields, key=lambda field: not isinstance(field, Category))
+    ordered = sorted(fields, key=lambda field: field.kind != "category")
     return {field.place: field for field in ordered}
 
 
@@ -66,28 +68,35 @@ def describe_fields(fields: list[Field]) -> dict[int, str]:
     main = main_fields(fields)
     phrases = {place: _phrases(field) for place, field in main.items()}
     for field in fields:
-        if isinstance(field, Category) and main[field.place] is not field:
-            n_labels = len(field.levels.labels)
-            phrases[field.place].append(
-                f"also {n_labels:,} whole texts as levels"
-                if isinstance(main[field.place], Text)
-                else f"also {n_labels:,} codes, each with its own mean target"
-            )
+        if (own := main[field.place]) is not field:
+            phrases[field.place].append(_second_phrase(field, own))
     return {place: ", ".join(own) for place, own in phrases.items()}
 
 
-def _phrases(field: Field) -> list[str]:
-    if isinstance(field, Category):
-        return _level_phrases(field.levels)
-    if isinstance(field, Quantity):
-        return _quantity_phrases(field)
+def _second_phrase(field: Any, main: Field) -> str:
+    """Describe the category that a column of text or of whole numbers is as well."""
+    n_labels = len(field.levels.labels)
+    if main.kind == "text":
+        return f"also {n_labels:,} whole texts as levels"
+    return f"also {n_labels:,} codes, each with its own mean target"
+
+
+@singledispatch
+def _phrases(field: Any) -> list[str]:
+    raise NotImplementedError
+
+
+@_phrases.register
+def _text_phrases(field: Text) -> list[str]:
     phrases = [f"a score from {len(field.hashes):,} words and word pairs"]
     if share := field.length.missing_share:
         phrases.append(f"{_percent(share)} empty")
     return phrases
 
 
-def _level_phrases(levels: Levels) -> list[str]:
+@_phrases.register
+def _level_phrases(field: Category) -> list[str]:
+    levels = field.levels
     n_labels, n_common = len(levels.labels), len(levels.indicators) - 1
     if n_labels == n_common and levels.indicators[-1].any():
         return [f"{IDENTIFIER}, so only values on many rows are used ({n_common})"]
@@ -99,6 +108,7 @@ def _level_phrases(levels: Levels) -> list[str]:
     return phrases + ["missing values are a level"] * ("" in levels.labels)
 
 
+@_phrases.register
 def _quantity_phrases(field: Quantity) -> list[str]:
     spelling, scale = field.spelling, field.scales[""]
     phrases = [f"{field.kind}s" if scale.spread else "only whether it is missing"]

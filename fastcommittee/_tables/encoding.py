@@ -137,12 +137,8 @@ class Encoding:
         for field in self.fields:
             expect(0 <= field.place < self.n_columns, "a column is out of range")
             field.check_stored()
-        others = [
-            field.place for field in self.fields if not isinstance(field, Category)
-        ]
-        levels = [field.place for field in self.fields if isinstance(field, Category)]
-        is_once = all(len(set(places)) == len(places) for places in (others, levels))
-        expect(is_once, "a column is read twice")
+        readings = {(field.place, field.kind == "category") for field in self.fields}
+        expect(len(readings) == len(self.fields), "a column is read twice")
         for columns, thresholds, shares in self.steps:
             expect_indices(columns, "a step's column", len(self.parts))
             expect_array(thresholds, "thresholds", "f", len(columns))

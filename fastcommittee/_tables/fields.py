@@ -2,7 +2,7 @@
 
 import warnings
 from dataclasses import dataclass, replace
-from typing import Any, ClassVar
+from typing import Any, ClassVar, Self
 
 import numpy as np
 
@@ -47,6 +47,26 @@ class Quantity:
     n_learnt: ClassVar = 0  # it has no table that is learnt from the targets
     learnt_name: ClassVar = ""
 
+    @property
+    def has_outputs(self) -> bool:
+        """Whether it gives the members anything to read."""
+        return bool(self.parts())
+
+    @property
+    def may_be_codes(self) -> bool:
+        """Whether it holds bare numbers, which could stand for levels."""
+        spelling = self.spelling
+        return self.kind == "number" and not spelling.unit and spelling.measure is None
+
+    def without_bins(self) -> Self:
+        """Return the field with only its values and flags."""
+        none = np.empty(0)
+        scales = {
+            name: replace(scale, knots=none, bin_means=none)
+            for name, scale in self.scales.items()
+        }
+        return replace(self, scales=scales)
+
     def parts(self) -> list[str]:
         """Name the outputs."""
         return [
@@ -86,6 +106,16 @@ class Category:
     levels: Levels
     kind: ClassVar = "category"
     learnt_name: ClassVar = "mean"
+    may_be_codes: ClassVar = False
+
+    @property
+    def has_outputs(self) -> bool:
+        """Whether it gives the members anything to read."""
+        return bool(self.parts())
+
+    def without_bins(self) -> Self:
+        """Return the field, which has no bins."""
+        return self
 
     @property
     def n_learnt(self) -> int:

@@ -10,23 +10,19 @@ from typing import Any
 import numpy as np
 
 from .._base.data import TrainingData
-from .._base.folds import Split, make_folds
 from .categories import learn_levels
 from .codes import halves_of, have_own_effects, levels_recur, ranks_of_whole
 from .columns import Column
 from .compact import Compactor
 from .describing import warn_of_unused, why_unused
 from .encoding import Encoding, Parsed
-from .fields import Category, Field, Quantity, learn_field, learn_whole_texts
+from .fields import Category, Field, learn_field, learn_whole_texts
+from .learnt_tables import LEARNERS, CrossFitting
 from .matching import declared_columns
 from .reading import Table
 from .rows import RowSurvey, check_header
 from .steps import MIN_ROWS, NO_STEPS, learn_steps, rows_to_read
-from .target_means import level_means
-from .word_scores import cross_fitted_scores, term_weights
-from .words import Text, learn_text
-
-CROSS_FITTING_FOLDS = 10
+from .words import learn_text
 
 
 def learn_encoding(
@@ -54,9 +50,9 @@ def learn_encoding(
         )
         survey.add(column, field, values)
         readings = [(field, column.to_keep(values))]
-        if isinstance(field, Text):
+        if field.kind == "text":
             readings.insert(0, learn_whole_texts(column, place, max_categories))
-        readings = [reading for reading in readings if _has_outputs(reading[0])]
+        readings = [reading for reading in readings if reading[0].has_outputs]
         fields += [one for one, _ in readings]
         columns += [kept for _, kept in readings]
         if not readings:
@@ -82,18 +78,12 @@ def _learn_named_text(
     return learn_field(column, place, False, 0, 1)
 
 
-def _has_outputs(field: Field) -> bool:
-    return bool(len(field.hashes) if isinstance(field, Text) else field.parts())
-
-
 def code_candidates(
     encoding: Encoding, parsed: Parsed, max_categories: int
 ) -> Iterator[tuple[int, np.ndarray]]:
     """Yield the index and the ranks of each field of many distinct whole numbers."""
     for index, field in enumerate(encoding.fields):
-        if not isinstance(field, Quantity) or field.kind != "number":
-            continue
-        if not field.spelling.unit and field.spelling.measure is None:
+        if field.may_be_codes:
             ranks = ranks_of_whole(parsed.columns[index], max_categories)
             if ranks is not None:
                 yield index, ranks
@@ -133,9 +123,8 @@ def with_steps(
     columns = np.flatnonzero(~is_bin)
     has_bins = np.append(is_bin[1:], False)[columns]  # bins follow their value
     # Bins that only repeat a value are not worth encoding for the tree.
-    plain = Compactor(
-        replace(encoding, fields=list(map(_without_bins, encoding.fields)))
-    )
+    fields = [field.without_bins() for field in encoding.fields]
+    plain = Compactor(replace(encoding, fields=fields))
     for rows in folds:
         if len(rows) < MIN_ROWS or not (has_bins.any() and has_time()):
             steps.append(NO_STEPS)
@@ -144,16 +133,6 @@ def with_steps(
         some = replace(data.take(rows), X=plain.dense(parsed.take(rows)))
         steps.append(learn_steps(some, columns, has_bins))
     return replace(encoding, steps=steps)
-
-
-def _without_bins(field: Field) -> Field:
-    if not isinstance(field, Quantity):
-        return field
-    none = np.empty(0)
-    scales = {
-        k: replace(v, knots=none, bin_means=none) for k, v in field.scales.items()
-    }
-    return replace(field, scales=scales)
 
 
 def with_means(
@@ -177,41 +156,23 @@ def cross_fitted(
 def cross_fitted_means(
     encoding: Encoding, parsed: Parsed, data: TrainingData, folds: Sequence[np.ndarray]
 ) -> Iterator[np.ndarray]:
-    """Yield each fold's own rows x its ``mean_outputs``, if there are any such outputs."""
-    sizes = encoding.many_levelled
-    scores = {
-        index: cross_fitted_scores(data, parsed.columns[index], folds)
-        for index in sizes
-        if isinstance(encoding.fields[index], Text)
-    }
-    for rows in folds if sizes else []:
-        splits = make_folds(data, rows, CROSS_FITTING_FOLDS, 0, adapts=True)
-        outputs = [
-            next(scores[index])
-            if index in scores
-            else _cross_fitted_levels(data, parsed.columns[index], n_codes, splits)[
-                rows
-            ]
-            for index, n_codes in sizes.items()
-        ]
-        yield np.hstack(outputs)
-
-
-def _cross_fitted_levels(
-    data: TrainingData, codes: np.ndarray, n_codes: int, splits: list[Split]
-) -> np.ndarray:
-    means = np.zeros(data.y.shape, np.float32)
-    for others, part in splits:
-        means[part] = level_means(data, codes, n_codes, others)[codes[part]]
-    return means
+    """Give each fold's own rows x its ``mean_outputs``, if there are any such outputs."""
+    fitting = CrossFitting(data, folds)
+    by_field = [
+        LEARNERS[encoding.fields[index].kind].cross_fit(
+            fitting, parsed.columns[index], size
+        )
+        for index, size in encoding.many_levelled.items()
+    ]
+    return map(np.hstack, zip(*by_field, strict=True))
 
 
 def _means(
     encoding: Encoding, parsed: Parsed, data: TrainingData, rows: np.ndarray
 ) -> list[np.ndarray]:
     return [
-        term_weights(data, parsed.columns[index], rows)
-        if isinstance(encoding.fields[index], Text)
-        else level_means(data, parsed.columns[index], size, rows).astype(np.float32)
+        LEARNERS[encoding.fields[index].kind].learn(
+            data, parsed.columns[index], size, rows
+        )
         for index, size in encoding.many_levelled.items()
     ]

@@ -16,6 +16,8 @@ def find_training_columns(
     table: Table, n_columns: int, names: list[str] | None, needs_names: bool, owner: str
 ) -> Sequence[int]:
     """Return the place of each training column. Messages speak of the class ``owner``."""
+    if names is None and not table.has_order:
+        names = _positions_as_names(table, n_columns, owner)
     if names is not None and table.names is not None:
         if table.names == names:
             return range(n_columns)
@@ -40,14 +42,23 @@ def find_training_columns(
     return range(n_columns)
 
 
+def _positions_as_names(table: Table, n_columns: int, owner: str) -> list[str]:
+    positions = list(map(str, range(n_columns)))
+    if set(positions) != set(map(table.name, range(table.n_columns))):
+        raise ValueError(
+            f"{owner} was fitted without column names, and the order of a record's keys "
+            "means nothing. Pass each row as a list, or fit on records or a data frame."
+        )
+    return positions
+
+
 def in_fitted_order(model: Any, X: Any) -> Any:
     """Return records with just the columns of a fitted model, and any other X as it is."""
     if (records := as_records(X)) is None:
         return X
     known = model.n_features_in_, fitted_names(model) or None, False
-    return records.on_columns(
-        find_training_columns(Table(records), *known, type(model).__name__)
-    )
+    places = find_training_columns(Table(records), *known, type(model).__name__)
+    return records.on_columns(places)
 
 
 def _find(wanted: list[str], names: list[str], owner: str) -> list[int]:

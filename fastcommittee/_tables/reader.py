@@ -1,7 +1,7 @@
-"""Reading later tables as an `Encoding` has learnt to."""
+"""Reading later tables as the fields have learnt to."""
 
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from functools import partial, singledispatch
 from typing import Any, NamedTuple
 
@@ -48,25 +48,47 @@ def _(field: Category) -> FieldReader:
     return FieldReader(partial(field.read, index=index), known=index.by_cell())
 
 
-class Reader:
-    """Reads tables under one encoding. It is worth keeping, and threads may share it.
+class FieldsReader:
+    """Reads the columns of some fields. It is worth keeping, and threads may share it.
 
     Where the table has its cells at hand, one compiled pass takes the plain ones: bare
     numbers, known labels and missing values. A column with any other cell goes whole to
     its field, from which alone come the errors and the warnings.
     """
 
-    def __init__(self, encoding: Encoding) -> None:
-        self.encoding = encoding
-        self._fields = fields = list(map(reader_of, encoding.fields))
+    def __init__(self, fields: Sequence[Any]) -> None:
+        self._readers = readers = list(map(reader_of, fields))
+        self._places = [field.place for field in fields]
         numerals = {
-            i: one.is_numeral for i, one in enumerate(fields) if one.takes_numbers
+            i: one.is_numeral for i, one in enumerate(readers) if one.takes_numbers
         }
-        levels = {i: one.known for i, one in enumerate(fields) if one.known is not None}
+        levels = {i: one.known for i, one in enumerate(readers) if one.known is not None}
         self._cell_reader = CellReader(numerals.values(), levels.values(), LARGEST)
         self._plain = [*numerals, *levels]
-        self._plain_places = [encoding.fields[index].place for index in self._plain]
+        self._plain_places = [self._places[index] for index in self._plain]
         self._others = sorted(set(range(len(fields))) - set(self._plain))
+
+    def read(self, table: Table, places: Sequence[int]) -> Iterator[tuple[int, Any]]:
+        """Yield the fields' indices and columns, given where each training column is."""
+        left: Sequence[int] = range(len(self._readers))
+        cells = table.cells([places[place] for place in self._plain_places])
+        if cells is not None:
+            numbers, codes, given_up = self._cell_reader.read(*cells)
+            found = list(zip(self._plain, [*numbers, *codes], strict=True))
+            for j in sorted(given_up, reverse=True):
+                del found[j]
+            yield from found
+            left = sorted(self._others + [self._plain[j] for j in given_up])
+        for index in left:
+            column = table.column(places[self._places[index]])
+            yield index, column.to_keep(self._readers[index].read(column))
+
+
+class Reader:
+    """Reads tables under one encoding. It is worth keeping, and threads may share it."""
+
+    def __init__(self, encoding: Encoding) -> None:
+        self.encoding, self._fields = encoding, FieldsReader(encoding.fields)
         self._numbers = [
             i for i, one in enumerate(encoding.fields) if one.kind == "number"
         ]
@@ -76,21 +98,8 @@ class Reader:
         encoding = self.encoding
         known = encoding.n_columns, encoding.names, encoding.has_text_names
         places = find_training_columns(table, *known, owner)
-        columns: list[Any] = [None] * len(self._fields)
-        for index in self._read_plain(table, places, columns):
-            column = table.column(places[encoding.fields[index].place])
-            columns[index] = column.to_keep(self._fields[index].read(column))
+        columns: list[Any] = [None] * len(encoding.fields)
+        for index, values in self._fields.read(table, places):
+            columns[index] = values
         check_last_row(table, map(columns.__getitem__, self._numbers))
         return Parsed(table.n_rows, columns)
-
-    def _read_plain(
-        self, table: Table, places: Sequence[int], columns: list[Any]
-    ) -> Sequence[int]:
-        """Fill in the columns of plain cells, and list the fields that are left."""
-        cells = table.cells([places[place] for place in self._plain_places])
-        if cells is None:
-            return range(len(columns))
-        numbers, codes, given_up = self._cell_reader.read(*cells)
-        for index, values in zip(self._plain, [*numbers, *codes], strict=True):
-            columns[index] = values
-        return sorted(self._others + [self._plain[j] for j in given_up])

@@ -31,7 +31,8 @@ Cells = tuple[Sequence[Any], Sequence[Any]]  # rows, and some columns' keys in t
 class Table:
     """Records, a data frame or an array, whose columns are read only when they are needed.
 
-    ``names`` are the table's own, of any type, and None for an array.
+    ``names`` are the table's own, of any type, and None for an array. Unless it
+    ``has_order``, only they can tell its columns apart.
     """
 
     def __init__(self, X: Any) -> None:
@@ -39,6 +40,7 @@ class Table:
         self._rows: np.ndarray | None = None
         self._source = _source_of(X)
         self.names: list[Any] | None = self._source.names
+        self.has_order: bool = self._source.has_order
         self.n_rows, self.n_columns = shape = self._source.shape
         if not self.n_rows or not self.n_columns:
             raise ValueError(f"The table is empty: its shape is {shape}.")
@@ -89,7 +91,7 @@ def _values_of(table: Table) -> Iterator[np.ndarray]:
 
 
 class _Array:
-    names = None
+    names, has_order = None, True
 
     def __init__(self, X: Any) -> None:
         self._array = _as_array(X)
@@ -107,6 +109,8 @@ class _Array:
 
 class _Frame:
     """Any frame that narwhals knows. Wrapping it takes longer than reading a row."""
+
+    has_order = True
 
     def __init__(self, X: Any, names: list[Any]) -> None:
         self._native, self.names, self.shape = X, names, (len(X), len(names))
@@ -160,8 +164,6 @@ def _source_of(X: Any) -> Records | _Frame | _Array:
 def _as_array(X: Any) -> np.ndarray:
     refuse_masked(X=X)
     if isinstance(X, list | tuple):
-        if not X:
-            raise ValueError("The table is empty: X is a list of no rows.")
         X = np.array(X, object)  # or one string would turn every number into text
         if X.ndim == 1 and len(X) and isinstance(X[0], list | tuple | np.ndarray):
             raise ValueError("The rows of X are not all of one length.")

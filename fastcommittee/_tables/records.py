@@ -1,20 +1,22 @@
 """A table that is given as dicts, one for each row."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from itertools import chain
 from typing import Any
 
 import numpy as np
-from scipy import sparse
 
 from .._base.copies import columns_of
 from .._base.data import take_rows
+from .._base.validation import is_record
 from .columns import Column, column_from_cells, folded
 
 
 class Records:
     """Plain dicts, and the keys that are the columns. A missing key is a missing value."""
+
+    has_order = False
 
     def __init__(self, rows: list[dict[Any, Any]], names: list[Any]) -> None:
         self.rows, self.names, self.shape = rows, names, (len(rows), len(names))
@@ -65,14 +67,18 @@ def as_records(X: Any) -> Records | None:
     if type(X) is Records:
         return X
     if isinstance(X, list | tuple):
-        if not X or not _is_record(X[0]):
+        if not X:
+            raise ValueError("The table is empty: X is a list of no rows.")
+        if not (is_record(X[0]) or is_record(X[-1])):
             return None
         rows = [
             row if type(row) is dict else _as_dict(row, i) for i, row in enumerate(X)
         ]
-    elif _is_record(X):
+    elif is_record(X):
         rows = [X if type(X) is dict else dict(X)]
         _refuse_columns(rows[0])
+    elif isinstance(X, str | bytes):
+        raise TypeError("X is text, and not a table. Read JSON with json.loads first.")
     else:
         return None
     names = list(
@@ -91,13 +97,8 @@ def refuse_repeats(names: list[Any]) -> None:
         raise ValueError(f"The table has more than one column named {repeated}.")
 
 
-def _is_record(X: Any) -> bool:
-    # One of SciPy's sparse formats is a dict.
-    return type(X) is dict or (isinstance(X, Mapping) and not sparse.issparse(X))
-
-
 def _as_dict(row: Any, place: int) -> dict[Any, Any]:
-    if not _is_record(row):
+    if not is_record(row):
         raise TypeError(
             f"X is a list of records, but row {place} is {type(row).__name__} and not a "
             "dict. Give every row as a dict from the columns' names to their values."

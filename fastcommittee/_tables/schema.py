@@ -1,6 +1,7 @@
 """A raw table as a matrix of numbers for trees: a category is its code, NaN is missing."""
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any, ClassVar
 
 import numpy as np
@@ -14,6 +15,7 @@ from .columns import Column
 from .fields import Quantity, learn_field
 from .matching import declared_columns
 from .quantities import READERS
+from .reader import FieldReader, FieldsReader, reader_of
 from .reading import Table
 from .spelling import Spelling
 
@@ -37,9 +39,21 @@ class Coding:
 
     def read(self, column: Column) -> np.ndarray:
         """Return each row's place in ``labels``, or NaN."""
-        # With "" listed, a missing value cannot pass for a level such as "NA".
-        codes = LabelIndex([*self.labels, ""]).codes(column.as_labels())
+        codes = self.index().codes(column.as_labels())
         return np.where(codes < len(self.labels), codes, np.nan)
+
+    def index(self) -> LabelIndex:
+        """List "" too, so that a missing value cannot pass for a level such as "NA"."""
+        return LabelIndex([*self.labels, ""])
+
+
+@reader_of.register
+def _(field: Coding) -> FieldReader:
+    """Give whole codes, of which `Schema.matrix` makes those beyond the levels NaN."""
+    index = field.index()
+    return FieldReader(
+        lambda column: index.codes(column.as_labels()), known=index.by_cell()
+    )
 
 
 @record
@@ -50,7 +64,21 @@ class Schema:
     n_columns: int
     fields: list[Quantity | Coding]
 
-    @property
+    def __reduce__(self) -> tuple[type, tuple[Any, ...]]:
+        return Schema, (self.n_columns, self.fields)  # without what is cached
+
+    @cached_property
+    def _reader(self) -> FieldsReader:
+        return FieldsReader(self.fields or [*map(_plain_field, range(self.n_columns))])
+
+    @cached_property
+    def _n_levels(self) -> np.ndarray:
+        """The number of each column's levels; NaN for a quantity."""
+        counts = np.full(self.n_columns, np.nan)
+        counts[list(self.levels)] = list(map(len, self.levels.values()))
+        return counts
+
+    @cached_property
     def levels(self) -> dict[int, list[str]]:
         """The labels of each categorical column, by its place."""
         return {f.place: f.labels for f in self.fields if isinstance(f, Coding)}
@@ -84,9 +112,10 @@ class Schema:
         table = _table(X)
         self._check_width(table.n_columns)
         matrix = _empty_matrix(X, table)
-        for place in range(table.n_columns):
-            field = self.fields[place] if self.fields else _plain_field(place)
-            matrix[:, place] = field.read(table.column(place))
+        for place, values in self._reader.read(table, range(self.n_columns)):
+            matrix[:, place] = values
+        for rows in row_blocks(*matrix.shape) if self.levels else ():
+            matrix[rows][matrix[rows] >= self._n_levels] = np.nan
         return _in_range(matrix, X)
 
     def _check_width(self, n_columns: int) -> None:

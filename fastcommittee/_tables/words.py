@@ -4,7 +4,7 @@ import re
 import unicodedata
 from dataclasses import dataclass
 from itertools import pairwise
-from typing import Any, ClassVar
+from typing import Any, ClassVar, Self
 
 import numpy as np
 from scipy import sparse
@@ -89,6 +89,16 @@ class Text:
     length: Scale
     kind: ClassVar = "text"
     learnt_name: ClassVar = "score"
+    may_be_codes: ClassVar = False
+
+    @property
+    def has_outputs(self) -> bool:
+        """Whether it has any term. A length alone is not worth keeping."""
+        return len(self.hashes) > 0
+
+    def without_bins(self) -> Self:
+        """Return the field, which has no bins."""
+        return self
 
     @property
     def n_learnt(self) -> int:
