@@ -26,10 +26,9 @@ def write_customers(path):
 
 def answer(model, record):
     """Return a customer's chance of leaving, and what each column adds to it."""
-    row = pd.DataFrame([record])
-    explanation = model.explain(row)
+    explanation = model.explain(record)
     reasons = zip(explanation.feature_names, explanation.values[0], strict=True)
-    return {"chance": model.predict_proba(row)[0, 1], "reasons": dict(reasons)}
+    return {"chance": model.predict_proba(record)[0, 1], "reasons": dict(reasons)}
 
 
 class Handler(BaseHTTPRequestHandler):
