@@ -1,4 +1,4 @@
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from typing import Any, Self
 
 import numpy as np
@@ -6,12 +6,7 @@ from typing_extensions import disjoint_base
 
 @disjoint_base
 class CellReader:
-    def __new__(
-        cls,
-        numerals: Iterable[Callable[[str], object] | None],
-        levels: Iterable[dict[Any, int]],
-        largest: float,
-    ) -> Self: ...
+    def __new__(cls, readers: list[Any], largest: float) -> Self: ...
     def read(
         self, rows: Iterable[Any], keys: Iterable[Any]
-    ) -> tuple[np.ndarray, np.ndarray, set[int]]: ...
+    ) -> tuple[np.ndarray, list[int]]: ...

@@ -3,7 +3,6 @@
 import numpy as np
 
 from libc.math cimport NAN, fabs
-from libc.stdint cimport int32_t
 
 cdef object EXACT = 2**53  # beyond it float64 merges whole numbers
 cdef frozenset NUMPY_SCALARS = frozenset(np.dtype(code).type for code in "?bhilqBHILQefdU")
@@ -24,52 +23,52 @@ cdef inline bint is_number(cell) except -1:
 
 
 cdef class CellReader:
-    """Reads some columns of numbers, and then some of labels. Threads may share it.
+    """Reads the plain cells of some columns. Threads may share it.
 
-    ``numerals`` has for each column of numbers a test of the texts that ``float`` reads
-    as the column means them, or None. ``levels`` has for each column of labels a dict
-    from cell to code, in which None stands for a missing value.
+    Each column has a `FieldReader`. If that ``takes_numbers``, its ``is_numeral`` is None
+    or a test of the texts that ``float`` reads as the column means them. Otherwise its
+    ``known`` is None or a dict from cell to code, in which None is a missing value.
     """
 
-    cdef tuple numerals, levels
+    cdef tuple rules
+    cdef frozenset unread
     cdef double largest
 
-    def __cinit__(self, numerals, levels, double largest):
-        self.numerals, self.levels, self.largest = tuple(numerals), tuple(levels), largest
+    def __cinit__(self, list readers not None, double largest):
+        self.rules = tuple([one.is_numeral if one.takes_numbers else one.known for one in readers])
+        self.unread = frozenset(
+            [j for j, one in enumerate(readers) if not one.takes_numbers and one.known is None]
+        )
+        self.largest = largest
 
     def read(self, rows, keys):
         """Read ``row[key]`` of each row, which is a dict or a sequence, for each column.
 
-        Return the numbers and the codes, both as columns x rows, and the set of the
-        columns that were given up, since one of their cells is not plain.
+        Return the numbers and the codes as columns x rows, and a list of the columns that
+        were given up, since one of their cells is not plain.
         """
         cdef tuple all_rows = tuple(rows), all_keys = tuple(keys)
-        cdef Py_ssize_t i, j, n_rows = len(all_rows), n_numbers = len(self.numerals)
-        cdef Py_ssize_t n_columns = n_numbers + len(self.levels)
+        cdef Py_ssize_t i, j, n_rows = len(all_rows), n_columns = len(self.rules)
         if len(all_keys) != n_columns:
             raise ValueError(f"Expected the keys of {n_columns} columns.")
-        numbers = np.empty((n_numbers, n_rows))
-        codes = np.empty((n_columns - n_numbers, n_rows), np.int32)
-        cdef double[:, ::1] number_view = numbers
-        cdef int32_t[:, ::1] code_view = codes
-        cdef set given_up = set()
+        matrix = np.zeros((n_columns, n_rows))
+        cdef double[:, ::1] out = matrix
+        cdef set given_up = set(self.unread)
         cdef bint is_read
         for i in range(n_rows):
             row = all_rows[i]
             for j in range(n_columns):
                 if given_up and j in given_up:
                     continue
-                key = all_keys[j]
+                key, rule = all_keys[j], self.rules[j]
                 cell = plain((<dict>row).get(key) if type(row) is dict else row[key])
-                if j < n_numbers:
-                    is_read = self.read_number(cell, self.numerals[j], &number_view[j, i])
+                if type(rule) is dict:
+                    is_read = read_label(cell, rule, &out[j, i])
                 else:
-                    is_read = read_label(
-                        cell, self.levels[j - n_numbers], &code_view[j - n_numbers, i]
-                    )
+                    is_read = self.read_number(cell, rule, &out[j, i])
                 if not is_read:
                     given_up.add(j)
-        return numbers, codes, given_up
+        return matrix, sorted(given_up)
 
     cdef bint read_number(self, cell, is_numeral, double* out) except -1:
         if cell is None:
@@ -86,10 +85,12 @@ cdef class CellReader:
         return not fabs(out[0]) > self.largest
 
 
-cdef inline bint read_label(cell, dict known, int32_t* out) except -1:
+cdef inline bint read_label(cell, dict known, double* out) except -1:
     if not (type(cell) is str or cell is None or is_number(cell)):
         return False
     code = known.get(cell)
+    if code is None and type(cell) is str:
+        code = known.get(cell.strip())
     if code is None:
         return False
     out[0] = code

@@ -10,6 +10,7 @@ from .._base.parallel import blas_threads, count_workers, map_on_threads
 from .._base.validation import row_blocks
 from .._core.data import Inputs
 from .._core.network import Network
+from .._core.pooling import are_finite, with_complements
 from .._core.prediction import Predictor, tabulate
 from .settings import Architecture, Layers
 
@@ -59,7 +60,7 @@ def _filled(
 
     def fill(first_row: int) -> None:
         predict(out, first_row, min(step, n_rows - first_row))
-        if not np.isfinite(out[:, first_row : first_row + step]).all():
+        if not are_finite(out if n_rows <= step else out[:, first_row : first_row + step]):
             raise ValueError(
                 "The network's outputs are not finite in float32. Is X on the scale of "
                 "the training data, and were they standardised?"
@@ -145,16 +146,18 @@ def _paired(
     outputs: np.ndarray, X: Any, complements: Callable[[Any], np.ndarray]
 ) -> np.ndarray:
     """Put 1 - p before p. Where that cancels, ``complements`` gives it for some rows."""
-    first = 1 - outputs
-    if np.count_nonzero(is_small := first < LEAST_COMPLEMENT):
+    pairs, least = with_complements(outputs)
+    if least < LEAST_COMPLEMENT:
+        first = pairs[..., :1]
+        is_small = first < LEAST_COMPLEMENT
         found = np.flatnonzero(is_small.any(axis=(0, 2)))
         # In blocks, since picking rows copies them.
         for part in row_blocks(len(found), X.size // X.shape[0]):
             rows = found[part]
             exact = complements(X[rows])
             first[:, rows] = np.where(is_small[:, rows], exact, first[:, rows])
-        np.subtract(1, first, out=outputs, where=is_small)
-    return np.concatenate([first, outputs], axis=-1)
+        np.subtract(1, first, out=pairs[..., 1:], where=is_small)
+    return pairs
 
 
 def class_probabilities(outputs: np.ndarray, n_classes: int) -> np.ndarray:

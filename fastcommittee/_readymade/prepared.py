@@ -1,17 +1,15 @@
 """A fitted committee made ready to predict, so that one row costs little but arithmetic."""
 
-from collections.abc import Iterator
-from typing import Any
 from weakref import WeakKeyDictionary
 
 import numpy as np
 
 from .._base.compact_rows import CompactRows
+from .._core.pooling import weighted_total
 from .._tables.compact import Compactor
 from .._tables.encoding import Encoding
 from .._tables.reader import Reader
 from .blend import Blend
-from .families.base import Ensemble
 
 
 class Prepared:
@@ -33,24 +31,22 @@ class Prepared:
         X = self.compactor.empty(0)
         pairs = zip(blend.weights.tolist(), blend.ensembles, strict=True)
         self._parts = [(weight, one, one.runner(X)) for weight, one in pairs]
+        self._counting = [part for part in self._parts if part[0] > 0]
 
     def scores(self, X: CompactRows, n_jobs: int | None) -> np.ndarray:
         """Return the raw scores, as rows x scores."""
-        scores: Any = None
-        for weight, ensemble, outputs in self._outputs(X, n_jobs):
-            part = weight * ensemble.scores(outputs, self.loss)
-            scores = part if scores is None else scores + part
-        return scores
+        return self._pooled(self._outputs(X, n_jobs))
 
     def moments(
         self, X: CompactRows, n_jobs: int | None
     ) -> tuple[np.ndarray, np.ndarray]:
         """Return the raw scores, and the weighted variance within the ensembles."""
-        scores, variances = [], []
-        for weight, ensemble, outputs in self._outputs(X, n_jobs):
-            scores.append(weight * ensemble.scores(outputs, self.loss))
-            variances.append(weight * ensemble.answers(outputs, self.loss).var(axis=0))
-        return sum(scores[1:], scores[0]), np.sum(variances, axis=0)
+        outputs = self._outputs(X, n_jobs)
+        variances = [
+            weight * ensemble.answers(own, self.loss).var(axis=0)
+            for (weight, ensemble, _), own in zip(self._counting, outputs, strict=True)
+        ]
+        return self._pooled(outputs), np.sum(variances, axis=0)
 
     def answers(self, family: str, X: CompactRows, n_jobs: int | None) -> np.ndarray:
         """Return a family's members x rows x (classes, or targets in standard units)."""
@@ -62,12 +58,14 @@ class Prepared:
             ]
         )
 
-    def _outputs(
-        self, X: CompactRows, n_jobs: int | None
-    ) -> Iterator[tuple[float, Ensemble, np.ndarray]]:
-        for weight, ensemble, run in self._parts:
-            if weight > 0:
-                yield weight, ensemble, run(X, n_jobs)
+    def _outputs(self, X: CompactRows, n_jobs: int | None) -> list[np.ndarray]:
+        # All run before any is pooled, since each drives NumPy's code out of the cache.
+        return [run(X, n_jobs) for _, _, run in self._counting]
+
+    def _pooled(self, outputs: list[np.ndarray]) -> np.ndarray:
+        pairs = zip(self._counting, outputs, strict=True)
+        parts = [ensemble.scores(own, self.loss) for (_, ensemble, _), own in pairs]
+        return weighted_total(parts, [weight for weight, _, _ in self._counting])
 
 
 # Not in the estimator, whose state a prediction must not change. An entry goes with its

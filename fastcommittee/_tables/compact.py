@@ -157,16 +157,18 @@ class Compactor:
             self.layout,
         )
 
-    def _fill(self, X: CompactRows, columns: list[Any]) -> None:
-        sources = columns + [
-            derive(columns[index][:]) for index, derive in self._derived
-        ]
+    def _fill(self, X: CompactRows, columns: Any) -> None:
+        sources = columns
+        if self._derived or self._texts:
+            derived = [derive(columns[index][:]) for index, derive in self._derived]
+            sources = [*columns, *derived]
         for index, (weights, outputs) in self._texts.items():
             sources[index] = columns[index].lengths
             if len(outputs):
                 X.values[:, outputs] = columns[index].scores(weights)
-        if sources:
-            matrix, unit = np.array(sources, np.float64), self.layout.place_unit
+        if self._n_sources:
+            matrix = np.ascontiguousarray(sources, np.float64)
+            unit = self.layout.place_unit
             self._filler.fill(matrix, X.values, X.places, X.codes, unit)
 
 

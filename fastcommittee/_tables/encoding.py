@@ -16,11 +16,11 @@ class Parsed(NamedTuple):
     """A table that has been read: each field's values, codes or `Documents`.
 
     Take rows of a column, if only by ``[:]``, before any arithmetic: numbers may be
-    `Widened`.
+    `Widened`. A later table's columns may be the rows of one float64 matrix, codes too.
     """
 
     n_rows: int
-    columns: list[Any]
+    columns: Any
 
     def take(self, rows: np.ndarray) -> "Parsed":
         """Return some of the rows."""

@@ -1,9 +1,11 @@
 """Reading later tables as the fields have learnt to."""
 
 import re
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from functools import partial, singledispatch
 from typing import Any, NamedTuple
+
+import numpy as np
 
 from .._core.cells import CellReader
 from .categories import LabelIndex
@@ -57,31 +59,27 @@ class FieldsReader:
     """
 
     def __init__(self, fields: Sequence[Any]) -> None:
-        self._readers = readers = list(map(reader_of, fields))
+        self._readers = list(map(reader_of, fields))
         self._places = [field.place for field in fields]
-        numerals = {
-            i: one.is_numeral for i, one in enumerate(readers) if one.takes_numbers
-        }
-        levels = {i: one.known for i, one in enumerate(readers) if one.known is not None}
-        self._cell_reader = CellReader(numerals.values(), levels.values(), LARGEST)
-        self._plain = [*numerals, *levels]
-        self._plain_places = [self._places[index] for index in self._plain]
-        self._others = sorted(set(range(len(fields))) - set(self._plain))
+        self._cell_reader = CellReader(self._readers, LARGEST)
 
-    def read(self, table: Table, places: Sequence[int]) -> Iterator[tuple[int, Any]]:
-        """Yield the fields' indices and columns, given where each training column is."""
-        left: Sequence[int] = range(len(self._readers))
-        cells = table.cells([places[place] for place in self._plain_places])
-        if cells is not None:
-            numbers, codes, given_up = self._cell_reader.read(*cells)
-            found = list(zip(self._plain, [*numbers, *codes], strict=True))
-            for j in sorted(given_up, reverse=True):
-                del found[j]
-            yield from found
-            left = sorted(self._others + [self._plain[j] for j in given_up])
-        for index in left:
-            column = table.column(places[self._places[index]])
-            yield index, column.to_keep(self._readers[index].read(column))
+    def read_plain(
+        self, table: Table, places: Sequence[int]
+    ) -> tuple[np.ndarray | None, Sequence[int]]:
+        """Return fields x rows, if the cells are at hand, and the fields still to be read.
+
+        ``places`` says where each training column is in the table.
+        """
+        is_in_place = type(places) is range
+        own = self._places if is_in_place else [places[i] for i in self._places]
+        if (cells := table.cells(own)) is None:
+            return None, range(len(own))
+        return self._cell_reader.read(*cells)
+
+    def read_field(self, table: Table, places: Sequence[int], index: int) -> Any:
+        """Read one field's column, whatever it holds."""
+        column = table.column(places[self._places[index]])
+        return column.to_keep(self._readers[index].read(column))
 
 
 class Reader:
@@ -89,6 +87,7 @@ class Reader:
 
     def __init__(self, encoding: Encoding) -> None:
         self.encoding, self._fields = encoding, FieldsReader(encoding.fields)
+        self._has_text = any(field.kind == "text" for field in encoding.fields)
         self._numbers = [
             i for i, one in enumerate(encoding.fields) if one.kind == "number"
         ]
@@ -98,8 +97,11 @@ class Reader:
         encoding = self.encoding
         known = encoding.n_columns, encoding.names, encoding.has_text_names
         places = find_training_columns(table, *known, owner)
-        columns: list[Any] = [None] * len(encoding.fields)
-        for index, values in self._fields.read(table, places):
-            columns[index] = values
+        plain, left = self._fields.read_plain(table, places)
+        columns: Any = [None] * len(left) if plain is None else plain
+        if self._has_text:
+            columns = list(columns)
+        for index in left:
+            columns[index] = self._fields.read_field(table, places, index)
         check_last_row(table, map(columns.__getitem__, self._numbers))
         return Parsed(table.n_rows, columns)

@@ -81,11 +81,11 @@ def as_records(X: Any) -> Records | None:
         raise TypeError("X is text, and not a table. Read JSON with json.loads first.")
     else:
         return None
-    names = list(
-        rows[0] if len(rows) == 1 else dict.fromkeys(chain.from_iterable(rows))
-    )
-    refuse_repeats(names)
-    if min(map(len, rows)) < len(names):
+    keys = rows[0] if len(rows) == 1 else dict.fromkeys(chain.from_iterable(rows))
+    names = list(keys)
+    if set(map(type, names)) != {str}:
+        refuse_repeats(names)
+    if len(rows) > 1 and min(map(len, rows)) < len(names):
         return _with_keys_alike(rows, names)
     return Records(rows, names)
 

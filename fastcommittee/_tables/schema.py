@@ -112,8 +112,12 @@ class Schema:
         table = _table(X)
         self._check_width(table.n_columns)
         matrix = _empty_matrix(X, table)
-        for place, values in self._reader.read(table, range(self.n_columns)):
-            matrix[:, place] = values
+        places = range(self.n_columns)
+        plain, left = self._reader.read_plain(table, places)
+        if plain is not None:
+            matrix[:] = plain.T
+        for place in left:
+            matrix[:, place] = self._reader.read_field(table, places, place)
         for rows in row_blocks(*matrix.shape) if self.levels else ():
             matrix[rows][matrix[rows] >= self._n_levels] = np.nan
         return _in_range(matrix, X)

@@ -12,6 +12,7 @@ from numpy.testing import assert_array_equal
 import fastcommittee as fc
 from fastcommittee._core.arrays import mean_in_order
 from fastcommittee._core.binning import MISSING, assign_bins
+from fastcommittee._core.pooling import are_finite, weighted_total, with_complements
 from fastcommittee._core.tree_sums import TreeSums
 
 QUICK = {"cv": 2, "max_iter": 20, "effort": "fast", "random_state": 0}
@@ -81,6 +82,13 @@ def test_tree_sums_are_the_models_own(isa, data, growth):
     for n_rows in 1, 7, 200:
         sums.fill(codes[:, :n_rows].copy(), out := np.empty((2, n_rows, 4)))
         assert_array_equal(out, expected[:, :n_rows])
+    other = fc.BoostedTreesRegressor(max_depth=3, **options).fit(X, y**2)._model_
+    single = TreeSums([[a, other], [other, other]], len(codes))
+    first, second = scores[0], other.raw_scores(codes)
+    expected = np.array([np.hstack([first, second]), np.hstack([second, second])])
+    for rows in np.split(np.arange(200), [*range(1, 40), 47, 55]):
+        single.fill(codes[:, rows].copy(), found := np.empty((2, len(rows), 2)))
+        assert_array_equal(found, expected[:, rows])
     with pytest.raises(ValueError, match="do not fit"):
         sums.fill(codes[1:], out)
     with pytest.raises(ValueError, match="tests column"):
@@ -105,3 +113,19 @@ def test_few_rows_are_binned_as_many_are(n_thresholds):
 def test_the_mean_is_summed_in_order(rng):
     stack = rng.normal(size=(20, 5, 3))
     assert_array_equal(mean_in_order(stack), sum(stack) / 20)
+
+
+@pytest.mark.kernels
+def test_the_steps_of_pooling_are_numpys(rng):
+    p = rng.random((3, 5, 1))
+    pairs, least = with_complements(p)
+    assert_array_equal(pairs, np.concatenate([1 - p, p], axis=2))
+    assert least == 1 - p.max()
+    a, b = pairs[0], pairs[1, ::-1]
+    assert_array_equal(weighted_total([a, b], [0.3, 0.7]), 0.3 * a + 0.7 * b)
+    with pytest.raises(ValueError, match="differ in shape"):
+        weighted_total([a, b[1:]], [0.3, 0.7])
+    for bad in np.nan, -np.inf:
+        pairs[-1, -1, -1] = bad
+        assert not are_finite(pairs)
+        assert are_finite(pairs[:, :-1])

@@ -56,14 +56,16 @@ class TreeEnsemble(Ensemble):
         step = max(TASK_WORK // max(work, 1), MIN_TASK_ROWS)
 
         def run(X: CompactRows, n_jobs: int | None) -> np.ndarray:
-            out = np.empty((len(models), len(X), n_scores))
+            out = np.empty((len(models), n_rows := len(X), n_scores))
+            if n_rows <= step:
+                sums.fill(tree_codes(self.bins, X), out)
+                return out
 
             def fill(first: int) -> None:
                 rows = slice(first, first + step)
                 sums.fill(tree_codes(self.bins, X, rows), out[:, rows])
 
-            n_threads = count_workers(n_jobs) if len(X) > step else 1
-            map_on_threads(fill, range(0, len(X), step), n_threads)
+            map_on_threads(fill, range(0, n_rows, step), count_workers(n_jobs))
             return out
 
         return run
