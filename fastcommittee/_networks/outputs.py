@@ -60,7 +60,9 @@ def _filled(
 
     def fill(first_row: int) -> None:
         predict(out, first_row, min(step, n_rows - first_row))
-        if not are_finite(out if n_rows <= step else out[:, first_row : first_row + step]):
+        if not are_finite(
+            out if n_rows <= step else out[:, first_row : first_row + step]
+        ):
             raise ValueError(
                 "The network's outputs are not finite in float32. Is X on the scale of "
                 "the training data, and were they standardised?"

@@ -139,7 +139,11 @@ class _Pandas(_Frame):
 class _Polars(_Frame):
     def _cells(self, places: Sequence[int]) -> Cells:
         series = self._native.get_columns()
-        columns = [series[place].to_list() for place in places]
+        # No time is a plain cell, and polars holds some that Python cannot.
+        columns = [
+            [...] * len(one) if one.dtype.is_temporal() else one.to_list()
+            for one in map(series.__getitem__, places)
+        ]
         return list(zip(*columns, strict=True)), range(len(places))
 
 

@@ -78,7 +78,7 @@ def as_records(X: Any) -> Records | None:
         rows = [X if type(X) is dict else dict(X)]
         _refuse_columns(rows[0])
     elif isinstance(X, str | bytes):
-        raise TypeError("X is text, and not a table. Read JSON with json.loads first.")
+        raise ValueError("X is text, and not a table. Read JSON with json.loads first.")
     else:
         return None
     keys = rows[0] if len(rows) == 1 else dict.fromkeys(chain.from_iterable(rows))

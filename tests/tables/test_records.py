@@ -32,7 +32,9 @@ CLASSIFIERS = [
     fc.BoostedTreesClassifier(**FEW),
     fc.TreeClassifier(random_state=0),
     fc.BaggingClassifier(fc.TreeClassifier(), 3, max_features=0.7, random_state=0),
-    fc.AdaBoostClassifier(fc.TreeClassifier(max_depth=2), n_estimators=3, random_state=0),
+    fc.AdaBoostClassifier(
+        fc.TreeClassifier(max_depth=2), n_estimators=3, random_state=0
+    ),
 ]
 REGRESSORS = [
     fc.CommitteeRegressor(2, **READY),
@@ -160,16 +162,22 @@ def test_weights_validation_rows_and_cross_validation(model):
     frame, weights = pd.DataFrame(RECORDS), np.arange(200) % 3
 
     def predictions(X):
-        fitted = clone(model).fit(X[:200], Y[:200], weights, X_val=X[200:], y_val=Y[200:])
+        fitted = clone(model).fit(
+            X[:200], Y[:200], weights, X_val=X[200:], y_val=Y[200:]
+        )
         return fitted.predict(X), cross_val_predict(model, X, Y, cv=2)
 
     assert_same(predictions(RECORDS), predictions(frame))
 
 
 def test_a_committee_learns_words_and_the_future_from_records():
-    words = [f"a {'big' if y > 9 else 'small'} home, no {i % 50}" for i, y in enumerate(Y)]
+    words = [
+        f"a {'big' if y > 9 else 'small'} home, no {i % 50}" for i, y in enumerate(Y)
+    ]
     records = [row | {"note": note} for row, note in zip(RECORDS, words, strict=True)]
-    model = fc.CommitteeRegressor(2, time_feature="sold", text_features=["note"], **READY)
+    model = fc.CommitteeRegressor(
+        2, time_feature="sold", text_features=["note"], **READY
+    )
     frame = pd.DataFrame(records)
     expected = clone(model).fit(frame, Y).predict(frame)
     assert_array_equal(model.fit(records, Y).predict(records), expected)
@@ -243,6 +251,12 @@ def test_a_bad_value_gets_one_message(read, key, cell, message, n_rows):
     assert outcome(read, in_polars(records)) == expected
 
 
+def test_a_date_that_python_cannot_hold(read):
+    far = pl.lit(4_000_000, pl.Int32).cast(pl.Date)  # in the year 12921
+    many = in_polars([ROW] * (FEW_ROWS + 1)).with_columns(sold=far)
+    assert_array_equal(read(many[:1]), read(many)[:1])
+
+
 def test_warnings_are_the_same(encoder):
     records = [ROW | {"town": town} for town in ("Paris", "Rome")]
     clean = fc.TableEncoder().fit([row for row in RECORDS if row["town"]])
@@ -254,7 +268,7 @@ def test_warnings_are_the_same(encoder):
 
 CELLS = [
     *[None, np.nan, True, False, 0, 1, -0.0, 7, 7.5, 1200, 2**53 + 1, 1e300, 10**400],
-    *["", "7", "007", "7.5", "7.50", "1.200", "-0", "1,5", "7 kg", "$7", "7%", "٧"],
+    *["", "7", "007", "7.5", "7.50", "1.200", "-0", "1,5", "7 kg", "$7", "7%", "\u0667"],
     *["true", "False", "NA", "a", "A", " a", " 7\t", " ", "1", "1.0", "9" * 30],
 ]
 COLUMNS = {
@@ -282,7 +296,9 @@ def test_the_pass_over_plain_cells_changes_nothing(training, monkeypatch):
     encoder = fc.TableEncoder(n_bins=2).fit(records)
     tree = fc.TreeRegressor().fit(records, np.arange(len(records)))
     tables = [[{"x": cell}] for cell in CELLS]
-    tables += [[{"x": cell}, {"x": other}] for cell in CELLS for other in ("1.200", 7.5)]
+    tables += [
+        [{"x": cell}, {"x": other}] for cell in CELLS for other in ("1.200", 7.5)
+    ]
 
     def outcomes():
         return [outcome(f, X) for X in tables for f in (encoder.transform, tree.apply)]
@@ -323,7 +339,7 @@ def test_keys_in_another_case_and_other_mappings(read):
         ([ROW, list(ROW.values())], TypeError, "row 1 is list"),
         ([None, ROW], TypeError, "row 0 is NoneType"),
         (ROW | {1: 0, "1": 0}, ValueError, "more than one column named"),
-        (json.dumps(ROW), TypeError, "json.loads"),
+        (json.dumps(ROW), ValueError, "json.loads"),
     ],
 )
 def test_what_is_not_records(read, X, error, message):
@@ -347,7 +363,9 @@ def test_a_model_without_names_does_not_trust_the_order_of_keys(model):
         predict({"b": 30, "a": 2})
 
 
-@pytest.mark.parametrize("model", [fc.MLPRegressor(), fc.BaggingRegressor(fc.MLPRegressor())])
+@pytest.mark.parametrize(
+    "model", [fc.MLPRegressor(), fc.BaggingRegressor(fc.MLPRegressor())]
+)
 def test_models_of_numbers_say_that_they_take_no_records(model):
     with pytest.raises(TypeError, match="takes no records"):
         model.fit([{"a": 1.0}, {"a": 2.0}], [1, 2])
@@ -358,7 +376,9 @@ def test_the_dependence_plot(tree, column):
     lacking = [{k: v for k, v in row.items() if v is not None} for row in RECORDS]
     curves = [
         [line.get_xydata() for line in plot.dependence(tree, X, column, ax=ax).lines]
-        for X, ax in zip((lacking, pd.DataFrame(RECORDS)), Figure().subplots(2), strict=True)
+        for X, ax in zip(
+            (lacking, pd.DataFrame(RECORDS)), Figure().subplots(2), strict=True
+        )
     ]
     assert curves[0]
     assert_same(*curves)
