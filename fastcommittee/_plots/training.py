@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterator
+from itertools import repeat
 from typing import Any
 
 import numpy as np
@@ -76,6 +77,8 @@ def committee_error(
     model : estimator
         A fitted AdaBoost, averaging, bagging or ready-made committee. Those that do not
         boost are drawn as the mean of their first members, or as ``combine`` says.
+        A ready-made committee's are those with a share of the prediction, family by
+        family and weighted by it, and the last point is that of its ``predict``.
     X : array-like of shape (n_samples, n_features)
         The rows.
     y : array-like of shape (n_samples,)
@@ -105,13 +108,24 @@ def _stages(model: Any, X: Any) -> Iterator[np.ndarray]:
     if hasattr(model, "staged_predict"):
         yield from model.staged_predict(X)
         return
+    if hasattr(model, "_weighted_members"):
+        answers, weights = model._weighted_members(X)
+        answers, weights = answers[weights > 0], weights[weights > 0]
+        yield from _running_means(model, answers[:-1], weights)
+        yield model.predict(X)  # which also goes through the links and the calibration
+    else:
+        yield from _running_means(model, _contributions(model, X), repeat(1))
+
+
+def _running_means(model: Any, answers: Any, weights: Any) -> Iterator[np.ndarray]:
     total: Any = 0.0
-    for count, answer in enumerate(_contributions(model, X), 1):
-        total = total + answer
+    mass = 0
+    for answer, weight in zip(answers, weights, strict=False):
+        total, mass = total + weight * answer, mass + weight
         yield (
             model.classes_[total.argmax(axis=1)]
             if is_classifier(model)
-            else total / count
+            else total / mass
         )
 
 

@@ -167,7 +167,12 @@ def test_dependence_on_levels_for_each_class(classifier, table, ax, kind):
 def test_dependence_shows_the_members_spread(committee, table, ax):
     X = table[0]
     means = plot.dependence(committee, X, LONG, ax=ax).lines[0].get_ydata()
-    spread = committee.predict_members(given(X, LONG, 1)).mean(axis=1).std()
+    rows, blend = given(X, LONG, 1), committee._blend_
+    answers = [committee.predict_members(rows, name) for name in committee.families_]
+    sizes = [len(ensemble.members) for ensemble in blend.ensembles]
+    weights = np.repeat(blend.weights / sizes, sizes)
+    of_members = np.vstack(answers).mean(axis=1)
+    spread = np.sqrt(np.cov(of_members, aweights=weights, ddof=0))
     corners = ax.collections[0].get_paths()[0].vertices
     band = np.unique(corners[corners[:, 0] == 1, 1])
     assert_allclose(band, means[0] + spread * np.array([-1, 1]))

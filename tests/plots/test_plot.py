@@ -66,7 +66,10 @@ def test_committee_error_ends_at_the_committees_own(name, combine, ax):
         if "Class" in name
         else np.sqrt(np.mean((predicted - y) ** 2))
     )
-    assert (len(errors), errors[-1]) == (len(model.estimators_), pytest.approx(own))
+    n_members = len(model.estimators_)
+    if name == "CommitteeRegressor":
+        n_members = sum(len(one.members) for _, one in model._blend_.counting)
+    assert (len(errors), errors[-1]) == (n_members, pytest.approx(own))
 
 
 def test_margins(iris, ax):

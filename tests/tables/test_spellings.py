@@ -10,6 +10,7 @@ import fastcommittee as fc
 from fastcommittee._storage.migrations import migrate
 from fastcommittee._tables.encoder import encoding_of
 from fastcommittee._tables.quantities import read_quantities
+from fastcommittee._tables.reader import Reader
 from fastcommittee._tables.reading import Table
 from fastcommittee._tables.spelling import Spelling
 
@@ -23,7 +24,7 @@ def fitted(text):
 
 def read(encoder, text):
     table = Table(pd.DataFrame({"c": text, "row": 0}))
-    return encoding_of(encoder).read(table, "TableEncoder").columns[0]
+    return Reader(encoding_of(encoder)).read(table, "TableEncoder").columns[0]
 
 
 def assert_values(text, expected):
