@@ -16,6 +16,7 @@ from .booster import check_trees
 
 cdef enum:
     FEW_ROWS = 8  # below which each row takes the distinct tests, and then all the trees
+    AT_ONCE = 128  # trees whose leaves are found before any is read
     MAX_TESTS = 1 << 16
 
 cdef struct Test:
@@ -133,23 +134,34 @@ cdef inline bint goes_right(Test test, uint8_t code) noexcept nogil:
     return <uint8_t>(code - test.low) <= test.span
 
 
+cdef inline size_t find_leaf(
+    const uint16_t* tests, const uint8_t* sides, size_t depth, bint is_symmetric
+) noexcept nogil:
+    cdef size_t level, node = 1
+    if is_symmetric:
+        for level in range(depth):
+            node = 2 * node + sides[tests[level]]
+    else:
+        while node >> depth == 0:
+            node = 2 * node + sides[tests[node - 1]]
+    return node - (<size_t>1 << depth)
+
+
 cdef float sum_leaves(const Model* model, const uint8_t* sides) noexcept nogil:
-    cdef size_t depth = model.trees.depth, n_leaves = <size_t>1 << depth, node, level, _
-    cdef const uint16_t* tests = model.tests
-    cdef const float* values = model.trees.values
+    """Read the leaves in a loop of their own, so that their cache misses overlap."""
+    cdef fc_boosted_trees t = model.trees
+    cdef size_t n_tests = t.depth if t.is_symmetric else (<size_t>1 << t.depth) - 1
+    cdef size_t first = 0, n, i, leaf
+    cdef size_t leaves[AT_ONCE]
     cdef float total = model.start[0]
-    for _ in range(model.trees.n_trees):
-        node = 1
-        if model.trees.is_symmetric:
-            for level in range(depth):
-                node = 2 * node + sides[tests[level]]
-            tests += depth
-        else:
-            while node < n_leaves:
-                node = 2 * node + sides[tests[node - 1]]
-            tests += n_leaves - 1
-        total += values[node - n_leaves]
-        values += n_leaves
+    while first < t.n_trees:
+        n = min(<size_t>AT_ONCE, t.n_trees - first)
+        for i in range(n):
+            leaf = find_leaf(model.tests + (first + i) * n_tests, sides, t.depth, t.is_symmetric)
+            leaves[i] = ((first + i) << t.depth) + leaf
+        for i in range(n):
+            total += t.values[leaves[i]]
+        first += n
     return total
 
 

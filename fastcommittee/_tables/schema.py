@@ -1,7 +1,7 @@
 """A raw table as a matrix of numbers for trees: a category is its code, NaN is missing."""
 
+import weakref
 from dataclasses import dataclass, replace
-from functools import cached_property
 from typing import Any, ClassVar
 
 import numpy as np
@@ -64,21 +64,7 @@ class Schema:
     n_columns: int
     fields: list[Quantity | Coding]
 
-    def __reduce__(self) -> tuple[type, tuple[Any, ...]]:
-        return Schema, (self.n_columns, self.fields)  # without what is cached
-
-    @cached_property
-    def _reader(self) -> FieldsReader:
-        return FieldsReader(self.fields or [*map(_plain_field, range(self.n_columns))])
-
-    @cached_property
-    def _n_levels(self) -> np.ndarray:
-        """The number of each column's levels; NaN for a quantity."""
-        counts = np.full(self.n_columns, np.nan)
-        counts[list(self.levels)] = list(map(len, self.levels.values()))
-        return counts
-
-    @cached_property
+    @property
     def levels(self) -> dict[int, list[str]]:
         """The labels of each categorical column, by its place."""
         return {f.place: f.labels for f in self.fields if isinstance(f, Coding)}
@@ -112,14 +98,14 @@ class Schema:
         table = _table(X)
         self._check_width(table.n_columns)
         matrix = _empty_matrix(X, table)
-        places = range(self.n_columns)
-        plain, left = self._reader.read_plain(table, places)
+        places, (reader, n_levels) = range(self.n_columns), _prepared(self)
+        plain, left = reader.read_plain(table, places)
         if plain is not None:
             matrix[:] = plain.T
         for place in left:
-            matrix[:, place] = self._reader.read_field(table, places, place)
-        for rows in row_blocks(*matrix.shape) if self.levels else ():
-            matrix[rows][matrix[rows] >= self._n_levels] = np.nan
+            matrix[:, place] = reader.read_field(table, places, place)
+        for rows in row_blocks(*matrix.shape) if self.fields else ():
+            matrix[rows][matrix[rows] >= n_levels] = np.nan
         return _in_range(matrix, X)
 
     def _check_width(self, n_columns: int) -> None:
@@ -128,6 +114,21 @@ class Schema:
                 f"X has {n_columns} features, but the model is expecting "
                 f"{self.n_columns} features as input."
             )
+
+
+# Not in the schema, which a prediction must not change. By id, since it has no hash.
+_PREPARED: dict[int, tuple[FieldsReader, np.ndarray]] = {}
+
+
+def _prepared(schema: Schema) -> tuple[FieldsReader, np.ndarray]:
+    """Return its reader, and the number of each column's levels: NaN for a quantity."""
+    if (found := _PREPARED.get(id(schema))) is None:
+        fields = schema.fields or [*map(_plain_field, range(schema.n_columns))]
+        levels, n_levels = schema.levels, np.full(schema.n_columns, np.nan)
+        n_levels[list(levels)] = list(map(len, levels.values()))
+        weakref.finalize(schema, _PREPARED.pop, id(schema), None)
+        found = _PREPARED[id(schema)] = FieldsReader(fields), n_levels
+    return found
 
 
 def learn_schema(

@@ -82,7 +82,8 @@ def test_tree_sums_are_the_models_own(isa, data, growth):
     for n_rows in 1, 7, 200:
         sums.fill(codes[:, :n_rows].copy(), out := np.empty((2, n_rows, 4)))
         assert_array_equal(out, expected[:, :n_rows])
-    other = fc.BoostedTreesRegressor(max_depth=3, **options).fit(X, y**2)._model_
+    longer = options | {"max_iter": 150, "early_stopping": False}
+    other = fc.BoostedTreesRegressor(max_depth=3, **longer).fit(X, y**2)._model_
     single = TreeSums([[a, other], [other, other]], len(codes))
     first, second = scores[0], other.raw_scores(codes)
     expected = np.array([np.hstack([first, second]), np.hstack([second, second])])
