@@ -1,11 +1,11 @@
 """A fitted committee made ready to predict, so that one row costs little but arithmetic."""
 
-from typing import Any
 from weakref import WeakKeyDictionary
 
 import numpy as np
 
 from .._base.compact_rows import CompactRows
+from .._core.pooling import weighted_total
 from .._tables.compact import Compactor
 from .._tables.encoding import Encoding
 from .._tables.reader import Reader
@@ -31,15 +31,15 @@ class Prepared:
         X = self.compactor.empty(0)
         pairs = zip(blend.weights.tolist(), blend.ensembles, strict=True)
         self._parts = [(weight, one, one.runner(X)) for weight, one in pairs]
+        self._counting = [part for part in self._parts if part[0] > 0]
 
     def scores(self, X: CompactRows, n_jobs: int | None) -> np.ndarray:
         """Return the raw scores, as rows x scores."""
-        scores: Any = None
-        for weight, ensemble, run in self._parts:
-            if weight > 0:
-                part = weight * ensemble.scores(run(X, n_jobs), self.loss)
-                scores = part if scores is None else scores + part
-        return scores
+        # All run before any is pooled, since each drives NumPy's code out of the cache.
+        outputs = [run(X, n_jobs) for _, _, run in self._counting]
+        pairs = zip(self._counting, outputs, strict=True)
+        parts = [ensemble.scores(own, self.loss) for (_, ensemble, _), own in pairs]
+        return weighted_total(parts, [weight for weight, _, _ in self._counting])
 
     def answers(self, family: str, X: CompactRows, n_jobs: int | None) -> np.ndarray:
         """Return a family's members x rows x (classes, or targets in standard units)."""

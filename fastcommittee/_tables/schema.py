@@ -1,5 +1,6 @@
 """A raw table as a matrix of numbers for trees: a category is its code, NaN is missing."""
 
+import weakref
 from dataclasses import dataclass, replace
 from typing import Any, ClassVar
 
@@ -14,6 +15,7 @@ from .columns import Column
 from .fields import Quantity, learn_field
 from .matching import declared_columns
 from .quantities import READERS
+from .reader import FieldReader, FieldsReader, reader_of
 from .reading import Table
 from .spelling import Spelling
 
@@ -37,9 +39,21 @@ class Coding:
 
     def read(self, column: Column) -> np.ndarray:
         """Return each row's place in ``labels``, or NaN."""
-        # With "" listed, a missing value cannot pass for a level such as "NA".
-        codes = LabelIndex([*self.labels, ""]).codes(column.as_labels())
+        codes = self.index().codes(column.as_labels())
         return np.where(codes < len(self.labels), codes, np.nan)
+
+    def index(self) -> LabelIndex:
+        """List "" too, so that a missing value cannot pass for a level such as "NA"."""
+        return LabelIndex([*self.labels, ""])
+
+
+@reader_of.register
+def _(field: Coding) -> FieldReader:
+    """Give whole codes, of which `Schema.matrix` makes those beyond the levels NaN."""
+    index = field.index()
+    return FieldReader(
+        lambda column: index.codes(column.as_labels()), known=index.by_cell()
+    )
 
 
 @record
@@ -84,9 +98,14 @@ class Schema:
         table = _table(X)
         self._check_width(table.n_columns)
         matrix = _empty_matrix(X, table)
-        for place in range(table.n_columns):
-            field = self.fields[place] if self.fields else _plain_field(place)
-            matrix[:, place] = field.read(table.column(place))
+        places, (reader, n_levels) = range(self.n_columns), _prepared(self)
+        plain, left = reader.read_plain(table, places)
+        if plain is not None:
+            matrix[:] = plain.T
+        for place in left:
+            matrix[:, place] = reader.read_field(table, places, place)
+        for rows in row_blocks(*matrix.shape) if self.fields else ():
+            matrix[rows][matrix[rows] >= n_levels] = np.nan
         return _in_range(matrix, X)
 
     def _check_width(self, n_columns: int) -> None:
@@ -95,6 +114,21 @@ class Schema:
                 f"X has {n_columns} features, but the model is expecting "
                 f"{self.n_columns} features as input."
             )
+
+
+# Not in the schema, which a prediction must not change. By id, since it has no hash.
+_PREPARED: dict[int, tuple[FieldsReader, np.ndarray]] = {}
+
+
+def _prepared(schema: Schema) -> tuple[FieldsReader, np.ndarray]:
+    """Return its reader, and the number of each column's levels: NaN for a quantity."""
+    if (found := _PREPARED.get(id(schema))) is None:
+        fields = schema.fields or [*map(_plain_field, range(schema.n_columns))]
+        levels, n_levels = schema.levels, np.full(schema.n_columns, np.nan)
+        n_levels[list(levels)] = list(map(len, levels.values()))
+        weakref.finalize(schema, _PREPARED.pop, id(schema), None)
+        found = _PREPARED[id(schema)] = FieldsReader(fields), n_levels
+    return found
 
 
 def learn_schema(
