@@ -74,10 +74,13 @@ class Net:
     def read(self, outputs):
         return np.hstack(outputs) if self.skip_connections else outputs[-1]
 
+    def score(self, z, t):
+        return losses_and_deltas(z, t, self.output, self.loss)
+
     def gradient(self, X, t, weights, keeps=None):
         """Return the loss and its gradient, both summed over the rows by weight."""
         outputs, nets = self.forward(X, keeps)
-        losses, delta = losses_and_deltas(nets[-1], t, self.output, self.loss)
+        losses, delta = self.score(nets[-1], t)
         delta = delta * weights[:, None]
         blame = [np.zeros_like(output) for output in outputs]
         gradient = [None] * len(self.parameters)
@@ -95,6 +98,20 @@ class Net:
         if len(self.parameters) % 2:
             gradient[-1] = (blame[0] * X).sum(axis=0)
         return losses @ weights, gradient
+
+
+class WeightedNet(Net):
+    """Each row of targets is followed by the weights of the outputs' errors."""
+
+    def score(self, z, t):
+        t, v = np.split(t, 2, axis=1)
+        if self.output == "softmax":
+            o = UNITS["softmax"][0](z)
+            o = o / (v * o).sum(axis=1, keepdims=True)
+            deltas = v * (o * (v * t).sum(axis=1, keepdims=True) - t)
+            return -(v * t * np.log(o)).sum(axis=1), deltas
+        losses, deltas = super().score(z.reshape(-1, 1), t.reshape(-1, 1))
+        return (v * losses.reshape(z.shape)).sum(axis=1), v * deltas.reshape(z.shape)
 
 
 @dataclass

@@ -1,6 +1,6 @@
 """Print our results beside the published ones, and draw them into docs/pictures.
 
-``python -m bench.experiments [NAME ...]``. ``search`` runs only if it is named.
+``python -m bench.experiments [NAME ...]``. The searches run only if they are named.
 """
 
 import argparse
@@ -17,6 +17,7 @@ USUAL = [
     networks.faces,
     networks.letter,
     boosting.records,
+    boosting.letter_m2,
     boosting.margins,
     boosting.stumps,
     mixtures.vowels,
@@ -24,7 +25,8 @@ USUAL = [
     mixtures.robot_arm,
     uncertainty.deep_ensembles,
 ]
-KNOWN = {experiment.__name__: experiment for experiment in [*USUAL, boosting.search]}
+SEARCHES = [boosting.search, boosting.letter_search]
+KNOWN = {experiment.__name__: experiment for experiment in USUAL + SEARCHES}
 
 parser = argparse.ArgumentParser(description=__doc__)
 parser.add_argument("names", nargs="*", help=", ".join(KNOWN))

@@ -36,10 +36,17 @@ CANDIDATES = {
     ],
 }
 CHOSEN = {"letter": CANDIDATES["letter"][1], "satimage": CANDIDATES["satimage"][0]}
+CHOSEN_FOR_M2 = CHOSEN["letter"]
+LETTER_CANDIDATES = [
+    ("M1", CHOSEN["letter"]),
+    *(("M2", CHOSEN["letter"]._replace(soft_targets=soft)) for soft in (0, 0.05, 0.2)),
+]
 SEARCH_ROUNDS, RECORD_ROUNDS = 25, 60
 
 
-def boosted_networks(setting: Setting, n_rounds: int) -> AdaBoostClassifier:
+def boosted_networks(
+    setting: Setting, n_rounds: int, algorithm: str = "M1", seed: int = 0
+) -> AdaBoostClassifier:
     """Make a committee of networks that Adam trains on rows drawn afresh each epoch."""
     member = MLPClassifier(
         alpha=0,
@@ -51,9 +58,9 @@ def boosted_networks(setting: Setting, n_rounds: int) -> AdaBoostClassifier:
     return AdaBoostClassifier(
         member,
         n_estimators=n_rounds,
-        algorithm="M1",
+        algorithm=algorithm,
         sampling="resample",
-        random_state=0,
+        random_state=seed,
     )
 
 
@@ -69,6 +76,28 @@ def search() -> Iterator[Line]:
                 for train, held in folds[:n_folds]
             ]
             yield Line(f"{name}, {setting}", "", f"{np.mean(errors):.2%}")
+
+
+def letter_search() -> Iterator[Line]:
+    """Errors of M1 and M2 on a held-out quarter of letter's training rows."""
+    X, y, _, _ = standard_split("letter")
+    train, held = next(StratifiedKFold(4, shuffle=True, random_state=0).split(X, y))
+    for algorithm, setting in LETTER_CANDIDATES:
+        model = boosted_networks(setting, SEARCH_ROUNDS, algorithm)
+        seconds = timed_fit(model, X[train], y[train])
+        error = 1 - model.score(X[held], y[held])
+        yield Line(f"{algorithm}, {setting}", "", f"{error:.2%}, {seconds:.0f} s")
+
+
+def letter_m2() -> Iterator[Line]:
+    """Schwenk and Bengio's test error on letter; 60 rounds of M2, seeds 0 to 2."""
+    (X, y, *test), errors = standard_split("letter"), []
+    for seed in range(3):
+        model = boosted_networks(CHOSEN_FOR_M2, RECORD_ROUNDS, "M2", seed)
+        seconds = timed_fit(model, X, y)
+        errors.append(1 - model.score(*test))
+        yield Line(f"seed {seed}", "", f"{errors[-1]:.2%}, {seconds:.0f} s")
+    yield Line("mean", "1.5%", mean_and_range(errors, ".2%"))
 
 
 def records() -> Iterator[Line]:

@@ -58,6 +58,9 @@ typedef struct {
     float on, off;
     const float *values;
     const float *weights; /* of the rows, or NULL. The per-row kernels ignore them. */
+    /* Positive factors on the outputs' errors (rows x n_targets), or NULL. They need labels and
+     * several outputs, and train_lanes ignores them. */
+    const float *output_weights;
 } fc_targets;
 
 /* The first two are FC_SGD with fewer terms, and so with fewer operations a weight. */

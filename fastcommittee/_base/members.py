@@ -217,7 +217,7 @@ class NumericMembers(Members):
 
 
 class Round(NamedTuple):
-    """A boosted member, its weighted error, and its loss on each row."""
+    """A boosted member, its weighted error, and its loss on each row, or row and class."""
 
     member: Any
     error: float
@@ -231,6 +231,8 @@ class Trainer(ABC):
     # Whether another seed makes so different a member that boosting should try again.
     is_random: ClassVar[bool] = False
     fits_one_class: ClassVar[bool] = True
+    # Whether a classifier has an output for each class, whose errors can be weighted.
+    weighs_outputs: ClassVar[bool] = False
 
     def __init__(self, estimator: Any, data: TrainingData, n_jobs: int | None) -> None:
         self.estimator, self.n_jobs = estimator, n_jobs
@@ -269,6 +271,23 @@ class Trainer(ABC):
         # Weights that sum to 1 would multiply a member's penalty by the number of rows.
         return Selection(weights=shares * len(shares))
 
+    def fit_round(
+        self,
+        member: Member,
+        shares: np.ndarray,
+        resamples: bool,
+        output_weights: np.ndarray | None = None,
+    ) -> Any:
+        """Fit one member to a distribution over the rows."""
+        selection = self.select(shares, member.seed, resamples)
+        selection = replace(selection, output_weights=output_weights)
+        return self.fit_weak(replace(member, rule=selection))
+
+    def ballots(self, fitted: Any, transform: Transform | None) -> np.ndarray:
+        """Return a fitted classifier's ballots on the training rows."""
+        members = self.members([fitted], self.data.classes)
+        return members.ballot(0, self.data.X, transform)
+
     def boost(
         self,
         member: Member,
@@ -277,10 +296,8 @@ class Trainer(ABC):
         transform: Transform | None,
     ) -> Round:
         """Fit a classifier to a distribution over the rows, and measure it on them."""
-        selection = self.select(shares, member.seed, resamples)
-        fitted, y = self.fit_weak(replace(member, rule=selection)), self.data.y
-        members = self.members([fitted], self.data.classes)
-        ballots = members.ballot(0, self.data.X, transform)
+        fitted, y = self.fit_round(member, shares, resamples), self.data.y
+        ballots = self.ballots(fitted, transform)
         own = ballots[np.arange(len(y)), y]
         error = shares[ballots.argmax(axis=1) != y].sum()
         return Round(fitted, error, 1 - own if transform is None else -own)

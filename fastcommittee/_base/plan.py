@@ -27,6 +27,9 @@ class Selection:
         A factor on the weight of each row of the whole data.
     resamples : bool
         Whether the weights are the chances of drawing rows instead of scaling losses.
+    output_weights : ndarray or None
+        Rows of the whole data x classes, in float32: a factor on the error of each
+        class's output. Only a `Trainer` that ``weighs_outputs`` reads them.
     """
 
     rows: np.ndarray | None = None
@@ -34,6 +37,7 @@ class Selection:
     held_out: np.ndarray | None = None
     weights: np.ndarray | None = None
     resamples: bool = False
+    output_weights: np.ndarray | None = None
 
     def select(self, seed: int) -> "Selection":
         """Act as the rule that makes the same choice for every seed."""

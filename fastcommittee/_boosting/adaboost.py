@@ -30,8 +30,9 @@ PARAMETERS = """
         Fixes the members' seeds and the draws of rows.
     sampling : {"auto", "reweight", "resample"}, default="auto"
         Whether a member gets the distribution as weights (of mean 1) or as rows drawn
-        from it. ``"auto"`` draws for regression and for members that take no weights.
-        A network that updates after each row always draws, afresh in each epoch.
+        from it. ``"auto"`` draws for regression, for members that take no weights,
+        and for our networks under M2. A network that updates after each row always
+        draws, afresh in each epoch.
     on_failure : {"auto", "stop", "reset"}, default="auto"
         What follows a member that is perfect, which is kept, or no better than chance,
         which is not. ``"reset"`` goes on from the first distribution, and gives up
@@ -78,6 +79,11 @@ ATTRIBUTES = """
 Votes = Iterable[tuple[Any, float]]  # members, each with its vote
 
 
+def first_weights(data: TrainingData) -> np.ndarray:
+    """Return the weights of the rows before any round."""
+    return np.ones(len(data)) if data.weights is None else data.weights
+
+
 class BaseAdaBoost(MemberSequence, Committee):
     """Members trained in turn, each on the rows that the earlier ones found hard."""
 
@@ -105,7 +111,7 @@ class BaseAdaBoost(MemberSequence, Committee):
 
     @abstractmethod
     def _round(
-        self, trainer: Trainer, member: Member, shares: np.ndarray, resamples: bool
+        self, trainer: Trainer, member: Member, distribution: Any, resamples: bool
     ) -> Round:
         """Train a member on this distribution, and measure it."""
 
@@ -168,11 +174,14 @@ class BaseAdaBoost(MemberSequence, Committee):
             )
         family = family_of(self.estimator_)
         trainer = family.for_boosting(self.estimator_, data, self.n_jobs)
-        first = np.ones(len(data)) if data.weights is None else data.weights
         given = data.validation and data.validation.with_X(family.members.readable)
-        shares = self._boost(trainer, Distribution(first, self.max_weight), given)
+        shares = self._boost(trainer, self._distribution(data), given)
         self.sample_weights_ = data.to_all_rows(shares, 0.0)
         return self
+
+    def _distribution(self, data: TrainingData) -> Distribution:
+        """Return the distribution of the first round."""
+        return Distribution(first_weights(data), self.max_weight)
 
     def _check_X(self, X: Any, *, reset: bool) -> Any:
         if getattr(X, "ndim", 2) > 2:  # images, say, for a member that reads them
@@ -247,7 +256,7 @@ class BaseAdaBoost(MemberSequence, Committee):
         while len(votes) < self.n_estimators:
             seed = int(random.randint(np.iinfo(np.int32).max))
             member = Member(seed, name=f"member {len(votes)}")
-            last = self._round(trainer, member, distribution.shares, resamples)
+            last = self._round(trainer, member, distribution, resamples)
             if last.error == 0:
                 n_discards = 0
                 vote = self._perfect_vote(distribution, 0 if resets else sum(votes))

@@ -1,4 +1,4 @@
-"""AdaBoost for classes: M1, SAMME and SAMME.R."""
+"""AdaBoost for classes: M1, M2, SAMME and SAMME.R."""
 
 import math
 from collections.abc import Iterator
@@ -10,16 +10,19 @@ from sklearn.metrics import accuracy_score
 from sklearn.utils.validation import check_is_fitted
 
 from .._base import constraints as allow
+from .._base.data import TrainingData
 from .._base.estimator import documented
 from .._base.members import Round, Trainer, Transform
 from .._base.plan import Member
-from .._base.targets import ClassTargets
+from .._base.targets import ClassTargets, check_classes
 from .._base.validation import as_output
 from .._core import arrays
 from .._trees.stump import StumpClassifier
-from .adaboost import ATTRIBUTES, PARAMETERS, BaseAdaBoost, Votes
+from .adaboost import ATTRIBUTES, PARAMETERS, BaseAdaBoost, Votes, first_weights
+from .distribution import Distribution, PairDistribution
 
 LEAST_PROBABILITY = float(np.finfo(np.float64).eps)
+PAIR_TABLES = 5  # of rows x classes, that a round of M2 holds at once
 
 ROWS = """
     Parameters
@@ -28,13 +31,23 @@ ROWS = """
         The rows."""
 
 
-def centred_logs(probabilities: np.ndarray) -> np.ndarray:
-    """Return SAMME.R's h / (K - 1), along the last axis."""
+def _check_finite(probabilities: np.ndarray) -> None:
     if not np.isfinite(probabilities).all():
         raise ValueError(
             "A member gave probabilities that are not finite. algorithm='SAMME' does "
             "not need them."
         )
+
+
+def clipped(probabilities: np.ndarray) -> np.ndarray:
+    """Return M2's h, which rounding must not take out of [0, 1]."""
+    _check_finite(probabilities)
+    return np.clip(probabilities, 0, 1)
+
+
+def centred_logs(probabilities: np.ndarray) -> np.ndarray:
+    """Return SAMME.R's h / (K - 1), along the last axis."""
+    _check_finite(probabilities)
     logs = np.log(np.maximum(probabilities, LEAST_PROBABILITY))
     return logs - logs.mean(axis=-1, keepdims=True)
 
@@ -58,9 +71,11 @@ class AdaBoostClassifier(ClassTargets, BaseAdaBoost):
         The most members to keep.
     learning_rate : float, default=1.0
         Multiplies each vote, and the update of the weights with it.
-    algorithm : {"SAMME", "M1", "SAMME.R"}, default="SAMME"
+    algorithm : {"SAMME", "M1", "M2", "SAMME.R"}, default="SAMME"
         SAMME needs members that beat guessing among the classes, and M1 members that
         are right on more than half of the weight. SAMME.R adds up log probabilities.
+        M2 adds up probabilities, and weights each wrong label of each row, so that a
+        network learns to tell apart the classes that earlier members confused.
     %(parameters)s
 
     Attributes
@@ -79,10 +94,11 @@ class AdaBoostClassifier(ClassTargets, BaseAdaBoost):
     [0, 0, 1, 1, 0]
     """
 
-    _constraints: ClassVar = {"algorithm": allow.one_of("SAMME", "M1", "SAMME.R")}
+    _constraints: ClassVar = {"algorithm": allow.one_of("SAMME", "M1", "M2", "SAMME.R")}
 
     n_classes_: int
     _is_real_: bool
+    _adds_probabilities_: bool
 
     def __init__(
         self,
@@ -108,7 +124,9 @@ class AdaBoostClassifier(ClassTargets, BaseAdaBoost):
         super()._learn_targets(y)
         self.n_classes_ = len(self.classes_)
         self._is_real_ = self.algorithm == "SAMME.R"
-        if self._is_real_ and not hasattr(self.estimator_, "predict_proba"):
+        has_probabilities = hasattr(self.estimator_, "predict_proba")
+        self._adds_probabilities_ = self.algorithm == "M2" and has_probabilities
+        if self._is_real_ and not has_probabilities:
             raise allow.ParameterError(
                 "algorithm='SAMME.R' needs a member with predict_proba, which this "
                 f"{type(self.estimator_).__name__} lacks. Use algorithm='SAMME'."
@@ -117,16 +135,49 @@ class AdaBoostClassifier(ClassTargets, BaseAdaBoost):
     @property
     def _transform(self) -> Transform | None:
         """What a member's probabilities are worth, or None if it only votes."""
+        if self._adds_probabilities_:
+            return clipped
         return centred_logs if self._is_real_ else None
 
+    @property
+    def _weighs_pairs(self) -> bool:
+        """Whether this is M2, and the rows have wrong labels for it to weight."""
+        return self.algorithm == "M2" and self.n_classes_ > 1
+
+    def _distribution(self, data: TrainingData) -> Distribution:
+        if not self._weighs_pairs:
+            return super()._distribution(data)
+        check_classes(self.n_classes_, len(data), PAIR_TABLES)
+        weights = first_weights(data)
+        return PairDistribution(weights, self.max_weight, data.y, self.n_classes_)
+
+    def _resamples(self, trainer: Trainer) -> bool:
+        if self.sampling == "auto" and self._weighs_pairs and trainer.weighs_outputs:
+            return True
+        return super()._resamples(trainer)
+
     def _round(
-        self, trainer: Trainer, member: Member, shares: np.ndarray, resamples: bool
+        self, trainer: Trainer, member: Member, distribution: Any, resamples: bool
     ) -> Round:
-        return trainer.boost(member, shares, resamples, self._transform)
+        if self._weighs_pairs:
+            return self._pair_round(trainer, member, distribution, resamples)
+        return trainer.boost(member, distribution.shares, resamples, self._transform)
+
+    def _pair_round(
+        self, trainer: Trainer, member: Member, pairs: PairDistribution, resamples: bool
+    ) -> Round:
+        """Measure a member by the pseudo-loss, ½ (1 - h(x, true label) + h(x, y))."""
+        # With two classes a row has one wrong label, whose weight is always 1.
+        weighs_outputs = trainer.weighs_outputs and self.n_classes_ > 2
+        output_weights = pairs.output_weights() if weighs_outputs else None
+        fitted = trainer.fit_round(member, pairs.shares, resamples, output_weights)
+        h = trainer.ballots(fitted, self._transform)
+        losses = ((1 - h[pairs.true])[:, np.newaxis] + h) / 2
+        return Round(fitted, pairs.mean(losses), losses)
 
     def _n_guesses(self) -> int:
-        """Return K in SAMME's rules, which are M1's at K = 2."""
-        return 2 if self.algorithm == "M1" else max(self.n_classes_, 2)
+        """Return K in SAMME's rules, which are M1's and M2's at K = 2."""
+        return 2 if self.algorithm in ("M1", "M2") else max(self.n_classes_, 2)
 
     def _chance(self) -> float:
         return 1 - 1 / self._n_guesses()
@@ -146,7 +197,7 @@ class AdaBoostClassifier(ClassTargets, BaseAdaBoost):
 
     def _without_members(self, last: Round) -> None:
         remedy = "Try a stronger member, such as a deeper tree or a larger network"
-        if last.error < 1 - 1 / self.n_classes_ - 1e-9:
+        if self.algorithm == "M1" and last.error < 1 - 1 / self.n_classes_ - 1e-9:
             problem = "errs on half of the weight or more, which M1 cannot boost"
             remedy += ", or algorithm='SAMME'"
         else:

@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Iterator
-from dataclasses import replace
 from functools import partial
 from typing import Any, ClassVar
 
@@ -93,10 +92,10 @@ class AdaBoostRegressor(NumberTargets, BaseAdaBoost):
         return super()._code_targets(y, name)
 
     def _round(
-        self, trainer: Trainer, member: Member, shares: np.ndarray, resamples: bool
+        self, trainer: Trainer, member: Member, distribution: Any, resamples: bool
     ) -> Round:
-        selection, data = trainer.select(shares, member.seed, resamples), trainer.data
-        fitted = trainer.fit_weak(replace(member, rule=selection))
+        shares, data = distribution.shares, trainer.data
+        fitted = trainer.fit_round(member, shares, resamples)
         errors = np.abs(_prediction(self._members([fitted]), 0, data.X) - data.y)
         if not math.isfinite(largest := errors.max()):
             raise ValueError(f"The predictions of {member.name} are not all finite.")

@@ -1,4 +1,4 @@
-"""The distribution over the rows that AdaBoost keeps, in logs."""
+"""The distributions that AdaBoost keeps, in logs: over rows, or over wrong labels."""
 
 import numpy as np
 
@@ -30,6 +30,49 @@ class Distribution:
         self.shares = reweight(self._logs, losses, step, LEAST_SHARE)
         if self._limits is not None and (self.shares > self._limits).any():
             self.shares = np.maximum(capped(self._logs, self._limits), LEAST_SHARE)
+
+
+class PairDistribution(Distribution):
+    """M2's D(i, y), over the pairs of a row and one of its wrong labels.
+
+    It is kept as the rows' ``shares``, Σ_y D(i, y), which the cap limits, times each
+    label's part of its row. Losses are rows x classes, of which there are two or more.
+    """
+
+    def __init__(
+        self, weights: np.ndarray, cap: float | None, y: np.ndarray, n_classes: int
+    ) -> None:
+        super().__init__(weights, cap)
+        self.true = np.arange(len(y)), y
+        self._log_parts = np.empty((len(y), n_classes))
+        self.reset()
+
+    def reset(self) -> None:
+        """Go back to the start, where a row's wrong labels have equal parts."""
+        super().reset()
+        self._log_parts[:] = -np.log(self._log_parts.shape[1] - 1)
+        self._log_parts[self.true] = -np.inf
+
+    def mean(self, losses: np.ndarray) -> float:
+        """Return Σ D(i, y) loss(i, y)."""
+        by_row = np.einsum("ik,ik->i", np.exp(self._log_parts), losses)
+        return float((self.shares * by_row).sum())
+
+    def output_weights(self) -> np.ndarray:
+        """Return D(i, y) / max_y D(i, y), and 1 for the true label."""
+        ratios = np.exp(self._log_parts - self._log_parts.max(axis=1, keepdims=True))
+        ratios[self.true] = 1
+        return np.maximum(ratios, LEAST_SHARE).astype(np.float32)
+
+    def update(self, step: float, losses: np.ndarray) -> None:
+        """Multiply each pair's weight by exp(step x loss), and normalise."""
+        logs = self._log_parts
+        logs += step * losses
+        top = logs.max(axis=1)
+        logs -= top[:, np.newaxis]
+        rest = np.log(np.exp(logs).sum(axis=1))
+        logs -= rest[:, np.newaxis]
+        super().update(1.0, top + rest)
 
 
 def _softmax(logs: np.ndarray) -> np.ndarray:

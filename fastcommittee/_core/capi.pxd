@@ -77,6 +77,7 @@ cdef extern from "fastcommittee.h" nogil:
         float on, off
         const float* values
         const float* weights
+        const float* output_weights
 
     ctypedef struct fc_rule:
         fc_method method

@@ -22,8 +22,9 @@ cdef class Targets:
     cdef fc_targets c
     cdef readonly Py_ssize_t n_rows
     cdef Py_ssize_t n_values
-    cdef readonly object values, weights
+    cdef readonly object values, weights, output_weights
     cdef const float[::1] weights_view
+    cdef const float[:, ::1] output_weights_view
     cdef object view
 
 

@@ -15,6 +15,7 @@ class Inputs:
 class Targets:
     values: np.ndarray
     weights: np.ndarray | None
+    output_weights: np.ndarray | None
     n_rows: int
     def __new__(
         cls,
@@ -22,8 +23,10 @@ class Targets:
         weights: np.ndarray | None = None,
         on: float = 1,
         off: float = 0,
+        output_weights: np.ndarray | None = None,
     ) -> Self: ...
     def with_weights(self, weights: np.ndarray) -> Targets: ...
+    def with_output_weights(self, output_weights: np.ndarray | None) -> Targets: ...
 
 @disjoint_base
 class Floats:

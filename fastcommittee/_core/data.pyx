@@ -85,10 +85,13 @@ cdef class Inputs:
 cdef class Targets:
     """int32 labels or float32 values (rows x targets), with optional row weights.
 
-    A label turns its own output `on` and the others `off`.
+    A label turns its own output `on` and the others `off`. Labels may come with
+    `output_weights` (rows x outputs), positive factors on each output's error.
     """
 
-    def __cinit__(self, values, weights=None, float on=1, float off=0):
+    def __cinit__(
+        self, values, weights=None, float on=1, float off=0, output_weights=None
+    ):
         cdef const int32_t[::1] labels
         cdef const float[:, ::1] numbers
         self.values, self.weights = values, weights
@@ -107,12 +110,23 @@ cdef class Targets:
             if self.weights_view.shape[0] != self.n_rows:
                 raise ValueError("There must be one weight for each row.")
             self.c.weights = &self.weights_view[0]
+        self.output_weights = output_weights
+        if output_weights is not None:
+            self.output_weights_view = output_weights
+            if values.ndim != 1 or self.output_weights_view.shape[0] != self.n_rows:
+                raise ValueError("output_weights need one label for each of their rows.")
+            self.c.output_weights = &self.output_weights_view[0, 0]
 
     def __reduce__(self):
-        return Targets, (self.values, self.weights, self.c.on, self.c.off)
+        return Targets, (
+            self.values, self.weights, self.c.on, self.c.off, self.output_weights
+        )
 
     def with_weights(self, weights):
-        return Targets(self.values, weights, self.c.on, self.c.off)
+        return Targets(self.values, weights, self.c.on, self.c.off, self.output_weights)
+
+    def with_output_weights(self, output_weights):
+        return Targets(self.values, self.weights, self.c.on, self.c.off, output_weights)
 
 
 cdef class Floats:

@@ -179,6 +179,10 @@ cdef class Network:
             )
         if targets.c.labels and not self.has_row_loss():
             raise ValueError("This loss needs numbers as targets, not labels.")
+        if targets.output_weights is not None and not (
+            1 < self.c.n_targets == <size_t>targets.output_weights_view.shape[1]
+        ):
+            raise ValueError("output_weights need a column for each of several outputs.")
         if not targets.c.labels and <size_t>targets.n_values != self.c.n_targets:
             raise ValueError(
                 f"The targets have {targets.n_values} columns, but the network "

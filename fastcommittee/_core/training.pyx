@@ -146,7 +146,10 @@ def train_side_by_side(learners):
     cdef Network network = first.network
     cdef PyObject* pointers[MAX_LEARNERS]
     cdef size_t i, n = len(running), budget = rows_per_call(network, 2 * network.lanes)
-    if n > max_side_by_side(network) or not first.rule.per_row:
+    if (
+        n > max_side_by_side(network) or not first.rule.per_row
+        or first.targets.output_weights is not None
+    ):
         raise ValueError("These learners do not fit into the lanes.")
     for i in range(n):
         learner = running[i]

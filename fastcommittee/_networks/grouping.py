@@ -62,13 +62,15 @@ def make_tasks(
     """
     inputs = examples.inputs
     if settings.optimiser.batch_size == 1:
-        features = plan[0].select().features
+        selection = plan[0].select()
+        features = selection.features
         n_features = inputs.n_columns if features is None else len(features)
         network = settings.network(n_features, inputs.is_compact)
         size = FEW_MEMBERS if inputs.n_rows > MANY_ROWS else max_side_by_side(network)
         if (
             _lanes_are_faster(network, min(len(plan), size))
             and settings.optimiser.compile(network).per_row
+            and selection.output_weights is None
         ):
             if len(plan) <= size * (n_workers - 0.5):  # a worker would be idle
                 size = min(size, network.lanes)

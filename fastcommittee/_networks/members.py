@@ -126,6 +126,7 @@ class NetworkTrainer(Trainer):
 
     members = NetworkMembers
     is_random = True
+    weighs_outputs = True
 
     def __init__(self, estimator: Any, data: TrainingData, n_jobs: int | None) -> None:
         super().__init__(estimator, data, n_jobs)

@@ -67,7 +67,7 @@ class Run:
         self.learner = self._make_learner(
             rows,
             weights,
-            selection.resamples,
+            selection,
             max_epochs,
             validation is not None,
             rules,
@@ -114,15 +114,17 @@ class Run:
         self,
         rows: np.ndarray,
         weights: np.ndarray | None,
-        resamples: bool,
+        selection: Selection,
         max_epochs: int,
         validates: bool,
         rules: Rules | None,
     ) -> Learner:
         settings, inputs = self.settings, self.examples.inputs
         targets, chances, mean_weight = self.examples.targets, None, 1.0
-        if settings.is_lbfgs:  # it has no epochs to draw rows for
-            resamples = False
+        if selection.output_weights is not None:
+            targets = targets.with_output_weights(selection.output_weights)
+        # L-BFGS has no epochs to draw rows for.
+        resamples = selection.resamples and not settings.is_lbfgs
         # A heavy weight as the size of a one-row step would diverge.
         if resamples or settings.optimiser.batch_size == 1:
             if weights is not None and (resamples or np.ptp(weights[rows]) > 0):

@@ -59,6 +59,8 @@ def _blend_of_networks(state: dict[str, Any], loss: str, parameter: int) -> None
 
 def _fitted_estimator(name: str, state: dict[str, Any]) -> None:
     match name:
+        case "AdaBoostClassifier":
+            state["_adds_probabilities_"] = False
         case "AdaBoostRegressor":
             state["_n_targets_"] = 1
         case "CommitteeClassifier":

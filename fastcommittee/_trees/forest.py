@@ -177,8 +177,7 @@ class TreeTrainer(Trainer):
         transform: Transform | None,
     ) -> Round:
         """Work on the tree's values, so that no matrix of rows x classes is made."""
-        selection = self.select(shares, member.seed, resamples)
-        tree, y = self.fit_weak(replace(member, rule=selection)), self.data.y
+        tree, y = self.fit_round(member, shares, resamples), self.data.y
         nodes, matrix = tree._nodes_, self.data.X.matrix(tree._schema_)
         places = nodes.children[find_leaves(nodes, matrix, count_workers(self.n_jobs))]
         wrong = (nodes.values.argmax(axis=1)[places] != y).astype(np.float64)

@@ -89,6 +89,19 @@ class StumpTrainer(Trainer):
     def _grower(self) -> StumpGrower:
         return StumpGrower(self.estimator, self.data, count_workers(self.n_jobs))
 
+    def fit_round(
+        self,
+        member: Member,
+        shares: np.ndarray,
+        resamples: bool,
+        output_weights: np.ndarray | None = None,
+    ) -> Any:
+        """Grow a stump on the bins that all rounds share."""
+        stump = copy.copy(self.estimator)
+        weights = draw_counts(shares, member.seed) if resamples else shares
+        self._grower.grow(stump, weights)
+        return stump
+
     def boost(
         self,
         member: Member,

@@ -13,6 +13,7 @@ DETERMINISTIC = [
     fc.StumpClassifier("error", None),
     fc.AdaBoostClassifier(n_estimators=10),
     fc.AdaBoostClassifier(n_estimators=10, algorithm="SAMME.R", max_weight=5),
+    fc.AdaBoostClassifier(n_estimators=10, algorithm="M2"),
 ]
 STOCHASTIC = [
     fc.AdaBoostClassifier(fc.DeltaRuleClassifier(), n_estimators=3),

@@ -30,6 +30,8 @@ static void score_block(const fc_network *net, const fc_targets *targets, row_ra
     load_targets(net, targets, rows, b);
     if (net->loss >= FC_PINBALL)
         curved_deltas(net, b);
+    else if (targets->output_weights)
+        weighted_deltas(net, targets, rows, b);
     else
         output_deltas(net, targets, b);
     double loss = 0, weight = 0;

@@ -6,6 +6,20 @@
 
 #define LOG_2_PI 1.8378770664093453f
 
+/* The vector of examples from `i` on. */
+FC_INLINE output_column column_at(const fc_network *net, const block *b, size_t i)
+{
+    const fc_layer *layer = last_layer(net);
+    return (output_column){
+        .z = outputs_of(b, layer->first_output) + i,
+        .targets = b->targets + i,
+        .deltas = deltas_of(net, b, layer->first_output) + i,
+        .n = layer->n_outputs,
+        .step = b->step,
+        .weight = vf_load(b->weights + i),
+    };
+}
+
 FC_INLINE vf column_target(const fc_network *net, const fc_targets *targets,
                            const output_column *c, size_t k)
 {
@@ -51,21 +65,70 @@ FC_INLINE vf gaussian_loss(const output_column *c)
 /* Fills b->losses and the last layer's deltas, both times b->weights. */
 FC_INLINE void output_deltas(const fc_network *net, const fc_targets *targets, const block *b)
 {
-    const fc_layer *layer = last_layer(net);
     const label_coding coding = {targets->on, targets->off, .first = net->n_targets == 1};
     for (size_t i = 0; i < b->width; i += VF_LANES) {
-        output_column c = {
-            .z = outputs_of(b, layer->first_output) + i,
-            .targets = b->targets + i,
-            .deltas = deltas_of(net, b, layer->first_output) + i,
-            .n = layer->n_outputs,
-            .step = b->step,
-            .weight = vf_load(b->weights + i),
-        };
+        const output_column c = column_at(net, b, i);
         vf loss = net->loss == FC_GAUSSIAN    ? gaussian_loss(&c)
                   : net->output != FC_SOFTMAX ? separate_losses(net, targets, &c)
                   : targets->labels           ? softmax_loss(&c, &coding)
                                               : softmax_loss(&c, NULL);
+        vf_store(b->losses + i, vf_mul(loss, c.weight));
+    }
+}
+
+/* With weights V on the outputs, -sum V t log(o / sum V o). Its derivative by z_k is
+ * V_k (s o_k - t_k), with s = sum V t / sum V o, so it is still least at o = t. The weights wait
+ * in c->deltas. */
+FC_INLINE vf weighted_softmax_loss(const fc_network *net, const fc_targets *targets,
+                                   const output_column *c)
+{
+    const size_t step = c->step;
+    vf top = vf_load(c->z), sum = vf_zero(), mass = vf_zero(), loss = vf_zero();
+    for (size_t k = 1; k < c->n; k++) top = vf_max(top, vf_load(c->z + k * step));
+    for (size_t k = 0; k < c->n; k++) {
+        const vf shifted = vf_sub(vf_load(c->z + k * step), top), v = vf_load(c->deltas + k * step);
+        const vf t = vf_mul(v, column_target(net, targets, c, k));
+        sum = vf_fma(v, vf_exp_negative(shifted), sum);
+        mass = vf_add(mass, t);
+        loss = vf_fnma(t, shifted, loss);
+    }
+    const vf scale = vf_div(mass, sum);
+    for (size_t k = 0; k < c->n; k++) {
+        const vf e = vf_exp_negative(vf_sub(vf_load(c->z + k * step), top));
+        const vf error = vf_sub(vf_mul(e, scale), column_target(net, targets, c, k));
+        const vf v = vf_mul(vf_load(c->deltas + k * step), c->weight);
+        vf_store(c->deltas + k * step, vf_mul(error, v));
+    }
+    return vf_fma(mass, vf_log(sum), loss);
+}
+
+FC_INLINE vf weighted_separate_losses(const fc_network *net, const fc_targets *targets,
+                                      const output_column *c)
+{
+    vf loss = vf_zero(), delta;
+    for (size_t k = 0; k < c->n; k++) {
+        const vf z = vf_load(c->z + k * c->step), v = vf_load(c->deltas + k * c->step);
+        const vf t = column_target(net, targets, c, k);
+        loss = vf_fma(v, unit_loss(net->output, net->loss, z, t, &delta), loss);
+        vf_store(c->deltas + k * c->step, vf_mul(delta, vf_mul(v, c->weight)));
+    }
+    return loss;
+}
+
+/* As output_deltas, for targets with output_weights. */
+FC_NOINLINE void weighted_deltas(const fc_network *net, const fc_targets *targets, row_range rows,
+                                 const block *b)
+{
+    const size_t n = net->n_targets;
+    float *deltas = deltas_of(net, b, last_layer(net)->first_output);
+    for (size_t i = 0; i < b->width; i++) {
+        const float *own = targets->output_weights + n * row_at(rows, min_size(i, rows.n - 1));
+        for (size_t k = 0; k < n; k++) deltas[k * b->step + i] = own[k];
+    }
+    for (size_t i = 0; i < b->width; i += VF_LANES) {
+        const output_column c = column_at(net, b, i);
+        const vf loss = net->output == FC_SOFTMAX ? weighted_softmax_loss(net, targets, &c)
+                                                  : weighted_separate_losses(net, targets, &c);
         vf_store(b->losses + i, vf_mul(loss, c.weight));
     }
 }

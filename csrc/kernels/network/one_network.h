@@ -113,8 +113,15 @@ FC_INLINE vf row_targets(const fc_network *net, const fc_targets *targets, size_
     return within_layer(label_targets(net, targets, label, outputs), left);
 }
 
+/* Multiplies the vector of outputs from k on by their weights, if they have any. */
+FC_INLINE vf times_weights(vf a, const float *weights, size_t k, size_t n)
+{
+    return weights ? vf_mul(a, vf_load_first(weights + k, min_size(n - k, VF_LANES))) : a;
+}
+
+/* With `weights`, the loss is that of weighted_softmax_loss. */
 FC_INLINE float row_softmax_loss(const fc_network *net, const fc_targets *targets, size_t row,
-                                 const float *z, float *deltas)
+                                 const float *weights, const float *z, float *deltas)
 {
     const size_t n = net->n_targets;
     vf top = vf_set(z[0]), sum = vf_zero(), mass = vf_zero(), loss = vf_zero();
@@ -122,27 +129,29 @@ FC_INLINE float row_softmax_loss(const fc_network *net, const fc_targets *target
         top = vf_max(top, vf_if_greater(vf_set((float)(int)(n - k)), vf_count(), vf_load(z + k), top));
     top = vf_set(vf_largest(top));
     for (size_t k = 0; k < n; k += VF_LANES) {
-        vf shifted = vf_sub(vf_load(z + k), top), t = row_targets(net, targets, row, k);
+        vf shifted = vf_sub(vf_load(z + k), top);
+        vf t = times_weights(row_targets(net, targets, row, k), weights, k, n);
         vf e = within_layer(vf_exp_negative(shifted), n - k);
-        sum = vf_add(sum, e);
+        sum = vf_add(sum, times_weights(e, weights, k, n));
         mass = vf_add(mass, t);
         loss = vf_fnma(t, shifted, loss);
         vf_store(deltas + k, e);
     }
     sum = vf_set(vf_sum(sum));
     vf scale = vf_div(vf_set(vf_sum(mass)), sum);
-    for (size_t k = 0; k < n; k += VF_LANES)
-        vf_store(deltas + k,
-                 vf_sub(vf_mul(vf_load(deltas + k), scale), row_targets(net, targets, row, k)));
+    for (size_t k = 0; k < n; k += VF_LANES) {
+        vf error = vf_sub(vf_mul(vf_load(deltas + k), scale), row_targets(net, targets, row, k));
+        vf_store(deltas + k, times_weights(error, weights, k, n));
+    }
     return vf_sum(vf_fma(mass, vf_log(sum), loss));
 }
 
-/* Returns the row's loss and fills the last layer's deltas. */
-FC_INLINE float row_loss(const fc_network *net, const fc_targets *targets, size_t row, row_state r)
+FC_INLINE float row_loss_with(const float *weights, const fc_network *net,
+                              const fc_targets *targets, size_t row, row_state r)
 {
     const size_t at = place_of(net, last_layer(net)), n = net->n_targets;
     if (net->output == FC_SOFTMAX)
-        return row_softmax_loss(net, targets, row, r.outputs + at, r.deltas + at);
+        return row_softmax_loss(net, targets, row, weights, r.outputs + at, r.deltas + at);
     vf total = vf_zero(), delta;
     if (n == 1 && !targets->labels) { /* plain regression needs nothing across the lanes */
         float losses[VF_LANES];
@@ -154,10 +163,25 @@ FC_INLINE float row_loss(const fc_network *net, const fc_targets *targets, size_
     for (size_t k = 0; k < n; k += VF_LANES) {
         vf t = row_targets(net, targets, row, k);
         vf loss = unit_loss(net->output, net->loss, vf_load(r.outputs + at + k), t, &delta);
-        total = vf_add(total, within_layer(loss, n - k));
-        vf_store(r.deltas + at + k, within_layer(delta, n - k));
+        total = vf_add(total, times_weights(within_layer(loss, n - k), weights, k, n));
+        vf_store(r.deltas + at + k, times_weights(within_layer(delta, n - k), weights, k, n));
     }
     return vf_sum(total);
+}
+
+/* It takes copies, so that the caller's stay where no store can alias them. */
+FC_NOINLINE float weighted_row_loss(const fc_network network, const fc_targets targets, size_t row,
+                                    row_state r)
+{
+    const float *weights = targets.output_weights + row * network.n_targets;
+    return row_loss_with(weights, &network, &targets, row, r);
+}
+
+/* Returns the row's loss and fills the last layer's deltas. */
+FC_INLINE float row_loss(const fc_network *net, const fc_targets *targets, size_t row, row_state r)
+{
+    if (RARELY(targets->output_weights != NULL)) return weighted_row_loss(*net, *targets, row, r);
+    return row_loss_with(NULL, net, targets, row, r);
 }
 
 typedef struct {
