@@ -1,11 +1,11 @@
-"""Workload I: the delta rule and the perceptron on a million sparse columns."""
+"""Workload I: the delta rule, the perceptron and a network on a million sparse columns."""
 
 import functools
 
 import numpy as np
 import pytest
 from scipy import sparse
-from sklearn import linear_model
+from sklearn import linear_model, neural_network
 
 import fastcommittee as fc
 
@@ -14,6 +14,7 @@ from ..race import OURS, Case
 N_ROWS, N_STORED, N_COLUMNS, EPOCHS = 20_000, 50, 10**6, 5
 DELTA = Case("I", "delta rule, with decay", N_ROWS * EPOCHS, "row", 1.5)
 PERCEPTRON = Case("I", "perceptron", N_ROWS * EPOCHS, "row", 1.5)
+NETWORK = Case("Sparse network", "16 hidden units, SGD", N_ROWS, "row", 1.5)
 
 pytestmark = pytest.mark.parametrize("contender", [OURS, "scikit-learn"])
 
@@ -61,3 +62,16 @@ def test_sparse_perceptron(race, case, contender):
     race(lambda: model.fit(X, labels), rounds=15)
     assert model.n_iter_ == EPOCHS
     assert model.score(X, labels) > 0.99
+
+
+@pytest.mark.filterwarnings("ignore:.*Maximum iterations")
+@pytest.mark.parametrize("case", [NETWORK], ids=str)
+def test_sparse_network(race, case, contender):
+    """One epoch, with the default momentum and penalty."""
+    X, y = sparse_rows()
+    model = (fc if contender == OURS else neural_network).MLPRegressor(
+        hidden_layer_sizes=(16,), solver="sgd", max_iter=1, random_state=0
+    )
+    race(lambda: model.fit(X, y), rounds=2)
+    assert model.t_ == N_ROWS
+    assert model.loss_ == pytest.approx(y.var() / 2, rel=0.05)

@@ -21,7 +21,8 @@ typedef enum {
  * While a network trains, its parameters are one flat array: each layer's weights
  * (outputs x stride), then each layer's biases, then the input scales if it has any.
  * Every row is padded with zeros to whole vectors. A first layer that is turned has its weights
- * as inputs x stride instead, which suits lookup. */
+ * as inputs x stride instead, which suits lookup and sparse rows. For sparse rows, which may have
+ * millions of columns, only the whole layer is padded, and the stride is its number of units. */
 typedef struct {
     size_t first_input, n_inputs, first_output, n_outputs;
     size_t weights, stride, biases; /* places in the flat array */
@@ -34,7 +35,7 @@ typedef struct {
     fc_unit hidden, output;
     fc_loss loss;
     float loss_parameter;
-    int is_turned; /* the first layer; it is if it reads by lookup and has several units */
+    int is_turned; /* the first layer; under lookup it is if it has several units */
 } fc_network;
 
 /* Rows of features: a strided matrix, compressed sparse rows if row_starts is set, or compact
@@ -101,6 +102,28 @@ typedef struct {
     int32_t *met;          /* the step that each column has reached; NULL without momentum */
     fc_coasting *coasting; /* by the number of steps, with room for all until the next payment */
 } fc_arrears;
+
+/* What the steps up to `until` make of a weight w and its velocity v, if it has no gradient:
+ * (ww w + wv v, vw w + vv v). */
+typedef struct {
+    double ww, wv, vw, vv;
+    int32_t until;
+} fc_drift;
+
+/* Sums of w w, w v and v v over some weights and their velocities. */
+typedef struct {
+    double ww, wv, vv;
+} fc_products;
+
+/* The steps that a turned first layer on sparse rows has yet to take. It starts as zeros. */
+typedef struct {
+    int32_t n_steps;  /* since the debts were paid */
+    int32_t *reached; /* by each column */
+    fc_drift *drifts; /* from each step on, with room for all until the next payment */
+    int32_t *met;     /* the columns of the present batch, with room for all columns */
+    size_t n_met;
+    fc_products others; /* of the other columns as if they were up to date, if there is an alpha */
+} fc_debts;
 
 /* A fitted network, as the Python side keeps it. */
 typedef struct {
@@ -176,6 +199,16 @@ typedef struct {
                                 const fc_targets *, size_t n_rows, size_t batch_size,
                                 fc_arrears *, float *work);
     void (*pay_arrears)(const fc_network *, fc_learner *, fc_arrears *);
+
+    /* For a turned first layer on sparse rows, by SGD without a mask. A step is meet_columns,
+     * `gradient` added to zeros, and update_met, which is `update` and leaves zeros again.
+     * pay_debts visits all the columns. It comes before the first step, and the parameters are
+     * the true ones only after it. */
+    void (*meet_columns)(const fc_network *, const fc_rule *, fc_learner *, const int32_t *rows,
+                         size_t n_rows, fc_debts *);
+    double (*update_met)(const fc_network *, const fc_rule *, fc_learner *, float *gradient,
+                         double weight, fc_debts *);
+    void (*pay_debts)(const fc_network *, const fc_rule *, fc_learner *, fc_debts *);
 } fc_network_kernels;
 
 #endif

@@ -1,6 +1,7 @@
 /* The network engine's table. */
 #include "network/batch.h"
 #include "network/lanes.h"
+#include "network/lazy_layer.h"
 #include "network/one_network.h"
 #include "network/predict.h"
 #include "network/sparse_linear.h"
@@ -20,4 +21,7 @@ static const fc_network_kernels network_kernels = {
     .train_lanes = train_lanes,
     .train_sparse_linear = train_sparse_linear,
     .pay_arrears = pay_arrears,
+    .meet_columns = meet_columns,
+    .update_met = update_met,
+    .pay_debts = pay_debts,
 };

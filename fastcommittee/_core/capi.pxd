@@ -107,6 +107,21 @@ cdef extern from "fastcommittee.h" nogil:
         int32_t* met
         fc_coasting* coasting
 
+    ctypedef struct fc_drift:
+        double ww, wv, vw, vv
+        int32_t until
+
+    ctypedef struct fc_products:
+        double ww, wv, vv
+
+    ctypedef struct fc_debts:
+        int32_t n_steps
+        int32_t* reached
+        fc_drift* drifts
+        int32_t* met
+        size_t n_met
+        fc_products others
+
     ctypedef struct fc_fitted_layer:
         const float* weights
         const float* biases
@@ -171,6 +186,15 @@ cdef extern from "fastcommittee.h" nogil:
             size_t, size_t, fc_arrears*, float*
         ) noexcept nogil
         void (*pay_arrears)(const fc_network*, fc_learner*, fc_arrears*) noexcept nogil
+        void (*meet_columns)(
+            const fc_network*, const fc_rule*, fc_learner*, const int32_t*, size_t, fc_debts*
+        ) noexcept nogil
+        double (*update_met)(
+            const fc_network*, const fc_rule*, fc_learner*, float*, double, fc_debts*
+        ) noexcept nogil
+        void (*pay_debts)(
+            const fc_network*, const fc_rule*, fc_learner*, fc_debts*
+        ) noexcept nogil
 
     ctypedef struct fc_kernels:
         const char* name

@@ -9,9 +9,9 @@ cdef class Inputs:
     cdef readonly Py_ssize_t n_rows, n_columns
     cdef readonly object matrix
     cdef object views
-    cdef double density
+    cdef readonly double density
     cdef fc_lookup lookup
-    cdef readonly bint is_compact
+    cdef readonly bint is_compact, has_few_values
 
     cdef read_dense(self, X)
     cdef read_sparse(self, X)

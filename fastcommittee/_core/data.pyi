@@ -8,7 +8,9 @@ class Inputs:
     matrix: Any
     n_rows: int
     n_columns: int
+    density: float
     is_compact: bool
+    has_few_values: bool
     def __new__(cls, X: Any) -> Self: ...
 
 @disjoint_base

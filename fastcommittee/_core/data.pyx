@@ -6,6 +6,9 @@ from libc.stdint cimport INT32_MAX, int32_t, int64_t, uint32_t, uintptr_t
 
 from .lookup cimport Lookup
 
+# A scalar multiply-add on a stored value costs about this many vector ones on zeros.
+cdef double SPARSE_PENALTY = 32
+
 
 cdef check_indices(const int32_t[::1] indices, Py_ssize_t limit, str name):
     cdef uint32_t largest = 0  # a negative index reads as a huge one
@@ -19,7 +22,10 @@ cdef check_indices(const int32_t[::1] indices, Py_ssize_t limit, str name):
 
 
 cdef class Inputs:
-    """A float32 or float64 matrix with any strides, a float32 CSR matrix, or `CompactRows`."""
+    """A float32 or float64 matrix with any strides, a float32 CSR matrix, or `CompactRows`.
+
+    A CSR matrix `has_few_values` if reading just those beats making its rows dense.
+    """
 
     def __cinit__(self, X):
         self.matrix = X
@@ -80,6 +86,7 @@ cdef class Inputs:
         self.c.columns = &columns[0]
         self.c.values = <const char*>&values[0]
         self.density = starts[self.n_rows] / max(<double>self.n_rows * self.n_columns, 1)
+        self.has_few_values = self.density * SPARSE_PENALTY < 1
 
 
 cdef class Targets:

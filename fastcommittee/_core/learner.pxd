@@ -25,7 +25,7 @@ cdef class Rule:
     cdef readonly Network network
     cdef readonly size_t batch_size
     cdef readonly bint per_row
-    cdef bint shuffle
+    cdef bint shuffle, holds_rate
     cdef Schedule schedule
     cdef int64_t period
     cdef double power_t, warmup_steps, loss_scale
@@ -40,8 +40,7 @@ cdef class Learner:
     cdef readonly object features, arrays
     cdef Floats memory, gradient_memory, work_memory
     cdef fc_work work
-    cdef Floats evaluation_memory
-    cdef tuple evaluated  # the inputs and the size of block that it is laid out for
+    cdef dict evaluation_memories  # an idle one, by its inputs and size of block
 
     cdef const int32_t[::1] rows
     cdef int32_t[::1] order

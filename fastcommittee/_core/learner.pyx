@@ -55,10 +55,12 @@ cdef class Rule:
         if masks is not None:
             self.mask = network.pack(masks)
             self.c.mask = &self.mask[0]
-        self.per_row = batch_size == 1 and not (
+        self.holds_rate = batch_size == 1 and not (
             dropout or self.c.mask or network.skip_connections or network.scales_inputs
             or network.looks_up or not network.has_row_loss()
         )
+        # Sparse rows go through the block kernels, but at the rates of dense rows.
+        self.per_row = self.holds_rate and not network.reads_sparse
 
     @property
     def alpha(self):
@@ -107,6 +109,7 @@ cdef class Learner:
         self.status = RUNNING if max_epochs > 0 else MAX_ITER
         self.stopping = StoppingRule() if stopping is None else stopping
         self.rate_factor, self.loss_curve = 1, []
+        self.evaluation_memories = {}
 
     cdef set_rows(self, rows, chances):
         self.rows = rows
@@ -164,7 +167,7 @@ cdef class Learner:
     cdef double current_rate(self) noexcept nogil:
         cdef double rate = self.rate * self.rate_factor, epochs
         cdef size_t position = self.position
-        if self.rule.per_row:
+        if self.rule.holds_rate:
             position -= position % RATE_ROWS
         if self.rule.schedule == INVSCALING:
             rate /= pow(self.rows_seen + 1, self.rule.power_t)
@@ -248,7 +251,8 @@ cdef class Learner:
     ):
         """Return the weighted loss and the weight, summed over rows of any data.
 
-        `flat` holds parameters to judge in place of the learner's own.
+        `flat` holds parameters to judge in place of the learner's own. Threads may call
+        this at the same time.
         """
         cdef Network network = self.network
         network.check_targets(targets, inputs)
@@ -268,18 +272,18 @@ cdef class Learner:
                 raise ValueError("flat must hold all the parameters.")
             parameters = &flat[0]
         cdef size_t block_rows = network.block_rows(&source, rows.shape[0])
-        if self.evaluated != (inputs, block_rows):
-            self.evaluation_memory = Floats(
+        cdef Floats memory = self.evaluation_memories.pop((inputs, block_rows), None)
+        if memory is None:
+            memory = Floats(
                 network.kernels.block_work(&network.c, &source, block_rows, True)
             )
-            self.evaluated = inputs, block_rows
-        cdef Floats memory = self.evaluation_memory
         cdef fc_work work = fc_work(memory.start, block_rows)
         with nogil:
             totals = network.kernels.evaluate(
                 &network.c, parameters, &source, &targets.c,
                 &rows[0], rows.shape[0], out, work,
             )
+        self.evaluation_memories = {(inputs, block_rows): memory}
         return totals.loss * self.rule.loss_scale, totals.weight
 
     def gradient(self, size_t first, size_t n_rows):

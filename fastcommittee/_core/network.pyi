@@ -4,6 +4,8 @@ from typing import Self
 import numpy as np
 from typing_extensions import disjoint_base
 
+from .data import Inputs
+
 MAX_LAYERS: int
 MAX_WEIGHTS: int
 MAX_OUTPUTS: int
@@ -15,6 +17,7 @@ class Network:
     skip_connections: bool
     scales_inputs: bool
     looks_up: bool
+    reads_sparse: bool
     shapes: list[tuple[int, int]]
     n_parameters: int
     n_weights: int
@@ -29,7 +32,9 @@ class Network:
         scales_inputs: bool = False,
         loss_parameter: float = 0,
         looks_up: bool = False,
+        reads_sparse: bool = False,
     ) -> Self: ...
+    def rows_at_once(self, inputs: Inputs) -> int: ...
     def views(self, flat: np.ndarray) -> list[np.ndarray]: ...
     def pack(
         self, arrays: Iterable[np.ndarray], flat: np.ndarray | None = None

@@ -35,10 +35,11 @@ cdef dict LOSSES = {
     "gamma": (capi.FC_GAMMA, ("exp",)),
     "tweedie": (capi.FC_TWEEDIE, ("exp",)),
 }
-# A scalar multiply-add on a stored value costs about this many vector ones on zeros.
-cdef double SPARSE_PENALTY = 32
 # Multiply-adds in one call of a kernel: some tens of milliseconds.
 cdef size_t CALL_WORK = 1 << 28
+# What a stored value costs, in multiply-adds: for finding its weights, and for each unit.
+cdef size_t VALUE_WORK = 256, UNIT_WORK = 8
+cdef size_t MOST_SPARSE_ROWS = 4096
 
 
 cdef inline size_t round_up(size_t n, size_t step) noexcept:
@@ -75,19 +76,23 @@ cdef class Network:
     `skip_connections` a layer reads the features and all earlier layers, in that order.
     With `scales_inputs` each feature has a learnt factor while the network trains.
     `loss_parameter` is the one number that some losses have. A network that `looks_up`
-    reads compact rows, and no others.
+    reads compact rows, and no others. One that `reads_sparse` takes only CSR rows, and
+    keeps each column's weights together.
     """
 
     def __cinit__(
         self, sizes, hidden, output, loss,
         bint skip_connections=False, bint scales_inputs=False, float loss_parameter=0,
-        bint looks_up=False,
+        bint looks_up=False, bint reads_sparse=False,
     ):
         self.sizes = tuple([index(size) for size in sizes])
         check_sizes(self.sizes, skip_connections)
         if skip_connections and (scales_inputs or looks_up):
             raise ValueError("Learnt input scales and lookup need a layered network.")
-        self.looks_up, self.c.is_turned = looks_up, looks_up and self.sizes[1] > 1
+        if reads_sparse and (skip_connections or scales_inputs or looks_up):
+            raise ValueError("Only a plain layered network is laid out for sparse rows.")
+        self.looks_up, self.reads_sparse = looks_up, reads_sparse
+        self.c.is_turned = reads_sparse or looks_up and self.sizes[1] > 1
         self.skip_connections, self.scales_inputs = skip_connections, scales_inputs
         self.kernels, self.lanes = kernels().network, kernels().lanes
         self.lay_out()
@@ -135,7 +140,10 @@ cdef class Network:
             layer.first_input, layer.first_output = unit - layer.n_inputs, unit
             layer.n_outputs = self.sizes[i + 1]
             layer.weights = at
-            if i == 0 and self.c.is_turned:
+            if i == 0 and self.reads_sparse:
+                layer.stride = layer.n_outputs
+                at += round_up(layer.n_inputs * layer.stride, self.lanes)
+            elif i == 0 and self.c.is_turned:
                 layer.stride = round_up(layer.n_outputs, self.lanes)
                 at += layer.n_inputs * layer.stride
             else:
@@ -156,6 +164,8 @@ cdef class Network:
         cdef size_t n_features = inputs.n_columns
         if inputs.is_compact != self.looks_up:
             raise ValueError("A network reads either compact rows or a matrix, not both.")
+        if self.reads_sparse and not view.row_starts:
+            raise ValueError("This network is laid out for sparse rows.")
         if features is not None:
             if view.row_starts or view.lookup:
                 raise ValueError("Choose the columns of sparse or compact rows beforehand.")
@@ -167,10 +177,14 @@ cdef class Network:
                 f"X has {n_features} features, but the network has "
                 f"{self.c.n_features} inputs."
             )
-        view.stays_sparse = self.looks_up or inputs.density * SPARSE_PENALTY < 1 and not (
+        view.stays_sparse = self.looks_up or self.keeps_sparse(inputs)
+        return view
+
+    cdef bint keeps_sparse(self, Inputs inputs) noexcept:
+        """Tell whether the first layer reads just the stored values of CSR rows."""
+        return self.reads_sparse or inputs.has_few_values and not (
             self.skip_connections or self.scales_inputs
         )
-        return view
 
     cdef check_targets(self, Targets targets, Inputs inputs):
         if targets.n_rows != inputs.n_rows:
@@ -218,6 +232,18 @@ cdef class Network:
     def rows_per_call(self):
         """How many rows one member may pass through in one call of a block kernel."""
         return round_up(CALL_WORK // (self.c.n_parameters + 256) + 1, 128)
+
+    def rows_at_once(self, Inputs inputs not None):
+        """As `rows_per_call`, but sparse rows count by their stored values."""
+        if not self.keeps_sparse(inputs):
+            return self.rows_per_call
+        cdef size_t above = self.layers[1].weights if self.c.n_layers > 1 else self.c.n_weights
+        cdef size_t work = self.c.n_parameters - above + <size_t>(
+            inputs.density * inputs.n_columns
+            * (VALUE_WORK + UNIT_WORK * self.layers[0].n_outputs)
+        )
+        cdef size_t n_rows = min(round_up(CALL_WORK // work + 1, 128), MOST_SPARSE_ROWS)
+        return max(n_rows, <size_t>self.rows_per_call)
 
     def views(self, flat):
         """Return views of a flat array: all the weights, all the biases, any scales."""

@@ -28,7 +28,8 @@ def is_sparse_linear(Learner learner not None):
         learner.c.inputs.row_starts != NULL and learner.c.inputs.stays_sparse
         and learner.batch_size * learner.inputs.density < CROWDED
         and learner.batch_size < learner.n_rows and learner.batch_done == 0
-        and network.n_layers == 1 and learner.network.has_row_loss()
+        and network.n_layers == 1 and not network.is_turned
+        and learner.network.has_row_loss()
         and rule.method != FC_ADAM and rule.alpha == 0
         and not rule.nesterov and rule.mask == NULL
     )

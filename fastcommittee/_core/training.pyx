@@ -71,10 +71,14 @@ cdef size_t run_batch_part(Learner learner, size_t most_rows) noexcept nogil:
     return n_rows
 
 
-cdef void finish_batch(Learner learner, size_t size) noexcept nogil:
+cdef double batch_weight(Learner learner, size_t size) noexcept nogil:
     # Weights have mean 1. Dividing a nearly weightless batch by its own weight would
     # blow up its penalty.
-    cdef double weight = max(learner.batch.weight, 1e-3 * size)
+    return max(learner.batch.weight, 1e-3 * size)
+
+
+cdef void finish_batch(Learner learner, size_t size) noexcept nogil:
+    cdef double weight = batch_weight(learner, size)
     # As in scikit-learn, a batch's weighted mean loss counts once for each of its rows.
     cdef double share = size / weight
     learner.c.loss += share * learner.batch.loss

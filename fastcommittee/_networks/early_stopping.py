@@ -4,6 +4,7 @@ from collections.abc import Callable
 
 import numpy as np
 
+from .._base.parallel import blas_threads, map_on_threads
 from .._core.data import Floats
 from .._core.learner import Learner
 from .examples import Examples, weighted
@@ -12,11 +13,19 @@ from .settings import Layers, Stopping
 
 
 class Evaluation:
-    """Some rows on which a learner's loss and score are measured."""
+    """Some rows on which a learner's loss and score are measured.
+
+    If it ``shares_cores``, many rows go to threads, which changes no bit.
+    """
 
     def __init__(
-        self, examples: Examples, rows: np.ndarray, weights: np.ndarray | None
+        self,
+        examples: Examples,
+        rows: np.ndarray,
+        weights: np.ndarray | None,
+        shares_cores: bool = False,
     ) -> None:
+        self.shares_cores = shares_cores
         self.examples, self.rows, self.targets = examples, rows, examples.targets
         if weights is not None:
             self.targets, _ = weighted(examples.targets, weights, rows)
@@ -31,17 +40,17 @@ class Evaluation:
 
         ``flat`` holds parameters to judge in place of the learner's own.
         """
-        loss = weight = 0.0
-        step = learner.network.rows_per_call
-        for first in range(0, len(self.rows), step):
+        inputs, loss, weight = self.examples.inputs, 0.0, 0.0
+        step = learner.network.rows_at_once(inputs)
+
+        def evaluate(first: int) -> tuple[float, float]:
             part = slice(first, first + step)
-            sums = learner.evaluate(
-                self.examples.inputs,
-                self.targets,
-                self.rows[part],
-                None if outputs is None else outputs[part],
-                flat,
-            )
+            own = None if outputs is None else outputs[part]
+            return learner.evaluate(inputs, self.targets, self.rows[part], own, flat)
+
+        firsts = range(0, len(self.rows), step)
+        n_threads = blas_threads() if self.shares_cores and len(firsts) > 1 else 1
+        for sums in map_on_threads(evaluate, firsts, n_threads):
             loss, weight = loss + sums[0], weight + sums[1]
         return loss / weight
 

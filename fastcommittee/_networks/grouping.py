@@ -65,7 +65,8 @@ def make_tasks(
         selection = plan[0].select()
         features = selection.features
         n_features = inputs.n_columns if features is None else len(features)
-        network = settings.network(n_features, inputs.is_compact)
+        reads_sparse = settings.reads_sparse(inputs, n_features)
+        network = settings.network(n_features, inputs.is_compact, reads_sparse)
         size = FEW_MEMBERS if inputs.n_rows > MANY_ROWS else max_side_by_side(network)
         if (
             _lanes_are_faster(network, min(len(plan), size))

@@ -42,11 +42,11 @@ def network_outputs(
     n_units = n_units or architecture.sizes[-1]
     out = np.empty((1 if averages else len(members), n_rows, n_units))
     predict = partial(predictor.predict, normalise=normalises)
-    return _filled(out, predict, _rows_per_task(network, len(members)), n_jobs)
+    return _filled(out, predict, _rows_per_task(network, inputs, len(members)), n_jobs)
 
 
-def _rows_per_task(network: Network, n_members: int) -> int:
-    return max(network.rows_per_call // (4 * n_members) // 128, 1) * 128
+def _rows_per_task(network: Network, inputs: Inputs, n_members: int) -> int:
+    return max(network.rows_at_once(inputs) // (4 * n_members) // 128, 1) * 128
 
 
 def _filled(
@@ -114,7 +114,7 @@ class PreparedNetworks:
         inputs = Inputs(self.no_rows)
         network = architecture.network(X.shape[1], looks_up=inputs.is_compact)
         self.predictor = Predictor(network, inputs, members)
-        self.step = _rows_per_task(network, len(members))
+        self.step = _rows_per_task(network, inputs, len(members))
 
     def __call__(self, X: Any, n_jobs: int | None) -> np.ndarray:
         """Return members x rows x units."""

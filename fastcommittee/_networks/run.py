@@ -43,6 +43,7 @@ class Run:
 
     Runs that share the dict ``rules`` share their compiled rule, and so can train side
     by side. Those shuffle their own rows in place, or a task would hold twice as many.
+    A run that ``shares_cores`` scores its rows on as many threads as BLAS may use.
     """
 
     def __init__(
@@ -53,8 +54,9 @@ class Run:
         max_epochs: int,
         rules: Rules | None = None,
         resume: Resume | None = None,
+        shares_cores: bool = False,
     ) -> None:
-        self.settings, self.member = settings, member
+        self.settings, self.member, self.shares_cores = settings, member, shares_cores
         selection = member.select()
         if selection.features is not None and settings.optimiser.masks is not None:
             raise ValueError(
@@ -73,7 +75,7 @@ class Run:
             rules,
         )
         self._set_start(resume, validates=validation is not None)
-        self.own_rows = Evaluation(self.examples, rows, None)
+        self.own_rows = Evaluation(self.examples, rows, None, shares_cores)
         few = rows[:: len(rows) // 32 + 1].copy()
         self.few_rows = Evaluation(self.examples, few, None)
         self.start_loss = self.few_rows.loss(self.learner)
@@ -96,7 +98,7 @@ class Run:
         if examples.validation is not None:
             given, _ = examples.validation.with_features(selection.features)
             present = present_rows(given.weights, given.inputs.n_rows)
-            return rows, Evaluation(given, present, given.weights)
+            return rows, Evaluation(given, present, given.weights, self.shares_cores)
         if selection.held_out is not None:
             held_out = _weighing_something(selection.held_out, weights)
         elif stopping.method == "split":
@@ -108,7 +110,7 @@ class Run:
             return rows, None
         if len(held_out) == 0:
             raise ValueError("Every row that a member was to stop on has zero weight.")
-        return rows, Evaluation(self.examples, held_out, weights)
+        return rows, Evaluation(self.examples, held_out, weights, self.shares_cores)
 
     def _make_learner(
         self,
@@ -135,7 +137,7 @@ class Run:
         n_features = inputs.n_columns if self.features is None else len(self.features)
         rate = settings.optimiser.rate
         return Learner(
-            self._rule(n_features, mean_weight, {} if rules is None else rules),
+            self._rule(n_features, mean_weight, rules),
             inputs,
             targets,
             rows,
@@ -148,25 +150,27 @@ class Run:
             stopping=settings.stopping.rule(),
         )
 
-    def _rule(self, n_features: int, mean_weight: float, rules: Rules) -> Rule:
+    def _rule(self, n_features: int, mean_weight: float, rules: Rules | None) -> Rule:
+        inputs = self.examples.inputs
+        reads_sparse = rules is None and self.settings.reads_sparse(inputs, n_features)
+        rules = {} if rules is None else rules
         if (n_features, mean_weight) not in rules:
             # alpha stands against the user's weights, not the scaled ones.
             optimiser = self.settings.optimiser
             optimiser = replace(optimiser, alpha=optimiser.alpha / mean_weight)
-            network = self.settings.network(n_features, self.examples.inputs.is_compact)
+            network = self.settings.network(n_features, inputs.is_compact, reads_sparse)
             rules[n_features, mean_weight] = optimiser.compile(network)
         return rules[n_features, mean_weight]
 
     def _set_start(self, resume: Resume | None, validates: bool) -> None:
         learner, settings, start = self.learner, self.settings, self.settings.start
-        (coefs, intercepts), seed = start.draw(
-            learner.network, settings.architecture.hidden, self.member.seed
-        )
-        learner.counters = seed, 0.0, 0.0
-        if resume is not None:
-            coefs, intercepts = resume.layers
-            if resume.checkpoint is not None:
-                self._restore(resume.checkpoint, validates)
+        if resume is not None and resume.checkpoint is not None:
+            self._restore(resume.checkpoint, validates)
+        else:
+            hidden = settings.architecture.hidden
+            layers, seed = start.draw(learner.network, hidden, self.member.seed)
+            learner.counters = seed, 0.0, 0.0
+        coefs, intercepts = layers if resume is None else resume.layers
         scales = [] if start.input_scales is None else [start.input_scales]
         learner.network.pack([*coefs, *intercepts, *scales], learner.arrays[0])
         if (masks := settings.optimiser.masks) is not None:  # from the moments too
@@ -231,10 +235,16 @@ class Run:
             f"non-finite parameter weights in epoch {epoch}. {REMEDY}"
         )
 
-    def layers(self, flat: np.ndarray) -> Layers:
-        """Turn flat parameters into a fitted model's weights."""
-        arrays = self.learner.network.unpack(flat)
-        if self.learner.network.scales_inputs:
+    def layers(self, flat: np.ndarray, may_keep: bool = False) -> Layers:
+        """Turn flat parameters into a fitted model's weights.
+
+        If it ``may_keep`` them, a first layer that is nearly all of them is not copied.
+        """
+        network = self.learner.network
+        first, *rest = network.views(flat)
+        keeps = may_keep and first.flags.c_contiguous and first.size > 0.99 * flat.size
+        arrays = [first if keeps else first.copy(), *(view.copy() for view in rest)]
+        if network.scales_inputs:
             arrays[0] *= arrays.pop()[:, np.newaxis]
         return arrays[: len(arrays) // 2], arrays[len(arrays) // 2 :]
 
@@ -244,7 +254,7 @@ class Run:
         flat = learner.arrays[0] if best is None else best
         if not np.isfinite(flat).all():
             raise self.divergence(learner.epoch)
-        layers = self.layers(flat)
+        layers = self.layers(flat, may_keep=best is not None)
         return Trained(
             layers,
             self.stop_reason or self._own_reason(),

@@ -4,11 +4,13 @@ import math
 import threading
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from itertools import pairwise
 from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
 from .._base.stored import expect, expect_array
+from .._core.data import Inputs
 from .._core.learner import Rule
 from .._core.network import Network
 from .._core.stopping import StoppingRule
@@ -17,6 +19,8 @@ Layers = tuple[list[np.ndarray], list[np.ndarray]]  # coefs, intercepts
 
 FULL_BATCH = 2**31  # more rows than any data may have
 MANY_ZEROS = 1 << 16  # to draw more would take longer than an epoch on sparse rows
+# What a block of one row costs, and each of its weights, in per-row updates of a weight.
+BLOCK_COST, BLOCK_WEIGHT_COST = 1 << 13, 8
 
 _thread = threading.local()
 
@@ -43,11 +47,16 @@ class Architecture(NamedTuple):
     loss_parameter: float = 0.0
 
     def network(
-        self, n_features: int, scales_inputs: bool = False, looks_up: bool = False
+        self,
+        n_features: int,
+        scales_inputs: bool = False,
+        looks_up: bool = False,
+        reads_sparse: bool = False,
     ) -> Network:
         """Lay the network out on that many features."""
         sizes = n_features, *self.sizes
-        return Network(sizes, *self[1:5], scales_inputs, self.loss_parameter, looks_up)
+        layout = looks_up, reads_sparse
+        return Network(sizes, *self[1:5], scales_inputs, self.loss_parameter, *layout)
 
 
 @dataclass(frozen=True)
@@ -204,10 +213,32 @@ class Settings:
         can_end = stopping.patience < math.inf or stopping.method == "pocket"
         return stopping.max_epochs if can_end or self.is_lbfgs else None
 
-    def network(self, n_features: int, looks_up: bool = False) -> Network:
+    def network(
+        self, n_features: int, looks_up: bool = False, reads_sparse: bool = False
+    ) -> Network:
         """Lay the network out on that many features."""
         scales_inputs = self.start.input_scales is not None
-        return self.architecture.network(n_features, scales_inputs, looks_up)
+        return self.architecture.network(
+            n_features, scales_inputs, looks_up, reads_sparse
+        )
+
+    def reads_sparse(self, inputs: Inputs, n_features: int) -> bool:
+        """Tell whether to lay the first layer out for the stored values of these rows."""
+        sizes, optimiser = self.architecture.sizes, self.optimiser
+        if (
+            not inputs.has_few_values
+            or self.architecture.skip_connections
+            or self.start.input_scales is not None
+        ):
+            return False
+        if len(sizes) == 1 and not (optimiser.alpha or optimiser.nesterov):
+            return False  # the delta rule has a kernel of its own
+        if optimiser.batch_size > 1:
+            return True
+        # A row alone takes a whole block through the layers above.
+        n_above = sum(map(math.prod, pairwise(sizes)))
+        is_large = n_features * sizes[0] > BLOCK_COST + BLOCK_WEIGHT_COST * n_above
+        return is_large and optimiser.solver == "sgd"
 
     def with_loss_parameter(self, parameter: float) -> "Settings":
         """Return these settings with another threshold, quantile or power of the loss."""

@@ -14,6 +14,7 @@ from .._base.memory import SMALL_BYTES, check_memory
 from .._base.parallel import Progress, run_tasks
 from .._base.plan import Member
 from .._base.weights import MAX_PENALTY, check_penalty
+from .._core.lazy_layer import LazyLayer, is_lazy
 from .._core.sparse_linear import is_sparse_linear, train_sparse_linear
 from .._core.training import train, train_side_by_side
 from .examples import Examples
@@ -88,6 +89,8 @@ def _steps(task: Task, runs: list[Run]) -> AbstractContextManager[Step]:
     learners = [run.learner for run in runs]
     if not task.side_by_side and is_sparse_linear(*learners):
         return nullcontext(partial(train_sparse_linear, *learners))
+    if not task.side_by_side and is_lazy(*learners):
+        return nullcontext(LazyLayer(*learners).train)
     if task.is_standalone:
         return sharded_steps(*learners)
     if task.side_by_side:
@@ -149,7 +152,9 @@ def _start(
     if folds:  # afresh on all rows, for just the mean of their best epochs
         settings = settings.stopped_by(patience=math.inf)
         n_epochs = round(mean(fold.best_epoch for fold in folds))
-    return Run(settings, examples, member, n_epochs, rules, task.resume)
+    return Run(
+        settings, examples, member, n_epochs, rules, task.resume, task.is_standalone
+    )
 
 
 def _finish(run: Run, folds: list[History]) -> Trained:

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from reference import Net, Optimiser
-from scipy import sparse
+from sparse_samples import sparse_rows
 
 import fastcommittee as fc
 from fastcommittee._core.data import Inputs, Targets
@@ -25,14 +25,6 @@ RULES = [
     {"momentum": 0.5, "weight_decay": 20},  # each step keeps nothing
     {"weight_decay": 30},  # each step turns the signs
 ]
-
-
-def sparse_rows(rng, n_rows, n_columns):
-    """Return rows of 0 to 8 values, in no order and with some columns twice."""
-    starts = np.append(0, np.cumsum(rng.integers(9, size=n_rows)))
-    columns = (n_columns * rng.random(starts[-1]) ** 3).astype(np.int32)
-    values = rng.standard_normal(starts[-1], np.float32) / 2
-    return sparse.csr_array((values, columns, starts), (n_rows, n_columns))
 
 
 def learner_of(network, X, targets, **rule):

@@ -60,6 +60,17 @@ static void sparse_weight_gradient(const fc_layer *layer, const float *deltas,
     }
 }
 
+static void turned_sparse_gradient(const fc_layer *layer, const float *deltas,
+                                   const fc_inputs *inputs, row_range rows, const block *b,
+                                   int adds, float *gradient)
+{
+    const size_t n_units = layer->n_outputs, step = padded_units(layer);
+    if (!adds) memset(gradient, 0, layer->n_inputs * n_units * sizeof *gradient);
+    transpose(deltas, b->step, n_units, rows.n, b->inputs, step);
+    for (size_t i = 0; i < rows.n; i++)
+        spread_row(n_units, sparse_row_at(inputs, row_at(rows, i)), b->inputs + i * step, gradient);
+}
+
 /* gradient (outputs x inputs) = deltas (outputs x rows) inputs (rows x inputs). The first
  * layer's rows are at hand in that layout, from before any input scale. */
 static void weight_gradient(const fc_network *net, const fc_layer *layer, const float *deltas,
@@ -93,7 +104,9 @@ static void backward(const fc_network *net, const float *parameters, const fc_in
             break;
         }
         bias_gradient(layer, deltas, b, adds, gradient + layer->biases);
-        if (layer->first_input < b->first)
+        if (l == 0 && net->is_turned)
+            turned_sparse_gradient(layer, deltas, inputs, rows, b, adds, gradient + layer->weights);
+        else if (layer->first_input < b->first)
             sparse_weight_gradient(layer, deltas, inputs, rows, b, adds, gradient + layer->weights);
         else
             weight_gradient(net, layer, deltas, rows.n, b, adds, gradient + layer->weights);

@@ -14,7 +14,7 @@ typedef struct {
     size_t step;   /* floats from one unit to the next */
     size_t first;  /* the first unit kept: sparse inputs have no place here */
     size_t width;  /* examples in use, padded to whole vectors */
-    float *inputs; /* examples x the first layer's stride */
+    float *inputs; /* examples x the first layer's stride; for sparse rows, x its padded units */
     float *outputs;
     float *deltas; /* of the units above the features; slopes until the backward pass */
     float *spare;
@@ -47,13 +47,19 @@ FC_INLINE float *carve(float *memory, size_t *used, size_t n)
     return part;
 }
 
+FC_INLINE size_t padded_units(const fc_layer *layer) { return round_up(layer->n_outputs, 16); }
+
+/* Without `inputs` the examples are dense. */
 static block lay_out_block(const fc_network *net, float *memory, size_t examples, size_t step,
-                           int stays_sparse, int learns)
+                           const fc_inputs *inputs, int learns)
 {
+    const int stays_sparse = inputs && inputs->stays_sparse;
+    size_t row_size = net->layers->stride;
+    if (stays_sparse) row_size = inputs->lookup ? 0 : padded_units(net->layers);
     size_t n_computed = net->n_units - net->n_features, widest = 0;
     for (size_t l = 1; l < net->n_layers; l++) widest = max_size(widest, net->layers[l].stride);
     block b = {.step = step, .first = stays_sparse ? net->n_features : 0};
-    b.inputs = carve(memory, &b.size, stays_sparse ? 0 : examples * net->layers->stride);
+    b.inputs = carve(memory, &b.size, examples * row_size);
     b.outputs = carve(memory, &b.size, (net->n_units - b.first) * step);
     if (learns) {
         b.deltas = carve(memory, &b.size, n_computed * step);

@@ -5,6 +5,7 @@
 #include "../random.h"
 #include "block.h"
 #include "lookup.h"
+#include "row_sums.h"
 
 /* A layer's parameters in either layout: flat while it trains, or fitted. */
 typedef struct {
@@ -12,16 +13,19 @@ typedef struct {
     size_t output_step, input_step;
 } layer_view;
 
-FC_INLINE layer_view flat_view(const fc_layer *layer, const float *parameters)
+FC_INLINE layer_view flat_view(const fc_network *net, const fc_layer *layer,
+                               const float *parameters)
 {
-    return (layer_view){parameters + layer->weights, parameters + layer->biases, layer->stride, 1};
+    const float *weights = parameters + layer->weights, *biases = parameters + layer->biases;
+    if (net->is_turned && layer == net->layers)
+        return (layer_view){weights, biases, 1, layer->stride};
+    return (layer_view){weights, biases, layer->stride, 1};
 }
 
 /* An odd number of cache lines from unit to unit spreads a column over all cache sets. */
 static block row_block(const fc_network *net, const fc_inputs *inputs, fc_work work, int learns)
 {
-    return lay_out_block(net, work.memory, work.block_rows, work.block_rows | 16,
-                         inputs->stays_sparse, learns);
+    return lay_out_block(net, work.memory, work.block_rows, work.block_rows | 16, inputs, learns);
 }
 
 static size_t block_work(const fc_network *net, const fc_inputs *inputs, size_t block_rows,
@@ -49,24 +53,49 @@ static void load_inputs(const fc_network *net, const fc_inputs *inputs, row_rang
     turn_inputs(net, b, rows.n);
 }
 
+/* One unit's net input for a sparse row. Its weights lie all over the memory, so those of the
+ * next row are asked for meanwhile. */
+FC_INLINE float unit_sum(const float *weights, float sum, sparse_row x, sparse_row next)
+{
+    for (size_t k = 0; k < x.n; k++) {
+        if (k < next.n) prefetch(weights + next.columns[k]);
+        sum = float_fma(weights[x.columns[k]], x.values[k], sum);
+    }
+    return sum;
+}
+
+/* For weights that are units x inputs. */
+static void sparse_sums_by_unit(const fc_layer *layer, layer_view view, const fc_inputs *inputs,
+                                row_range rows, const block *b)
+{
+    const size_t n_ahead = layer->n_inputs > CACHED_COLUMNS ? rows.n - 1 : 0;
+    for (size_t j = 0; j < layer->n_outputs; j++) {
+        const float *weights = view.weights + j * view.output_step;
+        float *z = outputs_of(b, layer->first_output + j);
+        for (size_t i = 0; i < rows.n; i++) {
+            sparse_row next = {0};
+            if (i < n_ahead) next = sparse_row_at(inputs, row_at(rows, i + 1));
+            z[i] = unit_sum(weights, view.biases[j], sparse_row_at(inputs, row_at(rows, i)), next);
+        }
+        for (size_t i = rows.n; i < b->width; i++) z[i] = view.biases[j];
+    }
+}
+
 /* The same sums in the same order as the dense product, less the zeros. */
 static void sparse_net_inputs(const fc_layer *layer, layer_view view, const fc_inputs *inputs,
                               row_range rows, const block *b)
 {
-    const float *values = (const float *)inputs->values;
-    for (size_t j = 0; j < layer->n_outputs; j++) {
-        const float *weights = view.weights + j * view.output_step;
-        float *z = outputs_of(b, layer->first_output + j);
-        for (size_t i = 0; i < b->width; i++) z[i] = view.biases[j];
-        for (size_t i = 0; i < rows.n; i++) {
-            const int64_t *ends = inputs->row_starts + row_at(rows, i);
-            float sum = z[i];
-            for (int64_t at = ends[0]; at < ends[1]; at++)
-                sum = float_fma(weights[(size_t)inputs->columns[at] * view.input_step], values[at],
-                                sum);
-            z[i] = sum;
-        }
+    if (view.input_step == 1) {
+        sparse_sums_by_unit(layer, view, inputs, rows, b);
+        return;
     }
+    const size_t n_units = layer->n_outputs, step = padded_units(layer);
+    for (size_t i = 0; i < rows.n; i++) {
+        if (i + 2 < rows.n) prefetch_sparse_row(sparse_row_at(inputs, row_at(rows, i + 2)));
+        sum_row(n_units, view.weights, view.biases, sparse_row_at(inputs, row_at(rows, i)),
+                b->inputs + i * step);
+    }
+    transpose(b->inputs, step, rows.n, n_units, outputs_of(b, layer->first_output), b->step);
 }
 
 /* A layer's outputs as `unit`s; FC_IDENTITY leaves its net inputs. */
@@ -147,11 +176,12 @@ static void forward(const fc_network *net, const float *parameters, const fc_inp
     const fc_layer *layer = net->layers;
     for (; layer < last_layer(net); layer++) {
         float *slopes = keeps_slopes(net, b) ? deltas_of(net, b, layer->first_output) : NULL;
-        forward_layer(net, layer, flat_view(layer, parameters), net->hidden, inputs, rows, b,
+        forward_layer(net, layer, flat_view(net, layer, parameters), net->hidden, inputs, rows, b,
                       slopes);
         if (dropout > 0) drop_units(layer, dropout, random, b, slopes);
     }
-    forward_layer(net, layer, flat_view(layer, parameters), FC_IDENTITY, inputs, rows, b, NULL);
+    forward_layer(net, layer, flat_view(net, layer, parameters), FC_IDENTITY, inputs, rows, b,
+                  NULL);
 }
 
 #endif

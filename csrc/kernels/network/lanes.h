@@ -23,7 +23,7 @@ static size_t lane_parameters(const fc_network *net)
 static size_t lanes_work(const fc_network *net)
 {
     return 3 * round_up(lane_parameters(net) * MAX_LANES, 16) +
-           lay_out_block(net, NULL, MAX_LANES, MAX_LANES, 0, 1).size;
+           lay_out_block(net, NULL, MAX_LANES, MAX_LANES, NULL, 1).size;
 }
 
 /* Copies one member's flat array into its lane, or back. */
@@ -244,7 +244,7 @@ static void train_lanes(const fc_network *net, const fc_rule *rule, fc_learner *
 {
     float_mode mode = flush_denormals();
     const size_t width = round_up(n_learners, VF_LANES);
-    block b = lay_out_block(net, work, MAX_LANES, MAX_LANES, 0, 1);
+    block b = lay_out_block(net, work, MAX_LANES, MAX_LANES, NULL, 1);
     optimised o;
     o.parameters = carve(work, &b.size, lane_parameters(net) * width);
     o.velocity = carve(work, &b.size, lane_parameters(net) * width);

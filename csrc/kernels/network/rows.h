@@ -7,6 +7,7 @@
 #include "../elementary.h"
 
 #define PREFETCHED_BYTES 4096
+#define CACHED_COLUMNS (1 << 17) /* whose weights for one unit fit in the second-level cache */
 
 /* The rows of a block: list[0 ... n - 1], or without a list first ... first + n - 1. */
 typedef struct {
@@ -17,6 +18,27 @@ typedef struct {
 FC_INLINE size_t row_at(row_range rows, size_t i)
 {
     return rows.list ? (size_t)rows.list[i] : rows.first + i;
+}
+
+typedef struct {
+    const int32_t *columns;
+    const float *values;
+    size_t n;
+} sparse_row;
+
+FC_INLINE sparse_row sparse_row_at(const fc_inputs *inputs, size_t row)
+{
+    const int64_t *ends = inputs->row_starts + row;
+    return (sparse_row){inputs->columns + ends[0], (const float *)inputs->values + ends[0],
+                        (size_t)(ends[1] - ends[0])};
+}
+
+FC_INLINE void prefetch_sparse_row(sparse_row x)
+{
+    for (size_t i = 0; i < min_size(x.n, 256); i += 16) {
+        prefetch(x.columns + i);
+        prefetch(x.values + i);
+    }
 }
 
 FC_INLINE const char *row_address(const fc_inputs *inputs, size_t row)

@@ -13,49 +13,29 @@
 
 #define LEAST_SCALE 1e-9 /* so that a stored weight is far from overflowing */
 #define SPARSE_ROWS_AHEAD 4
-#define CACHED_COLUMNS (1 << 17) /* whose weights fit in the second-level cache */
 
-typedef struct {
-    const int32_t *columns;
-    const float *values;
-    size_t n;
-} sparse_row;
-
-FC_INLINE sparse_row sparse_row_at(const fc_inputs *inputs, int32_t row)
+FC_INLINE void prefetch_momentum(const float *velocity, const fc_arrears *arrears, sparse_row x)
 {
-    const int64_t *ends = inputs->row_starts + row;
-    return (sparse_row){inputs->columns + ends[0], (const float *)inputs->values + ends[0],
-                        (size_t)(ends[1] - ends[0])};
-}
-
-FC_INLINE void prefetch_sparse_row(sparse_row x)
-{
-    for (size_t i = 0; i < min_size(x.n, 256); i += 16) {
-        prefetch(x.columns + i);
-        prefetch(x.values + i);
+    for (size_t i = 0; i < min_size(x.n, 256); i++) {
+        prefetch(velocity + x.columns[i]);
+        prefetch(arrears->met + x.columns[i]);
     }
 }
 
-/* A row's columns lie all over the weights, and each would wait on the memory. */
-FC_INLINE void prefetch_columns(optimised o, const fc_arrears *arrears, sparse_row x)
-{
-    const size_t n = min_size(x.n, 256);
-    UNROLLED for (size_t i = 0; i < n; i++) prefetch(o.parameters + x.columns[i]);
-    if (arrears->met)
-        for (size_t i = 0; i < n; i++) {
-            prefetch(o.velocity + x.columns[i]);
-            prefetch(arrears->met + x.columns[i]);
-        }
-}
-
-FC_INLINE float sparse_dot(const float *w, sparse_row x)
+/* A row's columns lie all over the weights, and each would wait on the memory. So those of the
+ * `next` row are asked for between the sums, which then cost no time of their own. */
+FC_INLINE float sparse_dot(const float *w, sparse_row x, sparse_row next)
 {
     float sums[4] = {0};
-    size_t i = 0;
-    for (; i + 4 <= x.n; i += 4)
+    size_t i = 0, asked = 0;
+    for (; i + 4 <= x.n; i += 4) {
+        if (asked + 4 <= next.n)
+            UNROLLED for (size_t j = 0; j < 4; j++) prefetch(w + next.columns[asked++]);
         UNROLLED for (size_t j = 0; j < 4; j++)
             sums[j] = float_fma(w[x.columns[i + j]], x.values[i + j], sums[j]);
+    }
     for (; i < x.n; i++) sums[0] = float_fma(w[x.columns[i]], x.values[i], sums[0]);
+    for (; asked < min_size(next.n, 256); asked++) prefetch(w + next.columns[asked]);
     return (sums[0] + sums[1]) + (sums[2] + sums[3]);
 }
 
@@ -120,15 +100,15 @@ FC_INLINE void coast(const fc_network *net, float momentum, fc_learner *learner,
 
 /* Returns the row's loss and fills r.deltas. */
 FC_INLINE float sparse_row_loss(const fc_network *net, const fc_learner *learner,
-                                const fc_targets *targets, int32_t row, fc_arrears *arrears,
-                                row_state r)
+                                const fc_targets *targets, int32_t row, sparse_row next,
+                                fc_arrears *arrears, row_state r)
 {
     const fc_layer *layer = net->layers;
-    const sparse_row x = sparse_row_at(&learner->inputs, row);
+    const sparse_row x = sparse_row_at(&learner->inputs, (size_t)row);
     const float *w = learner->parameters, *biases = w + layer->biases;
     if (arrears->met) catch_up(layer, arrays_of(learner), arrears, x);
     for (size_t k = 0; k < layer->n_outputs; k++, w += layer->stride)
-        r.outputs[k] = float_fma((float)arrears->scale, sparse_dot(w, x), biases[k]);
+        r.outputs[k] = float_fma((float)arrears->scale, sparse_dot(w, x, next), biases[k]);
     return row_loss(net, targets, (size_t)row, r);
 }
 
@@ -169,13 +149,19 @@ static void train_sparse_linear(const fc_network *net, const fc_rule *rule, fc_l
         for (size_t i = first; i < end; i++) {
             if (i + 2 * SPARSE_ROWS_AHEAD < n_rows)
                 prefetch(inputs->row_starts + order[i + 2 * SPARSE_ROWS_AHEAD]);
-            if (i + SPARSE_ROWS_AHEAD < n_rows)
-                prefetch_sparse_row(sparse_row_at(inputs, order[i + SPARSE_ROWS_AHEAD]));
+            if (i + SPARSE_ROWS_AHEAD < n_rows) {
+                const size_t ahead = (size_t)order[i + SPARSE_ROWS_AHEAD];
+                prefetch_sparse_row(sparse_row_at(inputs, ahead));
+                prefetch_example(inputs, targets, ahead, 0, net->n_targets);
+            }
+            sparse_row next = {0};
             if (i + 1 < n_rows && layer->n_inputs > CACHED_COLUMNS)
-                prefetch_columns(o, arrears, sparse_row_at(inputs, order[i + 1]));
+                next = sparse_row_at(inputs, (size_t)order[i + 1]);
+            if (arrears->met) prefetch_momentum(o.velocity, arrears, next);
             const row_state r = {.outputs = work, .deltas = work + (1 + i - first) * width};
             const float weight = weights ? weights[order[i]] : 1;
-            batch.loss += weight * sparse_row_loss(net, learner, targets, order[i], arrears, r);
+            batch.loss += weight *
+                          sparse_row_loss(net, learner, targets, order[i], next, arrears, r);
             batch.weight += weight;
         }
         /* As in the dense batches, a nearly weightless one is not scaled up in full. */
@@ -188,7 +174,7 @@ static void train_sparse_linear(const fc_network *net, const fc_rule *rule, fc_l
                 o.parameters[at] += o.velocity[at] *= rule->momentum;
         for (size_t i = first; i < end; i++) {
             const float gain = -learner->rate * (float)share * (weights ? weights[order[i]] : 1);
-            push_sparse_row(layer, o, arrears, sparse_row_at(inputs, order[i]),
+            push_sparse_row(layer, o, arrears, sparse_row_at(inputs, (size_t)order[i]),
                             work + (1 + i - first) * width, gain);
         }
     }
