@@ -141,6 +141,7 @@ typedef struct {
 typedef struct {
     size_t first_unit;
     int normalise;      /* divide each member's values by their sum */
+    int negates;        /* the last layer's net inputs, which turns a logistic p into 1 - p */
     size_t member_step; /* from one member's values to the next; 0 asks for their mean */
     void *out;
     int is_double; /* `out` is float64 rather than float32 */

@@ -15,6 +15,7 @@ from scipy import sparse
 from sklearn.utils.validation import has_fit_parameter
 
 from .._core.sampling import AliasTable
+from .._core.watch import Watch
 from .data import TrainingData, take_rows
 from .parallel import count_workers, map_on_threads
 from .plan import Member, Selection
@@ -23,6 +24,8 @@ from .validation import as_floats, check_features, check_table, row_blocks
 
 # Maps probabilities, along the last axis, to what they add to a boosted committee.
 Transform = Callable[[np.ndarray], np.ndarray]
+# Maps an unchecked array to the members' mean, or to None if it has to go the long way.
+QuickMean = Callable[[np.ndarray], np.ndarray | None]
 
 
 def take(X: Any, rows: Any, features: np.ndarray | None = None) -> Any:
@@ -58,6 +61,7 @@ class Members:
 
     # Whether predict_log_proba may be finer than the log of predict_proba.
     has_finer_logs: ClassVar[bool] = True
+    has_quick_mean: ClassVar[bool] = False
 
     def __init__(
         self,
@@ -157,6 +161,12 @@ class Members:
     def mean(self, X: Any, combine: str = "mean", **params: Any) -> np.ndarray:
         """Return the mean of the members' contributions."""
         return self.average(self.contribution(combine), X, **params)
+
+    def quick_mean(
+        self, combine: str, n_columns: int, watch: Watch
+    ) -> QuickMean | None:
+        """Prepare `mean` for a few rows, if that can be. It serves while ``watch`` holds."""
+        return None
 
     def stack(self, X: Any) -> np.ndarray:
         """Return all the answers, members first."""

@@ -133,7 +133,7 @@ cdef extern from "fastcommittee.h" nogil:
 
     ctypedef struct fc_readout:
         size_t first_unit
-        int normalise
+        int normalise, negates
         size_t member_step
         void* out
         int is_double

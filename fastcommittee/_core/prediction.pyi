@@ -16,6 +16,7 @@ def tabulate(
 
 @disjoint_base
 class Predictor:
+    has_copies: bool
     def __new__(
         cls,
         network: Network,
@@ -31,4 +32,8 @@ class Predictor:
         n_rows: int,
         normalise: bool = False,
         inputs: Inputs | None = None,
+        negate: bool = False,
     ) -> None: ...
+    def mean_of_few(
+        self, X: np.ndarray, normalise: bool = False, negate: bool = False
+    ) -> np.ndarray | None: ...

@@ -35,14 +35,15 @@ class ClassCombiner(ClassTargets, StaticCommittee):
     def _shares(
         self, X: Any, method: str, params: dict[str, Any]
     ) -> tuple[np.ndarray, Any]:
-        members, X = self._members_and_rows(X)
-        params = self._routed(method, params)
-        if self._combine == "best":
-            return members.answer(self._best_index(), X, **params), X
-        COMBINE.check(self._combine, "The 'combine' parameter")
-        if self._combine == "vote":
-            return members.mean(X, "vote"), X
-        mean = members.mean(X, self._combine, **params)
+        if (mean := self._quick_mean(X, params)) is None:
+            members, X = self._members_and_rows(X)
+            params = self._routed(method, params)
+            if self._combine == "best":
+                return members.answer(self._best_index(), X, **params), X
+            COMBINE.check(self._combine, "The 'combine' parameter")
+            if self._combine == "vote":
+                return members.mean(X, "vote"), X
+            mean = members.mean(X, self._combine, **params)
         if self._combine == "sum":
             mean = mean / mean.sum(axis=1, keepdims=True)
         return mean, X
@@ -145,6 +146,8 @@ class NumberCombiner(NumberTargets, StaticCommittee):
         y : ndarray of shape (n_samples,) or (n_samples, n_outputs)
             The predictions.
         """
+        if (mean := self._quick_mean(X, params)) is not None:
+            return self._as_output(mean, X)
         members, X = self._members_and_rows(X)
         params = self._routed("predict", params)
         if self._combine == "best":

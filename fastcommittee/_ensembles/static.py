@@ -16,15 +16,23 @@ from .._base import constraints as allow
 from .._base.data import TrainingData
 from .._base.estimator import fitting
 from .._base.frames import warn_if_reordered
-from .._base.members import Members, Trainer
+from .._base.members import Members, QuickMean, Trainer
 from .._base.stored import Sometimes, expect_count
+from .._core.watch import Watch
 from .adapter import routing_is_on
 from .committee import Committee, MemberSequence
 from .families import family_of, fitted_members, make_trainer
 
+# All that a committee's members, and the way of combining them, are made from.
+SOURCES = "estimators_", "estimators_features_", "n_features_in_", "combine"
+
 
 class StaticCommittee(MemberSequence, Committee):
     """Members whose answers are combined in a fixed way."""
+
+    # Outside of __dict__, so that it is neither copied nor stored, nor part of the state.
+    __slots__ = ("_shortcut",)
+    _shortcut: tuple[Watch, QuickMean | None] | None
 
     _constraints: ClassVar = {
         "estimator": allow.ESTIMATOR,
@@ -72,6 +80,7 @@ class StaticCommittee(MemberSequence, Committee):
         self : object
             The fitted committee.
         """
+        self._shortcut = None
         self._start()
         self.estimator_ = self._checked_member()
         warn_if_reordered(X=X, **fit_params)
@@ -136,6 +145,34 @@ class StaticCommittee(MemberSequence, Committee):
             check_is_fitted(self, "estimators_")
         members = self._members()
         return members, members.check_rows(self, X, self._keeps_tables)
+
+    def _quick_mean(self, X: Any, params: dict[str, Any]) -> np.ndarray | None:
+        """Return the members' mean for a few rows of a plain array, or else None.
+
+        Checks and preparations would cost many times what one row does. So what has been
+        prepared is kept for as long as nothing that it was made from has changed.
+        """
+        state = vars(self)
+        if params or type(X) is not np.ndarray or "feature_names_in_" in state:
+            return None
+        sources = tuple(map(state.get, SOURCES))
+        shortcut = getattr(self, "_shortcut", None)
+        if shortcut is None or not shortcut[0].holds(sources):
+            shortcut = self._shortcut = self._new_shortcut(sources)
+        return shortcut[1](X) if shortcut and shortcut[1] else None
+
+    def _new_shortcut(
+        self, sources: tuple[Any, ...]
+    ) -> tuple[Watch, QuickMean | None] | None:
+        if not (
+            self.__sklearn_is_fitted__()
+            and family_of(self.estimators_[0]).members.has_quick_mean
+        ):
+            return None
+        watch = Watch(sources)
+        return watch, self._members().quick_mean(
+            self._combine, self.n_features_in_, watch
+        )
 
     def _best_index(self) -> int:
         if not hasattr(self, "best_index_"):

@@ -46,6 +46,9 @@ class NetworkEstimator(Supervised):
     its attributes; `ClassOutputs` or `NumberOutputs` says what the outputs mean.
     """
 
+    # All that `_layers` and `_architecture` read, if they return the very arrays.
+    _model_attributes: ClassVar[tuple[str, ...]] = ()
+
     random_state: Any
     verbose: int
 

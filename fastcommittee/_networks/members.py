@@ -11,13 +11,14 @@ import numpy as np
 from sklearn.base import clone
 
 from .._base.data import TrainingData
-from .._base.members import NumericMembers, Trainer, draw_counts
+from .._base.members import NumericMembers, QuickMean, Trainer, draw_counts
 from .._base.parallel import Progress, count_workers
 from .._base.plan import Member, Selection
 from .._base.targets import one_hot
 from .._base.validation import check_features
+from .._core.watch import Watch
 from .grouping import Task, make_tasks
-from .outputs import answer_outputs, lookup_tables, network_outputs
+from .outputs import FewRowsMean, answer_outputs, lookup_tables, network_outputs
 from .results import Trained, warn_of_trouble
 from .settings import Layers, Settings
 from .training import train_tasks
@@ -25,6 +26,8 @@ from .training import train_tasks
 
 class NetworkMembers(NumericMembers):
     """Networks of one architecture, which the engine runs together."""
+
+    has_quick_mean = True
 
     @classmethod
     def can_serve(cls, estimators: Sequence[Any]) -> bool:
@@ -74,6 +77,27 @@ class NetworkMembers(NumericMembers):
             return super().mean(X, combine)
         is_raw = combine == "sum"
         return self._run(slice(None), X, self.n_jobs, is_raw, averages=True)[0]
+
+    def quick_mean(
+        self, combine: str, n_columns: int, watch: Watch
+    ) -> QuickMean | None:
+        """Prepare one compiled call, which holds no copy that could go stale."""
+        first = self.estimators[0]
+        if combine not in ("mean", "sum") or not first._model_attributes:
+            return None
+        for member in self.estimators:
+            watch.add(member, first._model_attributes)
+        run = FewRowsMean(
+            first._architecture(), self.layers(), self.features, n_columns
+        )
+        if watch.is_blind or run.predictor.has_copies:
+            return None
+
+        def mean(X: np.ndarray) -> np.ndarray | None:
+            outputs = run(X, combine == "mean" and first._has_exclusive_outputs())
+            return None if outputs is None else first._answers(outputs)
+
+        return mean
 
     def stack(self, X: Any) -> np.ndarray:
         """Return all the answers, members first, in one pass if that can be."""

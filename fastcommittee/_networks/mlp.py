@@ -82,6 +82,14 @@ class BaseMLP(NetworkEstimator):
     cv_best_iterations_: Sometimes[np.ndarray]
     cv_scores_: Sometimes[np.ndarray]
 
+    _model_attributes = (
+        "coefs_",
+        "intercepts_",
+        "activation",
+        "out_activation_",
+        "skip_connections",
+        "n_features_in_",
+    )
     _threshold: ClassVar[Any] = None
     _default_monitor: ClassVar[Literal["loss", "score"]]
 

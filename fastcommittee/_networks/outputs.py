@@ -1,7 +1,7 @@
 """The outputs of fitted networks of one architecture, all in one pass over the rows."""
 
 from collections.abc import Callable, Sequence
-from functools import cached_property, partial
+from functools import partial
 from typing import Any, Literal
 
 import numpy as np
@@ -25,6 +25,7 @@ def network_outputs(
     features: Sequence[np.ndarray | None] | None = None,
     averages: bool = True,
     normalises: bool = False,
+    negates: bool = False,
     n_units: int | None = None,
     n_jobs: int | Literal["blas"] | None = None,
     tables: Sequence[np.ndarray] | None = None,
@@ -41,7 +42,7 @@ def network_outputs(
     predictor = Predictor(network, inputs, members, features, tables)
     n_units = n_units or architecture.sizes[-1]
     out = np.empty((1 if averages else len(members), n_rows, n_units))
-    predict = partial(predictor.predict, normalise=normalises)
+    predict = partial(predictor.predict, normalise=normalises, negate=negates)
     return _filled(out, predict, _rows_per_task(network, inputs, len(members)), n_jobs)
 
 
@@ -87,16 +88,14 @@ def answer_outputs(
 ) -> np.ndarray:
     """Return `network_outputs`, with a single logistic output p as the pair 1 - p, p.
 
-    Where 1 - p cancels, it is the output of the network with its last layer negated.
+    Where 1 - p cancels, it is the output for the opposite net input.
     """
     outputs = network_outputs(architecture, members, X, **options)
     if not _has_one_probability(architecture):
         return outputs
-    if len(architecture.sizes) == 1:  # the tables are of the layer that is negated
-        options.pop("tables", None)
 
     def complements(rows: Any) -> np.ndarray:
-        return network_outputs(architecture, _negated(members), rows, **options)
+        return network_outputs(architecture, members, rows, negates=True, **options)
 
     return _paired(outputs, X, complements)
 
@@ -110,8 +109,7 @@ class PreparedNetworks:
     def __init__(
         self, architecture: Architecture, members: Sequence[Layers], X: Any
     ) -> None:
-        self.architecture, self.members, self.no_rows = architecture, members, X[[]]
-        inputs = Inputs(self.no_rows)
+        self.architecture, self.members, inputs = architecture, members, Inputs(X[[]])
         network = architecture.network(X.shape[1], looks_up=inputs.is_compact)
         self.predictor = Predictor(network, inputs, members)
         self.step = _rows_per_task(network, inputs, len(members))
@@ -121,24 +119,47 @@ class PreparedNetworks:
         outputs = self._outputs(X, n_jobs)
         if not _has_one_probability(self.architecture):
             return outputs
-        return _paired(outputs, X, lambda rows: self._opposite._outputs(rows, n_jobs))
+        return _paired(outputs, X, lambda rows: self._outputs(rows, n_jobs, True))
 
-    @cached_property
-    def _opposite(self) -> "PreparedNetworks":
-        return PreparedNetworks(self.architecture, _negated(self.members), self.no_rows)
-
-    def _outputs(self, X: Any, n_jobs: int | None) -> np.ndarray:
+    def _outputs(self, X: Any, n_jobs: int | None, negates: bool = False) -> np.ndarray:
         out = np.empty((len(self.members), len(X), self.architecture.sizes[-1]))
-        predict = partial(self.predictor.predict, inputs=Inputs(X))
+        predict = partial(self.predictor.predict, inputs=Inputs(X), negate=negates)
         return _filled(out, predict, self.step, n_jobs)
+
+
+class FewRowsMean:
+    """Gives the mean of the members' `answer_outputs`, for a few rows of an array.
+
+    Unless its predictor ``has_copies``, it reads the members' weights where they are.
+    """
+
+    def __init__(
+        self,
+        architecture: Architecture,
+        members: Sequence[Layers],
+        features: Sequence[np.ndarray | None],
+        n_columns: int,
+    ) -> None:
+        network = architecture.network(
+            n_columns if features[0] is None else len(features[0])
+        )
+        no_rows = Inputs(np.empty((0, n_columns)))
+        self.predictor = Predictor(network, no_rows, members, features)
+        self.pairs = _has_one_probability(architecture)
+
+    def __call__(self, X: np.ndarray, normalises: bool) -> np.ndarray | None:
+        """Return rows x units, or None if X, which is unchecked, has to go the long way."""
+        outputs = self.predictor.mean_of_few(X, normalises)
+        if outputs is None or not self.pairs:
+            return outputs
+        return _paired(outputs[np.newaxis], X, self._complements)[0]
+
+    def _complements(self, X: np.ndarray) -> Any:
+        return self.predictor.mean_of_few(X, negate=True)
 
 
 def _has_one_probability(architecture: Architecture) -> bool:
     return (architecture.sizes[-1], architecture.output) == (1, "logistic")
-
-
-def _negated(members: Sequence[Layers]) -> list[Layers]:
-    return [([*w[:-1], -w[-1]], [*b[:-1], -b[-1]]) for w, b in members]
 
 
 def _paired(

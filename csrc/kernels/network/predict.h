@@ -4,15 +4,27 @@
 
 #include "one_row.h"
 
+/* Up to the last layer's net inputs. */
 static void forward_fitted(const fc_network *net, const fc_fitted *member, const fc_inputs *inputs,
                            row_range rows, const block *b)
 {
     for (size_t l = 0; l < net->n_layers; l++) {
         const fc_layer *layer = net->layers + l;
         layer_view view = {member->layers[l].weights, member->layers[l].biases, 1, layer->n_outputs};
-        fc_unit unit = layer == last_layer(net) ? net->output : net->hidden;
+        fc_unit unit = layer == last_layer(net) ? FC_IDENTITY : net->hidden;
         forward_layer(net, layer, view, unit, inputs, rows, b, NULL);
     }
+}
+
+static void activate_outputs(const fc_network *net, const fc_readout *readout, const block *b)
+{
+    const fc_layer *layer = last_layer(net);
+    for (size_t k = 0; readout->negates && k < layer->n_outputs; k++) {
+        float *z = outputs_of(b, layer->first_output + k);
+        for (size_t i = 0; i < b->width; i += VF_LANES)
+            vf_store(z + i, vf_sub(vf_zero(), vf_load(z + i)));
+    }
+    activate_layer(net->output, layer, b, NULL);
 }
 
 /* sums (units x rows) += one member's values. In doubles, so that probabilities sum to 1
@@ -65,15 +77,18 @@ static void predict(const fc_network *net, const fc_fitted *members, size_t n_me
     for (size_t row = first_row; row < first_row + n_rows; row += work.block_rows) {
         row_range rows = {.first = row, .n = min_size(work.block_rows, first_row + n_rows - row)};
         const size_t at = row * n_units, step = readout->member_step;
+        const int is_lone = is_lone_row(net, readout, rows);
         if (inputs.lookup) gather_span(inputs.lookup, rows, &s);
         for (size_t m = 0; m < n_members; m++) {
             if (m == 0 || members[m].features != inputs.features) {
                 inputs.features = members[m].features;
-                load_inputs(net, &inputs, rows, &b);
+                if (is_lone) load_lone_row(net, &inputs, row, &b);
+                else load_inputs(net, &inputs, rows, &b);
             }
             if (inputs.lookup) look_up_table(net, inputs.lookup, members[m].table, &s);
-            if (inputs.lookup && rows.n == 1) forward_lone_row(net, members + m, &b);
+            if (is_lone) forward_lone_row(net, members + m, &inputs, row, &b);
             else forward_fitted(net, members + m, &inputs, rows, &b);
+            activate_outputs(net, readout, &b);
             add_member(readout, n_units, &b, sums, scales);
             if (step) write_mean(sums, n_units, b.width, rows.n, 1, readout, at + m * step);
         }
