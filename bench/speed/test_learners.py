@@ -27,6 +27,8 @@ LARGE = {
         Job((1000, 1024, 1024, 10), 20_480, 1, 2048, 2),
     )
 }
+LBFGS_ROWS, ITERATIONS = 20_000, 30
+LBFGS = Case("One network", "50-100-10, L-BFGS", LBFGS_ROWS * ITERATIONS, "row", 1)
 
 
 @pytest.mark.parametrize("contender", [OURS, "scikit-learn"])
@@ -91,3 +93,16 @@ def test_one_large_network(race, case, contender):
     race(lambda: model.fit(X, y))
     assert model.t_ == job.steps
     assert model.score(X[:2000], y[:2000]) > 0.7
+
+
+@pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
+@pytest.mark.parametrize("contender", [OURS, "scikit-learn"])
+@pytest.mark.parametrize("case", [LBFGS], ids=str)
+def test_lbfgs(race, case, contender):
+    model = (fc if contender == OURS else neural_network).MLPClassifier(
+        solver="lbfgs", max_iter=ITERATIONS, random_state=0
+    )
+    X, y = linear_classes(LBFGS_ROWS, 50, 10)
+    race(lambda: model.fit(X, y))
+    assert model.n_iter_ == ITERATIONS
+    assert model.score(X, y) > 0.7

@@ -17,8 +17,11 @@ typedef struct {
     void (*shuffle)(uint64_t *random, int32_t *rows, size_t n);
     /* `size` independent draws from 0 ... n - 1. */
     void (*draw_uniform)(uint64_t *random, size_t n, int32_t *out, size_t size);
-    /* The weights are finite, not negative and not all 0. `work` holds n + 1 indices. */
-    void (*build_alias)(const double *weights, size_t n, fc_alias *table, int32_t *work);
+    /* Returns -1 if a weight is negative or not finite. */
+    double (*largest_weight)(const double *weights, size_t n);
+    /* `largest` is that of largest_weight, and above 0. `work` holds n + 1 indices. */
+    void (*build_alias)(const double *weights, size_t n, double largest, fc_alias *table,
+                        int32_t *work);
     void (*draw_alias)(uint64_t *random, const fc_alias *table, size_t n, int32_t *out,
                        size_t size);
 } fc_sampling_kernels;

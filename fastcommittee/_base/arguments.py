@@ -14,7 +14,8 @@ def refuse_masked(**arrays: Any) -> None:
     """Refuse masked values, which a conversion would silently take as data."""
     for name, values in arrays.items():
         # Asking the object spares the import of numpy.ma.
-        if isinstance(values, np.ndarray) and np.any(getattr(values, "mask", False)):
+        mask = getattr(values, "mask", None) if isinstance(values, np.ndarray) else None
+        if mask is not None and np.any(mask):
             raise ValueError(f"{name} has masked values. Fill or drop them first.")
 
 
@@ -48,12 +49,17 @@ def real_array(values: Any, name: str, *ndims: int) -> np.ndarray:
             f"got shape {array.shape}."
         )
     is_float32 = array.dtype.kind == "f" and array.itemsize == 4
-    return np.require(array, np.float32 if is_float32 else np.float64, "A")
+    return _aligned(np.asarray(array, np.float32 if is_float32 else np.float64))
 
 
 def packed(array: np.ndarray, dtype: Any = None) -> np.ndarray:
     """Return the array in the layout that the kernels read, copied only if need be."""
-    return np.require(array, dtype, ["C", "A"])
+    return _aligned(np.asarray(array, dtype, order="C"))
+
+
+def _aligned(array: np.ndarray) -> np.ndarray:
+    # np.require does this too, but takes three times as long.
+    return array if array.flags.aligned else array.copy("A")
 
 
 def check_in_place(array: Any, name: str, dtype: Any = np.float32) -> None:

@@ -38,7 +38,10 @@ cdef extern from "fastcommittee.h" nogil:
     ctypedef struct fc_sampling_kernels:
         void (*shuffle)(uint64_t*, int32_t*, size_t) noexcept nogil
         void (*draw_uniform)(uint64_t*, size_t, int32_t*, size_t) noexcept nogil
-        void (*build_alias)(const double*, size_t, fc_alias*, int32_t*) noexcept nogil
+        double (*largest_weight)(const double*, size_t) noexcept nogil
+        void (*build_alias)(
+            const double*, size_t, double, fc_alias*, int32_t*
+        ) noexcept nogil
         void (*draw_alias)(
             uint64_t*, const fc_alias*, size_t, int32_t*, size_t
         ) noexcept nogil

@@ -2,7 +2,6 @@
 
 import numpy as np
 
-from libc.float cimport DBL_MAX
 from libc.stdint cimport INT32_MAX, int32_t, uint64_t
 
 from .capi cimport fc_alias
@@ -14,17 +13,15 @@ cdef check_population(Py_ssize_t n):
         raise ValueError(f"Can draw from 1 to {INT32_MAX} rows, not from {n}.")
 
 
-cdef check_weights(const double[::1] weights):
-    cdef bint valid = True, any_positive = False
-    cdef Py_ssize_t i
+cdef double largest_weight(const double[::1] weights) except 0:
+    cdef double largest
     with nogil:
-        for i in range(weights.shape[0]):
-            valid &= (weights[i] >= 0) & (weights[i] <= DBL_MAX)
-            any_positive |= weights[i] > 0
-    if not valid:
+        largest = kernels().sampling.largest_weight(&weights[0], weights.shape[0])
+    if largest < 0:
         raise ValueError("The weights must not be negative, NaN or infinite.")
-    if not any_positive:
+    if largest == 0:
         raise ValueError("The weights are all zero; at least one must be positive.")
+    return largest
 
 
 cdef class AliasTable:
@@ -33,12 +30,12 @@ cdef class AliasTable:
     def __cinit__(self, const double[::1] weights not None):
         cdef Py_ssize_t n = weights.shape[0]
         check_population(n)
-        check_weights(weights)
+        cdef double largest = largest_weight(weights)
         self.columns = np.empty(n, np.uint64)
         cdef int32_t[::1] work = np.empty(n + 1, np.int32)
         with nogil:
             kernels().sampling.build_alias(
-                &weights[0], n, <fc_alias*>&self.columns[0], &work[0]
+                &weights[0], n, largest, <fc_alias*>&self.columns[0], &work[0]
             )
 
     cdef void fill(self, uint64_t* random, int32_t* out, size_t size) noexcept nogil:

@@ -1,5 +1,6 @@
 from typing import Self
 
+import numpy as np
 from typing_extensions import disjoint_base
 
 from .learner import Learner
@@ -10,6 +11,9 @@ def count_shards(learner: Learner) -> int: ...
 class Shard:
     def __new__(cls, learner: Learner, is_first: bool) -> Self: ...
     def run(self) -> None: ...
+    def gradient_of(
+        self, first: int, n_rows: int
+    ) -> tuple[float, float, np.ndarray]: ...
 
 @disjoint_base
 class Team:

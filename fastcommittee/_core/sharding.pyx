@@ -57,6 +57,17 @@ cdef class Shard:
             )
         self.is_used = True
 
+    def gradient_of(self, size_t first, size_t n_rows):
+        """As `Learner.gradient`, but in this shard's own memory."""
+        cdef Learner learner = self.learner
+        if not (first < learner.n_rows and 0 < n_rows <= learner.n_rows - first):
+            raise ValueError("These rows are not among the learner's.")
+        self.c, self.first, self.n_rows, self.is_used = learner.c, first, n_rows, False
+        self.c.order = &learner.order[0]
+        self.run()
+        loss = self.totals.loss * learner.rule.loss_scale
+        return loss, self.totals.weight, self.gradient.array
+
 
 cdef class Team:
     """One learner's shards. `deal` them rows, run each, and then `collect`."""

@@ -1,24 +1,67 @@
-"""SciPy's L-BFGS on the compiled gradient."""
+"""SciPy's L-BFGS on the compiled gradient, whose parts threads can work on at once."""
 
+from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
 from dataclasses import replace
+from queue import SimpleQueue
 
 import numpy as np
 from scipy.optimize import minimize
 
-from .._base.parallel import Progress
+from .._base.blas import ONE_BLAS_THREAD
+from .._base.parallel import Progress, blas_threads
 from .._core.learner import Learner
+from .._core.sharding import Shard, count_shards
 from .results import Trained
 from .run import Run
 
+MOST_ROWS = 4096  # of one sum in float32
 
-def objective(learner: Learner, progress: Progress) -> tuple[float, np.ndarray]:
+Part = tuple[float, float, np.ndarray]  # the loss, weight and gradient of some rows
+
+
+@contextmanager
+def gradient_parts(run: Run) -> Iterator[Callable[[], Iterator[Part]]]:
+    """Yield a call that gives all the parts in order. They depend on the sizes alone."""
+    learner, inputs = run.learner, run.examples.inputs
+    # A power of 2 comes out even on the most numbers of cores.
+    n_shards = 1 << max(count_shards(learner).bit_length() - 1, 0)
+    n_rows, most = learner.n_rows, min(learner.network.rows_at_once(inputs), MOST_ROWS)
+    step = min(most, -(-n_rows // n_shards))
+    firsts = range(0, n_rows, step)
+    sizes = [min(step, n_rows - first) for first in firsts]
+    is_shared = run.shares_cores and (n_shards > 1 or inputs.has_few_values)
+    if not is_shared or (n_threads := min(len(firsts), blas_threads())) == 1:
+        yield lambda: map(learner.gradient, firsts, sizes)
+        return
+    idle: SimpleQueue[Shard] = SimpleQueue()
+    for i in range(n_threads):
+        idle.put(Shard(learner, i == 0))
+
+    def part(first: int, size: int) -> Part:
+        shard = idle.get()
+        try:
+            loss, weight, gradient = shard.gradient_of(first, size)
+            return loss, weight, gradient.copy()
+        finally:
+            idle.put(shard)
+
+    pool = ThreadPoolExecutor(n_threads)
+    try:
+        yield lambda: pool.map(part, firsts, sizes)
+    finally:
+        pool.shutdown(cancel_futures=True)
+
+
+def objective(
+    learner: Learner, parts: Iterator[Part], progress: Progress
+) -> tuple[float, np.ndarray]:
     """Return the penalised mean loss and its flat gradient, summed in float64."""
     network, alpha = learner.network, learner.rule.alpha
     loss, weight, gradient = 0.0, 0.0, np.zeros(network.n_parameters)
-    step = min(network.rows_per_call, 4096)
-    for first in range(0, learner.n_rows, step):
+    for part in parts:
         progress.advance()
-        part = learner.gradient(first, min(step, learner.n_rows - first))
         loss, weight = loss + part[0], weight + part[1]
         gradient += part[2]
     weights = learner.arrays[0, : network.n_weights].astype(np.float64)
@@ -42,21 +85,23 @@ def train_by_lbfgs(run: Run, progress: Progress) -> Trained:
     def on_free(values: np.ndarray) -> tuple[float, np.ndarray]:
         with np.errstate(over="ignore", invalid="ignore"):
             flat[free] = values
-            loss, gradient = objective(run.learner, progress)
+            loss, gradient = objective(run.learner, parts(), progress)
         return loss, gradient[free]
 
-    found = minimize(
-        on_free,
-        flat[free].astype(np.float64),
-        method="L-BFGS-B",
-        jac=True,
-        callback=lambda _: progress.advance(1),
-        options={
-            "maxiter": stopping.max_epochs,
-            "maxfun": stopping.max_evaluations,
-            "gtol": stopping.tol,
-        },
-    )
+    # SciPy's own sums would depend on the threads of BLAS, which also spin beside ours.
+    with gradient_parts(run) as parts, ONE_BLAS_THREAD:
+        found = minimize(
+            on_free,
+            flat[free].astype(np.float64),
+            method="L-BFGS-B",
+            jac=True,
+            callback=lambda _: progress.advance(1),
+            options={
+                "maxiter": stopping.max_epochs,
+                "maxfun": stopping.max_evaluations,
+                "gtol": stopping.tol,
+            },
+        )
     if not np.isfinite(found.fun):
         raise run.divergence(found.nit)
     flat[free] = found.x
