@@ -38,7 +38,10 @@ cdef extern from "fastcommittee.h" nogil:
     ctypedef struct fc_sampling_kernels:
         void (*shuffle)(uint64_t*, int32_t*, size_t) noexcept nogil
         void (*draw_uniform)(uint64_t*, size_t, int32_t*, size_t) noexcept nogil
-        void (*build_alias)(const double*, size_t, fc_alias*, int32_t*) noexcept nogil
+        double (*largest_weight)(const double*, size_t) noexcept nogil
+        void (*build_alias)(
+            const double*, size_t, double, fc_alias*, int32_t*
+        ) noexcept nogil
         void (*draw_alias)(
             uint64_t*, const fc_alias*, size_t, int32_t*, size_t
         ) noexcept nogil
@@ -77,6 +80,7 @@ cdef extern from "fastcommittee.h" nogil:
         float on, off
         const float* values
         const float* weights
+        const float* output_weights
 
     ctypedef struct fc_rule:
         fc_method method
@@ -106,6 +110,21 @@ cdef extern from "fastcommittee.h" nogil:
         int32_t* met
         fc_coasting* coasting
 
+    ctypedef struct fc_drift:
+        double ww, wv, vw, vv
+        int32_t until
+
+    ctypedef struct fc_products:
+        double ww, wv, vv
+
+    ctypedef struct fc_debts:
+        int32_t n_steps
+        int32_t* reached
+        fc_drift* drifts
+        int32_t* met
+        size_t n_met
+        fc_products others
+
     ctypedef struct fc_fitted_layer:
         const float* weights
         const float* biases
@@ -117,7 +136,7 @@ cdef extern from "fastcommittee.h" nogil:
 
     ctypedef struct fc_readout:
         size_t first_unit
-        int normalise
+        int normalise, negates
         size_t member_step
         void* out
         int is_double
@@ -170,6 +189,15 @@ cdef extern from "fastcommittee.h" nogil:
             size_t, size_t, fc_arrears*, float*
         ) noexcept nogil
         void (*pay_arrears)(const fc_network*, fc_learner*, fc_arrears*) noexcept nogil
+        void (*meet_columns)(
+            const fc_network*, const fc_rule*, fc_learner*, const int32_t*, size_t, fc_debts*
+        ) noexcept nogil
+        double (*update_met)(
+            const fc_network*, const fc_rule*, fc_learner*, float*, double, fc_debts*
+        ) noexcept nogil
+        void (*pay_debts)(
+            const fc_network*, const fc_rule*, fc_learner*, fc_debts*
+        ) noexcept nogil
 
     ctypedef struct fc_kernels:
         const char* name

@@ -8,13 +8,16 @@ class Inputs:
     matrix: Any
     n_rows: int
     n_columns: int
+    density: float
     is_compact: bool
+    has_few_values: bool
     def __new__(cls, X: Any) -> Self: ...
 
 @disjoint_base
 class Targets:
     values: np.ndarray
     weights: np.ndarray | None
+    output_weights: np.ndarray | None
     n_rows: int
     def __new__(
         cls,
@@ -22,8 +25,10 @@ class Targets:
         weights: np.ndarray | None = None,
         on: float = 1,
         off: float = 0,
+        output_weights: np.ndarray | None = None,
     ) -> Self: ...
     def with_weights(self, weights: np.ndarray) -> Targets: ...
+    def with_output_weights(self, output_weights: np.ndarray | None) -> Targets: ...
 
 @disjoint_base
 class Floats:

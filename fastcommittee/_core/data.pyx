@@ -6,6 +6,9 @@ from libc.stdint cimport INT32_MAX, int32_t, int64_t, uint32_t, uintptr_t
 
 from .lookup cimport Lookup
 
+# A scalar multiply-add on a stored value costs about this many vector ones on zeros.
+cdef double SPARSE_PENALTY = 32
+
 
 cdef check_indices(const int32_t[::1] indices, Py_ssize_t limit, str name):
     cdef uint32_t largest = 0  # a negative index reads as a huge one
@@ -19,7 +22,10 @@ cdef check_indices(const int32_t[::1] indices, Py_ssize_t limit, str name):
 
 
 cdef class Inputs:
-    """A float32 or float64 matrix with any strides, a float32 CSR matrix, or `CompactRows`."""
+    """A float32 or float64 matrix with any strides, a float32 CSR matrix, or `CompactRows`.
+
+    A CSR matrix `has_few_values` if reading just those beats making its rows dense.
+    """
 
     def __cinit__(self, X):
         self.matrix = X
@@ -80,15 +86,19 @@ cdef class Inputs:
         self.c.columns = &columns[0]
         self.c.values = <const char*>&values[0]
         self.density = starts[self.n_rows] / max(<double>self.n_rows * self.n_columns, 1)
+        self.has_few_values = self.density * SPARSE_PENALTY < 1
 
 
 cdef class Targets:
     """int32 labels or float32 values (rows x targets), with optional row weights.
 
-    A label turns its own output `on` and the others `off`.
+    A label turns its own output `on` and the others `off`. Labels may come with
+    `output_weights` (rows x outputs), positive factors on each output's error.
     """
 
-    def __cinit__(self, values, weights=None, float on=1, float off=0):
+    def __cinit__(
+        self, values, weights=None, float on=1, float off=0, output_weights=None
+    ):
         cdef const int32_t[::1] labels
         cdef const float[:, ::1] numbers
         self.values, self.weights = values, weights
@@ -107,12 +117,23 @@ cdef class Targets:
             if self.weights_view.shape[0] != self.n_rows:
                 raise ValueError("There must be one weight for each row.")
             self.c.weights = &self.weights_view[0]
+        self.output_weights = output_weights
+        if output_weights is not None:
+            self.output_weights_view = output_weights
+            if values.ndim != 1 or self.output_weights_view.shape[0] != self.n_rows:
+                raise ValueError("output_weights need one label for each of their rows.")
+            self.c.output_weights = &self.output_weights_view[0, 0]
 
     def __reduce__(self):
-        return Targets, (self.values, self.weights, self.c.on, self.c.off)
+        return Targets, (
+            self.values, self.weights, self.c.on, self.c.off, self.output_weights
+        )
 
     def with_weights(self, weights):
-        return Targets(self.values, weights, self.c.on, self.c.off)
+        return Targets(self.values, weights, self.c.on, self.c.off, self.output_weights)
+
+    def with_output_weights(self, output_weights):
+        return Targets(self.values, self.weights, self.c.on, self.c.off, output_weights)
 
 
 cdef class Floats:
