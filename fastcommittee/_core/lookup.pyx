@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from libc.stdlib cimport calloc, free
 from libc.stdint cimport int32_t, uint8_t, uint16_t
+from libc.stdlib cimport calloc, free
 
 MAX_SIZE = 65534  # bins or indicators of one column
 

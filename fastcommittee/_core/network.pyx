@@ -4,8 +4,8 @@ from operator import index
 
 import numpy as np
 
-from libc.stdlib cimport calloc, free
 from libc.stdint cimport int32_t
+from libc.stdlib cimport calloc, free
 
 from . cimport capi
 from .data cimport Floats, check_indices

@@ -10,11 +10,11 @@ from cpython.buffer cimport (
     PyBuffer_Release,
     PyObject_GetBuffer,
 )
-from cpython.mem cimport PyMem_Calloc, PyMem_Free
 from cython cimport floating
 from libc.float cimport FLT_MAX
 from libc.math cimport fabs, isfinite
 from libc.stdint cimport uintptr_t
+from libc.stdlib cimport calloc, free
 from libc.string cimport strcmp
 
 from .capi cimport fc_fitted, fc_fitted_layer, fc_inputs, fc_readout, fc_work
@@ -117,11 +117,11 @@ cdef class Predictor:
         self.features = (None,) * len(members) if features is None else tuple(features)
         if not 0 < len(members) == len(self.features):
             raise ValueError("Prediction needs members, and features for each of them.")
-        self.members = <fc_fitted*>PyMem_Calloc(self.n_members, sizeof(fc_fitted))
-        self.layers = <fc_fitted_layer*>PyMem_Calloc(
+        self.members = <fc_fitted*>calloc(self.n_members, sizeof(fc_fitted))
+        self.layers = <fc_fitted_layer*>calloc(
             self.n_members * n_layers, sizeof(fc_fitted_layer)
         )
-        self.views = <Py_buffer*>PyMem_Calloc(
+        self.views = <Py_buffer*>calloc(
             self.n_members * (2 * n_layers + 1), sizeof(Py_buffer)
         )
         if not (self.members and self.layers and self.views):
@@ -141,9 +141,9 @@ cdef class Predictor:
         cdef size_t i
         for i in range(self.n_views):
             PyBuffer_Release(&self.views[i])
-        PyMem_Free(self.views)
-        PyMem_Free(self.layers)
-        PyMem_Free(self.members)
+        free(self.views)
+        free(self.layers)
+        free(self.members)
 
     cdef hold_member(self, coefs, intercepts, fc_fitted_layer* layers):
         cdef size_t i, n_layers = self.network.c.n_layers, n_inputs, n_outputs
@@ -253,7 +253,7 @@ cdef class Predictor:
         cdef Network network = self.network
         cdef size_t block_rows = network.block_rows(source, n_rows)
         cdef size_t size = network.kernels.block_work(&network.c, source, block_rows, False)
-        cdef char* memory = <char*>PyMem_Calloc(size + 16, sizeof(float))
+        cdef char* memory = <char*>calloc(size + 16, sizeof(float))
         if not memory:
             raise MemoryError
         cdef fc_work work = fc_work(<float*>(memory + (-<uintptr_t>memory) % 64), block_rows)
@@ -262,4 +262,4 @@ cdef class Predictor:
                 &network.c, self.members, self.n_members, source,
                 first_row, n_rows, readout, work,
             )
-        PyMem_Free(memory)
+        free(memory)
