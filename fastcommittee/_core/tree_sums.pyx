@@ -1,8 +1,8 @@
 """Many boosted models, checked once, that then score any rows in one call."""
 
 cimport cython
-from cpython.mem cimport PyMem_Free, PyMem_Malloc
 from libc.stdint cimport uint8_t, uint16_t
+from libc.stdlib cimport free, malloc
 
 import numpy as np
 
@@ -115,7 +115,7 @@ cdef class TreeSums:
         cdef Py_ssize_t j, n_distinct = self.n_distinct
         cdef const Test* tests = self.distinct
         cdef const Model* model
-        cdef uint8_t* sides = <uint8_t*>PyMem_Malloc(n_distinct + 1)
+        cdef uint8_t* sides = <uint8_t*>malloc(n_distinct + 1)
         if not sides:
             raise MemoryError
         with nogil:
@@ -127,7 +127,7 @@ cdef class TreeSums:
                     out[model.member, i, model.first_score] = (
                         sum_leaves(model, sides) * model.scale + model.offset
                     )
-        PyMem_Free(sides)
+        free(sides)
 
 
 cdef inline bint goes_right(Test test, uint8_t code) noexcept nogil:
