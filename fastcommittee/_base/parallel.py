@@ -5,8 +5,9 @@ import functools
 import operator
 import threading
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import CancelledError, ThreadPoolExecutor, as_completed
-from contextlib import contextmanager
+from concurrent.futures import CancelledError
+from contextlib import contextmanager, suppress
+from queue import Empty, SimpleQueue
 from typing import Any, TypeVar
 
 from joblib import cpu_count, effective_n_jobs
@@ -168,17 +169,47 @@ def map_on_threads(
 
     An error or Ctrl-C drops the tasks that wait and cancels ``progress`` for the rest.
     """
-    if min(n_threads, len(tasks)) <= 1:
+    if (n_threads := min(n_threads, len(tasks))) <= 1:
         return [function(task) for task in tasks]
-    pool = ThreadPoolExecutor(min(n_threads, len(tasks)))
+    # Not a ThreadPoolExecutor: Ctrl-C in its submit can leave a lock held, which its
+    # workers then wait on for good. These queues take their locks in C.
+    waiting: SimpleQueue[int | None] = SimpleQueue()
+    ended: SimpleQueue[BaseException | None] = SimpleQueue()
+    results: list[Any] = [None] * len(tasks)
+    is_given_up = False
+
+    def work() -> None:
+        try:
+            while (place := waiting.get()) is not None and not is_given_up:
+                results[place] = function(tasks[place])
+            ended.put(None)
+        except BaseException as error:
+            ended.put(error)
+
+    threads = [threading.Thread(target=work) for _ in range(n_threads)]
     try:
-        futures = [pool.submit(function, task) for task in tasks]
-        for future in as_completed(futures):
-            future.result()
-        return [future.result() for future in futures]
+        for thread in threads:
+            thread.start()
+        for place in [*range(len(tasks)), *[None] * len(threads)]:
+            waiting.put(place)
+        for _ in threads:
+            if (error := _wait_for(ended)) is not None:
+                raise error
+        return results
     except BaseException:
+        is_given_up = True
         if progress is not None:
             progress.cancel()
+        for _ in threads:
+            waiting.put(None)
         raise
     finally:
-        pool.shutdown(cancel_futures=True)
+        for thread in filter(threading.Thread.is_alive, threads):
+            thread.join()
+
+
+def _wait_for(queue: SimpleQueue[Result]) -> Result:
+    """Wake now and then, since a signal that comes just before a wait does not end it."""
+    while True:
+        with suppress(Empty):
+            return queue.get(timeout=0.1)

@@ -1,57 +1,56 @@
 """SciPy's L-BFGS on the compiled gradient, whose parts threads can work on at once."""
 
 from collections.abc import Callable, Iterator
-from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
 from dataclasses import replace
+from itertools import starmap
 from queue import SimpleQueue
 
 import numpy as np
 from scipy.optimize import minimize
 
 from .._base.blas import ONE_BLAS_THREAD
-from .._base.parallel import Progress, blas_threads
+from .._base.parallel import Progress, blas_threads, map_on_threads
 from .._core.learner import Learner
 from .._core.sharding import Shard, count_shards
 from .results import Trained
 from .run import Run
 
 MOST_ROWS = 4096  # of one sum in float32
+WAVE = 8  # the parts of each thread that may wait to be added up
 
 Part = tuple[float, float, np.ndarray]  # the loss, weight and gradient of some rows
 
 
-@contextmanager
-def gradient_parts(run: Run) -> Iterator[Callable[[], Iterator[Part]]]:
-    """Yield a call that gives all the parts in order. They depend on the sizes alone."""
+def gradient_parts(run: Run) -> Callable[[], Iterator[Part]]:
+    """Return a call that gives all the parts in order. They depend on the sizes alone."""
     learner, inputs = run.learner, run.examples.inputs
     # A power of 2 comes out even on the most numbers of cores.
     n_shards = 1 << max(count_shards(learner).bit_length() - 1, 0)
     n_rows, most = learner.n_rows, min(learner.network.rows_at_once(inputs), MOST_ROWS)
     step = min(most, -(-n_rows // n_shards))
-    firsts = range(0, n_rows, step)
-    sizes = [min(step, n_rows - first) for first in firsts]
+    spans = [(first, min(step, n_rows - first)) for first in range(0, n_rows, step)]
     is_shared = run.shares_cores and (n_shards > 1 or inputs.has_few_values)
-    if not is_shared or (n_threads := min(len(firsts), blas_threads())) == 1:
-        yield lambda: map(learner.gradient, firsts, sizes)
-        return
+    if not is_shared or (n_threads := min(len(spans), blas_threads())) == 1:
+        return lambda: starmap(learner.gradient, spans)
     idle: SimpleQueue[Shard] = SimpleQueue()
     for i in range(n_threads):
         idle.put(Shard(learner, i == 0))
 
-    def part(first: int, size: int) -> Part:
+    def part(span: tuple[int, int]) -> Part:
         shard = idle.get()
         try:
-            loss, weight, gradient = shard.gradient_of(first, size)
+            loss, weight, gradient = shard.gradient_of(*span)
             return loss, weight, gradient.copy()
         finally:
             idle.put(shard)
 
-    pool = ThreadPoolExecutor(n_threads)
-    try:
-        yield lambda: pool.map(part, firsts, sizes)
-    finally:
-        pool.shutdown(cancel_futures=True)
+    def parts() -> Iterator[Part]:
+        for first in range(0, len(spans), WAVE * n_threads):
+            yield from map_on_threads(
+                part, spans[first:][: WAVE * n_threads], n_threads
+            )
+
+    return parts
 
 
 def objective(
@@ -88,8 +87,9 @@ def train_by_lbfgs(run: Run, progress: Progress) -> Trained:
             loss, gradient = objective(run.learner, parts(), progress)
         return loss, gradient[free]
 
+    parts = gradient_parts(run)
     # SciPy's own sums would depend on the threads of BLAS, which also spin beside ours.
-    with gradient_parts(run) as parts, ONE_BLAS_THREAD:
+    with ONE_BLAS_THREAD:
         found = minimize(
             on_free,
             flat[free].astype(np.float64),
