@@ -1,7 +1,10 @@
 /* The gains of a node's candidate splits, with a column in each lane.
  *
  * With a = H + l2, a set of rows is worth G^2 / a, summed over the outputs, and a split gains
- * what its two sides are worth beyond their parent. */
+ * what its two sides are worth beyond their parent.
+ *
+ * Nothing here is fused. Two splits that part the rows alike then tie exactly, whichever side is
+ * which, and every instruction set takes the same one. */
 #ifndef FC_BOOSTING_GAINS_H
 #define FC_BOOSTING_GAINS_H
 
@@ -37,8 +40,8 @@ FC_INLINE vf worth_of_sides(candidate_sums c, size_t output, vf l2)
 {
     two_sides h = sums_by_side(c, 2 * output), g = sums_by_side(c, 2 * output + 1);
     vf a = vf_add(h.apart, l2), b = vf_add(h.rest, l2);
-    vf numerator = vf_fma(vf_mul(g.apart, g.apart), b, vf_mul(vf_mul(g.rest, g.rest), a));
-    return vf_div(numerator, vf_mul(a, b));
+    vf apart = vf_mul(vf_mul(g.apart, g.apart), b), rest = vf_mul(vf_mul(g.rest, g.rest), a);
+    return vf_div(vf_add(apart, rest), vf_mul(a, b));
 }
 
 /* The worth -v (2 G + a v) of the best value v within the rule's bounds. */
@@ -46,7 +49,7 @@ FC_INLINE vf bounded_worth(const fc_gain_rule *rule, vf g, vf h, vf *value)
 {
     vf a = vf_add(h, vf_set(rule->l2));
     *value = vf_min(vf_set(rule->upper), vf_max(vf_set(rule->lower), vf_div(vf_negate(g), a)));
-    return vf_mul(vf_negate(*value), vf_fma(a, *value, vf_add(g, g)));
+    return vf_mul(vf_negate(*value), vf_add(vf_mul(a, *value), vf_add(g, g)));
 }
 
 /* `floor` where the values of the sides are in the wrong order. */
@@ -66,7 +69,7 @@ FC_INLINE vf worth_of_parent(const fc_gain_rule *rule, const int32_t *total)
         worth = vf_add(worth, rule->signs ? bounded_worth(rule, g, h, &value)
                                           : vf_div(vf_mul(g, g), vf_add(h, vf_set(rule->l2))));
     }
-    return vf_fma(vf_abs(worth), vf_set(PARENT_MARGIN - 1), worth);
+    return vf_add(vf_mul(vf_abs(worth), vf_set(PARENT_MARGIN - 1)), worth);
 }
 
 /* `floor` where a side has too few rows. */
