@@ -11,6 +11,7 @@ from ..arguments import check_range
 from ..stored import record
 
 MAX_STANDARD_TARGET = 1e15  # so that float32 holds the sum of many squares
+MAX_LOG_MEAN = 600  # so that float64 holds the mean times any target
 
 
 @record
@@ -148,7 +149,7 @@ class DevianceLoss(Loss):
         return np.log(np.maximum(predictions, np.finfo(np.float32).tiny))
 
     def inverse_link(self, scores: np.ndarray) -> np.ndarray:
-        return np.exp(scores)
+        return np.exp(np.minimum(scores, MAX_LOG_MEAN))
 
     def check_targets(self, y: np.ndarray, name: str) -> None:
         super().check_targets(y, name)
