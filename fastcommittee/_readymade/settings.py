@@ -160,10 +160,12 @@ def choose_sizes(n_rows: int, n_classes: int, wishes: Wishes) -> Sizes:
     )
 
 
-def linear_sizes(n_rows: int) -> Sizes:
+def linear_sizes(n_rows: int, wishes: Wishes) -> Sizes:
     """Size a linear member."""
-    batch_size = _batch_size(n_rows)
-    return Sizes((), batch_size, _epochs(600 * _more_steps(n_rows), n_rows, batch_size))
+    batch_size, n_steps = _batch_size(n_rows), 600 * _more_steps(n_rows)
+    return Sizes(
+        (), batch_size, wishes.n_epochs or _epochs(n_steps, n_rows, batch_size)
+    )
 
 
 def noise_sizes(n_rows: int) -> Sizes:

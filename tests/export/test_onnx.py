@@ -347,7 +347,8 @@ def test_ready_made_committees(task):
     assert [field.place for field in encoding.fields].count(1) == 2
     assert len(encoding.step_outputs(0)) > 0 or isinstance(task, int)
     types = {one.name: one.type for one in check(model, shops_table(1)[0]).get_inputs()}
-    assert types["shop"] == "tensor(double)" and "same" not in types
+    assert types["shop"] == "tensor(double)"
+    assert "same" not in types
 
 
 def test_a_ready_made_committee_on_an_array():

@@ -289,3 +289,9 @@ def test_monotone_constraints_hold_exactly_for_the_whole_committee(kind, wavy, r
 def test_constraints_that_cannot_be_kept_are_refused(parameters, message, wavy):
     with pytest.raises(ValueError, match=message):
         CommitteeClassifier(**parameters).fit(wavy[0], np.arange(1500) % 3)
+
+
+@pytest.mark.parametrize("family", ["networks", "linear"])
+def test_max_iter_bounds_the_epochs(table, family):
+    model = CommitteeRegressor(2, families=[family], **QUICK | {"max_iter": 8})
+    assert {one.max_iter for one in model.fit(*table).families_[family]} == {8}

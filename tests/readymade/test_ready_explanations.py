@@ -90,7 +90,8 @@ def test_classes(n_classes):
     model = count_all(fc.CommitteeClassifier(families=ALL, **QUICK).fit(X, y))
     values = check_sum(model, X).values
     assert model.encoder_.kinds_[4] == "text"
-    assert not values[:, -1].any() and model.feature_importances_[-1] == 0
+    assert not values[:, -1].any()
+    assert model.feature_importances_[-1] == 0
     assert_array_equal(model.set_params(n_jobs=1).explain(X[7:8]).values, values[7:8])
     if n_classes > 2:
         assert_allclose(values.sum(axis=2), 0, atol=1e-12)

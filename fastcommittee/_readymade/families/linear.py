@@ -12,4 +12,5 @@ STYLE = Style(
 
 def candidates(problem: Problem, wishes: Wishes) -> list[Candidate]:
     """Plan networks with no hidden layer."""
-    return [network_candidate("linear", problem, [STYLE], linear_sizes(problem.n_rows))]
+    sizes = linear_sizes(problem.n_rows, wishes)
+    return [network_candidate("linear", problem, [STYLE], sizes)]
