@@ -3,7 +3,8 @@
 from collections.abc import Iterator
 
 import numpy as np
-from scipy.special import betainc, betaincc, expit, gammaln, logit
+from scipy.special import betainc, expit, gammaln, logit
+from scipy.stats import beta
 
 from .base import Fault, Trials
 from .glm import GLM, count_faults
@@ -69,7 +70,7 @@ def chances(means: np.ndarray, trials: np.ndarray) -> np.ndarray:
 def at_most(k: np.ndarray, means: np.ndarray, trials: np.ndarray) -> np.ndarray:
     """Return the chance of at most k successes. SciPy's bdtr stops at 2**31 trials."""
     rest = np.maximum(trials - k, 1)
-    return np.where(k < trials, betaincc(k + 1, rest, chances(means, trials)), 1)
+    return np.where(k < trials, beta.sf(chances(means, trials), k + 1, rest), 1)
 
 
 def more_than(k: np.ndarray, means: np.ndarray, trials: np.ndarray) -> np.ndarray:
