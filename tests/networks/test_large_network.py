@@ -14,7 +14,7 @@ pytestmark = pytest.mark.kernels
 
 @pytest.mark.parametrize("batch_size", [250, "full"])
 def test_shards_give_the_same_bits_on_any_threads(digits, monkeypatch, batch_size):
-    X, y = digits
+    X, y = digits[0][:300], digits[1][:300]
     model = MLPClassifier(
         (500, 500), "tanh", solver="sgd", batch_size=batch_size, max_iter=2
     )

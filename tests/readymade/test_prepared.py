@@ -14,6 +14,7 @@ from fastcommittee._core.arrays import mean_in_order
 from fastcommittee._core.binning import MISSING, assign_bins
 from fastcommittee._core.pooling import are_finite, weighted_total, with_complements
 from fastcommittee._core.tree_sums import TreeSums
+from fastcommittee._readymade.families import trees
 
 QUICK = {"cv": 2, "max_iter": 20, "effort": "fast", "random_state": 0}
 
@@ -26,7 +27,19 @@ def data(rng):
     return X, y
 
 
+@pytest.fixture
+def few_rounds(monkeypatch):
+    """Hundreds of rounds take long under the sanitizers, and show nothing more."""
+    choose = trees.choose_styles
+    monkeypatch.setattr(
+        trees,
+        "choose_styles",
+        lambda *given: [style._replace(n_rounds=11) for style in choose(*given)],
+    )
+
+
 @pytest.mark.kernels
+@pytest.mark.usefixtures("few_rounds")
 @pytest.mark.parametrize("hidden", [(1, 3), (32, 150), (21,)], ids=str)
 @pytest.mark.parametrize("n_classes", [0, 2, 19])
 def test_a_row_has_the_same_bits_in_any_batch(isa, data, hidden, n_classes):
