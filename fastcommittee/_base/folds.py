@@ -166,6 +166,7 @@ def has_copies(data: TrainingData) -> bool:
 def _joined(groups: np.ndarray, originals: np.ndarray) -> np.ndarray:
     """Make one group of any that have copies of the same row."""
     names, codes = np.unique(groups, return_inverse=True)
+    codes = codes.astype(np.int32)  # the only indices that csgraph takes in SciPy 1.11
     links = np.ones(len(codes)), (codes, codes[originals])
     graph = coo_array(links, shape=(len(names), len(names)))
     n_joined, joined = csgraph.connected_components(graph, directed=False)

@@ -14,7 +14,7 @@ from fastcommittee._core.arrays import mean_in_order
 from fastcommittee._core.binning import MISSING, assign_bins
 from fastcommittee._core.pooling import are_finite, weighted_total, with_complements
 from fastcommittee._core.tree_sums import TreeSums
-from fastcommittee._readymade.families import trees
+from fastcommittee._readymade.families import tree_settings
 
 QUICK = {"cv": 2, "max_iter": 20, "effort": "fast", "random_state": 0}
 
@@ -30,12 +30,7 @@ def data(rng):
 @pytest.fixture
 def few_rounds(monkeypatch):
     """Hundreds of rounds take long under the sanitizers, and show nothing more."""
-    choose = trees.choose_styles
-    monkeypatch.setattr(
-        trees,
-        "choose_styles",
-        lambda *given: [style._replace(n_rounds=11) for style in choose(*given)],
-    )
+    monkeypatch.setattr(tree_settings, "N_ROUNDS", 20)
 
 
 @pytest.mark.kernels

@@ -191,4 +191,4 @@ def test_later_tables_must_match():
 
 def test_a_huge_sparse_matrix_is_refused():
     with pytest.raises(ValueError, match="a byte for every cell"):
-        bin_table(sparse.eye_array(100_000))
+        bin_table(sparse.identity(100_000))

@@ -48,7 +48,7 @@ def test_a_split_that_gains_nothing_is_still_made():
 
 
 def test_a_chain_deeper_than_the_stack():
-    X = sparse.eye_array(1200, format="csr")
+    X = sparse.identity(1200, format="csr")
     y = 1.3 ** np.arange(1200)
     tree = TreeRegressor().fit(X, y)
     assert_array_equal(tree.predict(X), y)
@@ -126,7 +126,7 @@ def test_several_outputs(curve):
 
 
 def test_sparse_rows_are_dense_rows(rng):
-    X = sparse.random_array((300, 40), density=0.2, random_state=rng)
+    X = sparse.random(300, 40, density=0.2, random_state=rng)
     y, tree = rng.random(300), TreeRegressor(max_depth=3, random_state=0)
     expected = tree.fit(X.toarray(), y).predict(X.toarray())
     assert_array_equal(tree.fit(X, y).predict(X), expected)
