@@ -1,6 +1,7 @@
 """One network on its way from starting weights to a result."""
 
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
@@ -8,6 +9,7 @@ from .._base.folds import hold_out
 from .._base.plan import Member, Selection
 from .._base.validation import present_rows
 from .._core.learner import Learner, Rule
+from .._core.network import Network
 from .early_stopping import EarlyStopping, Evaluation
 from .examples import Examples, weighted
 from .results import Checkpoint, Resume, Trained, checksum
@@ -36,6 +38,19 @@ def training_rows(examples: Examples, selection: Selection) -> np.ndarray:
 
 def _weighing_something(rows: np.ndarray, weights: np.ndarray | None) -> np.ndarray:
     return rows.copy() if weights is None else rows[weights[rows] > 0]
+
+
+def _layers(network: Network, flat: np.ndarray, may_keep: bool = False) -> Layers:
+    """Turn flat parameters into a fitted model's weights.
+
+    If it ``may_keep`` them, a first layer that is nearly all of them is not copied.
+    """
+    first, *rest = network.views(flat)
+    keeps = may_keep and first.flags.c_contiguous and first.size > 0.99 * flat.size
+    arrays = [first if keeps else first.copy(), *(view.copy() for view in rest)]
+    if network.scales_inputs:
+        arrays[0] *= arrays.pop()[:, np.newaxis]
+    return arrays[: len(arrays) // 2], arrays[len(arrays) // 2 :]
 
 
 class Run:
@@ -81,8 +96,10 @@ class Run:
         self.start_loss = self.few_rows.loss(self.learner)
         self.early_stopping = None
         if validation is not None:
+            # A bound method would be a cycle, and keep a finished run in memory.
+            layers = partial(_layers, self.learner.network)
             self.early_stopping = EarlyStopping(
-                self.learner, validation, settings.stopping, self.layers
+                self.learner, validation, settings.stopping, layers
             )
             if resume is not None:
                 self.early_stopping.start_from_present()
@@ -235,26 +252,13 @@ class Run:
             f"non-finite parameter weights in epoch {epoch}. {REMEDY}"
         )
 
-    def layers(self, flat: np.ndarray, may_keep: bool = False) -> Layers:
-        """Turn flat parameters into a fitted model's weights.
-
-        If it ``may_keep`` them, a first layer that is nearly all of them is not copied.
-        """
-        network = self.learner.network
-        first, *rest = network.views(flat)
-        keeps = may_keep and first.flags.c_contiguous and first.size > 0.99 * flat.size
-        arrays = [first if keeps else first.copy(), *(view.copy() for view in rest)]
-        if network.scales_inputs:
-            arrays[0] *= arrays.pop()[:, np.newaxis]
-        return arrays[: len(arrays) // 2], arrays[len(arrays) // 2 :]
-
     def result(self) -> Trained:
         """Collect the weights to keep, and the story of the training."""
         learner, best = self.learner, self._best()
         flat = learner.arrays[0] if best is None else best
         if not np.isfinite(flat).all():
             raise self.divergence(learner.epoch)
-        layers = self.layers(flat, may_keep=best is not None)
+        layers = _layers(learner.network, flat, may_keep=best is not None)
         return Trained(
             layers,
             self.stop_reason or self._own_reason(),

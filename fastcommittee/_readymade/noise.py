@@ -68,15 +68,18 @@ class Noise:
         """Return s(x), as rows x outputs."""
         if not self.networks:
             return np.broadcast_to(self.usual, scores.shape)
-        return self.usual * _relative(
-            self.networks, _predictors(X, self.columns, scores)
-        )
+        predictors = _predictors(X, np.arange(len(X)), self.columns, scores)
+        return self.usual * _relative(self.networks, predictors)
 
 
-def _predictors(X: CompactRows, columns: np.ndarray, scores: np.ndarray) -> np.ndarray:
-    predictors = np.empty((len(X), len(columns) + scores.shape[1]), np.float32)
-    for rows in row_blocks(*predictors.shape):
-        predictors[rows] = np.hstack([X[rows].dense(columns), scores[rows]])
+def _predictors(
+    X: CompactRows, rows: np.ndarray, columns: np.ndarray, scores: np.ndarray
+) -> np.ndarray:
+    """Return some columns of some rows, and then those rows' scores."""
+    predictors = np.empty((len(rows), len(columns) + scores.shape[1]), np.float32)
+    predictors[:, len(columns) :] = scores
+    for block in row_blocks(len(rows), X.shape[1]):
+        predictors[block, : len(columns)] = X[rows[block]].dense(columns)
     return predictors
 
 
@@ -109,7 +112,7 @@ def learn_noise(
     networks, size = [], np.tile(usual, (len(rows), 1))
     splits = make_folds(some, some.present, N_FOLDS, seed, adapts=True)
     if len(rows) >= MIN_ROWS and splits and seconds > 0:
-        X = _predictors(data.X[rows], columns, held.scores)
+        X = _predictors(data.X, rows, columns, held.scores)
         errors = TrainingData(X, np.abs(residuals) / usual, weights)
         networks = _train(errors, splits, seed, seconds, n_jobs)
         for network, (_, part) in zip(networks, splits, strict=False):

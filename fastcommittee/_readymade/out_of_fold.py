@@ -39,7 +39,7 @@ def out_of_fold(problem: Problem, answers: Sequence[np.ndarray]) -> OutOfFold:
         counts[rows] += 1
         holders[rows] = index % len(folds)
         sums[rows] += answer
-    rows = np.flatnonzero(counts)
+    rows = np.flatnonzero(counts).astype(np.int32)
     mean = sums[rows] / counts[rows, np.newaxis]
     return OutOfFold(rows, problem.loss.link(mean), holders[rows])
 

@@ -1,5 +1,7 @@
 """What the trainer offers beyond the MLPs' parameters: muted inputs, averaging and a time."""
 
+import weakref
+
 import numpy as np
 import pytest
 
@@ -46,9 +48,16 @@ def test_averaging_keeps_the_running_mean_and_leaves_the_path_alone(job):
     trained = train_member(averaging, data)
     assert trained.history.best_epoch == 6
     assert trained.loss_curve == plain.learner.loss_curve
-    np.testing.assert_allclose(
-        trained.layers[0][0], plain.layers(mean)[0][0], atol=1e-6
-    )
+    first = plain.learner.network.views(mean)[0]
+    np.testing.assert_allclose(trained.layers[0][0], first, atol=1e-6)
+
+
+def test_a_run_is_freed_without_the_garbage_collector(job):
+    run = Run(*job, MEMBER, 6)
+    assert run.early_stopping is not None
+    left = weakref.ref(run)
+    del run
+    assert left() is None
 
 
 def test_a_member_with_time_to_spare_trains_as_without_a_limit(job):
