@@ -34,8 +34,8 @@ PARAMETERS = """
         The kinds of member. "auto" tries all, and drops those that add nothing, though
         never the networks. Those of a list are all kept.
     effort : {"fast", "balanced", "best"}, default="balanced"
-        "fast" takes about a third of the time, for trying things out. "best" takes up
-        to five times as long, and chooses among more kinds of member.
+        "fast" takes about a third of the time, for trying things out. "best" takes
+        about five times as long, and chooses among more kinds of member.
     monotonic_cst : dict, list or None, default=None
         1 for a column that the prediction must not fall with, and -1 for one that it must
         not rise with, by name or position, or in a list with 0 for the others. For two
