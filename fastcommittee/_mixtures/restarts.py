@@ -5,9 +5,9 @@ from typing import NamedTuple
 
 import numpy as np
 
+from .._base.blas import ONE_BLAS_THREAD
 from .._base.parallel import Progress, run_tasks
 from .._core.stopping import StoppingRule
-from .blas import ONE_BLAS_THREAD
 from .em import EM
 from .gradient import Gradient, NetworkRows, network_rows
 from .inspection import count_copies, inspect, too_small
