@@ -45,10 +45,9 @@ def gradient_parts(run: Run) -> Callable[[], Iterator[Part]]:
             idle.put(shard)
 
     def parts() -> Iterator[Part]:
-        for first in range(0, len(spans), WAVE * n_threads):
-            yield from map_on_threads(
-                part, spans[first:][: WAVE * n_threads], n_threads
-            )
+        size = WAVE * n_threads
+        for first in range(0, len(spans), size):
+            yield from map_on_threads(part, spans[first : first + size], n_threads)
 
     return parts
 

@@ -68,18 +68,19 @@ class Noise:
         """Return s(x), as rows x outputs."""
         if not self.networks:
             return np.broadcast_to(self.usual, scores.shape)
-        predictors = _predictors(X, np.arange(len(X)), self.columns, scores)
+        predictors = _predictors(X, None, self.columns, scores)
         return self.usual * _relative(self.networks, predictors)
 
 
 def _predictors(
-    X: CompactRows, rows: np.ndarray, columns: np.ndarray, scores: np.ndarray
+    X: CompactRows, rows: np.ndarray | None, columns: np.ndarray, scores: np.ndarray
 ) -> np.ndarray:
-    """Return some columns of some rows, and then those rows' scores."""
-    predictors = np.empty((len(rows), len(columns) + scores.shape[1]), np.float32)
+    """Return some columns of some rows, or of all, and then those rows' scores."""
+    predictors = np.empty((len(scores), len(columns) + scores.shape[1]), np.float32)
     predictors[:, len(columns) :] = scores
-    for block in row_blocks(len(rows), X.shape[1]):
-        predictors[block, : len(columns)] = X[rows[block]].dense(columns)
+    for block in row_blocks(len(scores), X.shape[1]):
+        own = X[block if rows is None else rows[block]]  # a slice copies nothing
+        predictors[block, : len(columns)] = own.dense(columns)
     return predictors
 
 
