@@ -24,14 +24,8 @@ def generic_answers(name):
     return answers(fitted(name))
 
 
-# The sanitizers see the ready-made committees in test_prepared.py, with fewer trees.
-@pytest.mark.parametrize(
-    "name",
-    [
-        name if "Committee" in name else pytest.param(name, marks=pytest.mark.kernels)
-        for name in ZOO
-    ],
-)
+@pytest.mark.kernels
+@pytest.mark.parametrize("name", ZOO)
 def test_every_instruction_set_agrees_with_the_generic_one(name, isa):
     found = answers(fitted(name))
     assert_array_equal(answers(fitted(name)), found)
