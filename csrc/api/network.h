@@ -10,6 +10,8 @@
 
 /* Vectors of members that train_lanes can take at once. Two hide each other's latency. */
 #define FC_LANE_GROUPS 2
+/* Or it takes this many members, and fills each vector with several of their units. */
+#define FC_QUARTET 4
 
 typedef enum {
     FC_IDENTITY, FC_LOGISTIC, FC_TANH, FC_RELU, FC_SILU,
@@ -162,7 +164,7 @@ typedef struct {
     /* Floats of fc_work.memory that the block kernels and the per-row kernels need. */
     size_t (*block_work)(const fc_network *, const fc_inputs *, size_t block_rows, int learns);
     size_t (*one_network_work)(const fc_network *);
-    size_t (*lanes_work)(const fc_network *);
+    size_t (*lanes_work)(const fc_network *, const fc_rule *, size_t width);
 
     /* Block kernels. `gradient` is that of the summed loss, without the penalty; it is
      * set or, if `adds`, added to. `update` takes one step along it and returns the old
@@ -187,11 +189,13 @@ typedef struct {
 
     /* Per-row kernels, for layered networks without masks, dropout, input scales or lookup,
      * and not for FC_GAUSSIAN or the losses from FC_PINBALL on. train_lanes takes up to
-     * FC_LANE_GROUPS vectors of learners. */
+     * `width` learners. That is FC_QUARTET, or 1 to FC_LANE_GROUPS vectors, and is the same for
+     * all calls on one `work`. */
     void (*train_one_network)(const fc_network *, const fc_rule *, fc_learner *,
                               const fc_targets *, size_t n_steps, float *work);
     void (*train_lanes)(const fc_network *, const fc_rule *, fc_learner *const *,
-                        size_t n_learners, const fc_targets *, size_t n_steps, float *work);
+                        size_t n_learners, size_t width, const fc_targets *, size_t n_steps,
+                        float *work);
 
     /* For one layer on sparse rows, by SGD without alpha or Nesterov's step. `work` has room
      * for the padded biases batch_size + 1 times. The parameters are the true ones only

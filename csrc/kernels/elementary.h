@@ -2,6 +2,8 @@
 #ifndef FC_ELEMENTARY_H
 #define FC_ELEMENTARY_H
 
+#define VF_FOURS (VF_LANES / 4)
+
 #define LOG2_E 1.4426950408889634
 #define LN_2 0.6931471805599453
 #define SQRT_2 1.4142135623730951
@@ -22,6 +24,7 @@ FC_INLINE vf vf_clip(vf x, float limit)
 
 /* 0, 1, 2, ... */
 static const float FLOAT_COUNT[] = {0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15};
+static const float FOURS_COUNT[] = {0, 0, 0, 0, 1, 1, 1, 1, 2, 2, 2, 2, 3, 3, 3, 3};
 static const double DOUBLE_COUNT[] = {0, 1, 2, 3, 4, 5, 6, 7};
 FC_INLINE vf vf_count(void) { return vf_load(FLOAT_COUNT); }
 FC_INLINE vd vd_count(void) { return vd_load(DOUBLE_COUNT); }
@@ -30,6 +33,21 @@ FC_INLINE vd vd_count(void) { return vd_load(DOUBLE_COUNT); }
 FC_INLINE vf vf_keep_first(vf a, size_t n)
 {
     return vf_if_greater(vf_set((float)(int)n), vf_count(), a, vf_zero());
+}
+
+FC_INLINE float vf_first(vf a)
+{
+    float lanes[VF_LANES];
+    vf_store(lanes, a);
+    return lanes[0];
+}
+
+/* Lane i of the result is the sum of a[i]. */
+FC_INLINE vf vf_sum_each(const vf a[VF_LANES])
+{
+    vf fours[VF_FOURS];
+    UNROLLED for (size_t i = 0; i < VF_FOURS; i++) fours[i] = vf_sum_in_fours(a + 4 * i);
+    return vf_sum_fours(fours);
 }
 
 /* Splits exp(x) into power (1 + fraction), for |x| <= 88: x = n ln 2 + r, power = 2^n and

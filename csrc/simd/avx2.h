@@ -2,6 +2,7 @@
 #include <immintrin.h>
 
 #include "../platform.h"
+#include "sse.h"
 
 #define VF_LANES 8
 #define VD_LANES 4
@@ -102,11 +103,20 @@ FC_INLINE vf add_pairs(vf a, vf b)
     return vf_add(_mm256_shuffle_ps(a, b, 0x88), _mm256_shuffle_ps(a, b, 0xDD));
 }
 
-FC_INLINE vf vf_sum_each(const vf a[VF_LANES])
+FC_INLINE vf vf_sum_in_fours(const vf a[4])
 {
-    vf top = add_pairs(add_pairs(a[0], a[1]), add_pairs(a[2], a[3]));
-    vf bottom = add_pairs(add_pairs(a[4], a[5]), add_pairs(a[6], a[7]));
-    return vf_add(_mm256_blend_ps(top, bottom, 0xF0), _mm256_permute2f128_ps(top, bottom, 0x21));
+    return add_pairs(add_pairs(a[0], a[1]), add_pairs(a[2], a[3]));
+}
+
+FC_INLINE vf vf_sum_fours(const vf a[2])
+{
+    return vf_add(_mm256_blend_ps(a[0], a[1], 0xF0), _mm256_permute2f128_ps(a[0], a[1], 0x21));
+}
+
+FC_INLINE vf vf_repeat_four(const float *p)
+{
+    const __m128 four = _mm_loadu_ps(p);
+    return _mm256_set_m128(four, four);
 }
 
 FC_INLINE vf vf_bits_to_exponent(vf a)

@@ -2,6 +2,7 @@
 #include <immintrin.h>
 
 #include "../platform.h"
+#include "sse.h"
 
 #define VF_LANES 16
 #define VD_LANES 8
@@ -95,13 +96,17 @@ FC_INLINE vf add_pairs(vf a, vf b)
 
 FC_INLINE vf add_quarters(vf a, vf b) { return vf_add(even_quarters(a, b), odd_quarters(a, b)); }
 
-FC_INLINE vf vf_sum_each(const vf a[VF_LANES])
+FC_INLINE vf vf_sum_in_fours(const vf a[4])
 {
-    vf fours[4];
-    UNROLLED for (size_t i = 0; i < 4; i++, a += 4)
-        fours[i] = add_pairs(add_pairs(a[0], a[1]), add_pairs(a[2], a[3]));
-    return add_quarters(add_quarters(fours[0], fours[1]), add_quarters(fours[2], fours[3]));
+    return add_pairs(add_pairs(a[0], a[1]), add_pairs(a[2], a[3]));
 }
+
+FC_INLINE vf vf_sum_fours(const vf a[4])
+{
+    return add_quarters(add_quarters(a[0], a[1]), add_quarters(a[2], a[3]));
+}
+
+FC_INLINE vf vf_repeat_four(const float *p) { return _mm512_broadcast_f32x4(_mm_loadu_ps(p)); }
 
 FC_INLINE vf vf_bits_to_exponent(vf a)
 {

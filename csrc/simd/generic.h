@@ -87,8 +87,19 @@ FC_INLINE vd vd_exponent(vd a)
     LANEWISE(vd, VD_LANES, (double)(bits[i] >> 52))
 }
 
-/* Lane i of the result is the sum of a[i]. */
-FC_INLINE vf vf_sum_each(const vf a[VF_LANES]) LANEWISE(vf, VF_LANES, vf_sum(a[i]))
+/* A vector is VF_LANES / 4 fours of lanes. In each four, lane i becomes a[i]'s sum over it. */
+FC_INLINE vf vf_sum_in_fours(const vf a[4]) LANEWISE(vf, VF_LANES, vf_sum(a[i]))
+/* Four i of the result is the sum of a[i]'s fours. */
+FC_INLINE vf vf_sum_fours(const vf a[VF_LANES / 4]) { return a[0]; }
+/* The same floats in every four. */
+FC_INLINE vf vf_repeat_four(const float *p) { return vf_load(p); }
+
+/* to (4 x 4) = the four floats of each row from `column` on, transposed. */
+FC_INLINE void transpose_four(const float *const from[4], size_t column, float *to, size_t to_step)
+{
+    for (size_t i = 0; i < 4; i++)
+        for (size_t j = 0; j < 4; j++) to[j * to_step + i] = from[i][column + j];
+}
 
 /* vi holds as many 32-bit integers as vf holds floats. Their sums must not overflow. */
 typedef struct { int32_t lane[VF_LANES]; } vi;

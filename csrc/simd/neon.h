@@ -62,9 +62,20 @@ FC_INLINE void vd_transpose(vd a[VD_LANES])
     a[0] = low;
 }
 
-FC_INLINE vf vf_sum_each(const vf a[VF_LANES])
+FC_INLINE vf vf_sum_in_fours(const vf a[4])
 {
     return vpaddq_f32(vpaddq_f32(a[0], a[1]), vpaddq_f32(a[2], a[3]));
+}
+
+FC_INLINE vf vf_sum_fours(const vf a[1]) { return a[0]; }
+FC_INLINE vf vf_repeat_four(const float *p) { return vf_load(p); }
+
+FC_INLINE void transpose_four(const float *const from[4], size_t column, float *to, size_t to_step)
+{
+    vf tile[4];
+    UNROLLED for (size_t i = 0; i < 4; i++) tile[i] = vf_load(from[i] + column);
+    vf_transpose(tile);
+    UNROLLED for (size_t i = 0; i < 4; i++) vf_store(to + i * to_step, tile[i]);
 }
 
 FC_INLINE vf vf_bits_to_exponent(vf a)

@@ -26,6 +26,7 @@ cdef extern from "fastcommittee.h" nogil:
     enum:
         FC_MAX_ISAS
         FC_LANE_GROUPS
+        FC_QUARTET
 
     ctypedef struct fc_array_kernels:
         void (*softmax_float)(const float*, size_t, size_t, float*) noexcept nogil
@@ -153,7 +154,7 @@ cdef extern from "fastcommittee.h" nogil:
             const fc_network*, const fc_inputs*, size_t, int
         ) noexcept nogil
         size_t (*one_network_work)(const fc_network*) noexcept nogil
-        size_t (*lanes_work)(const fc_network*) noexcept nogil
+        size_t (*lanes_work)(const fc_network*, const fc_rule*, size_t) noexcept nogil
         fc_totals (*gradient)(
             const fc_network*, const fc_rule*, fc_learner*, const fc_targets*,
             const int32_t*, size_t, int, float*, fc_work
@@ -181,7 +182,7 @@ cdef extern from "fastcommittee.h" nogil:
             size_t, float*
         ) noexcept nogil
         void (*train_lanes)(
-            const fc_network*, const fc_rule*, fc_learner**, size_t,
+            const fc_network*, const fc_rule*, fc_learner**, size_t, size_t,
             const fc_targets*, size_t, float*
         ) noexcept nogil
         void (*train_sparse_linear)(

@@ -6,7 +6,7 @@ Where a call ends has no effect on the result.
 
 from cpython.ref cimport PyObject
 
-from .capi cimport FC_LANE_GROUPS, fc_learner, fc_totals
+from .capi cimport FC_LANE_GROUPS, FC_QUARTET, fc_learner, fc_totals
 from .data cimport Floats
 from .learner cimport COSINE, RATE_ROWS, RUNNING, Learner
 from .network cimport Network
@@ -17,9 +17,9 @@ cdef enum:
     ROW_CALL_WORK = 1 << 26
 
 
-def max_side_by_side(Network network not None):
+def max_side_by_side(Network network not None, bint as_quartet=False):
     """Return how many learners fit into the lanes."""
-    return FC_LANE_GROUPS * network.lanes
+    return FC_QUARTET if as_quartet else FC_LANE_GROUPS * network.lanes
 
 
 cdef size_t rows_per_call(Network network, size_t n_learners) noexcept:
@@ -120,7 +120,7 @@ def train(Learner learner not None):
 
 
 cdef void run_side_by_side(
-    Learner first, PyObject** learners, size_t n, size_t budget, float* work
+    Learner first, PyObject** learners, size_t n, size_t width, size_t budget, float* work
 ) noexcept nogil:
     """Step all learners together. Each is in its own epoch, of its own length."""
     cdef fc_learner* states[MAX_LEARNERS]
@@ -133,7 +133,8 @@ cdef void run_side_by_side(
             states[i] = &(<Learner>learners[i]).c
             steps = min(steps, steps_at_this_rate(<Learner>learners[i]))
         first.network.kernels.train_lanes(
-            &first.network.c, &first.rule.c, states, n, &first.targets.c, steps, work
+            &first.network.c, &first.rule.c, states, n, width, &first.targets.c,
+            steps, work,
         )
         for i in range(n):
             (<Learner>learners[i]).advance(steps)
@@ -141,17 +142,23 @@ cdef void run_side_by_side(
         budget -= min(budget, steps + 32)  # filling the lanes costs some steps' worth
 
 
-def train_side_by_side(learners):
-    """Train per-row learners in the lanes for a while, or until one ends or waits."""
+def train_side_by_side(learners, bint as_quartet=False):
+    """Train per-row learners in the lanes for a while, or until one ends or waits.
+
+    Each has a lane, or in a quartet a quarter of the lanes. The two round differently.
+    """
     cdef list running = [one for one in learners if (<Learner?>one).status == RUNNING]
     if not running:
         return
     cdef Learner learner, first = running[0]
     cdef Network network = first.network
     cdef PyObject* pointers[MAX_LEARNERS]
-    cdef size_t i, n = len(running), budget = rows_per_call(network, 2 * network.lanes)
+    cdef size_t i, n = len(running)
+    cdef size_t unit = FC_QUARTET if as_quartet else network.lanes
+    cdef size_t width = (n + unit - 1) // unit * unit
+    cdef size_t budget = rows_per_call(network, width)
     if (
-        n > max_side_by_side(network) or not first.rule.per_row
+        n > max_side_by_side(network, as_quartet) or not first.rule.per_row
         or first.targets.output_weights is not None
     ):
         raise ValueError("These learners do not fit into the lanes.")
@@ -160,8 +167,8 @@ def train_side_by_side(learners):
         if learner.rule is not first.rule or learner.targets is not first.targets:
             raise ValueError("Learners side by side share their rule and targets.")
         pointers[i] = <PyObject*>learner
-    cdef Floats work = Floats(network.kernels.lanes_work(&network.c))
+    cdef Floats work = Floats(network.kernels.lanes_work(&network.c, &first.rule.c, width))
     with nogil:
-        run_side_by_side(first, pointers, n, budget, work.start)
+        run_side_by_side(first, pointers, n, width, budget, work.start)
     for learner in running:
         learner.flush_losses()

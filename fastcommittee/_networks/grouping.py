@@ -32,6 +32,8 @@ class Task:
     ----------
     side_by_side : bool
         Whether they go into the lanes together.
+    as_quartet : bool
+        Whether they then share each vector among four of them, not a lane each.
     seconds : float
         The time allowed. In its second half the rate falls to 0, as a schedule's does.
     is_standalone : bool
@@ -42,6 +44,7 @@ class Task:
     settings: Settings
     members: Sequence[Member]
     side_by_side: bool = False
+    as_quartet: bool = False
     seconds: float = math.inf
     is_standalone: bool = False
     resume: Resume | None = None

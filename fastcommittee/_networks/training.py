@@ -94,7 +94,7 @@ def _steps(task: Task, runs: list[Run]) -> AbstractContextManager[Step]:
     if task.is_standalone:
         return sharded_steps(*learners)
     if task.side_by_side:
-        return nullcontext(partial(train_side_by_side, learners))
+        return nullcontext(partial(train_side_by_side, learners, task.as_quartet))
     return nullcontext(partial(train, *learners))
 
 

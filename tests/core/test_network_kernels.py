@@ -42,6 +42,7 @@ RULES = [
     {"momentum": 0.8, "nesterov": True, "alpha": 0.05, "weight_decay": 0.1},
     {"adam": True, "alpha": 0.05, "weight_decay": 0.1},
 ]
+SIDE_BY_SIDE = ["lanes", "quartet"]
 RATE = 0.002  # low enough that no trajectory is chaotic
 
 
@@ -98,9 +99,12 @@ def make_problem(rng, sizes, head, n_rows=13, skip=False, scales=False):
     return Problem(network, Net(parameters, *head, skip), X, t)
 
 
-def finish(*learners, side_by_side=False):
+def finish(*learners, layout="alone"):
     while any(learner.state == "running" for learner in learners):
-        train_side_by_side(learners) if side_by_side else train(*learners)
+        if layout == "alone":
+            train(*learners)
+        else:
+            train_side_by_side(learners, layout == "quartet")
     return learners[0]
 
 
@@ -117,10 +121,13 @@ def test_one_network_follows_the_twin(rng, sizes, head, batch_size):
 
 @pytest.mark.parametrize("head", HEADS[:-1], ids=lambda head: "-".join(head))
 @pytest.mark.parametrize(
-    ("sizes", "n_members"),
-    [(SIZES[0], 1), (SIZES[1], 16), (SIZES[2], 9), (SIZES[4], 3)],
+    ("sizes", "n_members", "layout"),
+    [
+        *[(SIZES[i], n, "lanes") for i, n in [(0, 1), (1, 17), (2, 9), (4, 3)]],
+        *[(SIZES[i], n, "quartet") for i, n in [(0, 1), (2, 4), (3, 2), (4, 3)]],
+    ],
 )
-def test_members_in_lanes_follow_the_twin(rng, sizes, n_members, head):
+def test_members_in_lanes_follow_the_twin(rng, sizes, n_members, layout, head):
     problem = make_problem(rng, sizes, head)
     targets = Targets(problem.t)
     n_members = min(n_members, max_side_by_side(problem.network))
@@ -128,22 +135,24 @@ def test_members_in_lanes_follow_the_twin(rng, sizes, n_members, head):
     for rule in RULES:
         compiled = Rule(problem.network, **rule)
         learners = [problem.learner(compiled, rows, targets=targets) for rows in orders]
-        finish(*learners, side_by_side=True)
+        finish(*learners, layout=layout)
         for learner, rows in zip(learners, orders, strict=True):
             problem.check_trajectory(learner, rule, rows)
 
 
-def test_a_lane_does_not_depend_on_its_neighbours(rng):
+@pytest.mark.parametrize("layout", SIDE_BY_SIDE)
+def test_a_lane_does_not_depend_on_its_neighbours(rng, layout):
     problem = make_problem(rng, (9, 7, 3), HEADS[2], n_rows=40)
     rule, targets = Rule(problem.network, **RULES[3], shuffle=True), Targets(problem.t)
 
     def last_of(n):
         rows = [np.arange(40 - i) for i in reversed(range(n))]
         learners = [problem.learner(rule, one, targets=targets) for one in rows]
-        finish(*learners, side_by_side=True)
+        finish(*learners, layout=layout)
         return learners[-1].arrays, learners[-1].loss_curve
 
-    np.testing.assert_equal(last_of(1), last_of(max_side_by_side(problem.network)))
+    most = max_side_by_side(problem.network, layout == "quartet")
+    np.testing.assert_equal(last_of(1), last_of(most))
 
 
 @pytest.mark.parametrize("batch_size", [3, 4, 7, 8, 9, 16, 17, 129, 300])
@@ -183,9 +192,9 @@ def test_labels_stand_for_their_targets(rng, n_outputs, batch_size):
         labels[:, None] == (range(n_outputs) if n_outputs > 1 else 1), 1, -1
     )
     rule, targets = {"batch_size": batch_size}, Targets(labels, None, 1, -1)
-    for side_by_side in {False, batch_size == 1}:
+    for layout in ["alone", *SIDE_BY_SIDE * (batch_size == 1)]:
         learner = problem.learner(Rule(problem.network, **rule), targets=targets)
-        problem.check_trajectory(finish(learner, side_by_side=side_by_side), rule)
+        problem.check_trajectory(finish(learner, layout=layout), rule)
 
 
 @pytest.mark.parametrize("skip", [False, True])
@@ -224,7 +233,9 @@ def test_dropout_follows_the_twin(rng):
 
 
 @pytest.mark.parametrize("density", [0.02, 0.5])
-@pytest.mark.parametrize(("batch_size", "lanes"), [(1, False), (1, True), (150, False)])
+@pytest.mark.parametrize(
+    ("batch_size", "lanes"), [(1, "alone"), (1, "lanes"), (1, "quartet"), (150, "alone")]
+)
 def test_every_layout_of_x_gives_the_same_bits(rng, density, batch_size, lanes):
     problem = make_problem(rng, (70, 5, 3), HEADS[2], n_rows=160)
     problem.X *= rng.random(problem.X.shape) < density
@@ -237,9 +248,9 @@ def test_every_layout_of_x_gives_the_same_bits(rng, density, batch_size, lanes):
         {"X": sparse.csr_array(X)},
         {"X": X[:, np.argsort(shuffled)], "features": shuffled},
     ]
-    expected = finish(problem.learner(rule), side_by_side=lanes).arrays
+    expected = finish(problem.learner(rule), layout=lanes).arrays
     for layout in layouts:
-        found = finish(problem.learner(rule, **layout), side_by_side=lanes).arrays
+        found = finish(problem.learner(rule, **layout), layout=lanes).arrays
         assert_array_equal(found, expected)
 
 

@@ -25,7 +25,7 @@ def test_shards_give_the_same_bits_on_any_threads(digits, monkeypatch, batch_siz
     teams, found = [], []
     monkeypatch.setattr(
         "fastcommittee._networks.sharding.Team",
-        lambda one: teams.append(one) or sharding.Team(one),
+        lambda *given: teams.append(given) or sharding.Team(*given),
     )
     for n_threads in (1, 3):
         monkeypatch.setattr(

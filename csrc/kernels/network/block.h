@@ -1,6 +1,5 @@
 /* A block of examples with one example in each lane: every array is units x examples.
  *
- * The examples are the rows of a mini-batch, or the current rows of a committee's members.
  * In this layout no layer needs padding, and softmax never works across lanes. */
 #ifndef FC_BLOCK_H
 #define FC_BLOCK_H
@@ -67,14 +66,10 @@ static block lay_out_block(const fc_network *net, float *memory, size_t examples
         b.targets = carve(memory, &b.size, net->n_targets * step);
         b.weights = carve(memory, &b.size, step);
         b.losses = carve(memory, &b.size, step);
+    } else {
+        b.spare = carve(memory, &b.size, last_layer(net)->n_outputs);
     }
     return b;
-}
-
-/* Turns the first n rows of b->inputs into the outputs of the feature units. */
-FC_INLINE void turn_inputs(const fc_network *net, const block *b, size_t n)
-{
-    transpose(b->inputs, net->layers->stride, n, net->n_features, b->outputs, b->step);
 }
 
 /* Labels wait in the first row of b->targets until output_deltas expands them. */
@@ -100,11 +95,10 @@ FC_INLINE void activate_each(const fc_unit unit, float *outputs, float *slopes, 
         }
 }
 
-/* Replaces a layer's net inputs by its outputs; keeps the slopes unless `slopes` is NULL. */
-FC_INLINE void activate_layer(fc_unit unit, const fc_layer *layer, const block *b, float *slopes)
+/* Replaces n units' net inputs by their outputs; keeps the slopes unless `slopes` is NULL. */
+FC_INLINE void activate_units(fc_unit unit, float *z, float *slopes, size_t n, size_t width,
+                              size_t step)
 {
-    float *z = outputs_of(b, layer->first_output);
-    size_t n = layer->n_outputs, width = b->width, step = b->step;
     switch (unit) {
     case FC_LOGISTIC: activate_each(FC_LOGISTIC, z, slopes, n, width, step); break;
     case FC_TANH: activate_each(FC_TANH, z, slopes, n, width, step); break;
@@ -115,6 +109,12 @@ FC_INLINE void activate_layer(fc_unit unit, const fc_layer *layer, const block *
     case FC_SOFTMAX:
         for (size_t i = 0; i < width; i += VF_LANES) softmax_lanes_float(z + i, n, step);
     }
+}
+
+FC_INLINE void activate_layer(fc_unit unit, const fc_layer *layer, const block *b, float *slopes)
+{
+    float *z = outputs_of(b, layer->first_output);
+    activate_units(unit, z, slopes, layer->n_outputs, b->width, b->step);
 }
 
 #endif

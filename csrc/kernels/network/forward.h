@@ -50,7 +50,7 @@ static void load_inputs(const fc_network *net, const fc_inputs *inputs, row_rang
         if (i + ahead < rows.n) prefetch_row(&source, row_at(rows, i + ahead), bytes);
         load_row(&source, row_at(rows, i), n_features, b->inputs + i * stride);
     }
-    turn_inputs(net, b, rows.n);
+    transpose(b->inputs, stride, rows.n, n_features, b->outputs, b->step);
 }
 
 /* One unit's net input for a sparse row. Its weights lie all over the memory, so those of the

@@ -62,16 +62,20 @@ FC_INLINE vf gaussian_loss(const output_column *c)
     return loss;
 }
 
+/* Returns the losses, and fills the deltas times c->weight. */
+FC_INLINE vf column_loss(const fc_network *net, const fc_targets *targets, const output_column *c)
+{
+    const label_coding coding = {targets->on, targets->off, .first = net->n_targets == 1};
+    if (net->output != FC_SOFTMAX) return separate_losses(net, targets, c);
+    return targets->labels ? softmax_loss(c, &coding) : softmax_loss(c, NULL);
+}
+
 /* Fills b->losses and the last layer's deltas, both times b->weights. */
 FC_INLINE void output_deltas(const fc_network *net, const fc_targets *targets, const block *b)
 {
-    const label_coding coding = {targets->on, targets->off, .first = net->n_targets == 1};
     for (size_t i = 0; i < b->width; i += VF_LANES) {
         const output_column c = column_at(net, b, i);
-        vf loss = net->loss == FC_GAUSSIAN    ? gaussian_loss(&c)
-                  : net->output != FC_SOFTMAX ? separate_losses(net, targets, &c)
-                  : targets->labels           ? softmax_loss(&c, &coding)
-                                              : softmax_loss(&c, NULL);
+        const vf loss = net->loss == FC_GAUSSIAN ? gaussian_loss(&c) : column_loss(net, targets, &c);
         vf_store(b->losses + i, vf_mul(loss, c.weight));
     }
 }

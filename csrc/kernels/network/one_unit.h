@@ -40,13 +40,6 @@ FC_INLINE vf unit_target(const fc_network *net, const fc_targets *targets, size_
     return label_targets(net, targets, vf_set((float)targets->labels[row]), vf_zero());
 }
 
-FC_INLINE float first_lane(vf a)
-{
-    float lanes[VF_LANES];
-    vf_store(lanes, a);
-    return lanes[0];
-}
-
 /* `work` has room for two rows. */
 FC_INLINE void train_one_unit_with(const fc_method method, const fc_network network,
                                    const fc_rule *rule, fc_learner *learner,
@@ -69,7 +62,7 @@ FC_INLINE void train_one_unit_with(const fc_method method, const fc_network netw
         if (i + 1 < n_steps) load_row(&inputs, (size_t)order[i + 1], n, next);
         vf z = vf_add(dot, vf_set(o.parameters[bias])), delta;
         vf t = unit_target(net, &targets, (size_t)order[i]);
-        loss += first_lane(unit_loss(net->output, net->loss, z, t, &delta));
+        loss += vf_first(unit_loss(net->output, net->loss, z, t, &delta));
 
         if (method == FC_ADAM) correct_learner(&s, learner);
         vf squares = vf_zero(), unused = vf_zero();

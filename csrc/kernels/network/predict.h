@@ -63,36 +63,83 @@ static void write_mean(double *sums, size_t n_units, size_t width, size_t n_rows
     memset(sums, 0, n_units * width * sizeof *sums);
 }
 
+typedef struct {
+    const fc_network *net;
+    const fc_fitted *members;
+    size_t n_members, n_units;
+    const fc_readout *readout;
+    fc_inputs inputs;
+    block b;
+    span s;
+    double *scales, *sums;
+} prediction;
+
+/* Points the inputs at a member's features, and tells whether the rows must be loaded anew. */
+FC_INLINE int meet_member(prediction *p, size_t m)
+{
+    const fc_fitted *member = p->members + m;
+    const int differs = m == 0 || member->features != p->inputs.features;
+    p->inputs.features = member->features;
+    if (p->inputs.lookup) look_up_table(p->net, p->inputs.lookup, member->table, &p->s);
+    return differs;
+}
+
+static void predict_block(prediction *p, row_range rows)
+{
+    const size_t at = rows.first * p->n_units, step = p->readout->member_step;
+    for (size_t m = 0; m < p->n_members; m++) {
+        if (meet_member(p, m)) load_inputs(p->net, &p->inputs, rows, &p->b);
+        forward_fitted(p->net, p->members + m, &p->inputs, rows, &p->b);
+        activate_outputs(p->net, p->readout, &p->b);
+        add_member(p->readout, p->n_units, &p->b, p->sums, p->scales);
+        if (step) write_mean(p->sums, p->n_units, p->b.width, rows.n, 1, p->readout, at + m * step);
+    }
+    if (!step) write_mean(p->sums, p->n_units, p->b.width, rows.n, p->n_members, p->readout, at);
+}
+
+/* The members' outputs take the lanes that other rows would have. */
+static void predict_lone_row(prediction *p, size_t row)
+{
+    const size_t at = row * p->n_units, step = p->readout->member_step;
+    for (size_t first = 0; first < p->n_members; first += VF_LANES) {
+        const size_t n = min_size(VF_LANES, p->n_members - first);
+        for (size_t i = 0; i < n; i++) {
+            if (meet_member(p, first + i)) load_lone_row(p->net, &p->inputs, row, &p->b);
+            forward_lone_row(p->net, p->members + first + i, &p->inputs, row, &p->b, i);
+        }
+        block lane = p->b;
+        lane.width = VF_LANES;
+        activate_outputs(p->net, p->readout, &lane);
+        lane.width = 1;
+        for (size_t m = first; m < first + n; m++, lane.outputs++) {
+            add_member(p->readout, p->n_units, &lane, p->sums, p->scales);
+            if (step) write_mean(p->sums, p->n_units, 1, 1, 1, p->readout, at + m * step);
+        }
+    }
+    if (!step) write_mean(p->sums, p->n_units, 1, 1, p->n_members, p->readout, at);
+}
+
 static void predict(const fc_network *net, const fc_fitted *members, size_t n_members,
-                    const fc_inputs *shared, size_t first_row, size_t n_rows,
+                    const fc_inputs *inputs, size_t first_row, size_t n_rows,
                     const fc_readout *readout, fc_work work)
 {
     float_mode mode = flush_denormals();
-    const size_t n_units = net->n_units - readout->first_unit;
-    fc_inputs inputs = *shared;
-    block b = row_block(net, &inputs, work, 0);
-    span s = inputs.lookup ? span_after(net, inputs.lookup, &b, work) : (span){0};
-    b.sums = s.sums;
-    double *scales = (double *)(work.memory + b.size + s.size), *sums = scales + work.block_rows;
+    prediction p = {
+        .net = net, .members = members, .n_members = n_members, .readout = readout,
+        .n_units = net->n_units - readout->first_unit, .inputs = *inputs,
+        .b = row_block(net, inputs, work, 0),
+    };
+    if (inputs->lookup) p.s = span_after(net, inputs->lookup, &p.b, work);
+    p.b.sums = p.s.sums;
+    p.scales = (double *)(work.memory + p.b.size + p.s.size);
+    p.sums = p.scales + work.block_rows;
     for (size_t row = first_row; row < first_row + n_rows; row += work.block_rows) {
         row_range rows = {.first = row, .n = min_size(work.block_rows, first_row + n_rows - row)};
-        const size_t at = row * n_units, step = readout->member_step;
-        const int is_lone = is_lone_row(net, readout, rows);
-        if (inputs.lookup) gather_span(inputs.lookup, rows, &s);
-        for (size_t m = 0; m < n_members; m++) {
-            if (m == 0 || members[m].features != inputs.features) {
-                inputs.features = members[m].features;
-                if (is_lone) load_lone_row(net, &inputs, row, &b);
-                else load_inputs(net, &inputs, rows, &b);
-            }
-            if (inputs.lookup) look_up_table(net, inputs.lookup, members[m].table, &s);
-            if (is_lone) forward_lone_row(net, members + m, &inputs, row, &b);
-            else forward_fitted(net, members + m, &inputs, rows, &b);
-            activate_outputs(net, readout, &b);
-            add_member(readout, n_units, &b, sums, scales);
-            if (step) write_mean(sums, n_units, b.width, rows.n, 1, readout, at + m * step);
-        }
-        if (!step) write_mean(sums, n_units, b.width, rows.n, n_members, readout, at);
+        if (inputs->lookup) gather_span(inputs->lookup, rows, &p.s);
+        if (is_lone_row(net, readout, rows))
+            predict_lone_row(&p, row);
+        else
+            predict_block(&p, rows);
     }
     set_float_mode(mode);
 }

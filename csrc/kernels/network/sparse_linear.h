@@ -9,7 +9,8 @@
 
 #include <math.h>
 
-#include "one_network.h"
+#include "row_losses.h"
+#include "step.h"
 
 #define LEAST_SCALE 1e-9 /* so that a stored weight is far from overflowing */
 #define SPARSE_ROWS_AHEAD 4
@@ -98,18 +99,18 @@ FC_INLINE void coast(const fc_network *net, float momentum, fc_learner *learner,
     if (RARELY(fabs(arrears->scale) < LEAST_SCALE)) pay_arrears(net, learner, arrears);
 }
 
-/* Returns the row's loss and fills r.deltas. */
+/* Returns the row's loss and fills `deltas`. */
 FC_INLINE float sparse_row_loss(const fc_network *net, const fc_learner *learner,
                                 const fc_targets *targets, int32_t row, sparse_row next,
-                                fc_arrears *arrears, row_state r)
+                                fc_arrears *arrears, float *z, float *deltas)
 {
     const fc_layer *layer = net->layers;
     const sparse_row x = sparse_row_at(&learner->inputs, (size_t)row);
     const float *w = learner->parameters, *biases = w + layer->biases;
     if (arrears->met) catch_up(layer, arrays_of(learner), arrears, x);
     for (size_t k = 0; k < layer->n_outputs; k++, w += layer->stride)
-        r.outputs[k] = float_fma((float)arrears->scale, sparse_dot(w, x, next), biases[k]);
-    return row_loss(net, targets, (size_t)row, r);
+        z[k] = float_fma((float)arrears->scale, sparse_dot(w, x, next), biases[k]);
+    return row_loss(net, targets, (size_t)row, z, deltas);
 }
 
 /* Adds gain x deltas to the weights and the biases, and to their velocities. */
@@ -140,7 +141,7 @@ static void train_sparse_linear(const fc_network *net, const fc_rule *rule, fc_l
     const optimised o = arrays_of(learner);
     const size_t width = net->scales - net->n_weights;
     const float *weights = batch_size > 1 ? targets->weights : NULL;
-    const float keep = first_lane(weight_step(rule, vf_set(learner->rate), 1).keep);
+    const float keep = vf_first(weight_step(rule, vf_set(learner->rate), 1).keep);
     if (arrears->met && keep != arrears->keep) pay_arrears(net, learner, arrears);
     arrears->keep = keep;
     for (size_t first = 0; first < n_rows; first += batch_size) {
@@ -158,10 +159,10 @@ static void train_sparse_linear(const fc_network *net, const fc_rule *rule, fc_l
             if (i + 1 < n_rows && layer->n_inputs > CACHED_COLUMNS)
                 next = sparse_row_at(inputs, (size_t)order[i + 1]);
             if (arrears->met) prefetch_momentum(o.velocity, arrears, next);
-            const row_state r = {.outputs = work, .deltas = work + (1 + i - first) * width};
+            float *deltas = work + (1 + i - first) * width;
             const float weight = weights ? weights[order[i]] : 1;
-            batch.loss += weight *
-                          sparse_row_loss(net, learner, targets, order[i], next, arrears, r);
+            batch.loss += weight * sparse_row_loss(net, learner, targets, order[i], next, arrears,
+                                                   work, deltas);
             batch.weight += weight;
         }
         /* As in the dense batches, a nearly weightless one is not scaled up in full. */
