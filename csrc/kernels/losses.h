@@ -122,8 +122,9 @@ FC_INLINE vf softmax_loss(const output_column *c, const label_coding *coding)
     const size_t step = c->step, end = c->n * step;
     const float *z = c->z, *values = c->targets;
     float *deltas = c->deltas;
-    vf top = vf_load(z), sum = vf_zero(), mass = vf_zero(), loss = vf_zero();
-    for (size_t at = step; at < end; at += step) top = vf_max(top, vf_load(z + at));
+    vf top = vf_load(z + end - step), sum = vf_zero(), mass = vf_zero(), loss = vf_zero();
+    for (size_t at = 0; at + step < end; at += 2 * step) /* in pairs, to halve the wait */
+        top = vf_max(top, vf_max(vf_load(z + at), vf_load(z + at + step)));
     for (size_t at = 0; at < end; at += step) {
         vf e = vf_exp_negative(vf_sub(vf_load(z + at), top));
         sum = vf_add(sum, e);

@@ -65,6 +65,9 @@ REDUCTIONS(largest, max)
 #undef REDUCTIONS
 #undef OPERATIONS
 
+/* The estimate of the root differs between makers here, and so would the bits. */
+FC_INLINE vf vf_quick_sqrt(vf a) { return vf_sqrt(a); }
+
 /* Transposes four vectors within each 128-bit half. */
 FC_INLINE void transpose_halves(const vf a[4], vf out[4])
 {

@@ -46,6 +46,14 @@ OPERATIONS(vd, double, pd, __mmask8)
 
 #undef OPERATIONS
 
+/* One Newton step from 14 bits. The table of the fix-up keeps 0 and infinity as they are. */
+FC_INLINE vf vf_quick_sqrt(vf a)
+{
+    const vf inverse = _mm512_rsqrt14_ps(a), root = vf_mul(a, inverse);
+    const vf better = vf_fma(vf_fnma(root, root, a), vf_mul(vf_set(0.5f), inverse), root);
+    return _mm512_fixupimm_ps(better, a, _mm512_set1_epi32(0x00100100), 0);
+}
+
 /* The even, or the odd, 128-bit quarters of a and then those of b. */
 FC_INLINE vf even_quarters(vf a, vf b) { return _mm512_shuffle_f32x4(a, b, 0x88); }
 FC_INLINE vf odd_quarters(vf a, vf b) { return _mm512_shuffle_f32x4(a, b, 0xDD); }

@@ -45,6 +45,8 @@ OPERATIONS(vd, double, VD_LANES, f64)
 FC_INLINE size_t vf_count_greater(vf a, vf b) { return 0u - vaddvq_u32(vcgtq_f32(a, b)); }
 FC_INLINE size_t vd_count_greater(vd a, vd b) { return 0u - vaddvq_u64(vcgtq_f64(a, b)); }
 
+FC_INLINE vf vf_quick_sqrt(vf a) { return vf_sqrt(a); }
+
 FC_INLINE void vf_transpose(vf a[VF_LANES])
 {
     vf low02 = vzip1q_f32(a[0], a[2]), high02 = vzip2q_f32(a[0], a[2]);

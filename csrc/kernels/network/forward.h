@@ -99,9 +99,9 @@ static void sparse_net_inputs(const fc_layer *layer, layer_view view, const fc_i
 }
 
 /* A layer's outputs as `unit`s; FC_IDENTITY leaves its net inputs. */
-static void forward_layer(const fc_network *net, const fc_layer *layer, layer_view view,
-                          fc_unit unit, const fc_inputs *inputs, row_range rows, const block *b,
-                          float *slopes)
+FC_INLINE void forward_layer(const fc_network *net, const fc_layer *layer, layer_view view,
+                             fc_unit unit, const fc_inputs *inputs, row_range rows, const block *b,
+                             float *slopes)
 {
     if (layer == net->layers && inputs->lookup) {
         take_sums(net, rows.n, b);

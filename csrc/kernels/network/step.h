@@ -92,7 +92,7 @@ FC_INLINE vf take_step(const fc_method method, const step *s, optimised o, size_
             second = vf_fma(vf_mul(s->new_2, push), push, second);
             vf_store(o.second_moment + at, second);
             v = vf_fma(s->new_1, push, v);
-            change = vf_div(vf_mul(s->size, v), vf_add(vf_sqrt(second), s->epsilon));
+            change = vf_div(vf_mul(s->size, v), vf_add(vf_quick_sqrt(second), s->epsilon));
         }
         moved = vf_fma(s->keep, w, change);
     }
