@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 from sklearn.datasets import make_hastie_10_2
-from sklearn.model_selection import StratifiedKFold
+from sklearn.model_selection import StratifiedKFold, cross_val_score
 
 from fastcommittee import AdaBoostClassifier, MLPClassifier, TreeClassifier, plot
 
@@ -39,7 +39,9 @@ CHOSEN = {"letter": CANDIDATES["letter"][1], "satimage": CANDIDATES["satimage"][
 CHOSEN_FOR_M2 = CHOSEN["letter"]
 LETTER_CANDIDATES = [
     ("M1", CHOSEN["letter"]),
-    *(("M2", CHOSEN["letter"]._replace(soft_targets=soft)) for soft in (0, 0.05, 0.2)),
+    ("M2", CHOSEN["letter"]),
+    ("M2", CHOSEN["letter"]._replace(hidden_layer_sizes=(256, 128))),
+    ("M2", CHOSEN["letter"]._replace(hidden_layer_sizes=(128, 128, 128))),
 ]
 SEARCH_ROUNDS, RECORD_ROUNDS = 25, 60
 
@@ -64,29 +66,26 @@ def boosted_networks(
     )
 
 
+def held_out_error(model: AdaBoostClassifier, name: str, n_quarters: int) -> str:
+    """Return the mean error on some quarters of the training rows, each held out in turn."""
+    X, y, _, _ = standard_split(name)
+    folds = list(StratifiedKFold(4, shuffle=True, random_state=0).split(X, y))
+    return f"{1 - cross_val_score(model, X, y, cv=folds[:n_quarters]).mean():.2%}"
+
+
 def search() -> Iterator[Line]:
     """Errors of the last candidate settings on held-out quarters of the training rows."""
-    for name, n_folds in (("letter", 1), ("satimage", 4)):
-        X, y, _, _ = standard_split(name)
-        folds = list(StratifiedKFold(4, shuffle=True, random_state=0).split(X, y))
+    for name, n_quarters in (("letter", 1), ("satimage", 4)):
         for setting in CANDIDATES[name]:
             model = boosted_networks(setting, SEARCH_ROUNDS)
-            errors = [
-                1 - model.fit(X[train], y[train]).score(X[held], y[held])
-                for train, held in folds[:n_folds]
-            ]
-            yield Line(f"{name}, {setting}", "", f"{np.mean(errors):.2%}")
+            yield Line(f"{name}, {setting}", "", held_out_error(model, name, n_quarters))
 
 
 def letter_search() -> Iterator[Line]:
-    """Errors of M1 and M2 on a held-out quarter of letter's training rows."""
-    X, y, _, _ = standard_split("letter")
-    train, held = next(StratifiedKFold(4, shuffle=True, random_state=0).split(X, y))
+    """Errors of M1 and M2 on all four held-out quarters of letter's training rows."""
     for algorithm, setting in LETTER_CANDIDATES:
         model = boosted_networks(setting, SEARCH_ROUNDS, algorithm)
-        seconds = timed_fit(model, X[train], y[train])
-        error = 1 - model.score(X[held], y[held])
-        yield Line(f"{algorithm}, {setting}", "", f"{error:.2%}, {seconds:.0f} s")
+        yield Line(f"{algorithm}, {setting}", "", held_out_error(model, "letter", 4))
 
 
 def letter_m2() -> Iterator[Line]:

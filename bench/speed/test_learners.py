@@ -13,10 +13,10 @@ from ..job import Job, linear_classes
 from ..race import CORES, OURS, Case
 
 N_ROWS, EPOCHS = 100_000, 10
-DELTA = {Case("C", f"100,000 x {d}", N_ROWS * EPOCHS, "row", 5): d for d in (20, 200)}
+DELTA = {Case("C", f"100,000 x {d}", N_ROWS * EPOCHS, "row", 6): d for d in (20, 200)}
 PREDICT = {
     Case("H", "1 row", 1, "call", 200): 1,
-    Case("H", "100,000 rows", 1, "call", 6, 2 * 16 * N_ROWS * (16 + 5) * 64): N_ROWS,
+    Case("H", "100,000 rows", 1, "call", 11, 2 * 16 * N_ROWS * (16 + 5) * 64): N_ROWS,
 }
 LARGE = {
     Case(

@@ -21,10 +21,10 @@ PER_ROW = [
     Job((960, 3, 4), 400, 32, 1, 40),
 ]
 BATCHED = {
-    Job((16, 32, 26), 16000, 16, 32, 3): 4,
-    Job((16, 100, 26), 16000, 16, 200, 8): 2,
-    Job((16, 128, 128, 26), 16000, 16, 128, 4): 1.6,
-    Job((64, 256, 256, 10), 16000, 16, 256, 2): 1.4,
+    Job((16, 32, 26), 16000, 16, 32, 3): 4.5,
+    Job((16, 100, 26), 16000, 16, 200, 8): 2.4,
+    Job((16, 128, 128, 26), 16000, 16, 128, 4): 1.8,
+    Job((64, 256, 256, 10), 16000, 16, 256, 2): 1.5,
 }
 # Shapes that fit no vector or tile, and that nothing was tuned on.
 ODD_PER_ROW = [Job((11, 7, 3), 3001, 27, 1, 70), Job((123, 19, 5), 2003, 13, 1, 25)]
@@ -41,7 +41,7 @@ def cases(workload, jobs, targets):
     }
 
 
-A = cases("A", PER_ROW, [3] * 5) | cases("A, odd", ODD_PER_ROW, [None] * 2)
+A = cases("A", PER_ROW, [6] * 5) | cases("A, odd", ODD_PER_ROW, [None] * 2)
 B = cases("B", BATCHED, BATCHED.values()) | cases("B, odd", ODD_BATCHED, [None] * 2)
 
 
