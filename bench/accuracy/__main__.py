@@ -3,7 +3,8 @@
 Run ``python -m bench.accuracy``. The split is a shuffled 4-fold one, stratified for
 classes. Tables under 2,000 rows, and the three raw ones outside the suite, report the mean
 of all four folds, and the others the first. The error is 1 - AUC for two classes, log
-loss for more, and RMSE for numbers.
+loss for more, and RMSE for numbers. A run of every model on the whole suite also draws
+the README's picture.
 """
 
 import argparse
@@ -22,6 +23,7 @@ from sklearn.model_selection import KFold, StratifiedKFold
 import fastcommittee as fc
 
 from ..data import RAW_TARGETS, MissingDataError, read_table
+from . import picture
 
 CLASSES = (
     "letter",
@@ -140,8 +142,8 @@ def measure(name: str, contender: str, n_jobs: int) -> Result:
 
 def compare(
     names: Sequence[str], own: Sequence[str], peers: Sequence[str], n_jobs: int
-) -> None:
-    """Print the errors and times as a Markdown table, and then their summary."""
+) -> list[dict[str, Result]]:
+    """Print the errors and times as Markdown tables, and return each table's results."""
     contenders, rows = [*own, *peers], []
     _print_head("Table", *contenders, *(f"{one}, s" for one in contenders))
     for name in names:
@@ -161,6 +163,17 @@ def compare(
         wins = f"{sum(share < 1 for share in shares)} of {len(rows)}"
         pace = totals[ours] / totals[peer]
         _print_row(ours, peer, wins, f"{median(shares):.3f}", f"{pace:.2f}")
+    return rows
+
+
+def as_frame(names: Sequence[str], rows: Sequence[dict[str, Result]]) -> pd.DataFrame:
+    """Return the results with a row for each table and model."""
+    cells = [
+        ("regression" if name in REGRESSIONS else "classification", name, model, *one)
+        for name, row in zip(names, rows, strict=True)
+        for model, one in row.items()
+    ]
+    return pd.DataFrame(cells, columns=["task", "table", "model", *Result._fields])
 
 
 def _print_head(*cells: str) -> None:
@@ -192,9 +205,12 @@ def main() -> None:
         parser.error(f"unknown tables {unknown}; choose from {SUITE + OUTSIDE}")
     names = given.tables or (OUTSIDE if given.outside else SUITE)
     try:
-        compare(names, given.ours, given.peers, given.n_jobs)
+        rows = compare(names, given.ours, given.peers, given.n_jobs)
     except MissingDataError as error:
         parser.error(str(error))
+    if sorted(names) == sorted(SUITE) and set(rows[0]) == set(MODELS):
+        picture.save(as_frame(names, rows))
+        picture.draw()
 
 
 if __name__ == "__main__":
