@@ -3,29 +3,36 @@ site_dir: build/site
 theme: readthedocs
 
 nav:
-  - Choosing an estimator: index.md
-  - Raw tables: tables.md
-  - How columns are read: columns.md
-  - Single learners: learners.md
-  - Trees and forests: trees.md
-  - Averaging and bagging: committees.md
-  - Boosting: boosting.md
-  - Gradient boosting: gradient-boosting.md
-  - Mixtures of experts: mixtures.md
-  - A mixture analysis: mixture-analysis.md
-  - Explaining predictions: explaining.md
-  - From a CSV file to a served model: serving.md
-  - ONNX: onnx.md
-  - The kernels: kernels.md
-  - Differences from scikit-learn: scikit-learn.md
-  - Threads, clusters and big data: parallel.md
-  - Model files: model-files.md
-  - Performance: performance.md
-  - Published experiments: results.md
-  - Data sets: data.md
-  - Limits and compatibility: limits.md
-  - Architecture: architecture.md
-  - API reference: api.md
+  - Start here: index.md
+  - If you have a table:
+      - Fitting a raw table: tables.md
+      - How columns are read: columns.md
+      - Intervals and probabilities: uncertainty.md
+      - Explaining predictions: explaining.md
+      - From a CSV file to a served model: serving.md
+      - ONNX: onnx.md
+      - Gradient boosting: gradient-boosting.md
+      - Trees and forests: trees.md
+      - Differences from scikit-learn: scikit-learn.md
+  - If you are a statistician:
+      - A mixture analysis: mixture-analysis.md
+      - Mixtures of experts: mixtures.md
+      - How mixtures are fitted: mixture-fitting.md
+  - If you teach:
+      - Single learners: learners.md
+      - Averaging and bagging: committees.md
+      - Boosting: boosting.md
+      - Published experiments: results.md
+      - Plots: plots.md
+      - The kernels: kernels.md
+  - Reference:
+      - Threads, clusters and big data: parallel.md
+      - Model files: model-files.md
+      - Performance: performance.md
+      - Data sets: data.md
+      - Limits and compatibility: limits.md
+      - Architecture: architecture.md
+      - API reference: api.md
 
 validation:
   omitted_files: warn
