@@ -3,6 +3,7 @@
 import copy
 import functools
 import operator
+import os
 import threading
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import CancelledError
@@ -14,10 +15,13 @@ from joblib import cpu_count, effective_n_jobs
 from joblib.parallel import get_active_backend
 from sklearn.utils.parallel import Parallel, delayed
 from threadpoolctl import ThreadpoolController
-from tqdm.auto import tqdm
+from tqdm import tqdm  # not tqdm.auto, which warns in a notebook without ipywidgets
 
 Task = TypeVar("Task")
 Result = TypeVar("Result")
+
+# The variables that limit OpenMP and Apple's Accelerate.
+THREAD_LIMITS = "OMP_NUM_THREADS", "VECLIB_MAXIMUM_THREADS"
 
 
 class Progress:
@@ -73,10 +77,11 @@ class Progress:
 
 def count_workers(n_jobs: int | None) -> int:
     """Resolve ``n_jobs`` as joblib does, for work that releases the GIL."""
+    if n_jobs is None:  # asked to prefer threads, joblib would forget its own setting
+        n_jobs = get_active_backend()[1] or 1
     if n_jobs == 1:
         return 1
-    backend, configured = get_active_backend(prefer="threads")
-    return backend.effective_n_jobs((configured or 1) if n_jobs is None else n_jobs)
+    return get_active_backend(prefer="threads")[0].effective_n_jobs(n_jobs)
 
 
 @functools.cache
@@ -92,7 +97,16 @@ def blas_threads() -> int:
     and so obeys ``OMP_NUM_THREADS``, threadpoolctl and the limits in joblib's workers.
     """
     counts = [library["num_threads"] for library in blas_libraries().info()]
-    return min(counts) if counts else cpu_count()
+    return min(counts or [cpu_count(), *_limits_in_environment()])
+
+
+def _limits_in_environment() -> list[int]:
+    """Read what a BLAS that threadpoolctl cannot see, such as Accelerate, is told."""
+    # OpenMP takes a list, with a number for each level of nesting.
+    texts = (
+        os.environ.get(name, "").partition(",")[0].strip() for name in THREAD_LIMITS
+    )
+    return [int(text) for text in texts if text.isdecimal() and int(text) > 0]
 
 
 def run_tasks(
