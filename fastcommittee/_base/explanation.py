@@ -12,6 +12,8 @@ import narwhals.stable.v2 as nw
 import numpy as np
 from scipy import sparse
 
+from .frames import array_of
+
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Explanation:
@@ -51,18 +53,19 @@ class Explanation:
         -------
         shap.Explanation
             Its ``data`` are numbers, by which shap places and colours points: a date is
-            a year with a fraction, and text is its place in alphabetical order. Its
-            ``display_data`` are the values as they were given. There, and in names
-            with two or more, dollar signs are escaped for matplotlib.
+            a year with a fraction, a duration is in days, and text is its place in
+            alphabetical order. Its ``display_data`` are the values as they were given.
+            There, and in names with two or more, dollar signs are escaped for matplotlib.
         """
         try:
             import shap
         except ImportError as error:
             raise ImportError("to_shap needs the shap package: install it.") from error
-        numbers, shown = self.data, None
         if self.data.dtype == object:
             pairs = zip(*map(_for_shap, self.data.T), strict=True)
             numbers, shown = map(np.column_stack, pairs)
+        else:  # shap takes percentiles, which booleans do not have
+            numbers, shown = self.data.astype(np.float64), None
         names = self.output_names
         return shap.Explanation(
             self.values,
@@ -118,7 +121,7 @@ def _cells(X: Any) -> np.ndarray:
         frame = nw.from_native(X, eager_only=True)
         # Renamed, since polars takes some names for patterns.
         columns = [column.alias("column") for column in frame.iter_columns()]
-        arrays = [column.to_numpy() for column in columns]
+        arrays = list(map(array_of, columns))
         if all(array.dtype.kind in "iuf" for array in arrays):
             return np.column_stack(arrays)
         cells = np.empty((len(arrays[0]), len(arrays)), object)
@@ -139,8 +142,8 @@ def _is_missing(cell: Any) -> bool:
     return cell is None or not (is_same is True or is_same is np.True_)
 
 
-class _Day(float):
-    """A year with a fraction, that prints as its date. As text, each would get a tick."""
+class _Time(float):
+    """A number that prints as its date or duration. As text, each would get a tick."""
 
     text = ""
 
@@ -148,14 +151,19 @@ class _Day(float):
         return self.text
 
 
-def _as_day(cell: Any) -> _Day:
+def _as_time(cell: Any) -> _Time:
+    is_span = isinstance(cell, dt.timedelta)
+    time = _Time(cell / dt.timedelta(days=1) if is_span else _year_of(cell))
+    time.text = spell_cell(cell)
+    return time
+
+
+def _year_of(cell: Any) -> float:
     date = cell if isinstance(cell, dt.date) else dt.datetime.fromisoformat(cell)
     seconds = 0
     if isinstance(date, dt.datetime):
         seconds = 3600 * date.hour + 60 * date.minute + date.second
-    day = _Day(1 + (date.toordinal() - 1 + seconds / 86400) / 365.2425)
-    day.text = spell_cell(cell)
-    return day
+    return 1 + (date.toordinal() - 1 + seconds / 86400) / 365.2425
 
 
 def _for_shap(cells: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -164,7 +172,7 @@ def _for_shap(cells: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     if all(isinstance(cell, Real | Decimal | np.bool_) for cell in cells):
         return cells.astype(np.float64), cells.astype(np.float64).astype(object)
     with suppress(TypeError, ValueError):
-        shown[is_present] = np.frompyfunc(_as_day, 1, 1)(cells[is_present])
+        shown[is_present] = np.frompyfunc(_as_time, 1, 1)(cells[is_present])
         return shown.astype(np.float64), shown
     words = np.array(list(map(spell_cell, cells)), object)
     # shap would read $...$ as mathematics, and drop the last zeros even of text.

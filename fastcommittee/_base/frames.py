@@ -1,12 +1,20 @@
-"""Finding columns, and warning where a frame's labels disagree with its positions."""
+"""Finding and reading columns, and warning where a frame's labels disagree with its positions."""
 
 from itertools import combinations
 from numbers import Integral
 from typing import Any
 
+import narwhals.stable.v2 as nw
 import numpy as np
 
 from .warning import warn
+
+
+def array_of(series: Any) -> np.ndarray:
+    """Return a narwhals series as an array. Integers too wide for NumPy are objects."""
+    if series.dtype in (nw.Int128, nw.UInt128):
+        return np.array(series.to_list(), object)
+    return series.to_numpy()
 
 
 def warn_if_reordered(**arguments: Any) -> None:

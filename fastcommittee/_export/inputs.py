@@ -1,5 +1,6 @@
 """A graph's inputs, each declared when a model first reads its column."""
 
+import unicodedata
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any, Self
@@ -118,6 +119,7 @@ class Inputs:
         keys = {*MISSING_WORDS, *labels, "True", "False", "true", "false", "NaN"}
         for label in [*labels[:RESPELT_LEVELS], *MISSING_WORDS]:
             keys |= {label.lower(), label.upper(), label.title(), f"{label}.0"}
+        keys |= {unicodedata.normalize("NFD", key) for key in keys}
         texts = np.array(sorted(keys), object)
         codes = read(column_from_array(self.name(place), texts).as_labels())
         codes = np.nan_to_num(codes, nan=len(labels))

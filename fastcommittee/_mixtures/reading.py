@@ -11,7 +11,9 @@ from sklearn.utils.validation import check_is_fitted
 
 from .._base.arguments import check_range
 from .._base.data import Supervised, TrainingData
+from .._base.frames import array_of
 from .._base.validation import check_features, check_table
+from .._tables.columns import missing_among
 from .families import Family
 from .families.base import Fault
 from .families.glm import count_faults
@@ -63,13 +65,22 @@ class MixtureInputs(Supervised):
                 self._refuse_text(X, error)
             raise
 
+    def _check_y(self, y: Any, name: str) -> np.ndarray:
+        try:
+            return super()._check_y(y, name)
+        except ValueError as error:
+            if "contains NaN" in str(error):
+                fault = missing_among(y), "a target cannot be NaN or missing"
+                refuse([fault], target_name(y, name.removeprefix("y")), None)
+            raise
+
     def _refuse_text(self, X: Any, error: ValueError) -> None:
         """Name the first column of a frame whose text is neither numbers nor the groups."""
         if not nw.dependencies.is_into_dataframe(X):
             return
         group = self._roles().group if self._has_special_columns() else None
         for place, column in enumerate(nw.from_native(X).iter_columns()):
-            if place != group and not are_numbers(column.to_numpy()):
+            if place != group and not are_numbers(array_of(column)):
                 raise ValueError(
                     f"{column_name(place, self._names)} holds text ({error}). Make "
                     "indicator columns of it, name it as the group_feature, or drop it."

@@ -109,10 +109,16 @@ def column_from_array(name: str, values: np.ndarray) -> Column:
         since = values.astype("M8[us]") - np.datetime64(0, "us")
         return Column(name, "time", since / SECOND)
     if kind == "m":
-        return Column(name, "duration", values / SECOND)
+        return Column(name, "duration", _seconds(values))
     if kind in "bf" or (kind in "iu" and not is_inexact(values)):
         return column_of_numbers(name, values)
     return column_from_cells(name, values.tolist())
+
+
+def _seconds(spans: Any) -> Any:
+    """Measure durations. A month or a year has the calendar's mean length."""
+    is_calendar = np.datetime_data(spans.dtype)[0] in ("Y", "M")
+    return (spans.astype("m8[s]") if is_calendar else spans) / SECOND
 
 
 def column_of_numbers(name: str, values: np.ndarray) -> Column:
@@ -171,9 +177,16 @@ def missing_among(values: Any) -> np.ndarray:
 def _is_exact_number(value: Any) -> bool:
     if isinstance(value, str | np.timedelta64):
         return False
-    if isinstance(value, Integral):
+    if _is_integer(value):
         return abs(int(value)) <= 2**53
     return isinstance(value, Real | Decimal | np.bool_)
+
+
+def _is_integer(value: Any) -> bool:
+    """Count a whole Decimal too, since databases give their long keys as such."""
+    if isinstance(value, Decimal):
+        return abs(float(value)) <= LARGEST and value == int(value)
+    return isinstance(value, Integral)
 
 
 def _spell(name: str, value: Any) -> str:
@@ -184,9 +197,9 @@ def _spell(name: str, value: Any) -> str:
     if isinstance(value, bytes):
         return value.decode(errors="backslashreplace").strip()
     if isinstance(value, np.timedelta64 | dt.timedelta):
-        minutes, seconds = divmod(abs(total := np.timedelta64(value) / SECOND), 60)
+        minutes, seconds = divmod(abs(total := _seconds(np.timedelta64(value))), 60)
         return f"{'-' * int(total < 0)}{minutes // 60:.0f}:{minutes % 60:02.0f}:{seconds:09.6f}"
-    if isinstance(value, Integral):
+    if _is_integer(value):
         return str(int(value))
     if isinstance(value, Real | Decimal | np.bool_):
         return spell_number(float(value))

@@ -22,7 +22,8 @@ FAR_FUTURE = (dt.datetime(2050, 1, 1) - EPOCH).total_seconds()
 
 _ISO = re.compile(r"\d{4}-(?:\d\d-\d\d|W\d\d)|\d{8}(?:T\d{4}| \d\d:)")
 _ISO_MONTH = re.compile(r"(?:19|20)\d\d-(?:0[1-9]|1[0-2])")
-_ISO_PERIOD = re.compile(r"(?<=^\d{4}-\d\d-\d\d)/\d{4}-\d\d-\d\d$")
+# A period's end, or the zone of a bare day, which fromisoformat would take for a clock.
+_AFTER_DAY = re.compile(r"(?<=^\d{4}-\d\d-\d\d)(?:/\d{4}-\d\d-\d\d|Z|\+\d\d:\d\d)$")
 # fromisoformat would take the minutes of 18.30 for a fraction of a second.
 _ISO_DOTS = re.compile(r"(?<=^\d{4}-\d\d-\d\d[ T]\d\d)\.(\d\d)(?:\.(\d\d))?(?!\d)")
 _FILLERS = re.compile(
@@ -48,7 +49,7 @@ class Moment(NamedTuple):
 
 def tidy_time(label: str) -> str:
     """Respell what is nearly ISO, and reduce a period to its start."""
-    label = _ISO_PERIOD.sub("", narrow(label))
+    label = _AFTER_DAY.sub("", narrow(label))
     return _ISO_DOTS.sub(lambda found: f":{found[1]}:{found[2] or '00'}", label)
 
 

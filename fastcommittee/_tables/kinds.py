@@ -1,6 +1,7 @@
 """Deciding whether a column of text holds numbers, times, durations or labels."""
 
 import re
+from decimal import Decimal
 from itertools import pairwise
 
 from .columns import Column
@@ -65,14 +66,12 @@ def kind_of(sample: Sample, start: Spelling) -> tuple[str, Spelling]:
 
 def _are_codes(counts: Sample) -> bool:
     """Tell whether digits are labels: repeated and padded, or too long for float64."""
-    if not all(label.isdecimal() for label in counts):
+    if not all(label.removeprefix("-").isdecimal() for label in counts):
         return False
     is_padded = len(set(map(len, counts))) == 1 and len(min(counts)) > 1
     if is_padded and min(counts).startswith("0"):
         return 2 * len(counts) <= sum(counts.values())
-    return len(set(map(float, counts))) < (1 - STRAY) * len(
-        {label.lstrip("0") for label in counts}
-    )
+    return len(set(map(float, counts))) < (1 - STRAY) * len(set(map(Decimal, counts)))
 
 
 def _are_versions(sample: Sample) -> bool:

@@ -11,6 +11,7 @@ import numpy as np
 from .clocks import looks_like_duration, read_durations, with_colons
 from .columns import Column
 from .dates import looks_like_time, read_times, tidy_time
+from .days import MONTH_NAMES
 from .measures import read_measures
 from .numerals import looks_like_number, read_numbers
 from .spelling import (
@@ -108,8 +109,13 @@ def _in_one_format(labels: list[str], date_format: str) -> list[str]:
 
 
 def _has_format(day: str, date_format: str) -> bool:
+    """Give ``strptime`` the month's number, as it knows names only in the locale."""
+    for number, name in enumerate(MONTH_NAMES, 1):
+        day = day.lower().replace(
+            name if "%B" in date_format else name[:3], f"<{number}>"
+        )
     try:
-        return bool(dt.datetime.strptime(day, date_format))
+        return bool(dt.datetime.strptime(day, re.sub("%[bB]", "<%m>", date_format)))
     except (ValueError, re.error):
         return False
 

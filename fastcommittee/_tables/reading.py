@@ -13,6 +13,7 @@ from sklearn.utils import check_array
 from .._base.arguments import refuse_masked
 from .._base.copies import columns_of
 from .._base.data import take_rows
+from .._base.frames import array_of
 from .columns import (
     Column,
     column_from_array,
@@ -177,14 +178,7 @@ def _as_array(X: Any) -> np.ndarray:
 def _from_series(name: str, series: Any) -> Column:
     dtype = series.dtype
     if dtype.is_numeric() or dtype == nw.Boolean:
-        present = series.to_numpy()  # often a view, with NaN for what is missing
-        if present.dtype.kind == "f" and dtype.is_float():
-            return column_of_numbers(name, present)
-        if present.dtype.kind not in "biu":
-            present = series.drop_nulls().to_numpy()
-        if present.dtype.kind in "iu" and is_inexact(present):
-            return column_from_cells(name, _cells(series))
-        return column_of_numbers(name, _with_missing(present, series))
+        return _from_numbers(name, series)
     if dtype in (nw.Datetime, nw.Date, nw.Duration):
         is_zoned = getattr(dtype, "time_zone", None) is not None
         if is_zoned:
@@ -198,6 +192,18 @@ def _from_series(name: str, series: Any) -> Column:
     if dtype in (nw.Categorical, nw.Enum):
         return replace(column.as_labels(), kind="category")
     return column
+
+
+def _from_numbers(name: str, series: Any) -> Column:
+    present = array_of(series)  # often a view, with NaN for what is missing
+    if present.dtype.kind == "f" and series.dtype.is_float():
+        return column_of_numbers(name, present)
+    if present.dtype.kind not in "biu":
+        present = array_of(series.drop_nulls())
+    # Decimals and integers of 128 bits are objects.
+    if present.dtype.kind in "iuO" and is_inexact(present):
+        return column_from_cells(name, _cells(series))
+    return column_of_numbers(name, _with_missing(present, series))
 
 
 def _with_missing(present: np.ndarray, series: Any) -> np.ndarray:

@@ -137,7 +137,7 @@ def learn_text(column: Column, place: int) -> tuple[Text, Documents]:
     return Text(place, hashes, idf, learn_scale(documents.lengths, 0)), documents
 
 
-def _count(texts: list[str]) -> list[Any]:
+def _count(texts: list[str]) -> list[sparse.csr_array]:
     """Return blocks of texts x hashes."""
     vectoriser = HashingVectorizer(
         analyzer=_terms,
@@ -146,12 +146,13 @@ def _count(texts: list[str]) -> list[Any]:
         norm=None,
         dtype=np.float32,
     )
-    firsts = range(0, len(texts), BLOCK)
-    return [vectoriser.transform(texts[first : first + BLOCK]) for first in firsts]
+    blocks = (texts[first : first + BLOCK] for first in range(0, len(texts), BLOCK))
+    # It gives matrices or arrays, as scikit-learn's sparse_interface is set.
+    return [sparse.csr_array(vectoriser.transform(block)) for block in blocks]
 
 
 def _documents(counts: list[Any], hashes: np.ndarray, idf: np.ndarray) -> Documents:
-    sizes = np.concatenate([block.sum(axis=1).A1 for block in counts], dtype=np.float64)
+    sizes = np.concatenate([block.sum(axis=1) for block in counts], dtype=np.float64)
     tf_idf = sparse.vstack([_tf_idf(block, hashes, idf) for block in counts], "csr")
     return Documents(sparse.csr_array(tf_idf), np.log(np.where(sizes, sizes, np.nan)))
 

@@ -3,6 +3,7 @@
 import datetime as dt
 import io
 import sys
+from types import SimpleNamespace
 
 import explaining_reference as reference
 import numpy as np
@@ -128,6 +129,22 @@ def test_refusals(curve, monkeypatch):
     monkeypatch.setitem(sys.modules, "shap", None)
     with pytest.raises(ImportError, match="needs the shap package"):
         model.explain(curve[0]).to_shap()
+
+
+@pytest.mark.parametrize(
+    ("X", "numbers"),
+    [
+        (np.array([[True], [False]]), [1, 0]),
+        (pd.DataFrame({"wait": pd.to_timedelta([240, 60], "h")}), [10, 2.5]),
+        (pl.DataFrame({"key": [7, None]}, {"key": pl.Int128}), [7, np.nan]),
+    ],
+)
+def test_shap_gets_floats_in_the_order_of_the_values(X, numbers, monkeypatch):
+    shap = SimpleNamespace(Explanation=lambda values, base, data, *_, **__: data)
+    monkeypatch.setitem(sys.modules, "shap", shap)
+    model = fc.BoostedTreesRegressor(max_iter=1).fit(X, [0.0, 1.0])
+    expected = np.array(numbers, np.float64)[:, np.newaxis]
+    assert_array_equal(model.explain(X).to_shap(), expected, strict=True)
 
 
 @pytest.mark.filterwarnings("ignore:::shap", "ignore::PendingDeprecationWarning")

@@ -200,6 +200,11 @@ def test_levels_are_matched_as_the_model_matches_them(levels):
     check(fit(fc.BoostedTreesRegressor(**FEW), X, y), later)
 
 
+def test_accents_may_be_letters_of_their_own():
+    X = pd.DataFrame({"town": ["Ko\u0308ln", "Bonn", None, "Köln"] * 5})
+    check(fit(fc.TreeRegressor(), X, [1.0, 2, 3, 1] * 5), X)
+
+
 def test_polars_booleans_as_categories_and_integer_names(arrays):
     X, y = make_table(0, 5)
     model = fc.TreeRegressor(categorical_features=["is_new"])

@@ -199,6 +199,16 @@ def test_a_bad_value_is_named_with_its_row(rng, name, column, value, message):
         model.log_likelihood(*bad)
 
 
+@pytest.mark.parametrize("model", [Regressor(), Classifier()], ids=repr)
+def test_a_missing_target_is_named_with_its_row(rng, model):
+    X, y = rng.normal(size=(8, 2)), pd.Series([0.0, 1] * 4, name="sold")
+    holed = y.mask(y.index.isin([3, 6]))
+    with pytest.raises(ValueError, match=r"y \(column 'sold'\) .* row 3 .* 2 rows"):
+        model.fit(X, holed)
+    with pytest.raises(ValueError, match=r"y_val has no value in row 3 .*NaN"):
+        model.fit(X, y, X_val=X, y_val=holed.to_numpy())
+
+
 def test_an_exposure_of_zero_is_named(counts):
     counts.X.loc[5, "offset"] = -np.inf
     with pytest.raises(ValueError, match="'offset' has -inf in row 5"):

@@ -87,6 +87,43 @@ def test_more_polars_types():
     assert_reads_as(pl.DataFrame({"c": [1.0, np.nan, None, 4.0]}), [1, None, None, 4])
 
 
+@pytest.mark.parametrize("first", [5, 2**53, -(2**60), 2**100])
+@pytest.mark.parametrize(
+    "hold",
+    [
+        lambda codes: frame([code and Decimal(code) for code in codes]),
+        lambda codes: pl.DataFrame({"c": codes}, {"c": pl.Int128}),
+        lambda codes: pl.DataFrame({"c": codes}, {"c": pl.Int128}).cast(
+            pl.Decimal(38, 2)
+        ),
+        lambda codes: pa.table({"c": pa.array(codes, pa.decimal128(38))}),
+    ],
+)
+def test_decimals_and_wide_integers_keep_their_codes_apart(hold, first):
+    codes = [first, first + 1, first, first + 1, None]
+    assert_reads_as(hold(codes), frame(codes, object))
+    assert_reads_as(hold(codes[:4]), frame(codes[:4], object))
+    assert len(np.unique(TableEncoder().fit_transform(hold(codes)), axis=0)) == 3
+
+
+@pytest.mark.parametrize("frequency", ["h", "D", "W", "W-WED", "M", "Q"])
+def test_a_period_is_its_start(frequency):
+    periods = pd.Series([*pd.period_range("2020", periods=9, freq=frequency), None])
+    assert_reads_as(periods.to_frame("c"), periods.dt.start_time.to_frame("c"))
+
+
+@pytest.mark.parametrize(("unit", "seconds"), [("M", 2_629_746), ("Y", 31_556_952)])
+def test_durations_in_months_and_years_have_their_mean_length(unit, seconds):
+    counts = np.array([[1], [5], [30]])
+    spans = counts.astype(f"m8[{unit}]")
+    for table in spans, [{0: span} for span in spans[:, 0]]:
+        encoder = TableEncoder().fit(table)
+        np.testing.assert_array_equal(
+            encoder.transform(table),
+            encoder.transform((counts * seconds).astype("m8[s]")),
+        )
+
+
 def test_arrays_and_lists_of_mixed_cells():
     rows = [[n and Decimal(n), c] for n, c in zip(NUMBERS, COLOURS, strict=False)]
     expected = TableEncoder().fit_transform(

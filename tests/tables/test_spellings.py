@@ -1,5 +1,7 @@
 """Dates, clocks, units and targets as text: the right value, or a message."""
 
+import _strptime
+import calendar
 from dataclasses import asdict
 
 import numpy as np
@@ -40,6 +42,7 @@ def assert_values(text, expected):
     [
         *("%d.%m.%y", "%d-%m-%y", "%y-%m-%d", "%y/%m/%d", "%m-%d-%y", "%m.%d.%Y"),
         *("%b %d %Y", "%a, %d %b %Y", "%d%b%Y", "%A, %B %dth, %Y", "%Y. %m. %d."),
+        *("%Y-%m-%d+02:00", "%Y-%m-%dZ"),
     ],
 )
 def test_days(form):
@@ -156,6 +159,28 @@ def test_text_that_was_stray_to_a_model_of_the_first_format_still_is(kind, form,
     column = Table([[label] for label in text]).column(0)
     strays = read_quantities(column, kind, Spelling(**state)).strays
     assert strays.tolist() == list(range(1, len(text)))
+
+
+@pytest.mark.parametrize(
+    ("form", "text"),
+    [
+        ("%d-%b-%Y", ["25-Jan-2024", "25-OCT-2024", "25-10-2024"]),
+        ("%d %B %Y", ["25 April 2024", "25 October 2024", "25 Oct 2024"]),
+    ],
+)
+def test_a_model_of_the_first_format_reads_months_in_any_locale(
+    form, text, monkeypatch
+):
+    # What strptime would learn from a German locale, which a machine may lack.
+    for names, october in ("month_abbr", "Okt"), ("month_name", "Oktober"):
+        german = list(getattr(calendar, names))
+        german[10] = october
+        monkeypatch.setattr(calendar, names, german)
+    monkeypatch.setattr(_strptime, "_TimeRE_cache", _strptime.TimeRE())
+    monkeypatch.setattr(_strptime, "_regex_cache", {})
+    old = Spelling(date_formats=[form], is_basic=True, only_format=form)
+    column = Table([[label] for label in text]).column(0)
+    assert read_quantities(column, "time", old).strays.tolist() == [2]
 
 
 @pytest.mark.parametrize(

@@ -7,6 +7,7 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 import pytest
+import sklearn
 from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.metrics import roc_auc_score
@@ -44,6 +45,17 @@ def test_the_matrix_is_scikit_learns_tf_idf(rng):
     assert_allclose(
         (found @ found.T).toarray(), (expected @ expected.T).toarray(), 1e-5
     )
+
+
+@pytest.mark.skipif(
+    "sparse_interface" not in sklearn.get_config(), reason="needs a later scikit-learn"
+)
+def test_scikit_learn_may_be_set_to_give_sparse_arrays(rng):
+    table, y = reviews(rng, 60)
+    encoder = fc.TableEncoder(text_features=["text"]).fit(table, y)
+    with sklearn.config_context(sparse_interface="sparray"):
+        found = sklearn.clone(encoder).fit(table, y).transform(table)
+    assert_array_equal(found, encoder.transform(table))
 
 
 @pytest.mark.parametrize(
