@@ -19,7 +19,7 @@ OPENML_IDS = {
     "abalone": 183,
     "adult": 1590,
     "bike-sharing": 42712,
-    "california-housing": 43939,
+    "california-housing": 44977,
     "concrete": 44959,
     "credit-g": 31,
     "diabetes": 37,

@@ -1,5 +1,7 @@
 """The loaders' fallback, against a stand-in for OpenML."""
 
+from pathlib import Path
+
 import pandas as pd
 import pytest
 
@@ -21,3 +23,11 @@ def test_a_missing_table_is_fetched_or_named(tmp_path, monkeypatch):
     for name, cause in {"letter": "OpenML failed", "mcycle": "docs/data.md"}.items():
         with pytest.raises(data.MissingDataError, match=cause):
             data.read_table(name)
+
+
+def test_the_manual_gives_the_ids_that_are_fetched():
+    page = (Path(__file__).parents[1] / "docs" / "data.md").read_text("utf-8")
+    rows = [line.split("|") for line in page.splitlines() if line.startswith("|")]
+    listed = {row[1].strip(): row[-2].strip() for row in rows}
+    ids = {name: int(text) for name, text in listed.items() if text.isdecimal()}
+    assert ids == data.OPENML_IDS
