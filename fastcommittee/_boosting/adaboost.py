@@ -1,6 +1,7 @@
 """What the two AdaBoosts share: the loop over rounds, and when it ends."""
 
 import math
+import sys
 from abc import abstractmethod
 from collections.abc import Iterable, Iterator
 from typing import Any, ClassVar, Self
@@ -17,6 +18,7 @@ from .._base.members import Members, Round, Trainer
 from .._base.parallel import Progress
 from .._base.plan import Member
 from .._base.stored import expect_array
+from .._base.warning import warn
 from .._core.stopping import StoppingRule
 from .._ensembles.committee import Committee, MemberSequence
 from .._ensembles.families import family_of, fitted_members
@@ -24,6 +26,7 @@ from .distribution import Distribution
 
 MAX_DISCARDS = 10  # in a row, under on_failure="reset"
 ROUNDING = 1e-12  # an error this close to chance is chance
+MAX_STEP = math.log(sys.float_info.max)  # the largest whose exponential is a float
 
 PARAMETERS = """
     random_state : int, RandomState or None, default=None
@@ -177,7 +180,18 @@ class BaseAdaBoost(MemberSequence, Committee):
         given = data.validation and data.validation.with_X(family.members.readable)
         shares = self._boost(trainer, self._distribution(data), given)
         self.sample_weights_ = data.to_all_rows(shares, 0.0)
+        self._warn_of_collapse()
         return self
+
+    def _warn_of_collapse(self) -> None:
+        """Say so if a round has multiplied weights by more than a float can hold."""
+        is_vast = (self.estimator_weights_ > MAX_STEP) & (self.estimator_errors_ > 0)
+        if is_vast.any():
+            warn(
+                f"The weights of the rows collapsed after member {is_vast.argmax()}, whose "
+                "vote changes their ratios by more than a float can hold. The members "
+                "after it learn only from the rows that were missed. Lower learning_rate."
+            )
 
     def _distribution(self, data: TrainingData) -> Distribution:
         """Return the distribution of the first round."""

@@ -72,17 +72,17 @@ class BaseBagging(StaticCommittee):
 
     def _bag(self, data: TrainingData) -> Bag:
         rows, weights = data.present, data.weights
+        if not self.bootstrap and weights is not None:
+            warnings.warn(
+                f"When fitting {type(self).__name__} with sample_weight it is recommended to use "
+                "bootstrap=True: without replacement a row counts at most once, however heavy.",
+                stacklevel=5,
+            )
         size = self._n_draws(len(rows), weights)
         if not self.bootstrap and size > len(rows):
             raise ValueError(
                 f"Effective max_samples={size} must be <= n_samples={len(rows)} to be "
                 "able to sample without replacement."
-            )
-        if not self.bootstrap and weights is not None and np.ptp(weights[rows]) > 0:
-            warnings.warn(
-                f"When fitting {type(self).__name__} with sample_weight it is recommended to use "
-                "bootstrap=True: without replacement a row counts at most once, however heavy.",
-                stacklevel=5,
             )
         check_memory(8 * size, f"A bag of {size:,} rows", "Lower max_samples.")
         if data.classes is not None:  # a tree holds the classes' shares in every node

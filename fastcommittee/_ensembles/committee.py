@@ -67,6 +67,9 @@ class Committee(Supervised):
 class MemberSequence:
     """Lets a committee act as the list of its members, as scikit-learn's do."""
 
+    # The names of the committee's parameters that are copied to its members: none.
+    estimator_params: ClassVar[tuple[str, ...]] = ()
+
     estimators_: list[Any]
 
     def __len__(self) -> int:

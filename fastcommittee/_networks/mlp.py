@@ -1,5 +1,6 @@
 """What the two multi-layer perceptrons share."""
 
+import math
 import warnings
 from abc import abstractmethod
 from dataclasses import replace
@@ -28,13 +29,19 @@ from .settings import (
 )
 
 LAYER_SIZE = allow.integer(1, 2**31 - 1)
+SIZES = allow.sequence_of(LAYER_SIZE)
+# A column of a data frame, such as a row of a search's results, is a sequence here too.
+LAYER_SIZES = allow.Constraint(
+    SIZES.description,
+    lambda one: SIZES.holds(np.asarray(one) if hasattr(one, "__array__") else one),
+)
 
 
 class BaseMLP(NetworkEstimator):
     """A multi-layer perceptron, less its constructor and the meaning of its outputs."""
 
     _constraints: ClassVar = {
-        "hidden_layer_sizes": LAYER_SIZE | allow.sequence_of(LAYER_SIZE),
+        "hidden_layer_sizes": LAYER_SIZE | LAYER_SIZES,
         "activation": allow.one_of("identity", "logistic", "tanh", "relu", "silu"),
         "solver": allow.one_of("lbfgs", "sgd", "adam"),
         "alpha": allow.NOT_NEGATIVE,
@@ -55,7 +62,7 @@ class BaseMLP(NetworkEstimator):
         "beta_1": allow.number(0, 1),
         "beta_2": allow.number(0, 1),
         "epsilon": allow.POSITIVE,
-        "n_iter_no_change": allow.PATIENCE,
+        "n_iter_no_change": allow.PATIENCE | allow.NONE,
         "max_fun": allow.integer(1),
         "init_range": allow.NONE | allow.number(0, 1e37),
         "zero_first_layer": allow.BOOLEAN,
@@ -213,9 +220,8 @@ class BaseMLP(NetworkEstimator):
         )
 
     def _stopping(self) -> Stopping:
-        stopping = Stopping(
-            self.max_iter, self.max_fun, self.n_iter_no_change, self.tol
-        )
+        patience = self.n_iter_no_change or math.inf
+        stopping = Stopping(self.max_iter, self.max_fun, patience, self.tol)
         if self.solver == "lbfgs":
             if self.dropout or self.weight_decay or self.early_stopping == "cv":
                 raise ValueError(
@@ -226,6 +232,7 @@ class BaseMLP(NetworkEstimator):
         methods: dict[Any, Any] = {False: None, True: "split", "cv": "cv"}
         return replace(
             stopping,
+            must_converge=self.n_iter_no_change is not None,
             method=methods[self.early_stopping],
             monitor=self._monitor(),
             threshold=self._threshold,
@@ -280,6 +287,14 @@ class BaseMLP(NetworkEstimator):
                 f"of {settings.architecture.sizes}. Start afresh with warm_start=False."
             )
         super()._train(settings, examples, resume, is_partial)
+        if self.verbose > 1 and not settings.is_lbfgs:
+            self._print_losses()
+
+    def _print_losses(self) -> None:
+        """Print the training loss of each epoch of the last call."""
+        first = len(self.loss_curve_) - self.n_iter_
+        for epoch, loss in enumerate(self.loss_curve_[first:], first + 1):
+            print(f"Iteration {epoch}: training loss {loss:.7g}")
 
     def _layers(self) -> Layers:
         return self.coefs_, self.intercepts_

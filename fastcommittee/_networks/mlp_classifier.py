@@ -31,7 +31,7 @@ TEXTBOOK: dict[str, Any] = {
     "momentum": 0.3,
     "nesterovs_momentum": False,
     "max_iter": 100,
-    "n_iter_no_change": np.inf,  # any patience would run out on the flat start
+    "n_iter_no_change": None,  # any patience would run out on the flat start
 }
 
 
@@ -98,7 +98,7 @@ class MLPClassifier(ClassOutputs, BaseMLP):
         beta_1: float = 0.9,
         beta_2: float = 0.999,
         epsilon: float = 1e-8,
-        n_iter_no_change: float = 10,
+        n_iter_no_change: float | None = 10,
         max_fun: int = 15000,
         loss: str = "log_loss",
         soft_targets: float = 0.0,
@@ -218,6 +218,12 @@ class MLPClassifier(ClassOutputs, BaseMLP):
         """
         with np.errstate(divide="ignore"):
             return np.log(self.predict_proba(X))
+
+    def _monitor(self) -> Any:
+        # With one class the loss falls for ever, though no prediction can improve.
+        if self.scoring is None and len(self.classes_) == 1:
+            return "score"
+        return super()._monitor()
 
     def _learn_targets(self, y: np.ndarray) -> None:
         if hasattr(self, "classes_"):

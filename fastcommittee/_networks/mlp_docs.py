@@ -29,7 +29,7 @@ PARAMETERS = """
     tol : float, default=0.0001
         The least gain that counts as an improvement.
     verbose : int or bool, default=False
-        Whether to show a progress bar.
+        1 shows a progress bar. 2 or more also prints each epoch's loss when the call ends.
     warm_start : bool, default=False
         Whether ``fit`` goes on from the last fit, with its optimiser's state unless
         the weights have been changed since.
@@ -49,8 +49,9 @@ PARAMETERS = """
         The decay of Adam's second moment.
     epsilon : float, default=1e-8
         What Adam adds to its denominator.
-    n_iter_no_change : int or numpy.inf, default=10
-        Training stops after more than this many epochs without an improvement.
+    n_iter_no_change : int, numpy.inf or None, default=10
+        Training stops after more than this many epochs without an improvement. None runs
+        all ``max_iter`` epochs, as infinity does, but gives no ``ConvergenceWarning``.
     max_fun : int, default=15000
         The most evaluations of the loss by ``"lbfgs"``.
     init_range : float or None, default=None

@@ -80,7 +80,7 @@ class MLPRegressor(NumberOutputs, BaseMLP):
         beta_1: float = 0.9,
         beta_2: float = 0.999,
         epsilon: float = 1e-8,
-        n_iter_no_change: float = 10,
+        n_iter_no_change: float | None = 10,
         max_fun: int = 15000,
         init_range: float | None = None,
         zero_first_layer: bool = False,

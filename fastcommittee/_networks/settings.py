@@ -167,6 +167,8 @@ class Stopping:
     averaging : float or None
         With a number a, what is judged and kept is a running mean of the parameters, in
         which check t has the share (a + 1) / (a + t): about the last 1 / a of the run.
+    must_converge : bool
+        Whether reaching ``max_epochs`` is a failure even under infinite patience.
     """
 
     max_epochs: int
@@ -182,6 +184,7 @@ class Stopping:
     n_folds: int = 5
     restores_best: bool = True
     averaging: float | None = None
+    must_converge: bool = False
 
     def rule(self) -> StoppingRule:
         """Return a fresh count of the epochs without a gain."""
@@ -211,7 +214,8 @@ class Settings:
         """``max_epochs`` if reaching it is a failure, or None if that is what was asked."""
         stopping = self.stopping
         can_end = stopping.patience < math.inf or stopping.method == "pocket"
-        return stopping.max_epochs if can_end or self.is_lbfgs else None
+        is_failure = can_end or stopping.must_converge or self.is_lbfgs
+        return stopping.max_epochs if is_failure else None
 
     def network(
         self, n_features: int, looks_up: bool = False, reads_sparse: bool = False

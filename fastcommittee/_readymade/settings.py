@@ -203,7 +203,7 @@ def member_parameters(style: Style, sizes: Sizes, stops: bool) -> dict[str, Any]
         "init_range": style.init_range,
         "scoring": "loss",
         "tol": 0.0,
-        "n_iter_no_change": patience if stops else math.inf,
+        "n_iter_no_change": patience if stops else None,
         "validation_interval": max(1, sizes.n_epochs // MAX_CHECKS),
     }
 

@@ -348,6 +348,7 @@ def test_members_without_weights_are_resampled():
         model.set_params(sampling="reweight").fit(X, y)
 
 
+@pytest.mark.filterwarnings("ignore:The weights of the rows collapsed")
 @pytest.mark.parametrize("rate", [3, 1e6])
 @pytest.mark.parametrize(
     "model",
@@ -367,6 +368,12 @@ def test_a_large_rate_stays_finite(model, rate):
     assert np.isfinite(model.estimator_weights_).all()
     assert np.isfinite(model.feature_importances_).all()
     assert np.isfinite(getattr(model, "predict_log_proba", model.predict)(X)).all()
+
+
+def test_a_vote_too_large_for_a_float_warns(iris):
+    AdaBoostClassifier(n_estimators=1, learning_rate=500).fit(*iris)  # 500 log 4 = 693
+    with pytest.warns(UserWarning, match="collapsed after member 0.*learning_rate"):
+        AdaBoostClassifier(n_estimators=2, learning_rate=520).fit(*iris)
 
 
 def scripted(*n_wrong):

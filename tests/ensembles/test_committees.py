@@ -356,9 +356,38 @@ def test_a_draw_may_miss_a_class_that_has_a_weight():
     assert {len(one.classes_) for one in bag.fit(y[:, None], y)} == {2, 3}
 
 
-def test_weights_without_replacement_warn(iris):
+@pytest.mark.parametrize("slope", [0, 1])
+def test_weights_without_replacement_warn(iris, slope):
     with pytest.warns(UserWarning, match="counts at most once"):
-        fc.BaggingClassifier(bootstrap=False).fit(*iris, sample_weight=1 + iris[1])
+        fc.BaggingClassifier(bootstrap=False).fit(*iris, 1 + slope * iris[1])
+
+
+class Recording(LinearRegression):
+    def fit(self, X, y, sample_weight=None):
+        self.weights_ = sample_weight
+        return super().fit(X, y, sample_weight)
+
+
+def test_a_foreign_member_gets_only_the_drawn_rows_with_their_counts(curve):
+    bag = fc.BaggingRegressor(Recording(), 1, random_state=0)
+    bag.fit(*curve, sample_weight=np.arange(300) % 3)
+    counts = np.bincount(bag.estimators_samples_[0], minlength=300)
+    assert not counts[::3].any()
+    assert_array_equal(bag[0].weights_, counts[counts > 0])
+
+
+@pytest.mark.parametrize("committee", [fc.AveragingClassifier, fc.BaggingClassifier])
+def test_multilabel_targets_are_refused(iris, committee):
+    with pytest.raises(ValueError, match=r"one column of labels.*multilabel"):
+        committee(fc.MLPClassifier()).fit(iris[0], iris[0] > 0)
+
+
+def test_a_classifier_never_meets_a_class_without_weight():
+    y = np.repeat([0, 1, 2], [10, 9, 1])
+    bag = fc.BaggingClassifier(LogisticRegression(), random_state=0).fit(y[:, None], y)
+    drawn = [set(y[rows]) for rows in bag.estimators_samples_]
+    assert {0, 1} in drawn
+    assert [set(one.classes_) for one in bag] == drawn
 
 
 def test_a_warm_start_may_change_the_columns_but_not_the_outputs(curve):
