@@ -5,14 +5,18 @@ SOURCES := pyproject.toml setup.py $(wildcard fastcommittee/_core/*.p[yx][xd]) \
            $(shell find csrc -type f)
 PACKAGE := .venv/with-runtime .venv/built
 
-.PHONY: demo test lint sanitize bench accuracy experiments docs wheel portability clean \
-        check-tools
+.PHONY: demo test drop-in lint sanitize bench accuracy experiments docs wheel portability \
+        clean check-tools
 
 demo: $(PACKAGE)
 	.venv/bin/python -m examples.demo
 
 test: $(PACKAGE) .venv/with-test
 	.venv/bin/python -m pytest -n auto --dist worksteal
+
+# scikit-learn's own tests of its MLP, bagging and AdaBoost, on our classes.
+drop-in: $(PACKAGE) .venv/with-test
+	.venv/bin/python -m tests.drop_in
 
 lint: $(PACKAGE) .venv/with-lint .venv/with-test
 	.venv/bin/ruff check

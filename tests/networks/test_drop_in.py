@@ -1,14 +1,20 @@
 """Code written for scikit-learn's MLP and bagging runs unchanged on ours."""
 
 import inspect
+import re
+import warnings
+from pathlib import Path
 
 import numpy as np
+import pandas as pd
 import pytest
 import sklearn
+from drop_in.known import DIFFERENCES, PRIVATE
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy import sparse
 from sklearn import ensemble, neural_network
 from sklearn.base import BaseEstimator, RegressorMixin
+from sklearn.exceptions import ConvergenceWarning
 from sklearn.impute import SimpleImputer
 from sklearn.kernel_ridge import KernelRidge
 from sklearn.linear_model import LogisticRegression
@@ -70,12 +76,10 @@ def test_signatures_only_grow(name, method):
 )
 def test_every_public_attribute_is_there(iris, name, parameters):
     ours, theirs = (cls(**parameters, random_state=0).fit(*iris) for cls in both(name))
-    # The first is a constant of scikit-learn's base class; the second always raises.
-    assert public_attributes(theirs) - public_attributes(ours) <= {
-        "estimator_params",
-        "partial_fit",
-    }
+    # Under L-BFGS scikit-learn's always raises.
+    assert public_attributes(theirs) - public_attributes(ours) <= {"partial_fit"}
     for attribute in public_attributes(ours) & {
+        "estimator_params",
         "n_layers_",
         "n_outputs_",
         "out_activation_",
@@ -184,6 +188,58 @@ def test_lbfgs_takes_scikit_learns_steps(iris):
     )
     assert ours.loss_ == pytest.approx(theirs.loss_, rel=1e-4)
     assert ours.n_iter_ == theirs.n_iter_
+
+
+def test_sparse_labels_give_scikit_learns_predictions_as_an_array(iris):
+    X, labels = iris[0], sparse.csr_array((iris[0] > 0).astype(int))
+    ours, theirs = (cls(**FIXED).fit(X, labels).predict(X) for cls in both(NAMES[0]))
+    assert type(ours) is np.ndarray
+    assert_array_equal(ours, theirs.toarray())
+
+
+def test_the_layer_sizes_may_be_a_series(iris):
+    model = fc.MLPClassifier(pd.Series([3, 2], ["a", "b"]), max_iter=1).fit(*iris)
+    assert [len(biases) for biases in model.intercepts_] == [3, 2, 3]
+    with pytest.raises(ValueError, match="hidden_layer_sizes"):
+        model.set_params(hidden_layer_sizes=pd.Series([3, 0])).fit(*iris)
+
+
+@pytest.mark.parametrize(
+    ("model", "n_warnings"),
+    [
+        (fc.MLPRegressor(n_iter_no_change=np.inf), 2),
+        (fc.MLPRegressor(n_iter_no_change=None), 0),
+        (fc.MLPClassifier.textbook(), 0),
+    ],
+)
+def test_only_a_patience_of_none_runs_every_epoch_in_silence(iris, model, n_warnings):
+    model.set_params(max_iter=15, tol=1e9, warm_start=True)
+    with warnings.catch_warnings(record=True) as caught:
+        warnings.simplefilter("always")
+        model.fit(*iris).fit(*iris)
+    assert [one.category for one in caught] == [ConvergenceWarning] * n_warnings
+    assert len(model.loss_curve_) == 30
+
+
+@pytest.mark.filterwarnings("error::sklearn.exceptions.ConvergenceWarning")
+def test_early_stopping_ends_on_a_single_class(iris):
+    model = fc.MLPClassifier(early_stopping=True, random_state=0)
+    model.fit(iris[0], np.full(150, 7))
+    assert (model.stop_reason_, model.n_iter_) == ("early_stopping", 12)
+    assert_array_equal(model.predict(iris[0]), 7)
+
+
+def test_the_manual_names_each_of_scikit_learns_tests_that_fails():
+    page = (Path(__file__).parents[2] / "docs" / "scikit-learn.md").read_text("utf-8")
+    failing = {re.split(r": |\[", name)[1] for name in [*DIFFERENCES, *PRIVATE]}
+    assert set(re.findall(r"`test_(\w+)`", page)) == failing
+
+
+def test_a_higher_verbosity_prints_the_losses_of_each_call(iris, capsys):
+    model = fc.MLPRegressor(max_iter=2, verbose=1).fit(*iris)
+    assert capsys.readouterr().out == ""
+    model.set_params(verbose=2).partial_fit(*iris)
+    assert capsys.readouterr().out == f"Iteration 3: training loss {model.loss_:.7g}\n"
 
 
 def test_a_grid_search_reaches_into_the_member(iris):
