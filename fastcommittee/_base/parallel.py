@@ -78,7 +78,8 @@ class Progress:
 def count_workers(n_jobs: int | None) -> int:
     """Resolve ``n_jobs`` as joblib does, for work that releases the GIL."""
     if n_jobs is None:  # asked to prefer threads, joblib would forget its own setting
-        n_jobs = get_active_backend()[1] or 1
+        backend, configured = get_active_backend()
+        n_jobs = configured or backend.default_n_jobs  # which for Dask is all workers
     if n_jobs == 1:
         return 1
     return get_active_backend(prefer="threads")[0].effective_n_jobs(n_jobs)
