@@ -104,6 +104,11 @@ def fitted(name):
     model = clone(STORABLE[name])
     if hasattr(model, "random_state"):
         model.set_params(random_state=0)
+    return fit_as_stored(name, model)
+
+
+def fit_as_stored(name, model):
+    """Train a model in the way that the fixture of that name was."""
     model.fit(*examples(model))
     # A mixture keeps its optimiser's state only between calls of partial_fit.
     return train_on(model) if name == "MixtureOfExpertsClassifier" else model
@@ -124,3 +129,12 @@ def train_on(model):
     if isinstance(getattr(model, "n_estimators", None), int):
         model.set_params(n_estimators=model.n_estimators + 1)
     return model.fit(*examples(model))
+
+
+def expected_failures(estimator):
+    """Name the checks of scikit-learn that no stochastic learner can pass."""
+    reason = "a stochastic learner meets repeated rows in another order"
+    return {
+        "check_sample_weight_equivalence_on_dense_data": reason,
+        "check_sample_weight_equivalence_on_sparse_data": reason,
+    }

@@ -77,7 +77,7 @@ def load(path: str | os.PathLike[str]) -> Any:
     Returns
     -------
     model : estimator
-        It predicts the same bits as the saved one, and can go on training.
+        It predicts the same bits as the saved one, and can go on training if that could.
 
     Raises
     ------

@@ -4,6 +4,7 @@ import pytest
 from numpy.testing import assert_allclose
 from sklearn.linear_model import LogisticRegression
 from sklearn.utils.estimator_checks import parametrize_with_checks
+from zoo import expected_failures
 
 import fastcommittee as fc
 
@@ -21,14 +22,6 @@ STOCHASTIC = [
     fc.BoostingByFilteringClassifier(fc.MLPClassifier(**QUICK)),
     fc.BoostingByFilteringClassifier(LogisticRegression(), combine="vote"),
 ]
-
-
-def expected_failures(estimator):
-    reason = "a stochastic learner meets repeated rows in another order"
-    return {
-        "check_sample_weight_equivalence_on_dense_data": reason,
-        "check_sample_weight_equivalence_on_sparse_data": reason,
-    }
 
 
 @parametrize_with_checks(DETERMINISTIC)

@@ -2,6 +2,7 @@
 
 import pytest
 from sklearn.utils.estimator_checks import parametrize_with_checks
+from zoo import expected_failures
 
 import fastcommittee as fc
 
@@ -23,14 +24,6 @@ ESTIMATORS = [
     fc.BaggingRegressor(n_estimators=5),
     fc.BaggingRegressor(fc.MLPRegressor(**QUICK), 3, max_features=0.9),
 ]
-
-
-def expected_failures(estimator):
-    reason = "a stochastic learner meets repeated rows in another order"
-    return {
-        "check_sample_weight_equivalence_on_dense_data": reason,
-        "check_sample_weight_equivalence_on_sparse_data": reason,
-    }
 
 
 @pytest.mark.filterwarnings("ignore::UserWarning")

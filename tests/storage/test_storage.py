@@ -15,7 +15,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from sklearn import model_selection
 from sklearn.base import clone
 from sklearn.linear_model import Ridge
-from zoo import STORABLE, answers, examples, fitted, train_on
+from zoo import STORABLE, ZOO, answers, examples, fit_as_stored, fitted, train_on
 
 import fastcommittee as fc
 from fastcommittee._base.stored import is_fitted_name, stored_attributes
@@ -69,6 +69,31 @@ def test_a_stored_model_is_whole_and_can_train_on(name, way, reopened):
     assert_array_equal(answers(train_on(twin)), answers(train_on(model)))
 
 
+def test_the_manual_lists_the_models_that_can_go_on_training():
+    page = (Path(__file__).parents[2] / "docs" / "model-files.md").read_text("utf-8")
+    rows = [line for line in page.splitlines() if line.startswith("|")]
+    for name, model in ZOO.items():
+        row = "".join(row for row in rows if f"`{name}`" in row)
+        assert ("`partial_fit`" in row) == hasattr(model, "partial_fit"), name
+        assert ("`warm_start" in row) == ("warm_start" in vars(model)), name
+
+
+@pytest.mark.parametrize(
+    "name", [name for name in ZOO if "warm_start" in vars(ZOO[name])]
+)
+def test_a_loaded_model_starts_warm(name, reopened):
+    model = fitted(name).set_params(warm_start=True)
+    size = "n_estimators" if name.startswith("Bagging") else "max_iter"
+    X, y = examples(model)
+    # Other targets, or a fresh fit could give the same model as a continued one.
+    warm, expected, cold = (
+        answers(one.set_params(**{size: 5}).fit(X, y[::-1]))
+        for one in (reopened(model), model, clone(model))
+    )
+    assert_array_equal(warm, expected)
+    assert not np.allclose(warm, cold)
+
+
 @pytest.mark.parametrize("suffix", ["fcm", "pickle"])
 @pytest.mark.parametrize(("name", "version"), STORED)
 def test_models_of_every_format_version_still_open(name, version, suffix):
@@ -79,6 +104,13 @@ def test_models_of_every_format_version_still_open(name, version, suffix):
         # Another instruction set may round differently.
         assert_allclose(answers(model), expected[name], rtol=1e-4, atol=1e-5)
     assert np.isfinite(answers(train_on(model))).all()
+
+
+@pytest.mark.parametrize("name", [name for name, version in STORED if version == 1])
+def test_a_model_of_the_first_release_is_the_same_when_fitted_again(name):
+    stored = fc.load(FIXTURES / "v1" / f"{name}.fcm")
+    again = fit_as_stored(name, clone(stored))
+    assert_allclose(answers(again), answers(stored), rtol=1e-4, atol=1e-5)
 
 
 def test_the_current_format_version_has_fixtures():
