@@ -40,6 +40,18 @@ def rng():
 
 
 @pytest.fixture(scope="session")
+def on_loopback():
+    """The options that keep every port of a Dask cluster on this machine."""
+    return {
+        "host": "127.0.0.1",
+        "scheduler_port": 0,
+        "dashboard_address": None,
+        "scheduler_kwargs": {"dashboard": False, "dashboard_address": "127.0.0.1:0"},
+        "worker_dashboard_address": "127.0.0.1:0",
+    }
+
+
+@pytest.fixture(scope="session")
 def data_folder():
     """The public data sets, which are not part of the repository."""
     default = Path(__file__).parents[2] / "shared" / "data"

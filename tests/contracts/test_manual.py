@@ -57,19 +57,63 @@ def test_example(path, pytestconfig):
     assert holds(*map(float, found.groups())), ran.stdout
 
 
-def code_of(page):
-    return re.findall(
-        r"^```python\n(.*?)^```", page.read_text("utf-8"), re.DOTALL | re.MULTILINE
+# A block of Python, and the block of text right after it, if it shows what is printed.
+BLOCK = re.compile(
+    r"^```py(?:thon)?\n(.*?)^```\n(?:\n```text\n(.*?)^```)?", re.S | re.M
+)
+NUMBER = re.compile(r"-?\d+\.?\d*(?:e[-+]\d+)?")
+
+
+def blocks_of(page):
+    return BLOCK.findall(page.read_text("utf-8"))
+
+
+def words_and_numbers(text):
+    words = "".join(NUMBER.sub("#", text).split())
+    return words, [float(number) for number in NUMBER.findall(text)]
+
+
+def assert_shown(printed, shown):
+    """The words must be the same. Numbers may move a little with the instruction set."""
+    (words, numbers), (shown_words, shown_numbers) = map(
+        words_and_numbers, (printed, shown)
     )
+    assert words == shown_words, printed
+    assert numbers == pytest.approx(shown_numbers, rel=0.01), printed
+
+
+def keep_dask_in_this_process(monkeypatch, on_loopback):
+    """Give a client its own cluster in place of the one whose address the page makes up."""
+    from distributed import Client
+
+    connect = Client.__init__
+
+    def start(client, address):
+        connect(client, processes=False, n_workers=1, protocol="tcp://", **on_loopback)
+
+    monkeypatch.setattr(Client, "__init__", start)
 
 
 @pytest.mark.parametrize(
-    "page", list(filter(code_of, PAGES)), ids=lambda page: page.name
+    "page", list(filter(blocks_of, PAGES)), ids=lambda page: page.name
 )
-def test_page(page, tmp_path, monkeypatch):
+def test_page(page, tmp_path, monkeypatch, capsys, on_loopback):
     monkeypatch.chdir(tmp_path)
     monkeypatch.setenv("MPLBACKEND", "Agg")
     names = {}
-    for code in code_of(page):
+    for code, shown in blocks_of(page):
+        if "Client(" in code:
+            keep_dask_in_this_process(monkeypatch, on_loopback)
         exec(compile(code, str(page), "exec"), names)
+        printed = capsys.readouterr().out
+        if shown:
+            assert_shown(printed, shown)
     assert any("fastcommittee" in repr(value) for value in names.values())
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_no_block_is_passed_over(page):
+    """Python under another label, or indented, would be shown and never run."""
+    rest = BLOCK.sub("", page.read_text("utf-8"))
+    rest = re.sub(r"^```(?:sh|text|json)\n.*?^```", "", rest, flags=re.S | re.M)
+    assert not re.findall(r"^\s*(?:```|~~~).*", rest, re.M)
