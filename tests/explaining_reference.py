@@ -4,15 +4,9 @@ import math
 from itertools import combinations
 
 import numpy as np
-from scipy.special import expit
+from reference import UNITS as ALL_UNITS
 
-UNITS = {
-    "identity": (lambda z: z, np.ones_like),
-    "logistic": (expit, lambda z: expit(z) * expit(-z)),
-    "tanh": (np.tanh, lambda z: 1 - np.tanh(z) ** 2),
-    "relu": (lambda z: np.maximum(z, 0), lambda z: 1.0 * (z > 0)),
-    "silu": (lambda z: z * expit(z), lambda z: expit(z) * (1 + z * expit(-z))),
-}
+UNITS = {name: ALL_UNITS[name] for name in ALL_UNITS if name not in ("exp", "softmax")}
 
 
 def mean_given(trees, codes, is_known):

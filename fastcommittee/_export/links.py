@@ -1,5 +1,8 @@
 """From raw scores to predictions, and from probabilities to labels, all in float64."""
 
+from collections.abc import Callable
+from typing import NamedTuple
+
 import numpy as np
 
 from .._base.losses import LogLoss, Loss
@@ -25,25 +28,44 @@ def normalised(shares: Value) -> Value:
     return shares.op("Div", shares.op("ReduceSum", [1]))
 
 
-def undo_link(scores: Value, loss: Loss, n_outputs: int) -> Value:
-    """Return what ``loss.predict`` does, but always as a matrix."""
-    if isinstance(loss, LogLoss):
-        return class_probabilities(scores, n_outputs)
-    if isinstance(loss, DevianceLoss):
-        return scores.op("Exp")
-    if isinstance(loss, ResidualLoss):
-        return scores
-    raise ValueError(f"to_onnx does not know the link of {type(loss).__name__}.")
+class Link(NamedTuple):
+    """What a loss's ``link`` and ``predict`` do, but always to and from a matrix."""
+
+    apply: Callable[[Value, Loss], Value]
+    undo: Callable[[Value, int], Value]
 
 
 def link(answers: Value, loss: Loss) -> Value:
     """Return what ``loss.link`` does with the result of `undo_link`."""
-    if isinstance(loss, LogLoss):
-        logs = answers.op("Max", LEAST_PROBABILITY).op("Log")
-        return logs.op("MatMul", [[-1.0], [1.0]]) if loss.parameter == 2 else logs
-    if isinstance(loss, DevianceLoss):
-        return answers.op("Max", float(np.finfo(np.float32).tiny)).op("Log")
-    return answers
+    return _link_of(loss).apply(answers, loss)
+
+
+def undo_link(scores: Value, loss: Loss, n_outputs: int) -> Value:
+    """Return what ``loss.predict`` does, but always as a matrix."""
+    return _link_of(loss).undo(scores, n_outputs)
+
+
+def _link_of(loss: Loss) -> Link:
+    for kind in type(loss).__mro__:
+        if kind in LINKS:
+            return LINKS[kind]
+    raise ValueError(f"to_onnx does not know the link of {type(loss).__name__}.")
+
+
+def _log_odds(probabilities: Value, loss: Loss) -> Value:
+    logs = probabilities.op("Max", LEAST_PROBABILITY).op("Log")
+    return logs.op("MatMul", [[-1.0], [1.0]]) if loss.parameter == 2 else logs
+
+
+def _log_means(means: Value, loss: Loss) -> Value:
+    return means.op("Max", float(np.finfo(np.float32).tiny)).op("Log")
+
+
+LINKS: dict[type, Link] = {
+    LogLoss: Link(_log_odds, class_probabilities),
+    DevianceLoss: Link(_log_means, lambda scores, _: scores.op("Exp")),
+    ResidualLoss: Link(lambda answers, _: answers, lambda scores, _: scores),
+}
 
 
 def best_class(shares: Value) -> Value:

@@ -221,40 +221,43 @@ def gate_tree(model: Any, X: Any, *, ax: Axes | None = None) -> Axes:
     """
     levels, ax = _tree_of(model).levels, axes(ax)
     shares = model.gate_proba(X).mean(axis=0)
+    _label_experts(ax, shares, len(levels))
     heights = -np.arange(len(shares), dtype=float)
-    for leaf, (share, colour) in enumerate(
-        zip(shares, _colours(len(shares)), strict=True)
-    ):
-        box = {"boxstyle": "round", "facecolor": colour, "alpha": 0.35, "linewidth": 0}
-        ax.text(
-            len(levels) + 0.05,
-            -leaf,
-            f"expert {leaf}: {share:.0%}",
-            va="center",
-            bbox=box,
-        )
-    for depth, (_, n) in reversed(list(enumerate(levels))):
-        firsts = np.cumsum(n) - n
-        above = np.add.reduceat(heights, firsts) / n
-        for parent, child, share in zip(
-            np.repeat(above, n), heights, shares, strict=True
-        ):
-            ax.plot(
-                [depth, depth + 1],
-                [parent, child],
-                color="0.6",
-                linewidth=0.5 + 10 * share,
-                solid_capstyle="round",
-            )
-        heights, shares = above, np.add.reduceat(shares, firsts)
-        for height, share in zip(heights, shares, strict=True):
-            box = {"boxstyle": "round", "facecolor": "white", "edgecolor": "0.4"}
-            ax.text(
-                depth, height, f"gate: {share:.0%}", ha="center", va="center", bbox=box
-            )
+    for depth, (_, n_branches) in reversed(list(enumerate(levels))):
+        heights, shares = _draw_gates(ax, depth, n_branches, heights, shares)
     ax.set(
         xlim=(-0.15 * len(levels) - 0.1, 1.3 * len(levels) + 0.2),
         ylim=(0.5 - model.n_experts_, 0.5),
     )
     ax.set_axis_off()
     return ax
+
+
+def _label_experts(ax: Axes, shares: np.ndarray, depth: int) -> None:
+    colours = _colours(len(shares))
+    for leaf, (share, colour) in enumerate(zip(shares, colours, strict=True)):
+        box = {"boxstyle": "round", "facecolor": colour, "alpha": 0.35, "linewidth": 0}
+        label = f"expert {leaf}: {share:.0%}"
+        ax.text(depth + 0.05, -leaf, label, va="center", bbox=box)
+
+
+def _draw_gates(
+    ax: Axes, depth: int, n_branches: Any, heights: np.ndarray, shares: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """Draw one level over its children's heights and shares, and return its own."""
+    firsts = np.cumsum(n_branches) - n_branches
+    own_heights = np.add.reduceat(heights, firsts) / n_branches
+    own_shares = np.add.reduceat(shares, firsts)
+    parents = np.repeat(own_heights, n_branches)
+    for parent, child, share in zip(parents, heights, shares, strict=True):
+        ax.plot(
+            [depth, depth + 1],
+            [parent, child],
+            color="0.6",
+            linewidth=0.5 + 10 * share,
+            solid_capstyle="round",
+        )
+    box = {"boxstyle": "round", "facecolor": "white", "edgecolor": "0.4"}
+    for height, share in zip(own_heights, own_shares, strict=True):
+        ax.text(depth, height, f"gate: {share:.0%}", ha="center", va="center", bbox=box)
+    return own_heights, own_shares

@@ -12,7 +12,7 @@ from .._base.stored import expect, expect_array, record
 from .._base.validation import row_blocks
 from .._core.binning import MISSING, assign_bins, count_runs, cuts_at
 from .._core.sampling import draw_uniform
-from .schema import Schema, learn_schema
+from .schema import Schema
 
 MAX_VALUE_BINS = MISSING  # the codes below it
 SAMPLE_ROWS = 1 << 17  # enough to place 255 bins to within 5% of their mass
@@ -114,19 +114,6 @@ class BinnedTable:
     codes: np.ndarray
 
 
-def bin_table(
-    X: Any,
-    weights: np.ndarray | None = None,
-    *,
-    max_bins: int = MAX_VALUE_BINS,
-    categorical_features: Any = "auto",
-    n_threads: int = 1,
-) -> BinnedTable:
-    """Read and bin a raw table. Rows of weight 0 get codes, but have no say in the bins."""
-    schema, matrix = learn_schema(X, categorical_features, weights, max_bins)
-    return bin_matrix(schema, matrix, weights, max_bins, n_threads)
-
-
 def bin_matrix(
     schema: Schema,
     matrix: Any,
@@ -136,7 +123,7 @@ def bin_matrix(
     *,
     spacing: Spacing = even_edges,
 ) -> BinnedTable:
-    """Bin a table that has been read."""
+    """Bin a table that has been read. Rows of weight 0 get codes, but place no bins."""
     if sparse.issparse(matrix) and matrix.shape[0] * matrix.shape[1] > MAX_SPARSE_CELLS:
         raise ValueError(
             f"Trees keep a byte for every cell, zero or not, and take a sparse X of at "

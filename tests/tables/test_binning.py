@@ -13,7 +13,7 @@ from scipy import sparse
 
 from fastcommittee._core.binning import MISSING, assign_bins, count_runs, cuts_at
 from fastcommittee._tables import binning
-from fastcommittee._tables.binning import bin_table, choose_cuts
+from fastcommittee._tables.binning import MAX_VALUE_BINS, bin_matrix, choose_cuts
 from fastcommittee._tables.schema import learn_schema
 
 LAYOUTS = {
@@ -22,6 +22,13 @@ LAYOUTS = {
     "backwards": lambda X: X[::-1, ::-1].copy()[::-1, ::-1],
     "strided": lambda X: X.repeat(2, axis=0).repeat(3, axis=1)[::2, ::3],
 }
+
+
+def bin_table(
+    X, weights=None, max_bins=MAX_VALUE_BINS, categorical_features="auto", n_threads=1
+):
+    schema, matrix = learn_schema(X, categorical_features, weights, max_bins)
+    return bin_matrix(schema, matrix, weights, max_bins, n_threads)
 
 
 def later_codes(table, X):
@@ -99,7 +106,7 @@ def test_missing_values_have_a_bin_of_their_own(rng):
 def test_fine_tails_have_narrow_bins_at_both_ends(rng):
     X = rng.normal(size=(100_000, 1))
     table = bin_table(X)
-    fine = binning.bin_matrix(
+    fine = bin_matrix(
         table.bins.schema, X, None, 255, spacing=binning.fine_tailed_edges
     )
     counts = np.bincount(fine.codes[0])
@@ -110,7 +117,7 @@ def test_fine_tails_have_narrow_bins_at_both_ends(rng):
 def test_levels_past_the_bins_keep_their_numbers_in_the_matrix():
     schema, matrix = learn_schema([["a"], ["a"], ["b"], ["c"]], "auto", None, 99)
     assert_array_equal(matrix[:, 0], [0, 0, 1, 2])
-    table = binning.bin_matrix(schema, matrix, None, 2)
+    table = bin_matrix(schema, matrix, None, 2)
     assert_array_equal(table.codes, [[0, 0, 1, MISSING]])
 
 
