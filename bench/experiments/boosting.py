@@ -36,12 +36,12 @@ CANDIDATES = {
     ],
 }
 CHOSEN = {"letter": CANDIDATES["letter"][1], "satimage": CANDIDATES["satimage"][0]}
-CHOSEN_FOR_M2 = CHOSEN["letter"]
+CHOSEN_FOR_M2 = CHOSEN["letter"]._replace(hidden_layer_sizes=(128, 128, 128))
 LETTER_CANDIDATES = [
     ("M1", CHOSEN["letter"]),
     ("M2", CHOSEN["letter"]),
     ("M2", CHOSEN["letter"]._replace(hidden_layer_sizes=(256, 128))),
-    ("M2", CHOSEN["letter"]._replace(hidden_layer_sizes=(128, 128, 128))),
+    ("M2", CHOSEN_FOR_M2),
 ]
 SEARCH_ROUNDS, RECORD_ROUNDS = 25, 60
 
@@ -54,7 +54,7 @@ def boosted_networks(
         alpha=0,
         batch_size=64,
         learning_rate="cosine",
-        n_iter_no_change=np.inf,
+        n_iter_no_change=None,
         **setting._asdict(),
     )
     return AdaBoostClassifier(

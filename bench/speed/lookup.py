@@ -47,7 +47,7 @@ def prepare(X: Any, y: np.ndarray, hidden: tuple[int, ...], batch_size: int) -> 
         activation="silu",
         batch_size=batch_size,
         max_iter=math.ceil(N_STEPS * batch_size / len(y)),
-        n_iter_no_change=math.inf,
+        n_iter_no_change=None,
         weight_decay=0.3,
         dropout=0.1,
     )

@@ -13,6 +13,11 @@ cdef const fc_kernels* kernels() noexcept nogil:
     return active
 
 
+cdef const fc_kernels* narrow_kernels() noexcept nogil:
+    """Return AVX2's in place of AVX-512's, whose single operations take longer."""
+    return tables[1] if active.lanes > 8 else active
+
+
 def available_isas():
     return tuple([tables[i].name.decode("ascii") for i in range(n_tables)])
 

@@ -9,7 +9,7 @@ from libc.stdlib cimport calloc, free
 
 from . cimport capi
 from .data cimport Floats, check_indices
-from .dispatch cimport kernels
+from .dispatch cimport kernels, narrow_kernels
 
 MAX_LAYERS = 1000
 MAX_WEIGHTS = 2**31 - 1
@@ -77,13 +77,14 @@ cdef class Network:
     With `scales_inputs` each feature has a learnt factor while the network trains.
     `loss_parameter` is the one number that some losses have. A network that `looks_up`
     reads compact rows, and no others. One that `reads_sparse` takes only CSR rows, and
-    keeps each column's weights together.
+    keeps each column's weights together. One that `is_narrow` has vectors of 8 floats or
+    fewer.
     """
 
     def __cinit__(
         self, sizes, hidden, output, loss,
         bint skip_connections=False, bint scales_inputs=False, float loss_parameter=0,
-        bint looks_up=False, bint reads_sparse=False,
+        bint looks_up=False, bint reads_sparse=False, bint is_narrow=False,
     ):
         self.sizes = tuple([index(size) for size in sizes])
         check_sizes(self.sizes, skip_connections)
@@ -94,7 +95,8 @@ cdef class Network:
         self.looks_up, self.reads_sparse = looks_up, reads_sparse
         self.c.is_turned = reads_sparse or looks_up and self.sizes[1] > 1
         self.skip_connections, self.scales_inputs = skip_connections, scales_inputs
-        self.kernels, self.lanes = kernels().network, kernels().lanes
+        cdef const capi.fc_kernels* table = narrow_kernels() if is_narrow else kernels()
+        self.kernels, self.lanes = table.network, table.lanes
         self.lay_out()
         self.choose_units(hidden, output, loss)
         self.c.loss_parameter = loss_parameter

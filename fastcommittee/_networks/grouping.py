@@ -1,23 +1,17 @@
-"""Cutting a plan into tasks, whose members train side by side, one in each lane."""
+"""Cutting a plan into tasks, whose members train alone or side by side in the lanes."""
 
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 
 from .._base.plan import Member
-from .._core.network import Network
+from .._core.learner import Rule
 from .._core.training import max_side_by_side
 from .examples import Examples
 from .results import Resume
+from .row_costs import cost_alone, cost_side_by_side
 from .settings import Settings
 
-# Costs of a step, in updates of one vector of weights by a single network. That network
-# also waits on its own latency; the lanes do not, but outgrow the fastest cache.
-SINGLE_LATENCY = 50
-LANE_UPDATE = 1.4
-# Measured once a vector of members has more weights than this in all.
-MANY_WEIGHTS = 1 << 15
-LARGE_LANE_UPDATE = 2.2
 # Each member in the lanes holds its own row indices. Past this many rows they would
 # rival X in size, so a task has few members, even if that leaves lanes empty.
 MANY_ROWS = 1 << 20
@@ -58,35 +52,53 @@ class Task:
 def make_tasks(
     settings: Settings, examples: Examples, plan: Sequence[Member], n_workers: int
 ) -> list[Task]:
-    """Put members into lanes where that is faster than one at a time.
+    """Put members side by side where that is faster than one at a time.
 
-    The two ways round differently, so the choice must not depend on ``n_workers``. The
-    size of a task may: lanes never mix.
+    The kernels round differently, so the choice must not depend on ``n_workers``. The
+    size of a task may: members never mix.
     """
-    inputs = examples.inputs
-    if settings.optimiser.batch_size == 1:
-        selection = plan[0].select()
-        features = selection.features
-        n_features = inputs.n_columns if features is None else len(features)
-        reads_sparse = settings.reads_sparse(inputs, n_features)
-        network = settings.network(n_features, inputs.is_compact, reads_sparse)
-        size = FEW_MEMBERS if inputs.n_rows > MANY_ROWS else max_side_by_side(network)
-        if (
-            _lanes_are_faster(network, min(len(plan), size))
-            and settings.optimiser.compile(network).per_row
-            and selection.output_weights is None
-        ):
-            if len(plan) <= size * (n_workers - 0.5):  # a worker would be idle
-                size = min(size, network.lanes)
-            firsts = range(0, len(plan), size)
-            return [Task(settings, plan[i : i + size], True) for i in firsts]
-    return [Task(settings, [member]) for member in plan]
+    rule = _per_row_rule(settings, examples, plan[0])
+    has_many_rows = examples.inputs.n_rows > MANY_ROWS
+    layout = "alone" if rule is None else _quickest(rule, len(plan), has_many_rows)
+    if rule is None or layout == "alone":
+        return [Task(settings, [member]) for member in plan]
+    as_quartet = layout == "quartet"
+    size = max_side_by_side(rule.network, as_quartet)
+    if len(plan) <= size * (n_workers - 0.5):  # a worker would be idle
+        size = min(size, rule.network.lanes)
+    if has_many_rows:
+        size = min(size, FEW_MEMBERS)
+    firsts = range(0, len(plan), size)
+    return [Task(settings, plan[i : i + size], True, as_quartet) for i in firsts]
 
 
-def _lanes_are_faster(network: Network, n_members: int) -> bool:
-    n_weights = sum((n_in + 1) * n_out for n_in, n_out in network.shapes)
-    alone = network.n_parameters / network.lanes + SINGLE_LATENCY
-    is_large = n_weights * network.lanes > MANY_WEIGHTS
-    update = LARGE_LANE_UPDATE if is_large else LANE_UPDATE
-    n_vectors = math.ceil(n_members / network.lanes)  # an empty lane costs as much
-    return update * n_weights * n_vectors < alone * n_members
+def _per_row_rule(settings: Settings, examples: Examples, member: Member) -> Rule | None:
+    """Return the rule of members like this one, if they can train side by side."""
+    if settings.optimiser.batch_size > 1:
+        return None
+    inputs, selection = examples.inputs, member.select()
+    features = selection.features
+    n_features = inputs.n_columns if features is None else len(features)
+    reads_sparse = settings.reads_sparse(inputs, n_features)
+    network = settings.network(n_features, inputs.is_compact, reads_sparse)
+    rule = settings.optimiser.compile(network)
+    return rule if rule.per_row and selection.output_weights is None else None
+
+
+def _quickest(rule: Rule, n_members: int, has_many_rows: bool) -> str:
+    """Name the layout for which the times on one worker and on two have the least product."""
+    network = rule.network
+    job = network.sizes, network.lanes, rule.n_moments
+    quartet = max_side_by_side(network, as_quartet=True)
+    in_lanes = min(network.lanes, FEW_MEMBERS) if has_many_rows else network.lanes
+    steps = {  # the members in a step, and its time; an empty lane costs as much as any
+        "alone": (1, cost_alone(*job)),
+        "lanes": (in_lanes, cost_side_by_side(*job, network.lanes)),
+        "quartet": (quartet, cost_side_by_side(*job, quartet)),
+    }
+
+    def product(layout: str) -> float:
+        size, cost = steps[layout]
+        return math.prod(cost * math.ceil(n_members / (size * n)) for n in (1, 2))
+
+    return min(steps, key=product)

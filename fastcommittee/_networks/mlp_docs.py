@@ -101,7 +101,8 @@ ATTRIBUTES = """
         Each fold's accuracy or R² there. These rows chose that epoch, so it flatters.
     stop_reason_ : str
         ``"converged"``, ``"early_stopping"``, ``"cv"``, ``"max_iter"``,
-        ``"interrupted"``, or ``"no_progress"`` if a line search found no gain.
+        ``"interrupted"``, ``"no_progress"`` if a line search found no gain, or
+        ``"diverged"`` if early stopping fell back on its best weights.
     n_iter_ : int
         The epochs or iterations of the last call.
     t_ : int

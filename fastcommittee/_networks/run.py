@@ -168,14 +168,14 @@ class Run:
         )
 
     def _rule(self, n_features: int, mean_weight: float, rules: Rules | None) -> Rule:
-        inputs = self.examples.inputs
-        reads_sparse = rules is None and self.settings.reads_sparse(inputs, n_features)
+        inputs, is_alone = self.examples.inputs, rules is None
+        reads_sparse = is_alone and self.settings.reads_sparse(inputs, n_features)
         rules = {} if rules is None else rules
         if (n_features, mean_weight) not in rules:
             # alpha stands against the user's weights, not the scaled ones.
             optimiser = self.settings.optimiser
             optimiser = replace(optimiser, alpha=optimiser.alpha / mean_weight)
-            network = self.settings.network(n_features, inputs.is_compact, reads_sparse)
+            network = self.settings.network(n_features, inputs.is_compact, reads_sparse, is_alone)
             rules[n_features, mean_weight] = optimiser.compile(network)
         return rules[n_features, mean_weight]
 
@@ -216,11 +216,20 @@ class Run:
         """Do what falls to Python after a kernel call."""
         learner = self.learner
         if learner.state == "diverged":
-            raise self.divergence(learner.epoch)
+            self._fall_back()
         if learner.state == "awaits_validation" and self.early_stopping is not None:
             self.early_stopping.judge()
             if self._separates():
                 self.stop("converged")
+
+    def _fall_back(self) -> None:
+        """End a diverged run at its best weights, if it was asked to stop early."""
+        judge = self.early_stopping
+        if self.settings.stopping.method != "split" or not judge or judge.best is None:
+            raise self.divergence(self.learner.epoch)
+        judge.history.losses.append(np.nan)
+        judge.history.scores.append(np.nan)
+        self.stop("diverged")
 
     def _separates(self) -> bool:
         # An epoch of resampled rows may have missed the ones that are still wrong.
@@ -294,6 +303,8 @@ class Run:
         return self.learner.state
 
     def _explosion(self) -> str | None:
+        if self.stop_reason == "diverged":
+            return f"{self.divergence(self.learner.epoch)} Its best weights are kept."
         if np.isinf(self.learner.arrays[1 : 1 + self.learner.rule.n_moments]).any():
             return (
                 f"The squared gradients of {self.member.name} overflowed float32, so some "

@@ -14,6 +14,7 @@ from .._core.data import Inputs
 from .._core.learner import Rule
 from .._core.network import Network
 from .._core.stopping import StoppingRule
+from .row_costs import gains_by_narrow_vectors
 
 Layers = tuple[list[np.ndarray], list[np.ndarray]]  # coefs, intercepts
 
@@ -52,10 +53,11 @@ class Architecture(NamedTuple):
         scales_inputs: bool = False,
         looks_up: bool = False,
         reads_sparse: bool = False,
+        is_narrow: bool = False,
     ) -> Network:
         """Lay the network out on that many features."""
         sizes = n_features, *self.sizes
-        layout = looks_up, reads_sparse
+        layout = looks_up, reads_sparse, is_narrow
         return Network(sizes, *self[1:5], scales_inputs, self.loss_parameter, *layout)
 
 
@@ -218,12 +220,24 @@ class Settings:
         return stopping.max_epochs if is_failure else None
 
     def network(
-        self, n_features: int, looks_up: bool = False, reads_sparse: bool = False
+        self,
+        n_features: int,
+        looks_up: bool = False,
+        reads_sparse: bool = False,
+        is_alone: bool = False,
     ) -> Network:
-        """Lay the network out on that many features."""
+        """Lay the network out on that many features, and for training alone if it will."""
+        optimiser, sizes = self.optimiser, (n_features, *self.architecture.sizes)
+        n_moments = 2 if optimiser.solver == "adam" else int(optimiser.momentum > 0)
+        is_narrow = (
+            is_alone
+            and optimiser.batch_size == 1
+            and not looks_up
+            and gains_by_narrow_vectors(sizes, n_moments)
+        )
         scales_inputs = self.start.input_scales is not None
         return self.architecture.network(
-            n_features, scales_inputs, looks_up, reads_sparse
+            n_features, scales_inputs, looks_up, reads_sparse, is_narrow
         )
 
     def reads_sparse(self, inputs: Inputs, n_features: int) -> bool:

@@ -39,10 +39,6 @@ DRAWN_ROWS = "== (100, 1)", "a member gets only the drawn rows, with their count
 DIFFERENCES = {
     "mlp: mlp_param_dtypes[MLPClassifier-float64]": FLOAT32,
     "mlp: mlp_param_dtypes[MLPRegressor-float64]": FLOAT32,
-    "mlp: mlp_diverging_loss": (
-        "Training diverged",
-        "a loss that is not finite is an error, under early stopping too",
-    ),
     **{
         f"bagging: draw_indices_using_sample_weight[{size}-{routes}-True-{name}]": DRAWN_ROWS
         for size in (10, 0.8)

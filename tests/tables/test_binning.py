@@ -46,7 +46,7 @@ def test_a_code_counts_the_thresholds_below(isa, rng, dtype, layout):
     X[-5:] = np.array([np.nan, -np.inf, np.inf, -1e30, 1e30])[:, None]
     X = LAYOUTS[layout](X.astype(dtype))
     codes = np.empty(X.shape[::-1], np.uint8)
-    assign_bins(X, np.concatenate(thresholds), np.cumsum([0, *sizes]), codes)
+    assign_bins(X, np.concatenate(thresholds), np.int64([0, *sizes]).cumsum(), codes)
     for own, column, found in zip(thresholds, X.T, codes, strict=True):
         below = np.searchsorted(own, column.astype(np.float64))
         assert_array_equal(found, np.where(np.isnan(column), MISSING, below))
@@ -66,7 +66,7 @@ def test_a_code_counts_the_thresholds_below(isa, rng, dtype, layout):
 def test_the_kernel_refuses_arrays_that_do_not_fit(n_thresholds, starts, shape):
     codes = np.empty(shape, np.uint8)
     with pytest.raises(ValueError, match=r"byte|starts|columns|codes"):
-        assign_bins(np.ones((2, 1)), np.ones(n_thresholds), np.array(starts), codes)
+        assign_bins(np.ones((2, 1)), np.ones(n_thresholds), np.int64(starts), codes)
 
 
 @pytest.mark.kernels
