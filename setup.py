@@ -1,11 +1,13 @@
 """Build the extension modules. The package's metadata is in pyproject.toml."""
 
 import os
+import runpy
 import shlex
 import sysconfig
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from pathlib import Path
+from types import SimpleNamespace
 
 from Cython.Build import cythonize
 from setuptools import Extension, setup
@@ -15,20 +17,13 @@ from setuptools.modified import newer_group
 C_SOURCES = sorted(map(str, Path("csrc").glob("*.c")))
 C_HEADERS = sorted(map(str, Path("csrc").rglob("*.h")))
 
-# No contraction: a multiply and an add fuse only where a kernel says so, which keeps
-# the bits the same in a tile and in its tail.
-COMMON_FLAGS = {
-    "unix": ["-std=c11", "-O3", "-g0", "-ffp-contract=off", "-fno-math-errno"],
-    # Whole-program optimisation could move AVX code out of its unit.
-    "msvc": ["/std:c11", "/O2", "/fp:precise", "/GL-"],
-}
-X86_FLAGS = {
-    "isa_avx2": {"unix": ["-mavx2", "-mfma"], "msvc": ["/arch:AVX2"]},
-    "isa_avx512": {
-        "unix": ["-mfma", "-mavx512f", "-mavx512dq", "-mavx512bw", "-mavx512vl"],
-        "msvc": ["/arch:AVX512"],
-    },
-}
+# By its path, because a build backend keeps the checkout off sys.path.
+FLAGS_FILE = "csrc/flags.py"
+flags = SimpleNamespace(**runpy.run_path(FLAGS_FILE))
+
+# A free-threaded Python cannot load modules of the stable ABI, so it gets its own build.
+# No module claims to be safe without the GIL, and importing one turns the GIL on.
+USES_STABLE_ABI = not sysconfig.get_config_var("Py_GIL_DISABLED")
 
 
 class BuildKernels(build_ext):
@@ -38,11 +33,11 @@ class BuildKernels(build_ext):
         """Link the C units into the one module that hands out the kernel table."""
         family = "msvc" if self.compiler.compiler_type == "msvc" else "unix"
         # CFLAGS again, last, so that a debug build can lower the optimisation.
-        ext.extra_compile_args = COMMON_FLAGS[family] + shlex.split(
+        ext.extra_compile_args = flags.COMMON_FLAGS[family] + shlex.split(
             os.getenv("CFLAGS", "")
         )
         if ext.name.endswith(".dispatch"):
-            ext.depends = [*ext.depends, *C_SOURCES, *C_HEADERS]
+            ext.depends = [*ext.depends, *C_SOURCES, *C_HEADERS, FLAGS_FILE]
             module = self.get_ext_fullpath(ext.name)
             if not (self.force or newer_group(ext.sources + ext.depends, module)):
                 return
@@ -53,27 +48,28 @@ class BuildKernels(build_ext):
 
     def compile_unit(self, source: str, family: str) -> str:
         """Compile one C file and return the path of its object."""
-        flags = COMMON_FLAGS[family] + shlex.split(
-            os.getenv("FASTCOMMITTEE_CFLAGS", "")
-        )
-        is_x86 = sysconfig.get_platform().endswith(("x86_64", "amd64"))
-        if is_x86 and Path(source).stem in X86_FLAGS:
-            flags += X86_FLAGS[Path(source).stem][family]
+        command = getattr(self.compiler, "compiler_so", [])  # MSVC has none
+        targets = flags.architectures(self.plat_name, command, os.environ)
+        arguments = [
+            *flags.COMMON_FLAGS[family],
+            *shlex.split(os.getenv("FASTCOMMITTEE_CFLAGS", "")),
+            *flags.isa_flags(Path(source).stem, family, targets),
+        ]
         (compiled,) = self.compiler.compile(
-            [source], output_dir=self.build_temp, extra_postargs=flags
+            [source], output_dir=self.build_temp, extra_postargs=arguments
         )
         return compiled
 
 
 def extension(name: str, *sources: str) -> Extension:
-    """Describe one module of the core, built against the stable ABI of Python 3.11."""
+    """Describe one module of the core, if possible for the stable ABI of Python 3.11."""
     return Extension(
         f"fastcommittee._core.{name}",
         list(sources),
         include_dirs=["csrc"],
         depends=[header for header in C_HEADERS if Path(header).parent.name == "api"],
-        define_macros=[("Py_LIMITED_API", "0x030B0000")],
-        py_limited_api=True,
+        define_macros=[("Py_LIMITED_API", "0x030B0000")] if USES_STABLE_ABI else [],
+        py_limited_api=USES_STABLE_ABI,
     )
 
 
@@ -101,5 +97,5 @@ setup(
         },
     ),
     cmdclass={"build_ext": BuildKernels},
-    options={"bdist_wheel": {"py_limited_api": "cp311"}},
+    options={"bdist_wheel": {"py_limited_api": "cp311"}} if USES_STABLE_ABI else {},
 )
