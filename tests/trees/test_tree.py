@@ -4,7 +4,9 @@ import numpy as np
 import pandas as pd
 import polars as pl
 import pytest
+import sklearn
 from numpy.testing import assert_allclose, assert_array_equal
+from packaging.version import Version
 from scipy import sparse
 from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 from sklearn.utils.estimator_checks import parametrize_with_checks
@@ -29,16 +31,31 @@ def finest(model, X):
     return getattr(model, "predict_proba", model.predict)(X)
 
 
+def with_both_ends(X):
+    """Give the first column twice, with its missing values lowest and then highest."""
+    return np.c_[np.nan_to_num(X[:, 0], nan=-1), np.nan_to_num(X, nan=99)]
+
+
+# On NaN, scikit-learn 1.7 and older misplace rows while a tree grows, and 1.8 misjudges Poisson
+# splits. The two filled columns offer the same splits, and every version gets them right.
+FILLS = [with_both_ends]
+if Version(sklearn.__version__) >= Version("1.9"):
+    FILLS.append(np.asarray)
+
+
+@pytest.mark.parametrize("fill", FILLS)
 @pytest.mark.parametrize(("ours", "theirs", "criterion"), TWINS)
-def test_few_values_give_scikit_learns_tree(rng, ours, theirs, criterion):
+def test_few_values_give_scikit_learns_tree(rng, ours, theirs, criterion, fill):
     X, later = rng.integers(40, size=(2, 1500, 4)).astype(float)
     y = rng.poisson(1 + X[:, 0] / 10 + (X[:, 1] > X[:, 2]) * 2).clip(max=6)
     X[rng.random(1500) < 0.2, 0] = later[::5, 0] = np.nan
     settings = {"criterion": criterion, "max_depth": 4, "min_samples_leaf": 20}
     weights = rng.random(1500)
-    found, expected = (cls(**settings).fit(X, y, weights) for cls in (ours, theirs))
-    assert_allclose(finest(found, X), finest(expected, X))
-    assert_allclose(found.feature_importances_, expected.feature_importances_)
+    found = ours(**settings).fit(X, y, weights)
+    expected = theirs(**settings).fit(fill(X), y, weights)
+    assert_allclose(finest(found, X), finest(expected, fill(X)))
+    shares = expected.feature_importances_
+    assert_allclose(found.feature_importances_, [shares[:-3].sum(), *shares[-3:]])
     assert len(np.unique(found.apply(later))) == expected.get_n_leaves()
 
 
