@@ -8,6 +8,10 @@ extern const fc_kernels fc_generic_kernels, fc_avx2_kernels, fc_avx512_kernels, 
 #ifndef _MSC_VER
 #include <cpuid.h>
 #endif
+#ifdef __APPLE__
+#include <stdlib.h>
+#include <sys/sysctl.h>
+#endif
 
 enum { EAX, EBX, ECX, EDX };
 
@@ -45,14 +49,44 @@ static int has_avx2_and_fma(void)
     return (registers[EBX] & avx2) != 0;
 }
 
+#ifdef __APPLE__
+static int system_reports(const char *feature)
+{
+    int is_present = 0;
+    size_t size = sizeof is_present;
+    return sysctlbyname(feature, &is_present, &size, NULL, 0) == 0 && is_present;
+}
+
+/* Before Darwin 21.3, which is macOS 12.2, a signal could wipe the mask registers. */
+static int signals_keep_masks(void)
+{
+    char release[64] = "", *rest;
+    size_t size = sizeof release - 1;
+    if (sysctlbyname("kern.osrelease", release, &size, NULL, 0) != 0) return 0;
+    long major = strtol(release, &rest, 10);
+    long minor = *rest == '.' ? strtol(rest + 1, NULL, 10) : 0;
+    return major > 21 || (major == 21 && minor >= 3);
+}
+
+/* macOS leaves the registers out of XCR0 until a thread first uses one, so it must be asked. */
+static int system_saves_avx512(void)
+{
+    return system_reports("hw.optional.avx512f") && signals_keep_masks();
+}
+#else
+static int system_saves_avx512(void)
+{
+    const unsigned saves_masks_and_zmm = 0xE0;
+    return (read_xcr0() & saves_masks_and_zmm) == saves_masks_and_zmm;
+}
+#endif
+
 /* The five parts of AVX-512 that a compiler may use once it is told of the set. */
 static int has_avx512(void)
 {
     const unsigned f_dq_cd_bw_vl = 1u << 16 | 1u << 17 | 1u << 28 | 1u << 30 | 1u << 31;
-    const unsigned saves_masks_and_zmm = 0xE0;
     unsigned registers[4];
-    if (!has_avx2_and_fma()) return 0;
-    if ((read_xcr0() & saves_masks_and_zmm) != saves_masks_and_zmm) return 0;
+    if (!has_avx2_and_fma() || !system_saves_avx512()) return 0;
     read_cpuid(7, registers);
     return (registers[EBX] & f_dq_cd_bw_vl) == f_dq_cd_bw_vl;
 }

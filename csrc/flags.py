@@ -14,10 +14,12 @@ COMMON_FLAGS = {
     # Whole-program optimisation could move AVX code out of its unit.
     "msvc": ["/std:c11", "/O2", "/fp:precise", "/GL-"],
 }
+# GCC and clang infer POPCNT from AVX2, but Zig does not.
+AVX2 = ["-mavx2", "-mfma", "-mpopcnt"]
 X86_FLAGS = {
-    "isa_avx2": {"unix": ["-mavx2", "-mfma"], "msvc": ["/arch:AVX2"]},
+    "isa_avx2": {"unix": AVX2, "msvc": ["/arch:AVX2"]},
     "isa_avx512": {
-        "unix": ["-mfma", "-mavx512f", "-mavx512dq", "-mavx512bw", "-mavx512vl"],
+        "unix": [*AVX2, "-mavx512f", "-mavx512dq", "-mavx512bw", "-mavx512vl"],
         "msvc": ["/arch:AVX512"],
     },
 }
