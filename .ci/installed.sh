@@ -1,9 +1,16 @@
 # Shared by the scripts that test an installed copy. They start in the checkout.
 checkout=$PWD
+python=$checkout/.venv/bin/python
 scratch=$(mktemp -d)
 trap 'rm -rf "$scratch"' EXIT
 export FASTCOMMITTEE_DATA=${FASTCOMMITTEE_DATA:-$checkout/../shared/data}
 unset PYTHONPATH
+
+requirements() {
+    "$python" -c "import tomllib; print(*tomllib.load(open('pyproject.toml', 'rb'))['project']['dependencies'])"
+}
+
+git_url() { echo "git+file://$checkout@$(git rev-parse HEAD)"; }
 
 # install_into FOLDER PYTHON REQUIREMENT...
 install_into() {
@@ -20,4 +27,18 @@ test_installed() {
     folder=$(mktemp -d -p "$scratch")
     cp -r "$checkout"/{tests,docs,examples,README.md,pyproject.toml} "$folder"
     (cd "$folder" && "${interpreter[@]}" -m pytest -q -p no:cacheprovider "$@")
+}
+
+# fit_committee INTERPRETER...
+fit_committee() { (cd "$scratch" && "$@" "$checkout/.ci/fit_committee.py"); }
+
+# isas INTERPRETER...
+isas() { "$@" -c "from fastcommittee import kernels; print(*kernels.available_isas(), end='')"; }
+
+# expect_isas NAMES INTERPRETER...
+expect_isas() {
+    local found
+    found=$(cd "$scratch" && isas "${@:2}")
+    echo "Instruction sets: $found"
+    [ "$found" = "$1" ]
 }
