@@ -89,12 +89,20 @@ def check_table(estimator: Any, X: Any, *, reset: bool, as_given: bool = False) 
         return validate_data(estimator, X, reset=reset, skip_check_array=True)
     return validate_data(
         estimator,
-        _sound(X),
+        # Beside a boolean or nullable column, scikit-learn may cast text to floats.
+        _sound(X.astype(object) if _is_pandas_with_text(X) else X),
         reset=reset,
         accept_sparse=["csr", "csc"],
         dtype=None,
         ensure_all_finite=False,
     )
+
+
+def _is_pandas_with_text(X: Any) -> bool:
+    if not (hasattr(X, "iloc") and hasattr(X, "columns")):
+        return False
+    held = (own.categories.dtype if own.name == "category" else own for own in X.dtypes)
+    return any(dtype.kind in "OU" for dtype in held)
 
 
 def is_record(X: Any) -> bool:
