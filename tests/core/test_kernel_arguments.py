@@ -154,7 +154,8 @@ class Epoch:
                 f"v{i}": np.zeros(s, np.float32) for i, s in enumerate(shapes)
             }
         X, t = normal(seed + 1, (n_rows, layers[0]), (n_rows, layers[-1]))
-        self.arrays |= {"X": X, "t": t, "order": np.arange(n_rows)[::-1].copy()}
+        order = np.arange(n_rows, dtype=np.int64)[::-1].copy()
+        self.arrays |= {"X": X, "t": t, "order": order}
         self.before = copy.deepcopy(self.arrays)
 
     def named(self, letter, arrays):

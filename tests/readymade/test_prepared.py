@@ -109,7 +109,7 @@ def test_tree_sums_are_the_models_own(isa, data, growth):
 @pytest.mark.kernels
 @pytest.mark.parametrize("n_thresholds", [0, 1, 2, 7, 254])
 def test_few_rows_are_binned_as_many_are(n_thresholds):
-    thresholds, starts = np.arange(float(n_thresholds)), np.array([0, n_thresholds])
+    thresholds, starts = np.arange(float(n_thresholds)), np.int64([0, n_thresholds])
     for value in *np.arange(-1, n_thresholds + 1, 0.5), np.nan:
         codes = np.empty((1, 1), np.uint8)
         assign_bins(np.full((1, 1), value, np.float32), thresholds, starts, codes)

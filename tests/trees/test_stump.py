@@ -110,8 +110,8 @@ def search():
         ),
         lambda: search().among_binned(np.ones((1, 3), np.uint8), np.ones(1, np.uint8)),
         lambda: search().among_binned(np.ones((2, 2), np.uint8), np.ones(1, np.uint8)),
-        lambda: search().among_sorted(ints(3), np.ones(1, np.uint8), np.array([0, 1])),
-        lambda: search().among_sorted(ints(0), np.ones(1, np.uint8), np.array([0, 2])),
+        lambda: search().among_sorted(ints(3), np.ones(1, np.uint8), np.int64([0, 1])),
+        lambda: search().among_sorted(ints(0), np.ones(1, np.uint8), np.int64([0, 2])),
         lambda: stump.sum_leaves(
             np.ones((1, 1)), ints(1), np.ones(1), np.ones((1, 2, 1))
         ),
