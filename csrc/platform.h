@@ -12,6 +12,14 @@
 #define FC_ARM64 1
 #endif
 
+/* A multiply and an add fuse only where a kernel says so. /fp:precise does not promise that:
+ * clang fuses under it, and so does MSVC before Visual Studio 2022. */
+#if defined(_MSC_VER) && defined(__clang__)
+#pragma STDC FP_CONTRACT OFF
+#elif defined(_MSC_VER)
+#pragma fp_contract(off)
+#endif
+
 /* FC_INLINE is for functions that are specialised by their constant arguments, and UNROLLED
  * for loops over arrays that must stay in registers. */
 #ifdef _MSC_VER
