@@ -27,18 +27,23 @@ def scores(mixture, rows):
     return z if rows.offsets is None else z + rows.offsets[: rows.n]
 
 
-def distributions(family_name, z, log_dispersions, trials):
-    """Return SciPy's distributions for scores of leaves x outputs x rows."""
+def law(family_name, z, log_dispersions, trials):
+    """Return SciPy's distribution and its arguments, for scores of leaves x outputs x rows."""
     spreads = np.exp(log_dispersions)[..., None]
     match family_name:
         case "gaussian":
-            return stats.norm(z, spreads)
+            return stats.norm, z, spreads
         case "poisson":
-            return stats.poisson(np.exp(z))
+            return stats.poisson, np.exp(z)
         case "binomial":
-            return stats.binom(trials, special.expit(z))
+            return stats.binom, trials, special.expit(z)
     means = np.exp(z) if family_name == "gamma" else 1 / z
-    return stats.gamma(spreads**-2, scale=means * spreads**2)
+    return stats.gamma, spreads**-2, 0, means * spreads**2
+
+
+def distributions(family_name, z, log_dispersions, trials):
+    own, *arguments = law(family_name, z, log_dispersions, trials)
+    return own(*arguments)
 
 
 def log_densities(mixture, rows, z=None):
@@ -47,8 +52,10 @@ def log_densities(mixture, rows, z=None):
     if name == "softmax":
         return special.log_softmax(z, axis=1)[:, y[0].astype(int), range(rows.n)]
     trials = None if rows.trials is None else rows.trials[: rows.n]
-    own = distributions(name, z, mixture.log_dispersions, trials)
-    return (own.logpmf if hasattr(own.dist, "logpmf") else own.logpdf)(y).sum(axis=1)
+    # Not frozen, which takes SciPy several times as long as the densities do.
+    own, *arguments = law(name, z, mixture.log_dispersions, trials)
+    log_density = own.logpmf if hasattr(own, "logpmf") else own.logpdf
+    return log_density(y, *arguments).sum(axis=1)
 
 
 def log_likelihood(mixture, rows):
