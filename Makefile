@@ -26,8 +26,7 @@ lint: $(PACKAGE) .venv/with-lint .venv/with-test
 # The kernel tests on a copy built with AddressSanitizer and UBSan. Needs Linux and GCC.
 SANITIZE := -fsanitize=address,undefined -fno-sanitize-recover=all
 # It sees what NumPy and calloc allocate, so the Cython takes no memory from Python's pools.
-# The checks as calls, and no forced inlining: a sixth of the time to compile.
-SANITIZE += --param=asan-instrumentation-with-call-threshold=0
+# Forced inlining would multiply the checks to compile.
 SANITIZED_KERNELS := -O1 -g1 -Dalways_inline=unused
 sanitize: $(PACKAGE) .venv/with-test
 	CFLAGS="$(SANITIZE) -O0" LDFLAGS="$(SANITIZE)" FASTCOMMITTEE_CFLAGS="$(SANITIZED_KERNELS)" \

@@ -31,7 +31,11 @@
 #else
 #define FC_INLINE static inline __attribute__((always_inline))
 #define FC_NOINLINE static __attribute__((noinline))
+#ifdef __SANITIZE_ADDRESS__
+#define UNROLLED /* each copy of the loop would get checks of its own to compile */
+#else
 #define UNROLLED _Pragma("GCC unroll 16")
+#endif
 #define RARELY(condition) __builtin_expect(condition, 0)
 #endif
 
