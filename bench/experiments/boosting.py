@@ -3,7 +3,6 @@
 from collections.abc import Iterator
 from typing import NamedTuple
 
-import numpy as np
 from sklearn.datasets import make_hastie_10_2
 from sklearn.model_selection import StratifiedKFold, cross_val_score
 
@@ -78,7 +77,9 @@ def search() -> Iterator[Line]:
     for name, n_quarters in (("letter", 1), ("satimage", 4)):
         for setting in CANDIDATES[name]:
             model = boosted_networks(setting, SEARCH_ROUNDS)
-            yield Line(f"{name}, {setting}", "", held_out_error(model, name, n_quarters))
+            yield Line(
+                f"{name}, {setting}", "", held_out_error(model, name, n_quarters)
+            )
 
 
 def letter_search() -> Iterator[Line]:

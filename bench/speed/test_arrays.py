@@ -8,7 +8,10 @@ from fastcommittee import kernels
 
 from ..race import OURS, Case
 
-DRAWS = {Case("D", f"{n:,} draws", n, "draw", 8): n for n in (10**4, 10**6)}
+DRAWS = {
+    Case("D", f"{n:,} draws", n, "draw", target): n
+    for n, target in ((10**4, 8), (10**6, 15))
+}
 SOFTMAX = {Case("E", f"200,000 x {k}", 200_000 * k, "value", 5): k for k in (4, 32)}
 
 

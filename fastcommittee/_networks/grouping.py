@@ -57,7 +57,7 @@ def make_tasks(
     The kernels round differently, so the choice must not depend on ``n_workers``. The
     size of a task may: members never mix.
     """
-    rule = _per_row_rule(settings, examples, plan[0])
+    rule = _per_row_rule(settings, examples, plan[0]) if len(plan) > 1 else None
     has_many_rows = examples.inputs.n_rows > MANY_ROWS
     layout = "alone" if rule is None else _quickest(rule, len(plan), has_many_rows)
     if rule is None or layout == "alone":
@@ -72,7 +72,9 @@ def make_tasks(
     return [Task(settings, plan[i : i + size], True, as_quartet) for i in firsts]
 
 
-def _per_row_rule(settings: Settings, examples: Examples, member: Member) -> Rule | None:
+def _per_row_rule(
+    settings: Settings, examples: Examples, member: Member
+) -> Rule | None:
     """Return the rule of members like this one, if they can train side by side."""
     if settings.optimiser.batch_size > 1:
         return None

@@ -32,7 +32,9 @@ def cost_alone(
     """Return the time of one network's step, with a unit's inputs in the lanes."""
     layers = list(pairwise(sizes))
     n_vectors = sum(_vectors(a, lanes) * b + _vectors(b, lanes) for a, b in layers)
-    return wait * len(layers) + UNIT * sum(sizes[1:]) + _sweep(n_vectors, lanes, n_moments)
+    return (
+        wait * len(layers) + UNIT * sum(sizes[1:]) + _sweep(n_vectors, lanes, n_moments)
+    )
 
 
 def cost_side_by_side(

@@ -175,7 +175,9 @@ class Run:
             # alpha stands against the user's weights, not the scaled ones.
             optimiser = self.settings.optimiser
             optimiser = replace(optimiser, alpha=optimiser.alpha / mean_weight)
-            network = self.settings.network(n_features, inputs.is_compact, reads_sparse, is_alone)
+            network = self.settings.network(
+                n_features, inputs.is_compact, reads_sparse, is_alone
+            )
             rules[n_features, mean_weight] = optimiser.compile(network)
         return rules[n_features, mean_weight]
 

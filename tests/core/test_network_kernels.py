@@ -84,11 +84,11 @@ class Problem:
             assert_allclose(ours, theirs, rtol=2e-6, atol=atol)
 
 
-def make_problem(rng, sizes, head, n_rows=13, skip=False, scales=False):
+def make_problem(rng, sizes, head, n_rows=13, skip=False, scales=False, **layout):
     n_targets = sizes[-1]
     if head[2] == "gaussian":
         sizes = (*sizes[:-1], 2 * n_targets)
-    network = Network(sizes, *head, skip, scales)
+    network = Network(sizes, *head, skip, scales, **layout)
     parameters = [rng.normal(size=s) / np.sqrt(2 * s[0]) for s in network.shapes]
     parameters += [rng.normal(size=n) / 3 for n in sizes[1:]]
     parameters[-1][n_targets:] += 3  # a narrow Gaussian would make the steps stiff
@@ -115,6 +115,14 @@ def test_one_network_follows_the_twin(rng, sizes, head, batch_size):
     problem = make_problem(rng, sizes, head)
     for rule in RULES:
         rule = rule | {"batch_size": batch_size}
+        learner = finish(problem.learner(Rule(problem.network, **rule)))
+        problem.check_trajectory(learner, rule)
+
+
+def test_a_network_in_narrow_vectors_follows_the_twin(rng):
+    problem = make_problem(rng, SIZES[4], HEADS[2], is_narrow=True)
+    assert problem.network.lanes <= 8
+    for rule in RULES:
         learner = finish(problem.learner(Rule(problem.network, **rule)))
         problem.check_trajectory(learner, rule)
 
@@ -234,7 +242,8 @@ def test_dropout_follows_the_twin(rng):
 
 @pytest.mark.parametrize("density", [0.02, 0.5])
 @pytest.mark.parametrize(
-    ("batch_size", "lanes"), [(1, "alone"), (1, "lanes"), (1, "quartet"), (150, "alone")]
+    ("batch_size", "lanes"),
+    [(1, "alone"), (1, "lanes"), (1, "quartet"), (150, "alone")],
 )
 def test_every_layout_of_x_gives_the_same_bits(rng, density, batch_size, lanes):
     problem = make_problem(rng, (70, 5, 3), HEADS[2], n_rows=160)

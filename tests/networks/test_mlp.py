@@ -2,6 +2,7 @@
 
 import pickle
 import tracemalloc
+import warnings
 
 import numpy as np
 import pytest
@@ -11,7 +12,7 @@ from sklearn.base import clone
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.metrics import log_loss, recall_score
 
-from fastcommittee import BaggingRegressor, MLPClassifier, MLPRegressor
+from fastcommittee import BaggingRegressor, MLPClassifier, MLPRegressor, load, save
 
 
 def weights_of(model):
@@ -247,6 +248,26 @@ def test_predictions_are_float64_unless_the_input_is_float32(iris, dtype, expect
     X = iris[0].astype(dtype)
     assert MLPRegressor(max_iter=1).fit(X, iris[1]).predict(X).dtype == expected
     assert MLPClassifier(max_iter=1).fit(X, iris[1]).predict_proba(X).dtype == expected
+
+
+def test_early_stopping_falls_back_on_its_best_weights_after_divergence(iris, tmp_path):
+    model = MLPRegressor(
+        activation="identity",
+        solver="sgd",
+        learning_rate_init=1,
+        early_stopping=True,
+        random_state=0,
+    )
+    with pytest.warns(RuntimeWarning, match="diverged.*best weights are kept"):
+        model.fit(*iris)
+    assert model.stop_reason_ == "diverged"
+    assert np.isnan(model.validation_scores_[-1])
+    short = clone(model).set_params(max_iter=model.best_iteration_)
+    with warnings.catch_warnings(action="ignore"):
+        short.fit(*iris)
+    save(model, tmp_path / "model.fcm")
+    for same in short, load(tmp_path / "model.fcm"):
+        assert_array_equal(same.predict(iris[0]), model.predict(iris[0]))
 
 
 def test_a_non_finite_loss_names_the_member_the_epoch_and_the_remedy():

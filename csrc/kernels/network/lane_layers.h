@@ -70,7 +70,8 @@ FC_INLINE void step_and_sum_tile(const fc_method method, const step *steps, cons
 {
     const size_t stride = lane_stride(method, l->layer, width), end = l->layer->n_inputs * width;
     float *w = l->parameters + first * arrays_for(method);
-    vf push[LANE_TILE][FC_LANE_GROUPS], sum[LANE_TILE][FC_LANE_GROUPS];
+    vf push[LANE_TILE][FC_LANE_GROUPS] = {{vf_zero()}};
+    vf sum[LANE_TILE][FC_LANE_GROUPS] = {{vf_zero()}};
 #define EACH_SUM UNROLLED for (size_t t = 0; t < depth; t++) EACH_GROUP
 #define PLACE ((t * groups_of(width) + g) * VF_LANES)
     EACH_SUM {
@@ -82,7 +83,7 @@ FC_INLINE void step_and_sum_tile(const fc_method method, const step *steps, cons
         sum[t][g] = vf_load(w + at);
     }
     for (size_t i = 0; i < end; i += width) {
-        vf old_x[FC_LANE_GROUPS], x[FC_LANE_GROUPS];
+        vf old_x[FC_LANE_GROUPS] = {vf_zero()}, x[FC_LANE_GROUPS] = {vf_zero()};
         EACH_GROUP old_x[g] = load_members(l->old_inputs + i, g, width);
         EACH_GROUP x[g] = load_members(l->inputs + i, g, width);
         w += stride;
