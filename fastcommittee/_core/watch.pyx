@@ -2,10 +2,17 @@
 
 import numpy as np
 
-from cpython.list cimport PyList_GetItem, PyList_Size
 from cpython.ref cimport PyObject
 
-cdef object MISSING = object()
+
+# Borrowed references: under the stable ABI, Cython's own indexing costs several times as much.
+cdef extern from "Python.h":
+    PyObject* item "PyTuple_GetItem"(object entry, Py_ssize_t i)
+    PyObject* tuple_item "PyTuple_GetItem"(PyObject* items, Py_ssize_t i)
+    PyObject* list_item "PyList_GetItem"(PyObject* items, Py_ssize_t i)
+    PyObject* dict_item "PyDict_GetItem"(PyObject* state, PyObject* name)
+    Py_ssize_t tuple_size "PyTuple_Size"(PyObject* items)
+    Py_ssize_t list_size "PyList_Size"(PyObject* items)
 
 
 cdef class Watch:
@@ -26,10 +33,12 @@ cdef class Watch:
         self.enter(sources)
 
     def add(self, owner, names):
-        """Watch some attributes of an object too."""
-        for name in names:
-            value = getattr(owner, name, MISSING)
-            self.attributes.append((owner, name, value))
+        """Watch some of an object's own attributes too."""
+        state, names = vars(owner), tuple(names)
+        values = tuple([state.get(name) for name in names])
+        self.is_blind |= not all([name in state for name in names])
+        self.attributes.append((owner, state, names, values))
+        for value in values:
             self.enter(value)
 
     cdef enter(self, value):
@@ -40,8 +49,8 @@ cdef class Watch:
             items = tuple(value)
             if type(value) is list:
                 self.lists.append((value, items))
-            for item in items:
-                self.enter(item)
+            for one in items:
+                self.enter(one)
         elif isinstance(value, np.ndarray):
             if value.dtype.kind in "iu":
                 self.arrays.append((value, value.tobytes()))
@@ -60,10 +69,12 @@ cdef class Watch:
             if sources[i] is not self.sources[i]:
                 return False
         for entry in self.lists:
-            if not has_items(entry[0], entry[1]):
+            if not has_items(item(entry, 0), item(entry, 1)):
                 return False
         for entry in self.attributes:
-            if getattr(entry[0], entry[1], MISSING) is not entry[2]:
+            if (<object>item(entry, 0)).__dict__ is not <object>item(entry, 1):
+                return False
+            if not has_values(item(entry, 1), item(entry, 2), item(entry, 3)):
                 return False
         for entry in self.arrays:
             if entry[0].tobytes() != entry[1]:
@@ -71,11 +82,19 @@ cdef class Watch:
         return True
 
 
-cdef bint has_items(list present, tuple items) except -1:
-    cdef Py_ssize_t i, n = len(items)
-    if PyList_Size(present) != n:
+cdef bint has_values(PyObject* state, PyObject* names, PyObject* values) noexcept:
+    cdef Py_ssize_t i
+    for i in range(tuple_size(names)):
+        if dict_item(state, tuple_item(names, i)) != tuple_item(values, i):
+            return False
+    return True
+
+
+cdef bint has_items(PyObject* present, PyObject* items) noexcept:
+    cdef Py_ssize_t i, n = tuple_size(items)
+    if list_size(present) != n:
         return False
     for i in range(n):
-        if PyList_GetItem(present, i) != <PyObject*>items[i]:
+        if list_item(present, i) != tuple_item(items, i):
             return False
     return True
