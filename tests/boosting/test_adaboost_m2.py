@@ -150,7 +150,8 @@ def test_the_ends_of_a_fit():
 
 
 def test_a_vast_rate_keeps_the_weights_finite():
-    model = m2(NETWORK, 4, learning_rate=1e6).fit(*classes())
+    with pytest.warns(UserWarning, match="collapsed after member 0"):
+        model = m2(NETWORK, 4, learning_rate=1e6).fit(*classes())
     assert np.isfinite(model.sample_weights_).all()
     assert all(np.isfinite(member.coefs_[0]).all() for member in model)
 
