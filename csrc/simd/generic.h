@@ -37,9 +37,9 @@ typedef struct { double lane[VD_LANES]; } vd;
         LANEWISE(v, L, a.lane[i] > b.lane[i] ? yes.lane[i] : no.lane[i])                 \
     FC_INLINE v v##_if_equal(v a, v b, v yes, v no)                                      \
         LANEWISE(v, L, a.lane[i] == b.lane[i] ? yes.lane[i] : no.lane[i])                \
-    /* The number of lanes in which a > b. */                                            \
+    /* The number of lanes in which a > b. GCC 12 for Arm miscounts in a size_t. */      \
     FC_INLINE size_t v##_count_greater(v a, v b)                                         \
-    { size_t n = 0; for (size_t i = 0; i < L; i++) n += a.lane[i] > b.lane[i];           \
+    { unsigned n = 0; for (size_t i = 0; i < L; i++) n += a.lane[i] > b.lane[i];         \
       return n; }                                                                        \
     /* A NaN in b comes through; one in a may not. So limits go first. */                \
     FC_INLINE v v##_max(v a, v b) { return v##_if_greater(a, b, a, b); }                 \
