@@ -270,6 +270,8 @@ class Run:
         if not np.isfinite(flat).all():
             raise self.divergence(learner.epoch)
         layers = _layers(learner.network, flat, may_keep=best is not None)
+        # Moments belong to the last weights, and not to those with input scales folded in.
+        has_moments = best is None and not learner.network.scales_inputs
         return Trained(
             layers,
             self.stop_reason or self._own_reason(),
@@ -277,7 +279,7 @@ class Run:
             learner.loss_curve,
             learner.n_rows,
             learner.rate,
-            self._checkpoint(layers, has_moments=best is None),
+            self._checkpoint(layers, has_moments),
             None if self.early_stopping is None else self.early_stopping.history,
             explosion=self._explosion(),
         )
