@@ -1,8 +1,8 @@
 # Each target makes the virtual environment that it needs. They need only Python 3.11 or
 # newer, make and a C compiler.
 PYTHON ?= python3
-SOURCES := pyproject.toml setup.py $(wildcard fastcommittee/_core/*.p[yx][xd]) \
-           $(shell find csrc -type f)
+CYTHON := $(shell find fastcommittee/_core -name '*.pyx' -o -name '*.pxd')
+SOURCES := pyproject.toml setup.py $(CYTHON) $(shell find csrc -type f)
 PACKAGE := .venv/with-runtime .venv/built
 
 .PHONY: demo test drop-in lint sanitize bench accuracy experiments docs wheel portability \
@@ -21,7 +21,7 @@ drop-in: $(PACKAGE) .venv/with-test
 lint: $(PACKAGE) .venv/with-lint .venv/with-test
 	.venv/bin/ruff check
 	.venv/bin/ruff format --check
-	PATH="$(CURDIR)/.venv/bin:$$PATH" cython-lint fastcommittee/_core/*.pyx fastcommittee/_core/*.pxd
+	PATH="$(CURDIR)/.venv/bin:$$PATH" cython-lint $(CYTHON)
 	.venv/bin/lint-imports --no-cache
 	.venv/bin/mypy
 	.venv/bin/python -m mypy.stubtest --mypy-config-file pyproject.toml \
@@ -65,7 +65,8 @@ portability: wheel
 	.ci/portability
 
 clean:
-	rm -rf .venv build dist *.egg-info fastcommittee/_core/*.so
+	rm -rf .venv build dist *.egg-info
+	find fastcommittee -name '*.so' -delete
 
 # Installs the requirements that pyproject.toml lists under the given keys.
 install = .venv/bin/python -c "import tomllib; \

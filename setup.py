@@ -64,7 +64,7 @@ class BuildKernels(build_ext):
 def extension(name: str, *sources: str) -> Extension:
     """Describe one module of the core, if possible for the stable ABI of Python 3.11."""
     return Extension(
-        f"fastcommittee._core.{name}",
+        name,
         list(sources),
         include_dirs=["csrc"],
         depends=[header for header in C_HEADERS if Path(header).parent.name == "api"],
@@ -75,10 +75,10 @@ def extension(name: str, *sources: str) -> Extension:
 
 # Cython's support for memoryviews, built once. Each module would otherwise compile a copy
 # that is twice the size of its own code.
-RUNTIME = extension("_cython_runtime")
+RUNTIME = extension("fastcommittee._core._cython_runtime")
 MODULES = [
-    extension(path.stem, str(path))
-    for path in sorted(Path("fastcommittee/_core").glob("*.pyx"))
+    extension(".".join(path.with_suffix("").parts), str(path))
+    for path in sorted(Path("fastcommittee/_core").rglob("*.pyx"))
 ]
 
 setup(

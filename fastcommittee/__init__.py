@@ -16,26 +16,26 @@ if _typing.TYPE_CHECKING:
     from . import datasets, kernels
     from . import plot as plot
     from ._base.explanation import Explanation
-    from ._boosting.adaboost_classifier import AdaBoostClassifier
-    from ._boosting.adaboost_regressor import AdaBoostRegressor
-    from ._boosting.filtering import BoostingByFilteringClassifier
-    from ._boosting.gradient_classifier import BoostedTreesClassifier
-    from ._boosting.gradient_regressor import BoostedTreesRegressor
+    from ._boosting.adaboost.classifier import AdaBoostClassifier
+    from ._boosting.adaboost.regressor import AdaBoostRegressor
+    from ._boosting.filtering.estimator import BoostingByFilteringClassifier
+    from ._boosting.gradient.classifier import BoostedTreesClassifier
+    from ._boosting.gradient.regressor import BoostedTreesRegressor
     from ._ensembles.averaging import AveragingClassifier, AveragingRegressor
     from ._ensembles.bagging import BaggingClassifier, BaggingRegressor
     from ._export.to_onnx import to_onnx
     from ._mixtures.classifier import MixtureOfExpertsClassifier
     from ._mixtures.regressor import MixtureOfExpertsRegressor
-    from ._networks.delta_rule import DeltaRuleClassifier, DeltaRuleRegressor
-    from ._networks.mlp_classifier import MLPClassifier
-    from ._networks.mlp_regressor import MLPRegressor
-    from ._networks.perceptron import PerceptronClassifier
+    from ._networks.estimators.delta_rule import DeltaRuleClassifier, DeltaRuleRegressor
+    from ._networks.estimators.mlp_classifier import MLPClassifier
+    from ._networks.estimators.mlp_regressor import MLPRegressor
+    from ._networks.estimators.perceptron import PerceptronClassifier
     from ._readymade.classifier import CommitteeClassifier
     from ._readymade.regressor import CommitteeRegressor
     from ._storage.archive import load, save
     from ._tables.encoder import TableEncoder
-    from ._trees.stump import StumpClassifier
-    from ._trees.tree import TreeClassifier, TreeRegressor
+    from ._trees.cart.estimators import TreeClassifier, TreeRegressor
+    from ._trees.stump.estimator import StumpClassifier
 
 __version__ = "0.1.0"
 
@@ -72,29 +72,29 @@ __all__ = [
 
 # The module that defines each public class and function.
 _EXPORTS: dict[str, str] = {
-    "AdaBoostClassifier": "._boosting.adaboost_classifier",
-    "AdaBoostRegressor": "._boosting.adaboost_regressor",
+    "AdaBoostClassifier": "._boosting.adaboost.classifier",
+    "AdaBoostRegressor": "._boosting.adaboost.regressor",
     "AveragingClassifier": "._ensembles.averaging",
     "AveragingRegressor": "._ensembles.averaging",
     "BaggingClassifier": "._ensembles.bagging",
     "BaggingRegressor": "._ensembles.bagging",
-    "BoostedTreesClassifier": "._boosting.gradient_classifier",
-    "BoostedTreesRegressor": "._boosting.gradient_regressor",
-    "BoostingByFilteringClassifier": "._boosting.filtering",
+    "BoostedTreesClassifier": "._boosting.gradient.classifier",
+    "BoostedTreesRegressor": "._boosting.gradient.regressor",
+    "BoostingByFilteringClassifier": "._boosting.filtering.estimator",
     "CommitteeClassifier": "._readymade.classifier",
     "CommitteeRegressor": "._readymade.regressor",
-    "DeltaRuleClassifier": "._networks.delta_rule",
-    "DeltaRuleRegressor": "._networks.delta_rule",
+    "DeltaRuleClassifier": "._networks.estimators.delta_rule",
+    "DeltaRuleRegressor": "._networks.estimators.delta_rule",
     "Explanation": "._base.explanation",
-    "MLPClassifier": "._networks.mlp_classifier",
-    "MLPRegressor": "._networks.mlp_regressor",
+    "MLPClassifier": "._networks.estimators.mlp_classifier",
+    "MLPRegressor": "._networks.estimators.mlp_regressor",
     "MixtureOfExpertsClassifier": "._mixtures.classifier",
     "MixtureOfExpertsRegressor": "._mixtures.regressor",
-    "PerceptronClassifier": "._networks.perceptron",
-    "StumpClassifier": "._trees.stump",
+    "PerceptronClassifier": "._networks.estimators.perceptron",
+    "StumpClassifier": "._trees.stump.estimator",
     "TableEncoder": "._tables.encoder",
-    "TreeClassifier": "._trees.tree",
-    "TreeRegressor": "._trees.tree",
+    "TreeClassifier": "._trees.cart.estimators",
+    "TreeRegressor": "._trees.cart.estimators",
     "load": "._storage.archive",
     "save": "._storage.archive",
     "to_onnx": "._export.to_onnx",

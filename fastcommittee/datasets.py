@@ -7,7 +7,7 @@ from typing import Any as _Any
 import numpy as _np
 from sklearn.utils import check_random_state as _check_random_state
 
-from ._base import constraints as _allow
+from ._base.checks import constraints as _allow
 
 __all__ = ["make_two_gaussians", "stream_two_gaussians"]
 

@@ -11,15 +11,15 @@ from collections.abc import Sequence as _Sequence
 import numpy as _np
 from numpy.typing import ArrayLike as _ArrayLike
 
-from ._base import arguments as _arguments
-from ._base import constraints as _allow
+from ._base.checks import arguments as _arguments
+from ._base.checks import constraints as _allow
 from ._core import arrays as _arrays
 from ._core import dispatch as _dispatch
-from ._core.data import Inputs as _Inputs
-from ._core.network import Network as _Network
-from ._core.prediction import Predictor as _Predictor
+from ._core.networks.data import Inputs as _Inputs
+from ._core.networks.network import Network as _Network
+from ._core.networks.prediction import Predictor as _Predictor
 from ._core.sampling import AliasTable as _AliasTable
-from ._networks import epoch as _epoch
+from ._networks.training import epoch as _epoch
 
 __all__ = [
     "active_isa",

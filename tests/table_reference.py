@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from fastcommittee._tables.numbers import SOFT_CLIP, aspect
-from fastcommittee._tables.steps import HEIGHT
+from fastcommittee._tables.encodings.scales import SOFT_CLIP, aspect
+from fastcommittee._tables.encodings.steps import HEIGHT
 
 
 def scaled(scale, values):

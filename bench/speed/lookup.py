@@ -10,15 +10,15 @@ from typing import Any
 import numpy as np
 
 from fastcommittee import MLPRegressor
-from fastcommittee._base.data import TrainingData
-from fastcommittee._base.parallel import Progress
-from fastcommittee._base.plan import Member
+from fastcommittee._base.data.plan import Member
+from fastcommittee._base.data.training_data import TrainingData
+from fastcommittee._base.parallel.tasks import Progress
 from fastcommittee._core import dispatch
 from fastcommittee._networks.members import NetworkTrainer, Variant
-from fastcommittee._networks.settings import Settings, Start
-from fastcommittee._tables.compact import Compactor
-from fastcommittee._tables.learning import learn_encoding
-from fastcommittee._tables.reading import Table
+from fastcommittee._networks.training.settings import Settings, Start
+from fastcommittee._tables.encodings.compact import Compactor
+from fastcommittee._tables.encodings.learning import learn_encoding
+from fastcommittee._tables.sources.table import Table
 
 from ..job import curved_numbers
 from .scaling import Fit, time_ratio

@@ -1,18 +1,28 @@
-"""What all the estimators share: checked parameters and all-or-nothing fits."""
+"""What all the estimators share: checked parameters and arguments, and all-or-nothing fits."""
 
 import functools
 import inspect
 import operator
 from collections.abc import Callable
+from dataclasses import replace
 from numbers import Integral
 from types import ModuleType
 from typing import Any, ClassVar, Self, TypeVar, cast
 
 import numpy as np
 from sklearn.base import BaseEstimator
-from sklearn.utils import check_random_state
+from sklearn.utils import check_consistent_length, check_random_state
 
-from .constraints import Constraint
+from .checks.constraints import Constraint
+from .checks.frames import warn_if_reordered
+from .checks.validation import (
+    as_output,
+    check_features,
+    check_groups,
+    check_target,
+    check_weights,
+)
+from .data.training_data import TrainingData
 from .stored import Sometimes, expect_array, expect_count, is_fitted_name
 
 Method = TypeVar("Method", bound=Callable[..., Any])
@@ -22,22 +32,16 @@ class Estimator(BaseEstimator):
     """An estimator whose ``_constraints``, and its bases', say what each parameter may be.
 
     Fitted attributes end in an underscore, the private ones too, and are declared as
-    stored.py describes. A parameter that a stored model lacks takes its default or, if
-    that would change the model's behaviour, its value in ``_added_parameters``.
+    stored.py describes. The classes of targets.py say what y stands for.
     """
 
     _constraints: ClassVar[dict[str, Constraint]] = {}
-    _added_parameters: ClassVar[dict[str, Any]] = {}
+    # Whether rows of weight 0 are dropped at once, and with them classes of no others.
+    _drops_absent_rows: ClassVar[bool] = False
 
     n_features_in_: int
     feature_names_in_: Sometimes[np.ndarray]
     _integer_names_: Sometimes[np.ndarray]
-
-    def _keep_parameters(self, arguments: dict[str, Any]) -> None:
-        """Store a constructor's ``locals()``, untouched, as scikit-learn requires."""
-        for name in arguments:
-            if name not in ("self", "__class__"):
-                setattr(self, name, arguments[name])
 
     def _check_parameters(self) -> None:
         for name, constraint in self._all_constraints().items():
@@ -59,6 +63,73 @@ class Estimator(BaseEstimator):
         """Drop all that an earlier fit left."""
         for name in list(filter(is_fitted_name, vars(self))):
             delattr(self, name)
+
+    def _learn_targets(self, y: np.ndarray) -> None:
+        """Note what there is to know of y, unless an earlier call has."""
+
+    def _code_targets(self, y: np.ndarray, name: str) -> np.ndarray:
+        """Return y as `TrainingData` holds it."""
+        return y
+
+    def _adopt_targets(self, data: TrainingData) -> None:
+        """Note of y what the committee that made the data has."""
+
+    def _check_X(self, X: Any, *, reset: bool) -> Any:
+        return check_features(self, X, reset=reset)
+
+    def _check_y(self, y: Any, name: str) -> np.ndarray:
+        return check_target(self, y, name)
+
+    def _as_output(self, values: np.ndarray, X: Any) -> np.ndarray:
+        """Give predictions for X their dtype."""
+        return as_output(values, X)
+
+    def _note_training_data(self, data: TrainingData) -> None:
+        """Learn from the coded rows, or refuse them, before any training."""
+
+    def _training_data(
+        self,
+        X: Any,
+        y: Any,
+        sample_weight: Any = None,
+        X_val: Any = None,
+        y_val: Any = None,
+        sample_weight_val: Any = None,
+        groups: Any = None,
+    ) -> TrainingData:
+        """Check the arguments of ``fit``. What an earlier fit has left must agree."""
+        data = self._checked(X, y, sample_weight, groups)
+        self._learn_targets(data.y)
+        data = self._coded(data, "y")
+        self._note_training_data(data)
+        if X_val is None and y_val is None and sample_weight_val is None:
+            return data
+        if X_val is None or y_val is None:
+            raise ValueError("Validation rows need both X_val and y_val.")
+        given = self._checked(X_val, y_val, sample_weight_val, suffix="_val")
+        return replace(data, validation=self._coded(given, "y_val"))
+
+    def _test_data(self, X: Any, y: Any) -> TrainingData:
+        """Check more rows and their targets, once the classes or outputs are known."""
+        return self._coded(self._checked(X, y), "y")
+
+    def _checked(
+        self, X: Any, y: Any, weights: Any = None, groups: Any = None, suffix: str = ""
+    ) -> TrainingData:
+        by_row = {"X": X, "y": y, "sample_weight": weights, "groups": groups}
+        warn_if_reordered(**{name + suffix: one for name, one in by_row.items()})
+        X = self._check_X(X, reset=not hasattr(self, "n_features_in_"))
+        y = self._check_y(y, f"y{suffix}")
+        check_consistent_length(X, y)
+        weights = check_weights(weights, len(y), f"sample_weight{suffix}")
+        data = TrainingData(X, y, weights, check_groups(groups, len(y)))
+        if weights is None or weights.all() or not self._drops_absent_rows:
+            return data
+        return data.keep(data.present)
+
+    def _coded(self, data: TrainingData, name: str) -> TrainingData:
+        y = self._code_targets(data.y, name)
+        return replace(data, y=y, classes=getattr(self, "classes_", None))
 
     def __reduce_ex__(self, protocol: Any) -> Any:
         return _pickling().reduce(self) or super().__reduce_ex__(protocol)

@@ -12,7 +12,7 @@ import narwhals.stable.v2 as nw
 import numpy as np
 from scipy import sparse
 
-from .frames import array_of
+from .checks.frames import array_of
 
 
 @dataclass(frozen=True, eq=False, repr=False)

@@ -14,13 +14,13 @@ import numpy as np
 from scipy import sparse
 from sklearn.utils.validation import has_fit_parameter
 
+from .._core.mutation_guard import MutationGuard
 from .._core.sampling import AliasTable
-from .._core.watch import Watch
-from .data import TrainingData, take_rows
-from .parallel import count_workers, map_on_threads
-from .plan import Member, Selection
+from .checks.validation import as_floats, check_features, check_table, row_blocks
+from .data.plan import Member, Selection
+from .data.training_data import TrainingData, take_rows
+from .parallel.tasks import count_workers, map_on_threads
 from .targets import one_hot
-from .validation import as_floats, check_features, check_table, row_blocks
 
 # Maps probabilities, along the last axis, to what they add to a boosted committee.
 Transform = Callable[[np.ndarray], np.ndarray]
@@ -163,7 +163,7 @@ class Members:
         return self.average(self.contribution(combine), X, **params)
 
     def quick_mean(
-        self, combine: str, n_columns: int, watch: Watch
+        self, combine: str, n_columns: int, watch: MutationGuard
     ) -> QuickMean | None:
         """Prepare `mean` for a few rows, if that can be. It serves while ``watch`` holds."""
         return None

@@ -11,7 +11,7 @@ from typing import Annotated, Any, TypeAlias, TypeVar, get_type_hints
 
 import numpy as np
 
-from .constraints import MAX_MEMBERS
+from .checks.constraints import MAX_MEMBERS
 
 MAX_SIZE = 2**31 - 1
 

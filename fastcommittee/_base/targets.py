@@ -5,21 +5,28 @@ from typing import Any, ClassVar
 import numpy as np
 from sklearn.base import ClassifierMixin, RegressorMixin
 from sklearn.utils import Tags, assert_all_finite
+from sklearn.utils.metaestimators import available_if
 from sklearn.utils.multiclass import (
     check_classification_targets,
     type_of_target,
     unique_labels,
 )
 
-from .data import Supervised, TrainingData
-from .memory import TooLargeError, check_memory
+from .checks.memory import TooLargeError, check_memory
+from .checks.validation import check_weights
+from .data.training_data import TrainingData
+from .estimator import Estimator
 from .stored import Sometimes, expect, expect_array, expect_count
-from .validation import check_weights
+from .types import TableLike
 
 MAX_RARE_CLASSES = 5000
 
 
-class ClassTargets(ClassifierMixin, Supervised):
+def _has_probabilities(classifier: "ClassTargets") -> bool:
+    return hasattr(classifier, "predict_proba")
+
+
+class ClassTargets(ClassifierMixin, Estimator):
     """Labels, which are coded as their places in ``classes_``."""
 
     # How many float64 tables of rows x classes a fit holds at once.
@@ -44,6 +51,23 @@ class ClassTargets(ClassifierMixin, Supervised):
     def _note_training_data(self, data: TrainingData) -> None:
         if self._n_class_tables:
             check_classes(len(self.classes_), len(data), self._n_class_tables)
+
+    @available_if(_has_probabilities)
+    def predict_log_proba(self, X: TableLike) -> np.ndarray:
+        """Predict the logarithms of ``predict_proba``.
+
+        Parameters
+        ----------
+        X : array-like of shape (n_samples, n_features)
+            The rows, in any form that ``predict_proba`` takes.
+
+        Returns
+        -------
+        log_probabilities : ndarray of shape (n_samples, n_classes)
+            A probability of 0 gives minus infinity.
+        """
+        with np.errstate(divide="ignore"):
+            return np.log(self.predict_proba(X))
 
     def _expect_one_column(self, y: np.ndarray, name: str) -> None:
         if y.ndim != 1:
@@ -76,7 +100,7 @@ class ClassTargets(ClassifierMixin, Supervised):
         super()._check_stored()
 
 
-class NumberTargets(RegressorMixin, Supervised):
+class NumberTargets(RegressorMixin, Estimator):
     """Numbers, as float64: one for each row or, if ``_is_multi_output``, several."""
 
     _is_multi_output: ClassVar[bool] = True

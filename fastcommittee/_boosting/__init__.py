@@ -1,1 +1,1 @@
-"""AdaBoost and boosting by filtering."""
+"""Gradient boosting, AdaBoost and boosting by filtering."""

@@ -1,9 +1,9 @@
 # The declarations of csrc/fastcommittee.h, which documents them.
 from libc.stdint cimport int32_t, int64_t, uint32_t, uint64_t
 
-from .capi_binning cimport fc_binning_kernels
-from .capi_boosting cimport fc_boosting_kernels
-from .capi_lookup cimport fc_lookup
+from .tables.capi_binning cimport fc_binning_kernels
+from .boosting.capi_boosting cimport fc_boosting_kernels
+from .networks.capi_lookup cimport fc_lookup
 from .capi_explaining cimport fc_explaining_kernels
 from .capi_losses cimport (
     FC_GAMMA,
@@ -17,9 +17,9 @@ from .capi_losses cimport (
     FC_TWEEDIE,
     fc_loss,
 )
-from .capi_mixture cimport fc_mixture_kernels
-from .capi_stump cimport fc_stump_kernels
-from .capi_tree cimport fc_tree_kernels
+from .mixtures.capi_mixture cimport fc_mixture_kernels
+from .trees.capi_stump cimport fc_stump_kernels
+from .trees.capi_tree cimport fc_tree_kernels
 
 
 cdef extern from "fastcommittee.h" nogil:

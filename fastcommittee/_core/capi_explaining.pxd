@@ -1,7 +1,7 @@
 # The declarations of csrc/api/explaining.h, which documents them.
 from libc.stdint cimport int32_t, uint8_t
 
-from .capi_boosting cimport fc_boosted_trees
+from .boosting.capi_boosting cimport fc_boosted_trees
 
 
 cdef extern from "fastcommittee.h" nogil:

@@ -1,6 +1,6 @@
 import numpy as np
 
-from .network import Network
+from .networks.network import Network
 
 def add_shapley_values(
     tests: np.ndarray,

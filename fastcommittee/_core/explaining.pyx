@@ -2,16 +2,16 @@
 
 from libc.stdint cimport int32_t, uint8_t
 
-from .booster cimport view_trees
+from .boosting.booster cimport view_trees
 from .capi cimport fc_fitted_layer
-from .capi_boosting cimport FC_PADDED_ROWS
+from .boosting.capi_boosting cimport FC_PADDED_ROWS
 from .capi_explaining cimport fc_explaining_kernels, fc_network_path, fc_tree_game
-from .data cimport check_indices
+from .networks.data cimport check_indices
 from .dispatch cimport kernels
 from .memory cimport Memory
-from .network cimport Network
+from .networks.network cimport Network
 
-from .booster import check_trees
+from .boosting.booster import check_trees
 
 
 def add_shapley_values(

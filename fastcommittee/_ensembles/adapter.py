@@ -13,11 +13,11 @@ from sklearn.utils import get_tags
 from sklearn.utils.metadata_routing import MetadataRouter, get_routing_for_object
 from sklearn.utils.validation import has_fit_parameter
 
-from .._base.data import TrainingData
+from .._base.data.plan import Member, Selection
+from .._base.data.training_data import TrainingData
 from .._base.estimator import Estimator
 from .._base.members import Trainer, take
-from .._base.parallel import Progress, blas_libraries, run_with_joblib
-from .._base.plan import Member, Selection
+from .._base.parallel.tasks import Progress, blas_libraries, run_with_joblib
 
 
 class Adapter(Trainer):

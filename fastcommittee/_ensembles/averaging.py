@@ -6,14 +6,15 @@ from typing import Any, ClassVar
 from sklearn.utils import get_tags
 from sklearn.utils.validation import has_fit_parameter
 
-from .._base import constraints as allow
-from .._base.data import TrainingData
+from .._base.checks import constraints as allow
+from .._base.checks.validation import check_groups
+from .._base.data.folds import hold_out
+from .._base.data.plan import Selection, make_plan
+from .._base.data.training_data import TrainingData
 from .._base.estimator import documented, member_seeds
-from .._base.folds import Split, hold_out
-from .._base.plan import Selection, make_plan
-from .._base.validation import check_groups
-from .._networks.mlp_classifier import MLPClassifier
-from .._networks.mlp_regressor import MLPRegressor
+from .._base.types import Split
+from .._networks.estimators.mlp_classifier import MLPClassifier
+from .._networks.estimators.mlp_regressor import MLPRegressor
 from .combiners import ClassCombiner, NumberCombiner
 from .static import StaticCommittee
 
@@ -60,7 +61,13 @@ class BaseAveraging(StaticCommittee):
         random_state: Any = None,
         verbose: int = 0,
     ) -> None:
-        self._keep_parameters(locals())
+        self.estimator = estimator
+        self.n_estimators = n_estimators
+        self.combine = combine
+        self.validation_fraction = validation_fraction
+        self.n_jobs = n_jobs
+        self.random_state = random_state
+        self.verbose = verbose
 
     def _fit(self, data: TrainingData, fit_params: dict[str, Any]) -> None:
         seeds = member_seeds(self.random_state, self.n_estimators)

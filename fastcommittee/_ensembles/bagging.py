@@ -7,11 +7,11 @@ from sklearn.base import clone
 from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 from sklearn.utils.metaestimators import available_if
 
-from .._base import constraints as allow
+from .._base.checks import constraints as allow
+from .._base.checks.validation import as_output
 from .._base.estimator import documented
 from .._base.stored import Sometimes
 from .._base.targets import check_labels
-from .._base.validation import as_output
 from .adapter import class_weight_dicts
 from .bagging_base import MAX_DRAWS, BaseBagging
 from .combiners import ClassCombiner, NumberCombiner
@@ -132,7 +132,19 @@ class BaggingClassifier(ClassCombiner, BaseBagging):
         combine: str = "mean",
         stratify: bool = False,
     ) -> None:
-        self._keep_parameters(locals())
+        self.estimator = estimator
+        self.n_estimators = n_estimators
+        self.max_samples = max_samples
+        self.max_features = max_features
+        self.bootstrap = bootstrap
+        self.bootstrap_features = bootstrap_features
+        self.oob_score = oob_score
+        self.warm_start = warm_start
+        self.n_jobs = n_jobs
+        self.random_state = random_state
+        self.verbose = verbose
+        self.combine = combine
+        self.stratify = stratify
 
     @available_if(_members_have_scores)
     def decision_function(self, X: Any, **params: Any) -> np.ndarray:
@@ -228,7 +240,17 @@ class BaggingRegressor(NumberCombiner, BaseBagging):
         random_state: Any = None,
         verbose: int = 0,
     ) -> None:
-        self._keep_parameters(locals())
+        self.estimator = estimator
+        self.n_estimators = n_estimators
+        self.max_samples = max_samples
+        self.max_features = max_features
+        self.bootstrap = bootstrap
+        self.bootstrap_features = bootstrap_features
+        self.oob_score = oob_score
+        self.warm_start = warm_start
+        self.n_jobs = n_jobs
+        self.random_state = random_state
+        self.verbose = verbose
 
     def _default_member(self) -> Any:
         return DecisionTreeRegressor()

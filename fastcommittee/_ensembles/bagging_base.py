@@ -1,6 +1,5 @@
 """Drawing the bags, training their members, and scoring the rows left out."""
 
-import warnings
 from abc import abstractmethod
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
@@ -9,14 +8,15 @@ from typing import Any
 
 import numpy as np
 
-from .._base.data import TrainingData
+from .._base.checks.memory import check_memory
+from .._base.checks.validation import row_blocks
+from .._base.data.folds import originals_of
+from .._base.data.plan import Member, make_plan
+from .._base.data.training_data import TrainingData
 from .._base.estimator import member_seeds
-from .._base.folds import originals_of
-from .._base.memory import check_memory
-from .._base.plan import Member, make_plan
 from .._base.stored import Sometimes, expect, expect_indices
 from .._base.targets import check_classes
-from .._base.validation import row_blocks
+from .._base.warning import warn
 from .bags import Bag, Pool, row_pools
 from .static import StaticCommittee
 
@@ -37,9 +37,8 @@ class BaseBagging(StaticCommittee):
         bag = self._bag(data)
         seeds = member_seeds(self.random_state, self.n_estimators)[n_kept:]
         if not seeds:
-            warnings.warn(
+            warn(
                 "Warm-start fitting without increasing n_estimators does not fit new members.",
-                stacklevel=4,
             )
             return
         trainer = self._trainer(
@@ -73,10 +72,9 @@ class BaseBagging(StaticCommittee):
     def _bag(self, data: TrainingData) -> Bag:
         rows, weights = data.present, data.weights
         if not self.bootstrap and weights is not None:
-            warnings.warn(
+            warn(
                 f"When fitting {type(self).__name__} with sample_weight it is recommended to use "
                 "bootstrap=True: without replacement a row counts at most once, however heavy.",
-                stacklevel=5,
             )
         size = self._n_draws(len(rows), weights)
         if not self.bootstrap and size > len(rows):
@@ -101,11 +99,10 @@ class BaseBagging(StaticCommittee):
                 f"than {MAX_DRAWS:,} rows. Pass max_samples as an integer."
             )
         if size < max(10, n_rows ** (1 / 3)):
-            warnings.warn(
+            warn(
                 f"Using the fractional value max_samples={self.max_samples} results in a "
                 f"low number ({max(int(size), 1)}) of bootstrap samples. With "
                 "sample_weight it is a share of their sum; pass an integer instead.",
-                stacklevel=6,
             )
         return max(int(size), 1)
 
@@ -180,11 +177,10 @@ class BaseBagging(StaticCommittee):
         covered = counts > 0
         self.oob_coverage_ = float(covered.sum() / len(data.present))
         if self.oob_coverage_ < 1:
-            warnings.warn(
+            warn(
                 f"Some inputs do not have OOB scores: only {self.oob_coverage_:.1%} of the "
                 "rows were left out by a member. The others are NaN and are not scored. "
                 "More members would cover them.",
-                stacklevel=5,
             )
         answers = self._set_out_of_bag(sums, np.where(covered, counts, np.nan))
         self.oob_score_ = (

@@ -5,14 +5,15 @@ from functools import cached_property
 
 import numpy as np
 
-from .._base.plan import Selection
+from .._base.data.plan import Selection
+from .._base.frozen import Frozen
 from .._base.stored import MAX_SIZE, record
 from .._core.sampling import AliasTable, draw_uniform, permutation
 
 
 @record
 @dataclass(frozen=True)
-class Pool:
+class Pool(Frozen):
     """``size`` draws from ``n`` things, by their ``weights`` if they have any.
 
     ``names`` are the indices that the things stand for, if not 0 ... n - 1.
@@ -27,9 +28,6 @@ class Pool:
     @cached_property
     def _table(self) -> AliasTable | None:
         return None if self.weights is None else AliasTable(self.weights)
-
-    def __getstate__(self) -> dict[str, object]:  # a plan is pickled for each worker
-        return {name: value for name, value in vars(self).items() if name != "_table"}
 
     def is_consistent(self) -> bool:
         """Tell whether the sizes are within limits, and agree with the arrays."""

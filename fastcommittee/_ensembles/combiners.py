@@ -7,10 +7,10 @@ import numpy as np
 from sklearn.metrics import r2_score
 from sklearn.utils import Tags, get_tags
 
-from .._base import constraints as allow
-from .._base.data import TrainingData
+from .._base.checks import constraints as allow
+from .._base.checks.validation import as_output
+from .._base.data.training_data import TrainingData
 from .._base.targets import ClassTargets, NumberTargets
-from .._base.validation import as_output
 from .adapter import has_tags
 from .disagreement import mutual_information, spread
 from .static import StaticCommittee

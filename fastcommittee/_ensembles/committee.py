@@ -7,14 +7,14 @@ from typing import Any, ClassVar
 from sklearn.base import clone, is_classifier, is_regressor
 from sklearn.utils import Tags, get_tags
 
-from .._base.constraints import ParameterError
-from .._base.data import Supervised
+from .._base.checks.constraints import ParameterError
+from .._base.estimator import Estimator
 from .._base.stored import expect_members
 from .adapter import has_tags
 from .families import family_of
 
 
-class Committee(Supervised):
+class Committee(Estimator):
     """Fitted copies of one ``estimator``, which judges the values of X itself."""
 
     # Whether the members get X as the user gave it, rather than as an array.

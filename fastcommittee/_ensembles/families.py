@@ -4,18 +4,18 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
-from .._base.data import TrainingData
+from .._base.checks.validation import check_groups
+from .._base.data.training_data import TrainingData
 from .._base.members import Members, Trainer
-from .._base.validation import check_groups
-from .._networks.delta_rule import DeltaRuleClassifier, DeltaRuleRegressor
+from .._networks.estimators.delta_rule import DeltaRuleClassifier, DeltaRuleRegressor
+from .._networks.estimators.mlp_classifier import MLPClassifier
+from .._networks.estimators.mlp_regressor import MLPRegressor
+from .._networks.estimators.perceptron import PerceptronClassifier
 from .._networks.members import NetworkTrainer
-from .._networks.mlp_classifier import MLPClassifier
-from .._networks.mlp_regressor import MLPRegressor
-from .._networks.perceptron import PerceptronClassifier
-from .._trees.forest import TreeTrainer
-from .._trees.members import StumpTrainer
-from .._trees.stump import StumpClassifier
-from .._trees.tree import TreeClassifier, TreeRegressor
+from .._trees.cart.estimators import TreeClassifier, TreeRegressor
+from .._trees.cart.forest import TreeTrainer
+from .._trees.stump.estimator import StumpClassifier
+from .._trees.stump.members import StumpTrainer
 from .adapter import Adapter
 
 # By exact class, since a user's subclass may fit or predict in its own way.

@@ -12,13 +12,13 @@ from sklearn.utils.metadata_routing import (
 )
 from sklearn.utils.validation import check_is_fitted
 
-from .._base import constraints as allow
-from .._base.data import TrainingData
+from .._base.checks import constraints as allow
+from .._base.checks.frames import warn_if_reordered
+from .._base.data.training_data import TrainingData
 from .._base.estimator import fitting
-from .._base.frames import warn_if_reordered
 from .._base.members import Members, QuickMean, Trainer
 from .._base.stored import Sometimes, expect_count
-from .._core.watch import Watch
+from .._core.mutation_guard import MutationGuard
 from .adapter import routing_is_on
 from .committee import Committee, MemberSequence
 from .families import family_of, fitted_members, make_trainer
@@ -32,7 +32,7 @@ class StaticCommittee(MemberSequence, Committee):
 
     # Outside of __dict__, so that it is neither copied nor stored, nor part of the state.
     __slots__ = ("_shortcut",)
-    _shortcut: tuple[Watch, QuickMean | None] | None
+    _shortcut: tuple[MutationGuard, QuickMean | None] | None
 
     _constraints: ClassVar = {
         "estimator": allow.ESTIMATOR,
@@ -163,13 +163,13 @@ class StaticCommittee(MemberSequence, Committee):
 
     def _new_shortcut(
         self, sources: tuple[Any, ...]
-    ) -> tuple[Watch, QuickMean | None] | None:
+    ) -> tuple[MutationGuard, QuickMean | None] | None:
         if not (
             self.__sklearn_is_fitted__()
             and family_of(self.estimators_[0]).members.has_quick_mean
         ):
             return None
-        watch = Watch(sources)
+        watch = MutationGuard(sources)
         return watch, self._members().quick_mean(
             self._combine, self.n_features_in_, watch
         )

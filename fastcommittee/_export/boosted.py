@@ -5,10 +5,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from .._boosting.booster import Boosted
-from .._boosting.inputs import TreeInputs
-from .._core.binning import MISSING
-from .._trees.complete import CompleteTrees
+from .._boosting.gradient.booster import Boosted
+from .._boosting.gradient.inputs import TreeInputs
+from .._core.tables.binning import MISSING
+from .._trees.boosted.complete import CompleteTrees
 from . import links
 from .answer import Answer
 from .graph import Value, side_by_side, total

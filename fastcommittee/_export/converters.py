@@ -11,20 +11,20 @@ from sklearn.utils.validation import check_is_fitted
 
 from .._base.explanation import fitted_names
 from .._base.members import Members
-from .._boosting.gradient_classifier import BoostedTreesClassifier
-from .._boosting.gradient_regressor import BoostedTreesRegressor
+from .._boosting.gradient.classifier import BoostedTreesClassifier
+from .._boosting.gradient.regressor import BoostedTreesRegressor
 from .._ensembles.averaging import AveragingClassifier, AveragingRegressor
 from .._ensembles.bagging import BaggingClassifier, BaggingRegressor
 from .._ensembles.combiners import COMBINE
-from .._networks.delta_rule import DeltaRuleClassifier, DeltaRuleRegressor
-from .._networks.mlp_classifier import MLPClassifier
-from .._networks.mlp_regressor import MLPRegressor
-from .._networks.perceptron import PerceptronClassifier
+from .._networks.estimators.delta_rule import DeltaRuleClassifier, DeltaRuleRegressor
+from .._networks.estimators.mlp_classifier import MLPClassifier
+from .._networks.estimators.mlp_regressor import MLPRegressor
+from .._networks.estimators.perceptron import PerceptronClassifier
 from .._readymade.classifier import CommitteeClassifier
 from .._readymade.regressor import CommitteeRegressor
-from .._trees.conversion import FOREIGN_TREES
-from .._trees.stump import StumpClassifier
-from .._trees.tree import TreeClassifier, TreeRegressor
+from .._trees.cart.conversion import FOREIGN_TREES
+from .._trees.cart.estimators import TreeClassifier, TreeRegressor
+from .._trees.stump.estimator import StumpClassifier
 from . import boosted, links, networks, readymade, trees
 from .answer import Answer, outputs_of
 from .graph import Value, total

@@ -8,10 +8,10 @@ from typing import Any, Self
 import numpy as np
 
 from .._base.warning import warn
-from .._tables.columns import Column, column_from_array
-from .._tables.fields import Quantity
+from .._tables.columns.fields import Quantity
+from .._tables.parsing.formats import MISSING_WORDS
 from .._tables.schema import Coding, Schema
-from .._tables.spelling import MISSING_WORDS
+from .._tables.sources.column import Column, column_from_array
 from .graph import Graph, Value, as_tensor, side_by_side
 
 RESPELT_LEVELS = 1000  # the heaviest, which are also known by their other spellings

@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from .._networks.settings import Layers
+from .._networks.training.settings import Layers
 from . import links
 from .answer import Answer
 from .graph import Value, side_by_side

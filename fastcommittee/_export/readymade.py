@@ -10,7 +10,7 @@ from .._base.losses import Loss
 from .._readymade.families.network_ensemble import NetworkEnsemble
 from .._readymade.families.tree_ensemble import TreeEnsemble
 from .._tables.encoder import encoding_of
-from .._trees.complete import CompleteTrees
+from .._trees.boosted.complete import CompleteTrees
 from . import links
 from .answer import Answer
 from .boosted import Binned, complete_trees

@@ -5,11 +5,11 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from .._base.compact_rows import Layout
-from .._tables.compact import Compactor, Piece
-from .._tables.encoding import Encoding
-from .._tables.fields import Category, Quantity
-from .._tables.numbers import CYCLES, DAY, SOFT_CLIP, Scale
+from .._base.data.compact_rows import Layout
+from .._tables.columns.fields import Category, Quantity
+from .._tables.encodings.compact import Compactor, Piece
+from .._tables.encodings.encoding import Encoding
+from .._tables.encodings.scales import CYCLES, DAY, SOFT_CLIP, Scale
 from .graph import Value, side_by_side
 from .inputs import Inputs
 

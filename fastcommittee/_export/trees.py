@@ -4,11 +4,11 @@ from typing import Any
 
 import numpy as np
 
-from .._core.binning import MISSING
-from .._core.walker import LEAF, LEVEL_SET, MISSING_RIGHT
+from .._core.tables.binning import MISSING
+from .._core.trees.walker import LEAF, LEVEL_SET, MISSING_RIGHT
 from .._tables.schema import Schema
-from .._trees.conversion import as_our_tree
-from .._trees.nodes import Nodes
+from .._trees.cart.conversion import as_our_tree
+from .._trees.cart.nodes import Nodes
 from .answer import Answer
 from .graph import Value, side_by_side
 from .inputs import Inputs

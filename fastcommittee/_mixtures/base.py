@@ -6,9 +6,9 @@ from typing import Any, Self
 import numpy as np
 from sklearn.exceptions import ConvergenceWarning
 
-from .._base.data import TrainingData
+from .._base.checks.frames import warn_if_reordered
+from .._base.data.training_data import TrainingData
 from .._base.estimator import fitting
-from .._base.frames import warn_if_reordered
 from .._base.stored import Sometimes, expect_array
 from .._base.warning import warn
 from .cautions import warn_of_categories, warn_of_exposures

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from .._core import mixture as kernels
+from .._core.mixtures import mixture as kernels
 from .families.base import Step
 from .model import Mixture, normalised
 from .newton import Pause, Ridge, improve_softmaxes

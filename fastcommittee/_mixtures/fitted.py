@@ -9,9 +9,9 @@ import numpy as np
 from sklearn.base import is_regressor
 from sklearn.utils.validation import check_is_fitted
 
-from .._base.constraints import integer
+from .._base.checks.constraints import integer
+from .._base.checks.validation import as_output, row_blocks
 from .._base.stored import Sometimes, expect, expect_array, expect_count
-from .._base.validation import as_output, row_blocks
 from .families import FAMILIES, NumberFamily
 from .model import Mixture
 from .ranks import Ranks, count_parameters

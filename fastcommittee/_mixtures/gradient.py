@@ -6,8 +6,8 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from .._base.stored import record
-from .._core.data import Inputs, Targets
-from .._core.mixture_descent import Descent
+from .._core.mixtures.descent import Descent
+from .._core.networks.data import Inputs, Targets
 from .._core.stopping import StoppingRule
 from .model import STRAY_CHANCE, Mixture, normalised
 from .newton import Pause

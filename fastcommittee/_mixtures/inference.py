@@ -5,9 +5,9 @@ from typing import Any
 
 import numpy as np
 
-from .._base import constraints as allow
-from .._base.data import TrainingData
-from .._base.validation import as_output, mean_weight
+from .._base.checks import constraints as allow
+from .._base.checks.validation import as_output, mean_weight
+from .._base.data.training_data import TrainingData
 from .criteria import Criteria
 from .doubts import Training
 from .fitted import FittedMixture

@@ -5,7 +5,7 @@ from typing import Any
 import narwhals.stable.v2 as nw
 import numpy as np
 
-from .._base.validation import as_floats_or_missing
+from .._base.checks.validation import as_floats_or_missing
 
 MISSING_GROUP = -1
 

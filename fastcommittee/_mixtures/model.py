@@ -9,10 +9,10 @@ from typing import Self
 import numpy as np
 
 from .._base.stored import record
-from .._core import mixture as kernels
-from .._core.mixture_tree import Tree
+from .._core.mixtures import mixture as kernels
+from .._core.mixtures.gate_tree import GateTree
 from .._networks.outputs import network_outputs
-from .._networks.settings import Architecture
+from .._networks.training.settings import Architecture
 from .families import FAMILIES, Family
 from .families.base import log_sum_exp, total
 from .rows import Groups, Rows
@@ -21,7 +21,7 @@ Branching = tuple[int | tuple[int, ...], ...]
 # A draw that had a lower chance than this may be a row that strayed over a border. A
 # likelier one always counts, so that some expert has to cover every row.
 STRAY_CHANCE = 0.8
-tree_of = lru_cache(64)(Tree)
+tree_of = lru_cache(64)(GateTree)
 
 
 @record
@@ -32,7 +32,7 @@ class Mixture:
     Attributes
     ----------
     branching : tuple
-        The number of children of the gates at each level, as `Tree` takes it.
+        The number of children of the gates at each level, as `GateTree` takes it.
     gates : ndarray of shape (n_branches, 1 + n_gate_features)
         Level by level, the weights of the branches from the gates to their children.
     layers : list of ndarray of shape (n_leaves, n_units, 1 + n_inputs)
@@ -61,7 +61,7 @@ class Mixture:
         return FAMILIES[self.family_name]
 
     @property
-    def tree(self) -> Tree:
+    def tree(self) -> GateTree:
         """The shape of the gates."""
         return tree_of(self.branching)
 

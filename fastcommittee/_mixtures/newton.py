@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.linalg.lapack import dposv
 
-from .._core import mixture as kernels
+from .._core.mixtures import mixture as kernels
 
 Pause = Callable[[], None]
 

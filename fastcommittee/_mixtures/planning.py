@@ -8,11 +8,11 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-from .._base import constraints as allow
+from .._base.checks import constraints as allow
+from .._base.checks.memory import check_memory
+from .._base.checks.weights import check_penalty
 from .._base.estimator import member_seeds
-from .._base.memory import check_memory
-from .._base.weights import check_penalty
-from .._core.mixture_tree import MAX_LEAVES
+from .._core.mixtures.gate_tree import MAX_LEAVES
 from .families.base import Spread
 from .inference import MixtureInference
 from .model import Branching, Mixture, tree_of

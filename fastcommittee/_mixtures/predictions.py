@@ -5,7 +5,7 @@ from typing import Any, cast
 import numpy as np
 from sklearn.utils import check_random_state
 
-from .._base import constraints as allow
+from .._base.checks import constraints as allow
 from .._base.targets import NumberTargets
 from .families import NumberFamily
 from .families.base import total

@@ -9,11 +9,12 @@ import numpy as np
 from scipy import sparse
 from sklearn.utils.validation import check_is_fitted
 
-from .._base.arguments import check_range
-from .._base.data import Supervised, TrainingData
-from .._base.frames import array_of
-from .._base.validation import check_features, check_table
-from .._tables.columns import missing_among
+from .._base.checks.arguments import check_range
+from .._base.checks.frames import array_of
+from .._base.checks.validation import check_features, check_table
+from .._base.data.training_data import TrainingData
+from .._base.estimator import Estimator
+from .._tables.sources.column import missing_among
 from .families import Family
 from .families.base import Fault
 from .families.glm import count_faults
@@ -24,7 +25,7 @@ from .units import Units
 MAX_TRIALS = 2**53
 
 
-class MixtureInputs(Supervised):
+class MixtureInputs(Estimator):
     """Checks X, whose column of groups it turns into codes, and y by the family's rules."""
 
     _units_: Units

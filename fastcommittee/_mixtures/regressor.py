@@ -6,8 +6,8 @@ import numpy as np
 from sklearn.utils import Tags
 from sklearn.utils.metaestimators import available_if
 
-from .._base import constraints as allow
-from .._base.arguments import check_range
+from .._base.checks import constraints as allow
+from .._base.checks.arguments import check_range
 from .._base.estimator import documented, fitting
 from . import docs
 from .families import NUMBER_FAMILIES, NumberFamily, number_family
@@ -124,7 +124,35 @@ class MixtureOfExpertsRegressor(NumberPredictions, StreamingMixture):
         criterion: str = "bic",
         min_share: float = 0.0,
     ) -> None:
-        self._keep_parameters(locals())
+        self.n_experts = n_experts
+        self.expert_hidden_layer_sizes = expert_hidden_layer_sizes
+        self.activation = activation
+        self.gate = gate
+        self.gate_features = gate_features
+        self.expert_features = expert_features
+        self.solver = solver
+        self.gating = gating
+        self.alpha = alpha
+        self.gate_alpha = gate_alpha
+        self.tol = tol
+        self.n_init = n_init
+        self.max_iter = max_iter
+        self.batch_size = batch_size
+        self.learning_rate_init = learning_rate_init
+        self.n_jobs = n_jobs
+        self.random_state = random_state
+        self.verbose = verbose
+        self.min_std = min_std
+        self.tied_variance = tied_variance
+        self.family = family
+        self.link = link
+        self.offset_feature = offset_feature
+        self.trials_feature = trials_feature
+        self.group_feature = group_feature
+        self.shared_features = shared_features
+        self.max_experts = max_experts
+        self.criterion = criterion
+        self.min_share = min_share
 
     @available_if(takes_batches)
     @fitting

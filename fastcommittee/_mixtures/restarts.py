@@ -5,8 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .._base.blas import ONE_BLAS_THREAD
-from .._base.parallel import Progress, run_tasks
+from .._base.parallel.blas import ONE_BLAS_THREAD
+from .._base.parallel.tasks import Progress, run_tasks
 from .._core.stopping import StoppingRule
 from .em import EM
 from .gradient import Gradient, NetworkRows, network_rows

@@ -6,7 +6,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from .._base.frames import find_columns
+from .._base.checks.frames import find_columns
 from .._base.stored import expect_count, expect_indices, record
 
 

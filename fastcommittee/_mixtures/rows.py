@@ -6,8 +6,8 @@ from typing import Any, Self
 
 import numpy as np
 
-from .._base.validation import row_blocks
-from .._core.mixture import ROW_MULTIPLE
+from .._base.checks.validation import row_blocks
+from .._core.mixtures.mixture import ROW_MULTIPLE
 
 
 def varies(variables: np.ndarray) -> np.ndarray:

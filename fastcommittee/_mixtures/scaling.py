@@ -5,8 +5,8 @@ from typing import Any, Self
 
 import numpy as np
 
+from .._base.checks.validation import row_blocks
 from .._base.stored import expect, expect_array, record
-from .._base.validation import row_blocks
 
 # In deviations. Beyond it a square would leave the range of float32.
 MAX_DISTANCE = 1e15

@@ -5,8 +5,8 @@ from typing import Any
 import numpy as np
 from sklearn.utils import check_array
 
-from .._base.data import TrainingData
-from .._base.validation import row_blocks
+from .._base.checks.validation import row_blocks
+from .._base.data.training_data import TrainingData
 from .model import Mixture
 from .problem import Problem
 from .rows import Rows

@@ -4,11 +4,11 @@ from typing import Any, Self
 
 import numpy as np
 
-from .._base.blas import ONE_BLAS_THREAD
+from .._base.checks.weights import warn_if_cancelled
 from .._base.estimator import own_seed
-from .._base.parallel import Progress
+from .._base.parallel.blas import ONE_BLAS_THREAD
+from .._base.parallel.tasks import Progress
 from .._base.warning import warn
-from .._base.weights import warn_if_cancelled
 from .base import BaseMixture
 from .families import Family
 from .gradient import Gradient, network_rows

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from scipy.special import softmax
 
-from .._core.mixture_tree import Tree
+from .._core.mixtures.gate_tree import GateTree
 from .roles import Roles
 
 
@@ -43,7 +43,7 @@ class Writer:
 
     def tree(
         self,
-        tree: Tree,
+        tree: GateTree,
         coef: np.ndarray,
         intercept: np.ndarray,
         experts: list[list[str]],

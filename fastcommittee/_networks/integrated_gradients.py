@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from .._base.parallel import map_on_threads
+from .._base.parallel.tasks import map_on_threads
 from .._core.explaining import integrate_gradients
 from .outputs import network_outputs
-from .settings import Architecture, Layers
+from .training.settings import Architecture, Layers
 
 N_STEPS = 8
 TASK_WORK = 1 << 28  # multiply-adds: some milliseconds

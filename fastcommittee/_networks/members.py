@@ -10,18 +10,18 @@ from typing import Any, NamedTuple
 import numpy as np
 from sklearn.base import clone
 
-from .._base.data import TrainingData
+from .._base.checks.validation import check_features
+from .._base.data.plan import Member, Selection
+from .._base.data.training_data import TrainingData
 from .._base.members import NumericMembers, QuickMean, Trainer, draw_counts
-from .._base.parallel import Progress, count_workers
-from .._base.plan import Member, Selection
+from .._base.parallel.tasks import Progress, count_workers
 from .._base.targets import one_hot
-from .._base.validation import check_features
-from .._core.watch import Watch
-from .grouping import Task, make_tasks
+from .._core.mutation_guard import MutationGuard
 from .outputs import FewRowsMean, answer_outputs, lookup_tables, network_outputs
-from .results import Trained, warn_of_trouble
-from .settings import Layers, Settings
-from .training import train_tasks
+from .training.grouping import Task, make_tasks
+from .training.results import Trained, warn_of_trouble
+from .training.settings import Layers, Settings
+from .training.trainer import train_tasks
 
 
 class NetworkMembers(NumericMembers):
@@ -79,7 +79,7 @@ class NetworkMembers(NumericMembers):
         return self._run(slice(None), X, self.n_jobs, is_raw, averages=True)[0]
 
     def quick_mean(
-        self, combine: str, n_columns: int, watch: Watch
+        self, combine: str, n_columns: int, watch: MutationGuard
     ) -> QuickMean | None:
         """Prepare one compiled call, which holds no copy that could go stale."""
         first = self.estimators[0]

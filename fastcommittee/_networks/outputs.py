@@ -6,13 +6,13 @@ from typing import Any, Literal
 
 import numpy as np
 
-from .._base.parallel import blas_threads, count_workers, map_on_threads
-from .._base.validation import row_blocks
-from .._core.data import Inputs
-from .._core.network import Network
+from .._base.checks.validation import row_blocks
+from .._base.parallel.tasks import blas_threads, count_workers, map_on_threads
+from .._core.networks.data import Inputs
+from .._core.networks.network import Network
+from .._core.networks.prediction import Predictor, tabulate
 from .._core.pooling import are_finite, with_complements
-from .._core.prediction import Predictor, tabulate
-from .settings import Architecture, Layers
+from .training.settings import Architecture, Layers
 
 # Below this, 1 - p in float32 has fewer than four digits left.
 LEAST_COMPLEMENT = 2.0**-10

@@ -7,9 +7,9 @@ from sklearn.base import is_classifier
 from sklearn.utils import check_consistent_length
 from sklearn.utils.validation import check_is_fitted
 
-from .._base import constraints as allow
+from .._base.checks import constraints as allow
+from .._base.checks.validation import check_target
 from .._base.targets import encode_labels
-from .._base.validation import check_target
 from .canvas import PLAIN, Axes, axes, require, shortened
 
 COVERAGES = np.array([0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9, 0.95])

@@ -8,7 +8,7 @@ from matplotlib.dates import AutoDateLocator, ConciseDateFormatter
 from sklearn.base import is_classifier
 from sklearn.utils.validation import check_is_fitted
 
-from .._base import constraints as allow
+from .._base.checks import constraints as allow
 from .canvas import PLAIN, Axes, axes, label_rows, place_of_output, shortened
 from .grid import Grid, as_table, make_grid, with_value
 

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from sklearn.utils.validation import check_is_fitted
 
-from .._base import constraints as allow
+from .._base.checks import constraints as allow
 from .._base.explanation import Explanation, fitted_names, spell_cell
 from .canvas import PLAIN, Axes, axes, label_rows, place_of_output, require, shortened
 

@@ -8,11 +8,11 @@ import narwhals.stable.v2 as nw
 import numpy as np
 from scipy import sparse
 
-from .._base.frames import find_columns
-from .._tables.matching import declared_columns
-from .._tables.reading import Table
-from .._tables.records import Records, as_records
+from .._base.checks.frames import find_columns
 from .._tables.schema import learn_schema
+from .._tables.sources.matching import declared_columns
+from .._tables.sources.records import Records, as_records
+from .._tables.sources.table import Table
 
 MAX_POINTS, MAX_LEVELS = 30, 20
 TAIL = 0.01  # left out at each end, so that an outlier does not take up the axis

@@ -7,25 +7,27 @@ from typing import Any, ClassVar, Self
 
 import numpy as np
 
-from .._base import constraints as allow
-from .._base.data import TrainingData
+from .._base.checks import constraints as allow
+from .._base.checks.frames import warn_if_reordered
+from .._base.checks.monotonic import MONOTONIC
+from .._base.data.folds import bonds, has_copies
+from .._base.data.training_data import TrainingData
 from .._base.estimator import fitting, member_seeds
-from .._base.folds import Split, bonds, has_copies
-from .._base.frames import warn_if_reordered
-from .._base.monotonic import MONOTONIC
-from .._base.parallel import count_workers
+from .._base.parallel.tasks import count_workers
+from .._base.types import Split
 from .._tables.encoder import CATEGORICAL_FEATURES, TableEncoder, encoding_of
-from . import budget, settings, splits
-from .budget import Allowance, Clock
-from .doubts import warn_unless_useful
+from . import settings
+from .diagnostics import warn_unless_useful
 from .encoded import Encoded, encode
 from .families import FAMILIES, plan_candidates
 from .fitted import FittedCommittee
-from .out_of_fold import OutOfFold
 from .problem import Problem
-from .settings import EFFORTS, Wishes
+from .selection import budget, splits
+from .selection.budget import Budget, Clock
+from .selection.out_of_fold import OutOfFold
+from .selection.race import Outcome, Resources, train_forward, train_on_folds
+from .settings import EFFORTS, Overrides
 from .summary import FitReport, describe_families
-from .training import Outcome, Resources, train_forward, train_on_folds
 
 N_PERIODS = 5  # held out in turn under time_feature, unless cv is a number
 
@@ -58,7 +60,6 @@ class ReadyCommittee(FittedCommittee):
         "effort": allow.one_of(*EFFORTS),
         "monotonic_cst": MONOTONIC,
     }
-    _added_parameters: ClassVar = {"families": ("networks",), "text_features": None}
     # Without this an outer cross-validation would keep its groups from the inner folds.
     __metadata_request__fit: ClassVar = {"groups": True}
     _drops_absent_rows = True
@@ -144,19 +145,19 @@ class ReadyCommittee(FittedCommittee):
         clock.warn_if_late()
         return self
 
-    def _wishes(self) -> Wishes:
+    def _overrides(self) -> Overrides:
         given = self.n_estimators, self.hidden_layer_sizes, self.max_iter
         n, hidden, n_epochs = (None if isinstance(one, str) else one for one in given)
         if hidden is not None:
             hidden = tuple(np.atleast_1d(hidden).astype(int).tolist())
-        return Wishes(self.effort, n and int(n), hidden, n_epochs and int(n_epochs))
+        return Overrides(self.effort, n and int(n), hidden, n_epochs and int(n_epochs))
 
     def _sizes(self, data: TrainingData) -> settings.Sizes:
-        return settings.choose_sizes(len(data), data.n_classes, self._wishes())
+        return settings.choose_sizes(len(data), data.n_classes, self._overrides())
 
     def _affordable(
         self, data: TrainingData, clock: Clock, seed: int
-    ) -> tuple[TrainingData, Allowance]:
+    ) -> tuple[TrainingData, Budget]:
         """Leave out the columns and the rows that ``max_time`` has no room for."""
         data = budget.screen_columns(data, self._encoder_targets, clock.limit, seed)
         n_columns = len(data.X.places())
@@ -178,7 +179,7 @@ class ReadyCommittee(FittedCommittee):
         if not is_own:
             return splits.given_splits(data, self.cv, *given)
         n_folds = (
-            settings.choose_folds(len(data), self._wishes()) if is_auto else self.cv
+            settings.choose_folds(len(data), self._overrides()) if is_auto else self.cv
         )
         # Each fold has its own target means, so leave out those that will get no member.
         shape = len(data), len(data.X.places()), self._sizes(data)
@@ -187,7 +188,7 @@ class ReadyCommittee(FittedCommittee):
         return splits.shuffled_splits(data, int(n_folds), seed)[:n_kept]
 
     def _encode(
-        self, data: TrainingData, rows: list[Split], allowance: Allowance, clock: Clock
+        self, data: TrainingData, rows: list[Split], allowance: Budget, clock: Clock
     ) -> Encoded:
         """Fit the encoder, and give each fold its inputs."""
         self.encoder_ = TableEncoder(
@@ -215,7 +216,7 @@ class ReadyCommittee(FittedCommittee):
 
     def _train(self, problem: Problem, seed: int, clock: Clock) -> Outcome:
         """Train the families, and keep their blend."""
-        candidates = plan_candidates(self.families, problem, self._wishes())
+        candidates = plan_candidates(self.families, problem, self._overrides())
         train = train_on_folds if self.time_feature is None else train_forward
         resources = Resources(clock.for_training(), self.n_jobs, self.verbose)
         outcome = train(candidates, seed, resources)

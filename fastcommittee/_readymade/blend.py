@@ -5,12 +5,13 @@ from typing import Any
 
 import numpy as np
 
-from .._base.compact_rows import CompactRows
+from .._base.data.compact_rows import CompactRows
 from .._base.losses import LOSSES, Loss
+from .._base.models.attributions import Attributions, weighted_sum
+from .._base.models.model import Explaining
 from .._base.stored import expect, expect_shares, record
 from .families import FAMILIES
-from .families.base import Ensemble, Explaining
-from .shares import Shares, weighted_sum
+from .families.base import Ensemble
 
 
 @record
@@ -59,7 +60,7 @@ class Blend:
         """Return a blend with at most so many members in each ensemble."""
         return replace(self, ensembles=[one.first(n_members) for one in self.ensembles])
 
-    def shares(self, X: CompactRows, how: Explaining) -> Shares:
+    def shares(self, X: CompactRows, how: Explaining) -> Attributions:
         """Share the raw scores out among the user's columns."""
         weights, ensembles = zip(*self.counting, strict=True)
         return weighted_sum(

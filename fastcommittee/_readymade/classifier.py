@@ -1,30 +1,30 @@
 """The ready-made committee for classes."""
 
-import warnings
 from dataclasses import replace
 from typing import Any, ClassVar
 
 import numpy as np
 
-from .._base import constraints as allow
-from .._base.data import TrainingData, take_rows
+from .._base.checks import constraints as allow
+from .._base.checks.validation import as_output
+from .._base.data.training_data import TrainingData, take_rows
 from .._base.estimator import documented
 from .._base.losses.log_loss import LogLoss
+from .._base.models.attributions import Attributions
 from .._base.stored import expect, expect_array
 from .._base.targets import ClassTargets, class_weights, loss_weights
-from .._base.validation import as_output
+from .._base.warning import warn
 from .._ensembles.disagreement import mutual_information
-from .._tables.categories import case_twins
-from .._tables.spelling import is_missing_word
-from .._tables.target_means import class_targets
+from .._tables.columns.categories import case_twins
+from .._tables.encodings.target_means import class_targets
+from .._tables.parsing.formats import is_missing_word
 from .base import ReadyCommittee
-from .calibration import Calibration, calibrate
-from .conformal import bounds, equally_weighted
 from .docs import ATTRIBUTES, PARAMETERS
 from .encoded import Encoded
-from .out_of_fold import OutOfFold
 from .problem import Problem
-from .shares import Shares
+from .selection.out_of_fold import OutOfFold
+from .uncertainty.calibration import Calibration, calibrate
+from .uncertainty.conformal import bounds, equally_weighted
 
 
 @documented(parameters=PARAMETERS, attributes=ATTRIBUTES)
@@ -86,7 +86,21 @@ class CommitteeClassifier(ClassTargets, ReadyCommittee):
         effort: str = "balanced",
         monotonic_cst: Any = None,
     ) -> None:
-        self._keep_parameters(locals())
+        self.n_estimators = n_estimators
+        self.cv = cv
+        self.hidden_layer_sizes = hidden_layer_sizes
+        self.max_iter = max_iter
+        self.max_time = max_time
+        self.categorical_features = categorical_features
+        self.class_weight = class_weight
+        self.n_jobs = n_jobs
+        self.random_state = random_state
+        self.verbose = verbose
+        self.time_feature = time_feature
+        self.text_features = text_features
+        self.families = families
+        self.effort = effort
+        self.monotonic_cst = monotonic_cst
 
     def _note_training_data(self, data: TrainingData) -> None:
         super()._note_training_data(data)
@@ -122,10 +136,10 @@ class CommitteeClassifier(ClassTargets, ReadyCommittee):
     def _predictions(self, scores: np.ndarray) -> np.ndarray:
         return self._calibration_.apply(LogLoss(len(self.classes_)).logits(scores))
 
-    def _shares_of_predictions(self, scores: Shares) -> Shares:
+    def _shares_of_predictions(self, scores: Attributions) -> Attributions:
         power, offsets = self._calibration_
         values, base, totals = scores.linear(LogLoss(len(self.classes_)).logits)
-        logits = Shares(
+        logits = Attributions(
             power * values, power * base + offsets, power * totals + offsets
         )
         return logits.softmax().linear(lambda array: array[..., -self._n_scores :])
@@ -211,10 +225,9 @@ class CommitteeClassifier(ClassTargets, ReadyCommittee):
             )
         least, _ = bounds(scores, coverage, is_central=False)
         if np.isinf(least).any():
-            warnings.warn(
+            warn(
                 f"{len(scores)} held-out rows are too few to bound coverage={coverage}, "
                 "so the sets hold every class. Lower the coverage.",
-                stacklevel=2,
             )
         return probabilities >= np.minimum(
             least, probabilities.max(axis=1, keepdims=True)
@@ -224,17 +237,15 @@ class CommitteeClassifier(ClassTargets, ReadyCommittee):
 def _warn_of_odd_labels(labels: list[str]) -> None:
     """Point out classes that are more likely slips of the file than meant."""
     if twins := case_twins(labels):
-        warnings.warn(
+        warn(
             "y has labels that differ only in letter case or outer spaces, such as "
             f"{twins}. They are kept as separate classes.",
-            stacklevel=6,
         )
     meant = {"none", "unknown", "missing", "-" if "+" in labels else ""}
     if words := [
         one for one in labels if is_missing_word(one) and one.lower() not in meant
     ]:
-        warnings.warn(
+        warn(
             f"y has the label {words[0]!r}, which is kept as a class. If it marks a missing "
             "value, drop those rows.",
-            stacklevel=6,
         )

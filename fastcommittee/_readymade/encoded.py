@@ -6,13 +6,13 @@ from typing import Any, Self
 
 import numpy as np
 
-from .._base.data import TrainingData
-from .._base.folds import Split
-from .._base.monotonic import monotonic_signs
-from .._tables.compact import Compactor
+from .._base.checks.monotonic import monotonic_signs
+from .._base.data.training_data import TrainingData
+from .._base.types import Split
+from .._tables.columns.reader import Reader
 from .._tables.encoder import TableEncoder, encoding_of, fit_on_folds
-from .._tables.reader import Reader
-from .._tables.target_means import EncoderData
+from .._tables.encodings.compact import Compactor
+from .._tables.encodings.target_means import EncoderData
 from .folds import Fold, with_inputs
 from .problem import Problem
 

@@ -8,31 +8,32 @@ import numpy as np
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
-from .._base.arguments import refuse_masked
-from .._base.compact_rows import CompactRows
-from .._base.data import Supervised
+from .._base.checks.arguments import refuse_masked
+from .._base.checks.memory import check_memory
+from .._base.checks.validation import row_blocks
+from .._base.data.compact_rows import CompactRows
+from .._base.estimator import Estimator
 from .._base.explanation import Explanation, explanation_of
-from .._base.memory import check_memory
-from .._base.parallel import count_workers
+from .._base.models.attributions import Attributions
+from .._base.models.model import Explaining
+from .._base.parallel.tasks import count_workers
 from .._base.stored import expect
-from .._base.validation import row_blocks
-from .._tables.columns import missing_among
-from .._tables.compact import Compactor
 from .._tables.encoder import TableEncoder, describe_columns, encoding_of
-from .._tables.matching import find_training_columns
-from .._tables.reading import Table
-from .._tables.records import as_records
+from .._tables.encodings.compact import Compactor
+from .._tables.sources.column import missing_among
+from .._tables.sources.matching import find_training_columns
+from .._tables.sources.records import as_records
+from .._tables.sources.table import Table
 from .blend import Blend
-from .doubts import warn_of_new_dates
-from .families.base import Curve, Explaining
+from .diagnostics import warn_of_new_dates
+from .families.base import Curve
 from .importances import Overview, learn_overview
 from .prepared import Prepared, prepared
 from .problem import Problem
-from .shares import Shares
 from .summary import FitReport, Summary, summarise
 
 
-class FittedCommittee(Supervised):
+class FittedCommittee(Estimator):
     """An encoder, and a blend of the members that read its outputs."""
 
     encoder_: TableEncoder
@@ -59,7 +60,7 @@ class FittedCommittee(Supervised):
         """Turn raw scores into the user's numbers, or into calibrated probabilities."""
 
     @abstractmethod
-    def _shares_of_predictions(self, scores: Shares) -> Shares:
+    def _shares_of_predictions(self, scores: Attributions) -> Attributions:
         """Take the shares of raw scores the way that `_predictions` takes the scores."""
 
     @abstractmethod
@@ -213,7 +214,7 @@ class FittedCommittee(Supervised):
         values = np.concatenate([part.values for part in parts])
         return explanation_of(self, X, values, parts[0].base, self._places_in(X))
 
-    def _explained_blocks(self, X: Any) -> Iterator[Shares]:
+    def _explained_blocks(self, X: Any) -> Iterator[Attributions]:
         encoding, overview = self._prepared.compactor.encoding, self._overview_
         # Without the mean row, numbers start from their medians.
         baseline = np.zeros(encoding.width) if overview is None else overview.baseline

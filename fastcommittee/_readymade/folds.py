@@ -4,8 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .._base.folds import Split
-from .._tables.encoding import Encoding
+from .._base.types import Split
+from .._tables.encodings.encoding import Encoding
 
 
 class Fold(NamedTuple):

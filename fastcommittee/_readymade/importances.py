@@ -6,12 +6,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from .._base.data import TrainingData
+from .._base.data.training_data import TrainingData
+from .._base.models.attributions import through_inverse_link
+from .._base.models.model import Explaining
 from .._base.stored import expect, expect_array, record
-from .._tables.encoding import Encoding
+from .._tables.encodings.encoding import Encoding
 from .blend import Blend
-from .families.base import Explaining
-from .shares import through_inverse_link
 
 # The sample is sized to take a few percent of the time that the members took to train.
 N_MEMBERS = 4  # of each ensemble

@@ -4,11 +4,11 @@ from weakref import WeakKeyDictionary
 
 import numpy as np
 
-from .._base.compact_rows import CompactRows
+from .._base.data.compact_rows import CompactRows
 from .._core.pooling import weighted_total
-from .._tables.compact import Compactor
-from .._tables.encoding import Encoding
-from .._tables.reader import Reader
+from .._tables.columns.reader import Reader
+from .._tables.encodings.compact import Compactor
+from .._tables.encodings.encoding import Encoding
 from .blend import Blend
 
 

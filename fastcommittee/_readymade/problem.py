@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from .._base.data import TrainingData
+from .._base.data.training_data import TrainingData
 from .._base.losses import LOSSES, Loss
 from .folds import Fold
 

@@ -1,6 +1,5 @@
 """The ready-made committee for numbers."""
 
-import warnings
 from dataclasses import replace
 from functools import partial
 from typing import Any, ClassVar
@@ -10,28 +9,29 @@ from sklearn.metrics import r2_score
 from sklearn.utils import check_consistent_length
 from sklearn.utils.validation import check_is_fitted
 
-from .._base import constraints as allow
-from .._base.compact_rows import CompactRows
-from .._base.data import TrainingData
+from .._base.checks import constraints as allow
+from .._base.data.compact_rows import CompactRows
+from .._base.data.training_data import TrainingData
 from .._base.estimator import documented
 from .._base.losses import REGRESSION_LOSSES
 from .._base.losses.base import DevianceLoss
+from .._base.models.attributions import Attributions, through_inverse_link
 from .._base.stored import expect
 from .._base.targets import NumberTargets
+from .._base.warning import warn
 from .._ensembles.disagreement import spread
 from .._tables.encoder import encoding_of
-from .._tables.spelling import Spelling
-from .._tables.target_means import number_targets
+from .._tables.encodings.target_means import number_targets
+from .._tables.parsing.formats import ColumnFormat
 from .._tables.targets import learn_target_spellings, read_targets
 from .base import ReadyCommittee
-from .conformal import bounds
 from .docs import ATTRIBUTES, PARAMETERS
 from .encoded import Encoded
-from .noise import Noise, learn_noise
-from .out_of_fold import OutOfFold
 from .problem import Problem
-from .shares import Shares, through_inverse_link
+from .selection.out_of_fold import OutOfFold
 from .target_units import TREATMENTS, TargetUnits, check_targets, learn_units
+from .uncertainty.conformal import bounds
+from .uncertainty.noise import Noise, learn_noise
 
 
 @documented(parameters=PARAMETERS, attributes=ATTRIBUTES)
@@ -80,7 +80,7 @@ class CommitteeRegressor(NumberTargets, ReadyCommittee):
 
     _units_: TargetUnits
     _noise_: Noise
-    _spellings_: list[Spelling]
+    _spellings_: list[ColumnFormat]
 
     def __init__(
         self,
@@ -102,7 +102,22 @@ class CommitteeRegressor(NumberTargets, ReadyCommittee):
         loss: str = "squared_error",
         power: float = 1.5,
     ) -> None:
-        self._keep_parameters(locals())
+        self.n_estimators = n_estimators
+        self.cv = cv
+        self.hidden_layer_sizes = hidden_layer_sizes
+        self.max_iter = max_iter
+        self.max_time = max_time
+        self.categorical_features = categorical_features
+        self.n_jobs = n_jobs
+        self.random_state = random_state
+        self.verbose = verbose
+        self.time_feature = time_feature
+        self.text_features = text_features
+        self.families = families
+        self.effort = effort
+        self.monotonic_cst = monotonic_cst
+        self.loss = loss
+        self.power = power
 
     def _learn_targets(self, y: np.ndarray) -> None:
         super()._learn_targets(y)
@@ -150,7 +165,7 @@ class CommitteeRegressor(NumberTargets, ReadyCommittee):
     def _predictions(self, scores: np.ndarray) -> np.ndarray:
         return self._restored(self._blend_.loss.inverse_link(scores))
 
-    def _shares_of_predictions(self, scores: Shares) -> Shares:
+    def _shares_of_predictions(self, scores: Attributions) -> Attributions:
         standard = through_inverse_link(self._blend_.loss, scores)
         return standard.through(self._units_.predictions)
 
@@ -266,10 +281,9 @@ class CommitteeRegressor(NumberTargets, ReadyCommittee):
         mean, size = self._means_and_sizes(X)
         ends = bounds(self._noise_.conformity_scores, coverage)
         if np.isinf(ends).any():
-            warnings.warn(
+            warn(
                 f"{len(self._noise_.conformity_scores)} held-out rows are too few to bound "
                 f"coverage={coverage}, so the intervals are endless. Lower the coverage.",
-                stacklevel=2,
             )
         low, high = (
             self._as_output(self._restored(mean + end * size), X) for end in ends
@@ -296,10 +310,9 @@ class CommitteeRegressor(NumberTargets, ReadyCommittee):
         mean, size = self._means_and_sizes(X)
         scores = self._noise_.conformity_scores
         if (np.minimum(levels, 1 - levels) * (len(scores) + 1) < 1 - 1e-9).any():
-            warnings.warn(
+            warn(
                 f"{len(scores)} held-out rows are too few to tell the most extreme of "
                 "these quantiles, which are therefore too close to the median.",
-                stacklevel=2,
             )
         # Weibull's method puts score i of n at i / (n + 1), as the intervals do.
         chosen = np.quantile(scores, levels, axis=0, method="weibull")

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from .._networks.settings import Settings, Start
+from .._networks.training.settings import Settings, Start
 
 INIT_RANGE = 0.25  # above Glorot's, which starts SiLU networks nearly linear
 WARMUP_STEPS = 50
@@ -51,7 +51,7 @@ EFFORTS = {
 }
 
 
-class Wishes(NamedTuple):
+class Overrides(NamedTuple):
     """The user's parameters that concern the members. None leaves a choice to us."""
 
     effort: str = "balanced"
@@ -61,7 +61,7 @@ class Wishes(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Style:
+class Hyperparameters:
     """One way to train a member.
 
     Attributes
@@ -83,7 +83,7 @@ class Style:
     bin_scale: float = 1.0
     init_range: float = INIT_RANGE
 
-    def for_rows(self, n_rows: int) -> "Style":
+    def for_rows(self, n_rows: int) -> "Hyperparameters":
         """Ease off on a large table."""
         share = min(math.sqrt(MANY_ROWS / n_rows), 1)
         return replace(
@@ -94,11 +94,15 @@ class Style:
 # Half the usual networks are smooth and half are sharp. Which does better varies from table to
 # table, and their mean is close to the better of the two.
 CLASS_STYLES = (
-    Style(rate=0.01, weight_decay=0.3, dropout=0.15, scale_rate=2, bin_scale=0.2),
-    Style(rate=0.015, weight_decay=0.4, dropout=0.15, scale_rate=25, bin_scale=0.3),
+    Hyperparameters(
+        rate=0.01, weight_decay=0.3, dropout=0.15, scale_rate=2, bin_scale=0.2
+    ),
+    Hyperparameters(
+        rate=0.015, weight_decay=0.4, dropout=0.15, scale_rate=25, bin_scale=0.3
+    ),
 )
 NUMBER_STYLES = (
-    Style(
+    Hyperparameters(
         0.01,
         weight_decay=0.3,
         dropout=0.05,
@@ -106,17 +110,22 @@ NUMBER_STYLES = (
         value_scale=0.5,
         bin_scale=0.3,
     ),
-    Style(0.01, weight_decay=0.1, dropout=0.0, scale_rate=20, bin_scale=0.7),
+    Hyperparameters(0.01, weight_decay=0.1, dropout=0.0, scale_rate=20, bin_scale=0.7),
 )
 
 # Further kinds, each with a style and its layers as multiples of the usual width. Without
 # bins to overfit first, a deep network finds fine contrasts between correlated columns.
 OTHER_KINDS = {
-    "deep": (Style(0.005, 0.1, 0.0, 2, bin_scale=0, init_range=0.15), (1, 1, 1)),
-    "wide": (Style(0.01, 0.3, 0.0, 1, bin_scale=0.1, init_range=0.5), (3,)),
-    "noisy": (Style(0.01, 1.0, 0.3, 2, bin_scale=0.3), (1, 1)),
+    "deep": (
+        Hyperparameters(0.005, 0.1, 0.0, 2, bin_scale=0, init_range=0.15),
+        (1, 1, 1),
+    ),
+    "wide": (Hyperparameters(0.01, 0.3, 0.0, 1, bin_scale=0.1, init_range=0.5), (3,)),
+    "noisy": (Hyperparameters(0.01, 1.0, 0.3, 2, bin_scale=0.3), (1, 1)),
 }
-NOISE_STYLE = Style(0.01, weight_decay=0.3, dropout=0.0, scale_rate=10, init_range=0.1)
+NOISE_STYLE = Hyperparameters(
+    0.01, weight_decay=0.3, dropout=0.0, scale_rate=10, init_range=0.1
+)
 
 
 @dataclass(frozen=True)
@@ -128,17 +137,17 @@ class Sizes:
     n_epochs: int
 
 
-def choose_folds(n_rows: int, wishes: Wishes) -> int:
+def choose_folds(n_rows: int, overrides: Overrides) -> int:
     """Return the number of folds, which follows the user's number of networks if given."""
-    if wishes.n_networks:
-        return 10 if wishes.n_networks >= 20 else 5
-    return EFFORTS[wishes.effort].n_folds[(n_rows > 2500) + (n_rows > 200_000)]
+    if overrides.n_networks:
+        return 10 if overrides.n_networks >= 20 else 5
+    return EFFORTS[overrides.effort].n_folds[(n_rows > 2500) + (n_rows > 200_000)]
 
 
-def choose_members(n_rows: int, wishes: Wishes) -> int:
+def choose_members(n_rows: int, overrides: Overrides) -> int:
     """Return the number of the usual networks."""
-    n_turns = EFFORTS[wishes.effort].n_turns
-    return wishes.n_networks or n_turns * choose_folds(n_rows, wishes)
+    n_turns = EFFORTS[overrides.effort].n_turns
+    return overrides.n_networks or n_turns * choose_folds(n_rows, overrides)
 
 
 def choose_bins(n_columns: int, n_classes: int) -> int:
@@ -146,25 +155,25 @@ def choose_bins(n_columns: int, n_classes: int) -> int:
     return min(16 if n_classes else 32, MAX_BIN_INPUTS // n_columns)
 
 
-def choose_sizes(n_rows: int, n_classes: int, wishes: Wishes) -> Sizes:
+def choose_sizes(n_rows: int, n_classes: int, overrides: Overrides) -> Sizes:
     """Size a network that trains on so many rows. A regressor has no classes."""
     n_answers = n_rows * max(n_classes - 1, 1)  # what the outputs have to learn
     width = 64 if n_rows < 1000 else 96 if n_answers < 100_000 else 128
-    effort, hidden = EFFORTS[wishes.effort], wishes.hidden_layer_sizes
+    effort, hidden = EFFORTS[overrides.effort], overrides.hidden_layer_sizes
     width = min(width, effort.most_units)
     n_steps = N_STEPS * effort.share_of_steps * _more_steps(n_rows)
     return Sizes(
         (width, width) if hidden is None else hidden,
         batch_size := _batch_size(n_rows),
-        wishes.n_epochs or _epochs(n_steps, n_rows, batch_size),
+        overrides.n_epochs or _epochs(n_steps, n_rows, batch_size),
     )
 
 
-def linear_sizes(n_rows: int, wishes: Wishes) -> Sizes:
+def linear_sizes(n_rows: int, overrides: Overrides) -> Sizes:
     """Size a linear member."""
     batch_size, n_steps = _batch_size(n_rows), 600 * _more_steps(n_rows)
     return Sizes(
-        (), batch_size, wishes.n_epochs or _epochs(n_steps, n_rows, batch_size)
+        (), batch_size, overrides.n_epochs or _epochs(n_steps, n_rows, batch_size)
     )
 
 
@@ -186,7 +195,9 @@ def _epochs(n_steps: float, n_rows: int, batch_size: int) -> int:
     return int(np.clip(round(n_steps / math.ceil(n_rows / batch_size)), 4, MAX_EPOCHS))
 
 
-def member_parameters(style: Style, sizes: Sizes, stops: bool) -> dict[str, Any]:
+def member_parameters(
+    style: Hyperparameters, sizes: Sizes, stops: bool
+) -> dict[str, Any]:
     """Return the parameters of the MLP that a member is, which may stop on some rows."""
     patience = max(5, int(PATIENCE * sizes.n_epochs))
     return {
@@ -208,7 +219,7 @@ def member_parameters(style: Style, sizes: Sizes, stops: bool) -> dict[str, Any]
     }
 
 
-def refined(settings: Settings, style: Style, is_bin: np.ndarray) -> Settings:
+def refined(settings: Settings, style: Hyperparameters, is_bin: np.ndarray) -> Settings:
     """Add what the MLPs have no parameter for. ``is_bin`` is a mask of the inputs."""
     scales = np.where(is_bin, style.bin_scale, style.value_scale).astype(np.float32)
     return replace(

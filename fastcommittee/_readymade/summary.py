@@ -9,8 +9,8 @@ import numpy as np
 
 from .._base.stored import record
 from .._tables.encoder import ColumnDescription
-from .out_of_fold import OutOfFold, blended
-from .training import Outcome
+from .selection.out_of_fold import OutOfFold, blended
+from .selection.race import Outcome
 
 LONGEST_CELL = 120  # characters
 

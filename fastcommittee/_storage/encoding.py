@@ -7,7 +7,7 @@ import dataclasses
 import inspect
 import math
 from collections.abc import Mapping
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 
@@ -15,6 +15,9 @@ from .._base.stored import stored_attributes
 from .names import kind_of
 
 ARRAY_KINDS = "biufUSMm"
+
+# A value of JSON. In a file it may be anything at all.
+Node: TypeAlias = Any
 
 
 def parameter_names(cls: type) -> list[str]:
@@ -139,7 +142,9 @@ class FileEncoder(Encoder):
 
 def _converted(member: Any) -> Any:
     """Return our tree for one of scikit-learn's, or None for any other member."""
-    from .._trees.conversion import as_our_tree  # on use: pickles have no need of it
+    from .._trees.cart.conversion import (
+        as_our_tree,  # on use: pickles have no need of it
+    )
 
     return as_our_tree(member)
 

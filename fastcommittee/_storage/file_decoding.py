@@ -17,7 +17,6 @@ from .._base.stored import (
 )
 from .decoding import Decoder
 from .encoding import field_names, parameter_names
-from .migrations import migrate_estimator
 from .names import find_class
 
 
@@ -29,7 +28,7 @@ class FileDecoder(Decoder):
             case "estimator":
                 return self._estimator(node)
             case "splitter" | "template" as kind:
-                parameters = self.attributes(node["parameters"])
+                parameters = self._decode_each(node["parameters"])
                 return find_class(kind, node["class"])(**parameters)
             case "random_state":
                 return _random_state(self.decode(node["state"]))
@@ -52,8 +51,7 @@ class FileDecoder(Decoder):
 
     def _estimator(self, node: dict[str, Any]) -> Any:
         cls = find_class("estimator", node["class"])
-        state = self.attributes(node["parameters"] | node["attributes"])
-        state = migrate_estimator(cls, state, self.version)
+        state = self.state(cls, node["parameters"] | node["attributes"])
         model = cls(**{name: state.pop(name) for name in parameter_names(cls)})
         for name, value in state.items():
             is_allowed = is_fitted_name(name) or name == "_sklearn_output_config"

@@ -4,7 +4,7 @@ from typing import Any
 
 from .decoding import Decoder
 from .encoding import Encoder
-from .migrations import FORMAT_VERSION, check_version, migrate_estimator
+from .migrations import FORMAT_VERSION, check_version
 from .names import find_class, kind_of
 
 
@@ -37,4 +37,4 @@ def unpickled_state(cls: type, state: dict[str, Any]) -> dict[str, Any]:
     check_version(version := state.get("format_version", 0))
     decoder = Decoder(state["objects"], state["records"], version)
     ours = next(base for base in cls.__mro__ if kind_of(base) == "estimator")
-    return migrate_estimator(ours, decoder.attributes(state["attributes"]), version)
+    return decoder.state(ours, state["attributes"])

@@ -9,16 +9,17 @@ from sklearn.base import TransformerMixin
 from sklearn.utils import Tags, check_array, check_consistent_length
 from sklearn.utils.validation import check_is_fitted
 
-from .._base import constraints as allow
-from .._base.compact_rows import CompactRows
-from .._base.data import TrainingData
+from .._base.checks import constraints as allow
+from .._base.checks.frames import warn_if_reordered
+from .._base.data.compact_rows import CompactRows
+from .._base.data.training_data import TrainingData
 from .._base.estimator import Estimator, fitting
-from .._base.frames import warn_if_reordered
 from .._base.stored import expect
-from .compact import Compactor
-from .describing import ANY_REASON, describe_fields, main_fields
-from .encoding import Encoding, Parsed
-from .learning import (
+from .columns.reader import Reader
+from .diagnostics.describing import ANY_REASON, describe_fields, main_fields
+from .encodings.compact import Compactor
+from .encodings.encoding import Encoding, Parsed
+from .encodings.learning import (
     code_candidates,
     cross_fitted,
     cross_fitted_means,
@@ -27,10 +28,9 @@ from .learning import (
     with_means,
     with_steps,
 )
-from .matching import declared_columns
-from .reader import Reader
-from .reading import Table
-from .target_means import EncoderData, class_targets, number_targets
+from .encodings.target_means import EncoderData, class_targets, number_targets
+from .sources.matching import declared_columns
+from .sources.table import Table
 
 CATEGORICAL_FEATURES = allow.one_of("auto", None) | allow.Constraint(
     "a list of names, of positions or of booleans",
@@ -98,7 +98,10 @@ class TableEncoder(TransformerMixin, Estimator):
         max_categories: int = 32,
         text_features: Any = "auto",
     ) -> None:
-        self._keep_parameters(locals())
+        self.categorical_features = categorical_features
+        self.n_bins = n_bins
+        self.max_categories = max_categories
+        self.text_features = text_features
 
     @fitting
     def fit(self, X: Any, y: Any = None) -> Self:

@@ -7,13 +7,13 @@ from typing import Any
 import numpy as np
 from sklearn.utils import _safe_indexing
 
-from .._base.copies import columns_of
-from .._base.data import take_rows
-from .._base.validation import check_table, is_float_array
-from .matching import in_fitted_order
-from .reading import Table
-from .records import Records, as_records
+from .._base.checks.validation import check_table, is_float_array
+from .._base.data.copies import columns_of
+from .._base.data.training_data import take_rows
 from .schema import Schema, learn_schema
+from .sources.matching import in_fitted_order
+from .sources.records import Records, as_records
+from .sources.table import Table
 
 
 class RawRows:

@@ -7,17 +7,17 @@ from typing import Any, ClassVar
 import numpy as np
 from scipy import sparse
 
-from .._base.arguments import FLOAT32_MAX
+from .._base.checks.arguments import FLOAT32_MAX
+from .._base.checks.validation import as_floats_or_missing, row_blocks
 from .._base.stored import expect, expect_count, record
-from .._base.validation import as_floats_or_missing, row_blocks
-from .categories import LabelIndex
-from .columns import Column
-from .fields import Quantity, learn_field
-from .matching import declared_columns
-from .quantities import READERS
-from .reader import FieldReader, FieldsReader, reader_of
-from .reading import Table
-from .spelling import Spelling
+from .columns.categories import LabelIndex
+from .columns.fields import Quantity, learn_field
+from .columns.reader import FieldReader, FieldsReader, reader_of
+from .parsing.formats import ColumnFormat
+from .parsing.quantities import READERS
+from .sources.column import Column
+from .sources.matching import declared_columns
+from .sources.table import Table
 
 
 @record
@@ -174,7 +174,7 @@ def _learn_field(
 
 
 def _plain_field(place: int) -> Quantity:
-    return Quantity(place, "number", Spelling(unit=""), False, True, {})
+    return Quantity(place, "number", ColumnFormat(unit=""), False, True, {})
 
 
 def _table(X: Any) -> Table:

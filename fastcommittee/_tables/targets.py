@@ -4,21 +4,21 @@ from typing import Any
 
 import numpy as np
 
-from .columns import Column, column_from_array
-from .kinds import measure_spelling, sample_of
-from .quantities import Reading, read_quantities
-from .spelling import Spelling, quoted
+from .parsing.formats import ColumnFormat, quoted
+from .parsing.kinds import measure_spelling, sample_of
+from .parsing.quantities import Reading, read_quantities
+from .sources.column import Column, column_from_array
 
-BARE = Spelling(unit="")
+BARE = ColumnFormat(unit="")
 
 
-def learn_target_spellings(y: np.ndarray) -> list[Spelling]:
+def learn_target_spellings(y: np.ndarray) -> list[ColumnFormat]:
     """Return how each column of y is spelt, or nothing if NumPy can read them all."""
     if _is_plain(y):
         return []
     spellings = []
     for column in _columns(y, "y"):
-        reading = read_quantities(column, "number", Spelling())
+        reading = read_quantities(column, "number", ColumnFormat())
         if len(reading.strays) and (spelling := measure_spelling(sample_of(column))):
             # Predictions would be in a unit that the user never chose.
             if spelling.is_converted:
@@ -28,7 +28,7 @@ def learn_target_spellings(y: np.ndarray) -> list[Spelling]:
     return spellings
 
 
-def read_targets(y: Any, name: str, spellings: list[Spelling]) -> Any:
+def read_targets(y: Any, name: str, spellings: list[ColumnFormat]) -> Any:
     """Turn text such as 8.90% or $541,000 into numbers, and leave numbers as they are."""
     array = np.asarray(y)
     if array.dtype.kind not in "OUT" or not array.ndim:

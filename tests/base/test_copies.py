@@ -10,9 +10,9 @@ from sklearn.model_selection import KFold
 from sklearn.neighbors import KNeighborsClassifier
 
 import fastcommittee as fc
-from fastcommittee._base.data import TrainingData
-from fastcommittee._base.folds import hold_out, make_folds
-from fastcommittee._tables.reading import Table
+from fastcommittee._base.data.folds import hold_out, make_folds
+from fastcommittee._base.data.training_data import TrainingData
+from fastcommittee._tables.sources.table import Table
 
 QUICK = {
     "hidden_layer_sizes": (32, 32),

@@ -14,8 +14,8 @@ from sklearn.exceptions import NotFittedError
 from sklearn.utils.validation import check_is_fitted
 
 import fastcommittee as fc
-from fastcommittee._base.parallel import Progress
-from fastcommittee._trees import shapley
+from fastcommittee._base.parallel.tasks import Progress
+from fastcommittee._trees.boosted import shapley
 
 ENDLESS = {"max_iter": 10**9, "n_iter_no_change": np.inf}
 
@@ -100,7 +100,7 @@ def test_any_other_fit_raises_and_is_not_fitted(digits, monkeypatch, model):
 
 
 def test_one_tree_stops_between_its_splits(digits, monkeypatch):
-    monkeypatch.setattr("fastcommittee._trees.grower.BUDGET", 1)
+    monkeypatch.setattr("fastcommittee._trees.cart.grower.BUDGET", 1)
     tree = fc.TreeClassifier()
     with ctrl_c_once_training(monkeypatch), pytest.raises(KeyboardInterrupt):
         tree.fit(*digits)

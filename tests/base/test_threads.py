@@ -10,8 +10,8 @@ from types import SimpleNamespace
 import pytest
 from joblib import parallel_config
 
-from fastcommittee._base import parallel
-from fastcommittee._base.parallel import (
+from fastcommittee._base.parallel import tasks as parallel
+from fastcommittee._base.parallel.tasks import (
     Progress,
     count_workers,
     map_on_threads,

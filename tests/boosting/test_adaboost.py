@@ -22,9 +22,9 @@ from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 
 import fastcommittee as fc
 from fastcommittee import AdaBoostClassifier, AdaBoostRegressor, StumpClassifier
-from fastcommittee._boosting.distribution import capped
-from fastcommittee._networks import base
-from fastcommittee._trees import columns
+from fastcommittee._boosting.adaboost.distribution import capped
+from fastcommittee._networks.estimators import base
+from fastcommittee._trees.stump import blocks as columns
 
 SEEDS = st.integers(0, 10**6)
 XOR = [[0, 0], [0, 1], [1, 0], [1, 1]], [0, 1, 1, 0]

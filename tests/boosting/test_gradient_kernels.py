@@ -7,16 +7,16 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
-from fastcommittee._base.crew import serving
 from fastcommittee._base.losses import LOSSES
-from fastcommittee._core.booster import Rounds, add_trees
-from fastcommittee._core.crew import Crew
-from fastcommittee._core.leaves import Leaves
-from fastcommittee._core.levels import Grower
+from fastcommittee._base.parallel.worker_pool import serving
+from fastcommittee._core.boosting.booster import Rounds, add_trees
+from fastcommittee._core.boosting.leaves import Leaves
+from fastcommittee._core.boosting.levels import LevelGrower
+from fastcommittee._core.boosting.tiles import Tiles
 from fastcommittee._core.stopping import StoppingRule
-from fastcommittee._core.tiles import Tiles
-from fastcommittee._trees.complete import CompleteTrees
-from fastcommittee._trees.level_growth import padded
+from fastcommittee._core.worker_pool import WorkerPool
+from fastcommittee._trees.boosted.complete import CompleteTrees
+from fastcommittee._trees.boosted.level_growth import padded
 
 pytestmark = pytest.mark.kernels
 
@@ -71,7 +71,7 @@ class Problem:
     def quantile(self):
         return self.parameter if self.loss == "pinball" else np.nan
 
-    def grower(self, crew, **changes):
+    def grower(self, pool, **changes):
         codes, _, weights, _ = self.arrays()
         tiles = Tiles(
             codes,
@@ -83,13 +83,15 @@ class Problem:
         )
         names = "depth", "is_symmetric", "l2", "subsample", "block_rows", "n_shards"
         settings = {name: getattr(self, name) for name in names}
-        return Grower(tiles, crew, **settings | {"n_drawn": self.n_columns} | changes)
+        return LevelGrower(
+            tiles, pool, **settings | {"n_drawn": self.n_columns} | changes
+        )
 
     def run(self, n_rounds=1):
         """Return the trees, the sums of the losses and the new scores."""
         _, y, weights, scores = self.arrays()
-        crew, scores = Crew(self.n_workers), padded(scores)
-        leaves = Leaves(self.grower(crew), RATE, np.inf, self.quantile)
+        pool, scores = WorkerPool(self.n_workers), padded(scores)
+        leaves = Leaves(self.grower(pool), RATE, np.inf, self.quantile)
         rounds = Rounds(
             leaves,
             self.loss,
@@ -103,7 +105,7 @@ class Problem:
             n_rounds, self.n_outputs, self.depth, self.is_symmetric
         )
         sums = np.zeros((n_rounds, 2))
-        with serving(crew):
+        with serving(pool):
             assert rounds.run(0, *trees.arrays(), sums, StoppingRule()) == n_rounds
         return trees, sums, scores[:, : self.n_rows]
 
@@ -215,9 +217,9 @@ def test_the_sums_of_the_loss_are_those_of_its_definition(problem, isa):
 def test_a_tile_of_each_width_tallies_its_last_column(n_columns, isa):
     codes = np.random.default_rng(0).integers(4, size=(n_columns, 64), dtype=np.uint8)
     plain, weights = np.zeros(n_columns, int), np.ones(64, np.float32)
-    grower = Grower(
+    grower = LevelGrower(
         Tiles(codes, weights, plain, plain, 1, 1),
-        Crew(1),
+        WorkerPool(1),
         depth=1,
         is_symmetric=True,
         l2=0,
@@ -315,7 +317,7 @@ def test_trees_that_cannot_be_walked_are_refused(rng):
 )
 def test_a_grower_refuses_what_it_cannot_do(change):
     with pytest.raises(ValueError, match=r"depth|block|out of range"):
-        Problem().grower(Crew(1), **change)
+        Problem().grower(WorkerPool(1), **change)
 
 
 def test_rounds_refuse_arrays_of_other_shapes():
@@ -325,7 +327,7 @@ def test_rounds_refuse_arrays_of_other_shapes():
         Tiles(
             codes, weights.astype(np.float32), problem.is_category, problem.signs, 1, 1
         )
-    leaves = Leaves(problem.grower(Crew(1)), 1, 1, np.nan)
+    leaves = Leaves(problem.grower(WorkerPool(1)), 1, 1, np.nan)
     y, scores = padded(y), padded(scores)
     with pytest.raises(ValueError, match="304 targets"):
         Rounds(leaves, "huber", 1, y[:-1], y, scores, 0)

@@ -14,7 +14,7 @@ from sklearn.base import clone
 from sklearn.linear_model import LinearRegression
 
 import fastcommittee as fc
-from fastcommittee._base import memory
+from fastcommittee._base.checks import memory
 from fastcommittee._storage import archive, replacing
 
 SEED = {"random_state": 0}

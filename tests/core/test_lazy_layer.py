@@ -6,12 +6,12 @@ from numpy.testing import assert_allclose, assert_array_equal
 from reference import Net, Optimiser
 from sparse_samples import sparse_rows
 
-from fastcommittee._core.data import Inputs, Targets
-from fastcommittee._core.lazy_layer import LazyLayer, is_lazy
-from fastcommittee._core.learner import Learner, Rule
-from fastcommittee._core.network import Network
-from fastcommittee._core.prediction import Predictor
-from fastcommittee._core.training import train
+from fastcommittee._core.networks.data import Inputs, Targets
+from fastcommittee._core.networks.lazy_layer import LazyLayer, is_lazy
+from fastcommittee._core.networks.learner import Learner, Rule
+from fastcommittee._core.networks.network import Network
+from fastcommittee._core.networks.prediction import Predictor
+from fastcommittee._core.networks.training import train
 
 pytestmark = [pytest.mark.kernels, pytest.mark.usefixtures("isa")]
 

@@ -8,12 +8,12 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from reference import Net, Optimiser
 
-from fastcommittee._base.compact_rows import CompactRows, Layout
-from fastcommittee._core.data import Inputs, Targets
-from fastcommittee._core.learner import Learner, Rule
-from fastcommittee._core.network import Network
-from fastcommittee._core.prediction import Predictor, tabulate
-from fastcommittee._core.training import train
+from fastcommittee._base.data.compact_rows import CompactRows, Layout
+from fastcommittee._core.networks.data import Inputs, Targets
+from fastcommittee._core.networks.learner import Learner, Rule
+from fastcommittee._core.networks.network import Network
+from fastcommittee._core.networks.prediction import Predictor, tabulate
+from fastcommittee._core.networks.training import train
 
 pytestmark = [pytest.mark.kernels, pytest.mark.usefixtures("isa")]
 

@@ -8,11 +8,15 @@ from numpy.testing import assert_allclose, assert_array_equal
 from reference import Net, Optimiser, dropout_keeps, splitmix64
 from scipy import sparse
 
-from fastcommittee._core.data import Inputs, Targets
-from fastcommittee._core.learner import Learner, Rule
-from fastcommittee._core.network import Network
-from fastcommittee._core.prediction import Predictor
-from fastcommittee._core.training import max_side_by_side, train, train_side_by_side
+from fastcommittee._core.networks.data import Inputs, Targets
+from fastcommittee._core.networks.learner import Learner, Rule
+from fastcommittee._core.networks.network import Network
+from fastcommittee._core.networks.prediction import Predictor
+from fastcommittee._core.networks.training import (
+    max_side_by_side,
+    train,
+    train_side_by_side,
+)
 
 pytestmark = [pytest.mark.kernels, pytest.mark.usefixtures("isa")]
 

@@ -5,10 +5,10 @@ import pytest
 from numpy.testing import assert_allclose
 from reference import Optimiser, WeightedNet
 
-from fastcommittee._core.data import Inputs, Targets
-from fastcommittee._core.learner import Learner, Rule
-from fastcommittee._core.network import Network
-from fastcommittee._core.training import train, train_side_by_side
+from fastcommittee._core.networks.data import Inputs, Targets
+from fastcommittee._core.networks.learner import Learner, Rule
+from fastcommittee._core.networks.network import Network
+from fastcommittee._core.networks.training import train, train_side_by_side
 
 pytestmark = [pytest.mark.kernels, pytest.mark.usefixtures("isa")]
 

@@ -7,10 +7,13 @@ from reference import Net, Optimiser
 from sparse_samples import sparse_rows
 
 import fastcommittee as fc
-from fastcommittee._core.data import Inputs, Targets
-from fastcommittee._core.learner import Learner, Rule
-from fastcommittee._core.network import Network
-from fastcommittee._core.sparse_linear import is_sparse_linear, train_sparse_linear
+from fastcommittee._core.networks.data import Inputs, Targets
+from fastcommittee._core.networks.learner import Learner, Rule
+from fastcommittee._core.networks.network import Network
+from fastcommittee._core.networks.sparse_linear import (
+    is_sparse_linear,
+    train_sparse_linear,
+)
 
 pytestmark = [pytest.mark.kernels, pytest.mark.usefixtures("isa")]
 

@@ -17,7 +17,7 @@ from sklearn.utils.estimator_checks import parametrize_with_checks
 import fastcommittee as fc
 from fastcommittee import MixtureOfExpertsClassifier as Classifier
 from fastcommittee import MixtureOfExpertsRegressor as Regressor
-from fastcommittee._base.parallel import Progress, blas_libraries, blas_threads
+from fastcommittee._base.parallel.tasks import Progress, blas_libraries, blas_threads
 from fastcommittee._mixtures.em import EM
 from fastcommittee._mixtures.families.gaussian import lower_quantile
 

@@ -10,10 +10,10 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy import linalg, special
 
-from fastcommittee._core import mixture as kernels
-from fastcommittee._core.data import Inputs, Targets
-from fastcommittee._core.mixture_descent import Descent
-from fastcommittee._core.mixture_tree import Tree
+from fastcommittee._core.mixtures import mixture as kernels
+from fastcommittee._core.mixtures.descent import Descent
+from fastcommittee._core.mixtures.gate_tree import GateTree
+from fastcommittee._core.networks.data import Inputs, Targets
 from fastcommittee._mixtures.families import FAMILIES
 from fastcommittee._mixtures.families.base import Spread
 from fastcommittee._mixtures.gradient import Gradient, network_rows
@@ -44,7 +44,7 @@ def random_targets(rng, kind, n, n_outputs, trials):
 
 
 def random_case(rng, kind, branching, n, n_features=3, n_outputs=2, hidden=()):
-    tree, family = Tree(branching), FAMILIES[kind]
+    tree, family = GateTree(branching), FAMILIES[kind]
     n_outputs = 1 if kind in GLMS else n_outputs
     gate_x, expert_x = padded(3, n), padded(1 + n_features, n)
     for x in gate_x, expert_x:
@@ -426,7 +426,14 @@ def test_shapes_are_checked_before_c_sees_them(rng):
     ]:
         with pytest.raises(ValueError, match=message):
             Descent(
-                Tree([2]), gate_inputs, long, targets, classes, [1], "tanh", **options
+                GateTree([2]),
+                gate_inputs,
+                long,
+                targets,
+                classes,
+                [1],
+                "tanh",
+                **options,
             )
 
 
@@ -453,4 +460,4 @@ def test_responses_and_trees_are_checked(rng):
         )
     for branching in (2, (1,)), (2, (1, 0)), ((),), (-1,):
         with pytest.raises(ValueError, match="at least one branch"):
-            Tree(branching)
+            GateTree(branching)

@@ -9,17 +9,21 @@ from numpy.testing import assert_allclose, assert_array_equal
 from table_reference import encoded_matrix
 
 from fastcommittee import MLPClassifier, MLPRegressor
-from fastcommittee._base.data import TrainingData, take_rows
-from fastcommittee._base.parallel import Progress
-from fastcommittee._base.plan import Member, Selection
+from fastcommittee._base.data.plan import Member, Selection
+from fastcommittee._base.data.training_data import TrainingData, take_rows
+from fastcommittee._base.parallel.tasks import Progress
 from fastcommittee._networks.members import NetworkMembers, NetworkTrainer, Variant
 from fastcommittee._networks.outputs import answer_outputs
-from fastcommittee._networks.settings import Start
-from fastcommittee._tables import compact
-from fastcommittee._tables.compact import Compactor
-from fastcommittee._tables.learning import learn_encoding, with_means, with_steps
-from fastcommittee._tables.reader import Reader
-from fastcommittee._tables.reading import Table
+from fastcommittee._networks.training.settings import Start
+from fastcommittee._tables.columns.reader import Reader
+from fastcommittee._tables.encodings import compact
+from fastcommittee._tables.encodings.compact import Compactor
+from fastcommittee._tables.encodings.learning import (
+    learn_encoding,
+    with_means,
+    with_steps,
+)
+from fastcommittee._tables.sources.table import Table
 
 N_ROWS = 600
 FOLDS = [np.arange(400, dtype=np.int32), np.arange(200, 600, dtype=np.int32)]

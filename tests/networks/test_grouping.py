@@ -5,9 +5,9 @@ import pytest
 from numpy.testing import assert_array_equal
 
 import fastcommittee as fc
-from fastcommittee._base.plan import Member, Selection
+from fastcommittee._base.data.plan import Member, Selection
 from fastcommittee._core import dispatch
-from fastcommittee._networks import grouping
+from fastcommittee._networks.training import grouping
 
 
 def job(sizes, **parameters):

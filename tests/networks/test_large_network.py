@@ -6,8 +6,8 @@ from numpy.testing import assert_allclose
 from threadpoolctl import threadpool_limits
 
 from fastcommittee import AveragingClassifier, MLPClassifier
-from fastcommittee._core import sharding
-from fastcommittee._networks import lbfgs
+from fastcommittee._core.networks import sharding
+from fastcommittee._networks.training import lbfgs
 
 pytestmark = pytest.mark.kernels
 
@@ -24,12 +24,13 @@ def test_shards_give_the_same_bits_on_any_threads(digits, monkeypatch, batch_siz
     model.set_params(random_state=unsharded.random_state)
     teams, found = [], []
     monkeypatch.setattr(
-        "fastcommittee._networks.sharding.Team",
+        "fastcommittee._networks.training.sharding.Team",
         lambda *given: teams.append(given) or sharding.Team(*given),
     )
     for n_threads in (1, 3):
         monkeypatch.setattr(
-            "fastcommittee._networks.sharding.blas_threads", lambda n=n_threads: n
+            "fastcommittee._networks.training.sharding.blas_threads",
+            lambda n=n_threads: n,
         )
         found.append(model.fit(X, y, 1.0 + y).coefs_)
     assert len(teams) == 2

@@ -6,9 +6,9 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 from fastcommittee import MLPRegressor
 from fastcommittee._base.losses import REGRESSION_LOSSES
-from fastcommittee._core.data import Inputs, Targets
-from fastcommittee._core.learner import Learner, Rule
-from fastcommittee._core.network import Network
+from fastcommittee._core.networks.data import Inputs, Targets
+from fastcommittee._core.networks.learner import Learner, Rule
+from fastcommittee._core.networks.network import Network
 
 PARAMETERS = {"absolute_error": 0.5, "huber": 0.7, "gamma": 0, "tweedie": 1.3}
 

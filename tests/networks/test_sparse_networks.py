@@ -7,7 +7,8 @@ from sklearn.base import clone
 from sparse_samples import sparse_rows
 
 import fastcommittee as fc
-from fastcommittee._networks import early_stopping, training
+from fastcommittee._networks.training import early_stopping
+from fastcommittee._networks.training import trainer as training
 
 pytestmark = pytest.mark.filterwarnings("ignore:Maximum iterations")
 

@@ -16,8 +16,8 @@ from sklearn.tree import DecisionTreeRegressor
 
 import fastcommittee as fc
 from fastcommittee import MLPClassifier, MLPRegressor
-from fastcommittee._base.data import TrainingData
-from fastcommittee._base.folds import hold_out, make_folds
+from fastcommittee._base.data.folds import hold_out, make_folds
+from fastcommittee._base.data.training_data import TrainingData
 
 EAGER = {"learning_rate_init": 0.02, "random_state": 0}
 

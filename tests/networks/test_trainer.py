@@ -6,13 +6,13 @@ import numpy as np
 import pytest
 
 from fastcommittee import MLPRegressor
-from fastcommittee._base.parallel import Progress
-from fastcommittee._base.plan import Member, Selection
-from fastcommittee._core.training import train
-from fastcommittee._networks.grouping import Task
-from fastcommittee._networks.run import Run
-from fastcommittee._networks.settings import Start
-from fastcommittee._networks.training import train_task
+from fastcommittee._base.data.plan import Member, Selection
+from fastcommittee._base.parallel.tasks import Progress
+from fastcommittee._core.networks.training import train
+from fastcommittee._networks.training.grouping import Task
+from fastcommittee._networks.training.run import Run
+from fastcommittee._networks.training.settings import Start
+from fastcommittee._networks.training.trainer import train_task
 
 ROWS = np.arange(200, dtype=np.int32)
 MEMBER = Member(0, Selection(ROWS[:150], held_out=ROWS[150:]))

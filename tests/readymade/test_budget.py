@@ -10,10 +10,10 @@ from numpy.testing import assert_array_equal
 from sklearn.exceptions import ConvergenceWarning
 
 from fastcommittee import CommitteeClassifier, CommitteeRegressor
-from fastcommittee._boosting import booster
-from fastcommittee._networks import training as network_training
-from fastcommittee._readymade import budget, schedule
+from fastcommittee._boosting.gradient import booster
+from fastcommittee._networks.training import trainer as network_training
 from fastcommittee._readymade.families import trees
+from fastcommittee._readymade.selection import budget, schedule
 
 QUICK = {"cv": 3, "hidden_layer_sizes": (16,), "n_jobs": 1, "random_state": 0}
 

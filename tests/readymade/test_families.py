@@ -9,12 +9,12 @@ from scipy.special import expit
 from sklearn.model_selection import KFold
 
 from fastcommittee import CommitteeClassifier, CommitteeRegressor
-from fastcommittee._base import parallel
-from fastcommittee._base.data import TrainingData
+from fastcommittee._base.data.training_data import TrainingData
+from fastcommittee._base.parallel import tasks as parallel
 from fastcommittee._readymade.families import trees
-from fastcommittee._readymade.out_of_fold import OutOfFold
 from fastcommittee._readymade.problem import Problem
-from fastcommittee._readymade.weighting import Comparison
+from fastcommittee._readymade.selection.out_of_fold import OutOfFold
+from fastcommittee._readymade.selection.weighting import Comparison
 
 ALL = ["networks", "trees", "linear"]
 QUICK = {"hidden_layer_sizes": 16, "max_iter": 30, "cv": 3, "random_state": 0}

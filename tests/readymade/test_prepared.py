@@ -11,9 +11,9 @@ from numpy.testing import assert_array_equal
 
 import fastcommittee as fc
 from fastcommittee._core.arrays import mean_in_order
-from fastcommittee._core.binning import MISSING, assign_bins
+from fastcommittee._core.boosting.tree_sums import TreeSums
 from fastcommittee._core.pooling import are_finite, weighted_total, with_complements
-from fastcommittee._core.tree_sums import TreeSums
+from fastcommittee._core.tables.binning import MISSING, assign_bins
 from fastcommittee._readymade.families import tree_settings
 
 QUICK = {"cv": 2, "max_iter": 20, "effort": "fast", "random_state": 0}

@@ -10,8 +10,8 @@ from scipy.special import softmax
 from zoo import examples
 
 import fastcommittee as fc
+from fastcommittee._base.models.attributions import Attributions
 from fastcommittee._readymade import importances
-from fastcommittee._readymade.shares import Shares
 from fastcommittee._readymade.target_units import TREATMENTS
 
 ALL = ["networks", "trees", "linear"]
@@ -167,7 +167,7 @@ def test_without_time_few_rows_and_members_are_explained(monkeypatch):
 
 
 def test_contributions_that_cancel_keep_their_size():
-    cancelling = Shares.of(np.array([[[1.0, 0], [-1.0, 0]]]), np.array([0.5, 0]))
+    cancelling = Attributions.of(np.array([[[1.0, 0], [-1.0, 0]]]), np.array([0.5, 0]))
     assert_allclose(cancelling.through(np.exp).values[0, 0], [np.exp(0.5), 0], 1e-8)
     slope = softmax([0.5, 0]).prod()
     assert_allclose(cancelling.softmax().values[0, 0], [slope, -slope], 1e-8)

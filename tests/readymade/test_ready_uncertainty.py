@@ -6,8 +6,8 @@ from scipy import stats
 from scipy.special import expit, log_softmax, softmax
 
 from fastcommittee import CommitteeClassifier, CommitteeRegressor
-from fastcommittee._readymade.calibration import calibrate
-from fastcommittee._readymade.conformal import bounds, equally_weighted
+from fastcommittee._readymade.uncertainty.calibration import calibrate
+from fastcommittee._readymade.uncertainty.conformal import bounds, equally_weighted
 
 NOISES = {
     "even": lambda x, rng: 0.5 * rng.normal(size=len(x)),

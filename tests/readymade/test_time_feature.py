@@ -6,8 +6,8 @@ import pytest
 from sklearn.model_selection import KFold
 
 import fastcommittee as fc
-from fastcommittee._base.data import TrainingData
-from fastcommittee._base.folds import forward_folds
+from fastcommittee._base.data.folds import forward_folds
+from fastcommittee._base.data.training_data import TrainingData
 
 QUICK = {"hidden_layer_sizes": (32,), "max_iter": 40, "n_jobs": 1, "random_state": 0}
 

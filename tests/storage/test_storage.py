@@ -19,7 +19,7 @@ from zoo import STORABLE, ZOO, answers, examples, fit_as_stored, fitted, train_o
 
 import fastcommittee as fc
 from fastcommittee._base.stored import is_fitted_name, stored_attributes
-from fastcommittee._storage import names
+from fastcommittee._storage import migrations, names
 from fastcommittee._storage.migrations import FORMAT_VERSION
 
 FIXTURES = Path(__file__).parents[1] / "fixtures"
@@ -120,10 +120,18 @@ def test_the_current_format_version_has_fixtures():
 @pytest.mark.parametrize("suffix", ["fcm", "pickle"])
 def test_old_models_open_after_parameters_have_been_added(suffix, monkeypatch):
     def __init__(self, criterion="gini", max_bins=256, *, harmless=1, changing="new"):
-        self._keep_parameters(locals())
+        self.criterion, self.max_bins = criterion, max_bins
+        self.harmless, self.changing = harmless, changing
+
+    def keep_old_behaviour(draft):
+        if draft.name == "StumpClassifier":
+            draft.fields["changing"] = "old"
 
     monkeypatch.setattr(fc.StumpClassifier, "__init__", __init__)
-    monkeypatch.setattr(fc.StumpClassifier, "_added_parameters", {"changing": "old"})
+    monkeypatch.setattr(migrations, "FORMAT_VERSION", FORMAT_VERSION + 1)
+    monkeypatch.setattr(
+        migrations, "MIGRATIONS", [*migrations.MIGRATIONS, keep_old_behaviour]
+    )
     path = FIXTURES / "v1" / f"AdaBoostClassifier.{suffix}"
     model = fc.load(path) if suffix == "fcm" else pickle.loads(path.read_bytes())
     for stump in model.estimator_, *model.estimators_:

@@ -11,9 +11,13 @@ from hypothesis import strategies as st
 from numpy.testing import assert_array_equal
 from scipy import sparse
 
-from fastcommittee._core.binning import MISSING, assign_bins, count_runs, cuts_at
-from fastcommittee._tables import binning
-from fastcommittee._tables.binning import MAX_VALUE_BINS, bin_matrix, choose_cuts
+from fastcommittee._core.tables.binning import MISSING, assign_bins, count_runs, cuts_at
+from fastcommittee._tables.encodings import binning
+from fastcommittee._tables.encodings.binning import (
+    MAX_VALUE_BINS,
+    bin_matrix,
+    choose_cuts,
+)
 from fastcommittee._tables.schema import learn_schema
 
 LAYOUTS = {

@@ -10,12 +10,12 @@ import pytest
 from numpy.testing import assert_array_equal
 
 import fastcommittee as fc
-from fastcommittee._base.data import TrainingData
-from fastcommittee._tables.compact import Compactor
+from fastcommittee._base.data.training_data import TrainingData
+from fastcommittee._tables.columns.reader import Reader
 from fastcommittee._tables.encoder import encoding_of, fit_on_folds
-from fastcommittee._tables.learning import learn_encoding
-from fastcommittee._tables.reader import Reader
-from fastcommittee._tables.reading import Table
+from fastcommittee._tables.encodings.compact import Compactor
+from fastcommittee._tables.encodings.learning import learn_encoding
+from fastcommittee._tables.sources.table import Table
 
 
 def has_means(x, y, groups=None, weights=None, rows=None):

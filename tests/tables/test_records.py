@@ -22,7 +22,7 @@ from sklearn.pipeline import make_pipeline
 
 import fastcommittee as fc
 from fastcommittee import plot
-from fastcommittee._tables.reading import FEW_ROWS, Table
+from fastcommittee._tables.sources.table import FEW_ROWS, Table
 
 N = 240
 READY = {"cv": 2, "max_iter": 8, "effort": "fast", "random_state": 0}

@@ -9,12 +9,13 @@ import pandas as pd
 import pytest
 
 import fastcommittee as fc
-from fastcommittee._storage.migrations import migrate
+from fastcommittee._storage.drafts import Draft
+from fastcommittee._storage.migrations import upgrade
+from fastcommittee._tables.columns.reader import Reader
 from fastcommittee._tables.encoder import encoding_of
-from fastcommittee._tables.quantities import read_quantities
-from fastcommittee._tables.reader import Reader
-from fastcommittee._tables.reading import Table
-from fastcommittee._tables.spelling import Spelling
+from fastcommittee._tables.parsing.formats import ColumnFormat
+from fastcommittee._tables.parsing.quantities import read_quantities
+from fastcommittee._tables.sources.table import Table
 
 TIMES = pd.Series(pd.date_range("2023-01-01 08:15", periods=90, freq="9677min"))
 SECONDS = (TIMES - pd.Timestamp(0)).dt.total_seconds().to_numpy()
@@ -154,10 +155,11 @@ def test_a_doubtful_century_is_named():
 )
 def test_text_that_was_stray_to_a_model_of_the_first_format_still_is(kind, form, text):
     old = {"decimal_mark": None, "unit": None, "date_format": form, "is_zoned": None}
-    state = migrate("Spelling", old, 1)
-    assert state.keys() == asdict(Spelling()).keys()
+    upgrade(draft := Draft("Spelling", old, 1))
+    state = draft.fields
+    assert state.keys() == asdict(ColumnFormat()).keys()
     column = Table([[label] for label in text]).column(0)
-    strays = read_quantities(column, kind, Spelling(**state)).strays
+    strays = read_quantities(column, kind, ColumnFormat(**state)).strays
     assert strays.tolist() == list(range(1, len(text)))
 
 
@@ -178,7 +180,7 @@ def test_a_model_of_the_first_format_reads_months_in_any_locale(
         monkeypatch.setattr(calendar, names, german)
     monkeypatch.setattr(_strptime, "_TimeRE_cache", _strptime.TimeRE())
     monkeypatch.setattr(_strptime, "_regex_cache", {})
-    old = Spelling(date_formats=[form], is_basic=True, only_format=form)
+    old = ColumnFormat(date_formats=[form], is_basic=True, only_format=form)
     column = Table([[label] for label in text]).column(0)
     assert read_quantities(column, "time", old).strays.tolist() == [2]
 

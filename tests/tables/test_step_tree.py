@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 from sklearn.tree import DecisionTreeRegressor
 
-from fastcommittee._core.sorted_rows import SortedRows
-from fastcommittee._tables.steps import LEAF_ROWS, MAX_STEPS, best_splits
+from fastcommittee._core.tables.sorted_rows import SortedRows
+from fastcommittee._tables.encodings.steps import LEAF_ROWS, MAX_STEPS, best_splits
 
 pytestmark = pytest.mark.kernels
 

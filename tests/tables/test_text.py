@@ -13,11 +13,11 @@ from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.metrics import roc_auc_score
 
 import fastcommittee as fc
-from fastcommittee._base.data import TrainingData
-from fastcommittee._base.folds import make_folds
+from fastcommittee._base.data.folds import make_folds
+from fastcommittee._base.data.training_data import TrainingData
+from fastcommittee._tables.columns.words import MAX_CHARACTERS, learn_text, words_of
 from fastcommittee._tables.encoder import encoding_of, fit_on_folds
-from fastcommittee._tables.reading import Table
-from fastcommittee._tables.words import MAX_CHARACTERS, learn_text, words_of
+from fastcommittee._tables.sources.table import Table
 
 LATIN = [a + b + c for a in "bdfgklmnprst" for b in "aeiou" for c in "lmnrs"]
 CHINESE = [chr(0x4E00 + 2 * i) + chr(0x4E01 + 2 * i) for i in range(len(LATIN))]

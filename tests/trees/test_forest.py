@@ -13,7 +13,7 @@ from sklearn.utils.estimator_checks import parametrize_with_checks
 
 import fastcommittee as fc
 from fastcommittee._tables import schema
-from fastcommittee._trees import grower, nodes
+from fastcommittee._trees.cart import grower, nodes
 
 SHALLOW = fc.TreeClassifier(max_depth=3)
 COMMITTEES = [

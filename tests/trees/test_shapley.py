@@ -8,9 +8,9 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
 from fastcommittee._core.explaining import add_shapley_values
-from fastcommittee._trees import shapley
-from fastcommittee._trees.complete import CompleteTrees
-from fastcommittee._trees.shapley import mean_outputs, shapley_values
+from fastcommittee._trees.boosted import shapley
+from fastcommittee._trees.boosted.complete import CompleteTrees
+from fastcommittee._trees.boosted.shapley import mean_outputs, shapley_values
 
 pytestmark = pytest.mark.kernels
 

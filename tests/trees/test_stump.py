@@ -9,8 +9,9 @@ from sklearn.datasets import make_classification
 from sklearn.tree import DecisionTreeClassifier
 
 from fastcommittee import StumpClassifier
-from fastcommittee._core import boosting, stump
-from fastcommittee._trees import columns
+from fastcommittee._core.boosting import reweighting as boosting
+from fastcommittee._core.trees import stump
+from fastcommittee._trees.stump import blocks as columns
 
 SIZES = [1, 2, 3, 4, 5, 15, 16, 17, 31, 32, 33, 100]
 

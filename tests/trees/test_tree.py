@@ -12,7 +12,7 @@ from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
 from fastcommittee import TreeClassifier, TreeRegressor
-from fastcommittee._trees.grower import GrowthSettings
+from fastcommittee._trees.cart.grower import GrowthSettings
 
 TWINS = [
     (TreeClassifier, DecisionTreeClassifier, "gini"),

@@ -7,12 +7,18 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy.special import xlogy
 
-from fastcommittee._core.binning import MISSING
-from fastcommittee._core.grower import Grower, Problem
-from fastcommittee._core.walker import LEAF, LEVEL_SET, MISSING_RIGHT, Rows, Walker
-from fastcommittee._tables.binning import bin_matrix
+from fastcommittee._core.tables.binning import MISSING
+from fastcommittee._core.trees.grower import GrowthData, NodeGrower
+from fastcommittee._core.trees.walker import (
+    LEAF,
+    LEVEL_SET,
+    MISSING_RIGHT,
+    RowBlock,
+    Walker,
+)
+from fastcommittee._tables.encodings.binning import bin_matrix
 from fastcommittee._tables.schema import learn_schema
-from fastcommittee._trees.nodes import Nodes
+from fastcommittee._trees.cart.nodes import Nodes
 
 pytestmark = pytest.mark.kernels
 
@@ -58,7 +64,7 @@ class Case:
             "n_outputs": self.n_outputs,
             "criterion": self.criterion,
         }
-        return Problem(**arguments | changes)
+        return GrowthData(**arguments | changes)
 
     def grower(self, **changes):
         arguments = {
@@ -69,7 +75,7 @@ class Case:
             "max_features": 5,
             "seed": 0,
         }
-        return Grower(self.problem(), **arguments | changes)
+        return NodeGrower(self.problem(), **arguments | changes)
 
     def grow(self, budget=10**9, **changes):
         grower = self.grower(**changes)
@@ -185,9 +191,9 @@ def test_rows_reach_their_leaves(isa, rng, n_rows, is_plain, width):
     leaves = np.empty(n_rows, int)
     for node, _, rows in visits(nodes, X, np.arange(n_rows)):
         leaves[rows] = node
-    assert_array_equal(Rows(given).leaves(nodes.walker, columns), leaves)
+    assert_array_equal(RowBlock(given).leaves(nodes.walker, columns), leaves)
     values, sums = rng.normal(size=(len(nodes.values), width)), np.ones((n_rows, width))
-    Rows(given).add(nodes.walker, columns, values, sums)
+    RowBlock(given).add(nodes.walker, columns, values, sums)
     assert_array_equal(sums, 1 + values[nodes.children[leaves]])
 
 
@@ -207,7 +213,9 @@ def walker(
 
 def test_any_number_can_meet_a_level_set(isa):
     X = np.array([[7.0, 8, -1, 255, 1e300, np.inf, -np.inf, np.nan]]).T.copy()
-    assert_array_equal(Rows(X).leaves(walker(kind=LEVEL_SET), None), [2, 1] + [2] * 6)
+    assert_array_equal(
+        RowBlock(X).leaves(walker(kind=LEVEL_SET), None), [2, 1] + [2] * 6
+    )
 
 
 @pytest.mark.parametrize(
@@ -236,7 +244,7 @@ def test_a_damaged_tree_is_refused(damage):
 @pytest.mark.parametrize(
     "call",
     [
-        lambda rows: Rows(np.ones((0, 1))),
+        lambda rows: RowBlock(np.ones((0, 1))),
         lambda rows: rows.leaves(walker(features=(2, -1, -1)), None),
         lambda rows: rows.leaves(walker(features=(1, -1, -1)), ints(0)),
         lambda rows: rows.leaves(walker(), ints(2)),
@@ -247,7 +255,7 @@ def test_a_damaged_tree_is_refused(damage):
 )
 def test_the_walker_refuses_arrays_that_do_not_fit(call):
     with pytest.raises(ValueError, match=r"tree|Expected"):
-        call(Rows(np.ones((3, 2))))
+        call(RowBlock(np.ones((3, 2))))
 
 
 @pytest.mark.parametrize(

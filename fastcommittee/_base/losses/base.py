@@ -7,7 +7,7 @@ from typing import ClassVar
 
 import numpy as np
 
-from ..arguments import check_range
+from ..checks.arguments import check_range
 from ..stored import record
 
 MAX_STANDARD_TARGET = 1e15  # so that float32 holds the sum of many squares

@@ -12,7 +12,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..._core.mixture import Responses
+from ..._core.mixtures.mixture import Responses
 from ..newton import Pause, Ridge
 from ..rows import Rows
 from ..scaling import Scaling

@@ -3,7 +3,7 @@
 import numpy as np
 from scipy.special import ndtr, ndtri
 
-from ..._core.mixture import gaussian_statistics
+from ..._core.mixtures.mixture import gaussian_statistics
 from ..newton import STARVED, solve_for_all
 from ..rows import Rows
 from ..scaling import Scaling

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 import numpy as np
 from scipy.special import gammaln
 
-from ..._core import mixture as kernels
+from ..._core.mixtures import mixture as kernels
 from ..newton import STARVED, halve_until_better, solve_for_all
 from ..rows import Rows, padded_copy
 from .base import Experts, Fault, Step

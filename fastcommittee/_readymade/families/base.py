@@ -7,12 +7,13 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..._base.compact_rows import CompactRows
+from ..._base.data.compact_rows import CompactRows
 from ..._base.losses import Loss
-from ..._base.parallel import Progress
+from ..._base.models.attributions import Attributions
+from ..._base.models.model import Explaining
+from ..._base.parallel.tasks import Progress
 from ..folds import Fold
 from ..problem import Problem
-from ..shares import Shares
 
 MAX_STOPPING_ROWS = 30_000  # more would cost time and not change the choice
 N_REFITS = 3  # members of a kind that train on all the rows, under time_feature
@@ -21,28 +22,6 @@ Layer = tuple[np.ndarray, np.ndarray]  # weights and biases
 Runner = Callable[
     [CompactRows, int | None], np.ndarray
 ]  # from rows and n_jobs to outputs
-
-
-class Explaining(NamedTuple):
-    """How to share scores out among the user's columns.
-
-    Attributes
-    ----------
-    sources : ndarray
-        The column of each of the encoder's outputs.
-    n_columns : int
-    baseline : ndarray
-        The outputs of a row of which nothing is known.
-    n_threads : int
-    is_rough : bool
-        Whether speed matters more than the last few percent of each value.
-    """
-
-    sources: np.ndarray
-    n_columns: int
-    baseline: np.ndarray
-    n_threads: int
-    is_rough: bool = False
 
 
 class Curve(NamedTuple):
@@ -77,7 +56,7 @@ class Ensemble(ABC):
         """Pool the members' outputs into the raw scores of the loss, as rows x scores."""
 
     @abstractmethod
-    def shares(self, X: CompactRows, loss: Loss, how: Explaining) -> Shares:
+    def shares(self, X: CompactRows, loss: Loss, how: Explaining) -> Attributions:
         """Share the `scores` out among the user's columns."""
 
     @abstractmethod
@@ -115,7 +94,7 @@ class Candidate(ABC):
     problem : Problem
     n_members : int
         Raised to one for each fold.
-    n_sure : int
+    min_members : int
         How many train even if the first folds show that others are far better; if any,
         then also at least one for each fold.
     length : int
@@ -125,7 +104,7 @@ class Candidate(ABC):
     family: str
     problem: Problem
     n_members: int
-    n_sure: int
+    min_members: int
     length: int
 
     @abstractmethod

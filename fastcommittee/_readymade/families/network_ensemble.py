@@ -6,16 +6,22 @@ from typing import Any
 
 import numpy as np
 
-from ..._base.compact_rows import CompactRows
+from ..._base.data.compact_rows import CompactRows
 from ..._base.losses import Loss
+from ..._base.models.attributions import (
+    Attributions,
+    through_inverse_link,
+    through_link,
+    weighted_sum,
+)
+from ..._base.models.model import Explaining
 from ..._base.stored import expect, expect_members, record
 from ..._core.arrays import mean_in_order
 from ..._networks.integrated_gradients import N_STEPS, integrated_gradients
 from ..._networks.members import NetworkMembers
 from ..._networks.outputs import PreparedNetworks, class_probabilities
-from ..._networks.settings import Layers, check_layers
-from ..shares import Shares, through_inverse_link, through_link, weighted_sum
-from .base import Curve, Ensemble, Explaining, Layer, Runner
+from ..._networks.training.settings import Layers, check_layers
+from .base import Curve, Ensemble, Layer, Runner
 
 ROUGH_STEPS = 2
 
@@ -42,16 +48,16 @@ class NetworkEnsemble(Ensemble):
     def scores(self, outputs: np.ndarray, loss: Loss) -> np.ndarray:
         return loss.link(mean_in_order(outputs))
 
-    def shares(self, X: CompactRows, loss: Loss, how: Explaining) -> Shares:
+    def shares(self, X: CompactRows, loss: Loss, how: Explaining) -> Attributions:
         unit, n_members = self.members[0]._architecture().hidden, len(self.members)
         path = X.dense(), how.baseline, how.sources, how.n_columns
         n_steps = ROUGH_STEPS if how.is_rough else N_STEPS
 
-        def of_member(layers: Layers) -> Shares:
+        def of_member(layers: Layers) -> Attributions:
             values, base = integrated_gradients(
                 layers, unit, *path, n_steps=n_steps, n_threads=how.n_threads
             )
-            return through_inverse_link(loss, Shares.of(values, base))
+            return through_inverse_link(loss, Attributions.of(values, base))
 
         mean = weighted_sum(map(of_member, self.layers), [1 / n_members] * n_members)
         return through_link(loss, mean)

@@ -5,20 +5,20 @@ from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
 
-from ..._base.parallel import Progress
-from ..._base.plan import Member, Selection
+from ..._base.data.plan import Member, Selection
+from ..._base.parallel.tasks import Progress
+from ..._networks.estimators.mlp_classifier import MLPClassifier
+from ..._networks.estimators.mlp_regressor import MLPRegressor
 from ..._networks.members import NetworkTrainer, Variant
-from ..._networks.mlp_classifier import MLPClassifier
-from ..._networks.mlp_regressor import MLPRegressor
 from ..problem import Problem
 from ..settings import (
     CLASS_STYLES,
     EFFORTS,
     NUMBER_STYLES,
     OTHER_KINDS,
+    Hyperparameters,
+    Overrides,
     Sizes,
-    Style,
-    Wishes,
     choose_members,
     choose_sizes,
     member_parameters,
@@ -33,7 +33,7 @@ class NetworkCandidate(Candidate):
     """Networks of one size, which take the styles in turn."""
 
     trainer: NetworkTrainer
-    styles: Sequence[Style]
+    styles: Sequence[Hyperparameters]
     sizes: Sizes
 
     def train(
@@ -66,10 +66,10 @@ class NetworkCandidate(Candidate):
 def network_candidate(
     family: str,
     problem: Problem,
-    styles: Sequence[Style],
+    styles: Sequence[Hyperparameters],
     sizes: Sizes,
     n_members: int = 1,
-    n_sure: int = 0,
+    min_members: int = 0,
 ) -> NetworkCandidate:
     """Plan networks on a problem."""
     template: Any = MLPClassifier()
@@ -77,30 +77,37 @@ def network_candidate(
         power = problem.loss_parameter if problem.loss_name == "tweedie" else 1.5
         template = MLPRegressor(problem.loss_name, power=power)
     trainer = NetworkTrainer(template, problem.data, n_jobs=1)
-    planned = family, problem, n_members, n_sure, sizes.n_epochs
+    planned = family, problem, n_members, min_members, sizes.n_epochs
     return NetworkCandidate(*planned, trainer, styles, sizes)
 
 
-def candidates(problem: Problem, wishes: Wishes) -> list[Candidate]:
+def candidates(problem: Problem, overrides: Overrides) -> list[Candidate]:
     """Plan the usual networks and, unless the user has sized them, other kinds."""
     styles = CLASS_STYLES if problem.data.n_classes else NUMBER_STYLES
-    sizes = choose_sizes(problem.n_rows, problem.data.n_classes, wishes)
-    n_members = choose_members(len(problem.data), wishes)
+    sizes = choose_sizes(problem.n_rows, problem.data.n_classes, overrides)
+    n_members = choose_members(len(problem.data), overrides)
     usual = network_candidate(
-        "networks", problem, styles, sizes, n_members, n_sure=wishes.n_networks or 1
+        "networks",
+        problem,
+        styles,
+        sizes,
+        n_members,
+        min_members=overrides.n_networks or 1,
     )
-    if wishes.n_networks or wishes.hidden_layer_sizes is not None:
+    if overrides.n_networks or overrides.hidden_layer_sizes is not None:
         return [usual]
-    return [usual, *(_other(usual, k) for k in EFFORTS[wishes.effort].other_kinds)]
+    return [usual, *(_other(usual, k) for k in EFFORTS[overrides.effort].other_kinds)]
 
 
 def _other(usual: NetworkCandidate, kind: str) -> NetworkCandidate:
     (style, multiples), width = OTHER_KINDS[kind], usual.sizes.hidden_layer_sizes[0]
     sizes = replace(usual.sizes, hidden_layer_sizes=tuple(width * m for m in multiples))
     n_members = min(N_REFITS, len(usual.problem.folds))
-    return replace(usual, n_members=n_members, n_sure=0, styles=[style], sizes=sizes)
+    return replace(
+        usual, n_members=n_members, min_members=0, styles=[style], sizes=sizes
+    )
 
 
-def obstacle(problem: Problem) -> str | None:
+def unsupported_reason(problem: Problem) -> str | None:
     """Say why networks cannot learn a problem."""
     return "cannot keep monotonic_cst" if problem.signs.any() else None

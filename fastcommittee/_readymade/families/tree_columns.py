@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from ..._base.compact_rows import CompactRows
-from ..._boosting.inputs import MEAN_BINS
-from ..._core.binning import assign_bins
-from ..._tables.binning import Bins, bin_matrix
+from ..._base.data.compact_rows import CompactRows
+from ..._boosting.gradient.inputs import MEAN_BINS
+from ..._core.tables.binning import assign_bins
+from ..._tables.encodings.binning import Bins, bin_matrix
 from ..._tables.schema import Schema
 from ..problem import Problem
 

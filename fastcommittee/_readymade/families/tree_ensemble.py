@@ -5,17 +5,18 @@ from typing import Any
 
 import numpy as np
 
-from ..._base.compact_rows import CompactRows
+from ..._base.data.compact_rows import CompactRows
 from ..._base.losses import Loss
-from ..._base.parallel import count_workers, map_on_threads
+from ..._base.models.attributions import Attributions, weighted_sum
+from ..._base.models.model import Explaining
+from ..._base.parallel.tasks import count_workers, map_on_threads
 from ..._base.stored import expect, record
-from ..._boosting.booster import Boosted
+from ..._boosting.gradient.booster import Boosted
 from ..._core.arrays import mean_in_order
-from ..._core.tree_sums import TreeSums
-from ..._tables.binning import Bins
-from ..._trees.complete import MIN_TASK_ROWS, TASK_WORK
-from ..shares import Shares, weighted_sum
-from .base import Curve, Ensemble, Explaining, Runner
+from ..._core.boosting.tree_sums import TreeSums
+from ..._tables.encodings.binning import Bins
+from ..._trees.boosted.complete import MIN_TASK_ROWS, TASK_WORK
+from .base import Curve, Ensemble, Runner
 from .tree_columns import column_outputs, tree_codes
 
 
@@ -31,11 +32,13 @@ class TreeMember:
         """The most rounds that it keeps."""
         return max(len(model.trees) for model in self.models)
 
-    def shares(self, codes: np.ndarray, players: np.ndarray, how: Explaining) -> Shares:
+    def shares(
+        self, codes: np.ndarray, players: np.ndarray, how: Explaining
+    ) -> Attributions:
         """Return the Shapley values of the raw scores."""
         game = codes, players, how.n_columns, how.n_threads
         parts = zip(*(model.contributions(*game) for model in self.models), strict=True)
-        return Shares.of(*(np.concatenate(part, axis=-1) for part in parts))
+        return Attributions.of(*(np.concatenate(part, axis=-1) for part in parts))
 
 
 @record
@@ -76,7 +79,7 @@ class TreeEnsemble(Ensemble):
     def scores(self, outputs: np.ndarray, loss: Loss) -> np.ndarray:
         return mean_in_order(outputs)
 
-    def shares(self, X: CompactRows, loss: Loss, how: Explaining) -> Shares:
+    def shares(self, X: CompactRows, loss: Loss, how: Explaining) -> Attributions:
         codes, players = tree_codes(self.bins, X), how.sources[column_outputs(X)]
         parts = (member.shares(codes, players, how) for member in self.members)
         return weighted_sum(parts, [1 / len(self.members)] * len(self.members))

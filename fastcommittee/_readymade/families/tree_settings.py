@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..._trees.level_growth import Growth
+from ..._trees.boosted.level_growth import Growth
 
 # At a learning rate of 0.1; a lower one gets more in proportion.
 N_ROUNDS, PATIENCE = 1400, 32
@@ -48,8 +48,10 @@ STYLES: dict[str, tuple[tuple[TreeStyle, ...], float]] = {
 
 def choose_styles(n_rows: int, n_scores: int, effort: str) -> list[TreeStyle]:
     """Return the styles to try on a table."""
-    (styles, haste), size = STYLES[effort], n_rows * n_scores / MANY_CELLS
+    (styles, rate_factor), size = STYLES[effort], n_rows * n_scores / MANY_CELLS
     if size > 5:  # so much evidence leaves little for smoothing to do
         styles = tuple(one for one in styles if one is not SMOOTH)
-    haste *= float(np.clip(size**0.4, 1, 3))
-    return [one._replace(learning_rate=haste * one.learning_rate) for one in styles]
+    rate_factor *= float(np.clip(size**0.4, 1, 3))
+    return [
+        one._replace(learning_rate=rate_factor * one.learning_rate) for one in styles
+    ]

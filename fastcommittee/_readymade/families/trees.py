@@ -6,13 +6,13 @@ from typing import Any
 
 import numpy as np
 
-from ..._base.data import TrainingData
-from ..._base.folds import Split
-from ..._base.parallel import Progress
-from ..._boosting.booster import BoostingSettings, Columns, boost
-from ..._tables.binning import Bins
+from ..._base.data.training_data import TrainingData
+from ..._base.parallel.tasks import Progress
+from ..._base.types import Split
+from ..._boosting.gradient.booster import BoostingSettings, Columns, boost
+from ..._tables.encodings.binning import Bins
 from ..problem import Problem
-from ..settings import Wishes
+from ..settings import Overrides
 from .base import N_REFITS, Candidate, Trained
 from .tree_columns import column_outputs, learn_bins, tree_codes
 from .tree_ensemble import TreeEnsemble, TreeMember
@@ -99,9 +99,9 @@ class TreeCandidate(Candidate):
         )
 
 
-def candidates(problem: Problem, wishes: Wishes) -> list[Candidate]:
+def candidates(problem: Problem, overrides: Overrides) -> list[Candidate]:
     """Plan trees of each style. Those with as many bins share their codes."""
-    styles = choose_styles(problem.n_rows, problem.n_scores, wishes.effort)
+    styles = choose_styles(problem.n_rows, problem.n_scores, overrides.effort)
     binned = {n: _binned(problem, n) for n in {style.max_bins for style in styles}}
     planned = "trees", problem, min(N_REFITS, len(problem.folds)), 0
     return [
@@ -117,7 +117,7 @@ def _binned(problem: Problem, max_bins: int) -> tuple[Bins, np.ndarray]:
     return bins, codes
 
 
-def obstacle(problem: Problem) -> str | None:
+def unsupported_reason(problem: Problem) -> str | None:
     """Say why trees cannot learn a problem."""
     if problem.n_scores > MAX_SCORES:
         return (

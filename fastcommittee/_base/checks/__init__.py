@@ -1,0 +1,1 @@
+"""Checks of parameters, arguments and sizes."""

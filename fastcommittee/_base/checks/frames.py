@@ -1,0 +1,103 @@
+"""Finding and reading columns, and warning where a frame's labels disagree with its positions."""
+
+from itertools import combinations
+from numbers import Integral
+from typing import Any
+
+import narwhals.stable.v2 as nw
+import numpy as np
+
+from ..warning import warn
+
+
+def array_of(series: Any) -> np.ndarray:
+    """Return a narwhals series as an array. Integers too wide for NumPy are objects."""
+    if series.dtype in (nw.Int128, nw.UInt128):
+        return np.array(series.to_list(), object)
+    return series.to_numpy()
+
+
+def warn_if_reordered(**arguments: Any) -> None:
+    """Warn if two pandas arguments have the same row labels in different orders.
+
+    Other labels altogether say nothing, as after a split and a reset of one index.
+    """
+    indexes = {
+        name: one.index for name, one in arguments.items() if hasattr(one, "iloc")
+    }
+    for (name, index), (other_name, other) in combinations(indexes.items(), 2):
+        is_alike = (len(index), index.nlevels) == (len(other), other.nlevels)
+        if not is_alike or index.equals(other):
+            continue
+        if index.isin(other).all() and other.isin(index).all():
+            warn(
+                f"The indexes of {name} and {other_name} differ: they have the same labels "
+                "in another order. Rows are paired by position, not by label. To pair "
+                f"them by label pass {other_name}.loc[{name}.index]; if the positions are "
+                f"right, pass {other_name}.to_numpy()."
+            )
+            return
+
+
+def check_integer_names(estimator: Any, X: Any, reset: bool) -> None:
+    """Note or compare columns named by integers, which scikit-learn takes as unnamed."""
+    names = getattr(X, "columns", ()) if hasattr(X, "iloc") else ()
+    if not (len(names) and all(isinstance(name, Integral) for name in names)):
+        return
+    names, known = np.array(list(names)), getattr(estimator, "_integer_names_", None)
+    if reset:
+        estimator._integer_names_ = names
+    elif known is not None and len(known) == len(names):
+        is_moved = (names != known) & np.isin(names, known)
+        if is_moved.any() and np.isin(known, names).all():
+            warn(
+                f"X has the columns that {type(estimator).__name__} was fitted with in "
+                f"another order: {names[is_moved][:10].tolist()} stand where "
+                f"{known[is_moved][:10].tolist()} stood. Columns named by integers are "
+                "taken by position, so put them in the fitted order."
+            )
+
+
+def find_columns(
+    chosen: Any, n_columns: int, names: Any, parameter: str, from_end: bool = True
+) -> list[int]:
+    """Return the positions of columns given by name, by position or by a mask.
+
+    An integer is a position if it can be one, negative too if ``from_end``.
+    """
+    chosen = [chosen] if isinstance(chosen, str | Integral) else list(chosen)
+    if chosen and all(isinstance(item, bool | np.bool_) for item in chosen):
+        if len(chosen) != n_columns:
+            raise ValueError(
+                f"{parameter} is a mask of {len(chosen)} values, but X has "
+                f"{n_columns} columns."
+            )
+        return np.flatnonzero(chosen).tolist()
+    places = {} if names is None else {name: i for i, name in enumerate(names)}
+    positions = range(-n_columns * from_end, n_columns)
+    return [_find_column(item, positions, places, parameter) for item in chosen]
+
+
+def _find_column(
+    item: Any, positions: range, places: dict[Any, int], parameter: str
+) -> int:
+    if isinstance(item, bool) or not isinstance(item, str | Integral):
+        raise ValueError(f"{parameter} must hold names or positions, got {item!r}.")
+    if isinstance(item, Integral) and int(item) in positions:
+        place = int(item) % positions.stop
+        if places.get(item, place) != place:
+            warn(
+                f"{parameter} holds {item}, which is taken as a position, but the column "
+                f"named {item} is at position {places[item]}. Give a mask, or name the "
+                "columns by strings."
+            )
+        return place
+    if item in places:
+        return places[item]
+    known = f"its columns are {list(places)[:30]}" if places else "it has no names"
+    if isinstance(item, str):
+        raise ValueError(f"{parameter} names {item!r}, which X lacks: {known}.")
+    raise ValueError(
+        f"{parameter} holds the position {item}, which X lacks: it has "
+        f"{positions.stop} columns."
+    )

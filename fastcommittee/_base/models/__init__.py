@@ -1,0 +1,1 @@
+"""Plain models, and the ensembles and trainers through which committees hold them."""

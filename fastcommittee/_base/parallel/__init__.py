@@ -1,0 +1,1 @@
+"""Threads, clusters and progress."""

@@ -1,0 +1,141 @@
+"""Rows from a stream of batches, and the filters that boosting passes them through.
+
+Filters look at a window of rows at a time, but the stream moves on only as far as the
+last row that was needed. So what a member gets does not depend on the batches' sizes.
+"""
+
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any, NamedTuple, Protocol
+
+import numpy as np
+from scipy import sparse
+
+from ..._base.members import take
+from ..._core.boosting.reweighting import match_coins
+
+WINDOW = 8192  # rows that the filters see at once
+MAX_EMPTY_BATCHES = 1000  # in a row; an endless run of them draws nothing
+
+Classify = Callable[[Any], np.ndarray]  # from rows to class codes
+
+
+class Rows(NamedTuple):
+    """Rows, their class codes, and their ascending places in the stream."""
+
+    X: Any
+    codes: np.ndarray
+    places: np.ndarray
+
+    def pick(self, which: np.ndarray) -> "Rows":
+        """Return a copy of some of the rows."""
+        return Rows(take(self.X, which), self.codes[which], self.places[which])
+
+
+class Filter(Protocol):
+    """A rule for which rows go on to a member."""
+
+    def passes(self, rows: Rows) -> np.ndarray:
+        """Return the indices of the rows that pass."""
+
+    def settle(self, position: int) -> None:
+        """Learn that of the rows last seen, those from ``position`` on will come again."""
+
+
+class FairCoin:
+    """For each flip, wait for a row that ``first`` gets wrong (heads) or right."""
+
+    def __init__(self, first: Classify, seed: int) -> None:
+        self.first, self.random = first, np.random.RandomState(seed)
+        self.coins, self.passed = np.empty(0, np.uint8), np.empty(0, np.int64)
+
+    def passes(self, rows: Rows) -> np.ndarray:
+        """Return the indices of the rows that pass."""
+        if len(self.coins) < WINDOW:
+            flips = self.random.randint(2, size=WINDOW, dtype=np.uint8)
+            self.coins = np.concatenate([self.coins, flips])
+        wrong = self.first(rows.X) != rows.codes
+        matches = match_coins(wrong.view(np.uint8), self.coins)
+        self.passed = rows.places[matches]
+        return matches
+
+    def settle(self, position: int) -> None:
+        """Spend the flips of the rows that were used; the others still wait."""
+        self.coins = self.coins[np.count_nonzero(self.passed < position) :]
+        self.passed = self.passed[:0]
+
+
+class Disagreement(NamedTuple):
+    """Pass the rows on which two classifiers differ."""
+
+    first: Classify
+    second: Classify
+
+    def passes(self, rows: Rows) -> np.ndarray:
+        """Return the indices of the rows that pass."""
+        return np.flatnonzero(self.first(rows.X) != self.second(rows.X))
+
+    def settle(self, position: int) -> None:
+        """Do nothing, as this filter has no memory."""
+
+
+class Stream:
+    """Checked batches of (X, codes), read once. It holds one batch at a time.
+
+    ``position`` counts the rows drawn, and ``ended`` says why no more can be.
+    """
+
+    def __init__(self, batches: Iterator[tuple[Any, Any]], max_draws: int) -> None:
+        self.batches, self.max_draws = batches, int(max_draws)
+        self.position = self.batch_start = 0
+        self.X, self.codes = None, np.empty(0, np.int32)
+        self.ended: str | None = None
+
+    def draw(self, n_rows: int, filters: Sequence[Filter]) -> Rows | None:
+        """Return the next rows that pass all the filters: fewer if the stream ends."""
+        parts = []
+        while n_rows and (rows := self._window()) is not None:
+            self.position = int(rows.places[-1]) + 1
+            for one in filters:
+                if len(rows.codes):
+                    rows = rows.pick(one.passes(rows))
+            if len(rows.codes):
+                parts.append(rows.pick(np.arange(min(n_rows, len(rows.codes)))))
+                n_rows -= len(parts[-1].codes)
+            if n_rows == 0:
+                self.position = int(parts[-1].places[-1]) + 1
+            for one in filters:
+                one.settle(self.position)
+        return _joined(parts) if parts else None
+
+    def _window(self) -> Rows | None:
+        """Return the rows from the position on, without drawing them."""
+        if self.position >= self.max_draws:
+            self.ended = "max_draws"
+        elif self.position == self.batch_start + len(self.codes):
+            self.ended = self.ended or self._read_batch()
+        if self.ended:
+            return None
+        first = self.position - self.batch_start
+        size = min(WINDOW, len(self.codes) - first, self.max_draws - self.position)
+        part = slice(first, first + size)
+        places = self.position + np.arange(size)
+        return Rows(take(self.X, part), self.codes[part], places)
+
+    def _read_batch(self) -> str | None:
+        """Move on to the next batch that has rows, or say why there is none."""
+        for n_read, (X, codes) in enumerate(self.batches, 1):
+            if len(codes):
+                self.X, self.codes, self.batch_start = X, codes, self.position
+                return None
+            if n_read == MAX_EMPTY_BATCHES:
+                return "empty_batches"
+        return "stream_ended"
+
+
+def _joined(parts: list[Rows]) -> Rows:
+    tables, codes, places = zip(*parts, strict=True)
+    if any(map(sparse.issparse, tables)):
+        X = sparse.vstack([sparse.csr_array(table) for table in tables], "csr")
+    else:
+        X = np.concatenate(tables)
+    return Rows(X, np.concatenate(codes), np.concatenate(places))

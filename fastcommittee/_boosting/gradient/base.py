@@ -1,0 +1,330 @@
+"""What the classifier and the regressor of gradient boosting share."""
+
+import math
+import time
+from abc import abstractmethod
+from collections.abc import Iterator
+from dataclasses import replace
+from typing import Any, ClassVar, Self
+
+import numpy as np
+from sklearn.utils import Tags
+from sklearn.utils.validation import check_is_fitted
+
+from ..._base.checks import constraints as allow
+from ..._base.checks.monotonic import MONOTONIC, monotonic_signs
+from ..._base.data.folds import hold_out
+from ..._base.data.training_data import TrainingData
+from ..._base.estimator import Estimator, fitting, own_seed
+from ..._base.explanation import Explanation, explanation_of
+from ..._base.losses import LOSSES
+from ..._base.parallel.tasks import Progress, count_workers
+from ..._base.stored import expect, expect_count
+from ..._base.types import Split
+from ..._core.boosting.levels import MAX_DEPTH
+from ..._tables.encoder import CATEGORICAL_FEATURES
+from ..._tables.encodings.binning import MAX_VALUE_BINS
+from ..._tables.raw_rows import RawRows, check_raw_rows
+from ..._tables.sources.matching import in_fitted_order
+from ..._trees.boosted.level_growth import Growth
+from .booster import Boosted, BoostingSettings, Columns, boost
+from .inputs import TreeInputs, learn_inputs
+
+# With fewer, the held-out loss is mostly noise.
+AUTO_STOPPING_ROWS, AUTO_STOPPING_GROUPS = 100, 10
+
+# Trees that were grown under other values of these cannot be added to.
+FIXED_BY_FIRST_FIT = (
+    "loss",
+    "quantile",
+    "power",
+    "growth",
+    "max_depth",
+    "max_bins",
+    "categorical_features",
+    "monotonic_cst",
+)
+
+
+class BoostedTrees(Estimator):
+    """Gradient boosting, for the targets and the loss that a subclass supplies."""
+
+    _constraints: ClassVar = {
+        "learning_rate": allow.POSITIVE,
+        "max_iter": allow.integer(1),
+        "growth": allow.one_of("symmetric", "depthwise"),
+        "max_depth": allow.integer(1, MAX_DEPTH),
+        "min_samples_leaf": allow.integer(1),
+        "l2_regularization": allow.NOT_NEGATIVE,
+        "subsample": allow.number(0, 1, "(]"),
+        "max_features": allow.number(0, 1, "(]"),
+        "max_bins": allow.integer(2, MAX_VALUE_BINS),
+        "categorical_features": CATEGORICAL_FEATURES,
+        "monotonic_cst": MONOTONIC,
+        "early_stopping": allow.one_of("auto") | allow.BOOLEAN,
+        "validation_fraction": allow.SHARE,
+        "n_iter_no_change": allow.PATIENCE,
+        "max_time": allow.NONE | allow.POSITIVE,
+        "warm_start": allow.BOOLEAN,
+        "n_jobs": allow.N_JOBS,
+        "random_state": allow.RANDOM_STATE,
+        "verbose": allow.VERBOSE,
+    }
+
+    stop_reason_: str
+    _inputs_: TreeInputs
+    _model_: Boosted
+    _seed_: int
+    _fixed_: dict[str, str]
+
+    @abstractmethod
+    def _loss_parameter(self) -> float:
+        """Return the number that the loss is made from."""
+
+    def _weighted(self, data: TrainingData) -> TrainingData:
+        """Return the data with the weights that the loss gives its rows."""
+        return data
+
+    @property
+    def _n_outputs(self) -> int:
+        return 1
+
+    @fitting
+    def fit(
+        self,
+        X: Any,
+        y: Any,
+        sample_weight: Any = None,
+        *,
+        X_val: Any = None,
+        y_val: Any = None,
+        sample_weight_val: Any = None,
+        groups: Any = None,
+    ) -> Self:
+        """Grow the trees.
+
+        Parameters
+        ----------
+        X : array-like, sparse matrix or data frame of shape (n_samples, n_features)
+            It may have missing values, categories and strings.
+        y : array-like of shape (n_samples,)
+        sample_weight : array-like of shape (n_samples,), default=None
+            Only their ratios matter. A row of weight 0 is left out.
+        X_val, y_val, sample_weight_val : array-like, default=None
+            Rows to stop on, in place of a share of X.
+        groups : array-like of shape (n_samples,), default=None
+            Rows of one group stay on one side of every internal split.
+
+        Returns
+        -------
+        self
+        """
+        deadline = time.monotonic() + (self.max_time or math.inf)
+        model = self._model_to_continue()
+        data = self._training_data(
+            X, y, sample_weight, X_val, y_val, sample_weight_val, groups
+        )
+        self._check_targets(data)
+        n_threads = count_workers(self.n_jobs)
+        columns, data, split = self._binned(self._weighted(data), n_threads)
+        n_rounds = self.max_iter - (0 if model is None else self.n_iter_)
+        with Progress(n_rounds, "round", self.verbose) as progress:
+            self._model_, self.stop_reason_ = boost(
+                columns,
+                data,
+                split,
+                self._settings(has_held_rows=len(split[1]) > 0),
+                progress,
+                model=model,
+                deadline=deadline,
+                n_threads=n_threads,
+            )
+        return self
+
+    def _model_to_continue(self) -> Boosted | None:
+        """Return the model of a warm start, or else begin afresh."""
+        fixed = {
+            name: repr(np.asarray(getattr(self, name, None), object).tolist())
+            for name in FIXED_BY_FIRST_FIT
+        }
+        if not (self.warm_start and hasattr(self, "_model_")):
+            self._forget()
+            self._seed_, self._fixed_ = own_seed(self.random_state), fixed
+            return None
+        if changed := [name for name in fixed if fixed[name] != self._fixed_.get(name)]:
+            raise ValueError(
+                f"{changed[0]} has changed since the first fit, which a warm start cannot "
+                "follow. Change it back, or set warm_start=False."
+            )
+        if self.max_iter < self.n_iter_:
+            raise ValueError(
+                f"max_iter={self.max_iter} must be at least the {self.n_iter_} rounds "
+                "that the model has, since with warm_start=True it counts them too."
+            )
+        return self._model_
+
+    def _check_X(self, X: Any, *, reset: bool) -> RawRows:
+        return check_raw_rows(self, X, reset=reset)
+
+    def _check_targets(self, data: TrainingData) -> None:
+        loss = LOSSES[self.loss](self._loss_parameter())
+        loss.check_targets(data.y, "y")
+        if data.validation is not None:
+            loss.check_targets(data.validation.y, "y_val")
+
+    def _binned(
+        self, data: TrainingData, n_threads: int
+    ) -> tuple[Columns, TrainingData, Split]:
+        """Code the training rows and any given for validation, as one table."""
+        is_new = not hasattr(self, "_inputs_")
+        if is_new:
+            inputs, matrix, codes = learn_inputs(
+                data, self.categorical_features, self.max_bins, n_threads
+            )
+        else:
+            inputs, matrix = self._inputs_, data.X.matrix(self._inputs_.schema)
+            codes = inputs.bins.codes(matrix, n_threads)
+        data = replace(data, X=matrix)
+        split = self._split(data)
+        if is_new:
+            inputs = self._inputs_ = inputs.learn_means(data, split[0])
+        codes = inputs.with_means(codes, matrix)
+        inputs.cross_fit(codes, data, split[0], self._seed_)
+        if (given := data.validation) is not None:
+            more = inputs.codes(given.X.matrix(inputs.schema), n_threads)
+            codes, split = (
+                np.hstack([codes, more]),
+                (split[0], len(data) + given.present),
+            )
+            data = data.joined_targets(given)
+        return Columns(codes, inputs.is_category, self._signs()), data, split
+
+    def _split(self, data: TrainingData) -> Split:
+        """Return the rows of X to train on and to stop on."""
+        rows = data.present
+        holds_out = self.early_stopping
+        if holds_out == "auto":
+            holds_out = data.validation is None and _can_spare_rows(data, rows)
+        if not holds_out or data.validation is not None:
+            return rows, rows[:0]
+        return hold_out(data, rows, self.validation_fraction, self._seed_)
+
+    def _signs(self) -> np.ndarray:
+        is_category = self._inputs_.is_category
+        names = getattr(self, "feature_names_in_", None)
+        signs = monotonic_signs(
+            self.monotonic_cst, names, is_category[: self.n_features_in_]
+        )
+        if signs.any() and self._n_outputs > 1:
+            raise ValueError(
+                f"monotonic_cst needs two classes, but y has {self._n_outputs}: their "
+                "probabilities cannot all rise together."
+            )
+        return signs[self._inputs_.sources]
+
+    def _settings(self, has_held_rows: bool) -> BoostingSettings:
+        growth = Growth(
+            depth=int(self.max_depth),
+            is_symmetric=self.growth == "symmetric",
+            min_samples_leaf=int(self.min_samples_leaf),
+            l2=float(self.l2_regularization),
+            subsample=float(self.subsample),
+            max_features=float(self.max_features),
+        )
+        stops = has_held_rows and self.early_stopping
+        return BoostingSettings(
+            loss=str(self.loss),
+            loss_parameter=self._loss_parameter(),
+            growth=growth,
+            learning_rate=float(self.learning_rate),
+            max_rounds=int(self.max_iter),
+            patience=self.n_iter_no_change if stops else None,
+            seed=self._seed_,
+        )
+
+    def _codes(self, X: Any, n_threads: int) -> np.ndarray:
+        check_is_fitted(self)
+        matrix = self._check_X(X, reset=False).matrix(self._inputs_.schema)
+        return self._inputs_.codes(matrix, n_threads)
+
+    def _raw_scores(self, X: Any) -> np.ndarray:
+        n_threads = count_workers(self.n_jobs)
+        codes = self._codes(X, n_threads)
+        return self._model_.raw_scores(codes, n_threads)
+
+    def _staged_scores(self, X: Any) -> Iterator[np.ndarray]:
+        codes = self._codes(X, count_workers(self.n_jobs))
+        return self._model_.staged_scores(codes)
+
+    def explain(self, X: Any) -> Explanation:
+        """Share each row's raw score out among the columns, by exact Shapley values.
+
+        The raw score is a classifier's `decision_function`. A regressor's is its
+        prediction, or the log of that under the Poisson, Gamma and Tweedie losses.
+
+        Parameters
+        ----------
+        X : array-like, sparse matrix or data frame of shape (n_samples, n_features)
+
+        Returns
+        -------
+        Explanation
+            With more than two classes, its values have a last axis for the classes.
+        """
+        check_is_fitted(self)
+        X, n_threads = in_fitted_order(self, X), count_workers(self.n_jobs)
+        codes = self._codes(X, n_threads)
+        values, base = self._model_.contributions(
+            codes, self._inputs_.sources, self.n_features_in_, n_threads
+        )
+        return explanation_of(self, X, values, base)
+
+    @property
+    def n_iter_(self) -> int:
+        """The number of rounds that the model keeps."""
+        check_is_fitted(self)
+        return len(self._model_.trees)
+
+    @property
+    def loss_curve_(self) -> np.ndarray:
+        """The mean loss of the training rows after each round."""
+        check_is_fitted(self)
+        return self._model_.curves[:, 0].copy()
+
+    @property
+    def validation_loss_curve_(self) -> np.ndarray | None:
+        """The mean loss of the validation rows after each round, if there were any."""
+        check_is_fitted(self)
+        curve = self._model_.curves[:, 1]
+        return None if np.isnan(curve).all() else curve.copy()
+
+    @property
+    def feature_importances_(self) -> np.ndarray:
+        """Each column's share of the gain of all the splits."""
+        check_is_fitted(self)
+        sources = self._inputs_.sources
+        gains = np.bincount(sources, self._model_.trees.gain_by_column(len(sources)))
+        return gains / (gains.sum() or 1)
+
+    def _check_stored(self) -> None:
+        super()._check_stored()
+        expect_count(self._seed_, "_seed_", 0, 2**32 - 1)
+        self._inputs_.check_stored(self.n_features_in_)
+        self._model_.check_stored(len(self._inputs_.sources), self._n_outputs)
+        is_own = self._all_constraints()["loss"].holds(self._model_.loss_name)
+        expect(is_own, "its loss is for other targets")
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan = tags.input_tags.sparse = True
+        tags.input_tags.string = True
+        return tags
+
+
+def _can_spare_rows(data: TrainingData, rows: np.ndarray) -> bool:
+    if (
+        data.groups is not None
+        and len(np.unique(data.groups[rows])) < AUTO_STOPPING_GROUPS
+    ):
+        return False
+    return len(rows) - data.n_copies >= AUTO_STOPPING_ROWS

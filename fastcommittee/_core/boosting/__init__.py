@@ -1,0 +1,1 @@
+"""The loops of gradient boosting, AdaBoost and filtering."""

@@ -1,0 +1,388 @@
+"""Growing the tests of one boosted tree, a level at a time.
+
+Of two siblings only the one with fewer rows is tallied. The other's histogram is what is
+left of their parent's, and takes its place. In a symmetric tree the nodes of a level are
+all offered one test, the best in sum, and a node that would gain nothing by it stays whole.
+"""
+
+cimport cython
+from libc.math cimport INFINITY
+from libc.string cimport memset
+
+from .capi_boosting cimport (
+    FC_BLOCK_ROWS,
+    FC_MAX_LEVELS,
+    FC_N_SCANS,
+    FC_PRESENT_UP_TO,
+    FC_PADDED_ROWS,
+    FC_ROWS_AHEAD,
+    FC_TILE_WIDTH,
+)
+from ..dispatch cimport kernels
+
+MAX_DEPTH = FC_MAX_LEVELS
+
+cdef size_t SCAN_SIZE = 256 * FC_TILE_WIDTH  # the gains of one scan
+cdef size_t SHARDED_PAIRS = 32  # a wider level would take too much memory in every shard
+cdef double CELL_SUM = 1 << 30  # of |g| or h over all rows, which leaves room for rounding
+cdef fc_test ALL_RIGHT = fc_test(0, 0, 255)
+
+
+def count_bytes(Tiles table not None, size_t depth, size_t n_shards, size_t n_workers):
+    """Return the memory that a grower's histograms may take."""
+    n_tallies = n_workers + table.n_tiles * count_sharded_pairs(depth, n_shards) * n_shards
+    return 4 * (
+        <object>table.histogram_size * count_slots(table, depth) + n_tallies * table.tallies_size
+    )
+
+
+cdef size_t count_slots(Tiles table, size_t depth) noexcept:
+    return min(<size_t>1 << depth - 1, table.n_rows)
+
+
+cdef size_t count_sharded_pairs(size_t depth, size_t n_shards) noexcept:
+    return min(SHARDED_PAIRS, max(<size_t>1 << depth >> 2, <size_t>1)) if n_shards > 1 else 0
+
+
+@cython.final
+cdef class LevelGrower:
+    """Grows trees on the rows of positive weight.
+
+    Threads share the rows by blocks and the search by tiles. With several shards they also
+    share a tile's tallies, by runs of blocks. Only ``block_rows`` affects the trees.
+    """
+
+    def __cinit__(
+        self,
+        Tiles table not None,
+        WorkerPool pool not None,
+        *,
+        size_t depth,
+        bint is_symmetric,
+        double l2,
+        double subsample,
+        size_t n_drawn,
+        size_t block_rows,
+        size_t n_shards,
+    ):
+        if not 1 <= depth <= FC_MAX_LEVELS:
+            raise ValueError(f"The depth must be from 1 to {MAX_DEPTH}.")
+        if not 0 < block_rows <= FC_BLOCK_ROWS or block_rows % FC_PADDED_ROWS:
+            raise ValueError(f"A block cannot have {block_rows} rows.")
+        if not (l2 >= 0 and 0 < subsample <= 1 and 0 < n_drawn <= table.n_columns and n_shards):
+            raise ValueError("The penalty, or a share of the rows or columns, is out of range.")
+        self.kernels, self.table, self.pool = kernels().boosting, table, pool
+        self.depth, self.is_symmetric, self.l2 = depth, is_symmetric, l2
+        self.share, self.n_drawn = max(1, round(subsample * 65536)), n_drawn
+        self.block_rows, self.n_blocks = block_rows, (table.n_rows - 1) // block_rows + 1
+        self.n_shards = min(n_shards, self.n_blocks)
+        self.allocate()
+
+    cdef void allocate(self) except *:
+        cdef Memory memory = Memory()
+        cdef Tiles table = self.table
+        cdef size_t tile, n_leaves = <size_t>1 << self.depth, n_workers = self.pool.n_workers
+        cdef size_t n_padded = table.weights.shape[0], tallies_bytes = 4 * table.tallies_size
+        self.memory = memory
+        self.nodes = <Node*>memory.zeros(2 * n_leaves, sizeof(Node))
+        self.cells = <int32_t*>memory.zeros(n_padded, 4 * table.cell_size)
+        self.lists = <uint16_t*>memory.zeros(n_padded + FC_ROWS_AHEAD, 2)
+        self.spans = <Span*>memory.zeros(self.n_blocks * n_leaves, sizeof(Span))
+        self.histograms = <int32_t**>memory.zeros(table.n_tiles, sizeof(int32_t*))
+        for tile in range(table.n_tiles):
+            self.histograms[tile] = <int32_t*>memory.zeros(
+                count_slots(table, self.depth), 4 * table.tiles[tile].histogram_size
+            )
+        self.shard_tallies = <int32_t*>memory.zeros(
+            table.n_tiles * count_sharded_pairs(self.depth, self.n_shards) * self.n_shards,
+            tallies_bytes,
+        )
+        self.choices = <Choice*>memory.zeros(table.n_tiles * n_leaves // 2, sizeof(Choice))
+        self.column_order = <int32_t*>memory.zeros(table.n_columns, 4)
+        self.is_drawn = <bint*>memory.zeros(table.n_columns, sizeof(bint))
+        self.tallies = <int32_t*>memory.zeros(n_workers, tallies_bytes)
+        self.gains = <float*>memory.zeros(n_workers * FC_N_SCANS * SCAN_SIZE, 4)
+        self.spare = <uint16_t*>memory.zeros(n_workers * self.block_rows, 2)
+
+    cdef void grow(
+        self, const fc_boosting_rows* blocks, double gradient_sum, double hessian_sum,
+        uint64_t seed, fc_test* tests, float* gains,
+    ) noexcept nogil:
+        """Fill a tree's tests and their gains, which start at 0. The sums must be finite."""
+        cdef size_t level, node, place
+        cdef Choice choice
+        self.blocks, self.random = blocks, seed
+        self.gradient_scale = CELL_SUM / max(gradient_sum, 1e-28)  # which a float can hold
+        self.hessian_scale = CELL_SUM / max(hessian_sum, 1e-28)
+        self.plant()
+        for level in range(self.depth):
+            self.level_start = <size_t>ROOT << level
+            self.draw_columns()
+            self.search_level()
+            for node in range(self.level_start, 2 * self.level_start):
+                place = level if self.is_symmetric else node - ROOT
+                if node == self.level_start or not self.is_symmetric:
+                    choice = self.best_choice(node - self.level_start)
+                    tests[place] = self.test_of(choice)
+                gains[place] += <float>self.split(node, choice)
+            if level + 1 < self.depth:
+                self.pool.run(partition_block, <void*>self, self.n_blocks)
+                for node in range(self.level_start, 2 * self.level_start):
+                    self.open_children(node)
+
+    cdef void plant(self) noexcept nogil:
+        """Begin a tree, with all its rows in the root."""
+        cdef size_t j
+        cdef Node* root = &self.nodes[ROOT]
+        self.pool.run(list_block, <void*>self, self.n_blocks)
+        root.n_rows, root.lower, root.upper = self.count_rows(ROOT), -INFINITY, INFINITY
+        root.is_open = root.is_tallied = root.n_rows // 2 >= self.table.min_rows
+        self.n_slots = 1
+        for j in range(self.table.n_columns):
+            self.column_order[j] = <int32_t>j
+
+    cdef void list_rows(self, size_t block) noexcept nogil:
+        cdef const fc_boosting_rows* rows = &self.blocks[block]
+        cdef size_t first = block * self.block_rows, size = self.table.cell_size
+        self.kernels.quantize(
+            rows, <float>self.gradient_scale, <float>self.hessian_scale, size,
+            self.cells + first * size,
+        )
+        self.span_of(block, ROOT).n_rows = <uint32_t>self.kernels.sample(
+            rows.weights, rows.n_rows, self.share,
+            self.random + (block + 1) * 0xD1B54A32D192ED03ULL, self.lists + first,
+        )
+
+    cdef void draw_columns(self) noexcept nogil:
+        cdef size_t j, n_columns = self.table.n_columns
+        if self.n_drawn < n_columns:
+            kernels().sampling.shuffle(&self.random, self.column_order, n_columns)
+        for j in range(n_columns):
+            self.is_drawn[self.column_order[j]] = j < self.n_drawn
+
+    cdef void search_level(self) noexcept nogil:
+        """Fill in each tile's choices."""
+        self.is_sharded = self.n_shards > 1 and self.level_start <= 2 * SHARDED_PAIRS
+        if self.is_sharded:
+            self.pool.run(tally_shard, <void*>self, self.n_shards * self.table.n_tiles)
+        self.pool.run(search_tile, <void*>self, self.table.n_tiles)
+
+    cdef void tally_shard(self, size_t shard, size_t tile) noexcept nogil:
+        """Go block by block, so that all the nodes find a block's rows in the cache."""
+        cdef size_t block, node, own = shard * self.table.tallies_size
+        for block in range(
+            shard * self.n_blocks // self.n_shards, (shard + 1) * self.n_blocks // self.n_shards
+        ):
+            for node in range(self.level_start, 2 * self.level_start):
+                if self.nodes[node].is_tallied:
+                    self.tally(tile, block, node, self.shard_tallies_of(tile, node) + own)
+
+    cdef void tally(self, size_t tile, size_t block, size_t node, int32_t* tallies) noexcept nogil:
+        cdef Span* span = self.span_of(block, node)
+        cdef size_t first = block * self.block_rows
+        c = self.table.tiles[tile].c
+        c.bins += first * c.n_columns
+        self.kernels.tally(
+            &c, self.cells + first * c.cell_size, self.lists + first + span.start, span.n_rows,
+            tallies,
+        )
+
+    cdef void search_tile(self, size_t tile, size_t worker) noexcept nogil:
+        """Search each pair of siblings as soon as it has histograms, which are then at hand."""
+        cdef float* gains = self.gains + worker * FC_N_SCANS * SCAN_SIZE
+        cdef Choice* choices = self.choices + (tile << self.depth - 1)
+        cdef size_t node
+        for node in range(self.level_start, 2 * self.level_start):
+            if node == ROOT or node % 2 == 0:
+                self.build_histograms(tile, node, worker)
+                self.build_histograms(tile, node ^ 1, worker)
+            if self.nodes[node].is_open:
+                self.add_gains(tile, node, gains)
+            if not self.is_symmetric:
+                choices[node - self.level_start].gain = 0
+                if self.nodes[node].is_open:
+                    choices[node - self.level_start] = self.take_best(tile, gains)
+        if self.is_symmetric:
+            choices[0] = self.take_best(tile, gains)
+
+    cdef void build_histograms(self, size_t tile, size_t node, size_t worker) noexcept nogil:
+        """If a node is the one that is tallied, make its histogram and its sibling's."""
+        cdef size_t block, size = self.table.tallies_size
+        cdef int32_t* tallies = self.tallies + worker * size
+        if not self.nodes[node].is_tallied:
+            return
+        if self.is_sharded:
+            tallies = self.shard_tallies_of(tile, node)
+        else:
+            for block in range(self.n_blocks):
+                self.tally(tile, block, node, tallies)
+        self.kernels.cumulate(
+            &self.table.tiles[tile].c, tallies, self.n_shards if self.is_sharded else 1, size,
+            self.histogram_of(tile, node),
+            NULL if node == ROOT else self.histogram_of(tile, node ^ 1),
+        )
+
+    cdef void add_gains(self, size_t tile, size_t node, float* gains) noexcept nogil:
+        cdef Tile* own = &self.table.tiles[tile]
+        cdef fc_gain_rule rule = self.rule_of(tile, node)
+        cdef int scan
+        for scan in range(<int>FC_N_SCANS):
+            if own.scans >> scan & 1:
+                self.kernels.add_gains(
+                    &own.c, &rule, self.histogram_of(tile, node), <fc_scan>scan, 0, own.c.n_bins,
+                    gains + scan * SCAN_SIZE,
+                )
+
+    cdef Choice take_best(self, size_t tile, float* gains) noexcept nogil:
+        """Choose among the gains of the drawn columns, and clear them all."""
+        cdef Tile* own = &self.table.tiles[tile]
+        cdef Choice choice
+        cdef float[FC_TILE_WIDTH] best, candidates
+        cdef size_t lane
+        cdef int scan
+        memset(&choice, 0, sizeof(choice))
+        for scan in range(<int>FC_N_SCANS):
+            if not own.scans >> scan & 1:
+                continue
+            self.kernels.take_best(&own.c, gains + scan * SCAN_SIZE, best, candidates)
+            for lane in range(own.c.n_columns):
+                if (
+                    best[lane] > choice.gain
+                    and self.is_drawn[own.columns[lane]]
+                    and self.table.columns[own.columns[lane]].scans >> scan & 1
+                ):
+                    choice = Choice(best[lane], tile, lane, <size_t>candidates[lane], <fc_scan>scan)
+        return choice
+
+    cdef Choice best_choice(self, size_t place) noexcept nogil:
+        cdef Choice best
+        cdef size_t tile
+        memset(&best, 0, sizeof(best))
+        for tile in range(self.table.n_tiles):
+            if self.choices[(tile << self.depth - 1) + place].gain > best.gain:
+                best = self.choices[(tile << self.depth - 1) + place]
+        return best
+
+    cdef double split(self, size_t node, Choice choice) noexcept nogil:
+        """Split a node if it gains by the choice, and return the gain."""
+        cdef Node* own = &self.nodes[node]
+        cdef float[FC_TILE_WIDTH] gains
+        cdef fc_gain_rule rule
+        memset(gains, 0, sizeof(gains))
+        if own.is_open and choice.gain > 0:
+            rule = self.rule_of(choice.tile, node)
+            self.kernels.add_gains(
+                &self.table.tiles[choice.tile].c, &rule, self.histogram_of(choice.tile, node),
+                choice.scan, choice.candidate, choice.candidate + 1, gains,
+            )
+        own.is_split = gains[choice.lane] > 0
+        own.test = self.test_of(choice) if own.is_split else ALL_RIGHT
+        if self.table.is_constrained:
+            self.bound_children(node, choice)
+        return gains[choice.lane] * self.hessian_scale / self.gradient_scale / self.gradient_scale
+
+    cdef void bound_children(self, size_t node, Choice choice) noexcept nogil:
+        """Keep the sides of a monotone split on their own sides of its midpoint."""
+        cdef Node* own = &self.nodes[node]
+        cdef Node* children = &self.nodes[2 * node]
+        children[0].lower = children[1].lower = own.lower
+        children[0].upper = children[1].upper = own.upper
+        if not own.is_split or self.table.columns[own.test.column].sign == 0:
+            return
+        cdef size_t word, step = self.table.cell_size * FC_TILE_WIDTH
+        cdef const int32_t* sums = self.histogram_of(choice.tile, node) + choice.lane
+        cdef double[2] left, right  # (H, G)
+        for word in range(2):
+            left[word] = sums[(choice.candidate + 1) * step]
+            left[word] -= sums[step] if choice.scan == FC_PRESENT_UP_TO else 0
+            right[word] = sums[self.table.tiles[choice.tile].c.n_bins * step] - left[word]
+            sums += FC_TILE_WIDTH
+        cdef double l2 = self.rule_of(choice.tile, node).l2
+        cdef double middle = clip(-left[1] / (left[0] + l2), own.lower, own.upper) / 2
+        middle += clip(-right[1] / (right[0] + l2), own.lower, own.upper) / 2
+        cdef size_t higher = self.table.columns[own.test.column].sign > 0
+        children[higher].lower = children[1 - higher].upper = <float>middle
+
+    cdef void partition(self, size_t block, size_t worker) noexcept nogil:
+        cdef size_t node, first = block * self.block_rows
+        cdef uint32_t n_left
+        cdef Span span
+        cdef fc_test test
+        for node in range(self.level_start, 2 * self.level_start):
+            span, test, n_left = self.span_of(block, node)[0], self.nodes[node].test, 0
+            if self.nodes[node].is_split:
+                n_left = <uint32_t>self.kernels.partition(
+                    test, &self.table.codes[test.column, first], self.lists + first + span.start,
+                    span.n_rows, self.spare + worker * self.block_rows,
+                )
+            self.span_of(block, 2 * node)[0] = Span(span.start, n_left)
+            self.span_of(block, 2 * node + 1)[0] = Span(span.start + n_left, span.n_rows - n_left)
+
+    cdef void open_children(self, size_t node) noexcept nogil:
+        """Decide which children are searched, and how they come by their histograms."""
+        cdef Node* own = &self.nodes[node]
+        cdef Node* children = &self.nodes[2 * node]
+        cdef bint goes_on = own.is_split or own.is_open and self.is_symmetric
+        cdef size_t side
+        children[0].n_rows = self.count_rows(2 * node)
+        children[1].n_rows = own.n_rows - children[0].n_rows
+        for side in range(2):
+            children[side].slot, children[side].is_tallied = own.slot, False
+            children[side].is_open = goes_on and children[side].n_rows // 2 >= self.table.min_rows
+        side = children[1].n_rows < children[0].n_rows
+        if children[side].n_rows > 0 and children[1 - side].is_open:
+            children[side].slot, children[side].is_tallied = self.n_slots, True
+            self.n_slots += 1
+
+    cdef fc_test test_of(self, Choice choice) noexcept nogil:
+        if choice.gain == 0:
+            return ALL_RIGHT
+        return self.table.test_of(
+            self.table.tiles[choice.tile].columns[choice.lane], choice.scan, <int>choice.candidate
+        )
+
+    cdef fc_gain_rule rule_of(self, size_t tile, size_t node) noexcept nogil:
+        # Within these limits no gain is 0 / 0, and none overflows.
+        cdef float l2 = <float>clip(self.l2 * self.hessian_scale, 1e-3, 1e18)
+        cdef const float* signs = NULL
+        if self.table.is_constrained:
+            signs = self.table.tiles[tile].signs
+        return fc_gain_rule(
+            self.table.n_outputs, l2, <float>self.table.min_rows, signs, self.nodes[node].lower,
+            self.nodes[node].upper,
+        )
+
+    cdef int32_t* histogram_of(self, size_t tile, size_t node) noexcept nogil:
+        return self.histograms[tile] + self.nodes[node].slot * self.table.tiles[tile].histogram_size
+
+    cdef int32_t* shard_tallies_of(self, size_t tile, size_t node) noexcept nogil:
+        cdef size_t place = (node - self.level_start) // 2 * self.table.n_tiles + tile
+        return self.shard_tallies + place * self.n_shards * self.table.tallies_size
+
+    cdef Span* span_of(self, size_t block, size_t node) noexcept nogil:
+        return &self.spans[(block << self.depth) + node]
+
+    cdef size_t count_rows(self, size_t node) noexcept nogil:
+        cdef size_t block, n_rows = 0
+        for block in range(self.n_blocks):
+            n_rows += self.span_of(block, node).n_rows
+        return n_rows
+
+
+# The worker pool's tasks.
+
+cdef void list_block(void* grower, size_t block, size_t worker) noexcept nogil:
+    (<LevelGrower>grower).list_rows(block)
+
+
+cdef void tally_shard(void* grower, size_t task, size_t worker) noexcept nogil:
+    cdef size_t n_tiles = (<LevelGrower>grower).table.n_tiles
+    (<LevelGrower>grower).tally_shard(task // n_tiles, task % n_tiles)
+
+
+cdef void search_tile(void* grower, size_t tile, size_t worker) noexcept nogil:
+    (<LevelGrower>grower).search_tile(tile, worker)
+
+
+cdef void partition_block(void* grower, size_t block, size_t worker) noexcept nogil:
+    (<LevelGrower>grower).partition(block, worker)

@@ -1,0 +1,1 @@
+"""The loops of the mixtures of experts."""

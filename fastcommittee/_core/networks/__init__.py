@@ -1,0 +1,1 @@
+"""The loops that train and run networks."""

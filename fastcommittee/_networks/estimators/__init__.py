@@ -1,0 +1,1 @@
+"""The delta rule, the perceptron and the MLPs, under scikit-learn's API."""

@@ -1,0 +1,1 @@
+"""Which members are trained, on which folds, and what each weighs."""

@@ -1,0 +1,99 @@
+"""Resolving ``cv`` and ``time_feature`` into the rows of each fold."""
+
+from typing import Any
+
+import numpy as np
+from scipy.stats import rankdata
+
+from ..._base.checks.frames import find_columns
+from ..._base.data.folds import (
+    forward_folds,
+    given_folds,
+    make_folds,
+    restrict,
+    warn_of_parted_copies,
+)
+from ..._base.data.training_data import TrainingData
+from ..._base.types import Split
+from ..._tables.columns.fields import learn_field
+from ..._tables.sources.column import missing_among
+
+FADING = 2.0  # the earliest row counts exp(-FADING) as much as the latest
+
+
+def group_codes(groups: Any) -> np.ndarray | None:
+    """Return the user's groups as integers."""
+    if groups is None:
+        return None
+    if (missing := missing_among(groups)).any():
+        raise ValueError(
+            f"groups has a missing value in row {missing.argmax()}. Each row needs a group."
+        )
+    return np.unique(groups, return_inverse=True)[1].reshape(np.shape(groups))
+
+
+def shuffled_splits(data: TrainingData, n_folds: int, seed: int) -> list[Split]:
+    """Make shuffled folds, and fewer if there are too few rows or groups."""
+    if splits := make_folds(data, data.present, n_folds, seed, adapts=True):
+        return splits
+    found = f"n_samples={len(data)}" if len(data) < 2 else "all rows are in one group"
+    raise ValueError(
+        f"Each member needs rows to train on and rows to stop on, but {found}. "
+        "Rows of weight 0 do not count."
+    )
+
+
+def given_splits(data: TrainingData, cv: Any, *arguments: Any) -> list[Split]:
+    """Run the user's splitter on the user's X, y and groups, and keep the data's rows."""
+    splits = given_folds(cv, *arguments)
+    if any(np.isin(test, train).any() for train, test in splits):
+        raise ValueError("A split of cv holds out rows that it also trains on.")
+    kept = np.ones(len(data), bool) if data.kept is None else data.kept
+    places = np.cumsum(kept, dtype=np.int32) - 1
+    splits = [(places[a], places[b]) for a, b in restrict(splits, np.flatnonzero(kept))]
+    warn_of_parted_copies(data, splits)
+    return splits
+
+
+def read_times(data: TrainingData, time_feature: Any) -> np.ndarray | None:
+    """Return each row's time, from the column that ``time_feature`` names, if any."""
+    if time_feature is None:
+        return None
+    table = data.X
+    (place,) = find_columns(
+        [time_feature], table.n_columns, table.names, "time_feature"
+    )
+    column = table.column(place)
+    field, times = learn_field(column, place, False, 0, 1)
+    if field.kind == "category":
+        raise column.error(
+            "is the time_feature, but holds labels that have no order. Convert it to "
+            "dates or numbers."
+        )
+    if (missing := np.isnan(times)).any():
+        row = (data.to_all_rows(missing, False)).argmax()
+        raise column.error(
+            f"is the time_feature, but has no time in {missing.sum()} rows, first in row "
+            f"{row}. Fill or drop such rows."
+        )
+    if np.ptp(times) == 0:
+        raise column.error("is the time_feature, but holds only one time.")
+    return times
+
+
+def forward_splits(data: TrainingData, times: np.ndarray, n_folds: int) -> list[Split]:
+    """Return the latest period first, in case time runs out, and last a fold of all rows."""
+    if not (splits := forward_folds(data, times, n_folds)):
+        raise ValueError(
+            "With time_feature a period is judged on its new groups, but every later row "
+            "is of a group that has been seen before. To predict the future of known "
+            "groups, leave groups out."
+        )
+    return [*splits[::-1], (data.present, data.present[:0])]
+
+
+def recency(times: np.ndarray | None) -> np.ndarray | None:
+    """Weight the rows, so that a member which stops early has learnt the latest level."""
+    return (
+        None if times is None else np.exp(FADING * (rankdata(times) / len(times) - 1))
+    )

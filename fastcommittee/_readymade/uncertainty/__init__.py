@@ -1,0 +1,1 @@
+"""Calibration, intervals and sets, learnt from the out-of-fold rows."""

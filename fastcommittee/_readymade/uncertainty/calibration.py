@@ -1,0 +1,60 @@
+"""Calibrating probabilities on held-out rows: q = softmax(power log p + offsets)."""
+
+from typing import NamedTuple
+
+import numpy as np
+from scipy.optimize import minimize
+from scipy.special import log_softmax
+
+from ..._base.stored import record
+from ..._core.arrays import softmax
+
+# Normal priors about "no change", so that a few rows cannot move it far.
+LOG_POWER_DEVIATION = 0.3
+OFFSET_DEVIATION = 0.1
+MAX_VALUES = 1 << 21  # rows x classes that the fit looks at
+
+
+@record
+class Calibration(NamedTuple):
+    """A power for all classes, and an offset for each."""
+
+    power: float
+    offsets: np.ndarray
+
+    def apply(self, logs: np.ndarray) -> np.ndarray:
+        """Turn logits or log probabilities, as rows x classes, into calibrated ones."""
+        probabilities = np.ascontiguousarray(self.power * logs + self.offsets)
+        softmax(probabilities, probabilities)
+        return probabilities
+
+
+def calibrate(
+    logs: np.ndarray, codes: np.ndarray, weights: np.ndarray | None, seed: int
+) -> Calibration:
+    """Find the most probable calibration, given the true classes of these rows."""
+    rows = np.arange(len(codes)) if weights is None else np.flatnonzero(weights)
+    n_classes = logs.shape[1]
+    if len(rows) * n_classes > MAX_VALUES:
+        size = MAX_VALUES // n_classes + 1
+        rows = np.random.default_rng(seed).choice(rows, size, replace=False)
+    logs, truth = logs[rows], (np.arange(len(rows)), codes[rows])
+    shares = np.ones(len(rows)) if weights is None else weights[rows] / weights.max()
+    shares *= shares.sum() / (shares**2).sum()  # to sum to the effective number of rows
+    precisions = np.array([LOG_POWER_DEVIATION] + [OFFSET_DEVIATION] * n_classes) ** -2
+
+    def loss_and_gradient(point: np.ndarray) -> tuple[float, np.ndarray]:
+        scaled = np.exp(point[0]) * logs
+        calibrated = log_softmax(scaled + point[1:], axis=1)
+        errors = np.exp(calibrated)
+        errors[truth] -= 1
+        errors *= shares[:, np.newaxis]
+        loss = (precisions * point**2).sum() / 2 - (shares * calibrated[truth]).sum()
+        gradient = np.append((errors * scaled).sum(), errors.sum(axis=0))
+        return loss, gradient + precisions * point
+
+    bounds = [(-3, 3)] + [(None, None)] * n_classes
+    best = minimize(
+        loss_and_gradient, np.zeros(n_classes + 1), jac=True, bounds=bounds
+    ).x
+    return Calibration(float(np.exp(best[0])), best[1:])

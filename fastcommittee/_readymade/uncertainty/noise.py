@@ -1,0 +1,176 @@
+"""How large the regressor's errors are at each row, learnt from out-of-fold residuals."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from ..._base.checks.validation import row_blocks
+from ..._base.data.compact_rows import CompactRows
+from ..._base.data.folds import make_folds
+from ..._base.data.training_data import TrainingData, take_rows
+from ..._base.parallel.tasks import Progress
+from ..._base.stored import expect_array, expect_indices, record
+from ..._base.types import Split
+from ..._networks.outputs import network_outputs
+from ..._networks.training.settings import Architecture, Layers, check_layers
+from ..blend import Blend
+from ..families.networks import network_candidate
+from ..folds import Fold
+from ..problem import Problem
+from ..selection.out_of_fold import OutOfFold
+from ..selection.schedule import Schedule
+from ..settings import NOISE_STYLE, noise_sizes
+from .conformal import MAX_SCORES, equally_weighted
+
+N_FOLDS = 5
+MIN_ROWS = 40  # with fewer, the noise is taken to be the same everywhere
+VARIANCE_ROWS = 500  # enough for the mean of the members' variance
+FLOOR = 0.05  # the least noise, as a share of the usual
+LEAST_ERROR = 1e-6  # in standard units: about what float32 leaves
+
+
+@record
+@dataclass(frozen=True)
+class Noise:
+    """The size s(x) of the errors, and how the errors are spread in units of it.
+
+    All is in standard units of the targets.
+
+    Attributes
+    ----------
+    networks : list of (coefs, intercepts)
+        They map some inputs and the raw scores to s(x) / ``usual``. There may be none.
+    columns : ndarray
+        Those inputs.
+    usual : ndarray of shape (n_outputs,)
+        The mean absolute residual.
+    conformity_scores : ndarray of shape (n_scores, n_outputs)
+        Residuals over s(x), sorted, and each of the same weight.
+    variance : ndarray of shape (n_outputs,)
+        The noise's variance over s(x)².
+    """
+
+    networks: list[Layers]
+    columns: np.ndarray
+    usual: np.ndarray
+    conformity_scores: np.ndarray
+    variance: np.ndarray
+
+    def check_stored(self, n_inputs: int, n_outputs: int) -> None:
+        """Refuse arrays from a file that do not fit the committee."""
+        for values in self.usual, self.variance:
+            expect_array(values, "a scale of the noise", "f", n_outputs)
+        expect_array(self.conformity_scores, "conformity_scores", "f", None, n_outputs)
+        n_columns = len(expect_indices(self.columns, "the noise's columns", n_inputs))
+        for layers in self.networks:
+            check_layers(layers, n_columns + n_outputs, n_outputs)
+
+    def size(self, X: CompactRows, scores: np.ndarray) -> np.ndarray:
+        """Return s(x), as rows x outputs."""
+        if not self.networks:
+            return np.broadcast_to(self.usual, scores.shape)
+        predictors = _predictors(X, None, self.columns, scores)
+        return self.usual * _relative(self.networks, predictors)
+
+
+def _predictors(
+    X: CompactRows, rows: np.ndarray | None, columns: np.ndarray, scores: np.ndarray
+) -> np.ndarray:
+    """Return some columns of some rows, or of all, and then those rows' scores."""
+    predictors = np.empty((len(scores), len(columns) + scores.shape[1]), np.float32)
+    predictors[:, len(columns) :] = scores
+    for block in row_blocks(len(scores), X.shape[1]):
+        own = X[block if rows is None else rows[block]]  # a slice copies nothing
+        predictors[block, : len(columns)] = own.dense(columns)
+    return predictors
+
+
+def _relative(networks: list[Layers], predictors: np.ndarray) -> np.ndarray:
+    sizes = tuple(map(len, networks[0][1]))
+    architecture = Architecture(sizes, "silu")  # its outputs are the logs, unraised
+    logs = network_outputs(architecture, networks, predictors)[0]
+    return FLOOR + np.exp(np.minimum(logs, 20))
+
+
+def learn_noise(
+    blend: Blend,
+    problem: Problem,
+    held: OutOfFold,
+    seed: int,
+    seconds: float,
+    n_jobs: int | None,
+) -> Noise:
+    """Learn from the residuals of the held-out rows."""
+    data, columns = problem.data, _columns(problem)
+    if len(held.rows) > MAX_SCORES:
+        random = np.random.default_rng(seed)
+        held = held.on(np.sort(random.choice(held.rows, MAX_SCORES, replace=False)))
+    rows, is_forward = held.rows, problem.recency is not None
+    residuals = data.y[rows] - problem.loss.inverse_link(held.scores)
+    groups = held.folds if is_forward else take_rows(data.groups, rows)
+    some = TrainingData(None, residuals, take_rows(data.weights, rows), groups)
+    weights = some.relative_weights
+    usual = np.maximum(np.average(np.abs(residuals), 0, weights), LEAST_ERROR)
+    networks, size = [], np.tile(usual, (len(rows), 1))
+    splits = make_folds(some, some.present, N_FOLDS, seed, adapts=True)
+    if len(rows) >= MIN_ROWS and splits and seconds > 0:
+        X = _predictors(data.X, rows, columns, held.scores)
+        errors = TrainingData(X, np.abs(residuals) / usual, weights)
+        networks = _train(errors, splits, seed, seconds, n_jobs)
+        for network, (_, part) in zip(networks, splits, strict=False):
+            size[part] *= _relative([network], X[part])
+    scores = residuals / size
+    total = np.maximum(np.average(scores**2, 0, weights), LEAST_ERROR)
+    # The members' disagreement is added back at prediction, so it must not count twice.
+    few = np.flatnonzero(weights)
+    few = few[:: len(few) // VARIANCE_ROWS + 1]
+    among = _disagreement(blend, data.X[rows[few]])
+    shared = np.average(among / size[few] ** 2, 0, weights[few])
+    variance = np.maximum(total - shared, total / 4)
+    if is_forward:
+        scores, weights = _with_reversed_drift(scores, weights, held.folds)
+    return Noise(networks, columns, usual, equally_weighted(scores, weights), variance)
+
+
+def _disagreement(blend: Blend, X: CompactRows) -> np.ndarray:
+    """Return the variance among the first family's members, as rows x outputs."""
+    own = (one for one in blend.ensembles if one.family == blend.first_family)
+    answers = [one.answers(one.outputs(X, 1), blend.loss) for one in own]
+    return np.concatenate(answers).var(axis=0)
+
+
+def _columns(problem: Problem) -> np.ndarray:
+    """List the inputs that some fold reads, but for bins and what was learnt from y."""
+    read = np.concatenate([fold.features[~fold.is_bin] for fold in problem.folds])
+    return np.unique(read[read < problem.n_shared]).astype(int)
+
+
+def _train(
+    errors: TrainingData,
+    splits: list[Split],
+    seed: int,
+    seconds: float,
+    n_jobs: int | None,
+) -> list[Layers]:
+    """Return a network for each split, or none if there was no time for them all."""
+    inputs = np.arange(errors.X.shape[1], dtype=np.int32)
+    folds = [Fold(*split, inputs, np.zeros(len(inputs), bool)) for split in splits]
+    # The Poisson loss fits the logarithm of a mean, whatever the distribution around it.
+    problem = Problem(errors, folds, len(inputs), "poisson", 1, np.zeros(len(inputs)))
+    sizes = noise_sizes(len(folds[0].rows))
+    candidate = network_candidate("noise", problem, [NOISE_STYLE], sizes)
+    schedule = Schedule([candidate], seed, seconds, n_jobs, Progress())
+    schedule.train_up_to([len(folds)])
+    members = [one.trained.member for one in schedule.finished[0]]
+    return candidate.ensemble(members).layers if len(members) == len(folds) else []
+
+
+def _with_reversed_drift(
+    scores: np.ndarray, weights: np.ndarray, periods: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """Add each period's scores with their mean reversed: the next may drift either way."""
+    mirrored = scores.copy()
+    for period in np.unique(periods):
+        own = periods == period
+        mirrored[own] -= 2 * np.average(scores[own], 0, weights[own])
+    return np.concatenate([scores, mirrored]), np.tile(weights, 2)

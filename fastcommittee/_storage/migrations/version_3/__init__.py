@@ -1,0 +1,13 @@
+"""The migration from format 2 to format 3, with a file for each part of the package."""
+
+from ...drafts import Draft
+from .mixtures import migrate_mixtures
+from .networks import migrate_networks
+from .tables import migrate_tables
+
+
+def to_version_3(draft: Draft) -> None:
+    """Change the draft of an estimator or a record in place."""
+    migrate_tables(draft)
+    migrate_networks(draft)
+    migrate_mixtures(draft)

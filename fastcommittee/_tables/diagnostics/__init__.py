@@ -1,0 +1,1 @@
+"""Warnings of rows and columns that are not what they seem."""

@@ -1,0 +1,1 @@
+"""From columns that have been read to bins, compact rows or a matrix."""

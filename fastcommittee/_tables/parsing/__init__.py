@@ -1,0 +1,1 @@
+"""Numbers, dates and durations that arrived as text."""

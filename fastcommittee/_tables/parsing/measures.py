@@ -1,0 +1,234 @@
+"""Numbers with units, bounds and ranges: 12 kg, 2h 50m, 19M, 10,000+ and 735-739."""
+
+import re
+from collections import Counter
+from dataclasses import replace
+from itertools import pairwise
+from typing import NamedTuple
+
+import numpy as np
+
+from ..sources.column import Column
+from .formats import LONGEST, ColumnFormat, with_units
+from .numbers import looks_like_number, number_readings, read_numbers
+from .units import COUNT, FAMILIES, TIME, family_of, is_known, singular
+
+_CURRENCY = re.compile(
+    r"(?:\b(?:us|r|a|c))?[$€£¥₹₩₽] ?"
+    r"|\b(?:usd|eur|gbp|chf|jpy|cny|inr|cad|aud)(?![a-z]) ?"
+    r"|^(?:rs|kr)(?:\. ?| )"
+)
+_ISO_DURATION = re.compile(r"p(\d+d)?t(\d+h)?(?:(\d+)m)?([\d.]+s)?")
+_BOUND = re.compile(
+    r"(?P<near>[<>]=|[≤≥~≈]|up to|at least|at most|about|approx\.?|ca\.)"
+    r"|(?P<below><|under|below|less than)|(?P<above>>|over|above|more than)"
+)
+_OPEN_END = re.compile(
+    r"(?<=\w) ?\+(?! ?\d)| (?:or|and) (?:more|less|over|under|above|below|older|up)$"
+)
+_TO = re.compile(r"(?<=[^\s-])(?: ?[-~] ?| to )(?=-?\d)")
+_LETTER = r"(?:[^\W\d_]|[%°℃/'\"])"
+_TERM = re.compile(
+    rf"(-?\d(?:[.,]?\d| (?=\d{{3}}))*) ?({_LETTER}+(?:\.? ?{_LETTER}+)?\.?)?,? ?"
+)
+
+
+class Term(NamedTuple):
+    """A number's text and its unit."""
+
+    number: str
+    unit: str
+
+
+class Measure(NamedTuple):
+    """A label taken apart.
+
+    Attributes
+    ----------
+    ends : list of list of Term
+        One amount, or the two ends of a range. An amount is the sum of its terms.
+    side : {-1, 0, 1, None}
+        Whether the value lies below a bound, about it or above it. None is no bound.
+    currency : str
+    """
+
+    ends: list[list[Term]]
+    side: int | None
+    currency: str
+
+    @property
+    def terms(self) -> list[Term]:
+        """The terms of all the ends."""
+        return [term for end in self.ends for term in end]
+
+
+def split_measure(label: str) -> Measure | None:
+    """Take a label apart, if it is made of numbers and words in the way of a measure."""
+    if len(label) > LONGEST:
+        return None
+    text, side = label.lower(), None
+    currencies = {sign.strip() for sign in _CURRENCY.findall(text)}
+    text = _CURRENCY.sub("", text).strip()
+    if iso := _ISO_DURATION.fullmatch(text):
+        text = iso.expand(r"\1\2") + f"{iso[3] or 0}min{iso[4] or ''}"
+    if bound := _BOUND.match(text):
+        side = {"below": -1, "near": 0, "above": 1}[str(bound.lastgroup)]
+        text = text[bound.end() :].lstrip()
+    text, n_open = _OPEN_END.subn("", text)
+    ends = [_terms(end) for end in _TO.split(text)]
+    if len(ends) > 2 or len(currencies) > 1 or not all(ends):
+        return None
+    if len(ends) == 2 and not ends[0][0].unit and _rises(ends[0][0], ends[1][0]):
+        ends[0][0] = ends[0][0]._replace(unit=ends[1][0].unit)  # 50-70K, not 500-1K
+    return Measure(ends, 0 if n_open else side, "".join(currencies))
+
+
+def _terms(text: str) -> list[Term]:
+    terms, start = [], 0
+    while found := _TERM.match(text, start):
+        terms.append(Term(found[1], singular(found[2] or "")))
+        start = found.end()
+    is_padded = len(terms) == 1 and re.match(r"0\d", text)
+    return terms if start == len(text) and not is_padded else []
+
+
+def _rough(term: Term) -> float:
+    """Return a term's number, before the column has shown its decimal mark."""
+    point, comma, _ = number_readings(term.number)
+    return point if point == point else comma
+
+
+def _rises(low: Term, high: Term) -> bool:
+    return _rough(low) < _rough(high)
+
+
+def _sizes(end: list[Term], spelling: ColumnFormat) -> list[float] | None:
+    """Return each term's unit as a multiple of the column's, if they all have one."""
+    unit = spelling.measure or ""
+    if len(end) == 1 and not end[0].unit:
+        is_clear = not spelling.is_converted or end[0].number == "0"
+        return [1.0] if is_clear else None
+    family = family_of(unit)
+    if not all(term.unit in family for term in end):
+        return None
+    sizes = [family[term.unit] / family[unit] for term in end]
+    return sizes if all(a > b for a, b in pairwise(sizes)) else None
+
+
+def _suits(measure: Measure, spelling: ColumnFormat) -> bool:
+    return all(_sizes(end, spelling) for end in measure.ends)
+
+
+def is_readable(measure: Measure | None, spelling: ColumnFormat) -> bool:
+    """Tell whether a measure is made of numbers, in units that suit the column's."""
+    return (
+        measure is not None
+        and _suits(measure, spelling)
+        and all(looks_like_number(term.number) for term in measure.terms)
+    )
+
+
+def choose_unit(labels: list[str], measures: list[Measure]) -> ColumnFormat:
+    """Choose the unit into which most of the measures can be converted."""
+    units = Counter(term.unit for one in measures for term in one.terms if term.unit)
+    if not units:
+        return ColumnFormat(measure="")
+    commonest = max(sorted(units), key=units.__getitem__)
+    families: list[dict[str, float]] = [*FAMILIES, {commonest: 1}]
+    family = max(
+        families,
+        key=lambda family: sum(n for unit, n in units.items() if unit in family),
+    )
+    is_money = any(one.currency for one in measures)
+    in_millions = set(units) == {"m"} and (is_money or "M" in "".join(labels))
+    if family is COUNT or in_millions:
+        return ColumnFormat(measure="")
+    own = sorted(unit for unit in units if unit in family)
+    is_converted = len({family[unit] for unit in own}) > 1
+    if family is TIME and is_converted:
+        return ColumnFormat(measure="s", is_converted=True)
+    # "m" alone would be taken for metres.
+    unit = max(own, key=lambda unit: (family_of(unit) is family, units[unit]))
+    return ColumnFormat(measure=unit, is_converted=is_converted)
+
+
+def is_evident(measures: list[Measure]) -> bool:
+    """Tell whether these can only be amounts, even if there are just a few of them."""
+    terms = [term for one in measures for term in one.terms]
+    return (
+        any(is_known(term.unit) for term in terms)
+        or any(term.unit and "." in term.number for term in terms)
+        or any(one.currency or len(one.ends[0]) > 1 for one in measures)
+        or all(one.side is not None for one in measures)
+    )
+
+
+def are_lettered_codes(labels: list[str], measures: list[Measure]) -> bool:
+    """Tell whether letters after whole numbers may be no units, as in 3B or 1234AB."""
+    units = {term.unit for one in measures for term in one.terms} - {""}
+    if not units or is_evident(measures):
+        return False
+    if units <= COUNT.keys():
+        return units == {"b"}
+    is_word = all(len(unit) > 1 or len(family_of(unit)) > 1 for unit in units)
+    return not is_word or any(map(str.isupper, "".join(labels)))
+
+
+def may_be_months(measures: list[Measure]) -> bool:
+    """Tell whether "m" stands beside days or years alone, as in 1y 6m."""
+    units = {term.unit for one in measures for term in one.terms}
+    others = [TIME[unit] for unit in units & TIME.keys() - {"m"}]
+    return "m" in units and min(others, default=0) > TIME["hour"]
+
+
+def bare_ranges(measures: list[Measure]) -> list[tuple[float, float]]:
+    """List in order the pairs that have nothing but a dash to show they are ranges."""
+    return sorted(
+        (_rough(one.ends[0][0]), _rough(one.ends[1][0]))
+        for one in measures
+        if len(one.ends) == 2 and not (one.currency or one.ends[1][0].unit)
+    )
+
+
+def read_measures(
+    column: Column, known: ColumnFormat
+) -> tuple[np.ndarray, ColumnFormat]:
+    """Read amounts in the column's unit. A range stands at its middle."""
+    parsed = enumerate(map(split_measure, column.labels))
+    measures = {place: one for place, one in parsed if one and _suits(one, known)}
+    values = np.full(len(column.labels), np.nan)
+    if not measures:
+        return values, known
+    numbers, mark = _read_terms(column, list(measures.values()), known.decimal_mark)
+    for place, measure in measures.items():
+        ends = [_amount(end, measure.side, numbers, known) for end in measure.ends]
+        if ends[0] <= ends[-1]:
+            values[place] = sum(ends) / len(ends)
+    known = with_units(column, known, {one.currency for one in measures.values()})
+    return values, replace(known, decimal_mark=mark)
+
+
+def _read_terms(
+    column: Column, measures: list[Measure], mark: str | None
+) -> tuple[dict[str, float], str | None]:
+    """Return the value of each number's text, and the decimal mark."""
+    texts = sorted({term.number for one in measures for term in one.terms})
+    limits = (one for one in measures if one.side is not None or len(one.ends) == 2)
+    # Limits are round numbers, so the zeros of 10,000+ are no decimals.
+    for number, _ in (term for one in limits for term in one.terms):
+        mark = mark or {",000": ".", ".000": ","}.get(number[-4:])
+    values, found = read_numbers(replace(column, labels=texts), ColumnFormat(mark))
+    return dict(zip(texts, values.tolist(), strict=True)), found.decimal_mark
+
+
+def _amount(
+    end: list[Term], side: int | None, numbers: dict[str, float], known: ColumnFormat
+) -> float:
+    values = [numbers[term.number] for term in end]
+    if side:  # half of the last digit away, so that "< 1 year" is less than "1 year"
+        decimals = next((n for n in range(9) if round(values[-1], n) == values[-1]), 9)
+        values[-1] += side * 10.0**-decimals / 2
+    if end[0].number.startswith("-"):  # the sign of -1h 30m is the minutes' too
+        values[1:] = [-value for value in values[1:]]
+    sizes = _sizes(end, known) or []
+    return sum(value * size for value, size in zip(values, sizes, strict=True))

@@ -1,0 +1,1 @@
+"""Records, frames and arrays, taken apart into columns."""

@@ -1,0 +1,86 @@
+"""Finding columns in a table: those of training, and those that a parameter names."""
+
+from collections import Counter
+from collections.abc import Sequence
+from typing import Any
+
+from ..._base.checks.frames import find_columns
+from ..._base.explanation import fitted_names
+from ..._base.warning import warn
+from .column import folded
+from .records import as_records
+from .table import Table
+
+
+def find_training_columns(
+    table: Table, n_columns: int, names: list[str] | None, needs_names: bool, owner: str
+) -> Sequence[int]:
+    """Return the place of each training column. Messages speak of the class ``owner``."""
+    if names is None and not table.has_order:
+        names = _positions_as_names(table, n_columns, owner)
+    if names is not None and table.names is not None:
+        if table.names == names:
+            return range(n_columns)
+        return _find(names, list(map(str, table.names)), owner)
+    if table.n_columns != n_columns:
+        raise ValueError(
+            f"X has {table.n_columns} features, but {owner} is expecting "
+            f"{n_columns} features as input."
+        )
+    if needs_names:
+        warn(
+            f"X does not have valid feature names, but {owner} was fitted with "
+            "feature names. Its columns are taken in order.",
+        )
+    elif table.names is not None and isinstance(table.names[0], str):
+        warn(
+            f"X has feature names, but {owner} was fitted without feature names. "
+            "Its columns are taken in order.",
+        )
+    return range(n_columns)
+
+
+def _positions_as_names(table: Table, n_columns: int, owner: str) -> list[str]:
+    positions = list(map(str, range(n_columns)))
+    if set(positions) != set(map(table.name, range(table.n_columns))):
+        raise ValueError(
+            f"{owner} was fitted without column names, and the order of a record's keys "
+            "means nothing. Pass each row as a list, or fit on records or a data frame."
+        )
+    return positions
+
+
+def in_fitted_order(model: Any, X: Any) -> Any:
+    """Return records with just the columns of a fitted model, and any other X as it is."""
+    if (records := as_records(X)) is None:
+        return X
+    known = model.n_features_in_, fitted_names(model) or None, False
+    places = find_training_columns(Table(records), *known, type(model).__name__)
+    return records.on_columns(places)
+
+
+def _find(wanted: list[str], names: list[str], owner: str) -> list[int]:
+    """Find columns by name or, if that is beyond doubt, by a name in another case."""
+    places = {name: place for place, name in enumerate(names)}
+    missing = [name for name in wanted if name not in places]
+    if not missing:
+        return [places[name] for name in wanted]
+    others = sorted(places.keys() - set(wanted))
+    n_alike = Counter(map(folded, missing)), Counter(map(folded, others))
+    if lost := [n for n in missing if any(c[folded(n)] != 1 for c in n_alike)]:
+        raise ValueError(
+            f"The table lacks columns that {owner} was fitted with: {lost[:10]}."
+            + f" It has others: {others[:10]}." * bool(others)
+        )
+    near = {folded(name): places[name] for name in others}
+    return [places[name] if name in places else near[folded(name)] for name in wanted]
+
+
+def declared_columns(
+    chosen: Any, table: Table, parameter: str = "categorical_features"
+) -> set[int]:
+    """Return the places of the columns that a parameter names."""
+    if chosen is None or isinstance(chosen, str):
+        return set()
+    known = table.n_columns, table.names
+    return set(find_columns(chosen, *known, parameter, from_end=False))

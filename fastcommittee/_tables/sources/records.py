@@ -1,0 +1,134 @@
+"""A table that is given as dicts, one for each row."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Sequence
+from itertools import chain
+from typing import Any
+
+import numpy as np
+
+from ..._base.checks.validation import is_record
+from ..._base.data.copies import columns_of
+from ..._base.data.training_data import take_rows
+from .column import Column, column_from_cells, folded
+
+
+class Records:
+    """Plain dicts, and the keys that are the columns. A missing key is a missing value."""
+
+    has_order = False
+
+    def __init__(self, rows: list[dict[Any, Any]], names: list[Any]) -> None:
+        self.rows, self.names, self.shape = rows, names, (len(rows), len(names))
+
+    @property
+    def columns(self) -> list[Any]:
+        """The names, as a data frame gives them."""
+        return self.names
+
+    def __len__(self) -> int:
+        return len(self.rows)
+
+    def __array__(self, dtype: Any = None, copy: bool | None = None) -> np.ndarray:
+        """Return the cells: as floats if all are numbers or missing, or else as objects."""
+        cells = [row.get(name) for row in self.rows for name in self.names]
+        are_numbers = all(
+            one is None or np.dtype(type(one)).kind in "iuf" for one in cells
+        )
+        array = np.fromiter(cells, object, len(cells)).reshape(self.shape)
+        return array.astype(dtype or (np.float64 if are_numbers else object))
+
+    def on_columns(self, places: Any) -> "Records":
+        """Keep the columns at these places, in this order."""
+        return Records(self.rows, [self.names[place] for place in places])
+
+    def column(self, place: int, name: str) -> Column:
+        """Read one column, which messages call ``name``."""
+        key = self.names[place]
+        return column_from_cells(name, [row.get(key) for row in self.rows])
+
+    def cells(self, places: Sequence[int]) -> tuple[list[Any], list[Any]]:
+        """Return the rows, and the keys of some columns."""
+        return self.rows, [self.names[place] for place in places]
+
+
+@take_rows.register
+def _take_rows(X: Records, rows: Any) -> Records:
+    return Records(take_rows(X.rows, rows), X.names)
+
+
+@columns_of.register
+def _columns_of(X: Records) -> Iterator[np.ndarray]:
+    return (X.column(place, str(name)).values for place, name in enumerate(X.names))
+
+
+def as_records(X: Any) -> Records | None:
+    """Return a mapping or a list of mappings as records, and None for any other X."""
+    if type(X) is Records:
+        return X
+    if isinstance(X, list | tuple):
+        if not X:
+            raise ValueError("The table is empty: X is a list of no rows.")
+        if not (is_record(X[0]) or is_record(X[-1])):
+            return None
+        rows = [
+            row if type(row) is dict else _as_dict(row, i) for i, row in enumerate(X)
+        ]
+    elif is_record(X):
+        rows = [X if type(X) is dict else dict(X)]
+        _refuse_columns(rows[0])
+    elif isinstance(X, str | bytes):
+        raise ValueError("X is text, and not a table. Read JSON with json.loads first.")
+    else:
+        return None
+    keys = rows[0] if len(rows) == 1 else dict.fromkeys(chain.from_iterable(rows))
+    names = list(keys)
+    if set(map(type, names)) != {str}:
+        refuse_repeats(names)
+    if len(rows) > 1 and min(map(len, rows)) < len(names):
+        return _with_keys_alike(rows, names)
+    return Records(rows, names)
+
+
+def refuse_repeats(names: list[Any]) -> None:
+    """Refuse columns whose names are spelt alike, as are 1 and "1"."""
+    if len(set(map(str, names))) < len(names):
+        repeated = [name for name, n in Counter(map(str, names)).items() if n > 1]
+        raise ValueError(f"The table has more than one column named {repeated}.")
+
+
+def _as_dict(row: Any, place: int) -> dict[Any, Any]:
+    if not is_record(row):
+        raise TypeError(
+            f"X is a list of records, but row {place} is {type(row).__name__} and not a "
+            "dict. Give every row as a dict from the columns' names to their values."
+        )
+    return dict(row)
+
+
+def _refuse_columns(record: dict[Any, Any]) -> None:
+    if record and all(map(_has_many_values, record.values())):
+        raise ValueError(
+            "X is one dict, which stands for one row, but each of its values is a list or "
+            "another collection. If those are columns, pass pandas.DataFrame(X) or "
+            "polars.DataFrame(X). If one of them is the records, pass it alone."
+        )
+
+
+def _has_many_values(value: Any) -> bool:
+    return hasattr(value, "__len__") and not isinstance(value, str | bytes)
+
+
+def _with_keys_alike(rows: list[dict[Any, Any]], names: list[Any]) -> Records:
+    """Join keys that differ only in case or spaces, unless some record has two of them."""
+    alike = defaultdict(list)
+    for name in names:
+        alike[folded(str(name))].append(name)
+    renamed = {}
+    for first, *others in alike.values():
+        keys = {first, *others}
+        if others and all(len(row.keys() & keys) < 2 for row in rows):
+            renamed.update(dict.fromkeys(others, first))
+    if renamed:
+        rows = [{renamed.get(key, key): row[key] for key in row} for row in rows]
+    return Records(rows, [name for name in names if name not in renamed])

@@ -1,0 +1,1 @@
+"""The complete trees that gradient boosting grows."""

@@ -1,0 +1,1 @@
+"""Decision trees of any depth, alone and as a forest."""

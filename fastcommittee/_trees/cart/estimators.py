@@ -1,0 +1,354 @@
+"""Decision trees of any depth, on binned columns."""
+
+from abc import abstractmethod
+from typing import Any, ClassVar, Self
+
+import numpy as np
+from sklearn.utils import Tags
+from sklearn.utils.validation import check_is_fitted
+
+from ..._base.checks import constraints as allow
+from ..._base.checks.validation import as_output
+from ..._base.estimator import Estimator, documented, fitting, own_seed
+from ..._base.parallel.tasks import Progress
+from ..._base.stored import expect, expect_array, expect_indices, expect_shares
+from ..._base.targets import ClassTargets, NumberTargets
+from ..._tables.encoder import CATEGORICAL_FEATURES
+from ..._tables.encodings.binning import MAX_VALUE_BINS
+from ..._tables.raw_rows import RawRows, check_raw_rows
+from ..._tables.schema import Schema
+from .grower import Grown, GrowthSettings, TreeGrower
+from .nodes import Nodes, Placed, find_leaves, sum_trees
+from .text import plain, tree_lines
+
+PARAMETERS = """
+    max_depth : int or None, default=None
+        The most splits from the root to a leaf. None splits for as long as it can.
+    min_samples_leaf : int or float, default=1
+        The fewest distinct rows in a leaf, whatever they weigh; a float is a share.
+    max_features : int, float, {"sqrt", "log2"} or None, default=None
+        How many features are drawn for each split; a float is a share, and None is all.
+        More are drawn if none of those can split the node.
+    max_bins : int, default=255
+        The search is exact on a feature with up to this many distinct values. Any other
+        is cut at quantiles, most finely in its tails. Of a category's levels this many are
+        kept, the heaviest, and the others count as missing.
+    categorical_features : "auto" or list of str, int or bool, default="auto"
+        Columns to read as categories whatever they hold, by name, position or mask.
+        Categorical types, and text that is not numbers or dates, always are.
+    random_state : int, RandomState or None, default=None
+        Fixes the draws of features, which also settle ties between them."""
+
+ATTRIBUTES = """
+    feature_importances_ : ndarray of shape (n_features_in_,)
+        Each feature's share of the impurity that the splits removed.
+    n_features_in_ : int
+        The number of features seen in ``fit``.
+    feature_names_in_ : ndarray of shape (n_features_in_,)
+        Their names, if X had them."""
+
+ROWS = """
+    X : {array-like, sparse matrix, data frame} of shape (n_samples, n_features)
+        The rows, which may have missing values and categories."""
+
+
+class BaseTree(Estimator):
+    """One tree. In a committee it may have grown on some ``_columns_`` of a wider table."""
+
+    _constraints: ClassVar = {
+        "max_depth": allow.NONE | allow.integer(1),
+        "min_samples_leaf": allow.integer(1) | allow.SHARE,
+        "max_features": allow.one_of(None, "sqrt", "log2")
+        | allow.integer(1)
+        | allow.number(0, 1, "(]"),
+        "max_bins": allow.integer(2, MAX_VALUE_BINS),
+        "categorical_features": CATEGORICAL_FEATURES,
+        "random_state": allow.RANDOM_STATE,
+    }
+    _drops_absent_rows = True
+
+    feature_importances_: np.ndarray
+    _nodes_: Nodes
+    _schema_: Schema
+    _columns_: np.ndarray | None
+
+    @abstractmethod
+    def _count_outputs(self) -> int:
+        """Return how many numbers a leaf holds."""
+
+    @abstractmethod
+    def _spell_leaf(self, values: np.ndarray) -> str:
+        """Describe a leaf."""
+
+    @fitting
+    @documented(X=ROWS)
+    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+        """Grow the tree.
+
+        Parameters
+        ----------
+        %(X)s
+        y : array-like of shape (n_samples,), or (n_samples, n_outputs) for regression
+            Their targets.
+        sample_weight : array-like of shape (n_samples,), default=None
+            A row of weight 0 is an absent row.
+
+        Returns
+        -------
+        self : object
+            The fitted estimator.
+        """
+        self._forget()
+        data = self._training_data(X, y, sample_weight)
+        grower = TreeGrower(self._settings(), data)
+        grown = grower.grow(data.weights, None, own_seed(self.random_state), Progress())
+        self._adopt(grown, grower.table.bins.schema)
+        return self
+
+    def _settings(self) -> GrowthSettings:
+        return GrowthSettings(*(getattr(self, name) for name in GrowthSettings._fields))
+
+    def _adopt(
+        self, grown: Grown, schema: Schema, columns: np.ndarray | None = None
+    ) -> None:
+        self._nodes_, self.feature_importances_ = grown
+        self._schema_, self._columns_ = schema, columns
+        self.n_features_in_ = len(grown.importances)
+
+    def _check_X(self, X: Any, *, reset: bool) -> RawRows:
+        return check_raw_rows(self, X, reset=reset)
+
+    def _own_schema(self) -> Schema:
+        schema, columns = self._schema_, self._columns_
+        return schema if columns is None else schema.on_columns(columns)
+
+    def _matrix(self, X: Any) -> Any:
+        if not self.__sklearn_is_fitted__():
+            check_is_fitted(self)
+        return self._check_X(X, reset=False).matrix(self._own_schema())
+
+    def _leaf_values(self, X: Any) -> np.ndarray:
+        """Return rows x outputs."""
+        matrix = self._matrix(X)
+        return sum_trees([Placed(self._nodes_)], [self._nodes_.values], matrix)
+
+    @documented(X=ROWS)
+    def apply(self, X: Any) -> np.ndarray:
+        """Find the leaf of each row.
+
+        Parameters
+        ----------
+        %(X)s
+
+        Returns
+        -------
+        leaves : ndarray of shape (n_samples,)
+            The leaves' numbers among all the nodes.
+        """
+        matrix = self._matrix(X)
+        return find_leaves(self._nodes_, matrix).astype(np.intp)
+
+    def export_text(self) -> str:
+        """Write the tree out as rules.
+
+        Returns
+        -------
+        text : str
+            A line for each branch and each leaf, indented by its depth.
+        """
+        check_is_fitted(self)
+        names = getattr(self, "feature_names_in_", None)
+        if names is None:
+            names = [f"x{place}" for place in range(self.n_features_in_)]
+        lines = tree_lines(self._nodes_, self._own_schema(), names, self._spell_leaf)
+        return "\n".join(lines)
+
+    def _check_stored(self) -> None:
+        super()._check_stored()
+        n_features, n_columns = self.n_features_in_, self._schema_.n_columns
+        self._schema_.check_stored()
+        if self._columns_ is None:
+            expect(n_columns == n_features, "its schema has other columns")
+        else:
+            expect_indices(self._columns_, "_columns_", n_columns, n_features)
+        expect_array(self.feature_importances_, "feature_importances_", "f", n_features)
+        self._nodes_.check_stored(n_features, self._count_outputs())
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return hasattr(self, "_nodes_")
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        inputs = tags.input_tags
+        inputs.sparse = inputs.allow_nan = inputs.string = True
+        return tags
+
+
+@documented(parameters=PARAMETERS, attributes=ATTRIBUTES)
+class TreeClassifier(ClassTargets, BaseTree):
+    """A decision tree for classes. Bagged with ``max_features``, it makes a random forest.
+
+    Parameters
+    ----------
+    criterion : {"gini", "entropy", "log_loss"}, default="gini"
+        The impurity that each split minimises. The last two are the same.
+    %(parameters)s
+
+    Attributes
+    ----------
+    classes_ : ndarray of shape (n_classes,)
+        The labels of the rows that have weight.
+    %(attributes)s
+
+    Examples
+    --------
+    >>> from fastcommittee import TreeClassifier
+    >>> X = [["red", 1], ["red", 3], ["blue", 3], ["grey", 3], ["grey", 1]]
+    >>> tree = TreeClassifier().fit(X, ["no", "yes", "no", "no", "no"])
+    >>> print(tree.export_text())
+    x0 in ['red']
+    |   x1 <= 2
+    |   |   class: no (100%%)
+    |   x1 > 2 or missing
+    |   |   class: yes (100%%)
+    x0 in ['blue', 'grey'] or missing
+    |   class: no (100%%)
+    """
+
+    _constraints: ClassVar = BaseTree._constraints | {
+        "criterion": allow.one_of("gini", "entropy", "log_loss")
+    }
+
+    def __init__(
+        self,
+        *,
+        criterion: str = "gini",
+        max_depth: int | None = None,
+        min_samples_leaf: float = 1,
+        max_features: float | str | None = None,
+        max_bins: int = 255,
+        categorical_features: Any = "auto",
+        random_state: Any = None,
+    ) -> None:
+        self.criterion = criterion
+        self.max_depth = max_depth
+        self.min_samples_leaf = min_samples_leaf
+        self.max_features = max_features
+        self.max_bins = max_bins
+        self.categorical_features = categorical_features
+        self.random_state = random_state
+
+    def _count_outputs(self) -> int:
+        return len(self.classes_)
+
+    def _spell_leaf(self, values: np.ndarray) -> str:
+        return (
+            f"class: {plain(str(self.classes_[values.argmax()]))} ({values.max():.0%})"
+        )
+
+    @documented(X=ROWS)
+    def predict(self, X: Any) -> np.ndarray:
+        """Predict labels.
+
+        Parameters
+        ----------
+        %(X)s
+
+        Returns
+        -------
+        y : ndarray of shape (n_samples,)
+            The heaviest class of each row's leaf.
+        """
+        leaves, nodes = self.apply(X), self._nodes_
+        return self.classes_[nodes.values.argmax(axis=1)[nodes.children[leaves]]]
+
+    @documented(X=ROWS)
+    def predict_proba(self, X: Any) -> np.ndarray:
+        """Predict probabilities.
+
+        Parameters
+        ----------
+        %(X)s
+
+        Returns
+        -------
+        probabilities : ndarray of shape (n_samples, n_classes)
+            The classes' shares of the weight in each row's leaf.
+        """
+        return as_output(self._leaf_values(X), X)
+
+    def _check_stored(self) -> None:
+        super()._check_stored()
+        expect_shares(self._nodes_.values, "values", None, None)
+
+
+@documented(parameters=PARAMETERS, attributes=ATTRIBUTES)
+class TreeRegressor(NumberTargets, BaseTree):
+    """A decision tree for numbers. Bagged with ``max_features``, it makes a random forest.
+
+    Parameters
+    ----------
+    criterion : {"squared_error", "poisson"}, default="squared_error"
+        The loss that each split minimises, summed over the outputs. A leaf predicts the
+        mean under both. ``"poisson"`` is for counts and rates, and never predicts 0.
+    %(parameters)s
+
+    Attributes
+    ----------
+    %(attributes)s
+
+    Examples
+    --------
+    >>> from fastcommittee import TreeRegressor
+    >>> tree = TreeRegressor(max_depth=1).fit([[1], [2], [3], [None]], [0, 1, 9, 8])
+    >>> print(tree.export_text())
+    x0 <= 2.5
+    |   value: 0.5
+    x0 > 2.5 or missing
+    |   value: 8.5
+    """
+
+    _constraints: ClassVar = BaseTree._constraints | {
+        "criterion": allow.one_of("squared_error", "poisson")
+    }
+
+    def __init__(
+        self,
+        *,
+        criterion: str = "squared_error",
+        max_depth: int | None = None,
+        min_samples_leaf: float = 1,
+        max_features: float | str | None = None,
+        max_bins: int = 255,
+        categorical_features: Any = "auto",
+        random_state: Any = None,
+    ) -> None:
+        self.criterion = criterion
+        self.max_depth = max_depth
+        self.min_samples_leaf = min_samples_leaf
+        self.max_features = max_features
+        self.max_bins = max_bins
+        self.categorical_features = categorical_features
+        self.random_state = random_state
+
+    def _count_outputs(self) -> int:
+        return self._n_targets_
+
+    def _spell_leaf(self, values: np.ndarray) -> str:
+        return "value: " + ", ".join(f"{value:.6g}" for value in values)
+
+    @documented(X=ROWS)
+    def predict(self, X: Any) -> np.ndarray:
+        """Predict numbers.
+
+        Parameters
+        ----------
+        %(X)s
+
+        Returns
+        -------
+        y : ndarray of shape (n_samples,) or (n_samples, n_outputs)
+            The weighted mean of the targets in each row's leaf.
+        """
+        values = self._leaf_values(X)
+        return self._as_output(self._numbers(values), X)
