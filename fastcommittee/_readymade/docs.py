@@ -12,7 +12,8 @@ PARAMETERS = """
     hidden_layer_sizes : sequence of int or "auto", default="auto"
         The units in each of a network's hidden layers.
     max_iter : int or "auto", default="auto"
-        The most epochs for each network and each linear member.
+        The most epochs for each network and each linear member. A number also limits
+        the boosted trees, to ten rounds for each epoch.
     max_time : float or None, default=None
         Seconds for the whole fit. It may leave out bins, rows, inputs and members, as
         `summary` then says. A fit that takes a quarter longer says what it could not cut.

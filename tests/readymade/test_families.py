@@ -295,3 +295,10 @@ def test_constraints_that_cannot_be_kept_are_refused(parameters, message, wavy):
 def test_max_iter_bounds_the_epochs(table, family):
     model = CommitteeRegressor(2, families=[family], **QUICK | {"max_iter": 8})
     assert {one.max_iter for one in model.fit(*table).families_[family]} == {8}
+
+
+def test_max_iter_limits_the_rounds_of_the_trees(rng):
+    X = rng.normal(size=(300, 3))
+    model = CommitteeRegressor(families=["trees"], max_iter=2, cv=2, random_state=0)
+    members = model.fit(X, X[:, 0]).families_["trees"]
+    assert {member.n_iter_ for member in members} == {20}

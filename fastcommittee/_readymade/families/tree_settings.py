@@ -8,6 +8,7 @@ from ..._trees.boosted.level_growth import Growth
 
 # At a learning rate of 0.1; a lower one gets more in proportion.
 N_ROUNDS, PATIENCE = 1400, 32
+ROUNDS_PER_EPOCH = 10  # that a number as max_iter allows
 MANY_CELLS = 40_000  # rows x scores, past which the rate rises to bound the time
 
 
@@ -18,10 +19,12 @@ class TreeStyle(NamedTuple):
     max_bins: int
     learning_rate: float
 
-    @property
-    def n_rounds(self) -> int:
-        """The most rounds."""
-        return round(N_ROUNDS * 0.1 / self.learning_rate)
+    def n_rounds(self, n_epochs: int | None) -> int:
+        """Return the most rounds, given the user's limit on the networks' epochs."""
+        n_rounds = round(N_ROUNDS * 0.1 / self.learning_rate)
+        if n_epochs is None:
+            return n_rounds
+        return min(n_rounds, ROUNDS_PER_EPOCH * n_epochs)
 
     @property
     def patience(self) -> int:

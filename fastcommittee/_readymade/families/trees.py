@@ -105,7 +105,9 @@ def candidates(problem: Problem, overrides: Overrides) -> list[Candidate]:
     binned = {n: _binned(problem, n) for n in {style.max_bins for style in styles}}
     planned = "trees", problem, min(N_REFITS, len(problem.folds)), 0
     return [
-        TreeCandidate(*planned, style.n_rounds, style, *binned[style.max_bins])
+        TreeCandidate(
+            *planned, style.n_rounds(overrides.n_epochs), style, *binned[style.max_bins]
+        )
         for style in styles
     ]
 
