@@ -1,12 +1,12 @@
 """What a fit read, left out and achieved, for people."""
 
-import html
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import numpy as np
 
+from .._base.printing import html_block, html_element, html_table, printable, text_table
 from .._base.stored import record
 from .._tables.encoder import ColumnDescription
 from .selection.out_of_fold import OutOfFold, blended
@@ -74,19 +74,17 @@ class Summary:
             families.append(
                 [name, str(n_members), f"{score:.4g}", f"{share:.0%}", time]
             )
-        columns = [list(map(_plain, column)) for column in self.columns]
+        columns = [list(map(_shortened, column)) for column in self.columns]
         return [[["column", "read as", "detail"], *columns], families]
 
     def __repr__(self) -> str:
-        head = "\n".join([self.title, *map(_printable, self.notes)])
-        return "\n\n".join([head, *map(_as_text, self._tables())])
+        head = "\n".join([self.title, *map(printable, self.notes)])
+        return "\n\n".join([head, *map(text_table, self._tables())])
 
     def _repr_html_(self) -> str:
-        notes = "".join(_tag("p", note) for note in self.notes)
-        tables = "".join(map(_as_html, self._tables()))
-        # The class stops MathJax from reading a column named $a$ as a formula.
-        body = _tag("strong", self.title) + notes + tables
-        return f'<div class="tex2jax_ignore mathjax_ignore">{body}</div>'
+        title = html_element("strong", self.title)
+        notes = [html_element("p", note) for note in self.notes]
+        return html_block([title, *notes, *map(html_table, self._tables())])
 
 
 def describe_families(
@@ -143,7 +141,9 @@ def _notes(report: FitReport, n_rows: int) -> list[str]:
         notes.append(
             f"There was time for the {report.n_inputs_read:,} strongest inputs."
         )
-    fate = ", and stay on its side of each fold" * report.keeps_copies_together
+    fate = ""
+    if report.keeps_copies_together:
+        fate = ", and stay on its side of each fold"
     notes.append(
         f"Duplicates: {report.n_copies:,} rows are copies of an earlier one{fate}."
     )
@@ -151,29 +151,5 @@ def _notes(report: FitReport, n_rows: int) -> list[str]:
     return [*notes, f"The fit spent {stages}."]
 
 
-def _printable(text: str) -> str:
-    """Escape whatever could break a line or move a cursor."""
-    return text if text.isprintable() else repr(text)
-
-
-def _plain(text: str) -> str:
-    return _printable(
-        text if len(text) <= LONGEST_CELL else text[: LONGEST_CELL - 3] + "..."
-    )
-
-
-def _as_text(rows: Sequence[Sequence[str]]) -> str:
-    widths = [max(map(len, cells)) for cells in zip(*rows, strict=True)]
-    return "\n".join("  ".join(map(str.ljust, row, widths)).rstrip() for row in rows)
-
-
-def _tag(name: str, text: str) -> str:
-    return f"<{name}>{html.escape(text)}</{name}>"
-
-
-def _as_html(rows: Sequence[Sequence[str]]) -> str:
-    lines = [
-        "".join(_tag("td" if number else "th", cell) for cell in row)
-        for number, row in enumerate(rows)
-    ]
-    return "<table>" + "".join(f"<tr>{line}</tr>" for line in lines) + "</table>"
+def _shortened(text: str) -> str:
+    return text if len(text) <= LONGEST_CELL else text[: LONGEST_CELL - 3] + "..."
