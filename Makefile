@@ -5,14 +5,21 @@ CYTHON := $(shell find fastcommittee/_core -name '*.pyx' -o -name '*.pxd')
 SOURCES := pyproject.toml setup.py $(CYTHON) $(shell find csrc -type f)
 PACKAGE := .venv/with-runtime .venv/built
 
-.PHONY: demo test drop-in lint sanitize bench accuracy experiments docs wheel portability \
-        clean check-tools
+.PHONY: demo test test-second-isa drop-in lint sanitize bench accuracy experiments docs \
+        wheel portability clean check-tools
 
 demo: $(PACKAGE)
 	.venv/bin/python -m examples.demo
 
 test: $(PACKAGE) .venv/with-test
 	.venv/bin/python -m pytest -n auto --dist worksteal
+
+# Numbers round differently on each instruction set, and no test or page may depend on one.
+# The kernel tests are left out, since they go through every set by themselves.
+SECOND_ISA = from fastcommittee import kernels; print(kernels.available_isas()[:2][-1])
+test-second-isa: $(PACKAGE) .venv/with-test
+	FASTCOMMITTEE_ISA=$$(.venv/bin/python -c "$(SECOND_ISA)") \
+	    .venv/bin/python -m pytest -n auto --dist worksteal -m "not kernels"
 
 # scikit-learn's own tests of its MLP, bagging and AdaBoost, on our classes.
 drop-in: $(PACKAGE) .venv/with-test

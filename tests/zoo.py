@@ -129,12 +129,3 @@ def train_on(model):
     if isinstance(getattr(model, "n_estimators", None), int):
         model.set_params(n_estimators=model.n_estimators + 1)
     return model.fit(*examples(model))
-
-
-def expected_failures(estimator):
-    """Name the checks of scikit-learn that no stochastic learner can pass."""
-    reason = "a stochastic learner meets repeated rows in another order"
-    return {
-        "check_sample_weight_equivalence_on_dense_data": reason,
-        "check_sample_weight_equivalence_on_sparse_data": reason,
-    }

@@ -544,3 +544,11 @@ def test_members_judge_their_own_inputs():
 def test_bad_parameters_are_named(model, message):
     with pytest.raises(ValueError, match=message):
         model.fit(*TEN)
+
+
+def test_reweighted_regression_trees_take_weights_as_repeats(curve, rng):
+    (X, y), times = curve, rng.integers(1, 4, 300)
+    model = AdaBoostRegressor(n_estimators=5, sampling="reweight", random_state=0)
+    weighted = model.fit(X, y, sample_weight=times).predict(X)
+    repeated = model.fit(X.repeat(times, axis=0), y.repeat(times)).predict(X)
+    np.testing.assert_allclose(weighted, repeated)

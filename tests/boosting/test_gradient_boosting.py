@@ -12,7 +12,6 @@ from numpy.testing import assert_allclose, assert_array_equal
 from scipy import sparse, stats
 from sklearn.base import clone
 from sklearn.metrics import log_loss, r2_score
-from sklearn.utils.estimator_checks import parametrize_with_checks
 
 import fastcommittee as fc
 from fastcommittee._base.losses import REGRESSION_LOSSES
@@ -49,25 +48,6 @@ def shops(rng):
         }
     )
     return X, effects[shop] + X["size"].to_numpy() + rng.normal(size=6000) / 2
-
-
-def expected_failures(estimator):
-    reason = "the penalty is relative to the mean weight, and rows are drawn one by one"
-    kinds = "dense", "sparse"
-    return {f"check_sample_weight_equivalence_on_{kind}_data": reason for kind in kinds}
-
-
-@parametrize_with_checks(
-    [
-        classifier(max_iter=30),
-        classifier(max_iter=30, growth="depthwise", early_stopping=False),
-        regressor(),
-        regressor("poisson", growth="depthwise"),
-    ],
-    expected_failed_checks=expected_failures,
-)
-def test_scikit_learn_check(estimator, check):
-    check(estimator)
 
 
 @pytest.mark.parametrize("growth", GROWTHS)

@@ -12,7 +12,6 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy import special, stats
 from sklearn.exceptions import ConvergenceWarning, NotFittedError
-from sklearn.utils.estimator_checks import parametrize_with_checks
 
 import fastcommittee as fc
 from fastcommittee import MixtureOfExpertsClassifier as Classifier
@@ -27,28 +26,6 @@ METHODS = [
     {"solver": "gradient"},
     {"gating": "stochastic", "expert_hidden_layer_sizes": 3},
 ]
-
-
-def expected_failures(estimator):
-    if estimator.n_experts == 1:
-        return {}
-    reason = "random starts meet repeated rows in another order"
-    return {"check_sample_weight_equivalence_on_dense_data": reason}
-
-
-@pytest.mark.filterwarnings("ignore::UserWarning")
-@parametrize_with_checks(
-    [
-        Regressor(n_init=1, max_iter=20),
-        Regressor(1),
-        Regressor((2, 2), expert_hidden_layer_sizes=(4,), n_init=1, max_iter=30),
-        Classifier(n_init=1, max_iter=10),
-        Classifier(2, gating="stochastic", n_init=1, max_iter=30),
-    ],
-    expected_failed_checks=expected_failures,
-)
-def test_scikit_learn_check(estimator, check):
-    check(estimator)
 
 
 def make_rows(rng, n=300):

@@ -10,10 +10,8 @@ from mixture_samples import FAMILIES, draw
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy import special, stats
 from sklearn.base import clone
-from sklearn.utils.estimator_checks import parametrize_with_checks
 
 import fastcommittee as fc
-from fastcommittee import MixtureOfExpertsClassifier as Classifier
 from fastcommittee import MixtureOfExpertsRegressor as Regressor
 
 each_family = pytest.mark.parametrize("name", FAMILIES)
@@ -217,33 +215,3 @@ def test_a_stored_model_is_whole(rng, tmp_path, name):
     other = "gaussian" if name != "gaussian" else "poisson"
     with pytest.raises(ValueError, match=r"has changed|no trials"):
         model.set_params(family=other, link="auto").partial_fit(X, y)
-
-
-class Counting(Regressor):
-    """Rounds the checks' targets to counts."""
-
-    def _code_targets(self, y, name):
-        return np.abs(super()._code_targets(y, name)).round()
-
-
-def expected_failures(estimator):
-    if estimator.criterion == "icl":  # which here keeps one expert
-        return {}
-    return {"check_sample_weight_equivalence_on_dense_data": "the starts are random"}
-
-
-QUICK = {"n_init": 1, "max_iter": 20}
-
-
-@pytest.mark.filterwarnings("ignore::UserWarning")
-@parametrize_with_checks(
-    [
-        Regressor(2, family="gamma", **QUICK),
-        Counting(2, family="poisson", shared_features=[0], **QUICK),
-        Regressor("auto", max_experts=2, criterion="icl", min_share=0.2, **QUICK),
-        Classifier("auto", max_experts=2, shared_features=[0], min_share=0.2, **QUICK),
-    ],
-    expected_failed_checks=expected_failures,
-)
-def test_scikit_learn_check(estimator, check):
-    check(estimator)

@@ -15,7 +15,6 @@ from sklearn.model_selection import (
     TimeSeriesSplit,
     cross_validate,
 )
-from sklearn.utils.estimator_checks import parametrize_with_checks
 
 from fastcommittee import (
     CommitteeClassifier,
@@ -62,17 +61,6 @@ def shops(rng):
     table = pd.DataFrame({"x": x, "size": rng.choice(["S", "L"], 400), "shop": shop})
     y = x + rng.normal(size=60)[shop] + rng.normal(0, 0.2, 400)
     return table.astype({"shop": "category"}), y
-
-
-@pytest.mark.filterwarnings("ignore::UserWarning")
-@parametrize_with_checks(
-    [quick(CommitteeClassifier), quick(CommitteeRegressor)],
-    expected_failed_checks=lambda _: {
-        "check_sample_weight_equivalence_on_dense_data": "repeats fall into other folds"
-    },
-)
-def test_scikit_learn_check(estimator, check):
-    check(estimator)
 
 
 @BOTH

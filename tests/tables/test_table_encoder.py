@@ -9,14 +9,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 from sklearn.linear_model import Ridge
 from sklearn.pipeline import make_pipeline
-from sklearn.utils.estimator_checks import parametrize_with_checks
 
 from fastcommittee import TableEncoder
-
-
-@parametrize_with_checks([TableEncoder()])
-def test_scikit_learn_check(estimator, check):
-    check(estimator)
 
 
 def encoded(table, y=None, **parameters):

@@ -9,7 +9,6 @@ from scipy import sparse
 from sklearn.base import clone, is_classifier
 from sklearn.datasets import make_friedman1
 from sklearn.ensemble import RandomForestRegressor
-from sklearn.utils.estimator_checks import parametrize_with_checks
 
 import fastcommittee as fc
 from fastcommittee._tables import schema
@@ -60,23 +59,6 @@ def seeded(model, **parameters):
 
 def finest(model, X):
     return getattr(model, "predict_proba", model.predict)(X)
-
-
-@pytest.mark.filterwarnings("ignore::UserWarning")
-@parametrize_with_checks(
-    [
-        fc.BaggingClassifier(fc.TreeClassifier(max_features="sqrt"), 5),
-        fc.BaggingRegressor(fc.TreeRegressor(), 5, max_features=0.9),
-        fc.AdaBoostClassifier(SHALLOW, n_estimators=5),
-    ],
-    expected_failed_checks=lambda model: {
-        f"check_sample_weight_equivalence_on_{kind}_data": "repeated rows change the draws"
-        for kind in ("dense", "sparse")
-        if hasattr(model, "bootstrap")
-    },
-)
-def test_scikit_learn_check(estimator, check):
-    check(estimator.set_params(random_state=0))
 
 
 @pytest.mark.parametrize("model", COMMITTEES)

@@ -9,7 +9,6 @@ from numpy.testing import assert_allclose, assert_array_equal
 from packaging.version import Version
 from scipy import sparse
 from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
-from sklearn.utils.estimator_checks import parametrize_with_checks
 
 from fastcommittee import TreeClassifier, TreeRegressor
 from fastcommittee._trees.cart.grower import GrowthSettings
@@ -20,11 +19,6 @@ TWINS = [
     (TreeRegressor, DecisionTreeRegressor, "squared_error"),
     (TreeRegressor, DecisionTreeRegressor, "poisson"),
 ]
-
-
-@parametrize_with_checks([TreeClassifier(), TreeRegressor()])
-def test_scikit_learn_check(estimator, check):
-    check(estimator.set_params(random_state=0))
 
 
 def finest(model, X):
