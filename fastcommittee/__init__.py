@@ -101,7 +101,7 @@ _EXPORTS: dict[str, str] = {
 }
 
 
-def __getattr__(name: str) -> _typing.Any:
+def __getattr__(name: str) -> object:
     # Names load on first use, so that `fastcommittee.kernels` needs no scikit-learn.
     if name in _EXPORTS:
         globals()[name] = getattr(_import_module(_EXPORTS[name], __name__), name)

@@ -2,18 +2,18 @@
 
 from collections.abc import Iterator as _Iterator
 from itertools import count as _count
-from typing import Any as _Any
 
 import numpy as _np
 from sklearn.utils import check_random_state as _check_random_state
 
 from ._base.checks import constraints as _allow
+from ._base.types import RandomStateLike as _RandomStateLike
 
 __all__ = ["make_two_gaussians", "stream_two_gaussians"]
 
 
 def make_two_gaussians(
-    n_samples: int, random_state: _Any = None
+    n_samples: int, random_state: _RandomStateLike = None
 ) -> tuple[_np.ndarray, _np.ndarray]:
     """Draw from Haykin's two overlapping Gaussians.
 
@@ -50,7 +50,7 @@ def make_two_gaussians(
 
 
 def stream_two_gaussians(
-    batch_size: int = 1000, random_state: _Any = None
+    batch_size: int = 1000, random_state: _RandomStateLike = None
 ) -> _Iterator[tuple[_np.ndarray, _np.ndarray]]:
     """Draw batches from `make_two_gaussians` without end.
 

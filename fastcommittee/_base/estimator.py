@@ -2,14 +2,14 @@
 
 import functools
 import inspect
-import operator
 from collections.abc import Callable
 from dataclasses import replace
 from numbers import Integral
 from types import ModuleType
-from typing import Any, ClassVar, Self, TypeVar, cast
+from typing import TYPE_CHECKING, ClassVar, Self, SupportsIndex, TypeVar, cast
 
 import numpy as np
+from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator
 from sklearn.utils import check_consistent_length, check_random_state
 
@@ -24,8 +24,12 @@ from .checks.validation import (
 )
 from .data.training_data import TrainingData
 from .stored import Sometimes, expect_array, expect_count, is_fitted_name
+from .types import RandomStateLike, Rows, TableLike
 
-Method = TypeVar("Method", bound=Callable[..., Any])
+if TYPE_CHECKING:
+    from .._storage.pickling import PickledState
+
+Method = TypeVar("Method", bound=Callable[..., object])
 
 
 class Estimator(BaseEstimator):
@@ -50,8 +54,10 @@ class Estimator(BaseEstimator):
 
     @classmethod
     def _all_constraints(cls) -> dict[str, Constraint]:
-        own = [vars(base).get("_constraints", {}) for base in reversed(cls.__mro__)]
-        return functools.reduce(operator.or_, own)
+        constraints: dict[str, Constraint] = {}
+        for base in reversed(cls.__mro__):
+            constraints |= vars(base).get("_constraints", {})
+        return constraints
 
     def _check_stored(self) -> None:
         """Refuse fitted attributes from a file that do not agree with each other."""
@@ -74,13 +80,13 @@ class Estimator(BaseEstimator):
     def _adopt_targets(self, data: TrainingData) -> None:
         """Note of y what the committee that made the data has."""
 
-    def _check_X(self, X: Any, *, reset: bool) -> Any:
+    def _check_X(self, X: TableLike, *, reset: bool) -> Rows:
         return check_features(self, X, reset=reset)
 
-    def _check_y(self, y: Any, name: str) -> np.ndarray:
+    def _check_y(self, y: ArrayLike, name: str) -> np.ndarray:
         return check_target(self, y, name)
 
-    def _as_output(self, values: np.ndarray, X: Any) -> np.ndarray:
+    def _as_output(self, values: np.ndarray, X: object) -> np.ndarray:
         """Give predictions for X their dtype."""
         return as_output(values, X)
 
@@ -89,13 +95,13 @@ class Estimator(BaseEstimator):
 
     def _training_data(
         self,
-        X: Any,
-        y: Any,
-        sample_weight: Any = None,
-        X_val: Any = None,
-        y_val: Any = None,
-        sample_weight_val: Any = None,
-        groups: Any = None,
+        X: TableLike,
+        y: ArrayLike,
+        sample_weight: ArrayLike | None = None,
+        X_val: TableLike | None = None,
+        y_val: ArrayLike | None = None,
+        sample_weight_val: ArrayLike | None = None,
+        groups: ArrayLike | None = None,
     ) -> TrainingData:
         """Check the arguments of ``fit``. What an earlier fit has left must agree."""
         data = self._checked(X, y, sample_weight, groups)
@@ -109,20 +115,25 @@ class Estimator(BaseEstimator):
         given = self._checked(X_val, y_val, sample_weight_val, suffix="_val")
         return replace(data, validation=self._coded(given, "y_val"))
 
-    def _test_data(self, X: Any, y: Any) -> TrainingData:
+    def _test_data(self, X: TableLike, y: ArrayLike) -> TrainingData:
         """Check more rows and their targets, once the classes or outputs are known."""
         return self._coded(self._checked(X, y), "y")
 
     def _checked(
-        self, X: Any, y: Any, weights: Any = None, groups: Any = None, suffix: str = ""
+        self,
+        X: TableLike,
+        y: ArrayLike,
+        weights: ArrayLike | None = None,
+        groups: ArrayLike | None = None,
+        suffix: str = "",
     ) -> TrainingData:
         by_row = {"X": X, "y": y, "sample_weight": weights, "groups": groups}
         warn_if_reordered(**{name + suffix: one for name, one in by_row.items()})
-        X = self._check_X(X, reset=not hasattr(self, "n_features_in_"))
+        rows = self._check_X(X, reset=not hasattr(self, "n_features_in_"))
         y = self._check_y(y, f"y{suffix}")
-        check_consistent_length(X, y)
+        check_consistent_length(rows, y)
         weights = check_weights(weights, len(y), f"sample_weight{suffix}")
-        data = TrainingData(X, y, weights, check_groups(groups, len(y)))
+        data = TrainingData(rows, y, weights, check_groups(groups, len(y)))
         if weights is None or weights.all() or not self._drops_absent_rows:
             return data
         return data.keep(data.present)
@@ -131,13 +142,13 @@ class Estimator(BaseEstimator):
         y = self._code_targets(data.y, name)
         return replace(data, y=y, classes=getattr(self, "classes_", None))
 
-    def __reduce_ex__(self, protocol: Any) -> Any:
+    def __reduce_ex__(self, protocol: SupportsIndex) -> str | tuple[object, ...]:
         return _pickling().reduce(self) or super().__reduce_ex__(protocol)
 
-    def __getstate__(self) -> dict[str, Any]:
+    def __getstate__(self) -> "PickledState":
         return _pickling().pickled_state(self)
 
-    def __setstate__(self, state: dict[str, Any]) -> None:
+    def __setstate__(self, state: "PickledState") -> None:
         self.__dict__ = _pickling().unpickled_state(type(self), state)
 
     def __copy__(self) -> Self:
@@ -159,7 +170,7 @@ def fitting(method: Method) -> Method:
     """
 
     @functools.wraps(method)
-    def all_or_nothing(self: Estimator, *args: Any, **kwargs: Any) -> Any:
+    def all_or_nothing(self: Estimator, *args: object, **kwargs: object) -> object:
         self._check_parameters()
         before = dict(vars(self))
         try:
@@ -183,13 +194,13 @@ def _likely_cause(estimator: Estimator) -> str:
     return f"{note} Use fewer or smaller members, fewer rows, or a lower n_jobs."
 
 
-def member_seeds(random_state: Any, n_members: int) -> list[int]:
+def member_seeds(random_state: RandomStateLike, n_members: int) -> list[int]:
     """Draw a seed for each member; more members only add to the list."""
     random = check_random_state(random_state)
     return random.randint(np.iinfo(np.int32).max, size=n_members).tolist()
 
 
-def own_seed(random_state: Any) -> int:
+def own_seed(random_state: RandomStateLike) -> int:
     """Return the seed of a single learner, which is ``random_state`` if that is one."""
     if isinstance(random_state, Integral):
         return int(random_state)
@@ -202,7 +213,8 @@ def documented(**parts: str) -> Callable[[Method], Method]:
     def fill(owner: Method) -> Method:
         # Dedenting both sides makes them agree, as Python 3.13 dedents docstrings.
         texts = {name: inspect.cleandoc(text) for name, text in parts.items()}
-        owner.__doc__ = owner.__doc__ and inspect.cleandoc(owner.__doc__) % texts
+        if owner.__doc__ is not None:  # python -OO drops them
+            owner.__doc__ = inspect.cleandoc(owner.__doc__) % texts
         return owner
 
     return fill

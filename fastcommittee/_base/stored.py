@@ -7,11 +7,14 @@ every shape again, but a damaged file should fail on opening, not at a later pre
 """
 
 import functools
-from typing import Annotated, Any, TypeAlias, TypeVar, get_type_hints
+from typing import TYPE_CHECKING, Annotated, TypeAlias, TypeVar, get_type_hints
 
 import numpy as np
 
 from .checks.constraints import MAX_MEMBERS
+
+if TYPE_CHECKING:  # the public kernels load this file, and no scikit-learn
+    from sklearn.base import BaseEstimator
 
 MAX_SIZE = 2**31 - 1
 
@@ -20,9 +23,11 @@ Sometimes: TypeAlias = Annotated[T, "only some fits set it"]
 
 RECORDS: dict[str, type] = {}
 
-type_hints: Any = functools.cache(
-    functools.partial(get_type_hints, include_extras=True)
-)
+
+@functools.cache
+def type_hints(cls: type) -> dict[str, object]:
+    """Map the attributes that a class and its bases annotate to their types."""
+    return get_type_hints(cls, include_extras=True)
 
 
 def record(cls: type[T]) -> type[T]:
@@ -33,7 +38,7 @@ def record(cls: type[T]) -> type[T]:
     return cls
 
 
-def stored_attributes(cls: type) -> dict[str, Any]:
+def stored_attributes(cls: type) -> dict[str, object]:
     """Map the fitted attributes that an estimator class declares to their types."""
     hints = type_hints(cls)
     return {name: hint for name, hint in hints.items() if is_fitted_name(name)}
@@ -48,16 +53,18 @@ class InconsistencyError(ValueError):
     """The parts of a stored model do not belong together."""
 
 
-def expect(holds: Any, fault: str) -> None:
+def expect(holds: object, fault: str) -> None:
     """Refuse the model unless the condition holds."""
     if not holds:
         raise InconsistencyError(fault)
 
 
-def expect_array(value: Any, name: str, kinds: str, *shape: int | None) -> np.ndarray:
+def expect_array(
+    value: object, name: str, kinds: str, *shape: int | None
+) -> np.ndarray:
     """Return a finite array of one of NumPy's kinds. A length of None may be any."""
-    is_array = isinstance(value, np.ndarray) and value.dtype.kind in kinds
-    expect(is_array, f"{name} has the wrong type")
+    if not isinstance(value, np.ndarray) or value.dtype.kind not in kinds:
+        raise InconsistencyError(f"{name} has the wrong type")
     fits = value.ndim == len(shape) and all(
         n in (None, found) for n, found in zip(shape, value.shape, strict=True)
     )
@@ -67,29 +74,33 @@ def expect_array(value: Any, name: str, kinds: str, *shape: int | None) -> np.nd
 
 
 def expect_indices(
-    value: Any, name: str, limit: int, length: int | None = None
+    value: object, name: str, limit: int, length: int | None = None
 ) -> np.ndarray:
     """Return a flat array of indices below ``limit``."""
-    expect_array(value, name, "iu", length)
-    expect(((value >= 0) & (value < limit)).all(), f"{name} has an index out of range")
-    return value
+    indices = expect_array(value, name, "iu", length)
+    is_within = (indices >= 0) & (indices < limit)
+    expect(is_within.all(), f"{name} has an index out of range")
+    return indices
 
 
-def expect_shares(value: Any, name: str, *shape: int | None) -> None:
+def expect_shares(value: object, name: str, *shape: int | None) -> None:
     """Refuse all but rows of probabilities."""
     shares = expect_array(value, name, "f", *shape)
     are_shares = (shares >= 0).all() and np.allclose(shares.sum(axis=-1), 1)
     expect(are_shares, f"{name} has rows that do not sum to 1")
 
 
-def expect_count(value: Any, name: str, low: int = 1, high: int = MAX_SIZE) -> None:
+def expect_count(value: int, name: str, low: int = 1, high: int = MAX_SIZE) -> None:
     """Refuse all but a whole number within limits."""
-    is_within = np.issubdtype(type(value), np.integer) and low <= value <= high
+    is_whole = isinstance(value, int | np.integer) and not isinstance(value, bool)
+    is_within = is_whole and low <= value <= high
     expect(is_within, f"{name} is {value!r}, not from {low} to {high}")
 
 
 def expect_members(
-    committee: Any, n_features: list[int] | int, members: list[Any] | None = None
+    committee: "BaseEstimator",
+    n_features: list[int] | int,
+    members: "list[BaseEstimator] | None" = None,
 ) -> None:
     """Refuse members that are unfitted, or do not fit the committee's data and task."""
     members = committee.estimators_ if members is None else members

@@ -1,12 +1,12 @@
 """What a converter returns, and the graph's outputs that are made of it."""
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
-from sklearn.base import is_classifier
+from sklearn.base import BaseEstimator, is_classifier
 
 from . import links
-from .graph import Shape, Value
+from .graph import Output, Value
 
 
 class Answer(NamedTuple):
@@ -30,12 +30,12 @@ class Answer(NamedTuple):
     is_multilabel: bool = False
 
 
-def outputs_of(model: Any, answer: Answer) -> dict[str, tuple[Value, Any, Shape]]:
+def outputs_of(model: BaseEstimator, answer: Answer) -> dict[str, Output]:
     """Name the outputs, and shape them as the model's methods do."""
     if not is_classifier(model):
         return {"prediction": _flat_if_single(answer.values, model._n_targets_)}
     n_classes = len(model.classes_)
-    label: tuple[Value, Any, Shape]
+    label: Output
     if answer.is_multilabel:
         label = answer.values.op("Greater", 0.5).cast(np.int64), np.int64, [n_classes]
     else:
@@ -46,7 +46,7 @@ def outputs_of(model: Any, answer: Answer) -> dict[str, tuple[Value, Any, Shape]
     return {"label": label, "probabilities": (answer.values, np.float64, [n_classes])}
 
 
-def _flat_if_single(matrix: Value, width: int) -> tuple[Value, Any, Shape]:
+def _flat_if_single(matrix: Value, width: int) -> Output:
     if width == 1:
         return matrix.columns(0), np.float64, []
     return matrix, np.float64, [width]

@@ -3,10 +3,11 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from hashlib import sha256
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 import onnx
+from numpy.typing import ArrayLike, DTypeLike
 from onnx import helper, numpy_helper
 
 from .. import __version__
@@ -16,7 +17,11 @@ ML = "ai.onnx.ml"
 OPSETS, IR_VERSION = {"": 21, ML: 5}, 10
 MAX_BYTES = 2**31 - 2**20  # protobuf's limit, less some room for the names
 
-Shape = Sequence[int | str]
+Shape: TypeAlias = Sequence[int | str]
+# An operator's input, of which any but a value is a constant.
+Operand: TypeAlias = "Value | ArrayLike"
+# A graph's output: its value, its type and the shape of one row.
+Output: TypeAlias = tuple["Value", DTypeLike, Shape]
 
 
 @dataclass(frozen=True)
@@ -26,15 +31,15 @@ class Value:
     graph: "Graph"
     name: str
 
-    def op(self, operator: str, *others: Any, **attributes: Any) -> "Value":
+    def op(self, operator: str, *others: Operand, **attributes: Any) -> "Value":
         """Apply an operator to this and any other inputs, of which arrays are constants."""
         return self.graph.op(operator, self, *others, **attributes)
 
-    def cast(self, dtype: Any) -> "Value":
+    def cast(self, dtype: DTypeLike) -> "Value":
         """Convert to another type."""
         return self.op("Cast", to=tensor_type(dtype))
 
-    def columns(self, places: Any) -> "Value":
+    def columns(self, places: ArrayLike) -> "Value":
         """Take some columns of a matrix; or, for one integer, that column as a vector."""
         return self.op("Gather", np.asarray(places, np.int64), axis=1)
 
@@ -42,7 +47,7 @@ class Value:
         """Return ``table[self]``."""
         return self.graph.op("Gather", table, self)
 
-    def where(self, yes: Any, no: Any) -> "Value":
+    def where(self, yes: Operand, no: Operand) -> "Value":
         """Choose between two values by this one's truth."""
         return self.op("Where", yes, no)
 
@@ -60,7 +65,7 @@ class Graph:
             self._prefix += "_"
 
     def input(
-        self, name: str, dtype: Any, width: int, rank: int = 0, doc: str = ""
+        self, name: str, dtype: DTypeLike, width: int, rank: int = 0, doc: str = ""
     ) -> Value:
         """Declare an input of rows x width. Inputs are listed by their ranks."""
         shape = "rows", width
@@ -68,7 +73,7 @@ class Graph:
         self._inputs.append((rank, info))
         return Value(self, name)
 
-    def constant(self, array: Any) -> Value:
+    def constant(self, array: ArrayLike) -> Value:
         """Hold an array. Python's floats and integers have 64 bits."""
         tensor = as_tensor(array)
         value, is_new = self._name(b"constant" + tensor.SerializeToString())
@@ -78,7 +83,7 @@ class Graph:
         return value
 
     def op(
-        self, operator: str, *inputs: Any, n_outputs: int = 1, **attributes: Any
+        self, operator: str, *inputs: Operand, n_outputs: int = 1, **attributes: Any
     ) -> Value:
         """Add a node, and return the first of its outputs."""
         names = [(i if isinstance(i, Value) else self.constant(i)).name for i in inputs]
@@ -103,9 +108,7 @@ class Graph:
             )
         return self._made[key], is_new
 
-    def finish(
-        self, title: str, outputs: dict[str, tuple[Value, Any, Shape]]
-    ) -> onnx.ModelProto:
+    def finish(self, title: str, outputs: dict[str, Output]) -> onnx.ModelProto:
         """Return the model. Each output has a value, a type and the shape of one row."""
         inputs = [info for _, info in sorted(self._inputs, key=lambda pair: pair[0])]
         if taken := [info.name for info in inputs if info.name in outputs]:
@@ -141,12 +144,12 @@ def _needed(
     return kept[::-1], names
 
 
-def tensor_type(dtype: Any) -> int:
+def tensor_type(dtype: DTypeLike) -> int:
     """Return ONNX's number for a type. Objects are strings."""
     return helper.np_dtype_to_tensor_dtype(np.dtype(dtype))
 
 
-def as_tensor(array: Any) -> onnx.TensorProto:
+def as_tensor(array: ArrayLike) -> onnx.TensorProto:
     """Pack an array."""
     array = np.asarray(array)
     if array.dtype.kind == "U":

@@ -1,13 +1,15 @@
 """The public function, which needs the onnx package only once it is called."""
 
 from importlib.util import find_spec
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
+
+from sklearn.base import BaseEstimator
 
 if TYPE_CHECKING:
     from onnx import ModelProto
 
 
-def to_onnx(model: Any) -> "ModelProto":
+def to_onnx(model: BaseEstimator) -> "ModelProto":
     """Turn a fitted model into an ONNX graph that predicts as it does.
 
     A model fitted on an array has one float32 input, ``X``. One fitted on a data frame

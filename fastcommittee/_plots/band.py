@@ -1,16 +1,17 @@
 """The picture of a prediction and its interval."""
 
-from typing import Any
-
 import numpy as np
+from numpy.typing import ArrayLike
+from sklearn.base import BaseEstimator
 
+from .._base.types import TableLike
 from .canvas import PLAIN, Axes, axes, columns_of, name_of, require
 
 
 def prediction_band(
-    model: Any,
-    X: Any,
-    y: Any = None,
+    model: BaseEstimator,
+    X: TableLike,
+    y: ArrayLike | None = None,
     *,
     feature: int | str = 0,
     coverage: float = 0.9,
@@ -40,9 +41,8 @@ def prediction_band(
     ax : matplotlib.axes.Axes
         The axes.
     """
-    low, high = require(model, "predict_interval", "a model with intervals")(
-        X, coverage
-    )
+    require(model, "predict_interval", "a model with intervals")
+    low, high = model.predict_interval(X, coverage)
     if low.ndim != 1:
         raise ValueError(
             f"This picture needs one output, but the model has {low.shape[1]}."
@@ -66,7 +66,7 @@ def prediction_band(
     return ax
 
 
-def _column(X: Any, feature: int | str) -> tuple[np.ndarray, str]:
+def _column(X: TableLike, feature: int | str) -> tuple[np.ndarray, str]:
     columns, names = columns_of(X)
     if feature not in [*names, *range(len(names))]:
         raise ValueError(

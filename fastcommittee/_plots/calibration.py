@@ -1,15 +1,17 @@
 """The picture of whether a model's probabilities, intervals or means come true."""
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
-from sklearn.base import is_classifier
+from numpy.typing import ArrayLike
+from sklearn.base import BaseEstimator, is_classifier
 from sklearn.utils import check_consistent_length
 from sklearn.utils.validation import check_is_fitted
 
 from .._base.checks import constraints as allow
 from .._base.checks.validation import check_target
 from .._base.targets import encode_labels
+from .._base.types import TableLike
 from .canvas import PLAIN, Axes, axes, require, shortened
 
 COVERAGES = np.array([0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9, 0.95])
@@ -26,7 +28,12 @@ class Points(NamedTuple):
 
 
 def calibration(
-    model: Any, X: Any, y: Any, *, n_bins: int = 10, ax: Axes | None = None
+    model: BaseEstimator,
+    X: TableLike,
+    y: ArrayLike,
+    *,
+    n_bins: int = 10,
+    ax: Axes | None = None,
 ) -> Axes:
     """Draw what a model claims against what happened, with 95% intervals.
 
@@ -72,8 +79,11 @@ def calibration(
     return ax
 
 
-def _probabilities(model: Any, X: Any, y: np.ndarray, n_bins: int) -> Points:
-    shares = require(model, "predict_proba", "a model with probabilities")(X)
+def _probabilities(
+    model: BaseEstimator, X: TableLike, y: np.ndarray, n_bins: int
+) -> Points:
+    require(model, "predict_proba", "a model with probabilities")
+    shares = model.predict_proba(X)
     codes = encode_labels(y, model.classes_)
     if shares.shape[1] == 2:
         claims, hits = shares[:, 1], codes == 1
@@ -87,7 +97,7 @@ def _probabilities(model: Any, X: Any, y: np.ndarray, n_bins: int) -> Points:
     return Points(claimed, observed, _wilson(observed, counts), names)
 
 
-def _coverages(model: Any, X: Any, y: np.ndarray) -> Points:
+def _coverages(model: BaseEstimator, X: TableLike, y: np.ndarray) -> Points:
     observed = np.empty(len(COVERAGES))
     for place, coverage in enumerate(COVERAGES.tolist()):
         low, high = map(_one_output, model.predict_interval(X, coverage))
@@ -120,7 +130,9 @@ def _bins(claims: np.ndarray, n_bins: int) -> tuple[np.ndarray, np.ndarray]:
     return np.unique(bins, return_inverse=True, return_counts=True)[1:]
 
 
-def _wilson(shares: np.ndarray, counts: Any) -> tuple[np.ndarray, np.ndarray]:
+def _wilson(
+    shares: np.ndarray, counts: np.ndarray | int
+) -> tuple[np.ndarray, np.ndarray]:
     """Return Wilson's interval, which keeps a width at shares of 0 and 1."""
     extra = Z**2 / counts
     middle = shares + extra / 2

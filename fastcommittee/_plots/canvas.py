@@ -1,9 +1,12 @@
 """What all the pictures share."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import narwhals.stable.v2 as nw
 import numpy as np
+
+from .._base.types import TableLike
 
 try:
     from matplotlib.axes import Axes
@@ -25,7 +28,7 @@ def axes(ax: Axes | None) -> Axes:
     return pyplot.subplots(layout="constrained")[1]
 
 
-def require(model: Any, attribute: str, what: str) -> Any:
+def require(model: object, attribute: str, what: str) -> Any:
     """Return an attribute that the picture needs, or say what kind of model has it."""
     if (value := getattr(model, attribute, None)) is None:
         raise ValueError(
@@ -34,20 +37,19 @@ def require(model: Any, attribute: str, what: str) -> Any:
     return value
 
 
-def columns_of(X: Any) -> tuple[list[Any], list[str]]:
+def columns_of(X: TableLike) -> tuple[list[np.ndarray], list[str]]:
     """Return a table's or an array's columns, and their names."""
     if nw.dependencies.is_into_dataframe(X):
         frame = nw.from_native(X, eager_only=True)
-        return [one.to_numpy() for one in frame.iter_columns()], list(
-            map(str, frame.columns)
-        )
+        columns = [one.to_numpy() for one in frame.iter_columns()]
+        return columns, [str(name) for name in frame.columns]
     X = np.asarray(X)
     if X.ndim != 2:
         raise ValueError(f"X must be rows x columns, got shape {X.shape}.")
     return list(X.T), [f"x{i}" for i in range(X.shape[1])]
 
 
-def shaped_as(X: Any, values: np.ndarray) -> Any:
+def shaped_as(X: TableLike, values: np.ndarray) -> TableLike:
     """Put new rows into a table with X's column names, if it has any."""
     if not nw.dependencies.is_into_dataframe(X):
         return values
@@ -56,12 +58,12 @@ def shaped_as(X: Any, values: np.ndarray) -> Any:
     return nw.from_dict(columns, backend=frame.implementation).to_native()
 
 
-def name_of(y: Any) -> str:
+def name_of(y: object) -> str:
     """Return a target's own name, if it has one."""
     return str(getattr(y, "name", None) or "y")
 
 
-def shortened(text: Any, width: int = 36) -> str:
+def shortened(text: object, width: int = 36) -> str:
     """Put a name on one line, without its middle if it would crowd the picture out."""
     line = " ".join(str(text).split())
     if len(line) <= width:
@@ -75,7 +77,7 @@ def label_rows(ax: Axes, labels: list[str]) -> None:
     ax.set_ylim(len(labels) - 0.4, -0.6)
 
 
-def place_of_output(output: Any, names: list[Any]) -> int:
+def place_of_output(output: object, names: Sequence[object]) -> int:
     """Find a class among the classes, or an output among their numbers."""
     if output not in names:
         raise ValueError(f"output must be one of {names[:30]}, got {output!r}.")

@@ -4,14 +4,16 @@ import json
 import math
 import os
 import zipfile
+from collections.abc import Sequence
 from pathlib import Path
-from typing import IO, Any
+from typing import IO
 
 import numpy as np
 from numpy.lib import format as npy
+from sklearn.base import BaseEstimator
 
 from .. import __version__
-from .encoding import ARRAY_KINDS, FileEncoder
+from .encoding import ARRAY_KINDS, FileEncoder, Node
 from .file_decoding import FileDecoder
 from .migrations import FORMAT_VERSION, check_version
 from .names import kind_of
@@ -25,7 +27,7 @@ MAX_BYTES = 1 << 36
 MAX_EXPANSION = 100
 
 
-def save(model: Any, path: str | os.PathLike[str]) -> None:
+def save(model: BaseEstimator, path: str | os.PathLike[str]) -> None:
     """Write an estimator to a file that runs no code when it is opened.
 
     The file appears whole or not at all: if saving fails, an older one is untouched.
@@ -66,7 +68,7 @@ def save(model: Any, path: str | os.PathLike[str]) -> None:
         _read(file, "Cannot save the model, since it would not load")
 
 
-def load(path: str | os.PathLike[str]) -> Any:
+def load(path: str | os.PathLike[str]) -> BaseEstimator:
     """Open a file that `save` wrote, in this or any earlier release.
 
     Parameters
@@ -97,17 +99,19 @@ def load(path: str | os.PathLike[str]) -> Any:
         return _read(file, f"Cannot load {os.fspath(path)!r}")
 
 
-def _write(file: IO[bytes], document: dict[str, Any], arrays: list[np.ndarray]) -> None:
+def _write(file: IO[bytes], document: Node, arrays: Sequence[object]) -> None:
     with zipfile.ZipFile(file, "w") as archive:
         archive.writestr(
             zipfile.ZipInfo(DOCUMENT), json.dumps(document, allow_nan=False)
         )
         for index, array in enumerate(arrays):
             with archive.open(f"arrays/{index}.npy", "w", force_zip64=True) as entry:
-                npy.write_array(entry, array, version=(1, 0), allow_pickle=False)
+                npy.write_array(
+                    entry, np.asarray(array), version=(1, 0), allow_pickle=False
+                )
 
 
-def _read(file: IO[bytes], failure: str) -> Any:
+def _read(file: IO[bytes], failure: str) -> BaseEstimator:
     try:
         with zipfile.ZipFile(file) as archive:
             _check_sizes(archive, os.fstat(file.fileno()).st_size)
@@ -129,7 +133,7 @@ def _check_sizes(archive: zipfile.ZipFile, file_bytes: int) -> None:
         )
 
 
-def _read_model(archive: zipfile.ZipFile) -> Any:
+def _read_model(archive: zipfile.ZipFile) -> BaseEstimator:
     document = json.loads(archive.read(DOCUMENT))
     if document["format"] != FORMAT:
         raise ValueError("It is not a fastcommittee model.")

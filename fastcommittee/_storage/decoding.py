@@ -2,7 +2,7 @@
 
 import inspect
 from collections.abc import Mapping, Sequence
-from typing import Any, TypeVar
+from typing import TypeVar
 
 from .drafts import Draft
 from .encoding import Node
@@ -41,7 +41,7 @@ class Decoder:
         parameters = inspect.signature(cls).parameters
         return {name: one.default for name, one in parameters.items()} | fields
 
-    def decode(self, node: Node) -> Any:
+    def decode(self, node: Node) -> Node:
         """Return the value of one node, with drafts for its records."""
         if isinstance(node, list):
             return [self.decode(item) for item in node]

@@ -10,6 +10,7 @@ from collections.abc import Mapping
 from typing import Any, TypeAlias
 
 import numpy as np
+from sklearn.base import BaseEstimator
 
 from .._base.stored import stored_attributes
 from .names import kind_of
@@ -25,11 +26,11 @@ def parameter_names(cls: type) -> list[str]:
     return list(inspect.signature(cls).parameters)
 
 
-def field_names(cls: Any) -> list[str]:
+def field_names(cls: type) -> list[str]:
     """List the fields of a dataclass or a named tuple."""
     if dataclasses.is_dataclass(cls):
         return [field.name for field in dataclasses.fields(cls)]
-    return list(cls._fields)
+    return parameter_names(cls)
 
 
 class Encoder:
@@ -40,37 +41,36 @@ class Encoder:
     """
 
     def __init__(self) -> None:
-        self.objects: list[Any] = []
-        self.records: list[Any] = []
-        self._seen: dict[int, tuple[Any, Any]] = {}
+        self.objects: list[object] = []
+        self.records: list[Node] = []
+        self._seen: dict[int, tuple[object, Node]] = {}
 
-    def attributes(self, values: Mapping[str, Any], path: str) -> dict[str, Any]:
+    def attributes(self, values: Mapping[str, object], path: str) -> dict[str, Node]:
         """Encode named values. ``path`` is how an error would find them."""
         return {
             name: self.encode(value, f"{path}.{name}") for name, value in values.items()
         }
 
-    def encode(self, value: Any, path: str) -> Any:
+    def encode(self, value: object, path: str) -> Node:
         """Return the node of one value."""
-        kind = type(value)
-        if value is None or kind in (bool, int, str):
+        if value is None or type(value) in (bool, int, str):
             return value
-        if kind is float:
-            return (
-                value if math.isfinite(value) else {"type": "float", "text": str(value)}
-            )
-        if kind is list:
+        if type(value) is float:
+            if math.isfinite(value):
+                return value
+            return {"type": "float", "text": str(value)}
+        if type(value) is list:
             return [self.encode(item, path) for item in value]
-        if kind is tuple:
+        if type(value) is tuple:
             return {"type": "tuple", "items": self.encode(list(value), path)}
-        if kind is dict:
+        if type(value) is dict:
             pairs = list(map(list, value.items()))
             return {"type": "dict", "items": self.encode(pairs, path)}
         if id(value) not in self._seen:  # the entry keeps the id in use
             self._seen[id(value)] = value, self._once(value, path)
         return self._seen[id(value)][1]
 
-    def _once(self, value: Any, path: str) -> Any:
+    def _once(self, value: object, path: str) -> Node:
         if kind_of(type(value)) != "record":
             return self._other(value, path)
         fields = {name: getattr(value, name) for name in field_names(type(value))}
@@ -78,7 +78,7 @@ class Encoder:
         self.records.append({"class": type(value).__name__, "fields": fields})
         return {"type": "record", "index": len(self.records) - 1}
 
-    def _other(self, value: Any, path: str) -> Any:
+    def _other(self, value: object, path: str) -> Node:
         self.objects.append(value)
         return {"type": "stored", "index": len(self.objects) - 1}
 
@@ -86,7 +86,7 @@ class Encoder:
 class FileEncoder(Encoder):
     """Encodes for a file, whose ``objects`` may only be arrays of plain values."""
 
-    def _other(self, value: Any, path: str) -> Any:
+    def _other(self, value: object, path: str) -> Node:
         name, kind = type(value).__name__, kind_of(type(value))
         if kind == "estimator":
             return self._estimator(value, path)
@@ -97,7 +97,7 @@ class FileEncoder(Encoder):
             parameters = self.attributes(given, path)
             return {"type": kind, "class": name, "parameters": parameters}
         if isinstance(value, np.random.RandomState):
-            state: Any = value.get_state(legacy=False)
+            state = value.get_state(legacy=False)
             if state["bit_generator"] == "MT19937":
                 return {"type": "random_state", "state": self.encode(state, path)}
         if isinstance(value, np.generic):
@@ -113,13 +113,13 @@ class FileEncoder(Encoder):
             "would run code. Store this model with pickle or skops instead."
         )
 
-    def _array(self, array: np.ndarray, path: str) -> Any:
+    def _array(self, array: np.ndarray, path: str) -> Node:
         if array.dtype.kind in ARRAY_KINDS:
             return super()._other(array, path)
         items = self.encode(array.ravel().tolist(), path)
         return {"type": "objects", "shape": list(array.shape), "items": items}
 
-    def _estimator(self, model: Any, path: str) -> Any:
+    def _estimator(self, model: BaseEstimator, path: str) -> Node:
         names = parameter_names(type(model))
         private = {*stored_attributes(type(model)), "_sklearn_output_config"}
         # Public attributes that are not declared are the user's own, and are kept too.
@@ -140,22 +140,21 @@ class FileEncoder(Encoder):
         }
 
 
-def _converted(member: Any) -> Any:
+def _converted(member: BaseEstimator) -> BaseEstimator | None:
     """Return our tree for one of scikit-learn's, or None for any other member."""
-    from .._trees.cart.conversion import (
-        as_our_tree,  # on use: pickles have no need of it
-    )
+    # Imported on use, since pickles have no need of it.
+    from .._trees.cart.conversion import as_our_tree
 
     return as_our_tree(member)
 
 
-def _arguments(splitter: Any) -> dict[str, Any]:
+def _arguments(splitter: object) -> dict[str, object]:
     # The repeated splitters keep some arguments in a dict.
     known = getattr(splitter, "cvargs", {}) | vars(splitter)
     return {key: known[key] for key in parameter_names(type(splitter))}
 
 
-def _changed(template: Any, path: str) -> dict[str, Any]:
+def _changed(template: BaseEstimator, path: str) -> dict[str, object]:
     """Return the parameters that were set, since the others vary with the release."""
     if path.endswith(".estimators_"):
         raise ValueError(
@@ -167,7 +166,7 @@ def _changed(template: Any, path: str) -> dict[str, Any]:
     return {name: value for name, value in given if repr(value) != repr(defaults[name])}
 
 
-def _metadata_requests(request: Any) -> dict[str, Any]:
+def _metadata_requests(request: object) -> dict[str, Node]:
     """Return what ``set_fit_request`` and its kin have been told, by method."""
     methods = [] if request is None else vars(request).items()
     return {

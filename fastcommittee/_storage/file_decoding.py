@@ -3,10 +3,10 @@
 import types
 import typing
 from collections.abc import Sequence
-from typing import Any
 
 import numpy as np
 from sklearn import config_context
+from sklearn.base import BaseEstimator
 
 from .._base.stored import (
     InconsistencyError,
@@ -16,14 +16,21 @@ from .._base.stored import (
     type_hints,
 )
 from .decoding import Decoder
-from .encoding import field_names, parameter_names
+from .encoding import Node, field_names, parameter_names
 from .names import find_class
+
+# What may stand where one of Python's own numbers is declared.
+NUMBER_TYPES: dict[type, tuple[type, ...]] = {
+    bool: (bool, np.bool_),
+    int: (int, np.integer),
+    float: (int, float, np.number),
+}
 
 
 class FileDecoder(Decoder):
     """Decodes what `FileEncoder` made, and trusts none of it."""
 
-    def _typed(self, node: dict[str, Any]) -> Any:
+    def _typed(self, node: Node) -> object:
         match node["type"]:
             case "estimator":
                 return self._estimator(node)
@@ -39,7 +46,7 @@ class FileDecoder(Decoder):
                 return np.fromiter(items, object, len(items)).reshape(node["shape"])
         return super()._typed(node)
 
-    def _make_record(self, cls: Any, fields: dict[str, Any]) -> Any:
+    def _make_record(self, cls: type, fields: dict[str, object]) -> object:
         if odd := fields.keys() ^ set(field_names(cls)):
             raise ValueError(
                 f"{cls.__name__} has missing or unknown entries: {sorted(odd)}."
@@ -49,7 +56,7 @@ class FileDecoder(Decoder):
                 raise ValueError(f"{cls.__name__}.{name} is not a {hint}.")
         return cls(**fields)
 
-    def _estimator(self, node: dict[str, Any]) -> Any:
+    def _estimator(self, node: Node) -> BaseEstimator:
         cls = find_class("estimator", node["class"])
         state = self.state(cls, node["parameters"] | node["attributes"])
         model = cls(**{name: state.pop(name) for name in parameter_names(cls)})
@@ -66,7 +73,7 @@ class FileDecoder(Decoder):
         return model
 
 
-def _check_fitted(model: Any) -> None:
+def _check_fitted(model: BaseEstimator) -> None:
     """Refuse an estimator that does not hold what its class declares."""
     model._check_parameters()
     try:
@@ -81,16 +88,16 @@ def _check_fitted(model: Any) -> None:
         raise ValueError(f"The {name} is inconsistent: {fault}.") from None
 
 
-def _random_state(state: dict[str, Any]) -> np.random.RandomState:
+def _random_state(state: Node) -> np.random.RandomState:
     # NumPy reads its table at `pos` without looking.
     if not 0 <= state["state"]["pos"] <= len(state["state"]["key"]) == 624:
         raise ValueError("The state of a RandomState is out of range.")
     random = np.random.RandomState()
-    random.set_state(typing.cast(Any, state))
+    random.set_state(state)
     return random
 
 
-def conforms(value: Any, hint: Any) -> bool:
+def conforms(value: object, hint: object) -> bool:
     """Tell whether a value is of an annotated type, as far as that can be seen."""
     origin, parts = typing.get_origin(hint), typing.get_args(hint)
     if origin is typing.Annotated:
@@ -100,21 +107,18 @@ def conforms(value: Any, hint: Any) -> bool:
     if origin is typing.Literal:
         return isinstance(value, str | None) and value in parts
     if origin is tuple and ... not in parts:
-        is_whole = isinstance(value, tuple) and len(value) == len(parts)
-        return is_whole and all(map(conforms, value, parts))
+        if not isinstance(value, tuple) or len(value) != len(parts):
+            return False
+        return all(map(conforms, value, parts))
     if origin in (list, tuple, Sequence):
-        return isinstance(value, origin) and all(
-            conforms(item, parts[0]) for item in value
-        )
+        if not isinstance(value, Sequence) or not isinstance(value, origin):
+            return False
+        return all(conforms(item, parts[0]) for item in value)
     if origin is dict:
         return isinstance(value, dict) and all(
             all(map(conforms, item, parts)) for item in value.items()
         )
-    if hint is Any or getattr(hint, "_is_protocol", False):
+    if hint is typing.Any or getattr(hint, "_is_protocol", False):
         return True
-    numbers = {
-        bool: (bool, np.bool_),
-        int: (int, np.integer),
-        float: (int, float, np.number),
-    }
-    return isinstance(value, numbers.get(hint, origin or hint))
+    cls = origin or hint
+    return isinstance(cls, type) and isinstance(value, NUMBER_TYPES.get(cls, cls))

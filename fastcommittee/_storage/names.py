@@ -1,7 +1,6 @@
 """The only classes that a stored model can name. They may move, but keep their names."""
 
 from importlib import import_module
-from typing import Any
 
 from .. import _EXPORTS
 from .._base.stored import RECORDS
@@ -41,14 +40,14 @@ _MODULES = {
 }
 
 
-def find_class(kind: str, name: str) -> Any:
+def find_class(kind: str, name: str) -> type:
     """Return the estimator, splitter or template class of this name."""
     if name not in _MODULES[kind]:
         raise ValueError(f"{name!r} is not a known {kind}.")
     return getattr(import_module(_MODULES[kind][name]), name)
 
 
-def find_record(name: str) -> Any:
+def find_record(name: str) -> type:
     """Return the record class of this name."""
     if name not in RECORDS:  # records make themselves known as their estimators load
         for estimator in _MODULES["estimator"]:

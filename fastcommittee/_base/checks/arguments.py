@@ -3,14 +3,14 @@
 import math
 from collections.abc import Sequence
 from itertools import combinations
-from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike, DTypeLike
 
 FLOAT32_MAX = float(np.finfo(np.float32).max)
 
 
-def refuse_masked(**arrays: Any) -> None:
+def refuse_masked(**arrays: object) -> None:
     """Refuse masked values, which a conversion would silently take as data."""
     for name, values in arrays.items():
         # Asking the object spares the import of numpy.ma.
@@ -35,7 +35,7 @@ def check_range(values: np.ndarray, name: str) -> None:
         )
 
 
-def real_array(values: Any, name: str, *ndims: int) -> np.ndarray:
+def real_array(values: ArrayLike, name: str, *ndims: int) -> np.ndarray:
     """Return float32 as it is and any other real numbers as float64."""
     refuse_masked(**{name: values})
     array = np.asarray(values)
@@ -52,7 +52,7 @@ def real_array(values: Any, name: str, *ndims: int) -> np.ndarray:
     return _aligned(np.asarray(array, np.float32 if is_float32 else np.float64))
 
 
-def packed(array: np.ndarray, dtype: Any = None) -> np.ndarray:
+def packed(array: np.ndarray, dtype: DTypeLike | None = None) -> np.ndarray:
     """Return the array in the layout that the kernels read, copied only if need be."""
     return _aligned(np.asarray(array, dtype, order="C"))
 
@@ -62,7 +62,7 @@ def _aligned(array: np.ndarray) -> np.ndarray:
     return array if array.flags.aligned else array.copy("A")
 
 
-def check_in_place(array: Any, name: str, dtype: Any = np.float32) -> None:
+def check_in_place(array: object, name: str, dtype: DTypeLike = np.float32) -> None:
     """Refuse an array to be written unless it can be, as a copy would hide the result."""
     if not isinstance(array, np.ndarray) or array.dtype != dtype:
         found = getattr(array, "dtype", type(array).__name__)
@@ -84,7 +84,7 @@ def check_apart(written: Sequence[np.ndarray], read: Sequence[np.ndarray]) -> No
         raise ValueError("An array that is updated in place overlaps another argument.")
 
 
-def row_order(order: Any, n_rows: int) -> np.ndarray:
+def row_order(order: ArrayLike | None, n_rows: int) -> np.ndarray:
     """Return the rows to visit as int32."""
     if order is None:
         return np.arange(n_rows, dtype=np.int32)

@@ -5,7 +5,6 @@ import sys
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from numbers import Integral, Real
-from typing import Any
 
 import numpy as np
 
@@ -21,7 +20,7 @@ class Constraint:
     """A set of allowed values and its description. Constraints join with ``|``."""
 
     description: str
-    holds: Callable[[Any], bool]
+    holds: Callable[[object], bool]
 
     def __or__(self, other: "Constraint") -> "Constraint":
         return Constraint(
@@ -29,14 +28,14 @@ class Constraint:
             lambda value: self.holds(value) or other.holds(value),
         )
 
-    def check(self, value: Any, name: str) -> None:
+    def check(self, value: object, name: str) -> None:
         """Raise an error that names the parameter unless the value is allowed."""
         if not self.holds(value):
             got = "an integer too large for a float" if _is_vast(value) else repr(value)
             raise ParameterError(f"{name} must be {self.description}, got {got}.")
 
 
-def _is_vast(value: Any) -> bool:
+def _is_vast(value: object) -> bool:
     return isinstance(value, int) and abs(value) > sys.float_info.max
 
 
@@ -51,10 +50,11 @@ def one_of(*choices: str | float | None) -> Constraint:
 
 def integer(low: int, high: int = 2**62) -> Constraint:
     """Allow the whole numbers from ``low`` to ``high``."""
+    description = f"an integer from {low} to {high}"
+    if high == 2**62:
+        description = f"an integer >= {low} and <= 2**62"
     return Constraint(
-        f"an integer >= {low} and <= 2**62"
-        if high == 2**62
-        else f"an integer from {low} to {high}",
+        description,
         lambda value: isinstance(value, Integral) and low <= int(value) <= high,
     )
 
@@ -62,16 +62,14 @@ def integer(low: int, high: int = 2**62) -> Constraint:
 def number(low: float, high: float = math.inf, ends: str = "[)") -> Constraint:
     """Allow the numbers of an interval, with ``ends`` written as in mathematics."""
 
-    def holds(value: Any) -> bool:
-        return (
-            isinstance(value, Real)
-            and not _is_vast(value)
-            and (
-                low < float(value) < high
-                or (ends[0] == "[" and value == low)
-                or (ends[1] == "]" and value == high)
-            )
-        )
+    def holds(value: object) -> bool:
+        if not isinstance(value, Real) or _is_vast(value):
+            return False
+        if value == low:
+            return ends[0] == "["
+        if value == high:
+            return ends[1] == "]"
+        return low < float(value) < high
 
     return Constraint(f"a number in {ends[0]}{low}, {high}{ends[1]}", holds)
 

@@ -14,7 +14,9 @@ def check_penalty(
     alpha: float, mean: float, n_rows: int, limit: float = math.inf
 ) -> None:
     """Speak up if weights of this mean are so small that the penalty swamps the rows."""
-    if not mean * n_rows < alpha / 10 <= n_rows:
+    swamps_weighted_rows = mean * n_rows < alpha / 10
+    swamps_any_rows = n_rows < alpha / 10  # which is no fault of the weights
+    if swamps_any_rows or not swamps_weighted_rows:
         return
     message = (
         f"The weights have a mean of {mean:.3g}, so the penalty of {alpha:.3g} outweighs all "
@@ -36,9 +38,8 @@ def warn_if_cancelled(
     present = np.ones(2) if weights is None else weights[weights > 0]
     if earlier is None:
         earlier = 1.0 if len(present) == 1 else mean
-    if abs(math.log(mean) - math.log(earlier)) > (
-        math.log(10) if np.ptp(present) else 1e-6
-    ):
+    tolerance = math.log(10) if np.ptp(present) else 1e-6
+    if abs(math.log(mean) - math.log(earlier)) > tolerance:
         warn(
             "In partial_fit, sample_weight and class_weight count only against the other "
             "rows of the same call, so a weight that all its rows share is ignored. Put "

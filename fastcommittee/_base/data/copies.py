@@ -7,10 +7,11 @@ ones out together would teach the opposite of the truth.
 
 from collections.abc import Iterator
 from functools import singledispatch
-from typing import Any
 
 import numpy as np
 from scipy import sparse
+
+from ..types import Sparse
 
 MIN_DISTINCT_ROWS = 30  # fewer are the cells of a design, and too few to split
 # If this share of the rows that repeat an X disagree on y, then X repeats by nature.
@@ -20,29 +21,27 @@ _ODD = np.uint64(0x9E3779B97F4A7C15)
 
 
 @singledispatch
-def columns_of(X: Any) -> Iterator[np.ndarray]:
+def columns_of(X: object) -> Iterator[np.ndarray]:
     """Yield each column as numbers that are equal where its values are."""
-    if sparse.issparse(X):
+    if isinstance(X, Sparse):
         yield from _bands(X.tocsr()).T
         return
-    X = np.asarray(X, object if isinstance(X, list) else None)
-    for column in X.reshape(len(X), -1).T:
-        is_number = column.dtype.kind in "biuf"
-        yield (
-            column
-            if is_number
-            else np.unique(column.astype(str), return_inverse=True)[1]
-        )
+    array = np.asarray(X, object if isinstance(X, list) else None)
+    for column in array.reshape(len(array), -1).T:
+        if column.dtype.kind in "biuf":
+            yield column
+        else:
+            yield np.unique(column.astype(str), return_inverse=True)[1]
 
 
-def _bands(X: Any) -> np.ndarray:
+def _bands(X: Sparse) -> np.ndarray:
     n = X.shape[1]
     factors = np.random.default_rng(0).integers(1, 2**20, n).astype(np.float64)
     places = np.arange(n), np.arange(n) % SPARSE_BANDS
     return (X @ sparse.csr_array((factors, places))).toarray()
 
 
-def find_originals(X: Any, y: np.ndarray, rows: np.ndarray) -> np.ndarray:
+def find_originals(X: object, y: np.ndarray, rows: np.ndarray) -> np.ndarray:
     """Return for each row the first of its copies among ``rows``, or else itself."""
     originals = np.arange(len(y), dtype=np.int32)
     same_x = _first_equal(_features(X, rows), len(rows))
@@ -60,16 +59,16 @@ def find_originals(X: Any, y: np.ndarray, rows: np.ndarray) -> np.ndarray:
         by_chance = len(rows) * _chance(_features(X, rows), n_same_x)
         is_unlikely = by_chance < 1
         # Some unlikely matches are to be expected among many rows.
-        is_unlikely &= (n_same_x - 1)[is_unlikely].sum() > 2 * by_chance[
-            is_unlikely
-        ].sum()
+        n_found = (n_same_x - 1)[is_unlikely].sum()
+        n_expected = by_chance[is_unlikely].sum()
+        is_unlikely &= n_found > 2 * n_expected
         first = np.where(is_unlikely, same_x, np.arange(len(rows)))
     if np.count_nonzero(np.bincount(first)) >= MIN_DISTINCT_ROWS:
         originals[rows] = rows[first]
     return originals
 
 
-def _features(X: Any, rows: np.ndarray) -> Iterator[np.ndarray]:
+def _features(X: object, rows: np.ndarray) -> Iterator[np.ndarray]:
     """Yield the columns, but for running numbers, which a join or an export adds."""
     for column in columns_of(X):
         column = column if len(column) == len(rows) else column[rows]
@@ -91,11 +90,9 @@ def _first_equal(columns: Iterator[np.ndarray], n_rows: int) -> np.ndarray:
     Rows that already differ from all others are set aside after 1, 2, 4, ... columns, so
     that a table of measurements is done with after one.
     """
-    first, rows, keys = (
-        np.arange(n_rows),
-        np.arange(n_rows),
-        np.zeros(n_rows, np.uint64),
-    )
+    first = np.arange(n_rows)
+    rows = np.arange(n_rows)
+    keys = np.zeros(n_rows, np.uint64)
     for count, column in enumerate(columns, 1):
         values = column[rows].astype(np.float64) + 0.0  # without -0
         keys ^= np.where(np.isnan(values), np.nan, values).view(np.uint64)

@@ -3,19 +3,17 @@
 import math
 from collections.abc import Iterable
 from dataclasses import replace
-from typing import Any
 
 import numpy as np
 from scipy.sparse import coo_array, csgraph
 from sklearn import model_selection
 
-from ..types import Split
+from ..types import Split, Splitter
 from ..warning import warn
 from .training_data import TrainingData
 
-FEW_COPIES = (
-    0.02  # of the rows; so few cannot move a score, and are split as any others
-)
+# A share of the rows. So few copies cannot move a score, and are split as any others.
+FEW_COPIES = 0.02
 FEW_GROUPS = 10  # copies may join groups, but not into fewer than this
 
 
@@ -76,11 +74,9 @@ def forward_folds(data: TrainingData, times: np.ndarray, n_folds: int) -> list[S
     Rows of one time stay together. A period is without the rows whose group or copy
     came before it, and there is no fold for a period that this leaves empty.
     """
-    ordered, rows, ties = (
-        np.sort(times),
-        np.arange(len(data), dtype=np.int32),
-        bonds(data),
-    )
+    ordered = np.sort(times)
+    rows = np.arange(len(data), dtype=np.int32)
+    ties = bonds(data)
     starts = ordered[np.linspace(len(rows) // 2, len(rows), n_folds, False).astype(int)]
     # The first time cannot start a period, since nothing is before it.
     starts = np.unique(np.maximum(starts, np.unique(ordered)[:2][-1]))
@@ -94,7 +90,9 @@ def forward_folds(data: TrainingData, times: np.ndarray, n_folds: int) -> list[S
     return folds
 
 
-def given_folds(cv: Any, X: Any, y: Any, groups: Any) -> list[Split]:
+def given_folds(
+    cv: Splitter | Iterable[Split], X: object, y: np.ndarray, groups: np.ndarray | None
+) -> list[Split]:
     """Run the user's splitter over all rows, or check the user's list of splits."""
     rows = np.arange(len(y))
     splits = cv.split(X, y, groups) if hasattr(cv, "split") else cv
@@ -145,9 +143,9 @@ def bonds(data: TrainingData) -> np.ndarray | None:
     """Return groups that hold the user's groups and the copies together, if any."""
     if not has_copies(data):
         return data.groups
-    return (
-        data.originals if data.groups is None else _joined(data.groups, data.originals)
-    )
+    if data.groups is None:
+        return data.originals
+    return _joined(data.groups, data.originals)
 
 
 def _units(data: TrainingData) -> tuple[np.ndarray, TrainingData]:
@@ -165,7 +163,7 @@ def has_copies(data: TrainingData) -> bool:
 def _joined(groups: np.ndarray, originals: np.ndarray) -> np.ndarray:
     """Make one group of any that have copies of the same row."""
     names, codes = np.unique(groups, return_inverse=True)
-    codes = codes.astype(np.int32)  # the only indices that csgraph takes in SciPy 1.11
+    codes = codes.astype(np.int32)  # the indices that csgraph works with
     links = np.ones(len(codes)), (codes, codes[originals])
     graph = coo_array(links, shape=(len(names), len(names)))
     n_joined, joined = csgraph.connected_components(graph, directed=False)
@@ -191,7 +189,7 @@ def _class_sizes(data: TrainingData, rows: np.ndarray) -> np.ndarray:
     return np.unique(data.y[rows], return_counts=True)[1]
 
 
-def _split(splitter: Any, data: TrainingData, rows: np.ndarray) -> Iterable[Split]:
+def _split(splitter: Splitter, data: TrainingData, rows: np.ndarray) -> Iterable[Split]:
     y, groups = (None if v is None else v[rows] for v in (data.strata, data.groups))
     return ((rows[a], rows[b]) for a, b in splitter.split(rows, y, groups))
 

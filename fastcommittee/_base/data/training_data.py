@@ -1,20 +1,24 @@
 """The arguments of ``fit``, checked once, as all that trains gets them."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property, singledispatch
-from typing import Any
+from typing import Any, Generic, TypeVar
 
 import numpy as np
 from sklearn.utils import _safe_indexing
 
-from ..checks.validation import (
-    present_rows,
-)
+from ..checks.validation import present_rows
+from ..types import RowIndex
 from .copies import find_originals
+
+# The forms that X takes on its way down: as given, read, binned, a matrix, or None.
+Form = TypeVar("Form", covariant=True)
+NewForm = TypeVar("NewForm")
 
 
 @dataclass(frozen=True)
-class TrainingData:
+class TrainingData(Generic[Form]):
     """Rows and their coded targets. It travels down from ``fit``, and never back up.
 
     Attributes
@@ -35,12 +39,12 @@ class TrainingData:
         The user's weights, where a committee has used them up as chances of being drawn.
     """
 
-    X: Any
+    X: Form
     y: np.ndarray
     weights: np.ndarray | None = None
     groups: np.ndarray | None = None
     classes: np.ndarray | None = None
-    validation: "TrainingData | None" = None
+    validation: "TrainingData[Form] | None" = None
     kept: np.ndarray | None = None
     draw_weights: np.ndarray | None = None
 
@@ -87,20 +91,24 @@ class TrainingData:
         """The number of rows that are copies of an earlier one."""
         return int(np.count_nonzero(self.originals != np.arange(len(self))))
 
-    def keep(self, rows: np.ndarray) -> "TrainingData":
+    def keep(self, rows: np.ndarray) -> "TrainingData[Form]":
         """Drop all but these ascending rows, and remember which of the user's they are."""
         kept = np.zeros(len(self), bool)
         kept[rows] = True
         kept = self.to_all_rows(kept, False)
         return replace(self.take(rows), validation=self.validation, kept=kept)
 
-    def take(self, rows: np.ndarray) -> "TrainingData":
+    def take(self, rows: np.ndarray) -> "TrainingData[Form]":
         """Return some of the rows, without the validation rows."""
-        by_row = self.X, self.y, self.weights, self.groups
-        X, y, weights, groups = (take_rows(one, rows) for one in by_row)
-        return TrainingData(X, y, weights, groups, self.classes)
+        return TrainingData(
+            take_rows(self.X, rows),
+            self.y[rows],
+            take_rows(self.weights, rows),
+            take_rows(self.groups, rows),
+            self.classes,
+        )
 
-    def joined_targets(self, more: "TrainingData") -> "TrainingData":
+    def joined_targets(self, more: "TrainingData[object]") -> "TrainingData[None]":
         """Return the targets and weights of these rows and then of more, without an X."""
         y, weights = np.concatenate([self.y, more.y]), None
         if self.weights is not None or more.weights is not None:
@@ -112,11 +120,20 @@ class TrainingData:
             )
         return TrainingData(None, y, weights, None, self.classes)
 
-    def with_X(self, convert: Any) -> "TrainingData":
+    def with_X(self, convert: Callable[[Form], NewForm]) -> "TrainingData[NewForm]":
         """Convert X, and then the X of the validation rows."""
         X = convert(self.X)
-        given = self.validation and self.validation.with_X(convert)
-        return replace(self, X=X, validation=given)
+        given = None if self.validation is None else self.validation.with_X(convert)
+        return TrainingData(
+            X,
+            self.y,
+            self.weights,
+            self.groups,
+            self.classes,
+            given,
+            self.kept,
+            self.draw_weights,
+        )
 
     def to_all_rows(self, values: np.ndarray, fill: float) -> np.ndarray:
         """Spread values for each of these rows over all the rows that the user gave."""
@@ -128,6 +145,6 @@ class TrainingData:
 
 
 @singledispatch
-def take_rows(values: Any, rows: Any) -> Any:
+def take_rows(values: object, rows: RowIndex | None) -> Any:
     """Return some rows of an array, a matrix, a frame or a list; None is all."""
     return values if values is None or rows is None else _safe_indexing(values, rows)

@@ -8,9 +8,12 @@ it, each worker fetches it once, and whatever a dead worker held is made again.
 import warnings
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial
-from typing import Any
+from typing import TypeVar
 
-from distributed import as_completed, get_worker
+from distributed import Client, as_completed, get_worker
+
+Shared = TypeVar("Shared")
+Result = TypeVar("Result")
 
 
 def is_on_worker() -> bool:
@@ -23,8 +26,8 @@ def is_on_worker() -> bool:
 
 
 def map_on_cluster(
-    client: Any, calls: Sequence[Callable[[Any], Any]], shared: Any
-) -> Iterator[tuple[int, Any]]:
+    client: Client, calls: Sequence[Callable[[Shared], Result]], shared: Shared
+) -> Iterator[tuple[int, Result]]:
     """Yield the place and the result of each ``call(shared)`` as it ends."""
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Sending large graph")
@@ -38,6 +41,6 @@ def map_on_cluster(
         client.cancel([*places, data])
 
 
-def shared_data(shared: Any) -> Any:
+def shared_data(shared: Shared) -> Shared:
     """Return the data; Dask names its task after this function."""
     return shared

@@ -9,7 +9,7 @@ from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import CancelledError
 from contextlib import contextmanager, suppress
 from queue import Empty, SimpleQueue
-from typing import Any, TypeVar
+from typing import TypeVar
 
 from joblib import cpu_count, effective_n_jobs
 from joblib.parallel import get_active_backend
@@ -17,6 +17,7 @@ from sklearn.utils.parallel import Parallel, delayed
 from threadpoolctl import ThreadpoolController
 from tqdm import tqdm  # not tqdm.auto, which warns in a notebook without ipywidgets
 
+Shared = TypeVar("Shared")
 Task = TypeVar("Task")
 Result = TypeVar("Result")
 
@@ -111,8 +112,8 @@ def _limits_in_environment() -> list[int]:
 
 
 def run_tasks(
-    function: Callable[[Any, Task, Progress], Result],
-    shared: Any,
+    function: Callable[[Shared, Task, Progress], Result],
+    shared: Shared,
     tasks: Sequence[Task],
     n_jobs: int | None,
     progress: Progress,
@@ -134,8 +135,8 @@ def run_tasks(
 
 
 def run_with_joblib(
-    function: Callable[[Any, Task, Progress], Result],
-    shared: Any,
+    function: Callable[[Shared, Task, Progress], Result],
+    shared: Shared,
     tasks: Sequence[Task],
     n_jobs: int | None,
     progress: Progress,
@@ -153,13 +154,13 @@ def run_with_joblib(
 
 
 def _call(
-    function: Callable[[Any, Task, Progress], Result], task: Task, shared: Any
+    function: Callable[[Shared, Task, Progress], Result], task: Task, shared: Shared
 ) -> Result:
     return function(shared, task, Progress())
 
 
 def _dispatch(
-    calls: Sequence[Callable[[Any], Result]], shared: Any, n_jobs: int | None
+    calls: Sequence[Callable[[Shared], Result]], shared: Shared, n_jobs: int | None
 ) -> Iterator[tuple[int, Result]] | None:
     """Hand the calls to the backend's workers, or return None if they are to run here."""
     backend, _ = get_active_backend()
@@ -190,7 +191,7 @@ def map_on_threads(
     # workers then wait on for good. These queues take their locks in C.
     waiting: SimpleQueue[int | None] = SimpleQueue()
     ended: SimpleQueue[BaseException | None] = SimpleQueue()
-    results: list[Any] = [None] * len(tasks)
+    results: dict[int, Result] = {}
     is_given_up = False
 
     def work() -> None:
@@ -210,7 +211,7 @@ def map_on_threads(
         for _ in threads:
             if (error := _wait_for(ended)) is not None:
                 raise error
-        return results
+        return [results[place] for place in range(len(tasks))]
     except BaseException:
         is_given_up = True
         if progress is not None:
