@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from fastcommittee._tables.encodings.scales import SOFT_CLIP, aspect
+from fastcommittee._tables.columns.scales import SOFT_CLIP, aspect
 from fastcommittee._tables.encodings.steps import HEIGHT
 
 

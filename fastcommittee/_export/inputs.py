@@ -16,7 +16,7 @@ from .graph import Graph, Value, as_tensor, side_by_side
 
 RESPELT_LEVELS = 1000  # the heaviest, which are also known by their other spellings
 
-Reader = Callable[[Column], np.ndarray]  # gives the codes of a column's levels
+ReadCodes = Callable[[Column], np.ndarray]  # gives the codes of a column's levels
 
 
 @dataclass(frozen=True)
@@ -93,7 +93,7 @@ class Inputs:
             self._codes[key] = found.look_up(np.append(np.arange(len(labels)), np.nan))
         return self._codes[key]
 
-    def codes(self, place: int, labels: list[str], read: Reader) -> Value:
+    def codes(self, place: int, labels: list[str], read: ReadCodes) -> Value:
         """Return each row's place in ``labels`` as int64, or their number for any other."""
         if not self.names:
             return _encoded(*self._codes_of_numbers(place, labels), len(labels))
@@ -113,7 +113,7 @@ class Inputs:
         return _encoded(self.quantity(own), keys, firsts, len(labels))
 
     def _codes_of_text(
-        self, place: int, labels: list[str], read: Reader
+        self, place: int, labels: list[str], read: ReadCodes
     ) -> tuple[Value, np.ndarray, np.ndarray]:
         """Ask the model's own reader what the levels' likely spellings stand for."""
         keys = {*MISSING_WORDS, *labels, "True", "False", "true", "false", "NaN"}
@@ -182,14 +182,21 @@ def _encoded(column: Value, keys: np.ndarray, codes: np.ndarray, other: int) -> 
 
 def _statement(quantity: Quantity) -> str | None:
     """Say what the caller must make of a column that a graph cannot read as it was."""
-    spelling = quantity.spelling
+    column_format = quantity.column_format
     if quantity.kind == "time":
         held, number = "dates", "the seconds since 1970-01-01 00:00"
-        number += " UTC" * bool(spelling.is_zoned)
+        number += " UTC" * bool(column_format.is_zoned)
     elif quantity.kind == "duration":
         held, number = "durations", "the seconds"
-    elif spelling.measure is not None or spelling.unit or spelling.decimal_mark:
-        held, unit = "numbers spelt as text", spelling.measure or spelling.unit
+    elif (
+        column_format.measure is not None
+        or column_format.unit
+        or column_format.decimal_mark
+    ):
+        held, unit = (
+            "numbers spelt as text",
+            column_format.measure or column_format.unit,
+        )
         number = "the bare number" + f" of {unit!r}" * bool(unit)
     else:
         return None

@@ -7,9 +7,10 @@ import numpy as np
 
 from .._base.data.compact_rows import Layout
 from .._tables.columns.fields import Category, Quantity
+from .._tables.columns.scales import CYCLES, SOFT_CLIP, Scale
 from .._tables.encodings.compact import Compactor, Piece
 from .._tables.encodings.encoding import Encoding
-from .._tables.encodings.scales import CYCLES, DAY, SOFT_CLIP, Scale
+from .._tables.parsing.units import DAY
 from .graph import Value, side_by_side
 from .inputs import Inputs
 

@@ -14,7 +14,7 @@ from .columns.categories import LabelIndex
 from .columns.fields import Quantity, learn_field
 from .columns.reader import FieldReader, FieldsReader, reader_of
 from .parsing.formats import ColumnFormat
-from .parsing.quantities import READERS
+from .parsing.parsers import PARSERS
 from .sources.column import Column
 from .sources.matching import declared_columns
 from .sources.table import Table
@@ -78,7 +78,7 @@ class Schema:
             if isinstance(field, Coding):
                 field.check_stored()
             else:  # trees read a quantity, but never scale it
-                is_known = field.kind in READERS and not field.scales
+                is_known = field.kind in PARSERS and not field.scales
                 expect(is_known, "a column is of an unknown kind")
 
     def on_columns(self, places: np.ndarray) -> "Schema":

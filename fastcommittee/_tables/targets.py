@@ -4,9 +4,9 @@ from typing import Any
 
 import numpy as np
 
+from .parsing.detection import measure_format, sample_of
 from .parsing.formats import ColumnFormat, quoted
-from .parsing.kinds import measure_spelling, sample_of
-from .parsing.quantities import Reading, read_quantities
+from .parsing.parsers import ParsedColumn, read_quantities
 from .sources.column import Column, column_from_array
 
 BARE = ColumnFormat(unit="")
@@ -16,36 +16,38 @@ def learn_target_spellings(y: np.ndarray) -> list[ColumnFormat]:
     """Return how each column of y is spelt, or nothing if NumPy can read them all."""
     if _is_plain(y):
         return []
-    spellings = []
+    formats = []
     for column in _columns(y, "y"):
         reading = read_quantities(column, "number", ColumnFormat())
-        if len(reading.strays) and (spelling := measure_spelling(sample_of(column))):
+        if len(reading.unparsed) and (
+            column_format := measure_format(sample_of(column))
+        ):
             # Predictions would be in a unit that the user never chose.
-            if spelling.is_converted:
+            if column_format.is_converted:
                 raise column.error("has several units. Convert it to numbers in one.")
-            reading = read_quantities(column, "number", spelling)
-        spellings.append(reading.spelling)
-    return spellings
+            reading = read_quantities(column, "number", column_format)
+        formats.append(reading.column_format)
+    return formats
 
 
-def read_targets(y: Any, name: str, spellings: list[ColumnFormat]) -> Any:
+def read_targets(y: Any, name: str, formats: list[ColumnFormat]) -> Any:
     """Turn text such as 8.90% or $541,000 into numbers, and leave numbers as they are."""
     array = np.asarray(y)
     if array.dtype.kind not in "OUT" or not array.ndim:
         return y
-    if not spellings and _is_plain(array):
+    if not formats and _is_plain(array):
         return array.astype(np.float64)
     columns = _columns(array, name)
-    if spellings and len(spellings) != len(columns):
+    if formats and len(formats) != len(columns):
         raise ValueError(
-            f"{name} has {len(columns)} columns, but the model has {len(spellings)} outputs."
+            f"{name} has {len(columns)} columns, but the model has {len(formats)} outputs."
         )
     values = [
-        _complete(column, read_quantities(column, "number", spelling))
+        _complete(column, read_quantities(column, "number", column_format))
         if column.labels
         else column.values
-        for column, spelling in zip(
-            columns, spellings or [BARE] * len(columns), strict=True
+        for column, column_format in zip(
+            columns, formats or [BARE] * len(columns), strict=True
         )
     ]
     return np.column_stack(values).reshape(array.shape)
@@ -62,7 +64,7 @@ def _columns(y: np.ndarray, name: str) -> list[Column]:
     return [column_from_array(name, values) for values in y.reshape(len(y), -1).T]
 
 
-def _complete(column: Column, reading: Reading) -> np.ndarray:
+def _complete(column: Column, reading: ParsedColumn) -> np.ndarray:
     if (is_unread := np.isnan(reading.values)).any():
         row = is_unread.argmax()
         raise ValueError(

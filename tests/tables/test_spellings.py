@@ -10,11 +10,11 @@ import pytest
 
 import fastcommittee as fc
 from fastcommittee._storage.drafts import Draft
+from fastcommittee._storage.format_1 import Format1ColumnFormat
 from fastcommittee._storage.migrations import upgrade
 from fastcommittee._tables.columns.reader import Reader
 from fastcommittee._tables.encoder import encoding_of
-from fastcommittee._tables.parsing.formats import ColumnFormat
-from fastcommittee._tables.parsing.quantities import read_quantities
+from fastcommittee._tables.parsing.parsers import read_quantities
 from fastcommittee._tables.sources.table import Table
 
 TIMES = pd.Series(pd.date_range("2023-01-01 08:15", periods=90, freq="9677min"))
@@ -157,9 +157,9 @@ def test_text_that_was_stray_to_a_model_of_the_first_format_still_is(kind, form,
     old = {"decimal_mark": None, "unit": None, "date_format": form, "is_zoned": None}
     upgrade(draft := Draft("Spelling", old, 1))
     state = draft.fields
-    assert state.keys() == asdict(ColumnFormat()).keys()
+    assert state.keys() == asdict(Format1ColumnFormat()).keys()
     column = Table([[label] for label in text]).column(0)
-    strays = read_quantities(column, kind, ColumnFormat(**state)).strays
+    strays = read_quantities(column, kind, Format1ColumnFormat(**state)).unparsed
     assert strays.tolist() == list(range(1, len(text)))
 
 
@@ -180,9 +180,9 @@ def test_a_model_of_the_first_format_reads_months_in_any_locale(
         monkeypatch.setattr(calendar, names, german)
     monkeypatch.setattr(_strptime, "_TimeRE_cache", _strptime.TimeRE())
     monkeypatch.setattr(_strptime, "_regex_cache", {})
-    old = ColumnFormat(date_formats=[form], is_basic=True, only_format=form)
+    old = Format1ColumnFormat(date_formats=[form], only_format=form)
     column = Table([[label] for label in text]).column(0)
-    assert read_quantities(column, "time", old).strays.tolist() == [2]
+    assert read_quantities(column, "time", old).unparsed.tolist() == [2]
 
 
 @pytest.mark.parametrize(

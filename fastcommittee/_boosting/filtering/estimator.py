@@ -20,7 +20,7 @@ from ..._base.targets import ClassTargets, one_hot
 from ..._ensembles.committee import Committee
 from ..._ensembles.families import family_of, fitted_members
 from ..._networks.estimators.mlp_classifier import MLPClassifier
-from .streams import WINDOW, Classify, Disagreement, FairCoin, Filter, Rows, Stream
+from .streams import WINDOW, Classify, Disagreement, DrawnRows, FairCoin, Filter, Stream
 
 MAX_DEPTH = 10  # 59,049 members
 STREAM_SAMPLES = 1000  # rows for each member, where a stream's length is unknown
@@ -264,7 +264,7 @@ class BoostingByFilteringClassifier(ClassTargets, Committee):
         disagreement = Disagreement(first, second)
         yield from self._filters(depth - 1, [*outer, disagreement], random)
 
-    def _fit_member(self, rows: Rows, seed: int) -> Any:
+    def _fit_member(self, rows: DrawnRows, seed: int) -> Any:
         data = TrainingData(rows.X, rows.codes, classes=self.classes_)
         family = family_of(self.estimator_)
         if np.ptp(rows.codes) == 0 and not family.fits_one_class:

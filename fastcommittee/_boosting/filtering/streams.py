@@ -19,22 +19,22 @@ MAX_EMPTY_BATCHES = 1000  # in a row; an endless run of them draws nothing
 Classify = Callable[[Any], np.ndarray]  # from rows to class codes
 
 
-class Rows(NamedTuple):
+class DrawnRows(NamedTuple):
     """Rows, their class codes, and their ascending places in the stream."""
 
     X: Any
     codes: np.ndarray
     places: np.ndarray
 
-    def pick(self, which: np.ndarray) -> "Rows":
+    def pick(self, which: np.ndarray) -> "DrawnRows":
         """Return a copy of some of the rows."""
-        return Rows(take(self.X, which), self.codes[which], self.places[which])
+        return DrawnRows(take(self.X, which), self.codes[which], self.places[which])
 
 
 class Filter(Protocol):
     """A rule for which rows go on to a member."""
 
-    def passes(self, rows: Rows) -> np.ndarray:
+    def passes(self, rows: DrawnRows) -> np.ndarray:
         """Return the indices of the rows that pass."""
 
     def settle(self, position: int) -> None:
@@ -48,7 +48,7 @@ class FairCoin:
         self.first, self.random = first, np.random.RandomState(seed)
         self.coins, self.passed = np.empty(0, np.uint8), np.empty(0, np.int64)
 
-    def passes(self, rows: Rows) -> np.ndarray:
+    def passes(self, rows: DrawnRows) -> np.ndarray:
         """Return the indices of the rows that pass."""
         if len(self.coins) < WINDOW:
             flips = self.random.randint(2, size=WINDOW, dtype=np.uint8)
@@ -70,7 +70,7 @@ class Disagreement(NamedTuple):
     first: Classify
     second: Classify
 
-    def passes(self, rows: Rows) -> np.ndarray:
+    def passes(self, rows: DrawnRows) -> np.ndarray:
         """Return the indices of the rows that pass."""
         return np.flatnonzero(self.first(rows.X) != self.second(rows.X))
 
@@ -90,7 +90,7 @@ class Stream:
         self.X, self.codes = None, np.empty(0, np.int32)
         self.ended: str | None = None
 
-    def draw(self, n_rows: int, filters: Sequence[Filter]) -> Rows | None:
+    def draw(self, n_rows: int, filters: Sequence[Filter]) -> DrawnRows | None:
         """Return the next rows that pass all the filters: fewer if the stream ends."""
         parts = []
         while n_rows and (rows := self._window()) is not None:
@@ -107,7 +107,7 @@ class Stream:
                 one.settle(self.position)
         return _joined(parts) if parts else None
 
-    def _window(self) -> Rows | None:
+    def _window(self) -> DrawnRows | None:
         """Return the rows from the position on, without drawing them."""
         if self.position >= self.max_draws:
             self.ended = "max_draws"
@@ -119,7 +119,7 @@ class Stream:
         size = min(WINDOW, len(self.codes) - first, self.max_draws - self.position)
         part = slice(first, first + size)
         places = self.position + np.arange(size)
-        return Rows(take(self.X, part), self.codes[part], places)
+        return DrawnRows(take(self.X, part), self.codes[part], places)
 
     def _read_batch(self) -> str | None:
         """Move on to the next batch that has rows, or say why there is none."""
@@ -132,10 +132,10 @@ class Stream:
         return "stream_ended"
 
 
-def _joined(parts: list[Rows]) -> Rows:
+def _joined(parts: list[DrawnRows]) -> DrawnRows:
     tables, codes, places = zip(*parts, strict=True)
     if any(map(sparse.issparse, tables)):
         X = sparse.vstack([sparse.csr_array(table) for table in tables], "csr")
     else:
         X = np.concatenate(tables)
-    return Rows(X, np.concatenate(codes), np.concatenate(places))
+    return DrawnRows(X, np.concatenate(codes), np.concatenate(places))

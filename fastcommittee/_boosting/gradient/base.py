@@ -27,7 +27,7 @@ from ..._tables.encodings.binning import MAX_VALUE_BINS
 from ..._tables.raw_rows import RawRows, check_raw_rows
 from ..._tables.sources.matching import in_fitted_order
 from ..._trees.boosted.level_growth import Growth
-from .booster import Boosted, BoostingSettings, Columns, boost
+from .booster import BinnedColumns, Boosted, BoostingSettings, boost
 from .inputs import TreeInputs, learn_inputs
 
 # With fewer, the held-out loss is mostly noise.
@@ -174,7 +174,7 @@ class BoostedTrees(Estimator):
 
     def _binned(
         self, data: TrainingData, n_threads: int
-    ) -> tuple[Columns, TrainingData, Split]:
+    ) -> tuple[BinnedColumns, TrainingData, Split]:
         """Code the training rows and any given for validation, as one table."""
         is_new = not hasattr(self, "_inputs_")
         if is_new:
@@ -197,7 +197,7 @@ class BoostedTrees(Estimator):
                 (split[0], len(data) + given.present),
             )
             data = data.joined_targets(given)
-        return Columns(codes, inputs.is_category, self._signs()), data, split
+        return BinnedColumns(codes, inputs.is_category, self._signs()), data, split
 
     def _split(self, data: TrainingData) -> Split:
         """Return the rows of X to train on and to stop on."""

@@ -27,7 +27,7 @@ CALL_SECONDS = 0.02  # between looks at the clock, the progress bar and Ctrl-C
 
 
 @dataclass(frozen=True)
-class Columns:
+class BinnedColumns:
     """Codes (uint8, columns x rows), and each column's kind and monotone constraint."""
 
     codes: np.ndarray
@@ -122,7 +122,7 @@ class Boosted:
 
 
 def boost(
-    columns: Columns,
+    columns: BinnedColumns,
     data: TrainingData,
     split: Split,
     settings: BoostingSettings,
@@ -187,7 +187,7 @@ def _kernel_weights(data: TrainingData, rows: np.ndarray) -> np.ndarray:
 
 
 def _prepare(
-    columns: Columns,
+    columns: BinnedColumns,
     data: TrainingData,
     split: Split,
     settings: BoostingSettings,

@@ -9,7 +9,7 @@ import numpy as np
 from ..._base.data.training_data import TrainingData
 from ..._base.parallel.tasks import Progress
 from ..._base.types import Split
-from ..._boosting.gradient.booster import BoostingSettings, Columns, boost
+from ..._boosting.gradient.booster import BinnedColumns, BoostingSettings, boost
 from ..._tables.encodings.binning import Bins
 from ..problem import Problem
 from ..settings import Overrides
@@ -60,19 +60,19 @@ class TreeCandidate(Candidate):
     def ensemble(self, members: list[Any]) -> TreeEnsemble:
         return TreeEnsemble(self.family, members, self.bins)
 
-    def _columns(self, index: int) -> tuple[np.ndarray, Columns]:
+    def _columns(self, index: int) -> tuple[np.ndarray, BinnedColumns]:
         """Return the columns that a member's fold reads, and their places among all."""
         X = self.problem.data.X
         outputs = column_outputs(X)
         places = np.flatnonzero(np.isin(outputs, self.fold(index).features))
         if not len(places):  # then the trees are constants
             blank = np.zeros((1, self.codes.shape[1]), np.uint8)
-            return np.zeros(1, int), Columns(
+            return np.zeros(1, int), BinnedColumns(
                 blank, np.zeros(1, bool), np.zeros(1, "i1")
             )
         codes = self.codes if len(places) == len(outputs) else self.codes[places]
         signs = self.problem.signs[outputs[places]]
-        return places, Columns(codes, places < X.codes.shape[1], signs)
+        return places, BinnedColumns(codes, places < X.codes.shape[1], signs)
 
     def _rows(self, index: int, seed: int) -> tuple[TrainingData, Split]:
         """Return the targets and weights of all the codes, and a member's rows."""

@@ -10,7 +10,7 @@ import numpy as np
 
 from ..._base.stored import expect, expect_array, record
 from ..parsing.formats import is_missing_word
-from ..parsing.numbers import number_readings
+from ..parsing.numerals import number_readings
 from ..sources.column import Column, folded, spell_number, tidy_label
 
 # Among too many levels for all to have an indicator, one needs this many rows.

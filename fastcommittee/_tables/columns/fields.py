@@ -8,13 +8,13 @@ import numpy as np
 from ..._base.stored import expect, record
 from ..._base.warning import warn
 from ..diagnostics.missing_codes import warn_of_missing_codes
-from ..diagnostics.unread import holds_words, warn_of_unread_text
-from ..encodings.scales import CYCLES, Scale, aspect, cycles_within, learn_scale
+from ..parsing.detection import UNPARSED_WORDS, is_unmistakable, kind_of, sample_of
 from ..parsing.formats import LONGEST, ColumnFormat, is_missing_word
-from ..parsing.kinds import STRAY_WORDS, kind_of, sample_of
-from ..parsing.quantities import READERS, Reading, describe_strays, read_quantities
+from ..parsing.parsers import PARSERS, ParsedColumn, describe_unparsed, read_quantities
 from ..sources.column import Column
 from .categories import LabelIndex, Levels, case_twins, learn_levels
+from .scales import CYCLES, Scale, aspect, cycles_within, learn_scale
+from .unread import holds_words, warn_of_unread_text
 from .words import Text, learn_text
 
 
@@ -40,8 +40,8 @@ class Quantity:
 
     place: int
     kind: str
-    spelling: ColumnFormat
-    had_strays: bool
+    column_format: ColumnFormat
+    had_unparsed: bool
     is_strict: bool
     scales: dict[str, Scale]
     n_learnt: ClassVar = 0  # it has no table that is learnt from the targets
@@ -55,8 +55,12 @@ class Quantity:
     @property
     def may_be_codes(self) -> bool:
         """Whether it holds bare numbers, which could stand for levels."""
-        spelling = self.spelling
-        return self.kind == "number" and not spelling.unit and spelling.measure is None
+        column_format = self.column_format
+        return (
+            self.kind == "number"
+            and not column_format.unit
+            and column_format.measure is None
+        )
 
     def without_bins(self) -> Self:
         """Return the field with only its values and flags."""
@@ -77,21 +81,23 @@ class Quantity:
 
     def check_stored(self) -> None:
         """Refuse what a file gave, unless it can be read and encoded."""
-        is_known = self.kind in READERS and self.scales.keys() <= {"", *CYCLES}
+        is_known = self.kind in PARSERS and self.scales.keys() <= {"", *CYCLES}
         expect(is_known and "" in self.scales, "a column is of an unknown kind")
         for scale in self.scales.values():
             scale.check_stored()
 
     def read(self, column: Column) -> np.ndarray:
         """Return a column's values, or say why they are not those of training."""
-        values, _, strays = read_quantities(column, self.kind, self.spelling)
-        if not len(strays) or (self.had_strays and not _is_respelt(column, strays)):
+        values, _, unparsed = read_quantities(column, self.kind, self.column_format)
+        if not len(unparsed) or (
+            self.had_unparsed and not _is_respelt(column, unparsed)
+        ):
             return values
         error = column.error(
             f"held {self.kind}s in training, but now holds "
-            f"{describe_strays(column, strays)}. Correct such values, or leave them missing."
+            f"{describe_unparsed(column, unparsed)}. Correct such values, or leave them missing."
         )
-        if self.is_strict and not self.had_strays:
+        if self.is_strict and not self.had_unparsed:
             raise error
         warn(f"{error} They count as missing values.")
         return values
@@ -149,10 +155,10 @@ class Category:
 Field = Quantity | Category | Text
 
 
-def _is_respelt(column: Column, strays: np.ndarray) -> bool:
+def _is_respelt(column: Column, unparsed: np.ndarray) -> bool:
     """Tell whether there is too much unreadable text for it to be notes among values."""
-    n_distinct = len(np.unique(column.values[strays]))
-    return n_distinct > STRAY_WORDS and 2 * len(strays) > len(column.values)
+    n_distinct = len(np.unique(column.values[unparsed]))
+    return n_distinct > UNPARSED_WORDS and 2 * len(unparsed) > len(column.values)
 
 
 def learn_field(
@@ -169,24 +175,23 @@ def learn_field(
     if column.kind != "text":
         reading = read_quantities(column, column.kind, ColumnFormat())
         return _learn_quantity(column, place, column.kind, reading, n_bins)
-    sample, basic = sample_of(column), ColumnFormat(is_basic=True)
-    kind, spelling = kind_of(sample, ColumnFormat())
+    sample = sample_of(column)
+    kind, column_format = kind_of(sample)
     if kind == "category":
         if reads_words and holds_words(sample, max_categories):
             return learn_text(column, place)
         warn_of_unread_text(column, sample, max_categories)
         return _learn_category(column, place, max_categories)
-    basic_kind, _ = kind_of(sample, basic)
+    is_strict = is_unmistakable(sample, kind, column_format)
     try:
-        reading = read_quantities(column, kind, spelling)
+        reading = read_quantities(column, kind, column_format)
     except ValueError as doubt:
-        # Only a doubt about a basic spelling refuses a table. Others may be labels.
-        if basic_kind == "category":
-            warn(f"{doubt} As it is, it is read as categories.")
-            return _learn_category(column, place, max_categories)
-        kind, reading = basic_kind, read_quantities(column, basic_kind, basic)
+        if is_strict:
+            raise
+        warn(f"{doubt} As it is, it is read as categories.")
+        return _learn_category(column, place, max_categories)
     field, values = _learn_quantity(column, place, kind, reading, n_bins)
-    return replace(field, is_strict=basic_kind != "category"), values
+    return replace(field, is_strict=is_strict), values
 
 
 def learn_whole_texts(
@@ -215,13 +220,13 @@ def _learn_category(
 
 
 def _learn_quantity(
-    column: Column, place: int, kind: str, reading: Reading, n_bins: int
+    column: Column, place: int, kind: str, reading: ParsedColumn, n_bins: int
 ) -> tuple[Quantity, np.ndarray]:
-    values, spelling, strays = reading
-    if len(strays):
+    values, column_format, unparsed = reading
+    if len(unparsed):
         warn(
             f"Column {column.name!r} holds mostly {kind}s, but also "
-            f"{describe_strays(column, strays)}. Such values count as missing values. "
+            f"{describe_unparsed(column, unparsed)}. Such values count as missing values. "
             "Correct them, or name the column in categorical_features.",
         )
     warn_of_missing_codes(column.name, kind, values)
@@ -230,4 +235,4 @@ def _learn_quantity(
         for name in cycles_within(values):
             scale = learn_scale(aspect(values, name), n_bins)
             scales[name] = replace(scale, missing_share=0.0)  # one flag is enough
-    return Quantity(place, kind, spelling, len(strays) > 0, True, scales), values
+    return Quantity(place, kind, column_format, len(unparsed) > 0, True, scales), values

@@ -37,10 +37,14 @@ def reader_of(field: Any) -> FieldReader:
 
 @reader_of.register
 def _(field: Quantity) -> FieldReader:
-    spelling = field.spelling
-    if field.kind != "number" or spelling.is_converted or spelling.unit == "%":
+    column_format = field.column_format
+    if (
+        field.kind != "number"
+        or column_format.is_converted
+        or column_format.unit == "%"
+    ):
         return FieldReader(field.read)
-    has_numerals = spelling.measure is None and spelling.decimal_mark != ","
+    has_numerals = column_format.measure is None and column_format.decimal_mark != ","
     return FieldReader(field.read, True, _NUMERAL.fullmatch if has_numerals else None)
 
 

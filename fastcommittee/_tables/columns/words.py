@@ -12,9 +12,9 @@ from sklearn.feature_extraction.text import HashingVectorizer
 from sklearn.preprocessing import normalize
 
 from ..._base.stored import expect, expect_array, record
-from ..encodings.scales import Scale, learn_scale
 from ..parsing.formats import is_missing_word
 from ..sources.column import Column
+from .scales import Scale, learn_scale
 
 MAX_CHARACTERS = 20_000  # that are read of a cell
 MAX_TERMS = 1 << 15

@@ -9,7 +9,7 @@ from ..._base.warning import warn
 from ..columns.fields import Category, Field, Quantity
 from ..columns.words import Text
 from ..parsing.formats import is_missing_word, quoted
-from ..parsing.quantities import READERS
+from ..parsing.parsers import PARSERS
 from ..sources.column import Column
 from ..sources.table import Table
 
@@ -24,7 +24,7 @@ SHOWN = 5
 
 def why_unused(column: Column, field: Field, values: np.ndarray) -> str:
     """Give the reason that a training column has no outputs."""
-    if field.kind in READERS:
+    if field.kind in PARSERS:
         return EMPTY if np.isnan(values).all() else CONSTANT
     labels = column.as_labels().labels
     if all(map(is_missing_word, labels)):
@@ -110,25 +110,25 @@ def _level_phrases(field: Category) -> list[str]:
 
 @_phrases.register
 def _quantity_phrases(field: Quantity) -> list[str]:
-    spelling, scale = field.spelling, field.scales[""]
+    column_format, scale = field.column_format, field.scales[""]
     phrases = [f"{field.kind}s" if scale.spread else "only whether it is missing"]
-    units = [repr(unit) for unit in (spelling.unit, spelling.measure) if unit]
+    units = [repr(unit) for unit in (column_format.unit, column_format.measure) if unit]
     if units and field.kind == "number":
         phrases[0] += f" in {' '.join(units)}"
-    if spelling.date_formats:
-        phrases[0] += f" as {' or '.join(spelling.date_formats[:SHOWN])}"
-    if spelling.is_converted:
+    if column_format.date_formats:
+        phrases[0] += f" as {' or '.join(column_format.date_formats[:SHOWN])}"
+    if column_format.is_converted:
         phrases.append("converted from several units")
-    elif spelling.measure == "" and not units:
+    elif column_format.measure == "" and not units:
         phrases.append("from bounds, ranges or short forms such as 19M")
-    phrases += ["without a year"] * (spelling.has_year is False)
-    phrases += ["decimal comma"] * (spelling.decimal_mark == ",")
-    phrases += ["taken in UTC"] * bool(spelling.is_zoned)
+    phrases += ["without a year"] * (column_format.has_year is False)
+    phrases += ["decimal comma"] * (column_format.decimal_mark == ",")
+    phrases += ["taken in UTC"] * bool(column_format.is_zoned)
     if cycles := [name for name, one in field.scales.items() if name and one.parts()]:
         phrases.append(f"cycles of {', '.join(cycles)}")
     if share := scale.missing_share:
         phrases.append(f"{_percent(share)} missing")
-    return phrases + ["other text counts as missing"] * field.had_strays
+    return phrases + ["other text counts as missing"] * field.had_unparsed
 
 
 def _percent(share: float) -> str:

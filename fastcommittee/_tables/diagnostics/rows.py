@@ -8,9 +8,9 @@ import numpy as np
 
 from ..._base.warning import warn
 from ..columns.fields import Field, Quantity
+from ..parsing.detection import FEW
 from ..parsing.formats import is_missing_word, quoted
-from ..parsing.kinds import FEW
-from ..parsing.numbers import looks_like_number
+from ..parsing.numerals import looks_like_number
 from ..sources.column import Column, folded
 from ..sources.table import Table
 from .totals import MAX_COLUMNS, find_total, is_total, spread_out

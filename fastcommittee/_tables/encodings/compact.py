@@ -10,9 +10,9 @@ from ..._base.data.compact_rows import CompactRows, Layout
 from ..._core.networks.lookup import MAX_SIZE
 from ..._core.tables.compacting import Filler
 from ..columns.fields import Category, Quantity
+from ..columns.scales import SOFT_CLIP, Scale, aspect
 from ..columns.words import Text
 from .encoding import Encoding, Parsed
-from .scales import SOFT_CLIP, Scale, aspect
 from .steps import HEIGHT, NO_STEPS
 
 # With more places than this, training rows keep them in 16 bits. That moves a number by at

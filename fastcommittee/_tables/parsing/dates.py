@@ -86,6 +86,19 @@ def looks_like_time(label: str) -> bool:
     )
 
 
+def is_full_date(label: str) -> bool:
+    """Tell whether the label has a day, a month and a year, in a way that no code has."""
+    if iso_time(label) is not None:
+        return True
+    day = split_day(_split(label).day)
+    orders = orders_of(day.layout) if day else []
+    if day is None or not orders or "d" not in orders[0]:
+        return False
+    # With dots or dashes, three short numbers may be a version or a part's number.
+    has_short_year = "y" in orders[0] and (day.month is not None or "/" in day.layout)
+    return day.year is not None or has_short_year
+
+
 def read_times(column: Column, known: ColumnFormat) -> tuple[np.ndarray, ColumnFormat]:
     """Read dates, with or without a time of day, in seconds since 1970."""
     values, zones = np.full(len(column.labels), np.nan), set()
@@ -150,9 +163,9 @@ def _known_orders(days: list[Day], known: ColumnFormat) -> list[str]:
         order
         for order in orders_of(layout)
         if format_of(layout, order) in known.date_formats
-        # Models of format 1 look for another order if theirs reads no day at all.
-        and not (
-            known.is_basic and np.isnan([day.seconds(order) for day in days]).all()
+        and (
+            known.keeps_order_of_days
+            or np.isfinite([day.seconds(order) for day in days]).any()
         )
     ]
 

@@ -5,6 +5,7 @@ their values, NaN where it cannot read one, and the spelling with what it has le
 Where a label has two readings and nothing decides between them, it raises an error.
 """
 
+from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 
 from ..._base.stored import record
@@ -46,10 +47,6 @@ class ColumnFormat:
         For a column with units, bounds or ranges, the unit of its values, or "".
     is_converted : bool
         Whether that column had several units, so that a bare number is in doubt.
-    is_basic : bool
-        Whether only the spellings that models of format 1 know are read.
-    only_format : str or None
-        Those models read one format of days. To them, any other is stray text.
     """
 
     decimal_mark: str | None = None
@@ -59,8 +56,17 @@ class ColumnFormat:
     has_year: bool | None = None
     measure: str | None = None
     is_converted: bool = False
-    is_basic: bool = False
-    only_format: str | None = None
+
+    def tidied(
+        self, labels: list[str], kind: str, tidy: Callable[[str], str]
+    ) -> list[str]:
+        """Return labels as the parser of a kind is to see them. ``tidy`` is that parser's."""
+        return list(map(tidy, labels))
+
+    @property
+    def keeps_order_of_days(self) -> bool:
+        """Whether the order that training settled holds even if it reads none of the days."""
+        return True
 
 
 def is_missing_word(label: str) -> bool:

@@ -10,7 +10,7 @@ import numpy as np
 
 from ..sources.column import Column
 from .formats import LONGEST, ColumnFormat, with_units
-from .numbers import looks_like_number, number_readings, read_numbers
+from .numerals import looks_like_number, number_readings, read_numbers
 from .units import COUNT, FAMILIES, TIME, family_of, is_known, singular
 
 _CURRENCY = re.compile(
@@ -33,7 +33,7 @@ _TERM = re.compile(
 )
 
 
-class Term(NamedTuple):
+class UnitTerm(NamedTuple):
     """A number's text and its unit."""
 
     number: str
@@ -52,12 +52,12 @@ class Measure(NamedTuple):
     currency : str
     """
 
-    ends: list[list[Term]]
+    ends: list[list[UnitTerm]]
     side: int | None
     currency: str
 
     @property
-    def terms(self) -> list[Term]:
+    def terms(self) -> list[UnitTerm]:
         """The terms of all the ends."""
         return [term for end in self.ends for term in end]
 
@@ -83,30 +83,30 @@ def split_measure(label: str) -> Measure | None:
     return Measure(ends, 0 if n_open else side, "".join(currencies))
 
 
-def _terms(text: str) -> list[Term]:
+def _terms(text: str) -> list[UnitTerm]:
     terms, start = [], 0
     while found := _TERM.match(text, start):
-        terms.append(Term(found[1], singular(found[2] or "")))
+        terms.append(UnitTerm(found[1], singular(found[2] or "")))
         start = found.end()
     is_padded = len(terms) == 1 and re.match(r"0\d", text)
     return terms if start == len(text) and not is_padded else []
 
 
-def _rough(term: Term) -> float:
+def _rough(term: UnitTerm) -> float:
     """Return a term's number, before the column has shown its decimal mark."""
     point, comma, _ = number_readings(term.number)
     return point if point == point else comma
 
 
-def _rises(low: Term, high: Term) -> bool:
+def _rises(low: UnitTerm, high: UnitTerm) -> bool:
     return _rough(low) < _rough(high)
 
 
-def _sizes(end: list[Term], spelling: ColumnFormat) -> list[float] | None:
+def _sizes(end: list[UnitTerm], column_format: ColumnFormat) -> list[float] | None:
     """Return each term's unit as a multiple of the column's, if they all have one."""
-    unit = spelling.measure or ""
+    unit = column_format.measure or ""
     if len(end) == 1 and not end[0].unit:
-        is_clear = not spelling.is_converted or end[0].number == "0"
+        is_clear = not column_format.is_converted or end[0].number == "0"
         return [1.0] if is_clear else None
     family = family_of(unit)
     if not all(term.unit in family for term in end):
@@ -115,15 +115,15 @@ def _sizes(end: list[Term], spelling: ColumnFormat) -> list[float] | None:
     return sizes if all(a > b for a, b in pairwise(sizes)) else None
 
 
-def _suits(measure: Measure, spelling: ColumnFormat) -> bool:
-    return all(_sizes(end, spelling) for end in measure.ends)
+def _suits(measure: Measure, column_format: ColumnFormat) -> bool:
+    return all(_sizes(end, column_format) for end in measure.ends)
 
 
-def is_readable(measure: Measure | None, spelling: ColumnFormat) -> bool:
+def is_readable(measure: Measure | None, column_format: ColumnFormat) -> bool:
     """Tell whether a measure is made of numbers, in units that suit the column's."""
     return (
         measure is not None
-        and _suits(measure, spelling)
+        and _suits(measure, column_format)
         and all(looks_like_number(term.number) for term in measure.terms)
     )
 
@@ -222,7 +222,10 @@ def _read_terms(
 
 
 def _amount(
-    end: list[Term], side: int | None, numbers: dict[str, float], known: ColumnFormat
+    end: list[UnitTerm],
+    side: int | None,
+    numbers: dict[str, float],
+    known: ColumnFormat,
 ) -> float:
     values = [numbers[term.number] for term in end]
     if side:  # half of the last digit away, so that "< 1 year" is less than "1 year"

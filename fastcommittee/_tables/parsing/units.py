@@ -1,6 +1,7 @@
 """The units that are converted into each other, and those known by name alone."""
 
-from ..encodings.scales import DAY, YEAR
+DAY = 86400.0
+YEAR = 365.2425 * DAY
 
 
 def _family(sizes: dict[str, float]) -> dict[str, float]:

@@ -6,14 +6,14 @@ from collections.abc import Callable
 from statistics import median
 
 from ..._base.warning import warn
-from ..columns.categories import COMMON
-from ..columns.words import UNSPACED, words_of
 from ..parsing.days import MONTH_NAMES
+from ..parsing.detection import FEW, UNPARSED_WORDS, Sample
 from ..parsing.formats import LONGEST, narrow, quoted
-from ..parsing.kinds import FEW, STRAY_WORDS, Sample
 from ..parsing.measures import bare_ranges, split_measure
 from ..parsing.units import is_known
 from ..sources.column import Column
+from .categories import COMMON
+from .words import UNSPACED, words_of
 
 SENTENCE = 5  # words; names and codes have fewer
 RARE = 0.2  # the share of rows with rare phrases, from which the words are of help
@@ -104,7 +104,7 @@ def _resemblance(sample: Sample) -> tuple[str, str] | None:
         alike = [one for one in sample if len(one) <= LONGEST and test(narrow(one))]
         if len(alike) > FEW and 2 * len(alike) >= len(sample):
             return name, alike[0]
-    if _end_alike(sample, _WITH_UNIT, STRAY_WORDS) or _end_alike(
+    if _end_alike(sample, _WITH_UNIT, UNPARSED_WORDS) or _end_alike(
         sample, _WITH_PHRASE, 1
     ):
         return "numbers with a unit", next(iter(sample))

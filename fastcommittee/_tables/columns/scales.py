@@ -5,10 +5,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from ..._base.stored import expect, expect_array, record
+from ..parsing.units import DAY, YEAR
 
 SOFT_CLIP = 3.0
-DAY = 86400.0
-YEAR = 365.2425 * DAY
 
 
 @record
