@@ -1,65 +1,82 @@
-"""Fitting, for both kinds of mixture."""
+"""What the two mixture estimators share: their fit, and all that concerns the gates."""
 
-from dataclasses import replace
-from typing import Any, Self
+from abc import abstractmethod
+from collections.abc import Sequence
+from typing import ClassVar, Self
 
 import numpy as np
-from sklearn.exceptions import ConvergenceWarning
+from numpy.typing import ArrayLike
+from sklearn.base import is_classifier
+from sklearn.utils.validation import check_is_fitted
 
+from .._base.checks import constraints as allow
 from .._base.checks.frames import warn_if_reordered
+from .._base.checks.validation import as_output
 from .._base.data.training_data import TrainingData
-from .._base.estimator import fitting
-from .._base.stored import Sometimes, expect_array
-from .._base.warning import warn
-from .cautions import warn_of_categories, warn_of_exposures
-from .criteria import Criteria
-from .doubts import Training
-from .gradient import Momentum
-from .inference import weighted_rows
-from .planning import PlannedMixture
-from .problem import Problem
-from .ranks import count_parameters, find_ranks
-from .restarts import Restart, best_of, run_restarts
-from .roles import Roles
-from .rows import Rows
-from .starts import check_posteriors
-from .units import Units
+from .._base.estimator import Estimator, documented, fitting
+from .._base.stored import Sometimes, expect
+from .._base.types import MatrixLike
+from . import reading
+from .families import ExpertFamily
+from .families.base import Spread
+from .fitting.planning import MixtureSettings
+from .fitting.training import StreamState, TrainedMixture, train_batch, train_mixture
+from .inference.criteria import Criteria, measure_criteria
+from .inference.summary import MixtureSummary, check_summarisable, summarise_mixture
+from .inference.text import MixtureWriter
+from .model import MixtureModel
+from .parameters import (
+    CONSTRAINTS,
+    CRITERION_ARGUMENTS,
+    as_tuple,
+)
 
 
-class BaseMixture(PlannedMixture):
+class BaseMixture(Estimator):
     """A tree of gates over experts. A subclass says what the experts predict."""
 
-    _momentum_: Momentum | None
-    _weight_seen_: float
-    _mean_weight_: Sometimes[float]
-    best_iteration_: int | None
-    validation_loss_curve_: np.ndarray | None
+    _constraints: ClassVar = CONSTRAINTS
+
+    _model_: MixtureModel
+    _stream_: StreamState
     objective_curve_: np.ndarray
     restart_objectives_: np.ndarray
     restart_collapsed_: np.ndarray
+    validation_loss_curve_: np.ndarray | None
+    best_iteration_: int | None
     n_iter_: int
     solver_: str
     converged_: bool
     stop_reason_: str
     selection_: Sometimes[dict[str, np.ndarray]]
 
-    def _check_stored(self) -> None:
-        super()._check_stored()
-        if self._momentum_ is not None:
-            shape = 2, len(self._mixture_.flat())
-            expect_array(self._momentum_.moments, "moments", "f", *shape)
+    @abstractmethod
+    def _family(self) -> ExpertFamily:
+        """Return the family that the parameters ask for."""
+
+    @abstractmethod
+    def _n_outputs(self) -> int:
+        """Return the number of an expert's outputs."""
+
+    @abstractmethod
+    def _output_names(self) -> Sequence[object]:
+        """Name an expert's outputs."""
+
+    def _spread(self) -> Spread:
+        """Return the limits on the experts' dispersions, if they have any."""
+        return Spread()
 
     @fitting
     def fit(
         self,
-        X: Any,
-        y: Any,
-        sample_weight: Any = None,
+        X: MatrixLike,
+        y: ArrayLike,
+        sample_weight: ArrayLike | None = None,
         *,
-        init_posteriors: Any = None,
-        X_val: Any = None,
-        y_val: Any = None,
-        sample_weight_val: Any = None,
+        init_posteriors: ArrayLike | None = None,
+        X_val: MatrixLike | None = None,
+        y_val: ArrayLike | None = None,
+        sample_weight_val: ArrayLike | None = None,
     ) -> Self:
         """Fit the mixture from several starts, and keep the best.
 
@@ -85,116 +102,375 @@ class BaseMixture(PlannedMixture):
         """
         self._forget()
         data = self._training_data(X, y, sample_weight, X_val, y_val, sample_weight_val)
-        rows, unit = self._training_rows(data, X, y)
-        problems = [self._problem(shape, rows, unit) for shape in self._shapes(rows)]
-        given: dict[str, Any] = {}
+        settings = self._settings()
+        reading.check_first_rows(data, settings, X, y, y_val)
+        start = None
         if init_posteriors is not None:
-            if self._searches:
-                raise ValueError("init_posteriors needs a given n_experts, not 'auto'.")
             warn_if_reordered(X=X, init_posteriors=init_posteriors)
-            n_leaves = problems[0].blank.tree.n_leaves
-            posteriors = check_posteriors(init_posteriors, data, n_leaves)
-            given["posteriors"] = rows.subject_means(posteriors)
-        if data.validation is not None:
-            roles, family = self._units_.roles, self._units_.family
-            self._check_values(data.validation, y_val, roles, family, "_val")
-            given["validation"] = self._standardised(data.validation)[0]
-        problems = [replace(problem, **given) for problem in problems]
-        rounds = list(map(self._rounds, problems))
-        self._tied_ = problems[0].spread.is_tied
-        self._ranks_ = find_ranks(
-            rows, problems[-1].blank, self._units_.roles, self._names
-        )
-        fits = [
-            run_restarts(problem, seeds, self.n_jobs, self.verbose)
-            for problem, seeds in zip(problems, rounds, strict=True)
-        ]
-        chosen = (
-            self._select(list(map(best_of, fits)), rows, unit) if self._searches else 0
-        )
-        self._adopt(fits[chosen], problems[chosen], unit)
+            start = reading.read_posteriors(init_posteriors, data, settings.branching)
+        self._adopt(train_mixture(data, settings, start))
         return self
 
-    def _training_rows(
-        self, data: TrainingData, table: Any, y: Any
-    ) -> tuple[Rows, float]:
-        """Check and standardise rows to train on. The first set the units.
+    def _partial_fit(
+        self, X: MatrixLike, y: ArrayLike, sample_weight: ArrayLike | None
+    ) -> Self:
+        data = self._training_data(X, y, sample_weight)
+        settings = self._settings()
+        if self.__sklearn_is_fitted__():
+            reading.check_examples(data, y, self._model_, settings.column_names)
+            trained = train_batch(data, settings, self._model_, self._stream_)
+        else:
+            reading.check_first_rows(data, settings, X, y)
+            trained = train_batch(data, settings)
+        self._adopt(trained)
+        return self
 
-        ``table`` and ``y`` are the user's own, which the messages describe.
+    def _settings(self) -> MixtureSettings:
+        """Turn the parameters into settings, once the columns and the targets are known."""
+        rate = self.learning_rate_init
+        return MixtureSettings(
+            roles=reading.find_roles(self),
+            family=self._family(),
+            spread=self._spread(),
+            column_names=reading.column_names(self),
+            n_outputs=self._n_outputs(),
+            branching=None
+            if isinstance(self.n_experts, str)
+            else as_tuple(self.n_experts),
+            max_experts=int(self.max_experts),
+            criterion=self.criterion,
+            min_share=float(self.min_share),
+            hidden_sizes=as_tuple(self.expert_hidden_layer_sizes),
+            activation=self.activation,
+            solver=self.solver,
+            is_stochastic=self.gating == "stochastic",
+            alpha=float(self.alpha),
+            gate_alpha=float(self.gate_alpha),
+            tol=None if self.tol == "auto" else float(self.tol),
+            n_init=None if self.n_init == "auto" else int(self.n_init),
+            max_iter=int(self.max_iter),
+            batch_size=self.batch_size,
+            learning_rate=None if rate == "auto" else float(rate),
+            random_state=self.random_state,
+            n_jobs=self.n_jobs,
+            verbose=self.verbose,
+        )
+
+    def _adopt(self, trained: TrainedMixture) -> None:
+        """Set the fitted attributes. A stream's curve goes on from the earlier one."""
+        self._model_ = trained.model
+        self._stream_ = trained.stream
+        earlier = getattr(self, "objective_curve_", [])
+        self.objective_curve_ = np.append(earlier, trained.objective_curve)
+        self.restart_objectives_ = trained.restart_objectives
+        self.restart_collapsed_ = trained.restart_collapsed
+        self.validation_loss_curve_ = trained.validation_loss_curve
+        self.best_iteration_ = trained.best_iteration
+        self.n_iter_ = len(self.objective_curve_)
+        self.solver_ = trained.solver
+        self.stop_reason_ = trained.model.estimation.stop_reason
+        self.converged_ = self.stop_reason_ == "converged"
+        if trained.selection is not None:
+            self.selection_ = trained.selection
+
+    @property
+    def coef_(self) -> np.ndarray:
+        """The coefficients of linear experts."""
+        coef, _ = self._expert_weights()
+        return coef[..., : len(self._model_.units.roles.own)]
+
+    @property
+    def shared_coef_(self) -> np.ndarray:
+        """The coefficients that all the linear experts share."""
+        coef, _ = self._expert_weights()
+        return coef[0, ..., len(self._model_.units.roles.own) :]
+
+    @property
+    def intercept_(self) -> np.ndarray:
+        """The intercepts of linear experts."""
+        return self._expert_weights()[1]
+
+    @property
+    def gate_coef_(self) -> np.ndarray:
+        """The coefficients of each branch's score."""
+        coef, _ = self._fitted.gate_weights()
+        return coef if coef.size else np.zeros((len(coef), self.n_features_in_))
+
+    @property
+    def gate_intercept_(self) -> np.ndarray:
+        """The intercept of each branch's score."""
+        return self._fitted.gate_weights()[1]
+
+    @property
+    def n_experts_(self) -> int:
+        """The number of experts, after any search and any removals."""
+        return self._fitted.mixture.tree.n_leaves
+
+    @property
+    def n_parameters_(self) -> int:
+        """The number of free parameters."""
+        return self._fitted.n_parameters
+
+    def gate_proba(self, X: MatrixLike) -> np.ndarray:
+        """Return each expert's weight: the product of the gates on its path.
+
+        Parameters
+        ----------
+        X : array-like of shape (n_samples, n_features)
+            The rows.
+
+        Returns
+        -------
+        weights : ndarray of shape (n_samples, n_leaves)
+            Each row sums to 1.
         """
-        if hasattr(self, "_units_"):
-            self._check_values(data, y, self._units_.roles, self._units_.family)
-            return self._standardised(data)
-        roles, family = Roles.of(self, self._names), self._chosen_family()
-        self._check_values(data, y, roles, family)
-        X, targets, weights, unit = weighted_rows(data)
-        warn_of_categories(table, X, roles, self._names)
-        warn_of_exposures(X, roles, family.link, self._names)
-        self._units_ = Units.of(X, targets, weights, roles, family)
-        return self._units_.rows(X, targets, weights, unit), unit
+        rows = self._features(X)
+        return as_output(self._model_.gate_probabilities(rows), rows)
 
-    def _select(self, bests: list[Restart], rows: Rows, unit: float) -> int:
-        """Note how the fits of a search compare, and return the place of the best."""
-        mixtures, log_scale = [best.mixture for best in bests], self._units_.log_scale
-        counts = [count_parameters(one, self._ranks_, self._tied_) for one in mixtures]
-        criteria = [
-            Criteria.of(mixture, rows, unit, log_scale, count)
-            for mixture, count in zip(mixtures, counts, strict=True)
-        ]
-        table = {
-            "n_experts": range(1, len(bests) + 1),
-            "n_kept": [mixture.tree.n_leaves for mixture in mixtures],
-            **dict(zip(Criteria._fields, zip(*criteria, strict=True), strict=True)),
-            "converged": [best.stop_reason == "converged" for best in bests],
-            "collapsed": [best.n_collapsed > 0 for best in bests],
-        }
-        self.selection_ = found = {name: np.array(one) for name, one in table.items()}
-        return int(np.lexsort([found[self.criterion], found["collapsed"]])[0])
+    def apply(self, X: MatrixLike, y: ArrayLike | None = None) -> np.ndarray:
+        """Return each row's most probable expert.
 
-    def _in_user_units(self, objectives: Any, rows: Rows, unit: float) -> np.ndarray:
-        return (np.array(objectives) - rows.n * self._units_.log_scale) * unit
+        Parameters
+        ----------
+        X : array-like of shape (n_samples, n_features)
+            The rows.
+        y : array-like, default=None
+            Their targets. With them the posteriors choose, and without them the gates
+            alone, which if constant give every row to the same expert.
 
-    def _adopt(self, restarts: list[Restart], problem: Problem, unit: float) -> None:
-        best, rows = best_of(restarts), problem.rows
-        warn_of_trouble(best, len(restarts), problem.max_iter)
-        objectives = [restart.objective for restart in restarts]
-        self.restart_objectives_ = self._in_user_units(objectives, rows, unit)
-        self.restart_collapsed_ = np.array([one.n_collapsed > 0 for one in restarts])
-        self.objective_curve_ = self._in_user_units(best.curve, rows, unit)
-        self.best_iteration_, self.validation_loss_curve_ = best.best_iteration, None
-        if best.validation_losses:
-            losses = np.array(best.validation_losses)
-            self.validation_loss_curve_ = losses + self._units_.log_scale
-        self.n_iter_, self.stop_reason_ = len(best.curve), best.stop_reason
-        self.converged_ = best.stop_reason == "converged"
-        self.solver_ = "em" if problem.uses_em else "gradient"
-        self._weight_seen_ = unit * rows.n
-        self._mixture_, self._momentum_, self._mean_weight_ = best.mixture, None, unit
+        Returns
+        -------
+        experts : ndarray of shape (n_samples,)
+            Numbered from 0, as the leaves are from left to right.
+        """
+        if y is None:
+            return self._fitted.best_experts(self._features(X))
+        data = self._examples(X, y)
+        return self._model_.best_experts(data.X, data.y)
 
-    def _training(self) -> Training:
-        return Training(
-            float(self.alpha),
-            float(self.gate_alpha),
-            self._spread().floor,
-            self._tied_,
-            self.gating == "stochastic",
-            self.stop_reason_,
+    def posterior_proba(self, X: MatrixLike, y: ArrayLike) -> np.ndarray:
+        """Return the chance that each expert made each target, having seen it.
+
+        Parameters
+        ----------
+        X : array-like of shape (n_samples, n_features)
+            The rows.
+        y : array-like
+            Their targets.
+
+        Returns
+        -------
+        posteriors : ndarray of shape (n_samples, n_leaves)
+            Each row sums to 1. The rows of a group have the same.
+        """
+        data = self._examples(X, y)
+        return as_output(self._model_.posteriors(data.X, data.y), data.X)
+
+    def log_likelihood(self, X: MatrixLike, y: ArrayLike) -> np.ndarray:
+        """Return log p(y | x): the log of a density in y's units, or of a probability.
+
+        Parameters
+        ----------
+        X : array-like of shape (n_samples, n_features)
+            The rows.
+        y : array-like
+            Their targets.
+
+        Returns
+        -------
+        log_likelihood : ndarray of shape (n_samples,)
+            Always in float64, and without the penalties. A group's value is divided
+            evenly among its rows.
+        """
+        data = self._examples(X, y)
+        return self._model_.log_likelihoods(data.X, data.y)
+
+    @documented(rows=CRITERION_ARGUMENTS)
+    def bic(
+        self, X: MatrixLike, y: ArrayLike, sample_weight: ArrayLike | None = None
+    ) -> float:
+        """Return the Bayesian information criterion, -2 log L + n_parameters_ log N.
+
+        Parameters
+        ----------
+        %(rows)s
+
+        Returns
+        -------
+        bic : float
+            Lower is better.
+        """
+        return self._criteria(X, y, sample_weight).bic
+
+    @documented(rows=CRITERION_ARGUMENTS)
+    def aic(
+        self, X: MatrixLike, y: ArrayLike, sample_weight: ArrayLike | None = None
+    ) -> float:
+        """Return Akaike's information criterion, -2 log L + 2 n_parameters_.
+
+        Parameters
+        ----------
+        %(rows)s
+
+        Returns
+        -------
+        aic : float
+            Lower is better.
+        """
+        return self._criteria(X, y, sample_weight).aic
+
+    @documented(rows=CRITERION_ARGUMENTS)
+    def icl(
+        self, X: MatrixLike, y: ArrayLike, sample_weight: ArrayLike | None = None
+    ) -> float:
+        """Return the integrated completed likelihood: BIC, plus a cost for overlap.
+
+        It is `bic` with each row's, or group's, likelihood under its most probable expert
+        alone. So it favours experts that divide the rows clearly.
+
+        Parameters
+        ----------
+        %(rows)s
+
+        Returns
+        -------
+        icl : float
+            Lower is better.
+        """
+        return self._criteria(X, y, sample_weight).icl
+
+    @documented(rows=CRITERION_ARGUMENTS)
+    def summary(
+        self,
+        X: MatrixLike,
+        y: ArrayLike,
+        sample_weight: ArrayLike | None = None,
+        *,
+        coverage: float = 0.95,
+    ) -> MixtureSummary:
+        """Return the coefficients of linear experts and gates, with standard errors.
+
+        The errors come from the observed information of the mixture's likelihood. Gates
+        and classes are log-odds against the first, and dispersions are on the log scale.
+
+        Parameters
+        ----------
+        %(rows)s
+        coverage : float, default=0.95
+            That of the confidence intervals.
+
+        Returns
+        -------
+        summary : MixtureSummary
+            It prints the estimates, tests and intervals, the experts' shares and the
+            criteria. ``to_frame()`` gives the table, and ``warnings`` lists each reason
+            not to trust the errors.
+        """
+        model = self._fitted
+        check_summarisable(model.mixture)
+        allow.SHARE.check(coverage, "coverage")
+        rows = model.units.standardise(self._examples(X, y, sample_weight))
+        names = reading.column_names(self)
+        columns = self._text_names() if names is None else names.tolist()
+        return summarise_mixture(
+            model, rows, columns, self._output_names(), float(coverage)
         )
 
+    def export_text(
+        self, *, feature_names: Sequence[str] | None = None, digits: int = 4
+    ) -> str:
+        """Return the tree of gates and experts as text, in the user's units.
 
-def warn_of_trouble(best: Restart, n_restarts: int, max_iter: int) -> None:
-    """Say what is wrong with the restart that was kept."""
-    if best.stop_reason == "max_iter":
-        warn(
-            f"The mixture had not converged after max_iter={max_iter} "
-            "iterations. Raise max_iter or tol.",
-            ConvergenceWarning,
+        Parameters
+        ----------
+        feature_names : sequence of str, default=None
+            A name for each column of X. By default the fitted ones, or x0, x1, ...
+        digits : int, default=4
+            The significant digits of each number.
+
+        Returns
+        -------
+        text : str
+            A line for each branch, with its score or its constant weight, and under
+            each leaf its expert.
+        """
+        model = self._fitted
+        allow.integer(1, 17).check(digits, "digits")
+        if feature_names is None:
+            feature_names = self._text_names()
+        if isinstance(feature_names, str) or len(feature_names) != self.n_features_in_:
+            raise ValueError(f"feature_names must list {self.n_features_in_} names.")
+        return MixtureWriter(model, feature_names, self._output_names(), digits).text()
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return hasattr(self, "_model_")
+
+    @property
+    def _fitted(self) -> MixtureModel:
+        if not hasattr(self, "_model_"):  # the check costs a tenth of predicting a row
+            check_is_fitted(self)
+        return self._model_
+
+    def _check_X(self, X: MatrixLike, *, reset: bool) -> np.ndarray:
+        roles = self._model_.units.roles if hasattr(self, "_model_") else None
+        return reading.read_X(self, X, roles, reset)
+
+    def _check_y(self, y: ArrayLike, name: str) -> np.ndarray:
+        with reading.naming_missing_targets(y, name):
+            return super()._check_y(y, name)
+
+    def _features(self, X: MatrixLike) -> np.ndarray:
+        """Check rows to predict."""
+        roles = self._fitted.units.roles
+        rows = self._check_X(X, reset=False)
+        if roles.trials is not None:
+            reading.check_trials(rows, roles, reading.column_names(self))
+        return rows
+
+    def _examples(
+        self, X: MatrixLike, y: ArrayLike, sample_weight: ArrayLike | None = None
+    ) -> TrainingData:
+        """Check rows and targets to judge the model on."""
+        model = self._fitted
+        flat = np.ravel(y) if np.shape(y)[1:] == (1,) else y
+        data = self._coded(self._checked(X, flat, sample_weight), "y")
+        reading.check_examples(data, y, model, reading.column_names(self))
+        return data
+
+    def _criteria(
+        self, X: MatrixLike, y: ArrayLike, sample_weight: ArrayLike | None
+    ) -> Criteria:
+        data = self._examples(X, y, sample_weight)
+        return measure_criteria(self._model_, self._model_.units.standardise(data))
+
+    def _expert_weights(self) -> tuple[np.ndarray, np.ndarray]:
+        """Return the model's, without an axis for the outputs if they are one number."""
+        if len(self._fitted.mixture.layers) > 1:
+            raise AttributeError("Only linear experts have coef_ and intercept_.")
+        coef, intercept = self._model_.expert_weights()
+        if self._n_outputs() == 1 and not is_classifier(self):
+            return coef[:, 0], intercept[:, 0]
+        return coef, intercept
+
+    def _text_names(self) -> list[str]:
+        numbered = [f"x{i}" for i in range(self.n_features_in_)]
+        return list(getattr(self, "feature_names_in_", numbered))
+
+    def _check_stored(self) -> None:
+        super()._check_stored()
+        model = self._model_
+        model.check_stored(self.n_features_in_, self._n_outputs())
+        expect(
+            model.family.is_relative == is_classifier(self),
+            "the experts are of another family",
         )
-    if best.n_collapsed:
-        warn(
-            f"All {n_restarts} restart(s) ended with a collapsed expert, and the one "
-            f"kept has {best.n_collapsed}: its deviation is at min_std, or it has hardly "
-            "more distinct rows than parameters. The likelihood flatters such a fit. "
-            "Lower n_experts, raise n_init, or set tied_variance=True.",
-            ConvergenceWarning,
-        )
+        self._stream_.check_stored(model.mixture)
+
+
+def takes_batches(estimator: BaseMixture) -> bool:
+    """Tell whether ``partial_fit`` is available, or raise the reason why not."""
+    if isinstance(estimator.solver, str) and estimator.solver == "em":
+        raise AttributeError("partial_fit trains by gradient, but solver is 'em'.")
+    if isinstance(estimator.n_experts, str):
+        raise AttributeError("partial_fit cannot search, but n_experts is 'auto'.")
+    return True

@@ -1,26 +1,25 @@
 """The mixture of softmax experts."""
 
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
+from numpy.typing import ArrayLike
 from sklearn.utils.metaestimators import available_if
 
 from .._base.checks.validation import as_output
 from .._base.estimator import documented, fitting
 from .._base.targets import ClassTargets
-from . import docs
-from .families import FAMILIES, Family
-from .families.base import log_sum_exp
-from .rows import Rows
-from .streaming import StreamingMixture, takes_batches
-from .text import Writer, label
+from .._base.types import MatrixLike, RandomStateLike
+from .base import BaseMixture, takes_batches
+from .families import FAMILIES, ExpertFamily
+from .parameters import ATTRIBUTES, PARAMETERS, ChosenColumns, LayerSizes
 
 
 @documented(
-    parameters=docs.PARAMETERS % {"alpha": 0.1, "gate_alpha": 0.1},
-    attributes=docs.ATTRIBUTES,
+    parameters=PARAMETERS % {"alpha": 0.1, "gate_alpha": 0.1},
+    attributes=ATTRIBUTES,
 )
-class MixtureOfExpertsClassifier(ClassTargets, StreamingMixture):
+class MixtureOfExpertsClassifier(ClassTargets, BaseMixture):
     """Softmax experts under a tree of gates: p(class | x) = Σ g_k(x) p_k(class | x).
 
     The inputs are standardised internally, and the results are in their own units.
@@ -53,13 +52,13 @@ class MixtureOfExpertsClassifier(ClassTargets, StreamingMixture):
 
     def __init__(
         self,
-        n_experts: Any = 4,
+        n_experts: LayerSizes | str = 4,
         *,
-        expert_hidden_layer_sizes: Any = (),
+        expert_hidden_layer_sizes: LayerSizes = (),
         activation: str = "tanh",
         gate: str = "linear",
-        gate_features: Any = None,
-        expert_features: Any = None,
+        gate_features: ChosenColumns = None,
+        expert_features: ChosenColumns = None,
         solver: str = "auto",
         gating: str = "soft",
         alpha: float = 0.1,
@@ -70,10 +69,10 @@ class MixtureOfExpertsClassifier(ClassTargets, StreamingMixture):
         batch_size: int | str = "auto",
         learning_rate_init: float | str = "auto",
         n_jobs: int | None = None,
-        random_state: Any = None,
+        random_state: RandomStateLike = None,
         verbose: int = 0,
         group_feature: str | int | None = None,
-        shared_features: Any = None,
+        shared_features: ChosenColumns = None,
         max_experts: int = 6,
         criterion: str = "bic",
         min_share: float = 0.0,
@@ -105,7 +104,11 @@ class MixtureOfExpertsClassifier(ClassTargets, StreamingMixture):
     @available_if(takes_batches)
     @fitting
     def partial_fit(
-        self, X: Any, y: Any, classes: Any = None, sample_weight: Any = None
+        self,
+        X: MatrixLike,
+        y: ArrayLike,
+        classes: ArrayLike | None = None,
+        sample_weight: ArrayLike | None = None,
     ) -> Self:
         """Train by gradient for one more epoch, on these rows.
 
@@ -130,7 +133,7 @@ class MixtureOfExpertsClassifier(ClassTargets, StreamingMixture):
         self._declare_classes(y, classes)
         return self._partial_fit(X, y, sample_weight)
 
-    def predict(self, X: Any) -> np.ndarray:
+    def predict(self, X: MatrixLike) -> np.ndarray:
         """Predict the most probable class.
 
         Parameters
@@ -146,7 +149,7 @@ class MixtureOfExpertsClassifier(ClassTargets, StreamingMixture):
         codes = self.predict_proba(X).argmax(axis=1)
         return self.classes_[codes]
 
-    def predict_proba(self, X: Any) -> np.ndarray:
+    def predict_proba(self, X: MatrixLike) -> np.ndarray:
         """Return the experts' probabilities, averaged under the gates.
 
         Parameters
@@ -159,10 +162,10 @@ class MixtureOfExpertsClassifier(ClassTargets, StreamingMixture):
         probabilities : ndarray of shape (n_samples, n_classes)
             In the order of ``classes_``.
         """
-        X = self._features(X)
-        return as_output(np.exp(self._by_blocks(self._log_probabilities, X)), X)
+        rows = self._features(X)
+        return as_output(self._model_.predict(rows), rows)
 
-    def predict_log_proba(self, X: Any) -> np.ndarray:
+    def predict_log_proba(self, X: MatrixLike) -> np.ndarray:
         """Return the logs of `predict_proba`, which are finite even where it is 0.
 
         Parameters
@@ -175,10 +178,10 @@ class MixtureOfExpertsClassifier(ClassTargets, StreamingMixture):
         log_probabilities : ndarray of shape (n_samples, n_classes)
             In the order of ``classes_``.
         """
-        X = self._features(X)
-        return as_output(self._by_blocks(self._log_probabilities, X), X)
+        rows = self._features(X)
+        return as_output(self._model_.scores(rows), rows)
 
-    def predict_members(self, X: Any) -> np.ndarray:
+    def predict_members(self, X: MatrixLike) -> np.ndarray:
         """Return each expert's own probabilities.
 
         Parameters
@@ -191,32 +194,14 @@ class MixtureOfExpertsClassifier(ClassTargets, StreamingMixture):
         probabilities : ndarray of shape (n_leaves, n_samples, n_classes)
             An expert's are meaningful only where the gates give it weight.
         """
-        X = self._features(X)
-        logs = self._by_blocks(self._mixture_.outputs, X)
-        return as_output(np.exp(logs, out=logs).swapaxes(0, 1), X)
+        rows = self._features(X)
+        return as_output(self._model_.predict_experts(rows).swapaxes(0, 1), rows)
 
-    def _log_probabilities(self, rows: Rows) -> np.ndarray:
-        mixture = self._mixture_
-        logs = log_sum_exp(mixture.log_gates(rows)[:, None] + mixture.outputs(rows))
-        return logs - log_sum_exp(logs)  # rounding could leave one above 1
-
-    def _chosen_family(self) -> Family:
+    def _family(self) -> ExpertFamily:
         return FAMILIES["softmax"]
 
-    def _output_names(self) -> list[Any]:
+    def _output_names(self) -> list[object]:
         return self.classes_.tolist()
 
     def _n_outputs(self) -> int:
         return len(self.classes_)
-
-    def _expert_weights(self) -> tuple[np.ndarray, np.ndarray]:
-        return self._linear_weights()
-
-    def _describe_experts(self, writer: Writer) -> list[list[str]]:
-        if len(self._mixture_.layers) > 1:
-            return [[outputs[0]] for outputs in self._formulas(writer)]
-        names = [f"class {label(name)}: score" for name in self.classes_]
-        return [
-            [f"{name} {score}" for name, score in zip(names, outputs, strict=True)]
-            for outputs in self._formulas(writer)
-        ]

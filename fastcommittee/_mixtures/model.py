@@ -1,220 +1,267 @@
-"""A mixture's parameters in standard units, and what they say of some rows."""
+"""A trained mixture, which takes checked rows and answers in the user's units."""
 
-from collections.abc import Callable, Iterable
-from dataclasses import dataclass, replace
-from functools import lru_cache
-from itertools import chain
-from typing import Self
+from collections.abc import Callable
+from dataclasses import dataclass
 
 import numpy as np
 
-from .._base.stored import record
-from .._core.mixtures import mixture as kernels
-from .._core.mixtures.gate_tree import GateTree
-from .._networks.outputs import network_outputs
-from .._networks.training.settings import Architecture
-from .families import FAMILIES, Family
+from .._base.checks.validation import row_blocks
+from .._base.models.model import Model
+from .._base.stored import expect, expect_array, expect_count, record
+from .families import FAMILIES, NUMBER_FAMILIES, ExpertFamily, NumberFamily
 from .families.base import log_sum_exp, total
-from .rows import Groups, Rows
+from .families.numbers import Components
+from .families.quantiles import Tails, mixture_quantiles
+from .mixture import Mixture, Ranks
+from .rows import StandardRows
+from .units import MISSING_GROUP, Units
 
-Branching = tuple[int | tuple[int, ...], ...]
-# A draw that had a lower chance than this may be a row that strayed over a border. A
-# likelier one always counts, so that some expert has to cover every row.
-STRAY_CHANCE = 0.8
-tree_of = lru_cache(64)(GateTree)
+# The dispersion of a family that has none, and the trials of a row without any.
+ONE = np.ones(1)
 
 
 @record
 @dataclass(frozen=True)
-class Mixture:
-    """The gates and the experts. In every array of weights, input 0 is the constant.
+class Estimation:
+    """How the parameters were estimated, as far as criteria and standard errors depend on it."""
+
+    alpha: float
+    gate_alpha: float
+    least_log_dispersion: float
+    is_tied: bool
+    is_stochastic: bool
+    stop_reason: str
+
+
+@record
+@dataclass(frozen=True, eq=False)
+class MixtureModel(Model[np.ndarray]):
+    """A `Mixture` in standard units, and what leads to it from the user's.
+
+    X is a checked matrix with all the user's columns, and y holds class codes or is
+    rows x outputs. Every answer has the rows along its first axis.
 
     Attributes
     ----------
-    branching : tuple
-        The number of children of the gates at each level, as `GateTree` takes it.
-    gates : ndarray of shape (n_branches, 1 + n_gate_features)
-        Level by level, the weights of the branches from the gates to their children.
-    layers : list of ndarray of shape (n_leaves, n_units, 1 + n_inputs)
-        The experts' weights. Linear experts have one layer.
-    activation : str
-        The hidden units.
-    family_name : str
-        The experts' distribution, as a key of `FAMILIES`.
-    log_dispersions : ndarray of shape (n_leaves, n_outputs) or (n_leaves, 0)
-        Each expert's spread about its outputs, if the family has one.
-    n_shared : int
-        How many of the last inputs have the same weights in every expert.
+    mixture : Mixture
+        The gates and the experts.
+    units : Units
+        The role and the scale of each column.
+    ranks : tuple of int
+        How many of the inputs were independent in the training rows.
+    estimation : Estimation
+        How it was trained.
     """
 
-    branching: Branching
-    gates: np.ndarray
-    layers: list[np.ndarray]
-    activation: str
-    family_name: str
-    log_dispersions: np.ndarray
-    n_shared: int = 0
+    mixture: Mixture
+    units: Units
+    ranks: Ranks
+    estimation: Estimation
 
     @property
-    def family(self) -> Family:
+    def family(self) -> ExpertFamily:
         """The experts' distribution."""
-        return FAMILIES[self.family_name]
+        return self.mixture.family
 
     @property
-    def tree(self) -> GateTree:
-        """The shape of the gates."""
-        return tree_of(self.branching)
+    def number_family(self) -> NumberFamily:
+        """The same, of experts that predict numbers."""
+        return NUMBER_FAMILIES[self.mixture.family_name]
 
     @property
-    def sizes(self) -> tuple[int, ...]:
-        """The units of an expert's layers, the outputs last."""
-        return tuple(layer.shape[1] for layer in self.layers)
+    def n_parameters(self) -> int:
+        """The number of free parameters."""
+        return self.mixture.count_parameters(self.ranks, self.estimation.is_tied)
 
-    @property
-    def row_size(self) -> int:
-        """About how many values it takes to work on one row."""
-        n_leaves, _, n_inputs = self.layers[0].shape
-        return self.gates.shape[1] + n_inputs + 4 * n_leaves * (self.sizes[-1] + 1)
-
-    def flat(self) -> np.ndarray:
-        """Return all the parameters as one vector."""
-        arrays = self.gates, *self.layers, self.log_dispersions
-        return np.concatenate([array.ravel() for array in arrays])
-
-    def with_flat(self, vector: np.ndarray) -> Self:
-        """Return a mixture of this shape on views of a `flat` vector."""
-        arrays = []
-        for array in self.gates, *self.layers, self.log_dispersions:
-            arrays.append(vector[: array.size].reshape(array.shape))
-            vector = vector[array.size :]
-        gates, *layers, logs = arrays
-        return replace(self, gates=gates, layers=layers, log_dispersions=logs)
-
-    def penalty(self, alpha: float, gate_alpha: float) -> float:
-        """Return ½ α ‖w‖² over the experts and the gates, without their intercepts."""
-        experts = sum(np.square(layer[..., 1:]).sum() for layer in self.layers)
-        if self.n_shared:  # which count once
-            experts -= np.square(self.layers[0][1:, :, -self.n_shared :]).sum()
-        return (
-            float(alpha * experts + gate_alpha * np.square(self.gates[:, 1:]).sum()) / 2
-        )
-
-    def log_paths(self, rows: Rows | Groups) -> np.ndarray:
-        """Return the log of the product of the gates down to each branch."""
-        gates = np.ascontiguousarray(self.gates[None])
-        return kernels.log_paths(self.tree, gates, rows.gate_x)[:, : rows.n]
-
-    def log_gates(self, rows: Rows | Groups) -> np.ndarray:
-        """Return the logs of the leaves' weights: leaves x rows."""
-        return self.log_paths(rows)[-len(self.layers[0]) :]
-
-    def scores(self, rows: Rows) -> np.ndarray:
-        """Return the experts' scores, with the offsets: leaves x outputs x rows."""
-        if len(self.layers) > 1:
-            scores = self._network_scores(rows)
-        else:
-            weights = np.ascontiguousarray(self.layers[0])
-            scores = kernels.scores(weights, rows.expert_x)[..., : rows.n]
-        return scores if rows.offsets is None else scores + rows.offsets[: rows.n]
-
-    def outputs(self, rows: Rows) -> np.ndarray:
-        """Return the experts' means or log probabilities: leaves x outputs x rows."""
-        return self.family.outputs(self.scores(rows), rows)
-
-    def _network_scores(self, rows: Rows) -> np.ndarray:
-        architecture = Architecture(
-            self.sizes, self.activation, "identity", "squared_error"
-        )
-        members = [
-            ([layer[:, 1:].T for layer in layers], [layer[:, 0] for layer in layers])
-            for layers in zip(*self.layers, strict=True)
-        ]
-        X = rows.for_networks(rows.expert_x)
-        outputs = network_outputs(architecture, members, X, averages=False)
-        return np.ascontiguousarray(outputs.transpose(0, 2, 1))
-
-    def log_densities(self, rows: Rows) -> np.ndarray:
-        """Return each expert's log density of each row's target: leaves x rows."""
-        return self.family.log_densities(self.scores(rows), self.log_dispersions, rows)
-
-    def log_joint(self, rows: Rows) -> np.ndarray:
-        """Return log(gate x density) of each row, or each group: leaves x subjects."""
-        densities = rows.subject_sums(self.log_densities(rows))
-        return self.log_gates(rows.subjects) + densities
-
-    def log_likelihoods(self, rows: Rows) -> np.ndarray:
-        """Return the log density of each row's target, or its share of its group's."""
-        return rows.shared_out(log_sum_exp(self.log_joint(rows)))
-
-    def expected_log_densities(self, rows: Rows, stray: float) -> np.ndarray:
-        """Return minus each row's expected loss, when the gates draw its expert.
-
-        The loss of an unlikely draw is at most ``stray`` above that of a perfect fit.
-        """
-        family, logs, scores = self.family, self.log_dispersions, self.scores(rows)
-        log_gates, densities = (
-            self.log_gates(rows),
-            family.log_densities(scores, logs, rows),
-        )
-        if family.has_dispersion:
-            least = family.best_log_densities(logs, rows) - stray
-            is_unlikely = log_gates < np.log(STRAY_CHANCE)
-            densities = np.where(is_unlikely, np.maximum(densities, least), densities)
-        return total(np.exp(log_gates) * densities)
-
-    def posteriors(self, rows: Rows) -> np.ndarray:
-        """Return the chance that each expert made each row's target: leaves x rows."""
-        return rows.by_row(normalised(self.log_joint(rows))[0])
-
-    def sorted_by(self, masses: np.ndarray, sums: np.ndarray | None) -> Self:
-        """Order every gate's children by rising sum / mass, or else by falling mass.
-
-        Both are given for the leaves, and add up over the leaves of a branch.
-        """
-        masses = self.tree.totals(masses)
-        keys = -masses
-        if sums is not None:
-            keys = self.tree.totals(sums) / np.maximum(masses, 1e-300)
-        return self._rearranged(lambda own: sorted(own, key=keys.item))
-
-    def without(self, leaf: int) -> Self:
-        """Remove an expert, and with it any gate that leads to no other."""
-        n_left = self.tree.totals(1 * (np.arange(self.tree.n_leaves) != leaf))
-        return self._rearranged(lambda own: filter(n_left.item, own))
-
-    def _rearranged(self, choose: Callable[[range], Iterable[int]]) -> Self:
-        """Rebuild the tree from the root, with the chosen branches of each gate."""
-        tree, branches, order = self.tree, [-1], []
-        gates = tree.gates
-        branching: list[int | tuple[int, ...]] = []
-        for _ in tree.levels:
-            chosen = [list(choose(gates[branch + 1])) for branch in branches]
-            sizes, branches = tuple(map(len, chosen)), list(chain(*chosen))
-            branching.append(sizes if len(set(sizes)) > 1 else sizes[0])
-            order += branches
-        leaves = np.array(branches) - (tree.n_branches - tree.n_leaves)
-        return replace(
-            self,
-            branching=tuple(branching),
-            gates=self.gates[order],
-            layers=[layer[leaves] for layer in self.layers],
-            log_dispersions=self.log_dispersions[leaves],
-        )
-
-    def centred(self) -> Self:
-        """Return the same model with the weights of each softmax summing to 0."""
-        gates, layers = self.gates.copy(), list(self.layers)
-        for run, n in self.tree.runs:
-            siblings = gates[run].reshape(-1, n, gates.shape[1])
-            siblings -= siblings.mean(axis=1, keepdims=True)
+    def scores(self, rows: np.ndarray, n_threads: int = 1) -> np.ndarray:
+        """Return the classes' log probabilities, or the means of the numbers."""
         if self.family.is_relative:
-            layers[-1] = layers[-1] - layers[-1].mean(axis=1, keepdims=True)
-        return replace(self, gates=gates, layers=layers)
+            return self._by_blocks(self._log_probabilities, rows)
+        return self._as_targets(self._by_blocks(self._means, rows))
+
+    def predict(self, rows: np.ndarray, n_threads: int = 1) -> np.ndarray:
+        """Return the classes' probabilities, or the means of the numbers."""
+        scores = self.scores(rows)
+        return np.exp(scores) if self.family.is_relative else scores
+
+    def predict_experts(self, X: np.ndarray) -> np.ndarray:
+        """Return what each expert alone predicts: rows x leaves x outputs."""
+        outputs = self._by_blocks(self.mixture.outputs, X)
+        if self.family.is_relative:
+            return np.exp(outputs, out=outputs)
+        return self._as_targets(outputs)
+
+    def gate_probabilities(self, X: np.ndarray) -> np.ndarray:
+        """Return each expert's weight."""
+        return np.exp(self._by_blocks(self.mixture.log_gates, X))
+
+    def posteriors(self, X: np.ndarray, y: np.ndarray) -> np.ndarray:
+        """Return the chance that each expert made each target."""
+        return self._by_blocks(self.mixture.posteriors, X, y)
+
+    def best_experts(self, X: np.ndarray, y: np.ndarray | None = None) -> np.ndarray:
+        """Return each row's most probable expert, by the gates alone if there is no y."""
+
+        def best(rows: StandardRows) -> np.ndarray:
+            if y is None:
+                return self.mixture.log_gates(rows).argmax(axis=0)
+            return rows.by_row(self.mixture.log_joint(rows).argmax(axis=0))
+
+        return self._by_blocks(best, X, y)
+
+    def log_likelihoods(self, X: np.ndarray, y: np.ndarray) -> np.ndarray:
+        """Return log p(y | x) of each row, or its share of its group's."""
+        return (
+            self._by_blocks(self.mixture.log_likelihoods, X, y) - self.units.log_scale
+        )
+
+    def means_and_stds(self, X: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Return the means and the standard deviations of the numbers."""
+
+        def moments(rows: StandardRows) -> np.ndarray:
+            return np.stack(self.number_family.moments(self._components(rows)))
+
+        means, variances = self._by_blocks(moments, X).swapaxes(0, 1)
+        return self._as_targets(means), np.sqrt(variances) * self.units.targets.scales
+
+    def interval(self, X: np.ndarray, coverage: float) -> np.ndarray:
+        """Return the ends of the equal-tailed intervals: rows x 2 x outputs."""
+        return self._tail_ends(X, Tails.of_interval(coverage))
+
+    def quantiles(self, X: np.ndarray, levels: np.ndarray) -> np.ndarray:
+        """Return the quantiles of the numbers: rows x levels x outputs."""
+        if len(levels) == 0:
+            return np.empty((len(X), 0, self.mixture.sizes[-1]))
+        rising, places = np.unique(levels, return_inverse=True)
+        ends = self._tail_ends(X, Tails.of_levels(rising))
+        # Rounding could swap the quantiles of levels that nearly coincide.
+        return np.maximum.accumulate(ends, axis=1)[:, places]
+
+    def sample(self, X: np.ndarray, random: np.random.RandomState) -> np.ndarray:
+        """Draw an expert for each row or group, and then each row's numbers from it."""
+        group = self.units.roles.group
+        of_groups = None if group is None else group_uniforms(X[:, group], random)
+        draws = np.empty((len(X), self.mixture.sizes[-1]))
+        for part in row_blocks(len(X), self.mixture.row_size):
+            rows = self.units.rows(X[part])
+            uniforms = (
+                random.random_sample(rows.n) if of_groups is None else of_groups[part]
+            )
+            components = self._components(rows)
+            bounds = components.weights[:-1, 0].cumsum(axis=0)
+            experts = (bounds <= uniforms).sum(axis=0)
+            chosen = [
+                field[experts, :, np.arange(rows.n)]
+                for field in np.broadcast_arrays(*components)
+            ]
+            draws[part] = self.number_family.draw(Components(*chosen), random)
+        return self._as_targets(draws)
+
+    def gate_weights(self) -> tuple[np.ndarray, np.ndarray]:
+        """Return the branches' coefficients and intercepts on the user's columns."""
+        return self.units.unscaled(self.mixture.centred().gates, self.units.roles.gates)
+
+    def expert_weights(self) -> tuple[np.ndarray, np.ndarray]:
+        """Return the same of linear experts, by leaf and output. Shared columns come last."""
+        (weights,) = self.mixture.centred().layers
+        coef, intercept = self.units.unscaled(weights, self.units.roles.experts)
+        scores = self.units.scores
+        return coef * scores.scales[:, None], intercept * scores.scales + scores.centres
+
+    def dispersions(self) -> np.ndarray:
+        """Return the dispersions as users know them: leaves x outputs."""
+        return self.family.dispersions(
+            self.mixture.log_dispersions, self.units.targets.scales
+        )
+
+    def check_stored(self, n_inputs: int, n_outputs: int) -> None:
+        """Refuse what a file gave, unless it leads from so many columns to so many outputs."""
+        mixture, units, roles = self.mixture, self.units, self.units.roles
+        is_known = (
+            mixture.family_name in FAMILIES and mixture.family_name == units.family_name
+        )
+        expect(is_known, "the experts are of another family")
+        family, tree = mixture.family, mixture.tree
+        roles.check_stored(n_inputs)
+        expect(mixture.n_shared == len(roles.shared), "the shared columns are wrong")
+        expect_array(mixture.gates, "gates", "f", tree.n_branches, 1 + len(roles.gates))
+        for rank in self.ranks:
+            expect_count(rank, "a rank", 0)
+        width = len(roles.experts)
+        for layer in mixture.layers:
+            expect_array(layer, "a layer", "f", tree.n_leaves, None, 1 + width)
+            width = layer.shape[1]
+        expect(mixture.layers and width == n_outputs, "the experts' outputs are wrong")
+        n_dispersions = n_outputs if family.has_dispersion else 0
+        expect_array(
+            mixture.log_dispersions,
+            "log_dispersions",
+            "f",
+            tree.n_leaves,
+            n_dispersions,
+        )
+        units.inputs.check_stored(n_inputs)
+        units.targets.check_stored(1 if family.is_relative else n_outputs)
+        is_plain = units.targets.centres[0] == 0 and units.targets.scales[0] == 1
+        expect(is_plain or family.scales_targets, "the targets have a scale")
+
+    def _by_blocks(
+        self,
+        function: Callable[[StandardRows], np.ndarray],
+        X: np.ndarray,
+        y: np.ndarray | None = None,
+        n_copies: int = 1,
+    ) -> np.ndarray:
+        """Join a function's values (... x rows) on blocks of rows, as rows x ....
+
+        The blocks are smaller for a function that works on several copies of each row.
+        """
+        out, parts = None, row_blocks(len(X), n_copies * self.mixture.row_size)
+        if y is not None and self.units.roles.group is not None:
+            parts = [slice(None)]  # a group's rows may be anywhere
+        for part in parts:
+            rows = self.units.rows(X[part], None if y is None else y[part])
+            values = np.moveaxis(function(rows), -1, 0)
+            if out is None:
+                out = np.empty((len(X), *values.shape[1:]), values.dtype)
+            out[part] = values
+        return np.asarray(out)
+
+    def _log_probabilities(self, rows: StandardRows) -> np.ndarray:
+        logs = log_sum_exp(
+            self.mixture.log_gates(rows)[:, None] + self.mixture.outputs(rows)
+        )
+        return logs - log_sum_exp(logs)  # rounding could leave one above 1
+
+    def _components(self, rows: StandardRows) -> Components:
+        """Return the predictive distribution of each row, in standard units."""
+        mixture, family = self.mixture, self.number_family
+        dispersions = ONE
+        if family.has_dispersion:
+            dispersions = np.exp(mixture.log_dispersions)[..., None]
+        trials = ONE if rows.trials is None else rows.trials[: rows.n]
+        weights = np.exp(mixture.log_gates(rows))[:, None]
+        return family.usable(
+            Components(weights, mixture.outputs(rows), dispersions, trials)
+        )
+
+    def _means(self, rows: StandardRows) -> np.ndarray:
+        components = self._components(rows)
+        return total(components.weights * components.means)
+
+    def _tail_ends(self, X: np.ndarray, tails: Tails) -> np.ndarray:
+        def ends(rows: StandardRows) -> np.ndarray:
+            return mixture_quantiles(self.number_family, self._components(rows), tails)
+
+        return self._as_targets(self._by_blocks(ends, X, n_copies=len(tails.masses)))
+
+    def _as_targets(self, values: np.ndarray) -> np.ndarray:
+        """Return standardised numbers (... x outputs) in the units of y."""
+        return values * self.units.targets.scales + self.units.targets.centres
 
 
-def normalised(log_joint: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Return the posteriors (leaves x subjects) and each subject's log-likelihood."""
-    top = log_joint.max(axis=0)
-    shares = np.exp(log_joint - top)
-    sums = total(shares)
-    return shares / sums, np.log(sums) + top
+def group_uniforms(codes: np.ndarray, random: np.random.RandomState) -> np.ndarray:
+    """Give each row its group's uniform draw, or one of its own if it has no group."""
+    _, firsts, places = np.unique(codes, return_index=True, return_inverse=True)
+    uniforms = random.random_sample(len(codes))
+    return np.where(codes == MISSING_GROUP, uniforms, uniforms[firsts[places]])

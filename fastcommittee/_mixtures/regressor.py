@@ -1,31 +1,31 @@
 """The mixture of experts for numbers."""
 
-from typing import Any, ClassVar, Self
+from typing import ClassVar, Self
 
 import numpy as np
-from sklearn.utils import Tags
+from numpy.typing import ArrayLike
+from sklearn.utils import Tags, check_random_state
 from sklearn.utils.metaestimators import available_if
 
 from .._base.checks import constraints as allow
 from .._base.checks.arguments import check_range
 from .._base.estimator import documented, fitting
-from . import docs
-from .families import NUMBER_FAMILIES, NumberFamily, number_family
+from .._base.targets import NumberTargets
+from .._base.types import MatrixLike, RandomStateLike
+from .base import BaseMixture, takes_batches
+from .families import DISTRIBUTIONS, LINKS, NUMBER_FAMILIES, NumberFamily, number_family
 from .families.base import Spread
-from .planning import COLUMN
-from .predictions import NumberPredictions
-from .streaming import StreamingMixture, takes_batches
-from .text import Writer
+from .parameters import ATTRIBUTES, COLUMN, PARAMETERS, ChosenColumns, LayerSizes
 
 # Below it the fourth power of 1 / sigma, which Adam takes, would overflow float32.
 LEAST_MIN_STD = 1e-8
 
 
 @documented(
-    parameters=docs.PARAMETERS % {"alpha": 0.001, "gate_alpha": 0.01},
-    attributes=docs.ATTRIBUTES,
+    parameters=PARAMETERS % {"alpha": 0.001, "gate_alpha": 0.01},
+    attributes=ATTRIBUTES,
 )
-class MixtureOfExpertsRegressor(NumberPredictions, StreamingMixture):
+class MixtureOfExpertsRegressor(NumberTargets, BaseMixture):
     """Regressions under a tree of gates: p(y | x) = Σ g_k(x) p_k(y | x).
 
     The experts are Gaussian, Poisson, Gamma or binomial. The data is standardised
@@ -79,27 +79,21 @@ class MixtureOfExpertsRegressor(NumberPredictions, StreamingMixture):
     _constraints: ClassVar = {
         "min_std": allow.number(0, 1, "[]"),
         "tied_variance": allow.BOOLEAN,
-        "family": allow.one_of(*{one.distribution: 0 for one in NUMBER_FAMILIES}),
-        "link": allow.one_of("auto", *{one.link: 0 for one in NUMBER_FAMILIES}),
+        "family": allow.one_of(*DISTRIBUTIONS),
+        "link": allow.one_of("auto", *LINKS),
         "offset_feature": COLUMN,
         "trials_feature": COLUMN,
     }
-    min_std: float
-    tied_variance: bool
-    family: str
-    link: str
-    offset_feature: Any
-    trials_feature: Any
 
     def __init__(
         self,
-        n_experts: Any = 4,
+        n_experts: LayerSizes | str = 4,
         *,
-        expert_hidden_layer_sizes: Any = (),
+        expert_hidden_layer_sizes: LayerSizes = (),
         activation: str = "tanh",
         gate: str = "linear",
-        gate_features: Any = None,
-        expert_features: Any = None,
+        gate_features: ChosenColumns = None,
+        expert_features: ChosenColumns = None,
         solver: str = "auto",
         gating: str = "soft",
         alpha: float = 0.001,
@@ -110,7 +104,7 @@ class MixtureOfExpertsRegressor(NumberPredictions, StreamingMixture):
         batch_size: int | str = "auto",
         learning_rate_init: float | str = "auto",
         n_jobs: int | None = None,
-        random_state: Any = None,
+        random_state: RandomStateLike = None,
         verbose: int = 0,
         min_std: float = 0.001,
         tied_variance: bool = False,
@@ -119,7 +113,7 @@ class MixtureOfExpertsRegressor(NumberPredictions, StreamingMixture):
         offset_feature: str | int | None = None,
         trials_feature: str | int | None = None,
         group_feature: str | int | None = None,
-        shared_features: Any = None,
+        shared_features: ChosenColumns = None,
         max_experts: int = 6,
         criterion: str = "bic",
         min_share: float = 0.0,
@@ -156,7 +150,9 @@ class MixtureOfExpertsRegressor(NumberPredictions, StreamingMixture):
 
     @available_if(takes_batches)
     @fitting
-    def partial_fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+    def partial_fit(
+        self, X: MatrixLike, y: ArrayLike, sample_weight: ArrayLike | None = None
+    ) -> Self:
         """Train by gradient for one more epoch, on these rows.
 
         The first call fixes the scaling and makes the start, so give it a fair sample.
@@ -177,33 +173,147 @@ class MixtureOfExpertsRegressor(NumberPredictions, StreamingMixture):
         """
         return self._partial_fit(X, y, sample_weight)
 
+    def predict(
+        self, X: MatrixLike, return_std: bool = False
+    ) -> np.ndarray | tuple[np.ndarray, np.ndarray]:
+        """Predict the mixture's mean, which can fall between two of its modes.
+
+        Parameters
+        ----------
+        X : array-like of shape (n_samples, n_features)
+            The rows.
+        return_std : bool, default=False
+            Whether to return the standard deviation too.
+
+        Returns
+        -------
+        y : ndarray of shape (n_samples,) or (n_samples, n_outputs)
+            The mean. For a binomial it is the expected number of successes.
+        std : ndarray of the same shape
+            If asked for, that of the experts' noise and their disagreement together.
+        """
+        rows = self._features(X)
+        if not return_std:
+            return self._as_targets(self._model_.predict(rows), rows)
+        means, stds = self._model_.means_and_stds(rows)
+        return self._as_targets(means, rows), self._as_targets(stds, rows)
+
+    def predict_interval(
+        self, X: MatrixLike, coverage: float = 0.9
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """Return the mixture's own quantiles, which leave equal mass on either side.
+
+        Parameters
+        ----------
+        X : array-like of shape (n_samples, n_features)
+            The rows.
+        coverage : float, default=0.9
+            The mass between the two, for each output by itself.
+
+        Returns
+        -------
+        low, high : ndarray of shape (n_samples,) or (n_samples, n_outputs)
+            The ends. They take the fitted parameters as exact. For counts they are whole
+            numbers that, with those between them, hold at least that mass.
+        """
+        allow.SHARE.check(coverage, "coverage")
+        rows = self._features(X)
+        low, high = self._model_.interval(rows, float(coverage)).swapaxes(0, 1)
+        return self._as_targets(low, rows), self._as_targets(high, rows)
+
+    def predict_quantiles(self, X: MatrixLike, quantiles: ArrayLike) -> np.ndarray:
+        """Predict quantiles of the target, which are those of the mixture itself.
+
+        Parameters
+        ----------
+        X : array-like of shape (n_samples, n_features)
+            The rows.
+        quantiles : array-like of shape (n_quantiles,)
+            Numbers between 0 and 1, in any order.
+
+        Returns
+        -------
+        y : ndarray of shape (n_samples, n_quantiles[, n_outputs])
+            A higher quantile is never below a lower one. They take the fitted parameters
+            as exact, and each output by itself. A count's quantile is the least whole
+            number that has at least that mass at or below it.
+        """
+        levels = np.atleast_1d(quantiles)
+        allow.sequence_of(allow.SHARE).check(levels.tolist(), "quantiles")
+        rows = self._features(X)
+        return self._as_targets(
+            self._model_.quantiles(rows, levels.astype(np.float64)), rows
+        )
+
+    def predict_members(self, X: MatrixLike) -> np.ndarray:
+        """Return each expert's own mean.
+
+        Parameters
+        ----------
+        X : array-like of shape (n_samples, n_features)
+            The rows.
+
+        Returns
+        -------
+        means : ndarray of shape (n_leaves, n_samples) or (n_leaves, n_samples, n_outputs)
+            An expert's are meaningful only where the gates give it weight.
+        """
+        rows = self._features(X)
+        return self._as_targets(self._model_.predict_experts(rows).swapaxes(0, 1), rows)
+
+    def sample(
+        self, X: MatrixLike, *, random_state: RandomStateLike = None
+    ) -> np.ndarray:
+        """Draw a target for each row: an expert by the gates, then its noise.
+
+        The rows of a group draw one expert, as they do in the model. A row without a
+        group draws its own.
+
+        Parameters
+        ----------
+        X : array-like of shape (n_samples, n_features)
+            The rows. Repeat a row to draw for it more than once; if there are groups,
+            give each copy its own.
+        random_state : int or RandomState, default=None
+            Fixes the draws. By default every call makes new ones.
+
+        Returns
+        -------
+        y : ndarray of shape (n_samples,) or (n_samples, n_outputs)
+            The draws.
+        """
+        random = check_random_state(random_state)
+        rows = self._features(X)
+        return self._as_targets(self._model_.sample(rows, random), rows)
+
     @property
     def dispersion_(self) -> np.ndarray:
         """Each Gaussian expert's deviation, or each Gamma expert's shape."""
-        family, logs = self._experts, self._mixture_.log_dispersions
+        family = self._fitted.number_family
         if not family.has_dispersion:
             raise AttributeError(f"{family.distribution} experts have no dispersion_.")
-        return self._numbers(family.dispersions(logs, self._units_.targets.scales))
+        return self._numbers(self._model_.dispersions())
 
     @property
     def std_(self) -> np.ndarray:
         """The deviation of each Gaussian expert's noise."""
-        if self._experts.dispersion_names[0] != "std":
+        family = self._fitted.number_family
+        if family.dispersion_name != "std":
             raise AttributeError(
-                f"{self._experts.distribution} experts have no std_: their deviation "
+                f"{family.distribution} experts have no std_: their deviation "
                 "follows their mean. Use predict(X, return_std=True)."
             )
         return self.dispersion_
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
-        for family in NUMBER_FAMILIES:
+        for family in NUMBER_FAMILIES.values():
             if isinstance(self.family, str) and family.distribution == self.family:
                 tags.target_tags.multi_output = family.is_multi_output
                 tags.target_tags.positive_only = family.is_positive
         return tags
 
-    def _chosen_family(self) -> NumberFamily:
+    def _family(self) -> NumberFamily:
         family = number_family(self.family, self.link)
         if self.trials_feature is not None and not family.takes_trials:
             raise ValueError(
@@ -211,11 +321,14 @@ class MixtureOfExpertsRegressor(NumberPredictions, StreamingMixture):
                 "exposure goes in by its log, as the offset_feature."
             )
         if self._n_targets_ > 1 and not family.is_multi_output:
-            raise ValueError(
+            message = (
                 f"family={self.family!r} takes one column as y, not {self._n_targets_}."
-                + " Give the successes as y, and a column of X as the trials_feature."
-                * family.takes_trials
             )
+            if family.takes_trials:
+                message += (
+                    " Give the successes as y, and a column of X as the trials_feature."
+                )
+            raise ValueError(message)
         return family
 
     def _spread(self) -> Spread:
@@ -230,28 +343,10 @@ class MixtureOfExpertsRegressor(NumberPredictions, StreamingMixture):
     def _n_outputs(self) -> int:
         return self._n_targets_
 
-    def _expert_weights(self) -> tuple[np.ndarray, np.ndarray]:
-        coef, intercept = self._linear_weights()
-        centres, scales = self._units_.scores.centres, self._units_.scores.scales
-        coef, intercept = coef * scales[:, None], intercept * scales + centres
-        return (coef[:, 0], intercept[:, 0]) if len(scales) == 1 else (coef, intercept)
-
-    def _output_names(self) -> list[Any]:
+    def _output_names(self) -> list[str]:
         n = self._n_targets_
         return ["y"] if n == 1 else [f"y{k}" for k in range(n)]
 
-    def _describe_experts(self, writer: Writer) -> list[list[str]]:
-        family, names = self._experts, self._output_names()
-        lines = [
-            [
-                f"{family.equation.format(name)} = {writer.with_offset(score)}"
-                for name, score in zip(names, scores, strict=True)
-            ]
-            for scores in self._formulas(writer)
-        ]
-        if family.has_dispersion:
-            for (e, k), value in np.ndenumerate(
-                self.dispersion_.reshape(-1, len(names))
-            ):
-                lines[e][k] += f", {family.dispersion_names[0]} {writer.number(value)}"
-        return lines
+    def _as_targets(self, values: np.ndarray, rows: np.ndarray) -> np.ndarray:
+        """Give values (... x outputs) the shape of y, and the dtype that suits the rows."""
+        return self._as_output(self._numbers(values), rows)

@@ -1,13 +1,79 @@
-"""The standardised rows that the kernels read."""
+"""Standardising columns, and the standardised rows that the kernels read."""
 
+import math
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
 
 from .._base.checks.validation import row_blocks
+from .._base.stored import expect, expect_array, record
 from .._core.mixtures.mixture import ROW_MULTIPLE
+
+# In deviations. Beyond it a square would leave the range of float32.
+MAX_DISTANCE = 1e15
+
+
+@record
+@dataclass(frozen=True)
+class Scaling:
+    """Each column's weighted mean and deviation. A constant column is only centred."""
+
+    centres: np.ndarray
+    scales: np.ndarray
+
+    @classmethod
+    def of(cls, values: np.ndarray, weights: np.ndarray) -> Self:
+        """Measure rows x columns, under weights of mean 1."""
+        centres, scales = np.empty((2, values.shape[1]))
+        for part in row_blocks(values.shape[1], len(values)):
+            columns = np.array(values[:, part].T, np.float64, order="C")
+            first = columns[:, 0].copy()
+            columns -= first[:, None]
+            # Dividing by the reach first keeps the squares of tiny values from vanishing.
+            reach = np.abs(columns).max(axis=1)
+            differs = reach > np.maximum(4 * np.spacing(np.abs(first)), 1e-290)
+            columns /= np.where(differs, reach, np.inf)[:, None]
+            means = (columns * weights).mean(axis=1)
+            columns -= means[:, None]
+            deviations = reach * np.sqrt((columns**2 * weights).mean(axis=1))
+            centres[part] = first + reach * means
+            scales[part] = np.where(
+                deviations > 0, deviations, np.maximum(1e-9 * np.abs(first), 1)
+            )
+        return cls(centres, scales)
+
+    @classmethod
+    def single(cls, centre: float = 0.0, scale: float = 1.0) -> Self:
+        """Return the scaling of one column, which by default stays as it is."""
+        return cls(np.array([centre], np.float64), np.array([scale], np.float64))
+
+    def check_stored(self, n_columns: int) -> None:
+        """Refuse arrays from a file that are not those of so many columns."""
+        expect_array(self.centres, "centres", "f", n_columns)
+        expect_array(self.scales, "scales", "f", n_columns)
+        expect((self.scales > 0).all(), "a scale is not positive")
+
+    def write(
+        self,
+        values: np.ndarray,
+        columns: np.ndarray | slice,
+        out: np.ndarray,
+        name: str,
+    ) -> None:
+        """Fill ``out`` (columns x rows) with those columns of the values, standardised."""
+        centres, scales = self.centres[columns, None], self.scales[columns, None]
+        for part in row_blocks(len(values), 16 * len(out)):
+            block = out[:, part]
+            np.subtract(values[part, columns].T, centres, out=block)
+            with np.errstate(over="ignore"):
+                block /= scales
+            if np.abs(block).max(initial=0) > MAX_DISTANCE:
+                raise ValueError(
+                    f"{name} has a value more than {MAX_DISTANCE:.0e} deviations from "
+                    "the mean of the training rows. Is it in the same units?"
+                )
 
 
 def varies(variables: np.ndarray) -> np.ndarray:
@@ -16,8 +82,12 @@ def varies(variables: np.ndarray) -> np.ndarray:
 
 
 def padded(n_variables: int, n_rows: int) -> np.ndarray:
-    """Return zeros. An odd number of cache lines a variable spreads them over the cache."""
-    return np.zeros((n_variables, (-(-n_rows // ROW_MULTIPLE) | 1) * ROW_MULTIPLE))
+    """Return zeros, as variables x padded rows.
+
+    Each variable takes an odd number of cache lines, which spreads them over the cache.
+    """
+    n_lines = math.ceil(n_rows / ROW_MULTIPLE) | 1
+    return np.zeros((n_variables, n_lines * ROW_MULTIPLE))
 
 
 def padded_copy(values: np.ndarray) -> np.ndarray:
@@ -35,7 +105,7 @@ class Groups:
     Attributes
     ----------
     n, gate_x, weights
-        As in `Rows`, for each group. A group counts once, whatever its rows weigh.
+        As in `StandardRows`, for each group. A group counts once, whatever its rows weigh.
     codes : ndarray
         Each row's group.
     repeats : ndarray
@@ -69,8 +139,10 @@ class Groups:
 
 
 @dataclass(frozen=True)
-class Rows:
+class StandardRows:
     """Standardised rows, as variables x padded rows.
+
+    A *subject* is what draws an expert: a group, or else a row.
 
     Attributes
     ----------
@@ -86,6 +158,8 @@ class Rows:
         One for each row. The offsets are in the units of the experts' scores.
     groups : Groups or None
         None in prediction too, which has no use for them.
+    unit : float
+        How many of the user's rows a weight of 1 stands for.
     """
 
     n: int
@@ -96,9 +170,10 @@ class Rows:
     offsets: np.ndarray | None = None
     trials: np.ndarray | None = None
     groups: Groups | None = None
+    unit: float = 1.0
 
     @property
-    def subjects(self) -> "Rows | Groups":
+    def subjects(self) -> "StandardRows | Groups":
         """What draws an expert: each group, or else each row."""
         return self.groups or self
 
@@ -118,7 +193,7 @@ class Rows:
         """Divide each subject's value evenly among its rows."""
         return self.by_row(values / self.groups.sizes) if self.groups else values
 
-    def blocks(self, row_size: int) -> Iterator[tuple[slice, "Rows"]]:
+    def blocks(self, row_size: int) -> Iterator[tuple[slice, "StandardRows"]]:
         """Yield a few rows at a time, for work of ``row_size`` values a row.
 
         Rows in groups come all at once.
@@ -127,14 +202,21 @@ class Rows:
         if self.groups or len(parts) == 1:
             yield slice(0, self.n), self
             return
-        arrays = self.gate_x, self.expert_x, self.targets, self.weights
         for part in parts:
             part = slice(part.start, min(part.stop, self.n))
-            copies: list[Any] = [
-                None if array is None else padded_copy(array[..., part])
-                for array in (*arrays, self.offsets, self.trials)
-            ]
-            yield part, Rows(part.stop - part.start, *copies)
+            yield part, self._copy_of(part)
+
+    def _copy_of(self, part: slice) -> "StandardRows":
+        return StandardRows(
+            n=part.stop - part.start,
+            gate_x=padded_copy(self.gate_x[:, part]),
+            expert_x=padded_copy(self.expert_x[:, part]),
+            targets=padded_copy(self.targets[:, part]),
+            weights=padded_copy(self.weights[part]),
+            offsets=None if self.offsets is None else padded_copy(self.offsets[part]),
+            trials=None if self.trials is None else padded_copy(self.trials[part]),
+            unit=self.unit,
+        )
 
     def for_networks(self, x: np.ndarray) -> np.ndarray:
         """Return some inputs as float32 rows x features. A network needs one feature."""

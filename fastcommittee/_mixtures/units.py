@@ -1,15 +1,66 @@
-"""From the user's columns to standardised rows, and from weights back to coefficients."""
+"""What each column of X is for, and the way from the user's units to standard ones."""
 
-from dataclasses import dataclass, replace
-from typing import Any, Self
+from dataclasses import dataclass, fields, replace
+from typing import Self
 
 import numpy as np
 
-from .._base.stored import record
-from .families import FAMILIES, Family
-from .roles import Roles
-from .rows import Groups, Rows, padded, padded_copy
-from .scaling import Scaling
+from .._base.checks.validation import mean_weight
+from .._base.data.training_data import TrainingData
+from .._base.stored import expect_count, expect_indices, record
+from .families import FAMILIES, ExpertFamily
+from .rows import Groups, Scaling, StandardRows, padded, padded_copy
+
+# In a checked X, the column of groups holds codes from 0, or this.
+MISSING_GROUP = -1
+
+
+@record
+@dataclass(frozen=True)
+class Roles:
+    """Positions in X.
+
+    Attributes
+    ----------
+    gates : ndarray
+        The gates' inputs.
+    own, shared : ndarray
+        The experts' inputs: those with a coefficient for each, and with one for all.
+    offset, trials, group : int or None
+        The columns that are not inputs, unless the user also lists them as such.
+    """
+
+    gates: np.ndarray
+    own: np.ndarray
+    shared: np.ndarray
+    offset: int | None = None
+    trials: int | None = None
+    group: int | None = None
+
+    @property
+    def experts(self) -> np.ndarray:
+        """All the experts' inputs, the shared ones last."""
+        return np.concatenate([self.own, self.shared]) if len(self.shared) else self.own
+
+    @property
+    def has_special_columns(self) -> bool:
+        """Whether X has a column of offsets, trials or groups."""
+        return (self.offset, self.trials, self.group) != (None, None, None)
+
+    def equals(self, other: Self) -> bool:
+        """Tell whether every column has the same role in both."""
+        names = [field.name for field in fields(self)]
+        return all(np.array_equal(getattr(self, n), getattr(other, n)) for n in names)
+
+    def check_stored(self, n_columns: int) -> None:
+        """Refuse positions from a file that X does not have."""
+        for name in "gates", "own", "shared":
+            expect_indices(
+                getattr(self, name), f"the list of {name} columns", n_columns
+            )
+        for name in "offset", "trials", "group":
+            if (place := getattr(self, name)) is not None:
+                expect_count(place, f"the {name} column", 0, n_columns - 1)
 
 
 @record
@@ -23,15 +74,14 @@ class Units:
     family_name: str
 
     @classmethod
-    def of(
-        cls, X: np.ndarray, y: Any, weights: np.ndarray, roles: Roles, family: Family
-    ) -> Self:
-        """Measure the training rows, under weights of mean 1."""
+    def learn(cls, data: TrainingData, roles: Roles, family: ExpertFamily) -> Self:
+        """Measure the training rows."""
+        X, y, weights, _ = weighted_rows(data)
         targets = family.target_scaling(y, column_of(X, roles.offset), weights)
         return cls(roles, Scaling.of(X, weights), targets, family.name)
 
     @property
-    def family(self) -> Family:
+    def family(self) -> ExpertFamily:
         """The experts' distribution."""
         return FAMILIES[self.family_name]
 
@@ -45,9 +95,17 @@ class Units:
         """What a log density loses from standard units to the user's."""
         return float(np.log(self.targets.scales).sum())
 
+    def standardise(self, data: TrainingData) -> StandardRows:
+        """Return the rows that have weight, under weights of mean 1."""
+        return self.rows(*weighted_rows(data))
+
     def rows(
-        self, X: np.ndarray, y: Any = None, weights: Any = 1.0, unit: float = 1.0
-    ) -> Rows:
+        self,
+        X: np.ndarray,
+        y: np.ndarray | None = None,
+        weights: np.ndarray | float = 1.0,
+        unit: float = 1.0,
+    ) -> StandardRows:
         """Standardise checked rows, whose y is rows x outputs or class codes.
 
         A weight of 1 stands for ``unit`` rows.
@@ -63,15 +121,20 @@ class Units:
             offsets = padded_copy(offsets / self.scores.scales[0])
         if trials is not None:
             trials = padded_copy(trials.round())
-        rows = Rows(n, gate_x, expert_x, padded(0, n), row_weights, offsets, trials)
-        return rows if y is None else self._with_targets(rows, X, y, unit)
+        no_targets = padded(0, n)
+        rows = StandardRows(
+            n, gate_x, expert_x, no_targets, row_weights, offsets, trials, unit=unit
+        )
+        return rows if y is None else self._with_targets(rows, X, y)
 
-    def _with_targets(self, rows: Rows, X: np.ndarray, y: Any, unit: float) -> Rows:
+    def _with_targets(
+        self, rows: StandardRows, X: np.ndarray, y: np.ndarray
+    ) -> StandardRows:
         n, groups = rows.n, None
         values = padded(len(self.targets.scales), n)
         self.targets.write(y.reshape(n, -1), slice(None), values[:, :n], "y")
         if (labels := column_of(X, self.roles.group)) is not None:
-            groups = Groups.of(labels, rows.gate_x, rows.weights[:n], unit)
+            groups = Groups.of(labels, rows.gate_x, rows.weights[:n], rows.unit)
         return replace(rows, targets=self.family.coded(values, rows), groups=groups)
 
     def _inputs(self, X: np.ndarray, columns: np.ndarray) -> np.ndarray:
@@ -86,6 +149,17 @@ class Units:
         """Turn weights (... x inputs) into coefficients and intercepts on raw columns."""
         coef = weights[..., 1:] / self.inputs.scales[columns]
         return coef, weights[..., 0] - coef @ self.inputs.centres[columns]
+
+
+def weighted_rows(
+    data: TrainingData,
+) -> tuple[np.ndarray, np.ndarray, np.ndarray, float]:
+    """Return X and y of the rows that count, their weights over the mean, and that mean."""
+    if data.weights is not None and not data.weights.all():
+        data = data.take(data.present)
+    weights = np.ones(len(data)) if data.weights is None else data.weights
+    unit = mean_weight(weights)
+    return data.X, data.y, weights / unit, unit
 
 
 def column_of(X: np.ndarray, place: int | None) -> np.ndarray | None:

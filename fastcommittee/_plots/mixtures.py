@@ -1,16 +1,20 @@
 """Pictures of a mixture of experts."""
 
+from functools import partial
 from itertools import cycle
-from typing import Any
 
 import numpy as np
 from matplotlib.collections import LineCollection
 from matplotlib.colors import to_rgba_array
 from matplotlib.lines import Line2D
+from numpy.typing import ArrayLike
 from sklearn.base import is_classifier
 from sklearn.utils.validation import check_is_fitted
 
-from .canvas import PLAIN, Axes, axes, columns_of, name_of, require, shaped_as
+from .._base.types import MatrixLike
+from .._core.mixtures.gate_tree import GateTree
+from .._mixtures.base import BaseMixture
+from .canvas import PLAIN, Axes, axes, columns_of, name_of, shaped_as
 
 GRID = 240
 MAX_DRAWN_EXPERTS = 256
@@ -20,51 +24,55 @@ def _colours(n: int) -> np.ndarray:
     return to_rgba_array([f"C{i}" for i in range(n)])
 
 
-def _tree_of(model: Any) -> Any:
+def _tree_of(model: BaseMixture) -> GateTree:
     """Return the tree of a fitted mixture."""
     check_is_fitted(model)
-    tree = require(model, "_mixture_", "a mixture of experts").tree
+    if not isinstance(model, BaseMixture):
+        raise ValueError(
+            f"This picture needs a mixture of experts, but got {type(model).__name__}."
+        )
+    tree = model._model_.mixture.tree
     if tree.n_leaves > MAX_DRAWN_EXPERTS:
         raise ValueError(f"A picture can hold at most {MAX_DRAWN_EXPERTS} experts.")
     return tree
 
 
-def _drawn_columns(model: Any) -> list[int]:
+def _drawn_columns(model: BaseMixture) -> list[int]:
     """List the columns of X but for an offset, trials or group that is not an input."""
-    roles = model._units_.roles
+    roles = model._model_.units.roles
     hidden = {roles.offset, roles.trials, roles.group} - {*roles.gates, *roles.experts}
     return [j for j in range(model.n_features_in_) if j not in hidden]
 
 
-def _grid_rows(model: Any, X: Any, columns: list[np.ndarray]) -> Any:
+def _grid_rows(
+    model: BaseMixture, X: MatrixLike, columns: list[np.ndarray]
+) -> MatrixLike:
     """Make rows from values of the drawn columns, with one trial and no offset."""
     rows = np.zeros((len(columns[0]), model.n_features_in_))
-    if (trials := model._units_.roles.trials) is not None:
+    if (trials := model._model_.units.roles.trials) is not None:
         rows[:, trials] = 1
     rows[:, _drawn_columns(model)] = np.column_stack(columns)
     return shaped_as(X, rows)
 
 
-def _heights(model: Any, X: np.ndarray, y: Any) -> tuple[np.ndarray, str]:
+def _heights(model: BaseMixture, X: np.ndarray, y: ArrayLike) -> tuple[np.ndarray, str]:
     """Return the targets as they would be on such rows, and what to call them."""
     if is_classifier(model):
         return np.ravel(y) == model.classes_[-1], f"P({model.classes_[-1]})"
-    roles, family, drawn = (
-        model._units_.roles,
-        model._units_.family,
-        _drawn_columns(model),
-    )
+    roles, family = model._model_.units.roles, model._model_.number_family
     heights, name = np.ravel(y).astype(np.float64), name_of(y)
     with np.errstate(divide="ignore", invalid="ignore"):  # of no events, or no trials
         if roles.trials is not None:
             heights, name = heights / X[:, roles.trials], f"{name} per trial"
-        if roles.offset not in (None, *drawn):
+        if roles.offset not in (None, *_drawn_columns(model)):
             heights = family.means(family.scores(heights) - X[:, roles.offset])
             name += " at offset 0"
     return heights, name
 
 
-def experts(model: Any, X: Any, y: Any, *, ax: Axes | None = None) -> Axes:
+def experts(
+    model: BaseMixture, X: MatrixLike, y: ArrayLike, *, ax: Axes | None = None
+) -> Axes:
     """Draw a mixture's experts and the regions that the gates give them.
 
     With one feature, each expert's prediction is a line that fades with its gate; for a
@@ -90,16 +98,18 @@ def experts(model: Any, X: Any, y: Any, *, ax: Axes | None = None) -> Axes:
         The axes.
     """
     colours, drawn = _colours(_tree_of(model).n_leaves), _drawn_columns(model)
-    if len(drawn) not in (1, 2) or np.size(y) != len(y):
+    if len(drawn) not in (1, 2) or np.size(y) != np.shape(y)[0]:
         raise ValueError(
             "This picture needs one or two features and one output. Try gate_tree."
         )
-    if model._units_.roles.trials in drawn:
+    if model._model_.units.roles.trials in drawn:
         raise ValueError(
             "This picture cannot have the trials as a feature. Try gate_tree."
         )
-    owners, numbers = colours[model.apply(X, y)], model._features(X).astype(np.float64)
-    columns, names = list(numbers.T[drawn]), [columns_of(X)[1][j] for j in drawn]
+    owners = colours[model.apply(X, y)]
+    numbers = model._features(X).astype(np.float64)
+    columns = list(numbers.T[drawn])
+    names = [columns_of(X)[1][j] for j in drawn]
     ax = axes(ax)
     if len(columns) == 1:
         heights, name = _heights(model, numbers, y)
@@ -120,7 +130,7 @@ def _span(column: np.ndarray) -> np.ndarray:
 
 
 def _draw_lines(
-    ax: Axes, model: Any, X: Any, x: np.ndarray, colours: np.ndarray
+    ax: Axes, model: BaseMixture, X: MatrixLike, x: np.ndarray, colours: np.ndarray
 ) -> None:
     rows, limits = _grid_rows(model, X, [x]), ax.get_ylim()
     gates, lines = model.gate_proba(rows), model.predict_members(rows)
@@ -155,7 +165,11 @@ def _blend(gates: np.ndarray, colours: np.ndarray) -> np.ndarray:
 
 
 def _draw_plane(
-    ax: Axes, model: Any, X: Any, spans: list[np.ndarray], colours: np.ndarray
+    ax: Axes,
+    model: BaseMixture,
+    X: MatrixLike,
+    spans: list[np.ndarray],
+    colours: np.ndarray,
 ) -> None:
     across, up = np.meshgrid(*spans)
     rows = _grid_rows(model, X, [across.ravel(), up.ravel()])
@@ -166,21 +180,22 @@ def _draw_plane(
         origin="lower",
         aspect="auto",
     )
-    style: dict[str, Any] = {"colors": "0.25", "linewidths": 0.8}
+    contour = partial(ax.contour, across, up, colors="0.25", linewidths=0.8)
     if not is_classifier(model):
-        ax.clabel(
-            ax.contour(across, up, model.predict(rows).reshape(GRID, GRID), **style),
-            fontsize=8,
-        )
+        ax.clabel(contour(model.predict(rows).reshape(GRID, GRID)), fontsize=8)
         return
     probabilities = model.predict_proba(rows)
     for k in np.unique(probabilities.argmax(axis=1))[:-1]:  # the borders of the classes
         lead = probabilities[:, k] - np.delete(probabilities, k, axis=1).max(axis=1)
-        ax.contour(across, up, lead.reshape(GRID, GRID), levels=[0], **style)
+        contour(lead.reshape(GRID, GRID), levels=[0])
 
 
 def _draw_points(
-    ax: Axes, model: Any, columns: list[np.ndarray], y: np.ndarray, owners: np.ndarray
+    ax: Axes,
+    model: BaseMixture,
+    columns: list[np.ndarray],
+    y: np.ndarray,
+    owners: np.ndarray,
 ) -> None:
     if not is_classifier(model):
         ax.scatter(columns[0], columns[1], s=12, c=owners, linewidths=0)
@@ -202,7 +217,7 @@ def _draw_points(
         text.update(PLAIN | {"text": str(label)})  # set here, since a legend hides "_a"
 
 
-def gate_tree(model: Any, X: Any, *, ax: Axes | None = None) -> Axes:
+def gate_tree(model: BaseMixture, X: MatrixLike, *, ax: Axes | None = None) -> Axes:
     """Draw a mixture's tree of gates, with the share of the rows that takes each branch.
 
     Parameters
@@ -242,7 +257,11 @@ def _label_experts(ax: Axes, shares: np.ndarray, depth: int) -> None:
 
 
 def _draw_gates(
-    ax: Axes, depth: int, n_branches: Any, heights: np.ndarray, shares: np.ndarray
+    ax: Axes,
+    depth: int,
+    n_branches: tuple[int, ...],
+    heights: np.ndarray,
+    shares: np.ndarray,
 ) -> tuple[np.ndarray, np.ndarray]:
     """Draw one level over its children's heights and shares, and return its own."""
     firsts = np.cumsum(n_branches) - n_branches

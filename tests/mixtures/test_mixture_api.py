@@ -3,6 +3,7 @@
 import pickle
 import signal
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
 
 import joblib
 import mixture_reference as twin
@@ -17,8 +18,8 @@ import fastcommittee as fc
 from fastcommittee import MixtureOfExpertsClassifier as Classifier
 from fastcommittee import MixtureOfExpertsRegressor as Regressor
 from fastcommittee._base.parallel.tasks import Progress, blas_libraries, blas_threads
-from fastcommittee._mixtures.em import EM
-from fastcommittee._mixtures.families.gaussian import lower_quantile
+from fastcommittee._mixtures.fitting.em import EM
+from fastcommittee._mixtures.fitting.planning import plan_problem
 
 QUICK = {"n_init": 2, "max_iter": 30, "random_state": 0}
 METHODS = [
@@ -84,16 +85,6 @@ def test_the_classifiers_answers_follow_from_its_attributes(rng, solver):
     assert model.n_parameters_ == 2 * 4 + 3 * 2 * 2
 
 
-@pytest.mark.parametrize("tail", [1e-12, 0.05, 0.3, 0.499])
-def test_quantiles_of_far_apart_experts(rng, tail):
-    weights = rng.dirichlet([0.1] * 4, 500).T
-    means, stds = rng.normal(0, 30, (4, 500)), 10 ** rng.uniform(-3, 1, (4, 1))
-    at = lower_quantile(tail, weights, means, stds)
-    assert_allclose(
-        (weights * stats.norm.cdf(at, means, stds)).sum(axis=0), tail, rtol=1e-8
-    )
-
-
 def test_samples_follow_the_density(rng):
     X, y = make_rows(rng)
     model = Regressor(3, gate="constant", **QUICK).fit(X, y[:, 1])
@@ -128,7 +119,9 @@ def test_sorting_a_tree_keeps_its_density(rng):
     X, y = make_rows(rng)
     model = Regressor((2, 3, 2), **QUICK).fit(X, y)
     before, gates = model.log_likelihood(X, y), model.gate_proba(X)
-    model._mixture_ = model._mixture_.sorted_by(rng.random(12), None)
+    model._model_ = replace(
+        model._model_, mixture=model._model_.mixture.sorted_by(rng.random(12), None)
+    )
     assert_allclose(model.log_likelihood(X, y), before)
     assert not np.allclose(model.gate_proba(X), gates)
 
@@ -147,8 +140,8 @@ def test_a_given_start_keeps_its_order(rng, solver):
 def test_a_starved_expert_is_left_alone(rng):
     X, y = make_rows(rng)
     model = Regressor(2, n_init=1, random_state=0).fit(X, y)
-    before, rows = model._mixture_, model._units_.rows(X, y)
-    run = EM(model._problem((2,), rows, 1), lambda: None)
+    before, rows = model._model_.mixture, model._model_.units.rows(X, y)
+    run = EM(plan_problem(model._settings(), (2,), rows), lambda: None)
     run.counts[:] = rows.weights * [[1], [1e-12]]
     after = run.fit_experts(before)
     assert not np.allclose(after.layers[0][0], before.layers[0][0])

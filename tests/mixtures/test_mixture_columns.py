@@ -66,7 +66,7 @@ def test_the_rows_of_a_group_draw_one_expert(rng, monkeypatch):
     model = Regressor(2, family="poisson", group_feature="group", random_state=0)
     model.fit(X, y)
     blocks = [slice(0, 700), slice(700, None)]
-    monkeypatch.setattr("fastcommittee._mixtures.fitted.row_blocks", lambda *_: blocks)
+    monkeypatch.setattr("fastcommittee._mixtures.model.row_blocks", lambda *_: blocks)
 
     def high_shares(table):
         is_high = model.sample(table, random_state=0) > 50

@@ -24,7 +24,7 @@ def by_hand(name, model, X):
     logs = np.log(getattr(model, "dispersion_", 1)) * (-0.5 if "gamma" in name else 1)
     trials = X["trials"].to_numpy() if "trials" in X else None
     gates = model.gate_intercept_[:, None] + model.gate_coef_ * X["z"].to_numpy()
-    gates = np.exp(twin.log_paths(model._mixture_.branching, gates)[-1])
+    gates = np.exp(twin.log_paths(model._model_.mixture.branching, gates)[-1])
     return gates, twin.distributions(name, scores, logs, trials)
 
 
@@ -79,7 +79,7 @@ def test_em_climbs_and_the_gradient_ends_at_the_same_place(rng, name, shape, ful
     assert em.objective_curve_[-1] == pytest.approx(best)
     assert best - 1 < gradient.log_likelihood(X, y).sum() < best + 0.01
     assert_allclose(gradient.shared_coef_, em.shared_coef_, atol=0.02)
-    shared = gradient._mixture_.layers[0][..., 2:]
+    shared = gradient._model_.mixture.layers[0][..., 2:]
     assert (shared == shared[0]).all()
 
 

@@ -16,12 +16,12 @@ from fastcommittee._core.mixtures.gate_tree import GateTree
 from fastcommittee._core.networks.data import Inputs, Targets
 from fastcommittee._mixtures.families import FAMILIES
 from fastcommittee._mixtures.families.base import Spread
-from fastcommittee._mixtures.gradient import Gradient, network_rows
-from fastcommittee._mixtures.information import information
-from fastcommittee._mixtures.model import Mixture
-from fastcommittee._mixtures.newton import newton_matrices, solve_for_all
-from fastcommittee._mixtures.problem import Problem
-from fastcommittee._mixtures.rows import Groups, Rows, padded, padded_copy
+from fastcommittee._mixtures.families.newton import newton_matrices, solve_for_all
+from fastcommittee._mixtures.fitting.gradient import Gradient, network_rows
+from fastcommittee._mixtures.fitting.problem import MixtureProblem
+from fastcommittee._mixtures.inference.information import information
+from fastcommittee._mixtures.mixture import Mixture
+from fastcommittee._mixtures.rows import Groups, StandardRows, padded, padded_copy
 
 pytestmark = pytest.mark.kernels
 
@@ -51,7 +51,7 @@ def random_case(rng, kind, branching, n, n_features=3, n_outputs=2, hidden=()):
         x[0], x[1:, :n] = 1, rng.standard_normal((len(x) - 1, n))
     trials, weights = rng.integers(6, size=n), padded_copy(rng.uniform(0.2, 2, n))
     targets = padded_copy(random_targets(rng, kind, n, n_outputs, trials))
-    rows = Rows(n, gate_x, expert_x, targets, weights)
+    rows = StandardRows(n, gate_x, expert_x, targets, weights)
     if n_outputs == 1:
         rows = replace(rows, offsets=padded_copy(rng.uniform(0, 0.5, n)))
     if kind == "binomial":
@@ -262,7 +262,9 @@ def test_a_long_pass_pauses_and_can_be_ended(rng):
 
 
 def trainer(mixture, rows, **changes):
-    problem = Problem(rows, mixture, 0, 0, Spread(-9), False, False, 1, 0, 2**30, 0.01)
+    problem = MixtureProblem(
+        rows, mixture, 0, 0, Spread(-9), False, False, 1, 0, 2**30, 0.01
+    )
     problem = replace(problem, **changes)
     run = Gradient(problem, network_rows(problem), 0, lambda: None)
     run.resume(mixture)

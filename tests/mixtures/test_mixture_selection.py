@@ -69,7 +69,7 @@ def test_a_tree_loses_one_leaf(rng, tmp_path, solver):
     y[:4] += 3 + 1.4 * (2 - experts[:4])
     model = sample.model((2, 2), min_share=0.05, solver=solver)
     model.fit(X, y, X_val=X, y_val=y, init_posteriors=start)
-    assert model._mixture_.branching == (2, (2, 1))
+    assert model._model_.mixture.branching == (2, (2, 1))
     assert (model.n_experts_, model.n_parameters_) == (3, 3 * 3 + 2 * 2)
     assert_allclose(model.gate_proba(X).sum(axis=1), 1)
     kept = model.validation_loss_curve_[model.best_iteration_ - 1]

@@ -1,6 +1,7 @@
 """Standard errors against references, peers and simulation; and when to doubt them."""
 
 import json
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -71,7 +72,9 @@ def test_flexmix_references(data_folder, name):
     # Number the experts as the reference does, since the gates are against the first.
     theirs = [expert["(Intercept)"] for expert in case["coefficients"]["experts"]]
     order = np.abs(np.subtract.outer(theirs, model.intercept_)).argmin(axis=1)
-    model._mixture_ = model._mixture_._rearranged(lambda _: order)
+    model._model_ = replace(
+        model._model_, mixture=model._model_.mixture._rearranged(lambda _: order)
+    )
     summary = model.summary(X, y)
     assert (summary.warnings, len(summary.headings)) == ([], case["n_parameters"])
     for row in summary.to_frame().itertuples():

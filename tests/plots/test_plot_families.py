@@ -1,5 +1,7 @@
 """The pictures of mixtures follow the experts' family."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from matplotlib.figure import Figure
@@ -33,7 +35,7 @@ def test_experts_are_drawn_for_one_trial_at_no_offset(rng, name):
 def test_a_plane_and_a_tree_that_has_lost_a_leaf(rng):
     X, y, *_ = sample = draw(rng, "binomial", n_experts=3)
     model = sample.fit((2, 2), n_init=1)
-    model._mixture_ = model._mixture_.without(1)
+    model._model_ = replace(model._model_, mixture=model._model_.mixture.without(1))
     ax = plot.experts(model, X, y, ax=Figure().subplots())
     assert (ax.get_xlabel(), ax.get_ylabel()) == ("x", "z")
     texts = plot.gate_tree(model, X, ax=Figure().subplots()).texts

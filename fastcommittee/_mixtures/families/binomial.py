@@ -9,14 +9,16 @@ from scipy.stats import beta
 from .base import Fault, Trials
 from .glm import GLM, count_faults
 from .numbers import Components
-from .quantiles import count_interval
 
 
 class Binomial(GLM):
     """The score is the log-odds of a success. Without a column of trials a row has one."""
 
     name = distribution = "binomial"
-    link, equation, takes_trials = "logit", "logit(chance of {})", True
+    link = "logit"
+    equation = "logit(chance of {})"
+    takes_trials = True
+    is_discrete = True
 
     def means(self, scores: np.ndarray) -> np.ndarray:
         """Return the chance of a success."""
@@ -50,11 +52,16 @@ class Binomial(GLM):
         """Return n p (1 - p)."""
         return components.means * (1 - chances(components.means, components.trials))
 
-    def interval(self, tail: float, components: Components) -> list[np.ndarray]:
-        """Search the counts."""
-        weights, means, _, trials = components
-        variances, masses = self.variances(components), (at_most, more_than)
-        return count_interval(tail, variances, masses, weights, means, trials)
+    def tail_masses(
+        self, y: np.ndarray, experts: Components, upper: bool
+    ) -> np.ndarray:
+        """Use the beta distribution, since SciPy's bdtr stops at 2**31 trials."""
+        trials = experts.trials
+        chance = chances(experts.means, trials)
+        failures = np.maximum(trials - y, 1)
+        if upper:
+            return np.where(y < trials, betainc(y + 1, failures, chance), 0)
+        return np.where(y < trials, beta.sf(chance, y + 1, failures), 1)
 
     def draw(self, chosen: Components, random: np.random.RandomState) -> np.ndarray:
         """Draw the successes."""
@@ -65,15 +72,3 @@ class Binomial(GLM):
 def chances(means: np.ndarray, trials: np.ndarray) -> np.ndarray:
     """Return the chance of a success, or 0 where there is no trial."""
     return means / np.maximum(trials, 1)
-
-
-def at_most(k: np.ndarray, means: np.ndarray, trials: np.ndarray) -> np.ndarray:
-    """Return the chance of at most k successes. SciPy's bdtr stops at 2**31 trials."""
-    rest = np.maximum(trials - k, 1)
-    return np.where(k < trials, beta.sf(chances(means, trials), k + 1, rest), 1)
-
-
-def more_than(k: np.ndarray, means: np.ndarray, trials: np.ndarray) -> np.ndarray:
-    """Return the chance of more than k successes."""
-    rest = np.maximum(trials - k, 1)
-    return np.where(k < trials, betainc(k + 1, rest, chances(means, trials)), 0)

@@ -5,18 +5,15 @@ and can collapse, just as a Gaussian's deviation does.
 """
 
 from collections.abc import Iterator
-from functools import partial
 
 import numpy as np
 from scipy import special
 
 from ..._base.warning import warn
-from ..rows import Rows
-from ..scaling import Scaling
+from ..rows import Scaling, StandardRows
 from .base import Fault, Trials, total
 from .glm import LogLink, log_peak, offsets_of
-from .numbers import Components, Curve
-from .quantiles import continuous_quantile
+from .numbers import Components, WithDerivatives
 
 # Past this shape, log a - digamma(a) loses its digits and a series is better.
 LARGE_SHAPE = 1e4
@@ -26,8 +23,10 @@ class Gamma(LogLink):
     """In standard units the targets have mean 1."""
 
     name = distribution = "gamma"
-    scales_targets = has_dispersion = True
-    dispersion_names, dispersion_power = ("shape", "shape"), -2
+    scales_targets = True
+    has_dispersion = True
+    dispersion_name = dispersion_symbol = "shape"
+    dispersion_power = -2
 
     def faults(self, y: np.ndarray, trials: Trials | None) -> Iterator[Fault]:
         """Allow positive numbers."""
@@ -52,7 +51,7 @@ class Gamma(LogLink):
         """Return y."""
         return y / trials
 
-    def normaliser(self, log_dispersions: np.ndarray) -> Curve:
+    def normaliser(self, log_dispersions: np.ndarray) -> WithDerivatives:
         """Return a log a - a - log Gamma(a), for the shape a."""
         shapes = np.exp(-2 * log_dispersions)
         gaps, slopes = digamma_gaps(shapes)
@@ -75,19 +74,21 @@ class Gamma(LogLink):
         """Return mean² / shape."""
         return (components.means * components.dispersions) ** 2
 
-    def interval(self, tail: float, components: Components) -> list[np.ndarray]:
-        """Search the logs, and for the upper end the logs of the inverses."""
-        weights, means, variations, _ = components
-        shapes = variations**-2.0
-        log_scales, ends = np.log(means / shapes), []
-        for sign, inverse in (1, special.gammaincinv), (-1, special.gammainccinv):
-            own = sign * (
-                log_scales + np.log(np.maximum(inverse(shapes, tail), 1e-300))
-            )
-            describe = partial(log_gamma_tail, sign)
-            at = continuous_quantile(tail, own, describe, weights, log_scales, shapes)
-            ends.append(np.exp(sign * at))
-        return ends
+    def tail_masses(
+        self, y: np.ndarray, experts: Components, upper: bool
+    ) -> np.ndarray:
+        """Use the incomplete gamma function."""
+        shapes = experts.dispersions**-2.0
+        mass = special.gammaincc if upper else special.gammainc
+        return mass(shapes, y / experts.means * shapes)
+
+    def tail_ends(
+        self, masses: np.ndarray, experts: Components, upper: bool
+    ) -> np.ndarray:
+        """Use its inverse."""
+        shapes = experts.dispersions**-2.0
+        inverse = special.gammainccinv if upper else special.gammaincinv
+        return inverse(shapes, masses) / shapes * experts.means
 
     def draw(self, chosen: Components, random: np.random.RandomState) -> np.ndarray:
         """Scale draws of mean 1."""
@@ -98,7 +99,9 @@ class Gamma(LogLink):
 class InverseLinkGamma(Gamma):
     """The score is 1 / mean. Where it is not positive, the expert has no distribution."""
 
-    name, link, equation = "gamma_inverse", "inverse", "1 / (mean {})"
+    name = "gamma_inverse"
+    link = "inverse"
+    equation = "1 / (mean {})"
 
     def means(self, scores: np.ndarray) -> np.ndarray:
         """Invert the positive scores; the others give NaN."""
@@ -116,7 +119,7 @@ class InverseLinkGamma(Gamma):
         """Keep the smallest targets from having all the spread of the inverses."""
         return y / trials + 0.05
 
-    def first_intercept(self, rows: Rows) -> float:
+    def first_intercept(self, rows: StandardRows) -> float:
         """Give every row a positive score."""
         return float(1 - offsets_of(rows).min())
 
@@ -147,13 +150,3 @@ def digamma_gaps(a: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     is_large, r = a > LARGE_SHAPE, 1 / a
     gaps = np.where(is_large, r / 2 + r**2 / 12, np.log(a) - special.digamma(a))
     return gaps, np.where(is_large, -(r**2) / 2 - r**3 / 6, r - special.zeta(2, a))
-
-
-def log_gamma_tail(
-    sign: int, at: np.ndarray, log_scales: np.ndarray, shapes: np.ndarray
-) -> tuple[np.ndarray, np.ndarray]:
-    """Return the mass of sign * log y below a point, and its density there."""
-    logs = np.minimum(sign * at - log_scales, 600)
-    x, mass = np.exp(logs), special.gammainc if sign > 0 else special.gammaincc
-    log_densities = shapes * (logs - np.log(shapes) + 1) - x + log_peak(shapes)
-    return mass(shapes, x), np.exp(log_densities)

@@ -4,12 +4,10 @@ import numpy as np
 from scipy.special import ndtr, ndtri
 
 from ..._core.mixtures.mixture import gaussian_statistics
-from ..newton import STARVED, solve_for_all
-from ..rows import Rows
-from ..scaling import Scaling
-from .base import Experts, Step, total
-from .numbers import Components, Curve, NumberFamily
-from .quantiles import continuous_quantile
+from ..rows import Scaling, StandardRows
+from .base import Experts, MStep, total
+from .newton import STARVED, solve_for_all
+from .numbers import Components, NumberFamily, WithDerivatives
 
 HALF_LOG_2_PI = np.log(2 * np.pi) / 2
 
@@ -18,8 +16,13 @@ class Gaussian(NumberFamily):
     """Independent normal outputs."""
 
     name = distribution = "gaussian"
-    link, equation, dispersion_names = "identity", "{}", ("std", "sigma")
-    scales_targets = has_dispersion = is_multi_output = True
+    link = "identity"
+    equation = "{}"
+    scales_targets = True
+    has_dispersion = True
+    dispersion_name = "std"
+    dispersion_symbol = "sigma"
+    is_multi_output = True
     is_positive = False
 
     def means(self, scores: np.ndarray) -> np.ndarray:
@@ -42,28 +45,30 @@ class Gaussian(NumberFamily):
             )
         return Scaling.of(y - offsets[:, None], weights)
 
-    def working_targets(self, rows: Rows) -> np.ndarray:
+    def working_targets(self, rows: StandardRows) -> np.ndarray:
         """Take the offsets off."""
         return without_offsets(rows)[:, : rows.n]
 
     def log_densities(
-        self, scores: np.ndarray, log_dispersions: np.ndarray, rows: Rows
+        self, scores: np.ndarray, log_dispersions: np.ndarray, rows: StandardRows
     ) -> np.ndarray:
         """Add up the outputs' normal log densities."""
         log_stds = log_dispersions[..., None]
         errors = (rows.targets[:, : rows.n] - scores) * np.exp(-log_stds)
         return -total((errors**2 / 2 + (log_stds + HALF_LOG_2_PI)).swapaxes(0, 1))
 
-    def best_log_densities(self, log_dispersions: np.ndarray, rows: Rows) -> np.ndarray:
+    def best_log_densities(
+        self, log_dispersions: np.ndarray, rows: StandardRows
+    ) -> np.ndarray:
         """Return those at the means."""
         return -(log_dispersions + HALF_LOG_2_PI).sum(axis=1, keepdims=True)
 
-    def deviances(self, scores: np.ndarray, rows: Rows) -> Curve:
+    def deviances(self, scores: np.ndarray, rows: StandardRows) -> WithDerivatives:
         """Halve the squared errors."""
         errors = scores - rows.targets[:, : rows.n]
         return errors**2 / 2, errors, np.broadcast_to(1.0, errors.shape)
 
-    def normaliser(self, log_dispersions: np.ndarray) -> Curve:
+    def normaliser(self, log_dispersions: np.ndarray) -> WithDerivatives:
         """Return -log sigma."""
         zeros = np.zeros_like(log_dispersions)
         return -log_dispersions, zeros - 1, zeros
@@ -78,9 +83,10 @@ class Gaussian(NumberFamily):
         """Return the deviations in the units of y."""
         return np.exp(log_dispersions) * scales
 
-    def m_step(self, old: Experts, step: Step) -> Experts:
+    def m_step(self, old: Experts, step: MStep) -> Experts:
         """Solve the least squares at the old variances, then fit the variances."""
-        (weights, log_stds), (rows, counts, ridge, spread, pause) = old, step
+        weights, log_stds = old
+        rows, counts, ridge, spread, pause = step
         squares, gradients, moments = gaussian_statistics(
             weights, rows.expert_x, without_offsets(rows), counts, pause
         )
@@ -105,10 +111,19 @@ class Gaussian(NumberFamily):
         """Square the deviations."""
         return components.dispersions**2
 
-    def interval(self, tail: float, components: Components) -> list[np.ndarray]:
-        """Find the upper end by symmetry, since 1 - tail would be rounded."""
-        weights, means, stds, _ = components
-        return [s * lower_quantile(tail, weights, s * means, stds) for s in (1, -1)]
+    def tail_masses(
+        self, y: np.ndarray, experts: Components, upper: bool
+    ) -> np.ndarray:
+        """Use the normal distribution function."""
+        z = (y - experts.means) / experts.dispersions
+        return ndtr(-z if upper else z)
+
+    def tail_ends(
+        self, masses: np.ndarray, experts: Components, upper: bool
+    ) -> np.ndarray:
+        """Use its inverse."""
+        z = ndtri(masses)
+        return experts.means + experts.dispersions * (-z if upper else z)
 
     def draw(self, chosen: Components, random: np.random.RandomState) -> np.ndarray:
         """Add normal noise to the means."""
@@ -116,21 +131,6 @@ class Gaussian(NumberFamily):
         return chosen.means + chosen.dispersions * noise
 
 
-def without_offsets(rows: Rows) -> np.ndarray:
+def without_offsets(rows: StandardRows) -> np.ndarray:
     """Return the padded targets, less any offsets."""
     return rows.targets if rows.offsets is None else rows.targets - rows.offsets
-
-
-def lower_quantile(
-    tail: float, weights: np.ndarray, means: np.ndarray, stds: np.ndarray
-) -> np.ndarray:
-    """Return the point below which a mixture of normals has mass ``tail``."""
-
-    def mass_and_density(
-        at: np.ndarray, means: np.ndarray, stds: np.ndarray
-    ) -> tuple[np.ndarray, np.ndarray]:
-        z = (at - means) / stds
-        return ndtr(z), np.exp(-(z**2) / 2 - HALF_LOG_2_PI) / stds
-
-    own = means + stds * ndtri(tail)
-    return continuous_quantile(tail, own, mass_and_density, weights, means, stds)

@@ -7,10 +7,10 @@ import numpy as np
 from scipy.special import gammaln
 
 from ..._core.mixtures import mixture as kernels
-from ..newton import STARVED, halve_until_better, solve_for_all
-from ..rows import Rows, padded_copy
-from .base import Experts, Fault, Step
-from .numbers import Curve, NumberFamily
+from ..rows import StandardRows, padded_copy
+from .base import Experts, Fault, MStep
+from .newton import STARVED, halve_until_better, solve_for_all
+from .numbers import NumberFamily, WithDerivatives
 
 # The kernels saturate here too. The square of its exponential is finite.
 LARGEST_SCORE = 300
@@ -30,30 +30,30 @@ class GLM(NumberFamily):
     def rough_means(self, y: np.ndarray, trials: np.ndarray) -> np.ndarray:
         """Estimate the mean of one trial from y alone, where the link is finite."""
 
-    def coded(self, y: np.ndarray, rows: Rows) -> np.ndarray:
+    def coded(self, y: np.ndarray, rows: StandardRows) -> np.ndarray:
         """Pad the variables."""
         return padded_copy(np.array(self.variables(y[0, : rows.n], trials_of(rows))))
 
-    def working_targets(self, rows: Rows) -> np.ndarray:
+    def working_targets(self, rows: StandardRows) -> np.ndarray:
         """Standardise the scores that fit each row by itself."""
         means = self.rough_means(rows.targets[:1, : rows.n], trials_of(rows))
         scores = self.scores(means) - offsets_of(rows)
         return (scores - scores.mean()) / (scores.std() + 1e-12)
 
-    def first_intercept(self, rows: Rows) -> float:
+    def first_intercept(self, rows: StandardRows) -> float:
         """Fit all the rows as one."""
         weights = rows.weights[: rows.n]
         y, trials = rows.targets[0, : rows.n] @ weights, trials_of(rows) @ weights
         return float(self.scores(self.rough_means(y, trials)) - offsets_of(rows).mean())
 
-    def deviances(self, scores: np.ndarray, rows: Rows) -> Curve:
+    def deviances(self, scores: np.ndarray, rows: StandardRows) -> WithDerivatives:
         """Ask the kernel."""
         found = kernels.deviances(self.responses(rows), padded_copy(scores[:, 0]))
         values, slopes, curvatures = found[:, :, None, : rows.n]
         return values, slopes, curvatures
 
     def log_densities(
-        self, scores: np.ndarray, log_dispersions: np.ndarray, rows: Rows
+        self, scores: np.ndarray, log_dispersions: np.ndarray, rows: StandardRows
     ) -> np.ndarray:
         """Return c + n(s) - exp(-2 s) d."""
         losses = self.deviances(scores, rows)[0][:, 0]
@@ -62,13 +62,16 @@ class GLM(NumberFamily):
         best = self.best_log_densities(log_dispersions, rows)
         return best - np.exp(-2 * log_dispersions) * losses
 
-    def best_log_densities(self, log_dispersions: np.ndarray, rows: Rows) -> np.ndarray:
+    def best_log_densities(
+        self, log_dispersions: np.ndarray, rows: StandardRows
+    ) -> np.ndarray:
         """Return c + n(s)."""
         return rows.targets[2, : rows.n] + self.normaliser(log_dispersions)[0]
 
-    def m_step(self, old: Experts, step: Step) -> Experts:
+    def m_step(self, old: Experts, step: MStep) -> Experts:
         """Take one Newton step at the old dispersions, then fit those."""
-        (weights, logs), (rows, counts, ridge, spread, pause) = old, step
+        weights, logs = old
+        rows, counts, ridge, spread, pause = step
         data = rows.expert_x, self.responses(rows), counts
         masses, penalties = counts.sum(axis=1), ridge.penalties(weights)
         precisions = np.exp(-2 * logs.sum(axis=1))  # 1 without a dispersion
@@ -96,7 +99,8 @@ class GLM(NumberFamily):
 class LogLink(GLM):
     """The mean is the exponential of the score."""
 
-    link, equation = "log", "log(mean {})"
+    link = "log"
+    equation = "log(mean {})"
 
     def means(self, scores: np.ndarray) -> np.ndarray:
         """Exponentiate."""
@@ -107,12 +111,12 @@ class LogLink(GLM):
         return np.log(means)
 
 
-def trials_of(rows: Rows) -> np.ndarray:
+def trials_of(rows: StandardRows) -> np.ndarray:
     """Return each row's trials, which are 1 unless given."""
     return np.ones(rows.n) if rows.trials is None else rows.trials[: rows.n]
 
 
-def offsets_of(rows: Rows) -> np.ndarray:
+def offsets_of(rows: StandardRows) -> np.ndarray:
     """Return each row's offset, which is 0 unless given."""
     return np.zeros(rows.n) if rows.offsets is None else rows.offsets[: rows.n]
 

@@ -9,12 +9,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..newton import STARVED
-from ..rows import Rows
-from .base import Family, Spread
+from ..rows import StandardRows
+from .base import ExpertFamily, Spread, total
+from .newton import STARVED
 
 # A function, and its first two derivatives.
-Curve = tuple[np.ndarray, np.ndarray, np.ndarray]
+WithDerivatives = tuple[np.ndarray, np.ndarray, np.ndarray]
 
 
 class Components(NamedTuple):
@@ -26,16 +26,19 @@ class Components(NamedTuple):
     trials: np.ndarray
 
 
-class NumberFamily(Family):
+class NumberFamily(ExpertFamily):
     """A distribution of numbers, and a link from its mean to the score."""
 
     distribution: str  # the regressor's ``family``
-    equation: str  # what the score is, for a target called {}
-    takes_trials = is_multi_output = False
+    takes_trials = False
+    is_multi_output = False
     is_positive = True  # whether no target may be negative
-    # What users call the dispersion in `export_text` and in a summary. It is exp(s) to
-    # this power, in standard units.
-    dispersion_names, dispersion_power = ("", ""), 1
+    is_discrete = False  # whether the targets are counts
+
+    @property
+    def title(self) -> str:
+        """The distribution and the link."""
+        return f"{self.distribution} ({self.link} link)"
 
     @abstractmethod
     def means(self, scores: np.ndarray) -> np.ndarray:
@@ -46,7 +49,7 @@ class NumberFamily(Family):
         """Apply the link."""
 
     @abstractmethod
-    def deviances(self, scores: np.ndarray, rows: Rows) -> Curve:
+    def deviances(self, scores: np.ndarray, rows: StandardRows) -> WithDerivatives:
         """Return d and its derivatives by the scores, each in their shape."""
 
     @abstractmethod
@@ -54,14 +57,16 @@ class NumberFamily(Family):
         """Return each expert's variance."""
 
     @abstractmethod
-    def interval(self, tail: float, components: Components) -> list[np.ndarray]:
-        """Return the mixture's quantiles that leave the mass ``tail`` on either side."""
+    def tail_masses(
+        self, y: np.ndarray, experts: Components, upper: bool
+    ) -> np.ndarray:
+        """Return each expert's chance of at most y or, if ``upper``, of more than y."""
 
     @abstractmethod
     def draw(self, chosen: Components, random: np.random.RandomState) -> np.ndarray:
         """Draw once from each of the distributions, which are rows x outputs."""
 
-    def normaliser(self, log_dispersions: np.ndarray) -> Curve:
+    def normaliser(self, log_dispersions: np.ndarray) -> WithDerivatives:
         """Return n(s) and its derivatives. Only a family with a dispersion is asked."""
         raise NotImplementedError
 
@@ -69,13 +74,19 @@ class NumberFamily(Family):
         """Maximise n(s) - exp(-2 s) d, given the mean of 2 d. As `normaliser`."""
         raise NotImplementedError
 
-    def dispersions(
-        self, log_dispersions: np.ndarray, scales: np.ndarray
+    def tail_ends(
+        self, masses: np.ndarray, experts: Components, upper: bool
     ) -> np.ndarray:
-        """Return the dispersions as users know them, for targets of these scales."""
-        return np.exp(self.dispersion_power * log_dispersions)
+        """Invert `tail_masses`. Only a family that is not discrete is asked."""
+        raise NotImplementedError
 
-    def outputs(self, scores: np.ndarray, rows: Rows) -> np.ndarray:
+    def moments(self, components: Components) -> tuple[np.ndarray, np.ndarray]:
+        """Return the mean and the variance of the whole mixture."""
+        weights, means = components.weights, components.means
+        mean = total(weights * means)
+        return mean, total(weights * (self.variances(components) + (means - mean) ** 2))
+
+    def outputs(self, scores: np.ndarray, rows: StandardRows) -> np.ndarray:
         """Return the means of all the row's trials."""
         means = self.means(scores)
         return means if rows.trials is None else means * rows.trials[: rows.n]
@@ -95,21 +106,19 @@ class NumberFamily(Family):
         return np.where(masses > STARVED, logs, old)
 
     def derivatives(
-        self, scores: np.ndarray, log_dispersions: np.ndarray, rows: Rows
+        self, scores: np.ndarray, log_dispersions: np.ndarray, rows: StandardRows
     ) -> tuple[np.ndarray, np.ndarray]:
         """Differentiate c + n(s) - exp(-2 s) d. The outputs are independent."""
         d, slopes, curvatures = (one[0] for one in self.deviances(scores[None], rows))
         if not self.has_dispersion:
             return -slopes, -curvatures[:, None] * np.eye(len(d))[..., None]
         logs = log_dispersions[:, None]
-        precisions, (_, n_slopes, n_curvatures) = (
-            np.exp(-2 * logs),
-            self.normaliser(logs),
-        )
+        precisions = np.exp(-2 * logs)
+        _, n_slopes, n_curvatures = self.normaliser(logs)
         first = np.vstack([-precisions * slopes, n_slopes + 2 * precisions * d])
         second = np.zeros((len(first), *first.shape))
-        z = np.arange(len(d))
-        s = z + len(d)
+        z = np.arange(len(d))  # the places of the scores
+        s = z + len(d)  # and of the log dispersions
         second[z, z] = -precisions * curvatures
         second[z, s] = second[s, z] = 2 * precisions * slopes
         second[s, s] = n_curvatures - 4 * precisions * d

@@ -8,13 +8,13 @@ from scipy.special import pdtr, pdtrc
 from .base import Fault, Trials
 from .glm import LogLink, count_faults, log_peak
 from .numbers import Components
-from .quantiles import count_interval
 
 
 class Poisson(LogLink):
     """The offset is the log of an exposure."""
 
     name = distribution = "poisson"
+    is_discrete = True
 
     def faults(self, y: np.ndarray, trials: Trials | None) -> Iterator[Fault]:
         """Allow whole numbers from 0."""
@@ -35,10 +35,11 @@ class Poisson(LogLink):
         """Return the means."""
         return components.means
 
-    def interval(self, tail: float, components: Components) -> list[np.ndarray]:
-        """Search the counts."""
-        weights, means, _, _ = components
-        return count_interval(tail, means, (pdtr, pdtrc), weights, means)
+    def tail_masses(
+        self, y: np.ndarray, experts: Components, upper: bool
+    ) -> np.ndarray:
+        """Sum the Poisson probabilities."""
+        return pdtrc(y, experts.means) if upper else pdtr(y, experts.means)
 
     def draw(self, chosen: Components, random: np.random.RandomState) -> np.ndarray:
         """Draw counts. Means past the range of integers have next to no spread."""

@@ -1,78 +1,134 @@
-"""Quantiles of mixtures, whose experts lie along axis 0."""
+"""Quantiles of a mixture, for experts of any `NumberFamily`.
 
-from collections.abc import Callable
+A quantile is sought as the end of the smaller of its two tails. The mass of that tail
+keeps its digits at extreme levels, where 1 - mass would be rounded.
+"""
+
+from typing import NamedTuple, Self
 
 import numpy as np
+from scipy.optimize.elementwise import find_root
+from scipy.special import ndtri
 
 from .base import total
+from .numbers import Components, NumberFamily
+
+# The search stops at this error in the normal score of the mass, or in standard units.
+TOLERANCES = {"fatol": 1e-13, "xatol": 1e-18}
+# The masses whose normal scores are finite, and the positive ends that are searched.
+MASS_RANGE = np.finfo(float).smallest_subnormal, 1 - np.finfo(float).eps
+POSITIVE_RANGE = 1e-300, 1e300
 
 
-def flattened(*arrays: np.ndarray) -> np.ndarray:
-    """Broadcast arrays together, and stack them as arrays x experts x the rest."""
-    stacked = np.stack(np.broadcast_arrays(*arrays))
-    return stacked.reshape(*stacked.shape[:2], -1)
+class Tails(NamedTuple):
+    """Some tails of a distribution: the mass of each, and whether it is the upper one."""
+
+    masses: np.ndarray
+    are_upper: np.ndarray
+
+    @classmethod
+    def of_levels(cls, levels: np.ndarray) -> Self:
+        """Return the tails that end at the quantiles of these levels."""
+        return cls(np.minimum(levels, 1 - levels), levels > 0.5)
+
+    @classmethod
+    def of_interval(cls, coverage: float) -> Self:
+        """Return the two equal tails that leave this mass between them."""
+        return cls(np.full(2, (1 - coverage) / 2), np.array([False, True]))
 
 
-def continuous_quantile(
-    tail: float,
-    own: np.ndarray,
-    mass_and_density: Callable[..., tuple[np.ndarray, np.ndarray]],
-    *parameters: np.ndarray,
+class TailSearches:
+    """One search for each tail of each distribution, numbered in that order."""
+
+    def __init__(
+        self, family: NumberFamily, components: Components, tails: Tails
+    ) -> None:
+        self.family = family
+        parts = np.stack(np.broadcast_arrays(*components))
+        # Components' fields x experts x distributions.
+        self.parts = parts.reshape(*parts.shape[:2], -1)
+        self.n_distributions = self.parts.shape[2]
+        self.tails = tails
+        self.masses = np.repeat(tails.masses, self.n_distributions)
+        self.are_upper = np.repeat(tails.are_upper, self.n_distributions)
+
+    def tail_masses(self, y: np.ndarray, searches: np.ndarray) -> np.ndarray:
+        """Return the mass that each of these searches' tails has if it ends at its y."""
+        masses = np.empty(len(y))
+        for upper in False, True:
+            chosen = np.flatnonzero(self.are_upper[searches] == upper)
+            if len(chosen):
+                distributions = searches[chosen] % self.n_distributions
+                experts = Components(*self.parts.take(distributions, axis=2))
+                own = self.family.tail_masses(y[chosen], experts, upper)
+                masses[chosen] = total(experts.weights * own)
+        return masses
+
+    def continuous_ends(self) -> np.ndarray:
+        """Find each end, which lies between those of the experts' own tails.
+
+        The normal score of the mass is nearly linear in y, or in log y if y is positive,
+        so on those scales a few steps are enough.
+        """
+        takes_logs, experts = self.family.is_positive, Components(*self.parts)
+        own_ends = np.hstack(
+            [
+                self.family.tail_ends(mass, experts, upper)
+                for mass, upper in zip(*self.tails, strict=True)
+            ]
+        )
+        if takes_logs:
+            own_ends = np.log(own_ends.clip(*POSITIVE_RANGE))
+        wanted = ndtri(self.masses)
+
+        def excess(at: np.ndarray, searches: np.ndarray) -> np.ndarray:
+            searches = searches.astype(np.intp)
+            masses = self.tail_masses(np.exp(at) if takes_logs else at, searches)
+            return ndtri(masses.clip(*MASS_RANGE)) - wanted[searches]
+
+        bracket = own_ends.min(axis=0), own_ends.max(axis=0)
+        searches = np.arange(len(wanted))
+        found = find_root(excess, bracket, args=(searches,), tolerances=TOLERANCES)
+        # Rounding can put a root just outside its bracket. It is then the nearer end.
+        low_error, high_error = np.abs(found.f_bracket)
+        ends = np.where(low_error < high_error, *found.bracket)
+        return np.exp(ends) if takes_logs else ends
+
+    def discrete_ends(self) -> np.ndarray:
+        """Find each end by bisection over the counts, since a step has no root.
+
+        It is the least count at which the distribution function reaches the level.
+        """
+        n_tails = len(self.tails.masses)
+        mean, variance = self.family.moments(Components(*self.parts))
+        mean, std = np.tile(mean, n_tails), np.tile(np.sqrt(variance), n_tails)
+        # By Cantelli's inequality, the end is above `low` and at most `high`.
+        near, far = std + 1, std / np.sqrt(self.masses) + 1
+        low = np.maximum(np.floor(mean - np.where(self.are_upper, near, far)), -1)
+        high = np.ceil(mean + np.where(self.are_upper, far, near))
+        searches = np.arange(len(mean))
+        while len(searches):
+            middle = np.floor((low[searches] + high[searches]) / 2)
+            is_open = (low[searches] < middle) & (middle < high[searches])
+            middle, searches = middle[is_open], searches[is_open]
+            masses, wanted = self.tail_masses(middle, searches), self.masses[searches]
+            reaches = np.where(
+                self.are_upper[searches], masses <= wanted, masses >= wanted
+            )
+            high[searches[reaches]] = middle[reaches]
+            low[searches[~reaches]] = middle[~reaches]
+        return high
+
+
+def mixture_quantiles(
+    family: NumberFamily, components: Components, tails: Tails
 ) -> np.ndarray:
-    """Return the point below which a mixture has mass ``tail``.
-
-    The first parameter is the experts' weights. ``mass_and_density(at, *the others)``
-    describes each expert, and ``own`` holds their own quantiles, between which the point
-    lies. Newton's method finds it, and bisects wherever it would leave that bracket or is
-    slow to narrow it.
-    """
-    parts = flattened(*parameters)
-    low, high = own.min(axis=0).ravel(), own.max(axis=0).ravel()
-    at = total(parameters[0] * own).ravel()
-    found, left = at.copy(), np.arange(len(at))
-    for attempt in range(150):
-        masses, densities = mass_and_density(at, *parts[1:])
-        excess, density = total(parts[0] * masses) - tail, total(parts[0] * densities)
-        found[left] = at
-        low, high = np.where(excess < 0, at, low), np.where(excess < 0, high, at)
-        goes_on = (np.abs(excess) > 1e-13 * tail) & (high - low > 4e-16 * np.abs(at))
-        if not goes_on.any():
-            break
-        newton = at - excess / np.maximum(density, 1e-200)
-        is_good = (low < newton) & (newton < high) & (attempt < 8 or attempt % 2 == 1)
-        at = np.where(is_good, newton, (low + high) / 2)
-        at, low, high, left = at[goes_on], low[goes_on], high[goes_on], left[goes_on]
-        parts = parts[..., goes_on]
-    return found.reshape(own.shape[1:])
-
-
-def count_interval(
-    tail: float,
-    variances: np.ndarray,
-    masses: tuple[Callable[..., np.ndarray], Callable[..., np.ndarray]],
-    weights: np.ndarray,
-    means: np.ndarray,
-    *others: np.ndarray,
-) -> list[np.ndarray]:
-    """Return the counts that leave at most the mass ``tail`` below and above them.
-
-    ``masses`` give each expert's chance of at most k, and of more, from
-    ``(k, means, *others)``. Cantelli's inequality brackets both ends for a bisection.
-    """
-    mean = total(weights * means)
-    variance = total(weights * (variances + (means - mean) ** 2))
-    reach = np.sqrt(variance / tail) + 1
-    ends, parts = [], flattened(weights, means, *others)
-    for mass, sign in zip(masses, (1, -1), strict=True):
-        # The end is above `low`, and at most `high`.
-        low = np.maximum(np.floor(mean - reach), -1).ravel()
-        high, left = np.ceil(mean + reach).ravel(), np.arange(mean.size)
-        while len(left):
-            k = np.floor((low[left] + high[left]) / 2)
-            is_open = (low[left] < k) & (k < high[left])
-            k, left = k[is_open], left[is_open]
-            found = total(parts[0][:, left] * mass(k, *parts[1:, :, left]))
-            is_enough = sign * found >= sign * tail
-            high[left[is_enough]], low[left[~is_enough]] = k[is_enough], k[~is_enough]
-        ends.append(high.reshape(mean.shape))
-    return ends
+    """Return where the tails of each distribution end: tails x outputs x rows."""
+    searches = TailSearches(family, components, tails)
+    with np.errstate(over="ignore", invalid="ignore", divide="ignore"):
+        ends = (
+            searches.discrete_ends()
+            if family.is_discrete
+            else searches.continuous_ends()
+        )
+    return ends.reshape(len(tails.masses), *components.means.shape[1:])

@@ -1,17 +1,12 @@
-"""Counting free parameters, of which a column that others add up to has none."""
-
-from typing import Any
+"""Finding the columns that others add up to, which have no free parameters."""
 
 import numpy as np
 from scipy.linalg.lapack import dpotrf
 
-from .._base.warning import warn
-from .model import Mixture
-from .roles import Roles
-from .rows import Rows
-
-# The independent inputs of a gate, of an expert's own, and shared among the experts.
-Ranks = tuple[int, int, int]
+from ..._base.warning import warn
+from ..mixture import Mixture, Ranks
+from ..rows import StandardRows
+from ..units import Roles
 
 # A column is redundant if those before it leave less of its variance than this.
 LEAST_VARIANCE = 1e-12
@@ -19,22 +14,9 @@ LEAST_VARIANCE = 1e-12
 MAX_INPUTS = 2000
 
 
-def count_parameters(mixture: Mixture, ranks: Ranks | None, is_tied: bool) -> int:
-    """Count the free parameters. Each softmax has one output too many."""
-    *hidden, last = mixture.layers
-    n_leaves, n_outputs, n_inputs = last.shape
-    gate, own, shared = ranks or full_ranks(mixture.gates.shape[1], n_inputs, mixture)
-    count = (n_leaves - 1) * gate + sum(layer.size for layer in hidden)
-    count += (n_outputs - mixture.family.is_relative) * (n_leaves * own + shared)
-    return int(count + mixture.log_dispersions[: 1 if is_tied else None].size)
-
-
-def full_ranks(n_gate_inputs: int, n_inputs: int, mixture: Mixture) -> Ranks:
-    """Return the ranks that inputs have if none is redundant."""
-    return n_gate_inputs, n_inputs - mixture.n_shared, mixture.n_shared
-
-
-def find_ranks(rows: Rows, blank: Mixture, roles: Roles, names: Any) -> Ranks:
+def find_ranks(
+    rows: StandardRows, blank: Mixture, roles: Roles, names: np.ndarray | None
+) -> Ranks:
     """Return the ranks of the gates' and the last layer's inputs; warn if any falls short."""
     of_gates = of_experts = np.zeros(0, np.intp)
     if len(blank.layers) == 1:
@@ -44,15 +26,17 @@ def find_ranks(rows: Rows, blank: Mixture, roles: Roles, names: Any) -> Ranks:
     elif blank.tree.n_leaves > 1:
         of_gates = redundant_columns(rows.gate_x[:, : rows.n])
     if places := sorted({*roles.gates[of_gates], *roles.experts[of_experts]}):
-        known = np.arange(max(places) + 1) if names is None else np.asarray(names)
+        known = np.arange(max(places) + 1) if names is None else names
         listed = ", ".join(map(repr, known[places[:10]].tolist()))
+        if len(places) > 10:
+            listed += ", ..."
         warn(
-            f"X is not of full rank. These columns are constant or collinear, being linear "
-            f"combinations of those before them: {listed}{', ...' * (len(places) > 10)}. "
+            "X is not of full rank. These columns are constant or collinear, being linear "
+            f"combinations of those before them: {listed}. "
             "Their coefficients cannot be told from the others', and n_parameters_ does "
             "not count them. Leave them out."
         )
-    gate, own, shared = full_ranks(len(rows.gate_x), blank.layers[-1].shape[2], blank)
+    gate, own, shared = blank.full_ranks()
     n_shared = int((of_experts >= len(roles.own)).sum())
     return gate - len(of_gates), own - len(of_experts) + n_shared, shared - n_shared
 

@@ -1,24 +1,27 @@
 """Training by Adam, soft or stochastic, at a rate that falls when progress stalls."""
 
+import math
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
 import numpy as np
 
-from .._base.stored import record
-from .._core.mixtures.descent import Descent
-from .._core.networks.data import Inputs, Targets
-from .._core.stopping import StoppingRule
-from .model import STRAY_CHANCE, Mixture, normalised
-from .newton import Pause
-from .problem import Problem
-from .rows import varies
+from ..._base.stored import record
+from ..._core.mixtures.descent import Descent
+from ..._core.networks.data import Inputs, Targets
+from ..._core.stopping import StoppingRule
+from ..families.newton import Pause
+from ..mixture import STRAY_CHANCE, Mixture, normalised
+from ..rows import varies
+from .problem import MixtureProblem
 
 # A start fits its posteriors for this many steps.
 GUIDED_STEPS = 200
 # The rate falls to a third after this many steps, and at least this many epochs, without
 # a gain. The stall after the last fall ends the run.
-PATIENT_STEPS, PATIENT_EPOCHS, N_FALLS = 200, 4, 4
+PATIENT_STEPS = 200
+PATIENT_EPOCHS = 4
+N_FALLS = 4
 
 
 @record
@@ -42,7 +45,7 @@ class Momentum:
 NetworkRows = tuple[Inputs, Inputs, Targets]
 
 
-def network_rows(problem: Problem) -> NetworkRows:
+def network_rows(problem: MixtureProblem) -> NetworkRows:
     """Convert the training rows to float32, once for all the restarts."""
     rows = problem.rows
     gate_inputs = expert_inputs = Inputs(rows.for_networks(rows.gate_x))
@@ -62,7 +65,7 @@ class Gradient:
     """One run of gradient training."""
 
     def __init__(
-        self, problem: Problem, rows: NetworkRows, seed: int, pause: Pause
+        self, problem: MixtureProblem, rows: NetworkRows, seed: int, pause: Pause
     ) -> None:
         self.problem, self.pause = problem, pause
         blank, n_rows = problem.blank, problem.rows.n
@@ -91,7 +94,7 @@ class Gradient:
         self.places = self.find_places()
         self.curve: list[float] = []
         self.n_falls = 0
-        n_batches = -(-n_rows // problem.batch_size)
+        n_batches = math.ceil(n_rows / problem.batch_size)
         self.patience = max(PATIENT_EPOCHS, min(PATIENT_STEPS // n_batches, 40))
         self.stalling = StoppingRule(self.patience - 1, problem.tol * n_rows)
 
@@ -191,7 +194,8 @@ class Gradient:
         self.curve.append(objective)
         self.stalling.update(-objective)
         if self.stalling.is_exhausted():
-            self.stalling.n_stalled, self.n_falls = 0, self.n_falls + 1
+            self.stalling.n_stalled = 0
+            self.n_falls += 1
 
     def expect_groups(self, mixture: Mixture) -> float:
         """Note each row's group's posteriors, and return the log-likelihood."""

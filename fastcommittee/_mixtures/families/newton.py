@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.linalg.lapack import dposv
 
-from .._core.mixtures import mixture as kernels
+from ..._core.mixtures import mixture as kernels
 
 Pause = Callable[[], None]
 
@@ -101,10 +101,8 @@ def halve_until_better(
     ``fit`` gives each model's objective without the penalty, and ``fits`` is that of
     ``weights``. Models that share weights move as one.
     """
-    penalties, n_searches = (
-        ridge.penalties(weights),
-        1 if ridge.n_shared else len(weights),
-    )
+    penalties = ridge.penalties(weights)
+    n_searches = 1 if ridge.n_shared else len(weights)
     moves = steps.reshape(n_searches, -1)
 
     def sums(values: np.ndarray) -> np.ndarray:

@@ -5,10 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .families import NumberFamily
+from ..model import MixtureModel
 from .information import Information
-from .model import Mixture
-from .units import Units
 
 # Along a direction with less of the complete information than this, on a scale on which
 # each parameter has 1, the inputs are collinear.
@@ -19,7 +17,7 @@ LEAST_SHARE = 1e-6
 LEAST_LOADING = 1e-4
 
 
-class Term(NamedTuple):
+class EstimateLabel(NamedTuple):
     """What one estimate is.
 
     ``owner`` is an expert or a branch, or None for all the experts. ``column`` is a place
@@ -37,7 +35,7 @@ class Coefficients:
 
     Attributes
     ----------
-    terms : list of Term
+    terms : list of EstimateLabel
         What each is.
     ties : ndarray of shape (len(mixture.flat()), n_terms)
         1 where a value of the mixture is a copy of a free parameter.
@@ -47,11 +45,13 @@ class Coefficients:
         In the user's units.
     """
 
-    def __init__(self, mixture: Mixture, units: Units, is_tied: bool) -> None:
-        self.mixture, self.units, self.is_tied = mixture, units, is_tied
-        size = len(mixture.flat())
-        self.places = mixture.with_flat(np.arange(size))
-        self.terms: list[Term] = []
+    def __init__(self, model: MixtureModel) -> None:
+        self.mixture = model.mixture
+        self.units = model.units
+        self.is_tied = model.estimation.is_tied
+        self.places = model.mixture.places()
+        size = len(model.mixture.flat())
+        self.terms: list[EstimateLabel] = []
         self.ties, self.to_user = np.zeros((2, size, size))
         self.standard, self.shifts = np.zeros((2, size))
         self.add_experts()
@@ -60,7 +60,9 @@ class Coefficients:
         self.ties, self.to_user = self.ties[:, :n], self.to_user[:n, :n]
         self.estimates = self.to_user @ self.standard[:n] + self.shifts[:n]
 
-    def add(self, term: Term, places: np.ndarray, value: float, scale: float) -> int:
+    def add(
+        self, term: EstimateLabel, places: np.ndarray, value: float, scale: float
+    ) -> int:
         """List one parameter, which stands at these places of the mixture."""
         j = len(self.terms)
         self.terms.append(term)
@@ -78,25 +80,29 @@ class Coefficients:
 
     def add_experts(self) -> None:
         """List each expert's own parameters, and then those that all share."""
-        roles, weights = self.units.roles, self.mixture.layers[0]
-        places, is_relative = self.places.layers[0], self.mixture.family.is_relative
-        weights = weights - is_relative * weights[:, :1]
-        scores = self.units.scores.centres, self.units.scores.scales
-        centres, scales = (np.broadcast_to(one, weights.shape[1]) for one in scores)
-        n_own, outputs = 1 + len(roles.own), range(is_relative, weights.shape[1])
+        roles, family = self.units.roles, self.mixture.family
+        weights, places = self.mixture.layers[0], self.places.layers[0]
+        if family.is_relative:
+            weights = weights - weights[:, :1]
+        n_outputs, n_own = weights.shape[1], 1 + len(roles.own)
+        centres = np.broadcast_to(self.units.scores.centres, n_outputs)
+        scales = np.broadcast_to(self.units.scores.scales, n_outputs)
+        outputs = range(family.first_free_output, n_outputs)
         own, shared = {}, {}
         for e, k in product(range(len(weights)), outputs):
             own[e, k] = [
-                self.add(Term("expert", e, k, column), place, value, scales[k])
+                self.add(EstimateLabel("expert", e, k, column), place, value, scales[k])
                 for column, place, value in zip(
                     [None, *roles.own], places[e, k], weights[e, k], strict=False
                 )
             ]
-            if self.mixture.family.has_dispersion and not self.is_tied:
+            if family.has_dispersion and not self.is_tied:
                 self.add_dispersion(e, k)
         for k in outputs:
             shared[k] = [
-                self.add(Term("shared", None, k, column), copies, value, scales[k])
+                self.add(
+                    EstimateLabel("shared", None, k, column), copies, value, scales[k]
+                )
                 for column, copies, value in zip(
                     roles.shared,
                     places[:, k, n_own:].T,
@@ -104,7 +110,7 @@ class Coefficients:
                     strict=True,
                 )
             ]
-            if self.mixture.family.has_dispersion and self.is_tied:
+            if family.has_dispersion and self.is_tied:
                 self.add_dispersion(None, k)
         for (_, k), (intercept, *slopes) in own.items():
             self.uncentre(intercept, slopes + shared[k])
@@ -112,16 +118,13 @@ class Coefficients:
 
     def add_dispersion(self, expert: int | None, k: int) -> None:
         """List the log of one expert's dispersion, or of all's, as users know it."""
-        family, term = self.mixture.family, Term("dispersion", expert, k, None)
-        assert isinstance(family, NumberFamily)
-        places = self.places.log_dispersions[
-            slice(None) if expert is None else expert, k
-        ]
+        family, term = self.mixture.family, EstimateLabel("dispersion", expert, k, None)
+        owners = slice(None) if expert is None else expert
+        places = self.places.log_dispersions[owners, k]
         value = self.mixture.log_dispersions[expert or 0, k]
         j = self.add(term, places, value, family.dispersion_power)
-        self.shifts[j] = np.log(
-            family.dispersions(np.zeros(1), self.units.targets.scales[k])
-        )[0]
+        at_zero = family.dispersions(np.zeros(1), self.units.targets.scales[k])
+        self.shifts[j] = np.log(at_zero)[0]
 
     def add_gates(self) -> None:
         """List each branch but the first of its gate."""
@@ -130,13 +133,15 @@ class Coefficients:
             for b in others:
                 odds = gates[b] - gates[first]
                 intercept, *slopes = (
-                    self.add(Term("gate", b, None, column), places[b, j], odds[j], 1)
+                    self.add(
+                        EstimateLabel("gate", b, None, column), places[b, j], odds[j], 1
+                    )
                     for j, column in enumerate([None, *self.units.roles.gates])
                 )
                 self.uncentre(intercept, slopes)
 
 
-class Errors:
+class StandardErrors:
     """Inverts the observed information along the directions in which it is positive.
 
     Attributes
@@ -150,7 +155,8 @@ class Errors:
 
     def __init__(self, coefficients: Coefficients, information: Information) -> None:
         self.ties = ties = coefficients.ties
-        complete, observed = (ties.T @ matrix @ ties for matrix in information[1:])
+        complete = ties.T @ information.complete @ ties
+        observed = ties.T @ information.observed @ ties
         sizes = np.abs(complete.diagonal())
         scales = 1 / np.sqrt(np.maximum(sizes, 1e-20 * sizes.max(initial=0) + 1e-300))
         values, vectors = np.linalg.eigh(complete * scales * scales[:, None])
@@ -160,7 +166,8 @@ class Errors:
         shares, turns = np.linalg.eigh(whitening.T @ observed @ whitening)
         directions, is_known = whitening @ turns, shares > LEAST_SHARE
         lost = np.hstack([vectors[:, ~is_kept], directions[:, ~is_known]])
-        self.lost, self.n_lost = unit_rows(lost.T * scales)[0].T, lost.shape[1]
+        self.lost = unit_rows(lost.T * scales)[0].T
+        self.n_lost = lost.shape[1]
         # The covariance is root @ root.T.
         self.root = (
             scales[:, None] * directions[:, is_known] / np.sqrt(shares[is_known])

@@ -1,4 +1,58 @@
-"""The parts of the docstring that the two mixtures share."""
+"""The parameters that the two mixtures share: their types, their limits and their docs."""
+
+from collections.abc import Iterable, Sequence
+from numbers import Integral
+from typing import TypeAlias
+
+import numpy as np
+
+from .._base.checks import constraints as allow
+from .._core.mixtures.gate_tree import MAX_LEAVES
+
+# One size or several, and some columns by name, by position or by a mask.
+LayerSizes: TypeAlias = int | Sequence[int]
+ChosenColumns: TypeAlias = str | int | Sequence[str | int] | np.ndarray | None
+
+AUTO = allow.one_of("auto")
+COUNT = allow.integer(1)
+BRANCHES = allow.integer(1, MAX_LEAVES)
+COLUMNS = allow.NONE | allow.Constraint(
+    "names, positions or a mask of columns",
+    lambda value: (
+        isinstance(value, Integral)
+        or (isinstance(value, Iterable) and hasattr(value, "__getitem__"))
+    ),
+)
+COLUMN = allow.NONE | allow.Constraint(
+    "the name or the position of a column",
+    lambda value: isinstance(value, str | Integral) and not isinstance(value, bool),
+)
+
+CONSTRAINTS = {
+    "n_experts": AUTO | BRANCHES | allow.sequence_of(BRANCHES),
+    "expert_hidden_layer_sizes": COUNT | allow.sequence_of(COUNT),
+    "activation": allow.one_of("tanh", "relu", "silu", "logistic", "identity"),
+    "gate": allow.one_of("linear", "constant"),
+    "gate_features": COLUMNS,
+    "expert_features": COLUMNS,
+    "solver": allow.one_of("auto", "em", "gradient"),
+    "gating": allow.one_of("soft", "stochastic"),
+    "alpha": allow.NOT_NEGATIVE,
+    "gate_alpha": allow.NOT_NEGATIVE,
+    "tol": AUTO | allow.NOT_NEGATIVE,
+    "n_init": AUTO | allow.N_MEMBERS,
+    "max_iter": COUNT,
+    "batch_size": allow.one_of("auto", "full") | COUNT,
+    "learning_rate_init": AUTO | allow.POSITIVE,
+    "n_jobs": allow.N_JOBS,
+    "random_state": allow.RANDOM_STATE,
+    "verbose": allow.VERBOSE,
+    "group_feature": COLUMN,
+    "shared_features": COLUMNS,
+    "max_experts": BRANCHES,
+    "criterion": allow.one_of("bic", "aic", "icl"),
+    "min_share": allow.number(0, 1),
+}
 
 PARAMETERS = """
 n_experts : int, tuple of int or "auto", default=4
@@ -94,3 +148,17 @@ n_features_in_ : int
 feature_names_in_ : ndarray of shape (n_features_in_,)
     Their names, if X had any.
 """
+
+CRITERION_ARGUMENTS = """
+X : array-like of shape (n_samples, n_features)
+    The training rows.
+y : array-like
+    Their targets.
+sample_weight : array-like of shape (n_samples,), default=None
+    How many rows each row counts as.
+"""
+
+
+def as_tuple(sizes: LayerSizes) -> tuple[int, ...]:
+    """Read a parameter that is one size or several."""
+    return tuple(map(int, sizes)) if isinstance(sizes, Iterable) else (int(sizes),)

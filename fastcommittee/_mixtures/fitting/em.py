@@ -4,15 +4,16 @@ from dataclasses import replace
 
 import numpy as np
 
-from .._core.mixtures import mixture as kernels
-from .families.base import Step
-from .model import Mixture, normalised
-from .newton import Pause, Ridge, improve_softmaxes
-from .problem import Problem
-from .rows import padded
+from ..._core.mixtures import mixture as kernels
+from ..families.base import MStep
+from ..families.newton import Pause, Ridge, improve_softmaxes
+from ..mixture import MAX_LOG_DISPERSION, Mixture, normalised
+from ..rows import padded
+from .problem import MixtureProblem
 
 # An expert that was fitted to a few rows starts at least this wide.
 LEAST_FIRST_LOG_DISPERSION = np.log(0.05)
+# One iteration in so many tries a leap.
 CYCLE = 3
 
 
@@ -23,8 +24,10 @@ class EM:
     weighted posteriors of ``mixture``. Without groups the second is a part of the first.
     """
 
-    def __init__(self, problem: Problem, pause: Pause) -> None:
-        self.problem, self.pause, self.tree = problem, pause, problem.blank.tree
+    def __init__(self, problem: MixtureProblem, pause: Pause) -> None:
+        self.problem = problem
+        self.pause = pause
+        self.tree = problem.blank.tree
         rows, n_leaves = problem.rows, self.tree.n_leaves
         self.responses = problem.blank.family.responses(rows)
         self.counts = padded(self.tree.n_branches, rows.subjects.n)
@@ -75,10 +78,10 @@ class EM:
     @property
     def has_converged(self) -> bool:
         """Whether the last cycle of iterations, its leap included, gained less than tol."""
-        enough = self.problem.tol * self.problem.rows.n
-        return (
-            len(self.curve) > CYCLE and self.curve[-1] - self.curve[-1 - CYCLE] < enough
-        )
+        if len(self.curve) <= CYCLE:
+            return False
+        gain = self.curve[-1] - self.curve[-1 - CYCLE]
+        return gain < self.problem.tol * self.problem.rows.n
 
     def leap(self, latest: Mixture) -> bool:
         """Extrapolate the last two steps (SQUAREM), unless that lowers the objective."""
@@ -91,7 +94,7 @@ class EM:
         length = min(length, self.longest_leap)
         mixture = latest.with_flat(first + 2 * length * change + length**2 * bend)
         mixture.log_dispersions.clip(
-            self.problem.spread.floor, 20, out=mixture.log_dispersions
+            self.problem.spread.floor, MAX_LOG_DISPERSION, out=mixture.log_dispersions
         )
         objective = self.expect(mixture)
         if not objective > self.objective:
@@ -137,7 +140,9 @@ class EM:
     def fit_experts(self, mixture: Mixture) -> Mixture:
         """Improve every expert on the rows as its posteriors weigh them."""
         problem, ridge = self.problem, Ridge(self.problem.alpha, mixture.n_shared)
-        step = Step(problem.rows, self.expert_counts, ridge, problem.spread, self.pause)
+        step = MStep(
+            problem.rows, self.expert_counts, ridge, problem.spread, self.pause
+        )
         old = mixture.layers[0], mixture.log_dispersions
         weights, logs = mixture.family.m_step(old, step)
         return replace(mixture, layers=[weights], log_dispersions=logs)

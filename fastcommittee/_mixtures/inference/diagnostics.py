@@ -1,14 +1,15 @@
-"""The reasons why a summary's standard errors may not be trusted, as sentences."""
+"""Diagnostics: the reasons why a summary's standard errors may not be trusted."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 import numpy as np
 
-from .coefficients import Errors
-from .model import Mixture
-from .newton import Ridge
-from .rows import Rows
+from ..families.newton import Ridge
+from ..mixture import Mixture
+from ..model import Estimation
+from ..rows import StandardRows
+from .coefficients import StandardErrors
 
 # A shift of this many standard errors matters.
 LARGE_PULL = 0.1
@@ -16,39 +17,33 @@ LARGE_PULL = 0.1
 LARGE_ERROR = 25
 # A branch whose gate leaves less of its variance to chance than this is all but a rule.
 LEAST_OVERLAP = 0.1
-# An expert is small with fewer rows than the first, or than the second for each of its
-# own weights; or with both fewer than the third and less than that share.
-FEW_ROWS, ROWS_PER_WEIGHT, SOME_ROWS, SMALL_SHARE = 10, 3, 50, 0.05
+# An expert is small with fewer rows than this, or than this for each of its own weights.
+FEW_ROWS = 10
+ROWS_PER_WEIGHT = 3
+# It is also small with both fewer rows than this and less than this share of them.
+SOME_ROWS = 50
+SMALL_SHARE = 0.05
 
 
-@dataclass(frozen=True)
-class Training:
-    """What a summary must know of how the mixture was fitted."""
-
-    alpha: float
-    gate_alpha: float
-    least_log_dispersion: float
-    is_tied: bool
-    is_stochastic: bool
-    stop_reason: str
-
-
-def doubts_of_maximum(
-    mixture: Mixture, training: Training, errors: Errors, gradient: np.ndarray
+def diagnose_maximum(
+    mixture: Mixture,
+    estimation: Estimation,
+    errors: StandardErrors,
+    gradient: np.ndarray,
 ) -> Iterator[str]:
     """Say what keeps the estimates from the maximum of the likelihood."""
-    if training.stop_reason != "converged":
+    if estimation.stop_reason != "converged":
         yield (
-            f"The fit did not converge (stop_reason_ is {training.stop_reason!r}), so the "
+            f"The fit did not converge (stop_reason_ is {estimation.stop_reason!r}), so the "
             "estimates need not be a maximum of the likelihood."
         )
-    slopes = penalty_slopes(mixture, training)
+    slopes = penalty_slopes(mixture, estimation)
     if (pull := errors.pull(slopes)) > LARGE_PULL:
         yield (
             f"The penalty moves an estimate by about {pull:.2g} standard errors, which the "
             "tests and intervals ignore. Set alpha=0 and gate_alpha=0."
         )
-    if training.is_stochastic:
+    if estimation.is_stochastic:
         yield "Stochastic gating does not maximise the likelihood. Use gating='soft'."
     elif (pull := errors.pull(gradient - slopes)) > LARGE_PULL:
         yield (
@@ -58,19 +53,19 @@ def doubts_of_maximum(
         )
 
 
-def penalty_slopes(mixture: Mixture, training: Training) -> np.ndarray:
+def penalty_slopes(mixture: Mixture, estimation: Estimation) -> np.ndarray:
     """Return the gradient of the penalties, in the order of `Mixture.flat`."""
     centred = mixture.centred()
     gates, (weights,) = centred.gates, centred.layers
     return replace(
         centred,
-        gates=Ridge(training.gate_alpha).penalties(gates) * gates,
-        layers=[Ridge(training.alpha, mixture.n_shared).penalties(weights) * weights],
-        log_dispersions=0 * centred.log_dispersions,
+        gates=Ridge(estimation.gate_alpha).penalties(gates) * gates,
+        layers=[Ridge(estimation.alpha, mixture.n_shared).penalties(weights) * weights],
+        log_dispersions=np.zeros_like(centred.log_dispersions),
     ).flat()
 
 
-def doubts_of_information(errors: Errors, labels: list[str]) -> Iterator[str]:
+def diagnose_information(errors: StandardErrors, labels: list[str]) -> Iterator[str]:
     """Say which of the estimates, with these labels, the rows do not determine."""
     if errors.n_lost:
         yield (
@@ -80,38 +75,41 @@ def doubts_of_information(errors: Errors, labels: list[str]) -> Iterator[str]:
             "can tell apart."
         )
     if len(loose := np.flatnonzero(errors.standard > LARGE_ERROR)):
-        listed = "; ".join(labels[j] for j in loose[:5]) + "; ..." * (len(loose) > 5)
+        listed = "; ".join(labels[j] for j in loose[:5])
+        if len(loose) > 5:
+            listed += "; ..."
         yield (
             f"The rows hardly bound these estimates: {listed}. That is a sign of separation, "
             "in which a coefficient runs off to infinity, or of nearly collinear columns."
         )
 
 
-def doubts_of_experts(
-    mixture: Mixture, training: Training, shares: np.ndarray, n_rows: float
+def diagnose_experts(
+    mixture: Mixture, estimation: Estimation, shares: np.ndarray, n_rows: float
 ) -> Iterator[str]:
     """Say which experts rest on too few rows, or on the floor."""
-    weights = mixture.layers[0][0, mixture.family.is_relative :]
+    weights = mixture.layers[0][0, mixture.family.first_free_output :]
     n_own = weights.size - len(weights) * mixture.n_shared
+    near_floor = estimation.least_log_dispersion + 1e-3
     for expert, share in enumerate(shares):
         held = share * n_rows
         is_minor = held < SOME_ROWS and share < SMALL_SHARE
         if is_minor or held < max(FEW_ROWS, ROWS_PER_WEIGHT * n_own):
-            advice = " Lower n_experts, or set min_share." * (len(shares) > 1)
+            advice = " Lower n_experts, or set min_share." if len(shares) > 1 else ""
             yield (
                 f"Expert {expert} is small: it has only {held:.1f} rows' worth of weight, a "
                 f"share of {share:.1%}. That is too few for its errors to hold.{advice}"
             )
-        if (
-            mixture.log_dispersions[expert] < training.least_log_dispersion + 1e-3
-        ).any():
+        if (mixture.log_dispersions[expert] < near_floor).any():
             yield (
                 f"Expert {expert} has collapsed: its dispersion is at the limit that "
                 "min_std sets, and not at a maximum."
             )
 
 
-def doubts_of_gates(mixture: Mixture, rows: Rows, names: list[str]) -> Iterator[str]:
+def diagnose_gates(
+    mixture: Mixture, rows: StandardRows, names: list[str]
+) -> Iterator[str]:
     """Say which gates nearly separate the rows. ``names`` are those of the branches."""
     subjects = rows.subjects
     paths = np.exp(mixture.log_paths(subjects))
@@ -119,10 +117,8 @@ def doubts_of_gates(mixture: Mixture, rows: Rows, names: list[str]) -> Iterator[
         if len(branches) == 1:
             continue
         above = paths[branches].sum(axis=0) + 1e-300
-        shares, weights = (
-            paths[branches] / above,
-            above * subjects.weights[: subjects.n],
-        )
+        shares = paths[branches] / above
+        weights = above * subjects.weights[: subjects.n]
         means = np.average(shares, axis=1, weights=weights)
         chance = np.average(shares * (1 - shares), axis=1, weights=weights)
         if len(sharp := np.flatnonzero(chance < LEAST_OVERLAP * means * (1 - means))):

@@ -9,8 +9,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .model import Mixture, normalised
-from .rows import Rows
+from ..mixture import Mixture, normalised
+from ..rows import StandardRows
 
 
 class Information(NamedTuple):
@@ -21,20 +21,21 @@ class Information(NamedTuple):
     observed: np.ndarray
 
 
-def information(mixture: Mixture, rows: Rows) -> Information:
+def information(mixture: Mixture, rows: StandardRows) -> Information:
     """Sum over the rows, for a mixture of linear experts."""
     size = len(mixture.flat())
-    gradient, (complete, missing) = np.zeros(size), np.zeros((2, size, size))
+    gradient = np.zeros(size)
+    complete, missing = np.zeros((2, size, size))
     row_size = mixture.row_size + 3 * size + 4 * mixture.sizes[-1] ** 2
     for _, block in rows.blocks(row_size):
-        terms = Terms(mixture, block)
-        terms.add_gates(complete)
+        derivatives = JointDerivatives(mixture, block)
+        derivatives.add_gates(complete)
         # Weights go in as roots, and first: an expert's gradient can be vast on rows that
         # it has no share in.
-        roots = np.sqrt(terms.weights)
+        roots = np.sqrt(derivatives.weights)
         means = np.zeros((size, len(roots)))
-        for leaf, posteriors in enumerate(terms.posteriors):
-            places, gradients = terms.leaf_gradients(leaf, complete)
+        for leaf, posteriors in enumerate(derivatives.posteriors):
+            places, gradients = derivatives.leaf_gradients(leaf, complete)
             means[places] += posteriors * gradients
             gradients *= np.sqrt(posteriors) * roots
             missing[np.ix_(places, places)] += gradients @ gradients.T
@@ -44,12 +45,14 @@ def information(mixture: Mixture, rows: Rows) -> Information:
     return Information(gradient, complete, complete - missing)
 
 
-class Terms:
+class JointDerivatives:
     """The derivatives of log(gate x density) on some rows."""
 
-    def __init__(self, mixture: Mixture, rows: Rows) -> None:
-        self.mixture, self.rows, subjects = mixture, rows, rows.subjects
-        self.places = mixture.with_flat(np.arange(len(mixture.flat())))
+    def __init__(self, mixture: Mixture, rows: StandardRows) -> None:
+        self.mixture = mixture
+        self.rows = rows
+        subjects = rows.subjects
+        self.places = mixture.places()
         self.gates = mixture.tree.gates
         self.gate_x = subjects.gate_x[:, : subjects.n]
         self.weights = subjects.weights[: subjects.n]
@@ -58,7 +61,8 @@ class Terms:
         # The gate above each branch, and the branch's probability there.
         self.above = np.repeat(range(len(self.gates)), list(map(len, self.gates)))
         paths = mixture.log_paths(subjects)
-        self.shares = np.exp(paths - np.vstack([0 * paths[0], paths])[self.above])
+        paths_to_gates = np.vstack([np.zeros(subjects.n), paths])
+        self.shares = np.exp(paths - paths_to_gates[self.above])
 
     def add_gates(self, complete: np.ndarray) -> None:
         """Add each gate's mass times (diag(g) - g g') ⊗ x x'."""
@@ -107,7 +111,11 @@ class Terms:
         for v, u in np.argwhere(second.any(axis=2)):
             moments = inputs[v] * (counts * second[v, u]) @ inputs[u].T
             complete[np.ix_(places[v], places[u])] -= moments
-        return places, list(map(rows.subject_sums, map(np.multiply, first, inputs)))
+        gradients = [
+            rows.subject_sums(slope * own)
+            for slope, own in zip(first, inputs, strict=True)
+        ]
+        return places, gradients
 
 
 def outer_rows(a: np.ndarray, b: np.ndarray) -> np.ndarray:

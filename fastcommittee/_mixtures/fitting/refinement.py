@@ -1,4 +1,4 @@
-"""Newton's method on the whole likelihood, for the last stretch where EM crawls.
+"""Newton refinement: steps on the whole likelihood, for the last stretch where EM crawls.
 
 EM's step is about the gradient over the complete information, and so is short where the
 experts overlap. Newton's is over the observed information. A share of the complete
@@ -8,10 +8,10 @@ information is added to that until the step gains, as Levenberg and Marquardt da
 import numpy as np
 from scipy.linalg.lapack import dposv
 
+from ..inference.information import information
+from ..mixture import MAX_LOG_DISPERSION, Mixture
 from .em import CYCLE
-from .information import information
-from .model import Mixture
-from .problem import Problem
+from .problem import MixtureProblem
 
 # What may be left of an unpenalised log-likelihood. An estimate is the root of twice this
 # many standard errors from the maximum, however many rows there are.
@@ -28,13 +28,14 @@ def may_fall_short(curve: list[float], overlap: float, least_gain: float) -> boo
     """Tell whether EM may have left more than this to be gained."""
     if overlap > LARGE_OVERLAP:
         return True
-    gains = np.diff(curve[::-CYCLE][2::-1])
+    cycle_ends = curve[::-CYCLE][:3]  # the last three, from the latest back
+    gains = np.diff(cycle_ends[::-1])
     # Gains that shrink by a steady ratio leave last² / (first - last) to come.
     return bool(gains[-1] ** 2 > least_gain * abs(gains[0] - gains[-1]))
 
 
-def polished(
-    problem: Problem, mixture: Mixture, least_gain: float, max_steps: int
+def refine(
+    problem: MixtureProblem, mixture: Mixture, least_gain: float, max_steps: int
 ) -> tuple[Mixture, list[float]]:
     """Climb the unpenalised log-likelihood; return where to, and its value at each step."""
     ties = tied_places(mixture, problem.spread.is_tied)
@@ -42,7 +43,8 @@ def polished(
     for _ in range(min(max_steps, MAX_STEPS)):
         found = information(mixture, problem.rows)
         gradient = found.gradient @ ties
-        complete, observed = (ties.T @ matrix @ ties for matrix in found[1:])
+        complete = ties.T @ found.complete @ ties
+        observed = ties.T @ found.observed @ ties
         # Some directions change nothing, such as a shift of all the scores of a softmax.
         sizes = np.abs(complete.diagonal())
         observed += np.diag(1e-10 * sizes + 1e-14 * sizes.max())
@@ -54,7 +56,7 @@ def polished(
                 return mixture, curve[1:]
             trial = mixture.with_flat(mixture.flat() + ties @ step)
             trial.log_dispersions.clip(
-                problem.spread.floor, 20, out=trial.log_dispersions
+                problem.spread.floor, MAX_LOG_DISPERSION, out=trial.log_dispersions
             )
             if (value := problem.fit_of(trial, problem.rows)) > curve[-1]:
                 break
@@ -75,4 +77,4 @@ def tied_places(mixture: Mixture, is_tied: bool) -> np.ndarray:
     shared[:] = shared[0]
     if is_tied:
         places.log_dispersions[:] = places.log_dispersions[0]
-    return 1.0 * (flat[:, None] == np.unique(flat))
+    return (flat[:, None] == np.unique(flat)).astype(np.float64)

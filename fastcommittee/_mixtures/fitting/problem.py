@@ -7,21 +7,21 @@ from functools import partial
 import numpy as np
 from scipy.special import chdtri
 
-from .families.base import Spread
-from .model import Mixture
-from .rows import Rows
+from ..families.base import Spread
+from ..mixture import Mixture
+from ..rows import StandardRows
 
 # The chance that an expert's own row fits it as badly as one that has strayed.
 STRAY_TAIL = 1e-4
 
 
 @dataclass(frozen=True)
-class Problem:
+class MixtureProblem:
     """The rows and the settings, in standard units.
 
     Attributes
     ----------
-    rows, validation : Rows
+    rows, validation : StandardRows
         Their weights have mean 1.
     blank : Mixture
         The shape to be fitted, with zeros but for the experts' first intercepts.
@@ -35,7 +35,7 @@ class Problem:
         How close to its maximum the best restart's objective is taken, if at all.
     """
 
-    rows: Rows
+    rows: StandardRows
     blank: Mixture
     alpha: float
     gate_alpha: float
@@ -46,7 +46,7 @@ class Problem:
     tol: float
     batch_size: int
     rate: float
-    validation: Rows | None = None
+    validation: StandardRows | None = None
     posteriors: np.ndarray | None = None
     min_share: float = 0.0
     last_gain: float | None = None
@@ -63,9 +63,9 @@ class Problem:
             return np.inf
         return float(chdtri(n_outputs, STRAY_TAIL)) / 2
 
-    def fit_of(self, mixture: Mixture, rows: Rows) -> float:
+    def fit_of(self, mixture: Mixture, rows: StandardRows) -> float:
         """Return the weighted log-likelihood or, if stochastic, minus the expected loss."""
-        measure: Callable[[Rows], np.ndarray] = mixture.log_likelihoods
+        measure: Callable[[StandardRows], np.ndarray] = mixture.log_likelihoods
         if self.stochastic:
             measure = partial(mixture.expected_log_densities, stray=self.stray_misfit)
         return sum(

@@ -1,44 +1,22 @@
 """Posteriors (leaves x subjects) to start from, since identical experts never part."""
 
-from typing import Any
+import math
 
 import numpy as np
-from sklearn.utils import check_array
 
-from .._base.checks.validation import row_blocks
-from .._base.data.training_data import TrainingData
-from .model import Mixture
-from .problem import Problem
-from .rows import Rows
+from ..._base.checks.validation import row_blocks
+from ..._core.mixtures.gate_tree import GateTree
+from ..mixture import Mixture
+from ..rows import StandardRows
+from .problem import MixtureProblem
 
 # The share of each row that goes evenly to all the experts, so that none starts starved.
 LEAK = 0.02
 LLOYD_STEPS = 2
 
 
-def check_posteriors(given: Any, data: TrainingData, n_leaves: int) -> np.ndarray:
-    """Return the user's start as leaves x the rows that are present."""
-    name, n_rows = "init_posteriors", len(data)
-    values = check_array(given, ensure_2d=False, dtype=np.float64, input_name=name)
-    if values.shape == (n_rows,):
-        values = (values[:, None] == np.arange(n_leaves)).astype(np.float64)
-    if values.shape != (n_rows, n_leaves):
-        raise ValueError(
-            f"{name} must have shape {(n_rows, n_leaves)} or {(n_rows,)}, "
-            f"got {values.shape}."
-        )
-    values = values[data.present].T
-    if values.min() < 0 or values.max(axis=0).min() == 0:
-        raise ValueError(
-            f"Each row of {name} must be an expert from 0 to {n_leaves - 1}, or shares "
-            "that are not negative and not all zero."
-        )
-    values = values / values.max(axis=0)
-    return values / values.sum(axis=0)
-
-
 def draw_start(
-    problem: Problem, restart: int, rng: np.random.Generator
+    problem: MixtureProblem, restart: int, rng: np.random.Generator
 ) -> tuple[np.ndarray, bool]:
     """Return a restart's posteriors, and whether they cover only small subsets.
 
@@ -54,16 +32,17 @@ def draw_start(
     n_leaves, n_outputs, n_inputs = blank.layers[0].shape
     if kind == "subsets":
         size = 2 * blank.family.n_unknowns(n_outputs, n_inputs)
-        return subsets(n_leaves, n_subjects, -(-size * n_subjects // rows.n), rng), True
+        n_drawn = math.ceil(size * n_subjects / rows.n)
+        return subsets(n_leaves, n_subjects, n_drawn, rng), True
     x = rows.subject_means(coordinates(kind, rows, blank))
     # From a leak, a network would learn all the regions.
     leak = LEAK if problem.uses_em else 0
     posteriors = np.full((n_leaves, n_subjects), leak / n_leaves)
-    posteriors[regions(x, blank.branching, rng), np.arange(n_subjects)] += 1 - leak
+    posteriors[regions(x, blank.tree, rng), np.arange(n_subjects)] += 1 - leak
     return posteriors, False
 
 
-def kinds_of_start(problem: Problem) -> list[str]:
+def kinds_of_start(problem: MixtureProblem) -> list[str]:
     """List the kinds that suit the problem, the most promising first."""
     rows, blank = problem.rows, problem.blank
     kinds = ["subsets", "joint", "residuals", "x"]
@@ -80,7 +59,7 @@ def kinds_of_start(problem: Problem) -> list[str]:
     return kinds
 
 
-def coordinates(kind: str, rows: Rows, blank: Mixture) -> np.ndarray:
+def coordinates(kind: str, rows: StandardRows, blank: Mixture) -> np.ndarray:
     """Return the variables x rows in which a kind of start draws its regions."""
     x = (rows.gate_x if len(rows.gate_x) > 1 else rows.expert_x)[1:, : rows.n]
     if kind == "x":
@@ -105,10 +84,11 @@ def subsets(
     return posteriors
 
 
-def regions(x: np.ndarray, branching: Any, rng: np.random.Generator) -> np.ndarray:
+def regions(x: np.ndarray, tree: GateTree, rng: np.random.Generator) -> np.ndarray:
     """Split the rows of x (variables x rows) level by level; return each row's leaf."""
     nodes, n_nodes = np.zeros(x.shape[1], np.intp), 1
-    for n in branching:
+    for _, sizes in tree.levels:
+        n = sizes[0]  # at the start, all the gates of a level have as many children
         order = np.argsort(nodes, kind="stable")
         ends = np.cumsum(np.bincount(nodes, minlength=n_nodes))
         for members in np.split(order, ends[:-1]):

@@ -1,0 +1,1 @@
+"""Training a mixture: its settings, its starts, the two solvers and the restarts."""
