@@ -188,7 +188,7 @@ typedef struct {
     void (*tabulate)(const fc_network *, const fc_lookup *, const float *parameters, float *table);
 
     /* Per-row kernels, for layered networks without masks, dropout, input scales or lookup,
-     * and not for FC_GAUSSIAN or the losses from FC_PINBALL on. train_lanes takes up to
+     * and only for the losses that are marked FC_IN_ROWS. train_lanes takes up to
      * `width` learners. That is FC_QUARTET, or 1 to FC_LANE_GROUPS vectors, and is the same for
      * all calls on one `work`. */
     void (*train_one_network)(const fc_network *, const fc_rule *, fc_learner *,

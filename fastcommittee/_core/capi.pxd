@@ -5,18 +5,7 @@ from .tables.capi_binning cimport fc_binning_kernels
 from .boosting.capi_boosting cimport fc_boosting_kernels
 from .networks.capi_lookup cimport fc_lookup
 from .capi_explaining cimport fc_explaining_kernels
-from .capi_losses cimport (
-    FC_GAMMA,
-    FC_GAUSSIAN,
-    FC_HUBER,
-    FC_LOG_LOSS,
-    FC_MISTAKES,
-    FC_PINBALL,
-    FC_POISSON,
-    FC_SQUARED_ERROR,
-    FC_TWEEDIE,
-    fc_loss,
-)
+from .capi_losses cimport fc_loss
 from .mixtures.capi_mixture cimport fc_mixture_kernels
 from .trees.capi_stump cimport fc_stump_kernels
 from .trees.capi_tree cimport fc_tree_kernels

@@ -33,7 +33,7 @@ cdef class MutationGuard:
         self.enter(sources)
 
     def add(self, owner, names):
-        """MutationGuard some of an object's own attributes too."""
+        """Note some of an object's own attributes too."""
         state, names = vars(owner), tuple(names)
         values = tuple([state.get(name) for name in names])
         self.is_blind |= not all([name in state for name in names])
@@ -41,7 +41,8 @@ cdef class MutationGuard:
         for value in values:
             self.enter(value)
 
-    cdef enter(self, value):
+    cpdef enter(self, value):
+        """Note what a list or an array holds. The caller keeps it alive."""
         if id(value) in self.seen or isinstance(value, (str, np.generic)):
             return
         self.seen.add(id(value))

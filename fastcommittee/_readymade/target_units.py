@@ -6,8 +6,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .._base.losses import REGRESSION_LOSSES
-from .._base.losses.quantile import weighted_quantile
+from .._base.losses import CENTRAL_LOSSES, REGRESSION_LOSSES
+from .._base.losses.base import DevianceLoss
+from .._base.losses.quantile import median_distance, weighted_quantile
 from .._base.stored import expect, expect_array, record
 from .families.base import Layer
 
@@ -22,11 +23,7 @@ def _mean_and_deviation(y: np.ndarray, weights: Weights) -> tuple[float, float]:
 def _median_and_distance(y: np.ndarray, weights: Weights) -> tuple[float, float]:
     """Measure by the usual distance from the median, which wild targets do not move."""
     median = weighted_quantile(y, weights, 0.5)
-    distances = np.abs(y - median)
-    if not (differs := distances > 0).any():
-        return median, 0.0
-    weights = None if weights is None else weights[differs]
-    return median, 1.5 * weighted_quantile(distances[differs], weights, 0.5)
+    return median, 1.5 * median_distance(y, weights, median)
 
 
 def _zero_and_mean(y: np.ndarray, weights: Weights) -> tuple[float, float]:
@@ -54,17 +51,17 @@ class Treatment(NamedTuple):
     takes_log: bool = False
 
 
-TREATMENTS = {
-    "squared_error": Treatment("squared_error", _mean_and_deviation),
-    "absolute_error": Treatment("absolute_error", _median_and_distance, reach=4),
-    "huber": Treatment("huber", _median_and_distance, reach=4),
-    "poisson": Treatment("poisson", _zero_and_mean),
-    "gamma": Treatment("gamma", _zero_and_mean),
-    "tweedie": Treatment("tweedie", _zero_and_mean),
-    "squared_log_error": Treatment(
-        "squared_error", _mean_and_deviation, takes_log=True
-    ),
-}
+def _treatment(name: str) -> Treatment:
+    loss = REGRESSION_LOSSES[name](1.5)  # the kind of loss is the same at any power
+    if isinstance(loss, DevianceLoss):
+        return Treatment(name, _zero_and_mean)
+    if loss.is_robust:
+        return Treatment(name, _median_and_distance, reach=4)
+    return Treatment(name, _mean_and_deviation)
+
+
+TREATMENTS = {name: _treatment(name) for name in CENTRAL_LOSSES}
+TREATMENTS["squared_log_error"] = TREATMENTS["squared_error"]._replace(takes_log=True)
 
 
 @record

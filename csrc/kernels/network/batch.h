@@ -28,7 +28,7 @@ static void score_block(const fc_network *net, const fc_targets *targets, row_ra
                         const block *b, fc_totals *totals)
 {
     load_targets(net, targets, rows, b);
-    if (net->loss >= FC_PINBALL)
+    if (fc_entry_of(net->loss)->kernels & FC_IN_BLOCKS)
         curved_deltas(net, b);
     else if (targets->output_weights)
         weighted_deltas(net, targets, rows, b);

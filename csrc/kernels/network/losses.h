@@ -148,7 +148,7 @@ FC_INLINE vf tamed_deviance(const fc_network *net, vf z, vf t, vf *delta)
     return vf_fma(*delta, vf_sub(z, near), loss);
 }
 
-/* As output_deltas, for the losses from FC_PINBALL on. That one is doubled, so that the
+/* As output_deltas, for the losses FC_IN_BLOCKS. The pinball loss is doubled, so that the
  * median's is the absolute error. */
 FC_NOINLINE void curved_deltas(const fc_network *net, const block *b)
 {

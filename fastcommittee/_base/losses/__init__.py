@@ -2,24 +2,27 @@
 
 from collections.abc import Callable
 
-from .absolute_error import AbsoluteError
+from .absolute_error import AbsoluteErrorLoss
 from .base import Loss
-from .gamma import Gamma
-from .huber import Huber
+from .gamma import GammaLoss
+from .huber import HuberLoss
 from .log_loss import LogLoss
-from .poisson import Poisson
-from .quantile import Quantile
-from .squared_error import SquaredError
-from .tweedie import tweedie
+from .poisson import PoissonLoss
+from .quantile import QuantileLoss
+from .squared_error import SquaredErrorLoss
+from .tweedie import tweedie_loss
 
 # Each is made from its parameter, which most ignore.
 REGRESSION_LOSSES: dict[str, Callable[[float], Loss]] = {
-    "squared_error": SquaredError,
-    "absolute_error": AbsoluteError,
-    "huber": Huber,
-    "quantile": Quantile,
-    "poisson": Poisson,
-    "gamma": Gamma,
-    "tweedie": tweedie,
+    "squared_error": SquaredErrorLoss,
+    "absolute_error": AbsoluteErrorLoss,
+    "huber": HuberLoss,
+    "quantile": QuantileLoss,
+    "poisson": PoissonLoss,
+    "gamma": GammaLoss,
+    "tweedie": tweedie_loss,
 }
 LOSSES = REGRESSION_LOSSES | {"log_loss": LogLoss}
+
+# Those for estimators that predict the centre of the targets, and have no ``quantile``.
+CENTRAL_LOSSES = [name for name in REGRESSION_LOSSES if name != "quantile"]

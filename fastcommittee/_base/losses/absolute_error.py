@@ -5,10 +5,10 @@ from dataclasses import replace
 import numpy as np
 
 from .base import ScoreUnits
-from .quantile import Quantile
+from .quantile import QuantileLoss
 
 
-class AbsoluteError(Quantile):
+class AbsoluteErrorLoss(QuantileLoss):
     """|r|, which is twice the pinball loss of the median."""
 
     @property

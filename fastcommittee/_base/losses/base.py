@@ -36,14 +36,17 @@ class Loss(ABC):
     parameter : float
         The one number that some losses have.
     kernel : str
-        The name of its derivatives in the compiled layer.
+        The name of its line in the table of csrc/api/losses.h.
     max_step : float
         The longest Newton step that is to be trusted, in the kernel's units.
+    is_robust : bool
+        Whether wild targets hardly move its best constant.
     """
 
     parameter: float = 0.0
     kernel: ClassVar[str]
     max_step: ClassVar[float] = math.inf
+    is_robust: ClassVar[bool] = False
 
     @abstractmethod
     def start(self, y: np.ndarray, weights: np.ndarray | None) -> np.ndarray:

@@ -3,21 +3,20 @@
 import numpy as np
 
 from .base import Loss, ResidualLoss, ScoreUnits
-from .quantile import weighted_quantile
+from .quantile import median_distance, weighted_quantile
 
 
-class Huber(ResidualLoss):
+class HuberLoss(ResidualLoss):
     """r² / 2 up to a threshold, which is its parameter, and a straight line from there."""
 
-    kernel, degree = "huber", 2
+    kernel = "huber"
+    degree = 2
+    is_robust = True
 
     def adapted(self, y: np.ndarray, weights: np.ndarray | None) -> Loss:
-        """Take the median distance from the median, among the targets that differ from it."""
-        distances = np.abs(y - self.start(y, weights))
-        if not (differs := distances > 0).any():
-            return Huber(1.0)
-        weights = None if weights is None else weights[differs]
-        return Huber(weighted_quantile(distances[differs], weights, 0.5))
+        """Set the threshold to the usual distance from the median."""
+        median = weighted_quantile(y, weights, 0.5)
+        return HuberLoss(median_distance(y, weights, median) or 1.0)
 
     def start(self, y: np.ndarray, weights: np.ndarray | None) -> np.ndarray:
         """Return the median, which is near the best constant and needs no search."""

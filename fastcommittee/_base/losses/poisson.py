@@ -6,10 +6,11 @@ from scipy.special import xlogy
 from .base import DevianceLoss
 
 
-class Poisson(DevianceLoss):
+class PoissonLoss(DevianceLoss):
     """y log(y / μ) - y + μ."""
 
-    kernel, power = "poisson", 1
+    kernel = "poisson"
+    power = 1
 
     def of_rows(self, y: np.ndarray, scores: np.ndarray) -> np.ndarray:
         return xlogy(y, y) - y * (scores[:, 0] + 1) + self.predict(scores)

@@ -5,10 +5,12 @@ import numpy as np
 from .base import ResidualLoss
 
 
-class Quantile(ResidualLoss):
+class QuantileLoss(ResidualLoss):
     """q r above the score and (q - 1) r below it, with the quantile q for its parameter."""
 
-    kernel, degree = "pinball", 1
+    kernel = "pinball"
+    degree = 1
+    is_robust = True
 
     @property
     def leaf_quantile(self) -> float:
@@ -24,8 +26,23 @@ class Quantile(ResidualLoss):
 
 def weighted_quantile(y: np.ndarray, weights: np.ndarray | None, share: float) -> float:
     """Return the least value that has this share of the weight at or below it."""
-    if weights is None:
-        return float(np.quantile(y, share, method="inverted_cdf"))
-    order = np.argsort(y)
-    below = np.cumsum(weights[order])
-    return float(y[order[np.searchsorted(below, share * below[-1])]])
+    if weights is not None:
+        # Their sum might overflow. A power of 2 scales them without rounding.
+        _, exponent = np.frexp(weights.max())
+        weights = np.ldexp(weights, -exponent)
+    return float(np.quantile(y, share, weights=weights, method="inverted_cdf"))
+
+
+def median_distance(y: np.ndarray, weights: np.ndarray | None, centre: float) -> float:
+    """Return the median distance from a centre, among the targets that differ from it.
+
+    It is 0 if none does.
+    """
+    distances = np.abs(y - np.float64(centre))
+    differs = distances > 0
+    if weights is not None:
+        differs &= weights > 0
+        weights = weights[differs]
+    if not differs.any():
+        return 0.0
+    return weighted_quantile(distances[differs], weights, 0.5)

@@ -5,10 +5,11 @@ import numpy as np
 from .base import ResidualLoss
 
 
-class SquaredError(ResidualLoss):
+class SquaredErrorLoss(ResidualLoss):
     """r² / 2."""
 
-    kernel, degree = "squared_error", 2
+    kernel = "squared_error"
+    degree = 2
 
     def start(self, y: np.ndarray, weights: np.ndarray | None) -> np.ndarray:
         # About one of them, so that equal targets have just that mean.

@@ -3,11 +3,11 @@
 import numpy as np
 
 from .base import DevianceLoss, Loss
-from .gamma import Gamma
-from .poisson import Poisson
+from .gamma import GammaLoss
+from .poisson import PoissonLoss
 
 
-class Tweedie(DevianceLoss):
+class TweedieLoss(DevianceLoss):
     """μ^b / b + y μ^-a / a - y^b / (a b), where the power is 1 + a = 2 - b."""
 
     kernel = "tweedie"
@@ -21,7 +21,11 @@ class Tweedie(DevianceLoss):
         return np.exp(b * z) / b + y * np.exp(-a * z) / a - y**b / (a * b)
 
 
-def tweedie(power: float) -> Loss:
+def tweedie_loss(power: float) -> Loss:
     """Return the loss of a power from 1 to 2. At the ends the formula has only limits."""
-    ends: dict[float, Loss] = {1: Poisson(power), 2: Gamma(power)}
-    return ends.get(float(np.float32(power)), Tweedie(power))
+    kernel_power = np.float32(power)
+    if kernel_power == 1:
+        return PoissonLoss(power)
+    if kernel_power == 2:
+        return GammaLoss(power)
+    return TweedieLoss(power)

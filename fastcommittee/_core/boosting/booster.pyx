@@ -22,15 +22,7 @@ from .levels cimport LevelGrower
 from ..memory cimport Memory
 from ..stopping cimport StoppingRule
 
-cdef dict LOSSES = {
-    "squared_error": losses.FC_SQUARED_ERROR,
-    "log_loss": losses.FC_LOG_LOSS,
-    "poisson": losses.FC_POISSON,
-    "pinball": losses.FC_PINBALL,
-    "huber": losses.FC_HUBER,
-    "gamma": losses.FC_GAMMA,
-    "tweedie": losses.FC_TWEEDIE,
-}
+cdef dict LOSSES = losses.losses_by_name(losses.FC_IN_TREES)
 
 
 cdef fc_boosted_trees view_trees(

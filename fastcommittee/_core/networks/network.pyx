@@ -8,6 +8,7 @@ from libc.stdint cimport int32_t
 from libc.stdlib cimport calloc, free
 
 from .. cimport capi
+from ..capi_losses cimport FC_GAUSSIAN, FC_IN_ROWS, fc_entry_of, losses_by_name
 from .data cimport Floats, check_indices
 from ..dispatch cimport kernels, narrow_kernels
 
@@ -23,17 +24,9 @@ cdef dict HIDDEN_UNITS = {
     "silu": capi.FC_SILU,
 }
 cdef dict UNITS = HIDDEN_UNITS | {"exp": capi.FC_EXP, "softmax": capi.FC_SOFTMAX}
-# Each loss, with the outputs that it is defined for.
-cdef dict LOSSES = {
-    "squared_error": (capi.FC_SQUARED_ERROR, tuple(HIDDEN_UNITS)),
-    "log_loss": (capi.FC_LOG_LOSS, ("logistic", "softmax")),
-    "poisson": (capi.FC_POISSON, ("exp",)),
-    "gaussian": (capi.FC_GAUSSIAN, ("identity",)),
-    "perceptron": (capi.FC_MISTAKES, ("identity",)),
-    "pinball": (capi.FC_PINBALL, ("identity",)),
-    "huber": (capi.FC_HUBER, ("identity",)),
-    "gamma": (capi.FC_GAMMA, ("exp",)),
-    "tweedie": (capi.FC_TWEEDIE, ("exp",)),
+cdef dict LOSSES = losses_by_name(0)
+cdef dict OUTPUTS = {
+    name: fc_entry_of(loss).outputs.decode("ascii").split() for name, loss in LOSSES.items()
 }
 # Multiply-adds in one call of a kernel: some tens of milliseconds.
 cdef size_t CALL_WORK = 1 << 28
@@ -111,22 +104,23 @@ cdef class Network:
             )
         if loss not in LOSSES:
             raise ValueError(f"loss must be one of {list(LOSSES)}, got {loss!r}.")
-        self.c.loss, outputs = LOSSES[loss]
+        self.c.loss = LOSSES[loss]
+        outputs = OUTPUTS[loss]
         if output not in outputs:
             raise ValueError(
-                f"With loss={loss!r}, output must be one of {list(outputs)}, "
+                f"With loss={loss!r}, output must be one of {outputs}, "
                 f"got {output!r}."
             )
         self.c.hidden, self.c.output = UNITS[hidden], UNITS[output]
         self.c.n_targets = self.layers[self.c.n_layers - 1].n_outputs
-        if self.c.loss == capi.FC_GAUSSIAN:
+        if self.c.loss == FC_GAUSSIAN:
             if self.c.n_targets % 2:
                 raise ValueError("The Gaussian loss needs two outputs for each target.")
             self.c.n_targets //= 2
 
     cdef bint has_row_loss(self) noexcept:
         """Tell whether the loss is one of those that the per-row kernels have."""
-        return self.c.loss != capi.FC_GAUSSIAN and self.c.loss < capi.FC_PINBALL
+        return fc_entry_of(self.c.loss).kernels & FC_IN_ROWS != 0
 
     cdef lay_out(self):
         cdef size_t i, at = 0, unit = self.sizes[0]

@@ -8,7 +8,7 @@ import numpy as np
 from ..._base.checks import constraints as allow
 from ..._base.checks.validation import as_output
 from ..._base.estimator import documented
-from ..._base.losses import REGRESSION_LOSSES, Loss
+from ..._base.losses import CENTRAL_LOSSES, REGRESSION_LOSSES, Loss
 from ..._base.losses.base import DevianceLoss, ScoreUnits
 from ..._base.stored import expect
 from ..._core.networks.data import Targets
@@ -17,9 +17,6 @@ from ..training.settings import Optimiser, Settings
 from . import mlp_docs
 from .base import NumberOutputs
 from .mlp import BaseMLP
-
-# The Gaussian loss is the networks' own; the others are defined in _base/losses.
-LOSSES = "squared_error", "absolute_error", "huber", "poisson", "gamma", "tweedie"
 
 
 @documented(parameters=mlp_docs.PARAMETERS, attributes=mlp_docs.ATTRIBUTES)
@@ -50,7 +47,7 @@ class MLPRegressor(NumberOutputs, BaseMLP):
     """
 
     _constraints: ClassVar = {
-        "loss": allow.one_of(*LOSSES, "gaussian"),
+        "loss": allow.one_of(*CENTRAL_LOSSES, "gaussian"),
         "power": allow.number(1, 2, "[]"),
     }
     _default_monitor = "score"

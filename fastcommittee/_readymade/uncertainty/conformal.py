@@ -10,13 +10,8 @@ MAX_SCORES = 100_000  # more would not sharpen their quantiles
 def equally_weighted(scores: np.ndarray, weights: np.ndarray) -> np.ndarray:
     """Sort each column, and pick as many quantiles as the weights are worth in rows."""
     n_scores = min(round(weights.sum() ** 2 / (weights**2).sum()), MAX_SCORES)
-    levels = (np.arange(n_scores) + 0.5) / n_scores * weights.sum()
-    columns = []
-    for column in scores.T:
-        order = np.argsort(column)
-        places = np.searchsorted(np.cumsum(weights[order]), levels)
-        columns.append(column[order[places]])
-    return np.column_stack(columns)
+    levels = (np.arange(n_scores) + 0.5) / n_scores
+    return np.quantile(scores, levels, axis=0, weights=weights, method="inverted_cdf")
 
 
 def bounds(
