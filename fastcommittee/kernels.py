@@ -20,6 +20,7 @@ from ._core.networks.network import Network as _Network
 from ._core.networks.prediction import Predictor as _Predictor
 from ._core.sampling import AliasTable as _AliasTable
 from ._networks.training import epoch as _epoch
+from ._networks.training.settings import Optimiser as _Optimiser
 
 __all__ = [
     "active_isa",
@@ -131,9 +132,7 @@ def softmax_gate(X: _ArrayLike, weights: _ArrayLike, bias: _ArrayLike) -> _np.nd
             f"bias of shape (n_units,), none empty; got {weights.shape} and {bias.shape}."
         )
     if X.dtype == _np.float64 or len(X) == 0:
-        scores = (X @ weights.astype(X.dtype, copy=False)).astype(
-            X.dtype, order="C", copy=False
-        )
+        scores = _np.ascontiguousarray(X @ weights.astype(X.dtype, copy=False))
         scores += bias
         return softmax(scores, out=scores)
     network = _Network(weights.shape, "identity", "softmax", "log_loss")
@@ -168,9 +167,8 @@ def weighted_resample(
     >>> weighted_resample([0, 2.5, 0], 4).tolist()
     [1, 1, 1, 1]
     """
-    weights = _arguments.packed(
-        _arguments.real_array(weights, "weights", 1), _np.float64
-    )
+    weights = _arguments.real_array(weights, "weights", 1)
+    weights = _arguments.packed(weights, _np.float64)
     _SIZE.check(size, "size")
     seed = _secrets.randbits(64) if seed is None else seed
     _SEED.check(seed, "seed")
@@ -291,6 +289,13 @@ def backprop_epoch(
     """
     _allow.one_of(*_TARGET_RANGES).check(loss, "loss")
     network = _Network(_epoch.layer_sizes(coefs, intercepts), activation, output, loss)
+    optimiser = _Optimiser(
+        learning_rate,
+        batch_size=batch_size,
+        momentum=momentum,
+        weight_decay=weight_decay,
+        keeps_velocity=velocities is not None,
+    )
     return _epoch.run_epoch(
         network,
         [*coefs, *intercepts],
@@ -299,8 +304,5 @@ def backprop_epoch(
         targets,
         _TARGET_RANGES[loss],
         order,
-        learning_rate,
-        batch_size=batch_size,
-        momentum=momentum,
-        weight_decay=weight_decay,
+        optimiser,
     )

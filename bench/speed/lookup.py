@@ -5,17 +5,16 @@ Run with ``python -m bench.speed.lookup``.
 
 import math
 from dataclasses import replace
-from typing import Any
 
 import numpy as np
 
 from fastcommittee import MLPRegressor
 from fastcommittee._base.data.plan import Member
 from fastcommittee._base.data.training_data import TrainingData
-from fastcommittee._base.parallel.tasks import Progress
 from fastcommittee._core import dispatch
-from fastcommittee._networks.members import NetworkTrainer, Variant
-from fastcommittee._networks.training.settings import Settings, Start
+from fastcommittee._networks.outputs import NetworkRows
+from fastcommittee._networks.training.settings import Start
+from fastcommittee._networks.training.trainer import train_networks
 from fastcommittee._tables.encodings.compact import Compactor
 from fastcommittee._tables.encodings.learning import learn_encoding
 from fastcommittee._tables.sources.table import Table
@@ -36,12 +35,10 @@ SHAPES = [
 ]
 
 
-def prepare(X: Any, y: np.ndarray, hidden: tuple[int, ...], batch_size: int) -> Fit:
+def prepare(
+    X: NetworkRows, y: np.ndarray, hidden: tuple[int, ...], batch_size: int
+) -> Fit:
     """Return a call that trains one member on these encoded rows."""
-
-    def refine(settings: Settings) -> Settings:
-        return replace(settings, start=Start(0.1, input_scales=np.ones(X.shape[1])))
-
     member = MLPRegressor(
         hidden_layer_sizes=hidden,
         activation="silu",
@@ -51,9 +48,10 @@ def prepare(X: Any, y: np.ndarray, hidden: tuple[int, ...], batch_size: int) -> 
         weight_decay=0.3,
         dropout=0.1,
     )
-    trainer = NetworkTrainer(member, TrainingData(X, y), 1)
-    variants = [Variant(Member(0), {}, refine)]
-    return lambda: trainer.fit_variants(variants, Progress(1, "epoch", 0))
+    examples = member._examples(TrainingData(X, y))
+    start = Start(0.1, input_scales=np.ones(X.shape[1]))
+    settings = replace(member._settings(examples), start=start)
+    return lambda: train_networks(examples, settings, [Member(0)])
 
 
 def main() -> None:

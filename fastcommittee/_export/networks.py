@@ -1,10 +1,9 @@
 """Dense layers, and the estimators that are made of them."""
 
-from typing import Any
-
 import numpy as np
 
-from .._networks.training.settings import Layers
+from .._networks.estimators.base import NetworkEstimator
+from .._networks.model import NetworkModel
 from . import links
 from .answer import Answer
 from .graph import Value, side_by_side
@@ -19,47 +18,44 @@ HIDDEN_UNITS = {
 }
 
 
-def dense_layers(
-    X: Value, layers: Layers, activation: str, skip_connections: bool = False
-) -> Value:
+def network_scores(X: Value, network: NetworkModel) -> Value:
     """Return the last layer's net inputs as float64, for a float32 matrix."""
-    *hidden, last = (
-        [np.asarray(array, np.float32) for array in layer]
-        for layer in zip(*layers, strict=True)
-    )
-    for layer in hidden:
-        outputs = HIDDEN_UNITS[activation](X.op("Gemm", *layer))
-        X = side_by_side([X, outputs]) if skip_connections else outputs
-    return X.op("Gemm", *last).cast(np.float64)
+    layers = [
+        (np.asarray(coef, np.float32), np.asarray(intercept, np.float32))
+        for coef, intercept in zip(network.coefs, network.intercepts, strict=True)
+    ]
+    for layer in layers[:-1]:
+        outputs = HIDDEN_UNITS[network.hidden](X.op("Gemm", *layer))
+        X = side_by_side([X, outputs]) if network.skip_connections else outputs
+    return X.op("Gemm", *layers[-1]).cast(np.float64)
 
 
-def _scores(model: Any, inputs: Inputs) -> Value:
-    shape = model._architecture()
-    layers = model._layers()
-    return dense_layers(inputs.floats(), layers, shape.hidden, shape.skip_connections)
-
-
-def network_regressor(model: Any, inputs: Inputs) -> Answer:
+def network_regressor(model: NetworkEstimator, inputs: Inputs) -> Answer:
     """Convert an MLP or a delta rule. The Gaussian loss's deviations are left out."""
-    scores = _scores(model, inputs).columns(np.arange(model._n_targets_))
-    return Answer(scores.op("Exp") if model._architecture().output == "exp" else scores)
+    network = model._network()
+    scores = network_scores(inputs.floats(), network)
+    scores = scores.columns(np.arange(network.n_scores))
+    return Answer(scores.op("Exp") if network.output == "exp" else scores)
 
 
-def mlp_classifier(model: Any, inputs: Inputs) -> Answer:
+def mlp_classifier(model: NetworkEstimator, inputs: Inputs) -> Answer:
     """Convert an MLP, with any of its output layers."""
-    scores, n_outputs = _scores(model, inputs), model.n_outputs_
-    if len(model.classes_) == 1:
+    network = model._network()
+    scores = network_scores(inputs.floats(), network)
+    if network.readout.n_answers == 1:
         return Answer(links.votes(scores, 1))
-    if n_outputs == 1 or model.out_activation_ == "softmax":
-        return Answer(links.class_probabilities(scores, n_outputs))
+    if network.n_units == 1 or network.output == "softmax":
+        return Answer(links.class_probabilities(scores, network.n_units))
     units = links.logistic(scores)
-    if model._multilabel_:
+    if network.readout.kind == "labels":
         return Answer(units, is_multilabel=True)
     return Answer(links.normalised(units), raw=units)
 
 
-def linear_classifier(model: Any, inputs: Inputs) -> Answer:
+def linear_classifier(model: NetworkEstimator, inputs: Inputs) -> Answer:
     """Convert a delta rule or a perceptron, which has scores and only votes."""
-    scores, n_classes = _scores(model, inputs), len(model.classes_)
+    network = model._network()
+    scores = network_scores(inputs.floats(), network)
+    n_classes = network.readout.n_answers
     by_class = scores.op("Mul", [-1.0, 1.0]) if n_classes == 2 else scores
     return Answer(links.votes(by_class, n_classes), scores=scores)

@@ -2,13 +2,14 @@
 
 from collections.abc import Callable
 from dataclasses import replace
-from typing import Any
 
 import numpy as np
 
-from .._base.losses import Loss
+from .._base.losses import LogLoss, Loss
+from .._readymade.classifier import CommitteeClassifier
 from .._readymade.families.network_ensemble import NetworkEnsemble
 from .._readymade.families.tree_ensemble import TreeEnsemble
+from .._readymade.regressor import CommitteeRegressor
 from .._tables.encoder import encoding_of
 from .._trees.boosted.complete import CompleteTrees
 from . import links
@@ -16,18 +17,18 @@ from .answer import Answer
 from .boosted import Binned, complete_trees
 from .graph import Value, side_by_side, total
 from .inputs import Inputs
-from .networks import dense_layers
+from .networks import network_scores
 from .table import Encoded, encoded
 
 
-def committee_classifier(model: Any, inputs: Inputs) -> Answer:
+def committee_classifier(model: CommitteeClassifier, inputs: Inputs) -> Answer:
     """Convert the blend and its calibration."""
     scores, (power, offsets) = _scores(model, inputs), model._calibration_
-    factors = model._blend_.loss.logits(np.full(model._n_scores, power))
+    factors = LogLoss(len(model.classes_)).logits(np.full(model._n_scores, power))
     return Answer(scores.op("Mul", factors).op("Add", offsets).op("Softmax", axis=1))
 
 
-def committee_regressor(model: Any, inputs: Inputs) -> Answer:
+def committee_regressor(model: CommitteeRegressor, inputs: Inputs) -> Answer:
     """Convert the blend and its units. Deviations and intervals are left out."""
     units, loss = model._units_, model._blend_.loss
     standard = links.undo_link(_scores(model, inputs), loss, model._n_scores)
@@ -37,7 +38,7 @@ def committee_regressor(model: Any, inputs: Inputs) -> Answer:
     return Answer(values.op("Max", np.where(units.is_non_negative, 0, -np.inf)))
 
 
-def _scores(model: Any, inputs: Inputs) -> Value:
+def _scores(model: CommitteeClassifier | CommitteeRegressor, inputs: Inputs) -> Value:
     X, blend = encoded(encoding_of(model.encoder_), inputs), model._blend_
     return total(
         [
@@ -48,12 +49,9 @@ def _scores(model: Any, inputs: Inputs) -> Value:
 
 
 def _networks(ensemble: NetworkEnsemble, X: Encoded, loss: Loss) -> Value:
-    shape = ensemble.members[0]._architecture()
     answers = [
-        links.undo_link(
-            dense_layers(X.matrix, one, shape.hidden), loss, shape.sizes[-1]
-        )
-        for one in ensemble.layers
+        links.undo_link(network_scores(X.matrix, network), loss, network.n_units)
+        for network in ensemble.networks
     ]
     return links.link(total(answers).op("Div", float(len(answers))), loss)
 
@@ -82,7 +80,7 @@ def _trees(ensemble: TreeEnsemble, X: Encoded, loss: Loss) -> Value:
 
 
 # Each gives an ensemble's raw scores, as float64.
-ENSEMBLES: dict[type, Callable[[Any, Encoded, Loss], Value]] = {
+ENSEMBLES: dict[type, Callable[..., Value]] = {
     NetworkEnsemble: _networks,
     TreeEnsemble: _trees,
 }

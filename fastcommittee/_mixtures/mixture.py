@@ -11,8 +11,8 @@ import numpy as np
 from .._base.stored import record
 from .._core.mixtures import mixture as kernels
 from .._core.mixtures.gate_tree import GateTree
+from .._networks.architecture import Architecture
 from .._networks.outputs import network_outputs
-from .._networks.training.settings import Architecture
 from .families import FAMILIES, ExpertFamily
 from .families.base import log_sum_exp, total
 from .rows import Groups, StandardRows

@@ -4,10 +4,11 @@ import numpy as np
 
 from .._base.parallel.tasks import map_on_threads
 from .._core.explaining import integrate_gradients
+from .architecture import Architecture, Layers
 from .outputs import network_outputs
-from .training.settings import Architecture, Layers
 
 N_STEPS = 8
+ROUGH_STEPS = 2
 TASK_WORK = 1 << 28  # multiply-adds: some milliseconds
 BLOCK_ROWS = 48  # as the kernel takes them
 

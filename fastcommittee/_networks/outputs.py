@@ -1,69 +1,116 @@
-"""The outputs of fitted networks of one architecture, all in one pass over the rows."""
+"""The forward pass of weights of one architecture, all in one pass over the rows."""
 
 from collections.abc import Callable, Sequence
 from functools import partial
-from typing import Any, Literal
+from typing import Literal, TypeAlias
 
 import numpy as np
 
 from .._base.checks.validation import row_blocks
+from .._base.data.compact_rows import CompactRows
 from .._base.parallel.tasks import blas_threads, count_workers, map_on_threads
+from .._base.types import Matrix
 from .._core.networks.data import Inputs
 from .._core.networks.network import Network
-from .._core.networks.prediction import Predictor, tabulate
+from .._core.networks.prediction import Predictor
 from .._core.pooling import are_finite, with_complements
-from .training.settings import Architecture, Layers
+from .architecture import Architecture, Layers
+
+# The checked rows that a network reads.
+NetworkRows: TypeAlias = Matrix | CompactRows
+# A value of ``n_jobs``, or "blas" for as many threads as BLAS may use.
+Threads: TypeAlias = int | Literal["blas"] | None
 
 # Below this, 1 - p in float32 has fewer than four digits left.
 LEAST_COMPLEMENT = 2.0**-10
 
 
+def as_dense(rows: NetworkRows) -> np.ndarray:
+    """Return rows as an array."""
+    if isinstance(rows, np.ndarray):
+        return rows
+    return rows.dense() if isinstance(rows, CompactRows) else rows.toarray()
+
+
 def network_outputs(
     architecture: Architecture,
     members: Sequence[Layers],
-    X: Any,
+    X: NetworkRows,
     *,
     features: Sequence[np.ndarray | None] | None = None,
     averages: bool = True,
     normalises: bool = False,
     negates: bool = False,
     n_units: int | None = None,
-    n_jobs: int | Literal["blas"] | None = None,
-    tables: Sequence[np.ndarray] | None = None,
+    n_jobs: Threads = None,
 ) -> np.ndarray:
     """Return members x rows x units in float64, with one "member" if it ``averages``.
 
-    The units are the outputs, or else the last ``n_units`` of the whole network. X is
-    a checked matrix, and dense if there are ``features``. If it is `CompactRows`, the
-    members' `lookup_tables` spare the call from making them.
+    The units are the outputs, or else the last ``n_units`` of the whole network. X must
+    be dense if there are ``features``. If it ``negates``, the last layer's net inputs
+    change their sign.
     """
-    n_rows, first = X.shape[0], None if features is None else features[0]
-    inputs, n_features = Inputs(X), X.shape[1] if first is None else len(first)
+    inputs = Inputs(X)
+    own = None if features is None else features[0]
+    n_features = inputs.n_columns if own is None else len(own)
     network = architecture.network(n_features, looks_up=inputs.is_compact)
-    predictor = Predictor(network, inputs, members, features, tables)
-    n_units = n_units or architecture.sizes[-1]
-    out = np.empty((1 if averages else len(members), n_rows, n_units))
+    predictor = Predictor(network, inputs, members, features)
+    n_members = 1 if averages else len(members)
+    out = np.empty((n_members, inputs.n_rows, n_units or architecture.sizes[-1]))
     predict = partial(predictor.predict, normalise=normalises, negate=negates)
-    return _filled(out, predict, _rows_per_task(network, inputs, len(members)), n_jobs)
+    step = rows_per_task(network, inputs, len(members))
+    return fill_outputs(out, predict, step, n_jobs)
 
 
-def _rows_per_task(network: Network, inputs: Inputs, n_members: int) -> int:
-    return max(network.rows_at_once(inputs) // (4 * n_members) // 128, 1) * 128
+def answer_outputs(
+    architecture: Architecture,
+    members: Sequence[Layers],
+    X: NetworkRows,
+    *,
+    features: Sequence[np.ndarray | None] | None = None,
+    averages: bool = True,
+    normalises: bool = False,
+    n_jobs: Threads = None,
+) -> np.ndarray:
+    """Return `network_outputs`, with a single logistic output p as the pair 1 - p, p."""
+
+    def run(rows: NetworkRows, negates: bool) -> np.ndarray:
+        return network_outputs(
+            architecture,
+            members,
+            rows,
+            features=features,
+            averages=averages,
+            normalises=normalises,
+            negates=negates,
+            n_jobs=n_jobs,
+        )
+
+    outputs = run(X, False)
+    if not has_one_probability(architecture):
+        return outputs
+    return with_exact_complements(outputs, X, partial(run, negates=True))
 
 
-def _filled(
+def rows_per_task(network: Network, inputs: Inputs, n_members: int) -> int:
+    """Return the rows that a thread takes at a time, in whole blocks of 128."""
+    n_blocks = network.rows_at_once(inputs) // (4 * n_members) // 128
+    return max(n_blocks, 1) * 128
+
+
+def fill_outputs(
     out: np.ndarray,
     predict: Callable[[np.ndarray, int, int], None],
     step: int,
-    n_jobs: int | Literal["blas"] | None,
+    n_jobs: Threads,
 ) -> np.ndarray:
+    """Call ``predict(out, first_row, n_rows)`` for each ``step`` of rows, and check them."""
     n_rows = out.shape[1]
 
     def fill(first_row: int) -> None:
         predict(out, first_row, min(step, n_rows - first_row))
-        if not are_finite(
-            out if n_rows <= step else out[:, first_row : first_row + step]
-        ):
+        filled = out if n_rows <= step else out[:, first_row : first_row + step]
+        if not are_finite(filled):
             raise ValueError(
                 "The network's outputs are not finite in float32. Is X on the scale of "
                 "the training data, and were they standardised?"
@@ -78,115 +125,31 @@ def _filled(
     return out
 
 
-def lookup_tables(
-    architecture: Architecture, members: Sequence[Layers], X: Any
-) -> list[np.ndarray]:
-    """Return each member's first layer as a table, for all compact rows laid out as X."""
-    network, inputs = architecture.network(X.shape[1], looks_up=True), Inputs(X)
-    return [tabulate(network, inputs, *layers) for layers in members]
+def has_one_probability(architecture: Architecture) -> bool:
+    """Tell whether the only output is the probability of the second of two classes."""
+    return architecture.sizes[-1] == 1 and architecture.output == "logistic"
 
 
-def answer_outputs(
-    architecture: Architecture, members: Sequence[Layers], X: Any, **options: Any
+def with_exact_complements(
+    outputs: np.ndarray,
+    X: NetworkRows,
+    complements: Callable[[NetworkRows], np.ndarray],
 ) -> np.ndarray:
-    """Return `network_outputs`, with a single logistic output p as the pair 1 - p, p.
+    """Put 1 - p before each output p.
 
-    Where 1 - p cancels, it is the output for the opposite net input.
+    Where that cancels, ``complements`` gives it for those rows of X, as the output for
+    the opposite net input.
     """
-    outputs = network_outputs(architecture, members, X, **options)
-    if not _has_one_probability(architecture):
-        return outputs
-
-    def complements(rows: Any) -> np.ndarray:
-        return network_outputs(architecture, members, rows, negates=True, **options)
-
-    return _paired(outputs, X, complements)
-
-
-class PreparedNetworks:
-    """Gives each member's `answer_outputs`, for any rows that are laid out as X.
-
-    The tables of compact rows are made once, and threads may share them.
-    """
-
-    def __init__(
-        self, architecture: Architecture, members: Sequence[Layers], X: Any
-    ) -> None:
-        self.architecture, self.members, inputs = architecture, members, Inputs(X[[]])
-        network = architecture.network(X.shape[1], looks_up=inputs.is_compact)
-        self.predictor = Predictor(network, inputs, members)
-        self.step = _rows_per_task(network, inputs, len(members))
-
-    def __call__(self, X: Any, n_jobs: int | None) -> np.ndarray:
-        """Return members x rows x units."""
-        outputs = self._outputs(X, n_jobs)
-        if not _has_one_probability(self.architecture):
-            return outputs
-        return _paired(outputs, X, lambda rows: self._outputs(rows, n_jobs, True))
-
-    def _outputs(self, X: Any, n_jobs: int | None, negates: bool = False) -> np.ndarray:
-        out = np.empty((len(self.members), len(X), self.architecture.sizes[-1]))
-        predict = partial(self.predictor.predict, inputs=Inputs(X), negate=negates)
-        return _filled(out, predict, self.step, n_jobs)
-
-
-class FewRowsMean:
-    """Gives the mean of the members' `answer_outputs`, for a few rows of an array.
-
-    Unless its predictor ``has_copies``, it reads the members' weights where they are.
-    """
-
-    def __init__(
-        self,
-        architecture: Architecture,
-        members: Sequence[Layers],
-        features: Sequence[np.ndarray | None],
-        n_columns: int,
-    ) -> None:
-        network = architecture.network(
-            n_columns if features[0] is None else len(features[0])
-        )
-        no_rows = Inputs(np.empty((0, n_columns)))
-        self.predictor = Predictor(network, no_rows, members, features)
-        self.pairs = _has_one_probability(architecture)
-
-    def __call__(self, X: np.ndarray, normalises: bool) -> np.ndarray | None:
-        """Return rows x units, or None if X, which is unchecked, has to go the long way."""
-        outputs = self.predictor.mean_of_few(X, normalises)
-        if outputs is None or not self.pairs:
-            return outputs
-        return _paired(outputs[np.newaxis], X, self._complements)[0]
-
-    def _complements(self, X: np.ndarray) -> Any:
-        return self.predictor.mean_of_few(X, negate=True)
-
-
-def _has_one_probability(architecture: Architecture) -> bool:
-    return (architecture.sizes[-1], architecture.output) == (1, "logistic")
-
-
-def _paired(
-    outputs: np.ndarray, X: Any, complements: Callable[[Any], np.ndarray]
-) -> np.ndarray:
-    """Put 1 - p before p. Where that cancels, ``complements`` gives it for some rows."""
     pairs, least = with_complements(outputs)
-    if least < LEAST_COMPLEMENT:
-        first = pairs[..., :1]
-        is_small = first < LEAST_COMPLEMENT
-        found = np.flatnonzero(is_small.any(axis=(0, 2)))
-        # In blocks, since picking rows copies them.
-        for part in row_blocks(len(found), X.size // X.shape[0]):
-            rows = found[part]
-            exact = complements(X[rows])
-            first[:, rows] = np.where(is_small[:, rows], exact, first[:, rows])
-        np.subtract(1, first, out=pairs[..., 1:], where=is_small)
+    if least >= LEAST_COMPLEMENT:
+        return pairs
+    first = pairs[..., :1]
+    is_small = first < LEAST_COMPLEMENT
+    found = np.flatnonzero(is_small.any(axis=(0, 2)))
+    # In blocks, since picking rows copies them.
+    for part in row_blocks(len(found), X.size // X.shape[0]):
+        rows = found[part]
+        exact = complements(X[rows])
+        first[:, rows] = np.where(is_small[:, rows], exact, first[:, rows])
+    np.subtract(1, first, out=pairs[..., 1:], where=is_small)
     return pairs
-
-
-def class_probabilities(outputs: np.ndarray, n_classes: int) -> np.ndarray:
-    """Give a single output (... x 1), for the second class, a column for each class."""
-    if n_classes == 1:
-        return np.ones_like(outputs[..., :1])
-    if outputs.shape[-1] > 1:
-        return outputs
-    return np.concatenate([1 - outputs, outputs], axis=-1)

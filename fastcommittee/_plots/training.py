@@ -1,19 +1,20 @@
 """Pictures of how a learner or a committee trained."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from itertools import repeat
-from typing import Any
 
 import numpy as np
-from sklearn.base import is_classifier
+from numpy.typing import ArrayLike
+from sklearn.base import BaseEstimator, is_classifier
 from sklearn.metrics import root_mean_squared_error, zero_one_loss
 from sklearn.utils.validation import check_is_fitted
 
+from .._base.types import TableLike
 from .canvas import PLAIN, Axes, axes, require
 
 
-def learning_curves(model: Any, *, ax: Axes | None = None) -> Axes:
+def learning_curves(model: BaseEstimator, *, ax: Axes | None = None) -> Axes:
     """Draw a network's training and validation losses, and where it stopped.
 
     For a ready-made committee it draws each member's loss on the rows that it held out, in
@@ -40,9 +41,8 @@ def learning_curves(model: Any, *, ax: Axes | None = None) -> Axes:
     ax.plot(np.arange(1, len(training) + 1), training, label="training")
     if validation := getattr(model, "validation_loss_curve_", None):
         # The last epoch is validated even if the interval does not end there.
-        epochs = np.arange(1, len(validation) + 1) * getattr(
-            model, "validation_interval", 1
-        )
+        interval = getattr(model, "validation_interval", 1)
+        epochs = np.arange(1, len(validation) + 1) * interval
         ax.plot(np.minimum(epochs, len(training)), validation, label="validation")
     if best := getattr(model, "best_iteration_", None):
         ax.axvline(best, color="0.3", linestyle=":", label=f"kept: epoch {best}")
@@ -51,7 +51,7 @@ def learning_curves(model: Any, *, ax: Axes | None = None) -> Axes:
     return ax
 
 
-def _family_curves(model: Any, ax: Axes) -> Axes:
+def _family_curves(model: BaseEstimator, ax: Axes) -> Axes:
     families, shares = model._curves(), model.family_weights_
     for place, (family, curves) in enumerate(families.items()):
         colour, label = f"C{place}", f"{family}: {shares[family]:.0%} of the prediction"
@@ -68,7 +68,12 @@ def _family_curves(model: Any, ax: Axes) -> Axes:
 
 
 def committee_error(
-    model: Any, X: Any, y: Any, *, label: str | None = None, ax: Axes | None = None
+    model: BaseEstimator,
+    X: TableLike,
+    y: ArrayLike,
+    *,
+    label: str | None = None,
+    ax: Axes | None = None,
 ) -> Axes:
     """Draw a committee's error against the number of its members.
 
@@ -104,7 +109,7 @@ def committee_error(
     return _with_legend(ax, label)
 
 
-def _stages(model: Any, X: Any) -> Iterator[np.ndarray]:
+def _stages(model: BaseEstimator, X: TableLike) -> Iterator[np.ndarray]:
     if hasattr(model, "staged_predict"):
         yield from model.staged_predict(X)
         return
@@ -117,19 +122,20 @@ def _stages(model: Any, X: Any) -> Iterator[np.ndarray]:
         yield from _running_means(model, _contributions(model, X), repeat(1))
 
 
-def _running_means(model: Any, answers: Any, weights: Any) -> Iterator[np.ndarray]:
-    total: Any = 0.0
-    mass = 0
+def _running_means(
+    model: BaseEstimator, answers: Iterable[np.ndarray], weights: Iterable[float]
+) -> Iterator[np.ndarray]:
+    total, mass = np.zeros(()), 0.0
     for answer, weight in zip(answers, weights, strict=False):
-        total, mass = total + weight * answer, mass + weight
-        yield (
-            model.classes_[total.argmax(axis=1)]
-            if is_classifier(model)
-            else total / mass
-        )
+        total = total + weight * answer
+        mass += weight
+        if is_classifier(model):
+            yield model.classes_[total.argmax(axis=1)]
+        else:
+            yield total / mass
 
 
-def _contributions(model: Any, X: Any) -> Any:
+def _contributions(model: BaseEstimator, X: TableLike) -> Iterable[np.ndarray]:
     predict_members = require(
         model, "predict_members", "members that are averaged or boosted"
     )
@@ -140,7 +146,12 @@ def _contributions(model: Any, X: Any) -> Any:
 
 
 def margins(
-    model: Any, X: Any, y: Any, *, label: str | None = None, ax: Axes | None = None
+    model: BaseEstimator,
+    X: TableLike,
+    y: ArrayLike,
+    *,
+    label: str | None = None,
+    ax: Axes | None = None,
 ) -> Axes:
     """Draw the cumulative distribution of AdaBoost's margins.
 
@@ -180,7 +191,7 @@ def _with_legend(ax: Axes, label: str | None) -> Axes:
 
 
 def weight_images(
-    model: Any, shape: tuple[int, int], *, ax: Axes | None = None
+    model: BaseEstimator, shape: tuple[int, int], *, ax: Axes | None = None
 ) -> Axes:
     """Draw each first-layer unit's weights as an image.
 
@@ -199,7 +210,7 @@ def weight_images(
         The axes. White is positive, black negative and grey 0, on one scale for all.
     """
     check_is_fitted(model)
-    weights = require(model, "_layers", "one network")()[0][0]
+    weights = require(model, "_network", "one network")().coefs[0]
     if np.shape(shape) != (2,) or min(shape) < 1 or math.prod(shape) != len(weights):
         raise ValueError(
             f"shape must be a height and a width of {len(weights)} pixels in all, got {shape}."
@@ -207,9 +218,8 @@ def weight_images(
     n_units, (height, width) = weights.shape[1], shape
     across = n_units if n_units <= 5 else math.ceil(math.sqrt(n_units))
     down = math.ceil(n_units / across)
-    tiles = np.full(
-        (down * across, height + 1, width + 1), np.nan
-    )  # with a space between
+    # One more row and column leave a space between the tiles.
+    tiles = np.full((down * across, height + 1, width + 1), np.nan)
     tiles[:n_units, :height, :width] = weights.T.reshape(n_units, height, width)
     sheet = tiles.reshape(down, across, height + 1, width + 1).swapaxes(1, 2)
     limit, ax = float(np.abs(weights).max()) or 1, axes(ax)

@@ -71,7 +71,8 @@ class FittedCommittee(Estimator):
     def families_(self) -> dict[str, list[Any]]:
         """The fitted members of each family."""
         check_is_fitted(self)
-        return self._blend_.families
+        families = self._blend_.public_families
+        return {name: list(members) for name, members in families.items()}
 
     @property
     def family_weights_(self) -> dict[str, float]:
@@ -144,10 +145,11 @@ class FittedCommittee(Estimator):
 
     def _answers(self, X: Any, family: str) -> Iterator[np.ndarray]:
         """Yield a family's members x rows x outputs, in blocks of rows."""
-        if not isinstance(family, str) or family not in self.families_:
+        check_is_fitted(self)
+        if not isinstance(family, str) or family not in self._blend_.families:
             raise ValueError(
                 f"This committee has no members of the family {family!r}. Its families "
-                f"are {list(self.families_)}."
+                f"are {list(self._blend_.families)}."
             )
         for rows in self._blocks(X):
             yield self._prepared.answers(family, rows, self.n_jobs)

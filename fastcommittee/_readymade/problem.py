@@ -8,6 +8,7 @@ import numpy as np
 from .._base.data.training_data import TrainingData
 from .._base.losses import LOSSES, Loss
 from .folds import Fold
+from .target_units import TargetUnits
 
 
 @dataclass(frozen=True)
@@ -30,6 +31,8 @@ class Problem:
         it must fall, or 0.
     recency : ndarray or None
         A further factor on the weight of each row that is trained on.
+    units : TargetUnits or None
+        Those of a regressor's targets.
     """
 
     data: TrainingData
@@ -39,6 +42,7 @@ class Problem:
     loss_parameter: float
     signs: np.ndarray
     recency: np.ndarray | None = None
+    units: TargetUnits | None = None
 
     @property
     def loss(self) -> Loss:

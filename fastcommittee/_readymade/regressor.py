@@ -1,7 +1,6 @@
 """The ready-made committee for numbers."""
 
 from dataclasses import replace
-from functools import partial
 from typing import Any, ClassVar
 
 import numpy as np
@@ -14,7 +13,6 @@ from .._base.data.compact_rows import CompactRows
 from .._base.data.training_data import TrainingData
 from .._base.estimator import documented
 from .._base.losses import REGRESSION_LOSSES
-from .._base.losses.base import DevianceLoss
 from .._base.models.attributions import Attributions, through_inverse_link
 from .._base.stored import expect
 from .._base.targets import NumberTargets
@@ -145,7 +143,8 @@ class CommitteeRegressor(NumberTargets, ReadyCommittee):
         data = replace(data, y=self._units_.standard(data.y), validation=given)
         name = TREATMENTS[self.loss].member_loss
         loss = REGRESSION_LOSSES[name](self.power).adapted(data.y[:, 0], data.weights)
-        return encoded.problem(data, name, float(loss.parameter))
+        problem = encoded.problem(data, name, float(loss.parameter))
+        return replace(problem, units=self._units_)
 
     def _learn_uncertainty(
         self,
@@ -155,10 +154,6 @@ class CommitteeRegressor(NumberTargets, ReadyCommittee):
         seed: int,
         seconds: float,
     ) -> None:
-        is_exponential = isinstance(problem.loss, DevianceLoss)
-        convert = partial(self._units_.restored_layer, is_exponential=is_exponential)
-        for ensemble in self._blend_.ensembles:
-            ensemble.restore_units(convert)
         fitted = self._blend_, problem, held
         self._noise_ = learn_noise(*fitted, seed, seconds, self.n_jobs)
 

@@ -2,11 +2,12 @@
 
 import math
 from dataclasses import dataclass, replace
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
-from .._networks.training.settings import Settings, Start
+from .._networks.training.output_layers import OutputLayer
+from .._networks.training.settings import NetworkSettings, Optimiser, Start, Stopping
 
 INIT_RANGE = 0.25  # above Glorot's, which starts SiLU networks nearly linear
 WARMUP_STEPS = 50
@@ -16,8 +17,6 @@ PATIENCE = 0.15  # as a share of the epochs
 MAX_EPOCHS = 400
 MAX_BIN_INPUTS = 1024  # over all columns
 MANY_ROWS = 20_000  # past this, the rows themselves do more of the regularising
-
-
 N_STEPS = 2000  # of a network, on a table of up to 10,000 rows
 
 
@@ -141,7 +140,10 @@ def choose_folds(n_rows: int, overrides: Overrides) -> int:
     """Return the number of folds, which follows the user's number of networks if given."""
     if overrides.n_networks:
         return 10 if overrides.n_networks >= 20 else 5
-    return EFFORTS[overrides.effort].n_folds[(n_rows > 2500) + (n_rows > 200_000)]
+    small, middling, large = EFFORTS[overrides.effort].n_folds
+    if n_rows <= 2500:
+        return small
+    return middling if n_rows <= 200_000 else large
 
 
 def choose_members(n_rows: int, overrides: Overrides) -> int:
@@ -158,13 +160,19 @@ def choose_bins(n_columns: int, n_classes: int) -> int:
 def choose_sizes(n_rows: int, n_classes: int, overrides: Overrides) -> Sizes:
     """Size a network that trains on so many rows. A regressor has no classes."""
     n_answers = n_rows * max(n_classes - 1, 1)  # what the outputs have to learn
-    width = 64 if n_rows < 1000 else 96 if n_answers < 100_000 else 128
+    if n_rows < 1000:
+        width = 64
+    elif n_answers < 100_000:
+        width = 96
+    else:
+        width = 128
     effort, hidden = EFFORTS[overrides.effort], overrides.hidden_layer_sizes
     width = min(width, effort.most_units)
     n_steps = N_STEPS * effort.share_of_steps * _more_steps(n_rows)
+    batch_size = _batch_size(n_rows)
     return Sizes(
         (width, width) if hidden is None else hidden,
-        batch_size := _batch_size(n_rows),
+        batch_size,
         overrides.n_epochs or _epochs(n_steps, n_rows, batch_size),
     )
 
@@ -195,37 +203,73 @@ def _epochs(n_steps: float, n_rows: int, batch_size: int) -> int:
     return int(np.clip(round(n_steps / math.ceil(n_rows / batch_size)), 4, MAX_EPOCHS))
 
 
-def member_parameters(
-    style: Hyperparameters, sizes: Sizes, stops: bool
-) -> dict[str, Any]:
-    """Return the parameters of the MLP that a member is, which may stop on some rows."""
-    patience = max(5, int(PATIENCE * sizes.n_epochs))
-    return {
-        "hidden_layer_sizes": sizes.hidden_layer_sizes,
-        "activation": "silu",
-        "alpha": 0.0,
-        "batch_size": sizes.batch_size,
-        "learning_rate": "cosine",
-        "learning_rate_init": style.rate,
-        "max_iter": sizes.n_epochs,
-        "beta_2": 0.95,
-        "weight_decay": style.weight_decay,
-        "dropout": style.dropout,
-        "init_range": style.init_range,
-        "scoring": "loss",
-        "tol": 0.0,
-        "n_iter_no_change": patience if stops else None,
-        "validation_interval": max(1, sizes.n_epochs // MAX_CHECKS),
-    }
+def member_settings(
+    style: Hyperparameters,
+    sizes: Sizes,
+    output_layer: OutputLayer,
+    is_bin: np.ndarray,
+    stops: bool,
+) -> NetworkSettings:
+    """Say how a network trains. ``is_bin`` is a mask of its inputs.
 
-
-def refined(settings: Settings, style: Hyperparameters, is_bin: np.ndarray) -> Settings:
-    """Add what the MLPs have no parameter for. ``is_bin`` is a mask of the inputs."""
-    scales = np.where(is_bin, style.bin_scale, style.value_scale).astype(np.float32)
-    return replace(
-        settings.stopped_by(averaging=AVERAGING),
-        optimiser=replace(
-            settings.optimiser, scale_rate=style.scale_rate, warmup_steps=WARMUP_STEPS
-        ),
-        start=Start(style.init_range, input_scales=scales, muted=is_bin),
+    It ``stops`` early if it has held-out rows.
+    """
+    optimiser = Optimiser(
+        style.rate,
+        "adam",
+        batch_size=sizes.batch_size,
+        shuffle=True,
+        beta_2=0.95,
+        weight_decay=style.weight_decay,
+        dropout=style.dropout,
+        schedule="cosine",
+        period=sizes.n_epochs,
+        warmup_steps=WARMUP_STEPS,
+        scale_rate=style.scale_rate,
+        loss_scale=output_layer.loss_scale,
     )
+    stopping = Stopping(
+        sizes.n_epochs,
+        patience=max(5, int(PATIENCE * sizes.n_epochs)) if stops else math.inf,
+        interval=max(1, sizes.n_epochs // MAX_CHECKS),
+        averaging=AVERAGING,
+    )
+    scales = np.where(is_bin, style.bin_scale, style.value_scale).astype(np.float32)
+    return NetworkSettings(
+        output_layer.above(sizes.hidden_layer_sizes, "silu"),
+        output_layer.readout,
+        optimiser,
+        stopping,
+        Start(style.init_range, input_scales=scales, muted=is_bin),
+    )
+
+
+def mlp_parameters(
+    settings: NetworkSettings, loss_name: str, loss_parameter: float, seed: int
+) -> dict[str, object]:
+    """Describe `member_settings` in the parameters of an MLP, as far as those go."""
+    optimiser, stopping = settings.optimiser, settings.stopping
+    parameters: dict[str, object] = {
+        "loss": loss_name,
+        "hidden_layer_sizes": settings.architecture.sizes[:-1],
+        "activation": settings.architecture.hidden,
+        "alpha": optimiser.alpha,
+        "batch_size": optimiser.batch_size,
+        "learning_rate": optimiser.schedule,
+        "learning_rate_init": optimiser.rate,
+        "beta_2": optimiser.beta_2,
+        "weight_decay": optimiser.weight_decay,
+        "dropout": optimiser.dropout,
+        "init_range": settings.start.bound,
+        "max_iter": stopping.max_epochs,
+        "scoring": stopping.monitor,
+        "tol": stopping.tol,
+        "n_iter_no_change": None
+        if math.isinf(stopping.patience)
+        else stopping.patience,
+        "validation_interval": stopping.interval,
+        "random_state": seed,
+    }
+    if loss_name == "tweedie":
+        parameters["power"] = loss_parameter
+    return parameters

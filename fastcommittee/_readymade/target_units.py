@@ -10,7 +10,6 @@ from .._base.losses import CENTRAL_LOSSES, REGRESSION_LOSSES
 from .._base.losses.base import DevianceLoss
 from .._base.losses.quantile import median_distance, weighted_quantile
 from .._base.stored import expect, expect_array, record
-from .families.base import Layer
 
 Weights = np.ndarray | None
 
@@ -80,9 +79,9 @@ class TargetUnits:
     def standard(self, y: np.ndarray) -> np.ndarray:
         """Return y in standard units, as rows x targets."""
         columns = y.reshape(len(y), -1)
-        return (
-            (np.log1p(columns) if self.takes_log else columns) - self.centre
-        ) / self.scale
+        if self.takes_log:
+            columns = np.log1p(columns)
+        return (columns - self.centre) / self.scale
 
     def restored(self, values: np.ndarray) -> np.ndarray:
         """Return standard values (... x targets) in the user's units."""
@@ -101,9 +100,10 @@ class TargetUnits:
         """Return the size of a standard unit, in the user's, at these standard values."""
         return self.scale * (1 + self.restored(values) if self.takes_log else 1)
 
-    def restored_layer(self, layer: Layer, is_exponential: bool) -> Layer:
+    def restored_layer(
+        self, coef: np.ndarray, intercept: np.ndarray, is_exponential: bool
+    ) -> tuple[np.ndarray, np.ndarray]:
         """Move the centre and the scale into a network's last layer."""
-        coef, intercept = layer
         if is_exponential:
             return coef, (intercept + np.log(self.scale)).astype(np.float32)
         intercept = intercept * self.scale + self.centre
@@ -131,9 +131,9 @@ def learn_units(y: np.ndarray, weights: Weights, loss: str) -> TargetUnits:
     """Learn from the training targets."""
     treatment, given = TREATMENTS[loss], y.reshape(len(y), -1)
     columns = np.log1p(given) if treatment.takes_log else given
-    centre, scale = np.array(
-        [treatment.locate(one, weights) for one in columns.T]
-    ).T.copy()
+    located = [treatment.locate(column, weights) for column in columns.T]
+    centre = np.array([own for own, _ in located])
+    scale = np.array([own for _, own in located])
     if treatment.locate is _zero_and_mean and not scale.all():
         raise ValueError(f"The {loss} loss needs a target above 0, but all of y is 0.")
     # Wild or nearly weightless rows must stay within reach of float32 too.

@@ -23,7 +23,7 @@ from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 import fastcommittee as fc
 from fastcommittee import AdaBoostClassifier, AdaBoostRegressor, StumpClassifier
 from fastcommittee._boosting.adaboost.distribution import capped
-from fastcommittee._networks.estimators import base
+from fastcommittee._networks.training import examples
 from fastcommittee._trees.stump import blocks as columns
 
 SEEDS = st.integers(0, 10**6)
@@ -187,8 +187,10 @@ def test_features_are_binned_once(monkeypatch):
 
 
 def test_networks_share_one_copy_of_the_rows(monkeypatch):
-    seen, wrap = [], base.training_inputs
-    monkeypatch.setattr(base, "training_inputs", lambda X: seen.append(X) or wrap(X))
+    seen, wrap = [], examples._training_inputs
+    monkeypatch.setattr(
+        examples, "_training_inputs", lambda X: seen.append(X) or wrap(X)
+    )
     X, y = classes()
     AdaBoostClassifier(fc.MLPClassifier.textbook(), n_estimators=4).fit(X, y)
     assert len(seen) == 1

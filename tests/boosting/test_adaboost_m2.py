@@ -108,7 +108,7 @@ def test_the_labels_ratios_reach_every_kind_of_training(monkeypatch, member, lay
     monkeypatch.setattr(NetworkTrainer, "weighs_outputs", False)
     plain = m2(member, 2, sampling="resample").fit(X, y)
     first, second = (
-        abs(one._layers()[1][-1] - other._layers()[1][-1]).max()
+        abs(one._model_.intercepts[-1] - other._model_.intercepts[-1]).max()
         for one, other in zip(weighted, plain, strict=True)
     )
     assert first < 1e-4 < second

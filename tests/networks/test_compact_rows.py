@@ -11,10 +11,9 @@ from table_reference import encoded_matrix
 from fastcommittee import MLPClassifier, MLPRegressor
 from fastcommittee._base.data.plan import Member, Selection
 from fastcommittee._base.data.training_data import TrainingData, take_rows
-from fastcommittee._base.parallel.tasks import Progress
-from fastcommittee._networks.members import NetworkMembers, NetworkTrainer, Variant
-from fastcommittee._networks.outputs import answer_outputs
+from fastcommittee._networks.group import NetworkGroup, PreparedNetworks
 from fastcommittee._networks.training.settings import Start
+from fastcommittee._networks.training.trainer import train_networks
 from fastcommittee._tables.columns.reader import Reader
 from fastcommittee._tables.encodings import compact
 from fastcommittee._tables.encodings.compact import Compactor
@@ -115,23 +114,21 @@ def test_columns_are_surveyed_without_the_matrix(encoded, X, rows):
 
 def fit_members(estimator, data, encoding, n_jobs=1):
     """Train a member on each fold, with all that the ready-made committee uses."""
-
-    def refine(settings):
-        start = Start(0.25, input_scales=np.where(is_bin, 0.3, 1), muted=is_bin)
-        optimiser = replace(settings.optimiser, scale_rate=5, warmup_steps=10)
-        return replace(
-            settings.stopped_by(averaging=4), optimiser=optimiser, start=start
-        )
-
     features = np.r_[3 : len(encoding.parts), encoding.step_outputs(1)].astype(np.int32)
     is_bin = np.append(encoding.is_bin, np.ones(encoding.width, bool))[features]
     held_out = [np.setdiff1d(np.arange(N_ROWS, dtype=np.int32), rows) for rows in FOLDS]
-    variants = [
-        Variant(Member(k, Selection(FOLDS[k], features, held_out[k])), {}, refine)
-        for k in range(2)
-    ]
-    with Progress(1, "epoch", 0) as progress:
-        return NetworkTrainer(estimator, data, n_jobs).fit_variants(variants, progress)
+    plan = [Member(k, Selection(FOLDS[k], features, held_out[k])) for k in range(2)]
+    examples = estimator._examples(data)
+    settings = estimator._settings(examples).stopped_by(averaging=4)
+    settings = replace(
+        settings,
+        optimiser=replace(settings.optimiser, scale_rate=5, warmup_steps=10),
+        start=Start(0.25, input_scales=np.where(is_bin, 0.3, 1), muted=is_bin),
+    )
+    networks = train_networks(
+        examples, settings, plan, n_jobs=n_jobs, must_converge=False
+    )
+    return [network.widened(features, encoding.width) for network in networks]
 
 
 @pytest.mark.parametrize("hidden", [(), (24, 24)], ids=str)
@@ -162,14 +159,15 @@ def test_members_train_and_predict_as_on_the_matrix(
     theirs = fit_members(estimator, data.with_X(lambda rows: rows.dense()), encoding)
     threaded = fit_members(estimator, data, encoding, n_jobs=2)
     for one, other, same in zip(ours, theirs, threaded, strict=True):
-        assert_allclose(one.loss_curve_, other.loss_curve_, rtol=1e-4)
-        assert_allclose(one.validation_loss_curve_, other.validation_loss_curve_, 1e-4)
-        assert_allclose(one.coefs_[0], other.coefs_[0], atol=2e-4)
-        assert_array_equal(one.coefs_[0], same.coefs_[0])
-    members = NetworkMembers(ours)
+        own, dense = one.training, other.training
+        assert_allclose(own.loss_curve, dense.loss_curve, rtol=1e-4)
+        assert_allclose(own.validation_losses, dense.validation_losses, 1e-4)
+        assert_allclose(one.coefs[0], other.coefs[0], atol=2e-4)
+        assert_array_equal(one.coefs[0], same.coefs[0])
     # So sure that a small probability has to be found by the negated network.
-    layers = [([*w[:-1], 30 * w[-1]], b) for w, b in members.layers()]
-    expected = members.outputs(layers, X.dense(), answer_outputs)
-    for tables in None, members.tables(layers, X[:1]):
-        found = members.outputs(layers, X, answer_outputs, tables)
+    group = NetworkGroup(
+        [replace(one, coefs=[*one.coefs[:-1], 30 * one.coefs[-1]]) for one in ours]
+    )
+    expected = group.answers(X.dense())
+    for found in group.answers(X), PreparedNetworks(group, X[:1])(X):
         assert_allclose(found, expected, rtol=1e-3, atol=1e-30 if n_classes else 1e-4)

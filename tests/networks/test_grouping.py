@@ -12,9 +12,9 @@ from fastcommittee._networks.training import grouping
 
 def job(sizes, **parameters):
     X, y = np.zeros((40, sizes[0])), np.arange(40) % sizes[-1]
-    template = fc.MLPClassifier.textbook(sizes[1:-1], **parameters)
-    examples = template._examples(template._training_data(X, y))
-    return template._settings(examples), examples
+    estimator = fc.MLPClassifier.textbook(sizes[1:-1], **parameters)
+    examples = estimator._examples(estimator._training_data(X, y))
+    return estimator._settings(examples), examples
 
 
 def tasks_for(sizes, n_members, n_workers=1, **parameters):

@@ -28,7 +28,7 @@ def weights_of(model):
 def test_five_epochs_and_a_warm_five_are_ten(iris, solver, settings, random_state):
     warm = MLPClassifier(9, solver=solver, max_iter=5, warm_start=True, **settings)
     warm.set_params(random_state=random_state).fit(*iris)
-    seed = warm._checkpoint_.seed
+    seed = warm._model_.training.checkpoint.seed
     warm = pickle.loads(pickle.dumps(warm)).fit(*iris)
     whole = clone(warm).set_params(max_iter=10, random_state=seed).fit(*iris)
     stepwise = clone(whole)

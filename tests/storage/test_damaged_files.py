@@ -174,7 +174,9 @@ def test_each_cause_is_named(tmp_path):
     )
     attributes = file.document()["model"]["attributes"]
     features = attributes["estimators_features_"][0]["index"]
-    weights = attributes["estimators_"][0]["attributes"]["coefs_"][1]["index"]
+    records = file.document()["records"]
+    network = next(one for one in records if one["class"] == "NetworkModel")
+    weights = network["fields"]["coefs"][1]["index"]
     for index, array, cause in [
         (features, np.array([0, 3]), "index out of range"),
         (weights, np.zeros((2, 3)), r"shape \(2, 3\), not \(3, 3\)"),

@@ -1,26 +1,24 @@
 """The delta rule, also known as LMS, Adaline and Widrow-Hoff."""
 
 import math
-from typing import Any, ClassVar, Self
+from typing import ClassVar, TypeAlias
 
 import numpy as np
-from sklearn.exceptions import ConvergenceWarning
 
 from ..._base.checks import constraints as allow
 from ..._base.checks.validation import as_output
 from ..._base.data.training_data import TrainingData
 from ..._base.estimator import documented
 from ..._base.stored import expect
-from ..._base.targets import one_hot
-from ..._base.warning import warn
-from ..outputs import network_outputs
-from ..training.examples import Examples
-from ..training.results import Resume, Trained
-from ..training.settings import FULL_BATCH, Architecture, Optimiser, Settings, Stopping
-from ..training.stable_rate import StableRate
-from ..training.stall import is_short_of_least_squares
-from .base import NumberOutputs
-from .linear import LinearClassifier, LinearEstimator
+from ..._base.targets import NumberTargets
+from ..._base.types import MatrixLike, RandomStateLike
+from ..architecture import Architecture, Readout
+from ..training.examples import Examples, number_examples
+from ..training.least_squares import StableRate
+from ..training.settings import FULL_BATCH, NetworkSettings, Optimiser, Stopping
+from .attributes import LINEAR_COEF, LINEAR_INTERCEPT, Reported
+from .base import NetworkEstimator
+from .linear import LinearClassifier
 
 PARAMETERS = """
     batch_size : int or "full", default=1
@@ -68,116 +66,24 @@ ATTRIBUTES = """
     feature_names_in_ : ndarray of shape (n_features_in_,)
         Their names, if X had them."""
 
-
-class BaseDeltaRule(LinearEstimator):
-    """w += rate (t - o) x, with o = w · x."""
-
-    _constraints: ClassVar = {
-        "batch_size": allow.integer(1) | allow.one_of("full"),
-        "learning_rate_init": allow.POSITIVE | allow.one_of("auto"),
-        "learning_rate": allow.one_of("adaptive", "constant", "invscaling", "cosine"),
-        "power_t": allow.NOT_NEGATIVE,
-        "momentum": allow.number(0, 1),
-        "weight_decay": allow.NOT_NEGATIVE,
-        "max_iter": allow.integer(1),
-        "tol": allow.NONE | allow.NOT_NEGATIVE,
-        "n_iter_no_change": allow.PATIENCE,
-        "shuffle": allow.BOOLEAN,
-        "random_state": allow.RANDOM_STATE,
-        "verbose": allow.VERBOSE,
-    }
-
-    learning_rate_init_: float
-
-    def __init__(
-        self,
-        *,
-        batch_size: int | str = 1,
-        learning_rate_init: float | str = "auto",
-        learning_rate: str = "adaptive",
-        power_t: float = 0.25,
-        momentum: float = 0.0,
-        weight_decay: float = 0.0,
-        max_iter: int = 1000,
-        tol: float | None = 1e-5,
-        n_iter_no_change: float = 5,
-        shuffle: bool = True,
-        random_state: Any = None,
-        verbose: int = 0,
-    ) -> None:
-        self.batch_size = batch_size
-        self.learning_rate_init = learning_rate_init
-        self.learning_rate = learning_rate
-        self.power_t = power_t
-        self.momentum = momentum
-        self.weight_decay = weight_decay
-        self.max_iter = max_iter
-        self.tol = tol
-        self.n_iter_no_change = n_iter_no_change
-        self.shuffle = shuffle
-        self.random_state = random_state
-        self.verbose = verbose
-
-    def _settings_for(self, n_outputs: int, threshold: float | None) -> Settings:
-        batch_size = FULL_BATCH if self.batch_size == "full" else self.batch_size
-        rate = self.learning_rate_init
-        if rate == "auto":
-            # Over calls of partial_fit the rate only falls, to suit all rows so far.
-            ceiling = getattr(self, "learning_rate_init_", math.inf)
-            rate = StableRate(batch_size, self.momentum, self.weight_decay, ceiling)
-        optimiser = Optimiser(
-            rate,
-            batch_size=batch_size,
-            shuffle=self.shuffle,
-            momentum=self.momentum,
-            weight_decay=self.weight_decay,
-            schedule=self.learning_rate,
-            power_t=self.power_t,
-            period=self.max_iter,
-        )
-        stopping = Stopping(
-            self.max_iter,
-            patience=math.inf if self.tol is None else self.n_iter_no_change,
-            tol=self.tol or 0,
-            is_relative=True,
-            threshold=threshold,
-        )
-        return Settings(Architecture((n_outputs,)), optimiser, stopping)
-
-    def _one_epoch(self, settings: Settings) -> Settings:
-        # The losses of different batches say nothing of a stall.
-        return super()._one_epoch(settings.stopped_by(patience=math.inf))
-
-    def _resume(self, at_full_rate: bool = True) -> Resume:
-        return super()._resume(at_full_rate)  # however far `fit` lowered it
-
-    def _fit(self, data: TrainingData, resume: Resume | None = None) -> Self:
-        examples = self._examples(data)
-        self._train(self._settings(examples), examples, resume)
-        is_noisy = self.batch_size != "full" and self.learning_rate != "adaptive"
-        if self.stop_reason_ != "converged" or self.weight_decay or is_noisy:
-            return self
-        X, targets = examples.inputs.matrix, examples.targets.values
-        outputs = network_outputs(self._architecture(), [self._layers()], X)[0]
-        if data.classes is not None:  # a single output stands for the second class
-            signs = 2 * one_hot(targets, max(len(data.classes), 2)) - 1
-            targets = signs[:, -outputs.shape[1] :]
-        if is_short_of_least_squares(X, targets, outputs, examples.weights):
-            self.stop_reason_ = "stalled"
-            warn(
-                "The delta rule stalled short of the least-squares solution, as it does on "
-                "columns of different scales or far from 0. Standardise X.",
-                ConvergenceWarning,
-            )
-        return self
-
-    def _adopt(self, trained: Trained) -> None:
-        super()._adopt(trained)
-        self.learning_rate_init_ = trained.rate
+CONSTRAINTS = {
+    "batch_size": allow.integer(1) | allow.one_of("full"),
+    "learning_rate_init": allow.POSITIVE | allow.one_of("auto"),
+    "learning_rate": allow.one_of("adaptive", "constant", "invscaling", "cosine"),
+    "power_t": allow.NOT_NEGATIVE,
+    "momentum": allow.number(0, 1),
+    "weight_decay": allow.NOT_NEGATIVE,
+    "max_iter": allow.integer(1),
+    "tol": allow.NONE | allow.NOT_NEGATIVE,
+    "n_iter_no_change": allow.PATIENCE,
+    "shuffle": allow.BOOLEAN,
+    "random_state": allow.RANDOM_STATE,
+    "verbose": allow.VERBOSE,
+}
 
 
 @documented(parameters=PARAMETERS, attributes=ATTRIBUTES)
-class DeltaRuleClassifier(LinearClassifier, BaseDeltaRule):
+class DeltaRuleClassifier(LinearClassifier):
     """Linear units trained towards +1 and -1 by the delta rule.
 
     It approaches the least-squares solution whether or not the classes are separable.
@@ -198,12 +104,45 @@ class DeltaRuleClassifier(LinearClassifier, BaseDeltaRule):
     %(attributes)s
     """
 
-    def _settings(self, examples: Examples) -> Settings:
-        return self._settings_for(self._n_class_outputs(), self._threshold)
+    _constraints: ClassVar = CONSTRAINTS
+
+    learning_rate_init_ = Reported(lambda model: model.training.rate)
+
+    def __init__(
+        self,
+        *,
+        batch_size: int | str = 1,
+        learning_rate_init: float | str = "auto",
+        learning_rate: str = "adaptive",
+        power_t: float = 0.25,
+        momentum: float = 0.0,
+        weight_decay: float = 0.0,
+        max_iter: int = 1000,
+        tol: float | None = 1e-5,
+        n_iter_no_change: float = 5,
+        shuffle: bool = True,
+        random_state: RandomStateLike = None,
+        verbose: int = 0,
+    ) -> None:
+        self.batch_size = batch_size
+        self.learning_rate_init = learning_rate_init
+        self.learning_rate = learning_rate
+        self.power_t = power_t
+        self.momentum = momentum
+        self.weight_decay = weight_decay
+        self.max_iter = max_iter
+        self.tol = tol
+        self.n_iter_no_change = n_iter_no_change
+        self.shuffle = shuffle
+        self.random_state = random_state
+        self.verbose = verbose
+
+    def _settings(self, examples: Examples) -> NetworkSettings:
+        return _delta_rule_settings(self, Readout("votes", examples.data.n_classes))
 
 
 @documented(parameters=PARAMETERS, attributes=ATTRIBUTES)
-class DeltaRuleRegressor(NumberOutputs, BaseDeltaRule):
+class DeltaRuleRegressor(NumberTargets, NetworkEstimator):
     """Linear regression by the delta rule: per row, in mini-batches or in one batch.
 
     It approaches the least-squares solution, and quickly if X is standardised.
@@ -228,7 +167,42 @@ class DeltaRuleRegressor(NumberOutputs, BaseDeltaRule):
     ([2.0], [3.0])
     """
 
-    def predict(self, X: Any) -> np.ndarray:
+    _constraints: ClassVar = CONSTRAINTS
+
+    coef_ = LINEAR_COEF
+    intercept_ = LINEAR_INTERCEPT
+    learning_rate_init_ = Reported(lambda model: model.training.rate)
+
+    def __init__(
+        self,
+        *,
+        batch_size: int | str = 1,
+        learning_rate_init: float | str = "auto",
+        learning_rate: str = "adaptive",
+        power_t: float = 0.25,
+        momentum: float = 0.0,
+        weight_decay: float = 0.0,
+        max_iter: int = 1000,
+        tol: float | None = 1e-5,
+        n_iter_no_change: float = 5,
+        shuffle: bool = True,
+        random_state: RandomStateLike = None,
+        verbose: int = 0,
+    ) -> None:
+        self.batch_size = batch_size
+        self.learning_rate_init = learning_rate_init
+        self.learning_rate = learning_rate
+        self.power_t = power_t
+        self.momentum = momentum
+        self.weight_decay = weight_decay
+        self.max_iter = max_iter
+        self.tol = tol
+        self.n_iter_no_change = n_iter_no_change
+        self.shuffle = shuffle
+        self.random_state = random_state
+        self.verbose = verbose
+
+    def predict(self, X: MatrixLike) -> np.ndarray:
         """Predict numbers.
 
         Parameters
@@ -241,17 +215,62 @@ class DeltaRuleRegressor(NumberOutputs, BaseDeltaRule):
         y : ndarray of shape (n_samples,) or (n_samples, n_outputs)
             The predictions.
         """
-        outputs, X = self._outputs(X)
-        return as_output(self._numbers(outputs), X)
+        rows = self._checked_rows(X)
+        return as_output(self._numbers(self._model_.outputs(rows, "blas")), rows)
 
-    def _settings(self, examples: Examples) -> Settings:
-        return self._settings_for(self._n_targets_, None)
+    def _examples(self, data: TrainingData) -> Examples:
+        return number_examples(data)
 
-    def _adopt(self, trained: Trained) -> None:
-        super()._adopt(trained)
-        if self._n_targets_ == 1:
-            self.coef_ = self.coef_[0]
+    def _settings(self, examples: Examples) -> NetworkSettings:
+        return _delta_rule_settings(self, Readout("numbers", examples.n_targets))
+
+    def _readout(self) -> Readout:
+        return Readout("numbers", self._n_targets_)
+
+    def _adopt_readout(self, readout: Readout, classes: np.ndarray | None) -> None:
+        self._n_targets_ = readout.n_answers
 
     def _check_stored(self) -> None:
         super()._check_stored()
-        expect(self.intercept_.size == self._n_targets_, "the outputs miss the targets")
+        expect(self._model_.is_linear, "it is not linear")
+        expect(self._model_.n_units == self._n_targets_, "the outputs miss the targets")
+
+
+DeltaRule: TypeAlias = DeltaRuleClassifier | DeltaRuleRegressor
+
+
+def _delta_rule_settings(estimator: DeltaRule, readout: Readout) -> NetworkSettings:
+    """Translate the parameters of w += rate (t - o) x, with o = w · x."""
+    is_full_batch = estimator.batch_size == "full"
+    batch_size = FULL_BATCH if is_full_batch else int(estimator.batch_size)
+    rate: float | StableRate
+    if isinstance(estimator.learning_rate_init, str):
+        # Over calls of partial_fit the rate only falls, to suit all rows so far.
+        ceiling = getattr(estimator, "learning_rate_init_", math.inf)
+        rate = StableRate(
+            batch_size, estimator.momentum, estimator.weight_decay, ceiling
+        )
+    else:
+        rate = estimator.learning_rate_init
+    optimiser = Optimiser(
+        rate,
+        batch_size=batch_size,
+        shuffle=estimator.shuffle,
+        momentum=estimator.momentum,
+        weight_decay=estimator.weight_decay,
+        schedule=estimator.learning_rate,
+        power_t=estimator.power_t,
+        period=estimator.max_iter,
+    )
+    # Small steps at a rate that never falls end near least squares, but not at it.
+    settles = is_full_batch or estimator.learning_rate == "adaptive"
+    stopping = Stopping(
+        estimator.max_iter,
+        patience=math.inf if estimator.tol is None else estimator.n_iter_no_change,
+        tol=estimator.tol or 0,
+        is_relative=True,
+        expects_least_squares=settles and not estimator.weight_decay,
+    )
+    return NetworkSettings(
+        Architecture((readout.n_units,)), readout, optimiser, stopping
+    )

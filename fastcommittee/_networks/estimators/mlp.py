@@ -2,10 +2,12 @@
 
 import math
 from abc import abstractmethod
-from dataclasses import replace
-from typing import Any, ClassVar, Literal, Self
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from typing import ClassVar, Literal, Self, TypeAlias
 
 import numpy as np
+from numpy.typing import ArrayLike
 from sklearn.metrics import get_scorer
 
 from ..._base.checks import constraints as allow
@@ -13,21 +15,28 @@ from ..._base.checks.validation import as_output
 from ..._base.data.folds import given_folds, warn_of_parted_copies
 from ..._base.data.training_data import TrainingData
 from ..._base.estimator import fitting
-from ..._base.stored import Sometimes, expect
+from ..._base.types import Matrix, MatrixLike
 from ..._base.warning import warn
+from ..architecture import Architecture
+from ..model import NetworkModel
+from ..record import TrainingRecord
 from ..training.examples import Examples
-from ..training.results import Resume, Trained
+from ..training.output_layers import OutputLayer
 from ..training.settings import (
     FULL_BATCH,
-    Architecture,
-    Layers,
+    Monitor,
+    NetworkSettings,
     Optimiser,
-    Settings,
     Start,
     Stopping,
 )
-from .base import NetworkEstimator
+from .attributes import Reported, had_epochs, had_folds, model_field
+from .base import NetworkEstimator, as_estimator
 
+LayerSizes: TypeAlias = int | Sequence[int]
+Scoring: TypeAlias = str | Callable[..., float] | None
+
+AUTO_BATCH_SIZE = 200
 LAYER_SIZE = allow.integer(1, 2**31 - 1)
 SIZES = allow.sequence_of(LAYER_SIZE)
 # A column of a data frame, such as a row of a search's results, is a sequence here too.
@@ -78,43 +87,42 @@ class BaseMLP(NetworkEstimator):
     # Without this an outer cross-validation would keep its groups from the inner folds.
     __metadata_request__fit: ClassVar = {"groups": True}
 
-    coefs_: list[np.ndarray]
-    intercepts_: list[np.ndarray]
-    n_layers_: int
-    n_outputs_: int
-    out_activation_: str
-    loss_: float
-    t_: int
-    best_loss_: Sometimes[float | None]
-    cv_best_iterations_: Sometimes[np.ndarray]
-    cv_scores_: Sometimes[np.ndarray]
+    _network_parameters = ("activation", "skip_connections")
+    _judges_partial_fits = True
 
-    _model_attributes = (
-        "coefs_",
-        "intercepts_",
-        "activation",
-        "out_activation_",
-        "skip_connections",
-        "n_features_in_",
-    )
-    _threshold: ClassVar[Any] = None
-    _default_monitor: ClassVar[Literal["loss", "score"]]
+    coefs_ = model_field("coefs", "coefs_", "Each layer's weights.")
+    intercepts_ = model_field("intercepts", "intercepts_", "Each layer's biases.")
+    out_activation_ = model_field("output", "out_activation_", "The output units.")
+    n_layers_ = Reported(lambda model: len(model.coefs) + 1)
+    n_outputs_ = Reported(lambda model: model.n_scores)
+    loss_ = Reported(lambda model: model.training.loss)
+    t_ = Reported(lambda model: model.training.rows_seen)
+    best_loss_ = Reported(lambda model: model.training.best_loss, had_epochs)
+    cv_best_iterations_ = Reported(lambda model: model.training.fold_epochs, had_folds)
+    cv_scores_ = Reported(lambda model: model.training.fold_scores, had_folds)
 
     @abstractmethod
-    def _output_layer(self) -> tuple[int, str, str]:
-        """Return the number of outputs, their unit and their loss."""
+    def _output_layer(self, examples: Examples) -> OutputLayer:
+        """Choose the output units and their loss."""
+
+    @abstractmethod
+    def _default_monitor(self, data: TrainingData) -> Literal["loss", "score"]:
+        """Say what early stopping watches under ``scoring=None``."""
+
+    def _check_warm_start(self, data: TrainingData) -> None:
+        """Refuse data that ``fit`` cannot go on with."""
 
     @fitting
     def fit(
         self,
-        X: Any,
-        y: Any,
-        sample_weight: Any = None,
+        X: MatrixLike,
+        y: ArrayLike,
+        sample_weight: ArrayLike | None = None,
         *,
-        X_val: Any = None,
-        y_val: Any = None,
-        sample_weight_val: Any = None,
-        groups: Any = None,
+        X_val: MatrixLike | None = None,
+        y_val: ArrayLike | None = None,
+        sample_weight_val: ArrayLike | None = None,
+        groups: ArrayLike | None = None,
     ) -> Self:
         """Train the network.
 
@@ -149,9 +157,15 @@ class BaseMLP(NetworkEstimator):
         )
         if data.validation is not None and not self._can_stop:
             raise ValueError("solver='lbfgs' cannot stop early, so it takes no X_val.")
-        return self._fit(data, self._warm_resume() if is_warm else None)
+        earlier = None
+        if is_warm:
+            self._check_warm_start(data)
+            earlier = self._model_.at_full_rate().without_stale_moments()
+        examples = self._examples(data)
+        self._set_model(self._train(examples, self._settings(examples), earlier))
+        return self
 
-    def activations(self, X: Any) -> list[np.ndarray]:
+    def activations(self, X: MatrixLike) -> list[np.ndarray]:
         """Return what every unit outputs.
 
         Parameters
@@ -164,186 +178,198 @@ class BaseMLP(NetworkEstimator):
         activations : list of ndarray of shape (n_samples, n_units)
             One array for each hidden layer, and last the raw output units.
         """
-        sizes = [len(biases) for biases in getattr(self, "intercepts_", ())]
-        units, X = self._outputs(X, n_units=sum(sizes))
-        return np.split(as_output(units, X), np.cumsum(sizes[:-1], dtype=int), axis=1)
+        rows = self._checked_rows(X)
+        network = self._network()
+        sizes = network.architecture.sizes
+        units = as_output(network.outputs(rows, "blas", sum(sizes)), rows)
+        return np.split(units, np.cumsum(sizes[:-1], dtype=int), axis=1)
 
     @property
     def _can_stop(self) -> bool:
         return self.solver != "lbfgs"
 
-    def _examples(self, data: TrainingData) -> Examples:
-        examples = super()._examples(data)
-        if self.early_stopping != "cv":
-            return examples
-        if data.validation is not None:
-            raise ValueError(
-                "Stop either on X_val or with early_stopping='cv', not both."
-            )
-        if isinstance(self.cv, int | np.integer):
-            return examples
-        folds = given_folds(self.cv, examples.data.X, data.labels, data.groups)
-        warn_of_parted_copies(examples.data, folds)
-        return replace(examples, folds=folds)
-
-    def _settings(self, examples: Examples) -> Settings:
-        hidden = np.atleast_1d(self.hidden_layer_sizes).astype(int).tolist()
-        n_outputs, output, loss = self._output_layer()
-        sizes, skips = (*hidden, n_outputs), bool(self.skip_connections)
-        architecture = Architecture(sizes, self.activation, output, loss, skips)
-        masks = _checked_masks(self.connection_masks, architecture, examples)
-        start = Start(self.init_range, self.zero_first_layer)
-        return Settings(architecture, self._optimiser(masks), self._stopping(), start)
-
-    def _optimiser(self, masks: list[np.ndarray] | None) -> Optimiser:
-        sizes: dict[Any, Any] = {"auto": 200, "full": FULL_BATCH}
-        batch_size = "full" if self.solver == "lbfgs" else self.batch_size
-        # scikit-learn's Adam ignores its two schedules.
-        has_schedule = self.solver == "sgd" or self.learning_rate == "cosine"
-        return Optimiser(
-            self.learning_rate_init,
-            self.solver,
-            batch_size=sizes.get(batch_size) or self.batch_size,
-            shuffle=self.shuffle,
-            momentum=self.momentum,
-            nesterov=self.nesterovs_momentum,
-            beta_1=self.beta_1,
-            beta_2=self.beta_2,
-            epsilon=self.epsilon,
-            alpha=self.alpha,
-            weight_decay=self.weight_decay,
-            dropout=self.dropout,
-            masks=masks,
-            schedule=self.learning_rate if has_schedule else "constant",
-            power_t=self.power_t,
-            period=self.max_iter,
-        )
-
-    def _stopping(self) -> Stopping:
-        patience = self.n_iter_no_change or math.inf
-        stopping = Stopping(self.max_iter, self.max_fun, patience, self.tol)
-        if self.solver == "lbfgs":
-            if self.dropout or self.weight_decay or self.early_stopping == "cv":
-                raise ValueError(
-                    "dropout, weight_decay and early_stopping='cv' need the solver 'sgd' "
-                    "or 'adam', not 'lbfgs'."
-                )
-            return stopping
-        methods: dict[Any, Any] = {False: None, True: "split", "cv": "cv"}
+    def _network(self) -> NetworkModel:
+        model = self._model_
+        if (
+            model.hidden == self.activation
+            and model.skip_connections == self.skip_connections
+        ):
+            return model
         return replace(
-            stopping,
-            must_converge=self.n_iter_no_change is not None,
-            method=methods[self.early_stopping],
-            monitor=self._monitor(),
-            threshold=self._threshold,
-            interval=self.validation_interval,
-            fraction=self.validation_fraction,
-            n_folds=int(self.cv) if isinstance(self.cv, int | np.integer) else 0,
+            model, hidden=self.activation, skip_connections=self.skip_connections
         )
 
-    def _monitor(self) -> Any:
-        if self.scoring is None or self.scoring == "loss":
-            return self.scoring or self._default_monitor
-        get_scorer(self.scoring)  # an unknown name fails now, not after an epoch
-        return self._score_layers
+    def _settings(self, examples: Examples) -> NetworkSettings:
+        last = self._output_layer(examples)
+        architecture = last.above(
+            np.atleast_1d(self.hidden_layer_sizes).astype(int).tolist(),
+            self.activation,
+            bool(self.skip_connections),
+        )
+        masks = _checked_masks(self.connection_masks, architecture, examples)
+        return NetworkSettings(
+            architecture,
+            last.readout,
+            _optimiser(self, masks, last.loss_scale),
+            _stopping(self, examples.data),
+            Start(self.init_range, self.zero_first_layer),
+        )
 
-    def _score_layers(
-        self, layers: Layers, X: Any, y: np.ndarray, weights: np.ndarray | None
-    ) -> float:
-        """Apply the user's scorer to a model with these weights."""
-        model = self._copy_for(layers)
-        if hasattr(model, "feature_names_in_"):  # the scorer gets an array
-            del model.feature_names_in_
-        model._set_layers(layers)
-        given = {} if weights is None else {"sample_weight": weights}
-        return get_scorer(self.scoring)(model, X, y, **given)
-
-    def _one_epoch(self, settings: Settings) -> Settings:
+    def _partial_fit(
+        self, X: MatrixLike, y: ArrayLike, sample_weight: ArrayLike | None
+    ) -> Self:
         if self.early_stopping:
             raise ValueError(
                 f"partial_fit does not support early_stopping={self.early_stopping!r}"
             )
-        return super()._one_epoch(settings)
+        return super()._partial_fit(X, y, sample_weight)
 
     def _train(
         self,
-        settings: Settings,
         examples: Examples,
-        resume: Resume | None,
+        settings: NetworkSettings,
+        earlier: NetworkModel | None = None,
         is_partial: bool = False,
-    ) -> None:
-        is_number = not isinstance(self.batch_size, str) and self.solver != "lbfgs"
-        if is_number and self.batch_size > examples.inputs.n_rows:
+    ) -> NetworkModel:
+        is_number = not isinstance(self.batch_size, str) and not settings.is_lbfgs
+        if is_number and settings.optimiser.batch_size > examples.inputs.n_rows:
             warn(
                 "batch_size is larger than the number of rows. It is going to be clipped.",
             )
-        if (
-            resume is not None
-            and self._architecture().sizes != settings.architecture.sizes
-        ):
+        sizes = settings.architecture.sizes
+        if earlier is not None and earlier.architecture.sizes != sizes:
             raise ValueError(
-                f"Cannot go on training layers of {self._architecture().sizes} units as layers "
-                f"of {settings.architecture.sizes}. Start afresh with warm_start=False."
+                f"Cannot go on training layers of {earlier.architecture.sizes} units as "
+                f"layers of {sizes}. Start afresh with warm_start=False."
             )
-        super()._train(settings, examples, resume, is_partial)
+        network = super()._train(examples, settings, earlier, is_partial)
         if self.verbose > 1 and not settings.is_lbfgs:
-            self._print_losses()
-
-    def _print_losses(self) -> None:
-        """Print the training loss of each epoch of the last call."""
-        first = len(self.loss_curve_) - self.n_iter_
-        for epoch, loss in enumerate(self.loss_curve_[first:], first + 1):
-            print(f"Iteration {epoch}: training loss {loss:.7g}")
-
-    def _layers(self) -> Layers:
-        return self.coefs_, self.intercepts_
-
-    def _architecture(self) -> Architecture:
-        sizes, output = tuple(map(len, self.intercepts_)), self.out_activation_
-        # Prediction needs no loss, only one that goes with these outputs.
-        loss = {"softmax": "log_loss", "exp": "poisson"}.get(output, "squared_error")
-        return Architecture(sizes, self.activation, output, loss, self.skip_connections)
-
-    def _set_layers(self, layers: Layers) -> None:
-        self.coefs_, self.intercepts_ = layers
-        self.n_layers_ = len(self.coefs_) + 1
-        self.out_activation_ = self._output_layer()[1]
-        self.n_outputs_ = self._n_outputs()
-
-    def _n_outputs(self) -> int:
-        return len(self.intercepts_[-1])
-
-    def _check_stored(self) -> None:
-        super()._check_stored()
-        expect(self.n_outputs_ == self._n_outputs(), "n_outputs_ is wrong")
-
-    def _adopt(self, trained: Trained) -> None:
-        self._set_layers(trained.layers)
-        self.loss_ = trained.loss_curve[-1] if trained.loss_curve else np.nan
-        if trained.checkpoint is None:
-            self.t_ = getattr(self, "t_", 0)
-            return
-        self.t_ = trained.checkpoint.rows_seen
-        validates = trained.history is not None
-        self.best_loss_ = None if validates else trained.checkpoint.best_loss
-        if trained.folds:
-            self.cv_best_iterations_ = np.array([f.best_epoch for f in trained.folds])
-            self.cv_scores_ = np.array([f.best_score for f in trained.folds])
-            self.best_iteration_ = trained.n_epochs
-        elif hasattr(self, "cv_scores_"):  # from before a warm start
-            del self.cv_best_iterations_, self.cv_scores_
+            _print_losses(network.training)
+        return network
 
 
-def _checked_masks(masks: Any, architecture: Architecture, examples: Examples) -> Any:
+def with_own_folds(mlp: BaseMLP, examples: Examples) -> Examples:
+    """Add the folds of the user's splitter, if the network is to stop on them."""
+    if mlp.early_stopping != "cv":
+        return examples
+    if examples.validation is not None:
+        raise ValueError("Stop either on X_val or with early_stopping='cv', not both.")
+    if isinstance(mlp.cv, int | np.integer):
+        return examples
+    data = examples.data
+    folds = given_folds(mlp.cv, data.X, data.labels, data.groups)
+    warn_of_parted_copies(data, folds)
+    return replace(examples, folds=folds)
+
+
+def _optimiser(
+    mlp: BaseMLP, masks: list[np.ndarray] | None, loss_scale: float
+) -> Optimiser:
+    if mlp.solver == "lbfgs" or mlp.batch_size == "full":
+        batch_size = FULL_BATCH
+    elif mlp.batch_size == "auto":
+        batch_size = AUTO_BATCH_SIZE
+    else:
+        batch_size = int(mlp.batch_size)
+    # scikit-learn's Adam ignores its two schedules.
+    has_schedule = mlp.solver == "sgd" or mlp.learning_rate == "cosine"
+    return Optimiser(
+        mlp.learning_rate_init,
+        mlp.solver,
+        batch_size=batch_size,
+        shuffle=mlp.shuffle,
+        momentum=mlp.momentum,
+        nesterov=mlp.nesterovs_momentum,
+        beta_1=mlp.beta_1,
+        beta_2=mlp.beta_2,
+        epsilon=mlp.epsilon,
+        alpha=mlp.alpha,
+        weight_decay=mlp.weight_decay,
+        dropout=mlp.dropout,
+        masks=masks,
+        schedule=mlp.learning_rate if has_schedule else "constant",
+        power_t=mlp.power_t,
+        period=mlp.max_iter,
+        loss_scale=1.0 if mlp.solver == "lbfgs" else loss_scale,
+    )
+
+
+def _stopping(mlp: BaseMLP, data: TrainingData) -> Stopping:
+    patience = mlp.n_iter_no_change or math.inf
+    stopping = Stopping(mlp.max_iter, mlp.max_fun, patience, mlp.tol)
+    if mlp.solver == "lbfgs":
+        if mlp.dropout or mlp.weight_decay or mlp.early_stopping == "cv":
+            raise ValueError(
+                "dropout, weight_decay and early_stopping='cv' need the solver 'sgd' "
+                "or 'adam', not 'lbfgs'."
+            )
+        return stopping
+    method: Literal["split", "cv"] | None = None
+    if mlp.early_stopping:
+        method = "cv" if mlp.early_stopping == "cv" else "split"
+    return replace(
+        stopping,
+        must_converge=mlp.n_iter_no_change is not None,
+        method=method,
+        monitor=_monitor(mlp, data),
+        interval=mlp.validation_interval,
+        fraction=mlp.validation_fraction,
+        n_folds=int(mlp.cv) if isinstance(mlp.cv, int | np.integer) else 0,
+    )
+
+
+def _monitor(mlp: BaseMLP, data: TrainingData) -> Monitor:
+    if mlp.scoring is None:
+        return mlp._default_monitor(data)
+    if mlp.scoring == "loss":
+        return "loss"
+    # An unknown name fails now, and not after an epoch.
+    return _UserScorer(get_scorer(mlp.scoring), mlp, data.classes)
+
+
+@dataclass(frozen=True)
+class _UserScorer:
+    """One of scikit-learn's scorers, which needs each network as an estimator."""
+
+    scorer: Callable[..., float]
+    mlp: BaseMLP
+    classes: np.ndarray | None
+
+    def __call__(
+        self,
+        network: NetworkModel,
+        X: Matrix,
+        y: np.ndarray,
+        weights: np.ndarray | None,
+    ) -> float:
+        fitted = as_estimator(network, self.mlp, self.classes, self.mlp.random_state)
+        if hasattr(fitted, "feature_names_in_"):  # the scorer gets an array
+            del fitted.feature_names_in_
+        if weights is None:
+            return self.scorer(fitted, X, y)
+        return self.scorer(fitted, X, y, sample_weight=weights)
+
+
+def _checked_masks(
+    masks: Sequence[ArrayLike] | None, architecture: Architecture, examples: Examples
+) -> list[np.ndarray] | None:
     if masks is None:
         return None
-    masks = [np.asarray(mask) for mask in masks]
+    arrays = [np.asarray(mask) for mask in masks]
     shapes = architecture.network(examples.inputs.n_columns).shapes
-    if [mask.shape for mask in masks] != shapes:
+    if [mask.shape for mask in arrays] != shapes:
         raise ValueError(
             f"connection_masks must be shaped as coefs_, {shapes}, "
-            f"got {[mask.shape for mask in masks]}."
+            f"got {[mask.shape for mask in arrays]}."
         )
-    if not all(np.isin(mask, (0, 1)).all() for mask in masks):
+    if not all(np.isin(mask, (0, 1)).all() for mask in arrays):
         raise ValueError("connection_masks may hold only 0 and 1.")
-    return [mask.astype(np.float32) for mask in masks]
+    return [mask.astype(np.float32) for mask in arrays]
+
+
+def _print_losses(training: TrainingRecord) -> None:
+    """Print the training loss of each epoch of the last call."""
+    curve = training.loss_curve or []
+    first = len(curve) - training.n_epochs
+    for epoch, loss in enumerate(curve[first:], first + 1):
+        print(f"Iteration {epoch}: training loss {loss:.7g}")

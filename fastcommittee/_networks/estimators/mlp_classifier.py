@@ -1,8 +1,10 @@
 """The multi-layer perceptron for classes."""
 
-from typing import Any, ClassVar, Self
+from collections.abc import Sequence
+from typing import ClassVar, Literal, Self
 
 import numpy as np
+from numpy.typing import ArrayLike
 from sklearn.utils import Tags
 from sklearn.utils.metaestimators import available_if
 from sklearn.utils.multiclass import type_of_target
@@ -12,15 +14,16 @@ from ..._base.checks.validation import as_output
 from ..._base.data.training_data import TrainingData
 from ..._base.estimator import documented, fitting
 from ..._base.stored import expect
-from ..._base.targets import check_labels
-from ..._core.networks.data import Targets
-from ..outputs import answer_outputs, class_probabilities
-from ..training.results import Resume
+from ..._base.targets import ClassTargets, check_labels
+from ..._base.types import ClassWeight, CrossValidation, MatrixLike, RandomStateLike
+from ..architecture import Readout
+from ..training.examples import Examples, class_examples
+from ..training.output_layers import OutputLayer, class_outputs
 from . import mlp_docs
-from .base import ClassOutputs, has_epochs
-from .mlp import BaseMLP
+from .base import has_epochs
+from .mlp import BaseMLP, LayerSizes, Scoring, with_own_folds
 
-TEXTBOOK: dict[str, Any] = {
+TEXTBOOK: dict[str, object] = {
     "activation": "logistic",
     "solver": "sgd",
     "loss": "squared_error",
@@ -36,7 +39,7 @@ TEXTBOOK: dict[str, Any] = {
 
 
 @documented(parameters=mlp_docs.PARAMETERS, attributes=mlp_docs.ATTRIBUTES)
-class MLPClassifier(ClassOutputs, BaseMLP):
+class MLPClassifier(ClassTargets, BaseMLP):
     """A backpropagation network for classes; a drop-in for scikit-learn's.
 
     Parameters
@@ -69,14 +72,12 @@ class MLPClassifier(ClassOutputs, BaseMLP):
         "soft_targets": allow.number(0, 0.5),
         "class_weight": allow.CLASS_WEIGHT,
     }
-    _threshold = 0.5
-    _default_monitor = "loss"
 
     _multilabel_: bool
 
     def __init__(
         self,
-        hidden_layer_sizes: Any = (100,),
+        hidden_layer_sizes: LayerSizes = (100,),
         activation: str = "relu",
         *,
         solver: str = "adam",
@@ -87,7 +88,7 @@ class MLPClassifier(ClassOutputs, BaseMLP):
         power_t: float = 0.5,
         max_iter: int = 200,
         shuffle: bool = True,
-        random_state: Any = None,
+        random_state: RandomStateLike = None,
         tol: float = 0.0001,
         verbose: int = False,
         warm_start: bool = False,
@@ -102,15 +103,15 @@ class MLPClassifier(ClassOutputs, BaseMLP):
         max_fun: int = 15000,
         loss: str = "log_loss",
         soft_targets: float = 0.0,
-        class_weight: Any = None,
+        class_weight: ClassWeight = None,
         init_range: float | None = None,
         zero_first_layer: bool = False,
         weight_decay: float = 0.0,
         dropout: float = 0.0,
         skip_connections: bool = False,
-        connection_masks: Any = None,
-        cv: Any = 5,
-        scoring: Any = None,
+        connection_masks: Sequence[ArrayLike] | None = None,
+        cv: CrossValidation = 5,
+        scoring: Scoring = None,
         validation_interval: int = 1,
     ) -> None:
         self.hidden_layer_sizes = hidden_layer_sizes
@@ -150,7 +151,9 @@ class MLPClassifier(ClassOutputs, BaseMLP):
         self.validation_interval = validation_interval
 
     @classmethod
-    def textbook(cls, hidden_layer_sizes: Any = (3,), **overrides: Any) -> Self:
+    def textbook(
+        cls, hidden_layer_sizes: LayerSizes = (3,), **overrides: object
+    ) -> Self:
         """Make the network of the textbooks.
 
         It has logistic units, squared error and an update after each row, with rate 0.3
@@ -168,12 +171,16 @@ class MLPClassifier(ClassOutputs, BaseMLP):
         estimator : MLPClassifier
             An unfitted network.
         """
-        return cls(hidden_layer_sizes, **TEXTBOOK | overrides)
+        return cls(hidden_layer_sizes).set_params(**TEXTBOOK | overrides)
 
     @available_if(has_epochs)
     @fitting
     def partial_fit(
-        self, X: Any, y: Any, sample_weight: Any = None, classes: Any = None
+        self,
+        X: MatrixLike,
+        y: ArrayLike,
+        sample_weight: ArrayLike | None = None,
+        classes: ArrayLike | None = None,
     ) -> Self:
         """Train for one more epoch, on these rows.
 
@@ -201,7 +208,7 @@ class MLPClassifier(ClassOutputs, BaseMLP):
         self._declare_classes(y, classes)
         return self._partial_fit(X, y, sample_weight)
 
-    def predict(self, X: Any) -> np.ndarray:
+    def predict(self, X: MatrixLike) -> np.ndarray:
         """Predict labels.
 
         Parameters
@@ -214,12 +221,14 @@ class MLPClassifier(ClassOutputs, BaseMLP):
         y : ndarray of shape (n_samples,) or (n_samples, n_labels)
             The likeliest class, or 0 and 1 for a multilabel model.
         """
-        outputs, _ = self._outputs(X)
+        rows = self._checked_rows(X)
+        network = self._network()
+        outputs = network.outputs(rows, "blas")
         if self._multilabel_:
             return (outputs > 0.5).astype(int)
-        return self.classes_[self._codes(outputs)]
+        return self.classes_[network.readout.codes(outputs)]
 
-    def predict_proba(self, X: Any) -> np.ndarray:
+    def predict_proba(self, X: MatrixLike) -> np.ndarray:
         """Predict probabilities.
 
         Parameters
@@ -232,32 +241,8 @@ class MLPClassifier(ClassOutputs, BaseMLP):
         probabilities : ndarray of shape (n_samples, n_classes)
             The outputs, normalised to sum to 1 unless the model is multilabel.
         """
-        outputs, X = self._outputs(
-            X, answer_outputs, normalises=self._has_exclusive_outputs()
-        )
-        return as_output(self._answers(outputs), X)
-
-    def predict_log_proba(self, X: Any) -> np.ndarray:
-        """Predict the logarithms of `predict_proba`.
-
-        Parameters
-        ----------
-        X : {array-like, sparse matrix} of shape (n_samples, n_features)
-            The rows.
-
-        Returns
-        -------
-        log_probabilities : ndarray of shape (n_samples, n_classes)
-            The log probability of each class.
-        """
-        with np.errstate(divide="ignore"):
-            return np.log(self.predict_proba(X))
-
-    def _monitor(self) -> Any:
-        # With one class the loss falls for ever, though no prediction can improve.
-        if self.scoring is None and len(self.classes_) == 1:
-            return "score"
-        return super()._monitor()
+        rows = self._checked_rows(X)
+        return as_output(self._network().predict(rows, "blas"), rows)
 
     def _learn_targets(self, y: np.ndarray) -> None:
         if hasattr(self, "classes_"):
@@ -290,50 +275,43 @@ class MLPClassifier(ClassOutputs, BaseMLP):
             )
         return y
 
-    def _adopt_targets(self, data: TrainingData) -> None:
-        super()._adopt_targets(data)
-        self._multilabel_ = data.y.ndim == 2
+    def _readout(self) -> Readout:
+        return Readout("labels" if self._multilabel_ else "classes", len(self.classes_))
 
-    def _n_class_outputs(self) -> int:
-        return len(self.classes_) if self._multilabel_ else super()._n_class_outputs()
+    def _adopt_readout(self, readout: Readout, classes: np.ndarray | None) -> None:
+        assert classes is not None
+        self.classes_ = classes
+        self._multilabel_ = readout.kind == "labels"
 
-    def _has_exclusive_outputs(self) -> bool:
-        return getattr(self, "n_outputs_", 1) > 1 and not self._multilabel_
-
-    def _answers(self, outputs: np.ndarray) -> np.ndarray:
-        return class_probabilities(outputs, len(self.classes_))
-
-    def _output_layer(self) -> tuple[int, str, str]:
-        n_outputs = self._n_class_outputs()
-        if self.loss == "squared_error":
-            return len(self.classes_), "logistic", self.loss
-        is_softmax = n_outputs > 1 and not self._multilabel_
-        return n_outputs, "softmax" if is_softmax else "logistic", self.loss
-
-    def _output_targets(self, y: np.ndarray, name: str) -> Targets:
-        n_outputs, unit, _ = self._output_layer()
-        n_sharing = n_outputs - 1 if unit == "softmax" else 1
+    def _examples(self, data: TrainingData) -> Examples:
+        last = class_outputs(data, self.loss)
+        # Softmax outputs sum to 1, so there the other classes share the soft target.
+        n_sharing = last.n_units - 1 if last.unit == "softmax" else 1
         on, off = 1 - self.soft_targets, self.soft_targets / n_sharing
-        if self._multilabel_:
-            return Targets(np.ascontiguousarray(np.where(y == 1, on, off), np.float32))
-        return Targets(y, None, on, off)
+        return with_own_folds(self, class_examples(data, on, off, self.class_weight))
 
-    def _fit(self, data: TrainingData, resume: Resume | None = None) -> Self:
-        if resume and data.y.ndim == 1 and len(np.unique(data.y)) < len(self.classes_):
+    def _output_layer(self, examples: Examples) -> OutputLayer:
+        return class_outputs(examples.data, self.loss)
+
+    def _default_monitor(self, data: TrainingData) -> Literal["loss", "score"]:
+        # With one class the loss falls for ever, though no prediction can improve.
+        return "score" if data.n_classes == 1 else "loss"
+
+    def _check_warm_start(self, data: TrainingData) -> None:
+        if data.y.ndim == 1 and len(np.unique(data.y)) < len(self.classes_):
             raise ValueError(
                 "warm_start can only be used where `y` has the same classes as in the "
                 f"previous call to fit. Previously got {self.classes_}, `y` has "
                 f"{np.unique(data.labels)}."
             )
-        return super()._fit(data, resume)
 
     def _check_stored(self) -> None:
         super()._check_stored()
-        has_units = self.out_activation_ == "logistic" and self.n_outputs_ > 1
-        is_numbered = np.array_equal(self.classes_, np.arange(self.n_outputs_))
-        expect(
-            not self._multilabel_ or (has_units and is_numbered), "it is not multilabel"
-        )
+        if self._multilabel_:
+            network = self._model_
+            has_units = network.output == "logistic" and network.n_units > 1
+            is_numbered = np.array_equal(self.classes_, np.arange(network.n_units))
+            expect(has_units and is_numbered, "it is not multilabel")
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()

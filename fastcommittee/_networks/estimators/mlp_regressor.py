@@ -1,26 +1,27 @@
 """The multi-layer perceptron for numbers."""
 
-from dataclasses import replace
-from typing import Any, ClassVar
+from collections.abc import Sequence
+from typing import ClassVar, Literal
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from ..._base.checks import constraints as allow
 from ..._base.checks.validation import as_output
+from ..._base.data.training_data import TrainingData
 from ..._base.estimator import documented
 from ..._base.losses import CENTRAL_LOSSES, REGRESSION_LOSSES, Loss
-from ..._base.losses.base import DevianceLoss, ScoreUnits
-from ..._base.stored import expect
-from ..._core.networks.data import Targets
-from ..training.examples import Examples
-from ..training.settings import Optimiser, Settings
+from ..._base.targets import NumberTargets
+from ..._base.types import CrossValidation, MatrixLike, RandomStateLike
+from ..architecture import Readout
+from ..training.examples import Examples, number_examples
+from ..training.output_layers import OutputLayer, gaussian_outputs, number_outputs
 from . import mlp_docs
-from .base import NumberOutputs
-from .mlp import BaseMLP
+from .mlp import BaseMLP, LayerSizes, Scoring, with_own_folds
 
 
 @documented(parameters=mlp_docs.PARAMETERS, attributes=mlp_docs.ATTRIBUTES)
-class MLPRegressor(NumberOutputs, BaseMLP):
+class MLPRegressor(NumberTargets, BaseMLP):
     """A backpropagation network for numbers; a drop-in for scikit-learn's.
 
     Parameters
@@ -50,12 +51,11 @@ class MLPRegressor(NumberOutputs, BaseMLP):
         "loss": allow.one_of(*CENTRAL_LOSSES, "gaussian"),
         "power": allow.number(1, 2, "[]"),
     }
-    _default_monitor = "score"
 
     def __init__(
         self,
         loss: str = "squared_error",
-        hidden_layer_sizes: Any = (100,),
+        hidden_layer_sizes: LayerSizes = (100,),
         activation: str = "relu",
         *,
         solver: str = "adam",
@@ -66,7 +66,7 @@ class MLPRegressor(NumberOutputs, BaseMLP):
         power_t: float = 0.5,
         max_iter: int = 200,
         shuffle: bool = True,
-        random_state: Any = None,
+        random_state: RandomStateLike = None,
         tol: float = 0.0001,
         verbose: int = False,
         warm_start: bool = False,
@@ -84,9 +84,9 @@ class MLPRegressor(NumberOutputs, BaseMLP):
         weight_decay: float = 0.0,
         dropout: float = 0.0,
         skip_connections: bool = False,
-        connection_masks: Any = None,
-        cv: Any = 5,
-        scoring: Any = None,
+        connection_masks: Sequence[ArrayLike] | None = None,
+        cv: CrossValidation = 5,
+        scoring: Scoring = None,
         validation_interval: int = 1,
         power: float = 1.5,
     ) -> None:
@@ -125,7 +125,9 @@ class MLPRegressor(NumberOutputs, BaseMLP):
         self.validation_interval = validation_interval
         self.power = power
 
-    def predict(self, X: Any, return_std: bool = False) -> Any:
+    def predict(
+        self, X: MatrixLike, return_std: bool = False
+    ) -> np.ndarray | tuple[np.ndarray, np.ndarray]:
         """Predict numbers.
 
         Parameters
@@ -142,62 +144,38 @@ class MLPRegressor(NumberOutputs, BaseMLP):
         std : ndarray of the same shape
             The standard deviation of the noise, if asked for.
         """
-        outputs, X = self._outputs(X)
-        mean = as_output(self._numbers(outputs), X)
+        rows = self._checked_rows(X)
+        outputs = self._network().outputs(rows, "blas")
+        mean = as_output(self._numbers(outputs), rows)
         if not return_std:
             return mean
-        if outputs.shape[1] == self.n_outputs_:
+        if outputs.shape[1] == self._n_targets_:
             raise ValueError(
                 "return_std=True needs a model fitted with loss='gaussian'."
             )
-        return mean, as_output(self._deviations(outputs), X)
-
-    def _deviations(self, outputs: np.ndarray) -> np.ndarray:
-        """Return the noise's deviations among a Gaussian network's outputs (... x units)."""
-        spreads = self._numbers(outputs[..., self.n_outputs_ :])
-        return np.exp(2 * np.arcsinh(spreads / 2))  # as the compiled loss reads them
+        spreads = self._numbers(outputs[:, self._n_targets_ :])
+        std = np.exp(2 * np.arcsinh(spreads / 2))  # as the compiled loss reads them
+        return mean, as_output(std, rows)
 
     def _loss(self) -> Loss | None:
-        """Return the definition of the loss, unless it is the Gaussian one."""
-        make = REGRESSION_LOSSES.get(self.loss)
-        return None if make is None else make(float(self.power))
+        """Return the loss, or None for the Gaussian one, which only networks have."""
+        if self.loss == "gaussian":
+            return None
+        return REGRESSION_LOSSES[self.loss](float(self.power))
 
-    def _output_layer(self) -> tuple[int, str, str]:
+    def _readout(self) -> Readout:
+        return Readout("numbers", self._n_targets_)
+
+    def _adopt_readout(self, readout: Readout, classes: np.ndarray | None) -> None:
+        self._n_targets_ = readout.n_answers
+
+    def _examples(self, data: TrainingData) -> Examples:
+        return with_own_folds(self, number_examples(data, self._loss()))
+
+    def _output_layer(self, examples: Examples) -> OutputLayer:
         if (loss := self._loss()) is None:
-            return 2 * self._n_targets_, "identity", "gaussian"
-        output = "exp" if isinstance(loss, DevianceLoss) else "identity"
-        return self._n_targets_, output, loss.kernel
+            return gaussian_outputs(examples)
+        return number_outputs(examples, loss)
 
-    def _settings(self, examples: Examples) -> Settings:
-        settings, loss = super()._settings(examples), self._loss()
-        if loss is None:
-            return settings
-        parameters = [
-            loss.adapted(y, examples.weights).kernel_parameter(ScoreUnits())
-            for y in examples.targets.values.T
-        ]
-        return settings.with_loss_parameter(sum(parameters) / len(parameters))
-
-    def _output_targets(self, y: np.ndarray, name: str) -> Targets:
-        targets = super()._output_targets(y, name)
-        if self.loss == "poisson" and targets.values.min() < 0:
-            raise ValueError(
-                f"loss='poisson' needs counts, but {name} has negative values."
-            )
-        if isinstance(loss := self._loss(), DevianceLoss):
-            loss.check_targets(targets.values, name)
-        return targets
-
-    def _optimiser(self, masks: list[np.ndarray] | None) -> Optimiser:
-        # scikit-learn reports the mean over the outputs, but descends their sum.
-        is_mean = self.loss == "squared_error" and self.solver != "lbfgs"
-        scale = 1 / self._n_targets_ if is_mean else 1
-        return replace(super()._optimiser(masks), loss_scale=scale)
-
-    def _n_outputs(self) -> int:
-        return self._n_targets_
-
-    def _check_stored(self) -> None:
-        super()._check_stored()
-        units_each = len(self.intercepts_[-1]) / self._n_targets_
-        expect(units_each in (1, 2), "the outputs miss the targets")
+    def _default_monitor(self, data: TrainingData) -> Literal["loss", "score"]:
+        return "score"

@@ -1,12 +1,22 @@
 """Rosenblatt's perceptron, with a pocket."""
 
-from typing import Any, ClassVar
+from typing import ClassVar
 
 from ..._base.checks import constraints as allow
+from ..._base.types import RandomStateLike
+from ..architecture import Architecture, Readout
+from ..model import NetworkModel
 from ..training.examples import Examples
-from ..training.results import Trained
-from ..training.settings import Architecture, Optimiser, Settings, Stopping
+from ..training.settings import NetworkSettings, Optimiser, Stopping
+from .attributes import Reported
 from .linear import LinearClassifier
+
+
+def _has_converged(model: NetworkModel) -> bool:
+    training = model.training
+    if training.validation_losses is not None:
+        return training.stop_reason == "converged"
+    return training.loss == 0  # the one epoch of partial_fit, which has no pocket
 
 
 class PerceptronClassifier(LinearClassifier):
@@ -74,8 +84,8 @@ class PerceptronClassifier(LinearClassifier):
         "verbose": allow.VERBOSE,
     }
 
-    converged_: bool
-    n_updates_: int
+    converged_ = Reported(_has_converged)
+    n_updates_ = Reported(lambda model: model.training.n_mistakes)
 
     def __init__(
         self,
@@ -83,7 +93,7 @@ class PerceptronClassifier(LinearClassifier):
         max_iter: int = 1000,
         pocket: bool = True,
         shuffle: bool = True,
-        random_state: Any = None,
+        random_state: RandomStateLike = None,
         verbose: int = 0,
     ) -> None:
         self.max_iter = max_iter
@@ -92,24 +102,16 @@ class PerceptronClassifier(LinearClassifier):
         self.random_state = random_state
         self.verbose = verbose
 
-    def _settings(self, examples: Examples) -> Settings:
-        n_outputs = self._n_class_outputs()
-        return Settings(
-            Architecture((n_outputs,), loss="perceptron"),
+    def _settings(self, examples: Examples) -> NetworkSettings:
+        readout = Readout("votes", examples.data.n_classes)
+        return NetworkSettings(
+            Architecture((readout.n_units,), loss="perceptron"),
+            readout,
             Optimiser(1.0, shuffle=self.shuffle),
             Stopping(
                 self.max_iter,
                 method="pocket",
                 monitor="score",
-                threshold=self._threshold,
                 restores_best=self.pocket or examples.validation is not None,
             ),
         )
-
-    def _adopt(self, trained: Trained) -> None:
-        super()._adopt(trained)
-        curve = trained.loss_curve
-        n_before = getattr(self, "n_updates_", 0)
-        self.n_updates_ = n_before + round(sum(curve) * trained.n_rows)
-        has_converged = trained.stop_reason == "converged"
-        self.converged_ = has_converged if trained.history else curve == [0]

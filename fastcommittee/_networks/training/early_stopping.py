@@ -7,9 +7,9 @@ import numpy as np
 from ..._base.parallel.tasks import blas_threads, map_on_threads
 from ..._core.networks.data import Floats
 from ..._core.networks.learner import Learner
+from ..model import NetworkModel
 from .examples import Examples, weighted
-from .results import History
-from .settings import Layers, Stopping
+from .settings import NetworkSettings
 
 
 class Evaluation:
@@ -58,19 +58,34 @@ class Evaluation:
 class EarlyStopping:
     """Judges a learner on validation rows, and keeps its best parameters.
 
-    ``layers`` turns flat parameters into a model's, for the user's own scorer.
+    ``as_model`` turns flat parameters into a network, for the user's own scorer.
+
+    Attributes
+    ----------
+    losses, scores : list of float
+        One of each for every check.
+    best : ndarray or None
+        The flat parameters that were kept.
+    best_epoch, best_score
+        Their epoch, from 1, and their score.
     """
 
     def __init__(
         self,
         learner: Learner,
         validation: Evaluation,
-        stopping: Stopping,
-        layers: Callable[[np.ndarray], Layers],
+        settings: NetworkSettings,
+        as_model: Callable[[np.ndarray], NetworkModel],
     ) -> None:
-        self.learner, self.validation, self.stopping = learner, validation, stopping
-        self.layers = layers
-        self.history = History()
+        self.learner = learner
+        self.validation = validation
+        self.stopping = settings.stopping
+        self.threshold = settings.readout.threshold
+        self.as_model = as_model
+        self.losses: list[float] = []
+        self.scores: list[float] = []
+        self.best_epoch = 0
+        self.best_score = -np.inf
         self.best: np.ndarray | None = None
         self.average: np.ndarray | None = None
         examples, rows = validation.examples, validation.rows
@@ -78,7 +93,7 @@ class EarlyStopping:
         weights = examples.data.weights
         self.weights = None if weights is None else weights[rows] / weights[rows].max()
         self.spread = np.ones(1)
-        if stopping.threshold is None:
+        if self.threshold is None:
             self.truth = self.truth.astype(np.float64)
             self.spread = _spread(self.truth, self.weights)
         self.outputs = np.empty((len(rows), learner.network.sizes[-1]), np.float32)
@@ -95,8 +110,8 @@ class EarlyStopping:
         if self.stopping.averaging is not None:
             flat = self._averaged(flat, self.stopping.averaging)
         loss, score, monitored = self._measure(flat)
-        self.history.losses.append(loss)
-        self.history.scores.append(score)
+        self.losses.append(loss)
+        self.scores.append(score)
         if self.learner.validate(monitored):
             self._keep(flat, score)
 
@@ -105,7 +120,7 @@ class EarlyStopping:
             self.average = Floats(len(present)).array
             self.average[:] = present
         change = present - self.average
-        change *= np.float32((a + 1) / (a + 1 + len(self.history.losses)))
+        change *= np.float32((a + 1) / (a + 1 + len(self.losses)))
         self.average += change
         return self.average
 
@@ -120,13 +135,13 @@ class EarlyStopping:
         if self.best is None:  # once, as fresh memory is slower than the copy itself
             self.best = np.empty_like(flat)
         self.best[:] = flat
-        self.history.best_epoch = self.learner.epochs_before + self.learner.epoch
-        self.history.best_score = score
+        self.best_epoch = self.learner.epochs_before + self.learner.epoch
+        self.best_score = score
 
     def _measure(self, flat: np.ndarray) -> tuple[float, float, float]:
         """Return the loss, the score, and what is monitored, lower being better."""
         loss = self.validation.loss(self.learner, self.outputs, flat)
-        threshold, monitor = self.stopping.threshold, self.stopping.monitor
+        threshold, monitor = self.threshold, self.stopping.monitor
         if threshold is None:
             score = _r2(self.truth, self.outputs, self.weights, self.spread)
         else:
@@ -137,7 +152,7 @@ class EarlyStopping:
         examples, rows = self.validation.examples, self.validation.rows
         X, features = examples.inputs.matrix[rows], self.learner.features
         scored = monitor(
-            self.layers(flat),
+            self.as_model(flat),
             X if features is None else X[:, features],
             examples.data.labels[rows],
             self.weights,

@@ -1,9 +1,9 @@
 """One epoch on the caller's own arrays: what the public training kernels share."""
 
 from collections.abc import Sequence
-from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from ..._base.checks import constraints as allow
 from ..._base.checks.arguments import (
@@ -28,7 +28,9 @@ _CONSTRAINTS = {
 }
 
 
-def layer_sizes(coefs: Any, intercepts: Any) -> list[int]:
+def layer_sizes(
+    coefs: Sequence[np.ndarray], intercepts: Sequence[np.ndarray]
+) -> list[int]:
     """Check the arrays of a layered network, and count the units of its layers."""
     if not (isinstance(coefs, list | tuple) and isinstance(intercepts, list | tuple)):
         raise TypeError(
@@ -47,44 +49,41 @@ def layer_sizes(coefs: Any, intercepts: Any) -> list[int]:
                 f"Layer {i} needs weights of shape (inputs, units) and biases of shape "
                 f"(units,), got {coef.shape} and {intercept.shape}."
             )
-        if sizes and sizes.pop() != len(coef):
+        if sizes and sizes[-1] != len(coef):
             raise ValueError(
                 f"The weights of layer {i}, of shape {coef.shape}, do not follow on those "
                 f"of shape {coefs[i - 1].shape}."
             )
-        sizes += coef.shape
+        if not sizes:
+            sizes.append(len(coef))
+        sizes.append(len(intercept))
     return sizes
 
 
 def run_epoch(
     network: Network,
     parameters: Sequence[np.ndarray],
-    velocities: Any,
-    X: Any,
-    targets: Any,
+    velocities: Sequence[np.ndarray] | None,
+    X: ArrayLike,
+    targets: ArrayLike,
     target_range: tuple[float, float],
-    order: Any,
-    rate: Any,
-    **options: Any,
+    order: ArrayLike | None,
+    optimiser: Optimiser,
 ) -> float:
     """Train a private copy, and write it back only if it is still finite."""
+    rate = optimiser.rate
     _RATE.check(rate, "learning_rate")
-    for name, value in options.items():
-        _CONSTRAINTS[name].check(value, name)
+    assert not callable(rate)
+    for name, constraint in _CONSTRAINTS.items():
+        constraint.check(getattr(optimiser, name), name)
     X, targets = _examples(X, targets)
-    if (
-        targets.size
-        and not target_range[0] <= targets.min() <= targets.max() <= target_range[1]
-    ):
-        raise ValueError(
-            f"This loss needs targets from {target_range[0]} to {target_range[1]}."
-        )
+    low, high = target_range
+    if targets.size and (targets.min() < low or targets.max() > high):
+        raise ValueError(f"This loss needs targets from {low} to {high}.")
     states = [parameters, *_velocities(velocities, parameters)]
     check_apart([array for state in states for array in state], [X, targets])
     learner = Learner(
-        Optimiser(rate, keeps_velocity=velocities is not None, **options).compile(
-            network
-        ),
+        optimiser.compile(network),
         Inputs(X),
         Targets(targets),
         row_order(order, len(X)),
@@ -108,17 +107,19 @@ def run_epoch(
     return learner.loss_curve[0]
 
 
-def _examples(X: Any, targets: Any) -> tuple[np.ndarray, np.ndarray]:
+def _examples(X: ArrayLike, targets: ArrayLike) -> tuple[np.ndarray, np.ndarray]:
     X, targets = real_array(X, "X", 2), real_array(targets, "targets", 1, 2)
     if len(X) == 0:
         raise ValueError("X has no rows.")
     check_range(targets, "targets")
-    return X, packed(
-        targets[:, np.newaxis] if targets.ndim == 1 else targets, np.float32
-    )
+    if targets.ndim == 1:
+        targets = targets[:, np.newaxis]
+    return X, packed(targets, np.float32)
 
 
-def _velocities(velocities: Any, parameters: Sequence[np.ndarray]) -> list[Any]:
+def _velocities(
+    velocities: Sequence[np.ndarray] | None, parameters: Sequence[np.ndarray]
+) -> list[Sequence[np.ndarray]]:
     if velocities is None:
         return []
     if not isinstance(velocities, list | tuple):

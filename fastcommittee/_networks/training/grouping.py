@@ -7,10 +7,10 @@ from dataclasses import dataclass
 from ..._base.data.plan import Member
 from ..._core.networks.learner import Rule
 from ..._core.networks.training import max_side_by_side
+from ..model import NetworkModel
 from .examples import Examples
-from .results import Resume
 from .row_costs import cost_alone, cost_side_by_side
-from .settings import Settings
+from .settings import NetworkSettings
 
 # Each member in the lanes holds its own row indices. Past this many rows they would
 # rival X in size, so a task has few members, even if that leaves lanes empty.
@@ -19,7 +19,7 @@ FEW_MEMBERS = 8
 
 
 @dataclass(frozen=True)
-class Task:
+class NetworkTask:
     """Members that one thread trains.
 
     Attributes
@@ -33,15 +33,17 @@ class Task:
     is_standalone : bool
         Whether this is one network outside a committee. It then shares large batches
         among the cores, and on Ctrl-C keeps what it has learnt.
+    earlier : NetworkModel or None
+        The network to go on from.
     """
 
-    settings: Settings
+    settings: NetworkSettings
     members: Sequence[Member]
     side_by_side: bool = False
     as_quartet: bool = False
     seconds: float = math.inf
     is_standalone: bool = False
-    resume: Resume | None = None
+    earlier: NetworkModel | None = None
 
     @property
     def n_epochs(self) -> int:
@@ -50,8 +52,11 @@ class Task:
 
 
 def make_tasks(
-    settings: Settings, examples: Examples, plan: Sequence[Member], n_workers: int
-) -> list[Task]:
+    settings: NetworkSettings,
+    examples: Examples,
+    plan: Sequence[Member],
+    n_workers: int,
+) -> list[NetworkTask]:
     """Put members side by side where that is faster than one at a time.
 
     The kernels round differently, so the choice must not depend on ``n_workers``. The
@@ -61,7 +66,7 @@ def make_tasks(
     has_many_rows = examples.inputs.n_rows > MANY_ROWS
     layout = "alone" if rule is None else _quickest(rule, len(plan), has_many_rows)
     if rule is None or layout == "alone":
-        return [Task(settings, [member]) for member in plan]
+        return [NetworkTask(settings, [member]) for member in plan]
     as_quartet = layout == "quartet"
     size = max_side_by_side(rule.network, as_quartet)
     if len(plan) <= size * (n_workers - 0.5):  # a worker would be idle
@@ -69,11 +74,11 @@ def make_tasks(
     if has_many_rows:
         size = min(size, FEW_MEMBERS)
     firsts = range(0, len(plan), size)
-    return [Task(settings, plan[i : i + size], True, as_quartet) for i in firsts]
+    return [NetworkTask(settings, plan[i : i + size], True, as_quartet) for i in firsts]
 
 
 def _per_row_rule(
-    settings: Settings, examples: Examples, member: Member
+    settings: NetworkSettings, examples: Examples, member: Member
 ) -> Rule | None:
     """Return the rule of members like this one, if they can train side by side."""
     if settings.optimiser.batch_size > 1:

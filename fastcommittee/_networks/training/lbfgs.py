@@ -1,5 +1,6 @@
 """SciPy's L-BFGS on the compiled gradient, whose parts threads can work on at once."""
 
+import math
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 from itertools import starmap
@@ -12,7 +13,8 @@ from ..._base.parallel.blas import ONE_BLAS_THREAD
 from ..._base.parallel.tasks import Progress, blas_threads, map_on_threads
 from ..._core.networks.learner import Learner
 from ..._core.networks.sharding import Shard, count_shards
-from .results import Trained
+from ..model import NetworkModel
+from ..record import TrainingRecord
 from .run import Run
 
 MOST_ROWS = 4096  # of one sum in float32
@@ -27,7 +29,7 @@ def gradient_parts(run: Run) -> Callable[[], Iterator[Part]]:
     # A power of 2 comes out even on the most numbers of cores.
     n_shards = 1 << max(count_shards(learner).bit_length() - 1, 0)
     n_rows, most = learner.n_rows, min(learner.network.rows_at_once(inputs), MOST_ROWS)
-    step = min(most, -(-n_rows // n_shards))
+    step = min(most, math.ceil(n_rows / n_shards))
     spans = [(first, min(step, n_rows - first)) for first in range(0, n_rows, step)]
     is_shared = run.shares_cores and (n_shards > 1 or inputs.has_few_values)
     if not is_shared or (n_threads := min(len(spans), blas_threads())) == 1:
@@ -75,7 +77,7 @@ def free_parameters(run: Run) -> np.ndarray:
     return np.flatnonzero(network.pack([*masks, *ones[len(masks) :]]))
 
 
-def train_by_lbfgs(run: Run, progress: Progress) -> Trained:
+def train_by_lbfgs(run: Run, progress: Progress) -> NetworkModel:
     """Minimise over all of the run's rows at once."""
     flat, free = run.learner.arrays[0], free_parameters(run)
     stopping = run.settings.stopping
@@ -106,7 +108,14 @@ def train_by_lbfgs(run: Run, progress: Progress) -> Trained:
     flat[free] = found.x
     progress.advance(max(stopping.max_epochs - found.nit, 0))
     # Status 2 is a line search that finds no gain, which float32 ends in sooner or later.
-    run.stop({0: "converged", 1: "max_iter"}.get(found.status, "no_progress"))
-    return replace(
-        run.result(), n_epochs=found.nit, loss_curve=[float(found.fun)], checkpoint=None
+    reason = {0: "converged", 1: "max_iter"}.get(found.status, "no_progress")
+    run.stop(reason)
+    network = run.result()
+    training = TrainingRecord(
+        stop_reason=reason,
+        n_epochs=found.nit,
+        loss=float(found.fun),
+        mean_weight=network.training.mean_weight,
+        warning=network.training.warning,
     )
+    return replace(network, training=training)

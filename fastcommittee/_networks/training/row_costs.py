@@ -4,6 +4,7 @@ The constants are nanoseconds, fitted to 29 shapes under AVX2 and AVX-512 on one
 their ratios matter. They are fixed, as a choice by the clock would change the bits.
 """
 
+import math
 from collections.abc import Sequence
 from itertools import pairwise
 
@@ -17,7 +18,7 @@ SPILLED_FLOAT = 0.18  # reading and writing a float once they are more
 
 
 def _vectors(n_floats: int, lanes: int) -> int:
-    return -(-n_floats // lanes)
+    return math.ceil(n_floats / lanes)
 
 
 def _sweep(n_vectors: int, lanes: int, n_moments: int) -> float:

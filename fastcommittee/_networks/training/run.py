@@ -10,10 +10,11 @@ from ..._base.data.folds import hold_out
 from ..._base.data.plan import Member, Selection
 from ..._core.networks.learner import Learner, Rule
 from ..._core.networks.network import Network
+from ..model import NetworkModel
+from ..record import Checkpoint, TrainingRecord, checksum
 from .early_stopping import EarlyStopping, Evaluation
 from .examples import Examples, weighted
-from .results import Checkpoint, Resume, Trained, checksum
-from .settings import Layers, Settings
+from .settings import NetworkSettings
 
 Rules = dict[tuple[int, float], Rule]  # by the number of features and the mean weight
 
@@ -40,8 +41,13 @@ def _weighing_something(rows: np.ndarray, weights: np.ndarray | None) -> np.ndar
     return rows.copy() if weights is None else rows[weights[rows] > 0]
 
 
-def _layers(network: Network, flat: np.ndarray, may_keep: bool = False) -> Layers:
-    """Turn flat parameters into a fitted model's weights.
+def _as_model(
+    settings: NetworkSettings,
+    network: Network,
+    flat: np.ndarray,
+    may_keep: bool = False,
+) -> NetworkModel:
+    """Turn flat parameters into a network with a blank record.
 
     If it ``may_keep`` them, a first layer that is nearly all of them is not copied.
     """
@@ -49,8 +55,11 @@ def _layers(network: Network, flat: np.ndarray, may_keep: bool = False) -> Layer
     keeps = may_keep and first.flags.c_contiguous and first.size > 0.99 * flat.size
     arrays = [first if keeps else first.copy(), *(view.copy() for view in rest)]
     if network.scales_inputs:
-        arrays[0] *= arrays.pop()[:, np.newaxis]
-    return arrays[: len(arrays) // 2], arrays[len(arrays) // 2 :]
+        scales = arrays.pop()
+        arrays[0] *= scales[:, np.newaxis]
+    n_layers = len(arrays) // 2
+    layers = arrays[:n_layers], arrays[n_layers:]
+    return NetworkModel.of(layers, settings.architecture, settings.readout)
 
 
 class Run:
@@ -63,12 +72,12 @@ class Run:
 
     def __init__(
         self,
-        settings: Settings,
+        settings: NetworkSettings,
         examples: Examples,
         member: Member,
         max_epochs: int,
         rules: Rules | None = None,
-        resume: Resume | None = None,
+        earlier: NetworkModel | None = None,
         shares_cores: bool = False,
     ) -> None:
         self.settings, self.member, self.shares_cores = settings, member, shares_cores
@@ -89,7 +98,7 @@ class Run:
             validation is not None,
             rules,
         )
-        self._set_start(resume, validates=validation is not None)
+        self._set_start(earlier, validates=validation is not None)
         self.own_rows = Evaluation(self.examples, rows, None, shares_cores)
         few = rows[:: len(rows) // 32 + 1].copy()
         self.few_rows = Evaluation(self.examples, few, None)
@@ -97,11 +106,11 @@ class Run:
         self.early_stopping = None
         if validation is not None:
             # A bound method would be a cycle, and keep a finished run in memory.
-            layers = partial(_layers, self.learner.network)
+            as_model = partial(_as_model, settings, self.learner.network)
             self.early_stopping = EarlyStopping(
-                self.learner, validation, settings.stopping, layers
+                self.learner, validation, settings, as_model
             )
-            if resume is not None:
+            if earlier is not None:
                 self.early_stopping.start_from_present()
         self.stop_reason: str | None = None
 
@@ -181,15 +190,16 @@ class Run:
             rules[n_features, mean_weight] = optimiser.compile(network)
         return rules[n_features, mean_weight]
 
-    def _set_start(self, resume: Resume | None, validates: bool) -> None:
+    def _set_start(self, earlier: NetworkModel | None, validates: bool) -> None:
         learner, settings, start = self.learner, self.settings, self.settings.start
-        if resume is not None and resume.checkpoint is not None:
-            self._restore(resume.checkpoint, validates)
+        saved = None if earlier is None else earlier.training.checkpoint
+        if saved is not None:
+            self._restore(saved, validates)
         else:
             hidden = settings.architecture.hidden
             layers, seed = start.draw(learner.network, hidden, self.member.seed)
             learner.counters = seed, 0.0, 0.0
-        coefs, intercepts = layers if resume is None else resume.layers
+        coefs, intercepts = layers if earlier is None else earlier.layers
         scales = [] if start.input_scales is None else [start.input_scales]
         learner.network.pack([*coefs, *intercepts, *scales], learner.arrays[0])
         if (masks := settings.optimiser.masks) is not None:  # from the moments too
@@ -229,8 +239,8 @@ class Run:
         judge = self.early_stopping
         if self.settings.stopping.method != "split" or not judge or judge.best is None:
             raise self.divergence(self.learner.epoch)
-        judge.history.losses.append(np.nan)
-        judge.history.scores.append(np.nan)
+        judge.losses.append(np.nan)
+        judge.scores.append(np.nan)
         self.stop("diverged")
 
     def _separates(self) -> bool:
@@ -263,43 +273,60 @@ class Run:
             f"non-finite parameter weights in epoch {epoch}. {REMEDY}"
         )
 
-    def result(self) -> Trained:
-        """Collect the weights to keep, and the story of the training."""
+    def result(self) -> NetworkModel:
+        """Collect the weights to keep, and the record of this call."""
         learner, best = self.learner, self._best()
         flat = learner.arrays[0] if best is None else best
         if not np.isfinite(flat).all():
             raise self.divergence(learner.epoch)
-        layers = _layers(learner.network, flat, may_keep=best is not None)
+        may_keep = best is not None
+        model = _as_model(self.settings, learner.network, flat, may_keep)
         # Moments belong to the last weights, and not to those with input scales folded in.
         has_moments = best is None and not learner.network.scales_inputs
-        return Trained(
-            layers,
-            self.stop_reason or self._own_reason(),
-            learner.epoch,
-            learner.loss_curve,
-            learner.n_rows,
-            learner.rate,
-            self._checkpoint(layers, has_moments),
-            None if self.early_stopping is None else self.early_stopping.history,
-            explosion=self._explosion(),
+        checkpoint = self._checkpoint(model, has_moments)
+        return replace(model, training=self._record(checkpoint))
+
+    def _record(self, checkpoint: Checkpoint) -> TrainingRecord:
+        learner, judge = self.learner, self.early_stopping
+        curve = learner.loss_curve
+        n_mistakes = 0
+        if self.settings.architecture.loss == "perceptron":
+            n_mistakes = round(sum(curve) * learner.n_rows)
+        return TrainingRecord(
+            stop_reason=self.stop_reason or self._own_reason(),
+            n_epochs=learner.epoch,
+            loss=curve[-1] if curve else np.nan,
+            rate=learner.rate,
+            mean_weight=self.examples.mean_weight,
+            warning=self._explosion(),
+            loss_curve=curve,
+            rows_seen=learner.rows_seen,
+            n_mistakes=n_mistakes,
+            best_loss=checkpoint.best_loss if judge is None else None,
+            validation_losses=None if judge is None else judge.losses,
+            validation_scores=None if judge is None else judge.scores,
+            validation_interval=self.settings.stopping.interval,
+            best_epoch=None if judge is None else judge.best_epoch,
+            best_score=None if judge is None else judge.best_score,
+            checkpoint=checkpoint,
         )
 
     def _best(self) -> np.ndarray | None:
         """Return the parameters to go back to, or None to keep the last."""
         if self.early_stopping is None or not self.settings.stopping.restores_best:
             return None
-        history = self.early_stopping.history
-        is_own = self.early_stopping.validation.examples is self.examples
+        judge = self.early_stopping
+        is_own = judge.validation.examples is self.examples
         if self.stop_reason == "converged" and (
-            is_own or history.scores[-1] >= history.best_score
+            is_own or judge.scores[-1] >= judge.best_score
         ):
             return None
-        if self.early_stopping.best is None and self.stop_reason is None:
+        if judge.best is None and self.stop_reason is None:
             raise ValueError(
                 f"The validation loss or score of {self.member.name} was never finite. "
                 "Check the scale of the validation rows, and any scorer."
             )
-        return self.early_stopping.best
+        return judge.best
 
     def _own_reason(self) -> str:
         if self.learner.state == "no_improvement":
@@ -326,21 +353,19 @@ class Run:
             f"{self.start_loss:.3g} to {curve[epoch - 1]:.3g}. {REMEDY}"
         )
 
-    def _checkpoint(self, layers: Layers, has_moments: bool) -> Checkpoint:
+    def _checkpoint(self, model: NetworkModel, has_moments: bool) -> Checkpoint:
         learner = self.learner
         n_moments = learner.rule.n_moments if has_moments else 0
+        moments = learner.arrays[1 : 1 + n_moments]
+        validates = self.early_stopping is not None
         return Checkpoint(
             seed=self.member.seed,
-            moments=[
-                learner.network.unpack(m) for m in learner.arrays[1 : 1 + n_moments]
-            ],
+            moments=[learner.network.unpack(flat) for flat in moments],
             counters=learner.counters,
-            checksum=checksum(layers),
+            checksum=checksum(model.layers),
             epochs=learner.epochs_before + learner.epoch,
             rows_seen=learner.rows_seen,
-            best_loss=learner.stopping.best_loss
-            if self.early_stopping is None
-            else np.inf,
+            best_loss=np.inf if validates else learner.stopping.best_loss,
             stalled_epochs=learner.stopping.n_stalled,
             rate_factor=learner.rate_factor,
         )

@@ -1,22 +1,25 @@
-"""All that training needs to know of an estimator's parameters."""
+"""How networks are to be trained. The public kernels import this, so it needs no SciPy."""
 
 import math
 import threading
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from itertools import pairwise
-from typing import Any, Literal, NamedTuple
+from typing import Literal, TypeAlias
 
 import numpy as np
 
-from ..._base.stored import expect, expect_array
 from ..._core.networks.data import Inputs
 from ..._core.networks.learner import Rule
 from ..._core.networks.network import Network
 from ..._core.stopping import StoppingRule
+from ..architecture import Architecture, Layers, Readout
 from .row_costs import gains_by_narrow_vectors
 
-Layers = tuple[list[np.ndarray], list[np.ndarray]]  # coefs, intercepts
+# Maps (X, rows, weights) to the rate of a network that trains on those rows.
+RateRule: TypeAlias = Callable[..., float]
+# What early stopping watches. A callable maps (network, X, y, weights) to a score.
+Monitor: TypeAlias = Literal["loss", "score"] | Callable[..., float]
 
 FULL_BATCH = 2**31  # more rows than any data may have
 MANY_ZEROS = 1 << 16  # to draw more would take longer than an epoch on sparse rows
@@ -24,41 +27,6 @@ MANY_ZEROS = 1 << 16  # to draw more would take longer than an epoch on sparse r
 BLOCK_COST, BLOCK_WEIGHT_COST = 1 << 13, 8
 
 _thread = threading.local()
-
-
-def check_layers(layers: Layers, n_inputs: int, n_outputs: int) -> None:
-    """Refuse weights from a file that do not lead from the inputs to the outputs."""
-    for coef, intercept in zip(*layers, strict=True):
-        n_inputs = expect_array(coef, "a layer", "f", n_inputs, None).shape[1]
-        expect_array(intercept, "an array of biases", "f", n_inputs)
-    expect(layers[0] and n_inputs == n_outputs, "a network has the wrong outputs")
-
-
-class Architecture(NamedTuple):
-    """A network's layers above the features, and their units.
-
-    ``loss`` names a kernel, and ``loss_parameter`` is the one number that some have.
-    """
-
-    sizes: tuple[int, ...]
-    hidden: str = "identity"
-    output: str = "identity"
-    loss: str = "squared_error"
-    skip_connections: bool = False
-    loss_parameter: float = 0.0
-
-    def network(
-        self,
-        n_features: int,
-        scales_inputs: bool = False,
-        looks_up: bool = False,
-        reads_sparse: bool = False,
-        is_narrow: bool = False,
-    ) -> Network:
-        """Lay the network out on that many features."""
-        sizes = n_features, *self.sizes
-        layout = looks_up, reads_sparse, is_narrow
-        return Network(sizes, *self[1:5], scales_inputs, self.loss_parameter, *layout)
 
 
 @dataclass(frozen=True)
@@ -108,8 +76,7 @@ class Optimiser:
 
     Attributes
     ----------
-    rate : float or callable
-        A callable maps (X, rows, weights) to a member's rate.
+    rate : float or RateRule
     period : int
         The epochs after which the cosine schedule starts again.
     warmup_steps : int
@@ -122,7 +89,7 @@ class Optimiser:
         Whether there are velocities even without momentum.
     """
 
-    rate: float | Callable[[Any, np.ndarray, np.ndarray | None], float]
+    rate: float | RateRule
     solver: Literal["sgd", "adam", "lbfgs"] = "sgd"
     batch_size: int = 1
     shuffle: bool = False
@@ -145,7 +112,8 @@ class Optimiser:
 
     def compile(self, network: Network) -> Rule:
         """Return the rule that the kernels follow."""
-        options = {k: v for k, v in vars(self).items() if k not in ("rate", "solver")}
+        options = dict(vars(self))
+        del options["rate"], options["solver"]
         return Rule(network, adam=self.solver == "adam", **options)
 
 
@@ -163,14 +131,14 @@ class Stopping:
         No rows, a share ``fraction`` of its own, ``n_folds`` folds, or the perceptron's
         training rows.
     monitor : {"loss", "score"} or callable
-        The score is accuracy or R². A callable maps (layers, X, y, weights) to a score.
-    threshold : float or None
-        The output above which a classifier's unit is on. None is a regressor.
+        The score is accuracy or R².
     averaging : float or None
         With a number a, what is judged and kept is a running mean of the parameters, in
         which check t has the share (a + 1) / (a + t): about the last 1 / a of the run.
     must_converge : bool
         Whether reaching ``max_epochs`` is a failure even under infinite patience.
+    expects_least_squares : bool
+        Whether a standalone linear network that converges elsewhere has stalled.
     """
 
     max_epochs: int
@@ -179,29 +147,31 @@ class Stopping:
     tol: float = 0.0
     is_relative: bool = False
     method: Literal["split", "cv", "pocket"] | None = None
-    monitor: Literal["loss", "score"] | Callable[..., float] = "loss"
-    threshold: float | None = None
+    monitor: Monitor = "loss"
     interval: int = 1
     fraction: float = 0.1
     n_folds: int = 5
     restores_best: bool = True
     averaging: float | None = None
     must_converge: bool = False
+    expects_least_squares: bool = False
 
     def rule(self) -> StoppingRule:
         """Return a fresh count of the epochs without a gain."""
-        options = {
-            "is_relative": self.is_relative,
-            "accepts_ties": not self.is_relative,
-        }
-        return StoppingRule(self.patience, self.tol, **options)
+        return StoppingRule(
+            self.patience,
+            self.tol,
+            is_relative=self.is_relative,
+            accepts_ties=not self.is_relative,
+        )
 
 
 @dataclass(frozen=True)
-class Settings:
+class NetworkSettings:
     """How to train the networks of one fit."""
 
     architecture: Architecture
+    readout: Readout
     optimiser: Optimiser
     stopping: Stopping
     start: Start = Start(0.0)
@@ -258,11 +228,7 @@ class Settings:
         is_large = n_features * sizes[0] > BLOCK_COST + BLOCK_WEIGHT_COST * n_above
         return is_large and optimiser.solver == "sgd"
 
-    def with_loss_parameter(self, parameter: float) -> "Settings":
-        """Return these settings with another threshold, quantile or power of the loss."""
-        architecture = self.architecture._replace(loss_parameter=parameter)
-        return replace(self, architecture=architecture)
-
-    def stopped_by(self, **changes: Any) -> "Settings":
+    def stopped_by(self, **changes: object) -> "NetworkSettings":
         """Return these settings with some fields of ``stopping`` changed."""
-        return replace(self, stopping=replace(self.stopping, **changes))
+        fields: dict = changes
+        return replace(self, stopping=replace(self.stopping, **fields))

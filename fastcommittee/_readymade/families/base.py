@@ -1,27 +1,35 @@
 """What a family of members supplies: candidates that train, and ensembles that predict."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import NamedTuple, Protocol
 
 import numpy as np
 
 from ..._base.data.compact_rows import CompactRows
+from ..._base.estimator import Estimator
 from ..._base.losses import Loss
 from ..._base.models.attributions import Attributions
 from ..._base.models.model import Explaining
 from ..._base.parallel.tasks import Progress
 from ..folds import Fold
 from ..problem import Problem
+from ..target_units import TargetUnits
 
 MAX_STOPPING_ROWS = 30_000  # more would cost time and not change the choice
 N_REFITS = 3  # members of a kind that train on all the rows, under time_feature
 
-Layer = tuple[np.ndarray, np.ndarray]  # weights and biases
-Runner = Callable[
-    [CompactRows, int | None], np.ndarray
-]  # from rows and n_jobs to outputs
+# From rows and n_jobs to outputs.
+Runner = Callable[[CompactRows, int | None], np.ndarray]
+
+
+class EnsembleMember(Protocol):
+    """What a committee asks of a member of any family."""
+
+    @property
+    def n_iter_(self) -> int:
+        """The epochs or rounds that it keeps."""
 
 
 class Curve(NamedTuple):
@@ -37,7 +45,7 @@ class Ensemble(ABC):
     """Fitted members of one kind, which count equally. Subclasses are stored as records."""
 
     family: str
-    members: list[Any]
+    members: Sequence[EnsembleMember]
 
     @abstractmethod
     def runner(self, X: CompactRows) -> Runner:
@@ -68,18 +76,20 @@ class Ensemble(ABC):
         """Return how the members' losses fell."""
 
     @abstractmethod
-    def check_stored(self, committee: Any, X: CompactRows, n_scores: int) -> None:
+    def check_stored(self, committee: Estimator, X: CompactRows, n_scores: int) -> None:
         """Refuse members from a file, unless they can read rows like X."""
 
-    def restore_units(self, convert: Callable[[Layer], Layer]) -> None:
-        """Convert the last layer of members that can be used alone to the user's units."""
-        return
+    def public_members(
+        self, classes: np.ndarray | None, units: TargetUnits | None
+    ) -> list[object]:
+        """Return the members as ``families_`` shows them, given the user's targets."""
+        return list(self.members)
 
 
 class Trained(NamedTuple):
     """A member, the epoch or round that it was best at, and why it stopped."""
 
-    member: Any
+    member: EnsembleMember
     best_length: int
     stop_reason: str
 
@@ -114,8 +124,8 @@ class Candidate(ABC):
         """Train member ``index`` on this thread, and count up to ``length`` as progress."""
 
     @abstractmethod
-    def ensemble(self, members: list[Any]) -> Ensemble:
-        """Gather trained members."""
+    def ensemble(self, members: list) -> Ensemble:
+        """Gather members that `train` has made."""
 
     def fold(self, index: int) -> Fold:
         """Return the fold of a member."""

@@ -1,12 +1,11 @@
 """Fitted networks, or linear members, that predict together."""
 
-from collections.abc import Callable
 from dataclasses import dataclass, replace
-from typing import Any
 
 import numpy as np
 
 from ..._base.data.compact_rows import CompactRows
+from ..._base.estimator import Estimator
 from ..._base.losses import Loss
 from ..._base.models.attributions import (
     Attributions,
@@ -15,32 +14,70 @@ from ..._base.models.attributions import (
     weighted_sum,
 )
 from ..._base.models.model import Explaining
-from ..._base.stored import expect, expect_members, record
+from ..._base.stored import expect, record
 from ..._core.arrays import mean_in_order
-from ..._networks.integrated_gradients import N_STEPS, integrated_gradients
-from ..._networks.members import NetworkMembers
-from ..._networks.outputs import PreparedNetworks, class_probabilities
-from ..._networks.training.settings import Layers, check_layers
-from .base import Curve, Ensemble, Layer, Runner
+from ..._networks.architecture import Readout
+from ..._networks.estimators.base import as_estimator
+from ..._networks.estimators.mlp import BaseMLP
+from ..._networks.estimators.mlp_classifier import MLPClassifier
+from ..._networks.estimators.mlp_regressor import MLPRegressor
+from ..._networks.group import NetworkGroup, PreparedNetworks, are_alike
+from ..._networks.model import NetworkModel
+from ..._networks.record import TrainingRecord
+from ..target_units import TargetUnits
+from .base import Curve, Ensemble, Runner
 
-ROUGH_STEPS = 2
+
+@record
+@dataclass(frozen=True, eq=False)
+class NetworkMember:
+    """A network, and the parameters of the MLP that stands for it before the user.
+
+    The network answers in the standard units that it learnt. In float32 it could not
+    tell 1.7e9 from 1.7e9 + 1, but the committee can.
+    """
+
+    network: NetworkModel
+    parameters: dict[str, object]
+
+    @property
+    def n_iter_(self) -> int:
+        """The epochs that it trained for."""
+        return self.network.training.n_epochs
+
+    def unfitted(self) -> BaseMLP:
+        """Return an MLP with the member's parameters."""
+        is_regressor = self.network.readout.kind == "numbers"
+        mlp = MLPRegressor() if is_regressor else MLPClassifier()
+        return mlp.set_params(**self.parameters)
+
+    def public(self, classes: np.ndarray | None, units: TargetUnits | None) -> BaseMLP:
+        """Return a fitted MLP that answers in the user's units."""
+        # New lists, so that the user's changes to them leave the committee alone.
+        coefs, intercepts = list(self.network.coefs), list(self.network.intercepts)
+        if units is not None:
+            coefs[-1], intercepts[-1] = units.restored_layer(
+                coefs[-1], intercepts[-1], is_exponential=self.network.output == "exp"
+            )
+        network = replace(self.network, coefs=coefs, intercepts=intercepts)
+        mlp = self.unfitted()
+        return as_estimator(network, mlp, classes, mlp.random_state)
 
 
 @record
 @dataclass(frozen=True)
 class NetworkEnsemble(Ensemble):
-    """MLPs of one shape, and their ``layers`` in the standard units that they learnt.
+    """Networks of one shape, whose probabilities or numbers are averaged."""
 
-    In float32 a member cannot tell 1.7e9 from 1.7e9 + 1, but the committee can.
-    """
+    members: list[NetworkMember]
 
-    layers: list[Layers]
+    @property
+    def networks(self) -> list[NetworkModel]:
+        """The members' plain networks."""
+        return [member.network for member in self.members]
 
     def runner(self, X: CompactRows) -> Runner:
-        run = PreparedNetworks(self.members[0]._architecture(), self.layers, X)
-        if (classes := getattr(self.members[0], "classes_", None)) is None:
-            return run
-        return lambda X, n_jobs: class_probabilities(run(X, n_jobs), len(classes))
+        return PreparedNetworks(NetworkGroup(self.networks), X)
 
     def answers(self, outputs: np.ndarray, loss: Loss) -> np.ndarray:
         return outputs
@@ -49,45 +86,42 @@ class NetworkEnsemble(Ensemble):
         return loss.link(mean_in_order(outputs))
 
     def shares(self, X: CompactRows, loss: Loss, how: Explaining) -> Attributions:
-        unit, n_members = self.members[0]._architecture().hidden, len(self.members)
-        path = X.dense(), how.baseline, how.sources, how.n_columns
-        n_steps = ROUGH_STEPS if how.is_rough else N_STEPS
-
-        def of_member(layers: Layers) -> Attributions:
-            values, base = integrated_gradients(
-                layers, unit, *path, n_steps=n_steps, n_threads=how.n_threads
-            )
-            return through_inverse_link(loss, Attributions.of(values, base))
-
-        mean = weighted_sum(map(of_member, self.layers), [1 / n_members] * n_members)
-        return through_link(loss, mean)
+        matrix, n_members = X.dense(), len(self.members)
+        answers = (
+            through_inverse_link(loss, network.contributions(matrix, how))
+            for network in self.networks
+        )
+        return through_link(loss, weighted_sum(answers, [1 / n_members] * n_members))
 
     def first(self, n_members: int) -> "NetworkEnsemble":
-        members, layers = self.members[:n_members], self.layers[:n_members]
-        return replace(self, members=members, layers=layers)
+        return replace(self, members=self.members[:n_members])
 
     def curves(self) -> list[Curve]:
-        return list(map(_curve, self.members))
+        return [_curve(network.training) for network in self.networks]
 
-    def restore_units(self, convert: Callable[[Layer], Layer]) -> None:
-        for member, (coefs, intercepts) in zip(self.members, self.layers, strict=True):
-            last = convert((coefs[-1], intercepts[-1]))
-            member.coefs_[-1], member.intercepts_[-1] = last
+    def public_members(
+        self, classes: np.ndarray | None, units: TargetUnits | None
+    ) -> list[object]:
+        return [member.public(classes, units) for member in self.members]
 
-    def check_stored(self, committee: Any, X: CompactRows, n_scores: int) -> None:
-        expect_members(committee, X.shape[1], self.members)
-        expect(NetworkMembers.can_serve(self.members), "its members are unlike")
-        expect(len(self.layers) == len(self.members), "a member has no weights")
-        for layers, member in zip(self.layers, self.members, strict=True):
-            check_layers(layers, X.shape[1], n_scores)
-            shapes = ([one.shape for one in own] for own in (layers[0], member.coefs_))
-            expect(next(shapes) == next(shapes), "a member's weights are another's")
+    def check_stored(self, committee: Estimator, X: CompactRows, n_scores: int) -> None:
+        expect(self.members, "it has no members")
+        readout = Readout("numbers", n_scores)
+        if hasattr(committee, "classes_"):
+            readout = Readout("classes", len(committee.classes_))
+        for member in self.members:
+            network = member.network
+            network.check_stored(X.shape[1], n_scores)
+            is_own = network.readout == readout and network.n_units == n_scores
+            expect(is_own, "a member has other outputs")
+            expect(not network.skip_connections, "a member has skip connections")
+            member.unfitted()._check_parameters()
+        expect(are_alike(self.networks), "its members are unlike")
 
 
-def _curve(member: Any) -> Curve:
-    n_epochs = len(member.loss_curve_)
-    if not (losses := member.validation_loss_curve_):
-        return Curve(np.arange(1, n_epochs + 1), np.array(member.loss_curve_), False)
-    # The last epoch is validated even if the interval does not end there.
-    epochs = np.arange(1, len(losses) + 1) * member.validation_interval
-    return Curve(np.minimum(epochs, n_epochs), np.array(losses), True)
+def _curve(training: TrainingRecord) -> Curve:
+    if training.validation_losses:
+        losses = np.array(training.validation_losses)
+        return Curve(training.validation_epochs(), losses, is_held_out=True)
+    losses = np.array(training.loss_curve or [])
+    return Curve(np.arange(1, len(losses) + 1), losses, is_held_out=False)

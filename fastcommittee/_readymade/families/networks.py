@@ -2,14 +2,16 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from functools import partial
-from typing import Any
 
 from ..._base.data.plan import Member, Selection
 from ..._base.parallel.tasks import Progress
-from ..._networks.estimators.mlp_classifier import MLPClassifier
-from ..._networks.estimators.mlp_regressor import MLPRegressor
-from ..._networks.members import NetworkTrainer, Variant
+from ..._networks.training.examples import Examples, class_examples, number_examples
+from ..._networks.training.output_layers import (
+    OutputLayer,
+    class_outputs,
+    number_outputs,
+)
+from ..._networks.training.trainer import train_networks
 from ..problem import Problem
 from ..settings import (
     CLASS_STYLES,
@@ -21,18 +23,19 @@ from ..settings import (
     Sizes,
     choose_members,
     choose_sizes,
-    member_parameters,
-    refined,
+    member_settings,
+    mlp_parameters,
 )
 from .base import N_REFITS, Candidate, Trained
-from .network_ensemble import NetworkEnsemble
+from .network_ensemble import NetworkEnsemble, NetworkMember
 
 
 @dataclass(frozen=True)
 class NetworkCandidate(Candidate):
     """Networks of one size, which take the styles in turn."""
 
-    trainer: NetworkTrainer
+    examples: Examples
+    output_layer: OutputLayer
     styles: Sequence[Hyperparameters]
     sizes: Sizes
 
@@ -41,26 +44,40 @@ class NetworkCandidate(Candidate):
     ) -> Trained:
         fold, held_out = self.fold(index), self.stopping_rows(index, seed)
         # Each round of the folds mixes the styles, and each fold meets them in turn.
-        turn = sum(divmod(index, len(self.problem.folds)))
-        style = self.styles[turn % len(self.styles)].for_rows(self.problem.n_rows)
+        n_rounds, place = divmod(index, len(self.problem.folds))
+        style = self.styles[(n_rounds + place) % len(self.styles)]
+        style = style.for_rows(self.problem.n_rows)
         if not style.bin_scale and not fold.is_bin.all():
             fold = fold.reading(~fold.is_bin)
         reads_all = len(fold.features) == self.problem.data.X.shape[1]
         features = None if reads_all else fold.features
         selection = Selection(fold.rows, features, held_out, self.problem.recency)
         sizes = replace(self.sizes, n_epochs=self.length)
-        variant = Variant(
-            Member(seed, selection, f"member {index}"),
-            member_parameters(style, sizes, stops=held_out is not None),
-            partial(refined, style=style, is_bin=fold.is_bin),
+        settings = member_settings(
+            style, sizes, self.output_layer, fold.is_bin, stops=held_out is not None
         )
-        (member,) = self.trainer.fit_variants([variant], progress, seconds)
-        best = getattr(member, "best_iteration_", None) or member.n_iter_
-        return Trained(member, best, member.stop_reason_)
+        (network,) = train_networks(
+            self.examples,
+            settings,
+            [Member(seed, selection, f"member {index}")],
+            progress,
+            seconds=seconds,
+            must_converge=False,
+        )
+        if features is not None:  # so that all the members take the same rows
+            network = network.widened(features, self.examples.inputs.n_columns)
+        parameters = mlp_parameters(
+            settings, self.problem.loss_name, self.problem.loss_parameter, seed
+        )
+        training = network.training
+        return Trained(
+            NetworkMember(network, parameters),
+            training.best_epoch or training.n_epochs,
+            training.stop_reason,
+        )
 
-    def ensemble(self, members: list[Any]) -> NetworkEnsemble:
-        layers = [(list(one.coefs_), list(one.intercepts_)) for one in members]
-        return NetworkEnsemble(self.family, members, layers)
+    def ensemble(self, members: list[NetworkMember]) -> NetworkEnsemble:
+        return NetworkEnsemble(self.family, members)
 
 
 def network_candidate(
@@ -72,13 +89,23 @@ def network_candidate(
     min_members: int = 0,
 ) -> NetworkCandidate:
     """Plan networks on a problem."""
-    template: Any = MLPClassifier()
-    if not problem.data.n_classes:
-        power = problem.loss_parameter if problem.loss_name == "tweedie" else 1.5
-        template = MLPRegressor(problem.loss_name, power=power)
-    trainer = NetworkTrainer(template, problem.data, n_jobs=1)
-    planned = family, problem, n_members, min_members, sizes.n_epochs
-    return NetworkCandidate(*planned, trainer, styles, sizes)
+    if problem.data.n_classes:
+        examples = class_examples(problem.data)
+        output_layer = class_outputs(problem.data)
+    else:
+        examples = number_examples(problem.data, problem.loss)
+        output_layer = number_outputs(examples, problem.loss)
+    return NetworkCandidate(
+        family=family,
+        problem=problem,
+        n_members=n_members,
+        min_members=min_members,
+        length=sizes.n_epochs,
+        examples=examples,
+        output_layer=output_layer,
+        styles=styles,
+        sizes=sizes,
+    )
 
 
 def candidates(problem: Problem, overrides: Overrides) -> list[Candidate]:
@@ -100,7 +127,8 @@ def candidates(problem: Problem, overrides: Overrides) -> list[Candidate]:
 
 
 def _other(usual: NetworkCandidate, kind: str) -> NetworkCandidate:
-    (style, multiples), width = OTHER_KINDS[kind], usual.sizes.hidden_layer_sizes[0]
+    style, multiples = OTHER_KINDS[kind]
+    width = usual.sizes.hidden_layer_sizes[0]
     sizes = replace(usual.sizes, hidden_layer_sizes=tuple(width * m for m in multiples))
     n_members = min(N_REFITS, len(usual.problem.folds))
     return replace(

@@ -58,7 +58,8 @@ class Outcome(NamedTuple):
         ]
         problem, weights = kept[0].candidate.problem, [entry.weight for entry in kept]
         shares = np.array(weights) / sum(weights)
-        return Blend(ensembles, shares, problem.loss_name, problem.loss_parameter)
+        loss = problem.loss_name, problem.loss_parameter
+        return Blend(ensembles, shares, *loss, problem.data.classes, problem.units)
 
     def held(self) -> OutOfFold:
         """Return what the held-out rows got from the blend."""

@@ -54,7 +54,6 @@ def calibrate(
         return loss, gradient + precisions * point
 
     bounds = [(-3, 3)] + [(None, None)] * n_classes
-    best = minimize(
-        loss_and_gradient, np.zeros(n_classes + 1), jac=True, bounds=bounds
-    ).x
+    start = np.zeros(n_classes + 1)  # the log of the power, and then the offsets
+    best = minimize(loss_and_gradient, start, jac=True, bounds=bounds).x
     return Calibration(float(np.exp(best[0])), best[1:])

@@ -25,5 +25,6 @@ def bounds(
     endless = np.full((1, scores.shape[1]), np.inf)
     edges = np.concatenate([-endless, scores, endless])
     n_parts = max(math.ceil(coverage * (len(edges) - 1) - 1e-9), 1)
-    first = (len(edges) - 1 - n_parts) // (2 if is_central else 1)
+    n_left_out = len(edges) - 1 - n_parts
+    first = n_left_out // 2 if is_central else n_left_out
     return edges[first], edges[first + n_parts]

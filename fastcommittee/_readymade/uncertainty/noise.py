@@ -9,10 +9,10 @@ from ..._base.data.compact_rows import CompactRows
 from ..._base.data.folds import make_folds
 from ..._base.data.training_data import TrainingData, take_rows
 from ..._base.parallel.tasks import Progress
-from ..._base.stored import expect_array, expect_indices, record
+from ..._base.stored import expect, expect_array, expect_indices, record
 from ..._base.types import Split
-from ..._networks.outputs import network_outputs
-from ..._networks.training.settings import Architecture, Layers, check_layers
+from ..._networks.group import NetworkGroup, are_alike
+from ..._networks.model import NetworkModel
 from ..blend import Blend
 from ..families.networks import network_candidate
 from ..folds import Fold
@@ -38,7 +38,7 @@ class Noise:
 
     Attributes
     ----------
-    networks : list of (coefs, intercepts)
+    networks : list of NetworkModel
         They map some inputs and the raw scores to s(x) / ``usual``. There may be none.
     columns : ndarray
         Those inputs.
@@ -50,7 +50,7 @@ class Noise:
         The noise's variance over s(x)².
     """
 
-    networks: list[Layers]
+    networks: list[NetworkModel]
     columns: np.ndarray
     usual: np.ndarray
     conformity_scores: np.ndarray
@@ -62,8 +62,10 @@ class Noise:
             expect_array(values, "a scale of the noise", "f", n_outputs)
         expect_array(self.conformity_scores, "conformity_scores", "f", None, n_outputs)
         n_columns = len(expect_indices(self.columns, "the noise's columns", n_inputs))
-        for layers in self.networks:
-            check_layers(layers, n_columns + n_outputs, n_outputs)
+        for network in self.networks:
+            network.check_stored(n_columns + n_outputs, n_outputs)
+        is_group = not self.networks or are_alike(self.networks)
+        expect(is_group, "the noise's networks are unlike")
 
     def size(self, X: CompactRows, scores: np.ndarray) -> np.ndarray:
         """Return s(x), as rows x outputs."""
@@ -85,10 +87,9 @@ def _predictors(
     return predictors
 
 
-def _relative(networks: list[Layers], predictors: np.ndarray) -> np.ndarray:
-    sizes = tuple(map(len, networks[0][1]))
-    architecture = Architecture(sizes, "silu")  # its outputs are the logs, unraised
-    logs = network_outputs(architecture, networks, predictors)[0]
+def _relative(networks: list[NetworkModel], predictors: np.ndarray) -> np.ndarray:
+    """Return s(x) over the usual size, by the geometric mean of the networks' outputs."""
+    logs = NetworkGroup(networks).mean_scores(predictors)
     return FLOOR + np.exp(np.minimum(logs, 20))
 
 
@@ -108,11 +109,11 @@ def learn_noise(
     rows, is_forward = held.rows, problem.recency is not None
     residuals = data.y[rows] - problem.loss.inverse_link(held.scores)
     groups = held.folds if is_forward else take_rows(data.groups, rows)
-    some = TrainingData(None, residuals, take_rows(data.weights, rows), groups)
-    weights = some.relative_weights
+    held_data = TrainingData(None, residuals, take_rows(data.weights, rows), groups)
+    weights = held_data.relative_weights
     usual = np.maximum(np.average(np.abs(residuals), 0, weights), LEAST_ERROR)
     networks, size = [], np.tile(usual, (len(rows), 1))
-    splits = make_folds(some, some.present, N_FOLDS, seed, adapts=True)
+    splits = make_folds(held_data, held_data.present, N_FOLDS, seed, adapts=True)
     if len(rows) >= MIN_ROWS and splits and seconds > 0:
         X = _predictors(data.X, rows, columns, held.scores)
         errors = TrainingData(X, np.abs(residuals) / usual, weights)
@@ -151,7 +152,7 @@ def _train(
     seed: int,
     seconds: float,
     n_jobs: int | None,
-) -> list[Layers]:
+) -> list[NetworkModel]:
     """Return a network for each split, or none if there was no time for them all."""
     inputs = np.arange(errors.X.shape[1], dtype=np.int32)
     folds = [Fold(*split, inputs, np.zeros(len(inputs), bool)) for split in splits]
@@ -162,7 +163,7 @@ def _train(
     schedule = Schedule([candidate], seed, seconds, n_jobs, Progress())
     schedule.train_up_to([len(folds)])
     members = [one.trained.member for one in schedule.finished[0]]
-    return candidate.ensemble(members).layers if len(members) == len(folds) else []
+    return candidate.ensemble(members).networks if len(members) == len(folds) else []
 
 
 def _with_reversed_drift(

@@ -1,11 +1,19 @@
-"""A rate at which the delta rule cannot diverge, worked out from the data."""
+"""The delta rule's way to least squares: a stable rate, and telling whether it got there."""
 
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 
 from ..._base.checks.validation import row_blocks
+from ..._base.targets import one_hot
+from ..._base.types import Matrix
+from ..model import NetworkModel
+from .examples import Examples
+
+# A fit is short if one column alone could remove this share of the squared error, unless
+# that gain is negligible beside the targets' variance.
+SHARE = 0.02
+NEGLIGIBLE = 1e-4
 
 
 @dataclass
@@ -24,7 +32,9 @@ class StableRate:
     ceiling: float = np.inf
     _squared_norms: np.ndarray | None = None
 
-    def __call__(self, X: Any, rows: np.ndarray, weights: np.ndarray | None) -> float:
+    def __call__(
+        self, X: Matrix, rows: np.ndarray, weights: np.ndarray | None
+    ) -> float:
         """Return the rate for a member that trains on these rows."""
         if self._squared_norms is None:
             self._squared_norms = 1.0 + squared_norms(X)
@@ -44,7 +54,12 @@ class StableRate:
         return min((1 - self.momentum) / (curvature + self.weight_decay), self.ceiling)
 
 
-def squared_norms(X: Any) -> np.ndarray:
+def _blocks(X: Matrix) -> list[slice]:
+    row_size = X.shape[1] if isinstance(X, np.ndarray) else 1
+    return row_blocks(X.shape[0], row_size)
+
+
+def squared_norms(X: Matrix) -> np.ndarray:
     """Return ‖x‖² for each row."""
     with np.errstate(over="ignore"):
         if isinstance(X, np.ndarray):
@@ -52,7 +67,7 @@ def squared_norms(X: Any) -> np.ndarray:
         return np.asarray(X.multiply(X).sum(axis=1)).ravel()
 
 
-def largest_eigenvalue(X: Any, shares: np.ndarray) -> float:
+def largest_eigenvalue(X: Matrix, shares: np.ndarray) -> float:
     """Estimate that of Σ share x xᵀ by power iteration.
 
     The estimate is from below, but a rate has a factor of 2 to spare.
@@ -61,12 +76,41 @@ def largest_eigenvalue(X: Any, shares: np.ndarray) -> float:
     for _ in range(10):
         vector /= np.linalg.norm(vector)
         image = np.zeros_like(vector)
-        for block in row_blocks(
-            X.shape[0], X.shape[1] if isinstance(X, np.ndarray) else 1
-        ):
+        for block in _blocks(X):
             rows = X[block]
             pull = shares[block] * (rows @ vector[1:] + vector[0])
             image[0] += pull.sum()
             image[1:] += rows.T @ pull
         vector = image
     return float(np.linalg.norm(vector))
+
+
+def is_short_of_least_squares(network: NetworkModel, examples: Examples) -> bool:
+    """Tell whether a linear network's errors still correlate with a column of X."""
+    X, targets, weights = (
+        examples.inputs.matrix,
+        examples.targets.values,
+        examples.weights,
+    )
+    outputs = network.outputs(X)
+    if n_classes := examples.data.n_classes:
+        signs = 2 * one_hot(targets, max(n_classes, 2)) - 1
+        targets = signs[:, -outputs.shape[1] :]  # a single output is the second class's
+    shares = np.ones(len(targets)) if weights is None else weights / weights.max()
+    shares /= shares.sum()
+    errors = targets - outputs
+    pulls = shares[:, np.newaxis] * (errors - shares @ errors)
+    mean, square, covariance = np.zeros((3, X.shape[1], errors.shape[1]))
+    is_dense = isinstance(X, np.ndarray)
+    for block in _blocks(X):
+        rows = X[block].astype(np.float64)
+        mean += rows.T @ shares[block, np.newaxis]
+        squares = rows**2 if is_dense else rows.multiply(rows)
+        square += squares.T @ shares[block, np.newaxis]
+        covariance += rows.T @ pulls[block]
+    variance = square - mean**2
+    varies = variance > 1e-12 * square
+    gains = (covariance**2 / np.where(varies, variance, np.inf)).max(axis=0)
+    spread = shares @ (targets - shares @ targets) ** 2
+    matters = (gains > NEGLIGIBLE * spread) & (spread > 0)
+    return bool((matters & (gains > SHARE * (shares @ errors**2))).any())
