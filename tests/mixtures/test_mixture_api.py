@@ -17,9 +17,12 @@ from sklearn.exceptions import ConvergenceWarning, NotFittedError
 import fastcommittee as fc
 from fastcommittee import MixtureOfExpertsClassifier as Classifier
 from fastcommittee import MixtureOfExpertsRegressor as Regressor
+from fastcommittee._base.data.training_data import TrainingData
 from fastcommittee._base.parallel.tasks import Progress, blas_libraries, blas_threads
+from fastcommittee._base.stored import InconsistencyError
 from fastcommittee._mixtures.fitting.em import EM
 from fastcommittee._mixtures.fitting.planning import plan_problem
+from fastcommittee._mixtures.fitting.training import train_mixture
 
 QUICK = {"n_init": 2, "max_iter": 30, "random_state": 0}
 METHODS = [
@@ -83,6 +86,32 @@ def test_the_classifiers_answers_follow_from_its_attributes(rng, solver):
         np.exp(model.log_likelihood(X, labels)), expected[range(300), codes]
     )
     assert model.n_parameters_ == 2 * 4 + 3 * 2 * 2
+
+
+def test_log_probabilities_are_finite_where_probabilities_underflow(rng):
+    X = rng.standard_normal((100, 1))
+    model = Classifier(1).fit(X, X[:, 0] > 0)
+    far = np.array([[-1e6], [1e6]])
+    scores = far * model.coef_[0, :, 0] + model.intercept_[0]
+    assert_array_equal(model.predict_proba(far), np.eye(2))
+    assert_allclose(model.predict_log_proba(far), special.log_softmax(scores, axis=1))
+
+
+def test_training_needs_no_estimator(rng):
+    X, y = make_rows(rng)
+    fitted = Regressor(2, **QUICK).fit(X, y)
+    model = train_mixture(TrainingData(X, y), fitted._settings()).model
+    model.check_stored(3, 2)
+    assert_array_equal(model.predict(X), fitted.predict(X))
+    with pytest.raises(InconsistencyError, match="outputs are wrong"):
+        model.check_stored(3, 1)
+
+
+def test_a_summary_describes_the_fit_whatever_the_parameters_become(rng):
+    X, y = make_rows(rng)
+    model = Regressor(2, **QUICK).fit(X, y)
+    before = str(model.summary(X, y))
+    assert str(model.set_params(alpha=1e4, gating="stochastic").summary(X, y)) == before
 
 
 def test_samples_follow_the_density(rng):

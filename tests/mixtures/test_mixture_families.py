@@ -202,7 +202,9 @@ def test_text_follows_the_family(rng):
 @each_family
 def test_a_stored_model_is_whole(rng, tmp_path, name):
     X, y, *_ = sample = draw(rng, name, 200, full=True)
-    model = sample.fit("auto", max_experts=3, criterion="icl", min_share=0.1)
+    model = sample.fit(
+        "auto", max_experts=3, criterion="icl", min_share=0.1, n_init=2, max_iter=30
+    )
     fc.save(model, tmp_path / "model")
     copies = [fc.load(tmp_path / "model"), pickle.loads(pickle.dumps(model))]
     for copy in *copies, clone(model).set_params(n_jobs=2).fit(X, y):

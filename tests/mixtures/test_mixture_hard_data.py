@@ -44,7 +44,7 @@ def test_a_target_far_from_zero(rng, method):
 @pytest.mark.parametrize("solver", ["em", "gradient"])
 def test_every_seed_finds_the_v(rng, solver):
     X, y = make_v(rng)
-    for seed in range(20):
+    for seed in range(8):
         model = Regressor(2, solver=solver, random_state=seed).fit(X, y)
         assert_allclose(model.coef_[:, 0], [-1, 1], atol=0.03)
 

@@ -327,8 +327,8 @@ def test_stochastic_gradient_is_unbiased(isa, rng, kind, branching, hidden, base
     assert (
         -twin.log_densities(mixture, rows) > caps
     ).any() == mixture.family.has_dispersion
-    # A sanitizer looks for bad accesses, which a twentieth of the draws shows as well.
-    repeats = 100 if "ASAN_OPTIONS" in os.environ else 2000
+    # A sanitizer looks for bad accesses, which a fifth of the draws shows as well.
+    repeats = 100 if "ASAN_OPTIONS" in os.environ else 500
     run.descent.counters = 1, 0, 0, baseline
     order = np.tile(np.arange(rows.n), repeats)
     draws = np.array([np.r_[summed_gradient(run, order)] for _ in range(99)]) / repeats

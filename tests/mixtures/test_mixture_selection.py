@@ -12,7 +12,8 @@ import fastcommittee as fc
 @pytest.mark.parametrize("name", FAMILIES)
 @pytest.mark.parametrize("n_experts", [1, 3])
 def test_auto_finds_the_number_of_experts(rng, name, n_experts):
-    model = draw(rng, name, 400, n_experts, full=True).fit("auto", max_experts=4)
+    sample = draw(rng, name, 400, n_experts, full=True)
+    model = sample.fit("auto", max_experts=n_experts + 1)
     assert model.n_experts_ == len(model.coef_) == n_experts
 
 

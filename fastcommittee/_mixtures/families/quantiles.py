@@ -44,10 +44,11 @@ class TailSearches:
         self, family: NumberFamily, components: Components, tails: Tails
     ) -> None:
         self.family = family
-        parts = np.stack(np.broadcast_arrays(*components))
-        # Components' fields x experts x distributions.
-        self.parts = parts.reshape(*parts.shape[:2], -1)
-        self.n_distributions = self.parts.shape[2]
+        n_experts = len(components.means)
+        self.n_distributions = components.means[0].size
+        # Each field as experts x distributions.
+        fields = np.broadcast_arrays(*components)
+        self.experts = Components(*(field.reshape(n_experts, -1) for field in fields))
         self.tails = tails
         self.masses = np.repeat(tails.masses, self.n_distributions)
         self.are_upper = np.repeat(tails.are_upper, self.n_distributions)
@@ -59,7 +60,9 @@ class TailSearches:
             chosen = np.flatnonzero(self.are_upper[searches] == upper)
             if len(chosen):
                 distributions = searches[chosen] % self.n_distributions
-                experts = Components(*self.parts.take(distributions, axis=2))
+                experts = Components(
+                    *(field.take(distributions, axis=1) for field in self.experts)
+                )
                 own = self.family.tail_masses(y[chosen], experts, upper)
                 masses[chosen] = total(experts.weights * own)
         return masses
@@ -70,10 +73,10 @@ class TailSearches:
         The normal score of the mass is nearly linear in y, or in log y if y is positive,
         so on those scales a few steps are enough.
         """
-        takes_logs, experts = self.family.is_positive, Components(*self.parts)
+        takes_logs = self.family.is_positive
         own_ends = np.hstack(
             [
-                self.family.tail_ends(mass, experts, upper)
+                self.family.tail_ends(mass, self.experts, upper)
                 for mass, upper in zip(*self.tails, strict=True)
             ]
         )
@@ -100,7 +103,7 @@ class TailSearches:
         It is the least count at which the distribution function reaches the level.
         """
         n_tails = len(self.tails.masses)
-        mean, variance = self.family.moments(Components(*self.parts))
+        mean, variance = self.family.moments(self.experts)
         mean, std = np.tile(mean, n_tails), np.tile(np.sqrt(variance), n_tails)
         # By Cantelli's inequality, the end is above `low` and at most `high`.
         near, far = std + 1, std / np.sqrt(self.masses) + 1
