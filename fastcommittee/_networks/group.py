@@ -8,6 +8,7 @@ import numpy as np
 from .._core.mutation_guard import MutationGuard
 from .._core.networks.data import Inputs
 from .._core.networks.prediction import Predictor
+from .architecture import Architecture
 from .model import NetworkModel
 from .outputs import (
     NetworkRows,
@@ -58,8 +59,9 @@ class NetworkGroup:
 
     def mean_scores(self, rows: NetworkRows, n_threads: Threads = 1) -> np.ndarray:
         """Return the mean of the networks' raw scores, as rows x scores."""
-        without_link = self.architecture._replace(
-            output="identity", loss="squared_error"
+        shape = self.architecture
+        without_link = Architecture(
+            shape.sizes, shape.hidden, skip_connections=shape.skip_connections
         )
         scores = network_outputs(
             without_link, self.layers, rows, features=self.features, n_jobs=n_threads

@@ -24,10 +24,10 @@ def integrated_gradients(
     n_steps: int = N_STEPS,
     n_threads: int = 1,
 ) -> tuple[np.ndarray, np.ndarray]:
-    """Return each group's share (rows x groups x outputs), and the baseline's outputs.
+    """Return each group's contribution (rows x groups x outputs), and the baseline's outputs.
 
     The outputs are the last layer's net inputs, before any link, and ``groups`` numbers
-    each input's group. The shares add up to the change from the baseline for any
+    each input's group. The contributions add up to the change from the baseline for any
     ``n_steps``. With under two hidden layers they are the exact integrals, and with more
     their error falls with the square of ``n_steps``.
     """

@@ -151,7 +151,8 @@ class NetworkModel(Model[NetworkRows]):
 
     def at_full_rate(self) -> Self:
         """Return the network that trains on at its first rate, however far that had fallen."""
-        if (checkpoint := self.training.checkpoint) is None:
+        checkpoint = self.training.checkpoint
+        if checkpoint is None or checkpoint.rate_factor == 1:
             return self
         checkpoint = replace(checkpoint, rate_factor=1.0)
         return replace(self, training=replace(self.training, checkpoint=checkpoint))

@@ -23,6 +23,7 @@ Threads: TypeAlias = int | Literal["blas"] | None
 
 # Below this, 1 - p in float32 has fewer than four digits left.
 LEAST_COMPLEMENT = 2.0**-10
+BLOCK_ROWS = 128  # the most that the kernel takes at once
 
 
 def as_dense(rows: NetworkRows) -> np.ndarray:
@@ -58,7 +59,8 @@ def network_outputs(
     n_members = 1 if averages else len(members)
     out = np.empty((n_members, inputs.n_rows, n_units or architecture.sizes[-1]))
     predict = partial(predictor.predict, normalise=normalises, negate=negates)
-    step = rows_per_task(network, inputs, len(members))
+    is_short = inputs.n_rows <= BLOCK_ROWS
+    step = BLOCK_ROWS if is_short else rows_per_task(network, inputs, len(members))
     return fill_outputs(out, predict, step, n_jobs)
 
 
@@ -73,29 +75,25 @@ def answer_outputs(
     n_jobs: Threads = None,
 ) -> np.ndarray:
     """Return `network_outputs`, with a single logistic output p as the pair 1 - p, p."""
-
-    def run(rows: NetworkRows, negates: bool) -> np.ndarray:
-        return network_outputs(
-            architecture,
-            members,
-            rows,
-            features=features,
-            averages=averages,
-            normalises=normalises,
-            negates=negates,
-            n_jobs=n_jobs,
-        )
-
-    outputs = run(X, False)
+    run = partial(
+        network_outputs,
+        architecture,
+        members,
+        features=features,
+        averages=averages,
+        normalises=normalises,
+        n_jobs=n_jobs,
+    )
+    outputs = run(X)
     if not has_one_probability(architecture):
         return outputs
     return with_exact_complements(outputs, X, partial(run, negates=True))
 
 
 def rows_per_task(network: Network, inputs: Inputs, n_members: int) -> int:
-    """Return the rows that a thread takes at a time, in whole blocks of 128."""
-    n_blocks = network.rows_at_once(inputs) // (4 * n_members) // 128
-    return max(n_blocks, 1) * 128
+    """Return the rows that a thread takes at a time, in whole blocks."""
+    n_blocks = network.rows_at_once(inputs) // (4 * n_members) // BLOCK_ROWS
+    return max(n_blocks, 1) * BLOCK_ROWS
 
 
 def fill_outputs(

@@ -16,7 +16,7 @@ MAX_CURVES = 10  # as many as there are colours
 SPREAD = "± the members' standard deviation"
 
 
-class Curve(NamedTuple):
+class DependenceCurve(NamedTuple):
     """One output's mean at each row of a grid, and any deviation of the members' means."""
 
     label: str
@@ -88,7 +88,7 @@ def _method(model: Any) -> tuple[Callable[[Any], np.ndarray], str]:
 
 def _curves(
     model: Any, predict: Any, X: Any, rows: np.ndarray, grid: Grid, output: object
-) -> list[Curve]:
+) -> list[DependenceCurve]:
     means, spreads = [], []
     for source in grid.rows.tolist():
         changed = with_value(X, rows, grid.place, source)
@@ -98,7 +98,7 @@ def _curves(
         if hasattr(model, "predict_members"):
             spreads.append(np.atleast_1d(_spread(model, changed)))
     return [
-        Curve(
+        DependenceCurve(
             label, np.array(means)[:, k], np.array(spreads)[:, k] if spreads else None
         )
         for k, label in _chosen_outputs(model, len(means[0]), output).items()
@@ -129,7 +129,9 @@ def _chosen_outputs(model: Any, n_outputs: int, output: object) -> dict[int, str
     return {k: f"{word} {shortened(names[k])}" * (n_outputs > 1) for k in places}
 
 
-def _draw_numbers(ax: Axes, grid: Grid, curves: list[Curve], quantity: str) -> None:
+def _draw_numbers(
+    ax: Axes, grid: Grid, curves: list[DependenceCurve], quantity: str
+) -> None:
     x, n = grid.points, len(grid.points)
     for label, means, spread in curves:
         is_last, name = label == curves[-1].label, label if len(curves) > 1 else None
@@ -150,7 +152,9 @@ def _draw_numbers(ax: Axes, grid: Grid, curves: list[Curve], quantity: str) -> N
     ax.set_ylabel(quantity, **PLAIN)
 
 
-def _draw_levels(ax: Axes, grid: Grid, curves: list[Curve], quantity: str) -> None:
+def _draw_levels(
+    ax: Axes, grid: Grid, curves: list[DependenceCurve], quantity: str
+) -> None:
     labels = [*map(shortened, grid.points), "(missing)"]
     order = np.argsort(-curves[0].means, kind="stable")
     offsets = np.linspace(-0.4, 0.4, len(curves) + 2)[1:-1]

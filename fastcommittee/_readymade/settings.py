@@ -92,7 +92,7 @@ class Hyperparameters:
 
 # Half the usual networks are smooth and half are sharp. Which does better varies from table to
 # table, and their mean is close to the better of the two.
-CLASS_STYLES = (
+CLASS_HYPERPARAMETERS = (
     Hyperparameters(
         rate=0.01, weight_decay=0.3, dropout=0.15, scale_rate=2, bin_scale=0.2
     ),
@@ -100,7 +100,7 @@ CLASS_STYLES = (
         rate=0.015, weight_decay=0.4, dropout=0.15, scale_rate=25, bin_scale=0.3
     ),
 )
-NUMBER_STYLES = (
+NUMBER_HYPERPARAMETERS = (
     Hyperparameters(
         0.01,
         weight_decay=0.3,
@@ -112,8 +112,8 @@ NUMBER_STYLES = (
     Hyperparameters(0.01, weight_decay=0.1, dropout=0.0, scale_rate=20, bin_scale=0.7),
 )
 
-# Further kinds, each with a style and its layers as multiples of the usual width. Without
-# bins to overfit first, a deep network finds fine contrasts between correlated columns.
+# Further kinds, each with its hyperparameters and its layers as multiples of the usual width.
+# Without bins to overfit first, a deep network finds fine contrasts between correlated columns.
 OTHER_KINDS = {
     "deep": (
         Hyperparameters(0.005, 0.1, 0.0, 2, bin_scale=0, init_range=0.15),
@@ -122,7 +122,7 @@ OTHER_KINDS = {
     "wide": (Hyperparameters(0.01, 0.3, 0.0, 1, bin_scale=0.1, init_range=0.5), (3,)),
     "noisy": (Hyperparameters(0.01, 1.0, 0.3, 2, bin_scale=0.3), (1, 1)),
 }
-NOISE_STYLE = Hyperparameters(
+NOISE_HYPERPARAMETERS = Hyperparameters(
     0.01, weight_decay=0.3, dropout=0.0, scale_rate=10, init_range=0.1
 )
 
@@ -204,7 +204,7 @@ def _epochs(n_steps: float, n_rows: int, batch_size: int) -> int:
 
 
 def member_settings(
-    style: Hyperparameters,
+    chosen: Hyperparameters,
     sizes: Sizes,
     output_layer: OutputLayer,
     is_bin: np.ndarray,
@@ -215,17 +215,17 @@ def member_settings(
     It ``stops`` early if it has held-out rows.
     """
     optimiser = Optimiser(
-        style.rate,
+        chosen.rate,
         "adam",
         batch_size=sizes.batch_size,
         shuffle=True,
         beta_2=0.95,
-        weight_decay=style.weight_decay,
-        dropout=style.dropout,
+        weight_decay=chosen.weight_decay,
+        dropout=chosen.dropout,
         schedule="cosine",
         period=sizes.n_epochs,
         warmup_steps=WARMUP_STEPS,
-        scale_rate=style.scale_rate,
+        scale_rate=chosen.scale_rate,
         loss_scale=output_layer.loss_scale,
     )
     stopping = Stopping(
@@ -234,13 +234,13 @@ def member_settings(
         interval=max(1, sizes.n_epochs // MAX_CHECKS),
         averaging=AVERAGING,
     )
-    scales = np.where(is_bin, style.bin_scale, style.value_scale).astype(np.float32)
+    scales = np.where(is_bin, chosen.bin_scale, chosen.value_scale).astype(np.float32)
     return NetworkSettings(
         output_layer.above(sizes.hidden_layer_sizes, "silu"),
         output_layer.readout,
         optimiser,
         stopping,
-        Start(style.init_range, input_scales=scales, muted=is_bin),
+        Start(chosen.init_range, input_scales=scales, muted=is_bin),
     )
 
 

@@ -6,8 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .._base.losses import CENTRAL_LOSSES, REGRESSION_LOSSES
-from .._base.losses.base import DevianceLoss
+from .._base.losses import CENTRAL_LOSSES, POSITIVE_LOSSES, REGRESSION_LOSSES
 from .._base.losses.quantile import median_distance, weighted_quantile
 from .._base.stored import expect, expect_array, record
 
@@ -51,10 +50,9 @@ class Treatment(NamedTuple):
 
 
 def _treatment(name: str) -> Treatment:
-    loss = REGRESSION_LOSSES[name](1.5)  # the kind of loss is the same at any power
-    if isinstance(loss, DevianceLoss):
+    if name in POSITIVE_LOSSES:
         return Treatment(name, _zero_and_mean)
-    if loss.is_robust:
+    if REGRESSION_LOSSES[name](0.0).is_robust:
         return Treatment(name, _median_and_distance, reach=4)
     return Treatment(name, _mean_and_deviation)
 

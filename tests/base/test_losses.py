@@ -1,11 +1,15 @@
 """What holds for every loss in the table."""
 
+import warnings
+
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose
 from sklearn import metrics
 
-from fastcommittee._base.losses import LOSSES, REGRESSION_LOSSES
+import fastcommittee as fc
+from fastcommittee._base.losses import CENTRAL_LOSSES, LOSSES, REGRESSION_LOSSES
+from fastcommittee._base.losses.quantile import weighted_quantile
 
 PARAMETERS = {"quantile": 0.8, "tweedie": 1.4, "huber": 0.7}
 
@@ -65,3 +69,25 @@ def test_the_ends_of_the_tweedie_family_are_poisson_and_gamma(rows):
     for power, near in [(1, 1.00001), (2, 1.99999)]:
         end, inside = LOSSES["tweedie"](power), LOSSES["tweedie"](near)
         assert_allclose(end.mean(y, scores), inside.mean(y, scores), rtol=1e-4)
+
+
+@pytest.mark.parametrize("name", CENTRAL_LOSSES)
+def test_a_line_in_the_table_reaches_every_regressor(name, rows):
+    y, X = rows[0], rows[1]
+    for model in (
+        fc.MLPRegressor(hidden_layer_sizes=(), max_iter=2, n_iter_no_change=None),
+        fc.BoostedTreesRegressor(max_iter=2),
+        fc.CommitteeRegressor(cv=2, families=["linear"], max_iter=2, n_jobs=1),
+    ):
+        with warnings.catch_warnings():
+            warnings.simplefilter("ignore")  # there is nothing to learn
+            model.set_params(loss=name, random_state=0).fit(X[:30], y[:30])
+        assert np.isfinite(model.predict(X)).all()
+
+
+@pytest.mark.parametrize("scale", [1, 1e307])
+def test_whole_weights_count_as_repeats_in_a_quantile(scale, rng):
+    y, counts = rng.normal(size=50), rng.integers(4, size=50)
+    for share in 0.101, 0.503, 0.907:
+        expected = weighted_quantile(y.repeat(counts), None, share)
+        assert weighted_quantile(y, scale * counts.astype(float), share) == expected

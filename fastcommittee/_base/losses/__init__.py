@@ -3,7 +3,7 @@
 from collections.abc import Callable
 
 from .absolute_error import AbsoluteErrorLoss
-from .base import Loss
+from .base import DevianceLoss, Loss
 from .gamma import GammaLoss
 from .huber import HuberLoss
 from .log_loss import LogLoss
@@ -26,3 +26,9 @@ LOSSES = REGRESSION_LOSSES | {"log_loss": LogLoss}
 
 # Those for estimators that predict the centre of the targets, and have no ``quantile``.
 CENTRAL_LOSSES = [name for name in REGRESSION_LOSSES if name != "quantile"]
+# Those that take no negative target. That holds at any power.
+POSITIVE_LOSSES = [
+    name
+    for name, make in REGRESSION_LOSSES.items()
+    if isinstance(make(1.5), DevianceLoss)
+]

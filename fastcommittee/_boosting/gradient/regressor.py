@@ -8,7 +8,7 @@ from sklearn.utils import Tags
 
 from ..._base.checks import constraints as allow
 from ..._base.estimator import documented
-from ..._base.losses import REGRESSION_LOSSES
+from ..._base.losses import POSITIVE_LOSSES, REGRESSION_LOSSES
 from ..._base.targets import NumberTargets
 from .base import BoostedTrees
 from .docs import ATTRIBUTES, PARAMETERS
@@ -132,5 +132,5 @@ class BoostedTreesRegressor(NumberTargets, BoostedTrees):
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
-        tags.target_tags.positive_only = self.loss in ("poisson", "gamma", "tweedie")
+        tags.target_tags.positive_only = self.loss in POSITIVE_LOSSES
         return tags

@@ -1,17 +1,20 @@
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
 from typing_extensions import disjoint_base
 
+from ..._base.data.compact_rows import CompactRows
+from ..._base.types import Matrix
+
 @disjoint_base
 class Inputs:
-    matrix: Any
+    matrix: Matrix | CompactRows
     n_rows: int
     n_columns: int
     density: float
     is_compact: bool
     has_few_values: bool
-    def __new__(cls, X: Any) -> Self: ...
+    def __new__(cls, X: Matrix | CompactRows) -> Self: ...
 
 @disjoint_base
 class Targets:

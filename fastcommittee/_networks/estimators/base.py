@@ -150,10 +150,12 @@ class NetworkEstimator(Estimator):
     ) -> Self:
         earlier = self._model_ if self.__sklearn_is_fitted__() else None
         examples = self._examples(self._training_data(X, y, sample_weight))
-        settings = self._settings(examples).stopped_by(max_epochs=1, method=None)
+        settings = self._settings(examples)
+        patience = settings.stopping.patience
         if not self._judges_partial_fits:
-            settings = settings.stopped_by(patience=math.inf)
+            patience = math.inf
             earlier = None if earlier is None else earlier.at_full_rate()
+        settings = settings.stopped_by(max_epochs=1, method=None, patience=patience)
         earlier_weight = None if earlier is None else earlier.training.mean_weight
         warn_if_cancelled(examples.weights, examples.mean_weight, earlier_weight)
         self._set_model(self._train(examples, settings, earlier, is_partial=True))

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from ..._base.checks.validation import row_blocks
+from ..._base.data.compact_rows import CompactRows
 from ..._base.targets import one_hot
 from ..._base.types import Matrix
 from ..model import NetworkModel
@@ -45,8 +46,8 @@ class StableRate:
             curvature = 4 * largest
         else:
             relative = None if weights is None else weights[rows] / weights[rows].max()
-            shares = np.bincount(rows, relative, X.shape[0])
-            curvature = largest_eigenvalue(X, shares / shares.sum())
+            row_weights = np.bincount(rows, relative, X.shape[0])
+            curvature = largest_eigenvalue(X, row_weights / row_weights.sum())
             if self.batch_size < len(rows):
                 # One heavy row can make a batch act as a smaller one.
                 evenness = 1 if relative is None else relative.mean()
@@ -67,8 +68,8 @@ def squared_norms(X: Matrix) -> np.ndarray:
         return np.asarray(X.multiply(X).sum(axis=1)).ravel()
 
 
-def largest_eigenvalue(X: Matrix, shares: np.ndarray) -> float:
-    """Estimate that of Σ share x xᵀ by power iteration.
+def largest_eigenvalue(X: Matrix, row_weights: np.ndarray) -> float:
+    """Estimate that of Σ w x xᵀ, with weights w that sum to 1, by power iteration.
 
     The estimate is from below, but a rate has a factor of 2 to spare.
     """
@@ -78,7 +79,7 @@ def largest_eigenvalue(X: Matrix, shares: np.ndarray) -> float:
         image = np.zeros_like(vector)
         for block in _blocks(X):
             rows = X[block]
-            pull = shares[block] * (rows @ vector[1:] + vector[0])
+            pull = row_weights[block] * (rows @ vector[1:] + vector[0])
             image[0] += pull.sum()
             image[1:] += rows.T @ pull
         vector = image
@@ -87,30 +88,27 @@ def largest_eigenvalue(X: Matrix, shares: np.ndarray) -> float:
 
 def is_short_of_least_squares(network: NetworkModel, examples: Examples) -> bool:
     """Tell whether a linear network's errors still correlate with a column of X."""
-    X, targets, weights = (
-        examples.inputs.matrix,
-        examples.targets.values,
-        examples.weights,
-    )
+    X, targets = examples.inputs.matrix, examples.targets.values
+    assert not isinstance(X, CompactRows)  # which only the ready-made committees have
+    weights = examples.weights
     outputs = network.outputs(X)
     if n_classes := examples.data.n_classes:
         signs = 2 * one_hot(targets, max(n_classes, 2)) - 1
         targets = signs[:, -outputs.shape[1] :]  # a single output is the second class's
-    shares = np.ones(len(targets)) if weights is None else weights / weights.max()
-    shares /= shares.sum()
+    row_weights = np.ones(len(targets)) if weights is None else weights / weights.max()
+    row_weights /= row_weights.sum()
     errors = targets - outputs
-    pulls = shares[:, np.newaxis] * (errors - shares @ errors)
+    pulls = row_weights[:, np.newaxis] * (errors - row_weights @ errors)
     mean, square, covariance = np.zeros((3, X.shape[1], errors.shape[1]))
-    is_dense = isinstance(X, np.ndarray)
     for block in _blocks(X):
         rows = X[block].astype(np.float64)
-        mean += rows.T @ shares[block, np.newaxis]
-        squares = rows**2 if is_dense else rows.multiply(rows)
-        square += squares.T @ shares[block, np.newaxis]
+        mean += rows.T @ row_weights[block, np.newaxis]
+        squares = rows**2 if isinstance(rows, np.ndarray) else rows.multiply(rows)
+        square += squares.T @ row_weights[block, np.newaxis]
         covariance += rows.T @ pulls[block]
     variance = square - mean**2
     varies = variance > 1e-12 * square
     gains = (covariance**2 / np.where(varies, variance, np.inf)).max(axis=0)
-    spread = shares @ (targets - shares @ targets) ** 2
+    spread = row_weights @ (targets - row_weights @ targets) ** 2
     matters = (gains > NEGLIGIBLE * spread) & (spread > 0)
-    return bool((matters & (gains > SHARE * (shares @ errors**2))).any())
+    return bool((matters & (gains > SHARE * (row_weights @ errors**2))).any())

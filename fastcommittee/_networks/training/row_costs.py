@@ -10,7 +10,7 @@ from itertools import pairwise
 
 LAYER = 55  # waiting for a layer's units, which need all of the layer below
 NARROW_LAYER = 45  # the same, if narrower vectors than the CPU's widest are used
-UNIT = 0.8  # summing across the lanes for a unit of a lone network
+UNIT = 0.8  # summing across the lanes for a unit of a single network
 FEATURE = 0.35  # putting one member's input into its lane
 VECTOR = (1.25, 1.6, 6.2)  # moving a vector of weights that have 0, 1 or 2 moments
 CACHE_FLOATS = 10_000  # about what the fastest cache holds
@@ -49,6 +49,6 @@ def cost_side_by_side(
 
 
 def gains_by_narrow_vectors(sizes: Sequence[int], n_moments: int) -> bool:
-    """Tell whether a lone network is quicker in vectors of 8 floats than of 16."""
+    """Tell whether a single network is quicker in vectors of 8 floats than of 16."""
     narrow = cost_alone(sizes, 8, n_moments, NARROW_LAYER)
     return narrow < cost_alone(sizes, 16, n_moments)

@@ -74,22 +74,20 @@ def train_networks(
     progress = progress or Progress()
     if settings.stopping.method == "cv":  # then their own folds stop the members
         plan = [_without_held_out(member) for member in plan]
-    n_workers = count_workers(n_jobs) if len(plan) > 1 else 1
-    tasks = [
-        replace(task, seconds=seconds, is_standalone=is_standalone, earlier=earlier)
-        for task in make_tasks(settings, data, plan, n_workers)
-    ]
-    _check_tasks(data, tasks)
     if is_standalone:
-        (task,) = tasks
+        task = NetworkTask(
+            settings, plan, seconds=seconds, is_standalone=True, earlier=earlier
+        )
+        _check_tasks(data, [task])
         (network,) = train_task(data, task, progress)
         networks = [_note_stall(network, data, settings)]
     else:
-        n_jobs = n_jobs if len(tasks) > 1 else 1  # sending one task away gains nothing
-        results = run_tasks(
-            train_task, data, tasks, n_jobs, progress, lambda task: task.n_epochs
-        )
-        networks = [network for result in results for network in result]
+        n_workers = count_workers(n_jobs) if len(plan) > 1 else 1
+        tasks = [
+            replace(task, seconds=seconds, earlier=earlier)
+            for task in make_tasks(settings, data, plan, n_workers)
+        ]
+        networks = _train_tasks(data, tasks, n_jobs, progress)
     records = [network.training for network in networks]
     _warn_of_trouble(records, settings.epoch_limit if must_converge else None)
     if earlier is None:
@@ -168,6 +166,20 @@ def _check_tasks(examples: Examples, tasks: Sequence[NetworkTask]) -> None:
     )
 
 
+def _train_tasks(
+    examples: Examples,
+    tasks: Sequence[NetworkTask],
+    n_jobs: int | None,
+    progress: Progress,
+) -> list[NetworkModel]:
+    _check_tasks(examples, tasks)
+    n_jobs = n_jobs if len(tasks) > 1 else 1  # sending one task away gains nothing
+    results = run_tasks(
+        train_task, examples, tasks, n_jobs, progress, lambda task: task.n_epochs
+    )
+    return [network for result in results for network in result]
+
+
 def train_task(
     examples: Examples, task: NetworkTask, progress: Progress
 ) -> list[NetworkModel]:
@@ -213,7 +225,8 @@ def _run_to_the_end(
         step()
         for run in running:
             run.settle()
-            if (left := deadline - time.monotonic()) < task.seconds / 2:
+            left = deadline - time.monotonic()
+            if left < task.seconds / 2:
                 run.wind_down(2 * left / task.seconds)
         done = sum(run.learner.epoch if run.is_running else planned for run in runs)
         progress.advance(done - reported)

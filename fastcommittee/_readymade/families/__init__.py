@@ -31,10 +31,10 @@ def plan_candidates(
     """Resolve ``families``. One that the user names is kept, whatever its score."""
     is_auto = isinstance(families, str)
     names = [name for name in FAMILIES if is_auto or name in families]
-    obstacles = {name: FAMILIES[name].unsupported_reason(problem) for name in names}
-    able = [name for name in names if obstacles[name] is None]
+    unsupported = {name: FAMILIES[name].unsupported_reason(problem) for name in names}
+    able = [name for name in names if unsupported[name] is None]
     if not able or (len(able) < len(names) and not is_auto):
-        reasons = (f"{name!r} {why}" for name, why in obstacles.items() if why)
+        reasons = (f"{name!r} {why}" for name, why in unsupported.items() if why)
         raise ParameterError(f"Of the families, {'; '.join(reasons)}.")
     firsts, others = [], []
     for name in able:

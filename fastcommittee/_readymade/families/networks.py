@@ -14,9 +14,9 @@ from ..._networks.training.output_layers import (
 from ..._networks.training.trainer import train_networks
 from ..problem import Problem
 from ..settings import (
-    CLASS_STYLES,
+    CLASS_HYPERPARAMETERS,
     EFFORTS,
-    NUMBER_STYLES,
+    NUMBER_HYPERPARAMETERS,
     OTHER_KINDS,
     Hyperparameters,
     Overrides,
@@ -32,29 +32,29 @@ from .network_ensemble import NetworkEnsemble, NetworkMember
 
 @dataclass(frozen=True)
 class NetworkCandidate(Candidate):
-    """Networks of one size, which take the styles in turn."""
+    """Networks of one size, which take the ``choices`` of hyperparameters in turn."""
 
     examples: Examples
     output_layer: OutputLayer
-    styles: Sequence[Hyperparameters]
+    choices: Sequence[Hyperparameters]
     sizes: Sizes
 
     def train(
         self, index: int, seed: int, seconds: float, progress: Progress
     ) -> Trained:
         fold, held_out = self.fold(index), self.stopping_rows(index, seed)
-        # Each round of the folds mixes the styles, and each fold meets them in turn.
+        # Each round of the folds mixes the choices, and each fold meets them in turn.
         n_rounds, place = divmod(index, len(self.problem.folds))
-        style = self.styles[(n_rounds + place) % len(self.styles)]
-        style = style.for_rows(self.problem.n_rows)
-        if not style.bin_scale and not fold.is_bin.all():
+        chosen = self.choices[(n_rounds + place) % len(self.choices)]
+        chosen = chosen.for_rows(self.problem.n_rows)
+        if not chosen.bin_scale and not fold.is_bin.all():
             fold = fold.reading(~fold.is_bin)
         reads_all = len(fold.features) == self.problem.data.X.shape[1]
         features = None if reads_all else fold.features
         selection = Selection(fold.rows, features, held_out, self.problem.recency)
         sizes = replace(self.sizes, n_epochs=self.length)
         settings = member_settings(
-            style, sizes, self.output_layer, fold.is_bin, stops=held_out is not None
+            chosen, sizes, self.output_layer, fold.is_bin, stops=held_out is not None
         )
         (network,) = train_networks(
             self.examples,
@@ -83,7 +83,7 @@ class NetworkCandidate(Candidate):
 def network_candidate(
     family: str,
     problem: Problem,
-    styles: Sequence[Hyperparameters],
+    choices: Sequence[Hyperparameters],
     sizes: Sizes,
     n_members: int = 1,
     min_members: int = 0,
@@ -103,20 +103,22 @@ def network_candidate(
         length=sizes.n_epochs,
         examples=examples,
         output_layer=output_layer,
-        styles=styles,
+        choices=choices,
         sizes=sizes,
     )
 
 
 def candidates(problem: Problem, overrides: Overrides) -> list[Candidate]:
     """Plan the usual networks and, unless the user has sized them, other kinds."""
-    styles = CLASS_STYLES if problem.data.n_classes else NUMBER_STYLES
+    choices = (
+        CLASS_HYPERPARAMETERS if problem.data.n_classes else NUMBER_HYPERPARAMETERS
+    )
     sizes = choose_sizes(problem.n_rows, problem.data.n_classes, overrides)
     n_members = choose_members(len(problem.data), overrides)
     usual = network_candidate(
         "networks",
         problem,
-        styles,
+        choices,
         sizes,
         n_members,
         min_members=overrides.n_networks or 1,
@@ -127,12 +129,12 @@ def candidates(problem: Problem, overrides: Overrides) -> list[Candidate]:
 
 
 def _other(usual: NetworkCandidate, kind: str) -> NetworkCandidate:
-    style, multiples = OTHER_KINDS[kind]
+    chosen, multiples = OTHER_KINDS[kind]
     width = usual.sizes.hidden_layer_sizes[0]
     sizes = replace(usual.sizes, hidden_layer_sizes=tuple(width * m for m in multiples))
     n_members = min(N_REFITS, len(usual.problem.folds))
     return replace(
-        usual, n_members=n_members, min_members=0, styles=[style], sizes=sizes
+        usual, n_members=n_members, min_members=0, choices=[chosen], sizes=sizes
     )
 
 

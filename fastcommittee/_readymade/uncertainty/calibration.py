@@ -39,8 +39,8 @@ def calibrate(
         size = MAX_VALUES // n_classes + 1
         rows = np.random.default_rng(seed).choice(rows, size, replace=False)
     logs, truth = logs[rows], (np.arange(len(rows)), codes[rows])
-    shares = np.ones(len(rows)) if weights is None else weights[rows] / weights.max()
-    shares *= shares.sum() / (shares**2).sum()  # to sum to the effective number of rows
+    counts = np.ones(len(rows)) if weights is None else weights[rows] / weights.max()
+    counts *= counts.sum() / (counts**2).sum()  # to sum to the effective number of rows
     precisions = np.array([LOG_POWER_DEVIATION] + [OFFSET_DEVIATION] * n_classes) ** -2
 
     def loss_and_gradient(point: np.ndarray) -> tuple[float, np.ndarray]:
@@ -48,8 +48,8 @@ def calibrate(
         calibrated = log_softmax(scaled + point[1:], axis=1)
         errors = np.exp(calibrated)
         errors[truth] -= 1
-        errors *= shares[:, np.newaxis]
-        loss = (precisions * point**2).sum() / 2 - (shares * calibrated[truth]).sum()
+        errors *= counts[:, np.newaxis]
+        loss = (precisions * point**2).sum() / 2 - (counts * calibrated[truth]).sum()
         gradient = np.append((errors * scaled).sum(), errors.sum(axis=0))
         return loss, gradient + precisions * point
 

@@ -1,6 +1,7 @@
 """How large the regressor's errors are at each row, learnt from out-of-fold residuals."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -8,6 +9,7 @@ from ..._base.checks.validation import row_blocks
 from ..._base.data.compact_rows import CompactRows
 from ..._base.data.folds import make_folds
 from ..._base.data.training_data import TrainingData, take_rows
+from ..._base.frozen import Frozen
 from ..._base.parallel.tasks import Progress
 from ..._base.stored import expect, expect_array, expect_indices, record
 from ..._base.types import Split
@@ -19,7 +21,7 @@ from ..folds import Fold
 from ..problem import Problem
 from ..selection.out_of_fold import OutOfFold
 from ..selection.schedule import Schedule
-from ..settings import NOISE_STYLE, noise_sizes
+from ..settings import NOISE_HYPERPARAMETERS, noise_sizes
 from .conformal import MAX_SCORES, equally_weighted
 
 N_FOLDS = 5
@@ -30,8 +32,8 @@ LEAST_ERROR = 1e-6  # in standard units: about what float32 leaves
 
 
 @record
-@dataclass(frozen=True)
-class Noise:
+@dataclass(frozen=True, eq=False)
+class Noise(Frozen):
     """The size s(x) of the errors, and how the errors are spread in units of it.
 
     All is in standard units of the targets.
@@ -67,12 +69,16 @@ class Noise:
         is_group = not self.networks or are_alike(self.networks)
         expect(is_group, "the noise's networks are unlike")
 
+    @cached_property
+    def _group(self) -> NetworkGroup:
+        return NetworkGroup(self.networks)
+
     def size(self, X: CompactRows, scores: np.ndarray) -> np.ndarray:
         """Return s(x), as rows x outputs."""
         if not self.networks:
             return np.broadcast_to(self.usual, scores.shape)
         predictors = _predictors(X, None, self.columns, scores)
-        return self.usual * _relative(self.networks, predictors)
+        return self.usual * _relative(self._group, predictors)
 
 
 def _predictors(
@@ -87,9 +93,9 @@ def _predictors(
     return predictors
 
 
-def _relative(networks: list[NetworkModel], predictors: np.ndarray) -> np.ndarray:
+def _relative(group: NetworkGroup, predictors: np.ndarray) -> np.ndarray:
     """Return s(x) over the usual size, by the geometric mean of the networks' outputs."""
-    logs = NetworkGroup(networks).mean_scores(predictors)
+    logs = group.mean_scores(predictors)
     return FLOOR + np.exp(np.minimum(logs, 20))
 
 
@@ -112,14 +118,15 @@ def learn_noise(
     held_data = TrainingData(None, residuals, take_rows(data.weights, rows), groups)
     weights = held_data.relative_weights
     usual = np.maximum(np.average(np.abs(residuals), 0, weights), LEAST_ERROR)
-    networks, size = [], np.tile(usual, (len(rows), 1))
+    networks: list[NetworkModel] = []
+    size = np.tile(usual, (len(rows), 1))
     splits = make_folds(held_data, held_data.present, N_FOLDS, seed, adapts=True)
     if len(rows) >= MIN_ROWS and splits and seconds > 0:
         X = _predictors(data.X, rows, columns, held.scores)
         errors = TrainingData(X, np.abs(residuals) / usual, weights)
         networks = _train(errors, splits, seed, seconds, n_jobs)
         for network, (_, part) in zip(networks, splits, strict=False):
-            size[part] *= _relative([network], X[part])
+            size[part] *= _relative(NetworkGroup([network]), X[part])
     scores = residuals / size
     total = np.maximum(np.average(scores**2, 0, weights), LEAST_ERROR)
     # The members' disagreement is added back at prediction, so it must not count twice.
@@ -159,10 +166,10 @@ def _train(
     # The Poisson loss fits the logarithm of a mean, whatever the distribution around it.
     problem = Problem(errors, folds, len(inputs), "poisson", 1, np.zeros(len(inputs)))
     sizes = noise_sizes(len(folds[0].rows))
-    candidate = network_candidate("noise", problem, [NOISE_STYLE], sizes)
+    candidate = network_candidate("noise", problem, [NOISE_HYPERPARAMETERS], sizes)
     schedule = Schedule([candidate], seed, seconds, n_jobs, Progress())
     schedule.train_up_to([len(folds)])
-    members = [one.trained.member for one in schedule.finished[0]]
+    members: list = [one.trained.member for one in schedule.finished[0]]
     return candidate.ensemble(members).networks if len(members) == len(folds) else []
 
 
