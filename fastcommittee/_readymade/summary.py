@@ -2,10 +2,11 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
+from .._base.estimator import Estimator
 from .._base.printing import html_block, html_element, html_table, printable, text_table
 from .._base.stored import record
 from .._tables.encoder import ColumnDescription
@@ -107,7 +108,7 @@ def describe_families(
 
 
 def summarise(
-    model: Any, report: FitReport | None, columns: list[ColumnDescription]
+    model: Estimator, report: FitReport | None, columns: list[ColumnDescription]
 ) -> Summary:
     """Describe a fitted committee. One from an earlier release has no report."""
     networks = FamilyDescription(

@@ -1,5 +1,5 @@
 from collections.abc import Callable
-from typing import Any, Self
+from typing import Literal, Self, overload
 
 import numpy as np
 from typing_extensions import disjoint_base
@@ -29,14 +29,24 @@ def expect(
     pause: Callable[[], None] | None = None,
 ) -> float: ...
 def deviances(responses: Responses, scores: np.ndarray) -> np.ndarray: ...
+@overload
 def glm_statistics(
     weights: np.ndarray,
     x: np.ndarray,
     responses: Responses,
     counts: np.ndarray,
-    derivatives: bool,
+    derivatives: Literal[True],
     pause: Callable[[], None] | None = None,
-) -> tuple[np.ndarray, Any, Any]: ...
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]: ...
+@overload
+def glm_statistics(
+    weights: np.ndarray,
+    x: np.ndarray,
+    responses: Responses,
+    counts: np.ndarray,
+    derivatives: Literal[False],
+    pause: Callable[[], None] | None = None,
+) -> tuple[np.ndarray, None, None]: ...
 def gaussian_statistics(
     weights: np.ndarray,
     x: np.ndarray,
@@ -44,14 +54,24 @@ def gaussian_statistics(
     counts: np.ndarray,
     pause: Callable[[], None] | None = None,
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]: ...
+@overload
 def softmax_statistics(
     weights: np.ndarray,
     x: np.ndarray,
     labels: np.ndarray | None,
     counts: np.ndarray,
-    derivatives: bool,
+    derivatives: Literal[True],
     pause: Callable[[], None] | None = None,
-) -> tuple[np.ndarray, Any, Any]: ...
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]: ...
+@overload
+def softmax_statistics(
+    weights: np.ndarray,
+    x: np.ndarray,
+    labels: np.ndarray | None,
+    counts: np.ndarray,
+    derivatives: Literal[False],
+    pause: Callable[[], None] | None = None,
+) -> tuple[np.ndarray, None, None]: ...
 
 @disjoint_base
 class Doubles:
