@@ -183,6 +183,7 @@ class MixtureModel(Model[np.ndarray]):
         expect(is_known, "the experts are of another family")
         family, tree = mixture.family, mixture.tree
         roles.check_stored(n_inputs)
+        expect(roles.trials is None or family.takes_trials, "the family has no trials")
         expect(mixture.n_shared == len(roles.shared), "the shared columns are wrong")
         expect_array(mixture.gates, "gates", "f", tree.n_branches, 1 + len(roles.gates))
         for rank in self.ranks:
@@ -221,7 +222,9 @@ class MixtureModel(Model[np.ndarray]):
             parts = [slice(None)]  # a group's rows may be anywhere
         for part in parts:
             rows = self.units.rows(X[part], None if y is None else y[part])
-            values = np.moveaxis(function(rows), -1, 0)
+            values = function(rows)
+            # np.moveaxis would cost a twentieth of predicting one row.
+            values = values.transpose(-1, *range(values.ndim - 1))
             if out is None:
                 out = np.empty((len(X), *values.shape[1:]), values.dtype)
             out[part] = values

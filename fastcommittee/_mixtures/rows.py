@@ -58,15 +58,16 @@ class Scaling:
     def write(
         self,
         values: np.ndarray,
-        columns: np.ndarray | slice,
+        columns: np.ndarray,
         out: np.ndarray,
         name: str,
     ) -> None:
         """Fill ``out`` (columns x rows) with those columns of the values, standardised."""
-        centres, scales = self.centres[columns, None], self.scales[columns, None]
+        centres = self.centres.take(columns)[:, None]
+        scales = self.scales.take(columns)[:, None]
         for part in row_blocks(len(values), 16 * len(out)):
             block = out[:, part]
-            np.subtract(values[part, columns].T, centres, out=block)
+            np.subtract(values[part].T[columns], centres, out=block)
             with np.errstate(over="ignore"):
                 block /= scales
             if np.abs(block).max(initial=0) > MAX_DISTANCE:

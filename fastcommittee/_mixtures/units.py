@@ -132,7 +132,7 @@ class Units:
     ) -> StandardRows:
         n, groups = rows.n, None
         values = padded(len(self.targets.scales), n)
-        self.targets.write(y.reshape(n, -1), slice(None), values[:, :n], "y")
+        self.targets.write(y.reshape(n, -1), np.arange(len(values)), values[:, :n], "y")
         if (labels := column_of(X, self.roles.group)) is not None:
             groups = Groups.of(labels, rows.gate_x, rows.weights[:n], rows.unit)
         return replace(rows, targets=self.family.coded(values, rows), groups=groups)

@@ -59,6 +59,7 @@ class ExpertFamily(ABC):
     # Whether y is standardised, and whether each output has a dispersion to fit.
     scales_targets = False
     has_dispersion = False
+    takes_trials = False
     # What users call the dispersion in `export_text`, and in a summary. In standard units
     # it is exp(log dispersion) to this power.
     dispersion_name = ""

@@ -30,7 +30,6 @@ class NumberFamily(ExpertFamily):
     """A distribution of numbers, and a link from its mean to the score."""
 
     distribution: str  # the regressor's ``family``
-    takes_trials = False
     is_multi_output = False
     is_positive = True  # whether no target may be negative
     is_discrete = False  # whether the targets are counts
