@@ -17,7 +17,7 @@ from .._base.checks.frames import warn_if_reordered
 from .._base.data.training_data import TrainingData
 from .._base.estimator import fitting
 from .._base.members import Members, QuickMean, Trainer
-from .._base.stored import Sometimes, expect_count
+from .._base.stored import Sometimes, expect, expect_count
 from .._core.mutation_guard import MutationGuard
 from .adapter import routing_is_on
 from .committee import Committee, MemberSequence
@@ -248,6 +248,8 @@ class StaticCommittee(MemberSequence, Committee):
 
     def _check_stored(self) -> None:
         super()._check_stored()
+        has_scores = hasattr(self, "validation_scores_")
+        expect(has_scores == hasattr(self, "best_index_"), "its best member is unknown")
         best = getattr(self, "best_index_", 0)
         expect_count(best, "best_index_", 0, len(self.estimators_) - 1)
 
