@@ -2,8 +2,12 @@
 
 import numpy as np
 
+from fastcommittee._base.data.training_data import TrainingData
+from fastcommittee._tables.columns.field import ReadOptions
 from fastcommittee._tables.columns.scales import SOFT_CLIP, aspect
+from fastcommittee._tables.encodings.features import learn_features
 from fastcommittee._tables.encodings.steps import HEIGHT
+from fastcommittee._tables.sources.table import as_table
 
 
 def scaled(scale, values):
@@ -34,12 +38,12 @@ def own_outputs(field, column):
 
 
 def encoded_matrix(encoding, parsed):
-    pairs = zip(encoding.fields, parsed.columns, strict=True)
+    pairs = zip(encoding.fields, parsed.values, strict=True)
     outputs = [output for pair in pairs for output in own_outputs(*pair)]
     for tables in encoding.means:
         for index, table in zip(encoding.many_levelled, tables, strict=True):
             column, is_text = (
-                parsed.columns[index],
+                parsed.values[index],
                 encoding.fields[index].kind == "text",
             )
             outputs.append(column.scores(table) if is_text else table[column])
@@ -49,3 +53,9 @@ def encoded_matrix(encoding, parsed):
         for columns, thresholds, shares in encoding.steps
     ]
     return np.hstack([matrix, *steps], dtype=np.float32)
+
+
+def read_features(X, categorical_features="auto", weights=None, max_levels=255):
+    table = as_table(X)
+    data = TrainingData(table, np.zeros(len(table)), weights)
+    return learn_features(data, ReadOptions(categorical_features), max_levels)

@@ -15,9 +15,9 @@ from fastcommittee._core import dispatch
 from fastcommittee._networks.outputs import NetworkRows
 from fastcommittee._networks.training.settings import Start
 from fastcommittee._networks.training.trainer import train_networks
-from fastcommittee._tables.encodings.compact import Compactor
-from fastcommittee._tables.encodings.learning import learn_encoding
-from fastcommittee._tables.sources.table import Table
+from fastcommittee._tables.columns.field import ReadOptions
+from fastcommittee._tables.encodings.encoding import Encoding
+from fastcommittee._tables.schema import Columns
 
 from ..job import curved_numbers
 from .scaling import Fit, time_ratio
@@ -59,8 +59,11 @@ def main() -> None:
     isas = [isa for isa in dispatch.available_isas() if isa != "generic"]
     for n_rows, n_columns, n_bins, *network in SHAPES:
         table, y = curved_numbers(n_rows, n_columns, 0)
-        encoding, parsed = learn_encoding(Table(table), None, n_bins, 32)
-        X = Compactor(encoding).rows(parsed, is_exact=False)
+        parsed = Columns.learn(
+            table, ReadOptions(None, None, n_bins, 32, is_scaled=True)
+        )
+        encoding = Encoding(parsed.schema, [], [])
+        X = encoding.compactor.rows(parsed, is_exact=False)
         dense, compact = (prepare(rows, y, *network) for rows in (X.dense(), X))
         line = f"{n_rows:,} x {n_columns}, {n_bins} bins, layers and batch {network}:"
         for isa in isas:

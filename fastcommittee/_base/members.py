@@ -12,6 +12,7 @@ from typing import Any, ClassVar, NamedTuple, Self
 
 import numpy as np
 from scipy import sparse
+from sklearn.base import BaseEstimator
 from sklearn.utils.validation import has_fit_parameter
 
 from .._core.mutation_guard import MutationGuard
@@ -21,6 +22,7 @@ from .data.plan import Member, Selection
 from .data.training_data import TrainingData, take_rows
 from .parallel.tasks import count_workers, map_on_threads
 from .targets import one_hot
+from .types import Rows
 
 # Maps probabilities, along the last axis, to what they add to a boosted committee.
 Transform = Callable[[np.ndarray], np.ndarray]
@@ -62,6 +64,8 @@ class Members:
     # Whether predict_log_proba may be finer than the log of predict_proba.
     has_finer_logs: ClassVar[bool] = True
     has_quick_mean: ClassVar[bool] = False
+    # Whether they read any table, and not only a matrix of numbers.
+    takes_tables: ClassVar[bool] = False
 
     def __init__(
         self,
@@ -254,6 +258,11 @@ class Trainer(ABC):
     ) -> Self:
         """Prepare for rounds, whose distributions take the place of the data's weights."""
         return cls(estimator, replace(data, weights=None, validation=None), n_jobs)
+
+    @staticmethod
+    def read_rows(estimator: BaseEstimator, data: TrainingData) -> Rows:
+        """Read the training rows once, for members that will each get some of them."""
+        return data.X
 
     @staticmethod
     def can_stop(estimator: Any) -> bool:

@@ -10,7 +10,8 @@ from sklearn.utils import Tags, get_tags
 from .._base.checks import constraints as allow
 from .._base.checks.validation import as_output
 from .._base.data.training_data import TrainingData
-from .._base.targets import ClassTargets, NumberTargets
+from .._base.targets import ClassTargets
+from .._tables.targets import ParsedTargets
 from .adapter import has_tags
 from .disagreement import mutual_information, spread
 from .static import StaticCommittee
@@ -125,7 +126,7 @@ class ClassCombiner(ClassTargets, StaticCommittee):
         return as_output(mutual_information(members.each(members.answer, X)), X)
 
 
-class NumberCombiner(NumberTargets, StaticCommittee):
+class NumberCombiner(ParsedTargets, StaticCommittee):
     """A static committee of regressors."""
 
     def _answer_score(self, answer: np.ndarray, data: TrainingData) -> float:

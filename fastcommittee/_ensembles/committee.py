@@ -4,12 +4,15 @@ from abc import abstractmethod
 from collections.abc import Iterator
 from typing import Any, ClassVar
 
+import numpy as np
+from numpy.typing import ArrayLike
 from sklearn.base import clone, is_classifier, is_regressor
 from sklearn.utils import Tags, get_tags
 
 from .._base.checks.constraints import ParameterError
 from .._base.estimator import Estimator
 from .._base.stored import expect_members
+from .._tables.targets import check_table_target
 from .adapter import has_tags
 from .families import family_of
 
@@ -47,6 +50,11 @@ class Committee(Estimator):
             self, X, reset=reset, as_given=self._keeps_tables
         )
 
+    def _check_y(self, y: ArrayLike, name: str) -> np.ndarray:
+        if family_of(self.estimator_).members.takes_tables:
+            return check_table_target(self, y, name)
+        return super()._check_y(y, name)
+
     def _member_widths(self) -> list[int] | int:
         """Count the columns that each member reads."""
         return self.n_features_in_
@@ -61,6 +69,7 @@ class Committee(Estimator):
             inputs = get_tags(member).input_tags
             for name in ("sparse", "allow_nan", "pairwise"):
                 setattr(tags.input_tags, name, getattr(inputs, name))
+            tags.input_tags.string = family_of(member).members.takes_tables
         return tags
 
 

@@ -1,10 +1,12 @@
 """Boosted trees, whose tests of codes become tests of the numbers that were binned."""
 
 from collections.abc import Callable
-from typing import Any, NamedTuple
+from functools import cache, partial
+from typing import NamedTuple
 
 import numpy as np
 
+from .._boosting.gradient.base import BoostedTrees
 from .._boosting.gradient.booster import Boosted
 from .._boosting.gradient.inputs import TreeInputs
 from .._core.tables.binning import MISSING
@@ -25,23 +27,24 @@ class Binned(NamedTuple):
     thresholds: np.ndarray
 
 
-def boosted_trees(model: Any, inputs: Inputs) -> Answer:
+def boosted_trees(model: BoostedTrees, inputs: Inputs) -> Answer:
     """Convert the classifier or the regressor."""
-    boosted = model._model_
-    scores = raw_scores(boosted, lambda place: binned(model._inputs_, inputs, place))
-    return Answer(links.undo_link(scores, boosted.loss, len(boosted.start)))
+    column = cache(partial(binned, model._inputs_, inputs))
+    parts = model._model_.parts
+    scores = side_by_side([raw_scores(part, column) for part in parts])
+    return Answer(links.undo_link(scores, parts[0].loss, model._n_outputs))
 
 
 def binned(own: TreeInputs, inputs: Inputs, place: int) -> Binned:
     """Return what one column of ``own.codes`` is made from."""
-    schema = own.schema
-    if place >= schema.n_columns:
-        means = own.means[place - schema.n_columns]
-        levels = inputs.column(schema, means.column)
+    features = own.features
+    if place >= features.n_features:
+        means = own.means[place - features.n_features]
+        levels = inputs.feature(features, means.column)
         found = places_or_last(levels, len(means.means) - 1).look_up(means.means)
         return Binned(found, means.thresholds)
-    numbers, thresholds = inputs.column(schema, place), own.bins.thresholds_of(place)
-    if len(schema.levels.get(place, ())) > (n_bins := len(thresholds) + 1):
+    numbers, thresholds = inputs.feature(features, place), own.bins.thresholds_of(place)
+    if len(features.levels.get(place, ())) > (n_bins := len(thresholds) + 1):
         numbers = numbers.op("Less", float(n_bins)).where(numbers, np.nan)
     return Binned(numbers, thresholds)
 

@@ -3,14 +3,19 @@
 import unicodedata
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
-from typing import Any, Self
+from functools import partial
+from typing import Self
 
 import numpy as np
+from numpy.typing import DTypeLike
 
 from .._base.warning import warn
-from .._tables.columns.fields import Quantity
+from .._tables.columns.field import Field
+from .._tables.columns.kinds import Category, Quantity
+from .._tables.columns.scales import CYCLES
+from .._tables.encodings.features import FeatureMap
 from .._tables.parsing.formats import MISSING_WORDS
-from .._tables.schema import Coding, Schema
+from .._tables.parsing.units import DAY
 from .._tables.sources.column import Column, column_from_array
 from .graph import Graph, Value, as_tensor, side_by_side
 
@@ -35,7 +40,7 @@ class Inputs:
     names: list[str]
     n_columns: int
     places: np.ndarray
-    _declared: dict[int | None, tuple[Value, Any]] = field(default_factory=dict)
+    _declared: dict[int | None, tuple[Value, DTypeLike]] = field(default_factory=dict)
     _codes: dict[tuple[int, tuple[str, ...]], Value] = field(default_factory=dict)
 
     @classmethod
@@ -60,18 +65,53 @@ class Inputs:
         is_whole = np.array_equal(self.places, np.arange(self.n_columns))
         return self._array() if is_whole else self._array().columns(self.places)
 
-    def matrix(self, schema: Schema, places: Sequence[int]) -> Value:
-        """Return some columns of ``schema.matrix(X)``."""
-        if not (self.names or schema.fields):
-            return self._array().columns(self.places[list(places)]).cast(np.float64)
-        return side_by_side([self.column(schema, place) for place in places])
+    def matrix(self, features: FeatureMap, indices: Sequence[int]) -> Value:
+        """Return some columns of the matrix of features."""
+        if features.schema.is_plain and not self.names:
+            return self._array().columns(self.places[list(indices)]).cast(np.float64)
+        return side_by_side([self.feature(features, index) for index in indices])
 
-    def column(self, schema: Schema, place: int) -> Value:
-        """Return a column of ``schema.matrix(X)``, as rows x 1."""
-        own = schema.fields[place] if schema.fields else None
-        if isinstance(own, Coding):
-            return self.level_codes(place, own.labels)
-        return self.number(place) if own is None else self.quantity(own)
+    def feature(self, features: FeatureMap, index: int) -> Value:
+        """Return a column of the matrix of features, as rows x 1."""
+        feature, fields = features.features[index], features.schema.fields
+        if feature.field is None:
+            # No split depends on an unused column, so any input will do to count the rows.
+            others = [own.place for own in fields if own.is_flat]
+            return self.feature(features, others[0]) if others else self.number(index)
+        own = fields[feature.field]
+        self.check_readable(own)
+        if index in features.levels:
+            return self.level_codes(features, own)
+        return self.aspect(own, feature.aspect)
+
+    def aspect(self, own: Field, name: str) -> Value:
+        """Return one of the numbers that a field gives."""
+        self.check_readable(own)
+        assert isinstance(own, Quantity)
+        seconds = self.quantity(own)
+        if not name:
+            return seconds
+        period, start = CYCLES[name]
+        rest = seconds.op("Add", start).op(
+            "Mod", period, fmod=1
+        )  # negative before 1970
+        days = rest.op("Less", 0.0).where(rest.op("Add", period), rest).op("Div", DAY)
+        return days.op("Floor") if name == "weekday" else days
+
+    def check_readable(self, own: Field) -> None:
+        """Refuse any field but a quantity or a category."""
+        if type(own) in (Quantity, Category):
+            return
+        name = self.name(own.place)
+        if own.learnt_name != "score":
+            raise ValueError(
+                f"A graph cannot read {name!r}, a column of kind {own.kind}."
+            )
+        raise ValueError(
+            f"The model reads the words of {name!r}, and ONNX has no operators that split "
+            "text as it does. Fit it again with text_features=None, which reads such a "
+            "column as categories, or leave the column out."
+        )
 
     def quantity(self, own: Quantity) -> Value:
         """Return a field's values, and state what to pass if a graph cannot read them."""
@@ -85,11 +125,12 @@ class Inputs:
             self._refuse_in_array(place, statement.partition(",")[0])
         return self._array().columns([self.places[place]]).cast(np.float64)
 
-    def level_codes(self, place: int, labels: list[str]) -> Value:
-        """Return each row's place in ``labels`` as float64, or NaN for any other level."""
+    def level_codes(self, features: FeatureMap, own: Field) -> Value:
+        """Return each row's code in a category as float64, or NaN for any other level."""
+        place, labels = own.place, features.levels[own.place]
         key = int(self.places[place]), tuple(labels)
         if key not in self._codes:
-            found = self.codes(place, labels, Coding(place, labels).read)
+            found = self.codes(place, labels, partial(features.level_codes, own))
             self._codes[key] = found.look_up(np.append(np.arange(len(labels)), np.nan))
         return self._codes[key]
 
@@ -150,7 +191,9 @@ class Inputs:
             self._declared[None] = X, np.float32
         return self._declared[None][0]
 
-    def _column(self, place: int, dtype: Any, statement: str | None = None) -> Value:
+    def _column(
+        self, place: int, dtype: DTypeLike, statement: str | None = None
+    ) -> Value:
         whole, name = int(self.places[place]), self.name(place)
         if whole not in self._declared:
             if not name:
@@ -185,7 +228,8 @@ def _statement(quantity: Quantity) -> str | None:
     column_format = quantity.column_format
     if quantity.kind == "time":
         held, number = "dates", "the seconds since 1970-01-01 00:00"
-        number += " UTC" * bool(column_format.is_zoned)
+        if column_format.is_zoned:
+            number += " UTC"
     elif quantity.kind == "duration":
         held, number = "durations", "the seconds"
     elif (
@@ -197,7 +241,7 @@ def _statement(quantity: Quantity) -> str | None:
             "numbers spelt as text",
             column_format.measure or column_format.unit,
         )
-        number = "the bare number" + f" of {unit!r}" * bool(unit)
+        number = f"the bare number of {unit!r}" if unit else "the bare number"
     else:
         return None
     return f"holds {held}, which a graph cannot read: its input takes {number}"

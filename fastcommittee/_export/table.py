@@ -1,16 +1,16 @@
 """A fitted `Encoding`. Columns of one kind go through each operator together."""
 
 from collections.abc import Iterator, Sequence
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
 from .._base.data.compact_rows import Layout
-from .._tables.columns.fields import Category, Quantity
-from .._tables.columns.scales import CYCLES, SOFT_CLIP, Scale
-from .._tables.encodings.compact import Compactor, Piece
+from .._tables.columns.field import Field
+from .._tables.columns.kinds import Quantity
+from .._tables.columns.scales import SOFT_CLIP, Scale
+from .._tables.encodings.compact import Piece
 from .._tables.encodings.encoding import Encoding
-from .._tables.parsing.units import DAY
 from .graph import Value, side_by_side
 from .inputs import Inputs
 
@@ -40,8 +40,11 @@ class Scaled(NamedTuple):
 
 def encoded(encoding: Encoding, inputs: Inputs) -> Encoded:
     """Convert an encoding. Its outputs are rounded to float32 only once, as in Python."""
-    _refuse_unreadable(encoding, inputs)
-    compactor = Compactor(encoding)
+    if not encoding.fields:
+        raise ValueError("This model reads none of its columns, so it has no graph.")
+    for field in encoding.fields:
+        inputs.check_readable(field)
+    compactor = encoding.compactor
     layout, levels = compactor.layout, dict(_level_codes(encoding, inputs))
     pieces = compactor.pieces["codes"]
     codes = [_capped(levels[one.field], encoding.fields[one.field]) for one in pieces]
@@ -59,17 +62,6 @@ def encoded(encoding: Encoding, inputs: Inputs) -> Encoded:
     return Encoded(matrix, codes, layout)
 
 
-def _refuse_unreadable(encoding: Encoding, inputs: Inputs) -> None:
-    if not encoding.fields:
-        raise ValueError("This model reads none of its columns, so it has no graph.")
-    if texts := [inputs.name(f.place) for f in encoding.fields if f.kind == "text"]:
-        raise ValueError(
-            f"The model reads the words of {', '.join(map(repr, texts))}, and ONNX has no "
-            "operators that split text as it does. Fit it again with text_features=None, "
-            "which reads such a column as categories, or leave the column out."
-        )
-
-
 def _in_order(blocks: Sequence[Block]) -> Value:
     matrix = side_by_side([block.matrix.cast(np.float32) for block in blocks])
     return matrix.columns(np.argsort(np.concatenate([one.outputs for one in blocks])))
@@ -84,34 +76,26 @@ def _level_codes(encoding: Encoding, inputs: Inputs) -> Iterator[tuple[int, Valu
     """Yield the index and the codes of each category."""
     numbers = {f.place: f for f in encoding.fields if isinstance(f, Quantity)}
     for index, field in enumerate(encoding.fields):
-        if isinstance(field, Category):
-            place, levels = field.place, field.levels
+        if (levels := field.categories()) is not None:
+            place = field.place
             if place in numbers:
                 yield index, inputs.codes_of_quantity(numbers[place], levels.labels)
             else:
                 yield index, inputs.codes(place, levels.labels, levels.codes)
 
 
-def _capped(codes: Value, field: Any) -> Value:
+def _capped(codes: Value, field: Field) -> Value:
     """Give one code to all the levels that have no indicator."""
-    return codes.op("Min", np.int64(len(field.levels.indicators) - 1))
+    levels = field.categories()
+    assert levels is not None
+    return codes.op("Min", np.int64(len(levels.indicators) - 1))
 
 
 def _scaled(encoding: Encoding, inputs: Inputs) -> Iterator[Scaled]:
     for field, first in zip(encoding.fields, _firsts(encoding), strict=False):
-        if isinstance(field, Quantity):
-            for name, scale in field.scales.items():
-                yield Scaled(_aspect(inputs.quantity(field), name), scale, first)
-                first += scale.width
-
-
-def _aspect(seconds: Value, name: str) -> Value:
-    if not name:
-        return seconds
-    period, start = CYCLES[name]
-    rest = seconds.op("Add", start).op("Mod", period, fmod=1)  # negative before 1970
-    days = rest.op("Less", 0.0).where(rest.op("Add", period), rest).op("Div", DAY)
-    return days.op("Floor") if name == "weekday" else days
+        for name, scale in field.aspects().items():
+            yield Scaled(inputs.aspect(field, name), scale, first)
+            first += scale.width
 
 
 def _numbers(columns: Sequence[Scaled]) -> Iterator[Block]:
@@ -170,16 +154,16 @@ def _looked_up(encoding: Encoding, levels: dict[int, Value]) -> Iterator[Block]:
     tables: dict[int, list[np.ndarray]] = {}
     outputs: dict[int, list[int]] = {}
     for index in encoding.many_levelled:
-        field: Any = encoding.fields[index]
-        tables[index], outputs[index] = (
-            [field.levels.frequencies],
-            [firsts[index + 1] - 1],
-        )
+        levels_of_field = encoding.fields[index].categories()
+        assert levels_of_field is not None
+        tables[index] = [levels_of_field.frequencies]
+        outputs[index] = [firsts[index + 1] - 1]
     first = firsts[-1]
     for fold in encoding.means:
         for index, means in zip(tables, fold, strict=True):
             tables[index].append(means)
-            outputs[index] += range(first, first := first + means.shape[1])
+            outputs[index] += range(first, first + means.shape[1])
+            first += means.shape[1]
     for index, columns in tables.items():
         table = np.column_stack(columns).astype(np.float32)
         yield Block(levels[index].columns(0).look_up(table), np.array(outputs[index]))

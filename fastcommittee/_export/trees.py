@@ -1,46 +1,51 @@
 """Stumps and decision trees."""
 
-from typing import Any
-
 import numpy as np
+from sklearn.base import BaseEstimator
 
 from .._core.tables.binning import MISSING
 from .._core.trees.walker import LEAF, LEVEL_SET, MISSING_RIGHT
-from .._tables.schema import Schema
+from .._tables.encodings.features import FeatureMap
 from .._trees.cart.conversion import as_our_tree
+from .._trees.cart.estimators import BaseTree
 from .._trees.cart.nodes import Nodes
+from .._trees.members import own_features
+from .._trees.stump.estimator import NO_LEVEL, StumpClassifier
 from .answer import Answer
 from .graph import Value, side_by_side
 from .inputs import Inputs
 from .tree_ensemble import Splits, places_or_last, sum_of_trees
 
 
-def stump(model: Any, inputs: Inputs) -> Answer:
+def stump(model: StumpClassifier, inputs: Inputs) -> Answer:
     """Convert a stump."""
-    column = inputs.number(max(model.feature_, 0)).columns(0)
-    leaves = column.op("Greater", float(model.threshold_)).cast(np.int64)
+    column = inputs.feature(own_features(model), model._input_).columns(0)
+    if model._level_ == NO_LEVEL:
+        leaves = column.op("Greater", float(model.threshold_)).cast(np.int64)
+    else:
+        leaves = column.op("Equal", float(model._level_)).cast(np.int64)
     return Answer(leaves.look_up(model.leaf_probabilities_))
 
 
-def tree(model: Any, inputs: Inputs) -> Answer:
+def tree(model: BaseTree, inputs: Inputs) -> Answer:
     """Convert a decision tree."""
-    return Answer(leaf_values(model._nodes_, model._own_schema(), inputs))
+    return Answer(leaf_values(model._nodes_, own_features(model), inputs))
 
 
-def foreign_tree(model: Any, inputs: Inputs) -> Answer:
+def foreign_tree(model: BaseEstimator, inputs: Inputs) -> Answer:
     """Convert one of scikit-learn's trees, which are bagging's members by default."""
     if (ours := as_our_tree(model)) is None:
         raise ValueError(f"to_onnx cannot convert this {type(model).__name__}.")
     return tree(ours, inputs)
 
 
-def leaf_values(nodes: Nodes, schema: Schema, inputs: Inputs) -> Value:
+def leaf_values(nodes: Nodes, feature_map: FeatureMap, inputs: Inputs) -> Value:
     """Return rows x outputs."""
     is_inner = nodes.features != LEAF
     if not is_inner.any():  # a column is still needed, to count the rows
-        rows = inputs.column(schema, 0).columns(0).op("IsNaN").cast(np.int64)
+        rows = inputs.feature(feature_map, 0).columns(0).op("IsNaN").cast(np.int64)
         return rows.look_up(nodes.values[nodes.children[[0, 0]]])
-    matrix, features, thresholds = _tested_columns(nodes, is_inner, schema, inputs)
+    matrix, features, thresholds = _tested_columns(nodes, is_inner, feature_map, inputs)
     below = nodes.children[is_inner, np.newaxis] + [0, 1]
     numbers = np.where(is_inner, np.cumsum(is_inner) - 1, nodes.children)
     splits = Splits(
@@ -55,22 +60,22 @@ def leaf_values(nodes: Nodes, schema: Schema, inputs: Inputs) -> Value:
 
 
 def _tested_columns(
-    nodes: Nodes, is_inner: np.ndarray, schema: Schema, inputs: Inputs
+    nodes: Nodes, is_inner: np.ndarray, feature_map: FeatureMap, inputs: Inputs
 ) -> tuple[Value, np.ndarray, np.ndarray]:
     """Return the numbers and the sets' indicators, and each split's column and threshold."""
     columns, thresholds = nodes.features[is_inner], nodes.thresholds[is_inner]
     is_set, features = nodes.kinds[is_inner] == LEVEL_SET, np.empty(len(columns), int)
     numbers, features[~is_set] = np.unique(columns[~is_set], return_inverse=True)
     width = len(numbers)
-    parts = [inputs.matrix(schema, numbers.tolist())] if width else []
+    parts = [inputs.matrix(feature_map, numbers.tolist())] if width else []
     for column in np.unique(columns[is_set]).tolist():
         own = is_set & (columns == column)
         sets = nodes.level_sets[thresholds[own].astype(int)]
-        n_levels = min(len(schema.levels[column]), MISSING)
+        n_levels = min(len(feature_map.levels[column]), MISSING)
         bits = np.unpackbits(sets, axis=1, bitorder="little")
         bits = bits[:, [*range(n_levels), MISSING]]
         distinct, places = np.unique(bits, axis=0, return_inverse=True)
-        codes = places_or_last(inputs.column(schema, column).columns(0), n_levels)
+        codes = places_or_last(inputs.feature(feature_map, column).columns(0), n_levels)
         parts.append(codes.look_up(distinct.T).cast(np.float64))
         features[own], width = width + places.ravel(), width + len(distinct)
     return side_by_side(parts), features, np.where(is_set, 0.5, thresholds)

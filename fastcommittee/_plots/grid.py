@@ -9,7 +9,9 @@ import numpy as np
 from scipy import sparse
 
 from .._base.checks.frames import find_columns
-from .._tables.schema import learn_schema
+from .._base.types import ColumnChoice
+from .._tables.columns.field import ReadOptions
+from .._tables.schema import Columns
 from .._tables.sources.matching import declared_columns
 from .._tables.sources.records import Records, as_records
 from .._tables.sources.table import Table
@@ -33,7 +35,7 @@ class Grid(NamedTuple):
 
     place: int
     name: str
-    points: Any
+    points: np.ndarray | list[str]
     rows: np.ndarray
     n_left_out: int = 0
 
@@ -52,7 +54,7 @@ def as_table(X: Any) -> Any:
     return array if is_numeric else np.array(X, object)
 
 
-def make_grid(X: Any, column: int | str, categorical_features: Any) -> Grid:
+def make_grid(X: Any, column: int | str, categorical_features: ColumnChoice) -> Grid:
     """Read a column as the models do, and choose among its values."""
     table = Table(X[:1].toarray() if sparse.issparse(X) else X)
     if np.ndim(column) != 0:
@@ -62,21 +64,41 @@ def make_grid(X: Any, column: int | str, categorical_features: Any) -> Grid:
     with warnings.catch_warnings():  # the fit gave them
         warnings.simplefilter("ignore", UserWarning)
         own = _one_column(X, place)
-        schema, matrix = learn_schema(own, [0] * is_declared, None, X.shape[0])
-    values, name = matrix[:, 0], table.name(place)
+        read = Columns.learn(
+            own, ReadOptions([0] if is_declared else None, max_categories=MAX_LEVELS)
+        )
+        values, levels, kind = _ordered(read, Table(own))
+    name = table.name(place)
     missing = np.flatnonzero(np.isnan(values))[:1]
     distinct, firsts = np.unique(values, return_index=True)
     if not (n_present := len(distinct) - len(missing)):
         raise ValueError(f"Column {name!r} has only missing values.")
-    if levels := schema.levels.get(0):
+    if levels:
         rows = np.append(firsts[: min(n_present, MAX_LEVELS)], missing)
         return Grid(place, name, levels[:MAX_LEVELS], rows, len(levels[MAX_LEVELS:]))
     chosen = _spread(distinct[:n_present], values)
-    points, kind = distinct[chosen], schema.fields[0].kind if schema.fields else None
+    points = distinct[chosen]
     if kind == "time":
         points = (points * 1e3).astype("M8[ms]")
-    name += " (seconds)" * (kind == "duration")
+    elif kind == "duration":
+        name += " (seconds)"
     return Grid(place, name, points, np.append(firsts[chosen], missing))
+
+
+def _ordered(read: Columns, table: Table) -> tuple[np.ndarray, list[str], str]:
+    """Return a column's numbers, or else its levels' ranks and the levels, and its kind."""
+    field = read.schema.main_fields.get(0)
+    if field is not None and field.is_ordered:
+        return read.matrix().values[:, 0], [], field.kind
+    column = table.column(0)
+    if field is None and not column.labels:  # a constant
+        return column.values, [], column.kind
+    column = column.as_labels()
+    order = np.lexsort((np.array(column.labels, object), -column.counts()))
+    order = order[[bool(column.labels[i]) for i in order]]
+    ranks = np.full(len(column.labels), np.nan)
+    ranks[order] = np.arange(len(order))
+    return ranks[column.values], [column.labels[i] for i in order], "category"
 
 
 def _spread(distinct: np.ndarray, values: np.ndarray) -> np.ndarray:

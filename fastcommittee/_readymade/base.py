@@ -206,7 +206,7 @@ class ReadyCommittee(FittedCommittee):
         )
         encoding = encoding_of(self.encoder_)
         self.n_features_in_ = encoding.n_columns
-        if encoding.has_text_names:
+        if encoding.schema.has_text_names:
             self.feature_names_in_ = self.encoder_.feature_names_in_
         if self.time_feature is not None:
             encoded = encoded.for_the_future()

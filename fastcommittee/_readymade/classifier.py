@@ -15,9 +15,7 @@ from .._base.stored import expect, expect_array
 from .._base.targets import ClassTargets, class_weights, loss_weights
 from .._base.warning import warn
 from .._ensembles.disagreement import mutual_information
-from .._tables.columns.categories import case_twins
 from .._tables.encodings.target_means import class_targets
-from .._tables.parsing.formats import is_missing_word
 from .base import ReadyCommittee
 from .docs import ATTRIBUTES, PARAMETERS
 from .encoded import Encoded
@@ -101,10 +99,6 @@ class CommitteeClassifier(ClassTargets, ReadyCommittee):
         self.families = families
         self.effort = effort
         self.monotonic_cst = monotonic_cst
-
-    def _note_training_data(self, data: TrainingData) -> None:
-        super()._note_training_data(data)
-        _warn_of_odd_labels(list(map(str, self.classes_)))
 
     def _encoder_targets(self, data: TrainingData) -> np.ndarray:
         return class_targets(data.y)
@@ -231,21 +225,4 @@ class CommitteeClassifier(ClassTargets, ReadyCommittee):
             )
         return probabilities >= np.minimum(
             least, probabilities.max(axis=1, keepdims=True)
-        )
-
-
-def _warn_of_odd_labels(labels: list[str]) -> None:
-    """Point out classes that are more likely slips of the file than meant."""
-    if twins := case_twins(labels):
-        warn(
-            "y has labels that differ only in letter case or outer spaces, such as "
-            f"{twins}. They are kept as separate classes.",
-        )
-    meant = {"none", "unknown", "missing", "-" if "+" in labels else ""}
-    if words := [
-        one for one in labels if is_missing_word(one) and one.lower() not in meant
-    ]:
-        warn(
-            f"y has the label {words[0]!r}, which is kept as a class. If it marks a missing "
-            "value, drop those rows.",
         )

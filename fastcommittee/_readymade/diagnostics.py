@@ -6,7 +6,7 @@ import numpy as np
 from sklearn.exceptions import ConvergenceWarning
 
 from .._base.warning import warn
-from .._tables.encodings.encoding import Encoding, Parsed
+from .._tables.schema import Columns
 from .problem import Problem
 from .selection.out_of_fold import OutOfFold
 
@@ -36,16 +36,14 @@ def warn_unless_useful(problem: Problem, held: OutOfFold, was_cut: bool) -> None
         )
 
 
-def warn_of_new_dates(
-    encoding: Encoding, parsed: Parsed, ranges: dict[int, tuple[float, float]]
-) -> None:
+def warn_of_new_dates(columns: Columns, ranges: dict[int, tuple[float, float]]) -> None:
     """Say so if a column of dates lies outside its training range, kept by field."""
     for index, (first, last) in ranges.items():
-        times = parsed.columns[index]
+        times = columns.values[index]
         n_beyond = np.count_nonzero((times < first) | (times > last))
         if n_beyond > MANY_BEYOND * np.count_nonzero(~np.isnan(times)):
-            place = encoding.fields[index].place
-            name = encoding.names[place] if encoding.names else place
+            place = columns.schema.fields[index].place
+            name = columns.schema.names[place] if columns.schema.names else place
             warn(
                 f"Column {name!r} has dates outside those of training, in {n_beyond} of "
                 f"{len(times)} rows. The score and the intervals were measured within "

@@ -2,16 +2,14 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
 
 from .._base.checks.monotonic import monotonic_signs
 from .._base.data.training_data import TrainingData
-from .._base.types import Split
-from .._tables.columns.reader import Reader
+from .._base.types import MonotonicConstraints, Split
 from .._tables.encoder import TableEncoder, encoding_of, fit_on_folds
-from .._tables.encodings.compact import Compactor
 from .._tables.encodings.target_means import EncoderData
 from .folds import Fold, with_inputs
 from .problem import Problem
@@ -60,13 +58,13 @@ class Encoded:
         folds = [fold.among(self.data.X.varies(fold.rows)) for fold in self.folds]
         return replace(self, folds=folds, date_ranges={})
 
-    def constrained(self, encoder: TableEncoder, monotonic_cst: Any) -> Self:
+    def constrained(
+        self, encoder: TableEncoder, monotonic_cst: MonotonicConstraints
+    ) -> Self:
         """Leave a constrained column only its value and its flag of missing values."""
-        encoding, names = (
-            encoding_of(encoder),
-            getattr(encoder, "feature_names_in_", None),
-        )
-        has_no_order = np.isin(encoder.kinds_, ["category", "text"])
+        encoding = encoding_of(encoder)
+        names = getattr(encoder, "feature_names_in_", None)
+        has_no_order = encoding.schema.has_no_order
         by_column = monotonic_signs(monotonic_cst, names, has_no_order)
         if not by_column.any():
             return self
@@ -104,8 +102,8 @@ def encode(
     X, ranges = fit_on_folds(encoder, data.X, aims, rows, has_time)
     encoding = encoding_of(encoder)
     if (given := data.validation) is not None:
-        parsed = Reader(encoding).read(given.X, owner)
-        given = replace(given, X=Compactor(encoding).rows(parsed))
+        columns = encoding.schema.read(given.X, owner)
+        given = replace(given, X=encoding.compactor.rows(columns))
     data = replace(data, X=X, weights=weights, validation=given)
     folds = [with_inputs(split, k, encoding) for k, split in enumerate(splits)]
     signs = np.zeros(encoding.width, np.int8)

@@ -1,14 +1,13 @@
 """What the two ready-made committees share once they are fitted."""
 
 from abc import abstractmethod
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
-from .._base.checks.arguments import refuse_masked
 from .._base.checks.memory import check_memory
 from .._base.checks.validation import row_blocks
 from .._base.data.compact_rows import CompactRows
@@ -19,11 +18,9 @@ from .._base.models.model import Explaining
 from .._base.parallel.tasks import count_workers
 from .._base.stored import expect
 from .._tables.encoder import TableEncoder, describe_columns, encoding_of
-from .._tables.encodings.compact import Compactor
-from .._tables.sources.column import missing_among
-from .._tables.sources.matching import find_training_columns
 from .._tables.sources.records import as_records
 from .._tables.sources.table import Table
+from .._tables.targets import check_table_target
 from .blend import Blend
 from .diagnostics import warn_of_new_dates
 from .families.base import Curve
@@ -111,27 +108,18 @@ class FittedCommittee(Estimator):
         return Table(X)
 
     def _check_y(self, y: Any, name: str) -> np.ndarray:
-        refuse_masked(**{name: y})
-        if y is not None and (missing := missing_among(y)).any():
-            raise ValueError(
-                f"Input {name} contains NaN or another missing value in {missing.sum()} of "
-                f"its rows, first in row {missing.argmax()}. Drop the rows that have no target."
-            )
-        # A full nullable column has a plain type. scikit-learn would take float.
-        y = super()._check_y(np.asarray(y) if hasattr(y, "to_numpy") else y, name)
-        if y.dtype == object and not any(isinstance(one, str) for one in y.flat):
-            y = np.array(y.tolist())
-        return y
+        return check_table_target(self, y, name)
 
     def _blocks(self, X: Any) -> Iterator[CompactRows]:
         """Read a table, and yield it encoded, in blocks of rows."""
         ready = self._prepared
-        compactor, encoding = ready.compactor, ready.compactor.encoding
-        parsed = ready.reader.read(Table(X), type(self).__name__)
-        warn_of_new_dates(encoding, parsed, self._date_ranges_)
+        encoding = ready.encoding
+        compactor = encoding.compactor
+        columns = encoding.schema.read(Table(X), type(self).__name__)
+        warn_of_new_dates(columns, self._date_ranges_)
         n_values = len(compactor.layout.value_outputs)
         row_size = max(ready.n_members * self._n_scores, n_values)
-        for _, block in parsed.blocks(row_size):
+        for _, block in columns.blocks(row_size):
             yield compactor.rows(block)
 
     def _predict(self, X: Any) -> np.ndarray:
@@ -211,13 +199,16 @@ class FittedCommittee(Estimator):
             With several targets or more than two classes, its values have a last axis
             for those. For two classes they are the second's.
         """
-        X = records if (records := as_records(X)) is not None else X
         parts = list(self._explained_blocks(X))
         values = np.concatenate([part.values for part in parts])
-        return explanation_of(self, X, values, parts[0].base, self._places_in(X))
+        cells, places = as_records(X) or X, None
+        schema, table = self._prepared.encoding.schema, Table(cells)
+        if schema.names is not None and table.names is not None:
+            places = schema.find_columns(table, type(self).__name__)
+        return explanation_of(self, cells, values, parts[0].base, places)
 
     def _explained_blocks(self, X: Any) -> Iterator[Attributions]:
-        encoding, overview = self._prepared.compactor.encoding, self._overview_
+        encoding, overview = self._prepared.encoding, self._overview_
         # Without the mean row, numbers start from their medians.
         baseline = np.zeros(encoding.width) if overview is None else overview.baseline
         n_columns, n_threads = encoding.n_columns, count_workers(self.n_jobs)
@@ -229,14 +220,6 @@ class FittedCommittee(Estimator):
         for block in blocks:
             for rows in row_blocks(len(block), max(row_size, encoding.width // 4)):
                 yield self._shares_of_predictions(self._blend_.shares(block[rows], how))
-
-    def _places_in(self, X: Any) -> Sequence[int] | None:
-        """Find the training columns in a table that has been read, if it has names."""
-        encoding, table = encoding_of(self.encoder_), Table(X)
-        if encoding.names is None or table.names is None:
-            return None
-        known = encoding.n_columns, encoding.names, encoding.has_text_names
-        return find_training_columns(table, *known, type(self).__name__)
 
     def _weighted_members(self, X: Any) -> tuple[np.ndarray, np.ndarray]:
         """Return the answers of the members that count, and their weights, for plots."""
@@ -279,7 +262,7 @@ class FittedCommittee(Estimator):
         expect(is_known, "a column of dates is out of range")
         if self._overview_ is not None:
             self._overview_.check_stored(encoding)
-        self._blend_.check_stored(self, Compactor(encoding).empty(0), self._n_scores)
+        self._blend_.check_stored(self, encoding.compactor.empty(0), self._n_scores)
 
     def __sklearn_is_fitted__(self) -> bool:
         return hasattr(self, "oof_prediction_")

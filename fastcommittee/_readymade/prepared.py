@@ -6,8 +6,6 @@ import numpy as np
 
 from .._base.data.compact_rows import CompactRows
 from .._core.pooling import weighted_total
-from .._tables.columns.reader import Reader
-from .._tables.encodings.compact import Compactor
 from .._tables.encodings.encoding import Encoding
 from .blend import Blend
 
@@ -17,18 +15,16 @@ class Prepared:
 
     Attributes
     ----------
-    reader : Reader
-    compactor : Compactor
-        Together they make the only rows that the methods take.
+    encoding : Encoding
+        It makes the only rows that the methods take.
     n_members : int
         Of the largest family.
     """
 
     def __init__(self, encoding: Encoding, blend: Blend) -> None:
-        self.compactor, self.loss = Compactor(encoding), blend.loss
-        self.reader = Reader(encoding)
+        self.encoding, self.loss = encoding, blend.loss
         self.n_members = max(map(len, blend.families.values()))
-        X = self.compactor.empty(0)
+        X = encoding.compactor.empty(0)
         pairs = zip(blend.weights.tolist(), blend.ensembles, strict=True)
         self._parts = [(weight, one, one.runner(X)) for weight, one in pairs]
         self._counting = [part for part in self._parts if part[0] > 0]
@@ -60,6 +56,6 @@ _PREPARED: WeakKeyDictionary[Blend, Prepared] = WeakKeyDictionary()
 def prepared(encoding: Encoding, blend: Blend) -> Prepared:
     """Prepare on first use. Threads that race here each make a whole one, all alike."""
     found = _PREPARED.get(blend)
-    if found is None or found.compactor.encoding is not encoding:
+    if found is None or found.encoding is not encoding:
         found = _PREPARED[blend] = Prepared(encoding, blend)
     return found

@@ -15,13 +15,11 @@ from .._base.estimator import documented
 from .._base.losses import REGRESSION_LOSSES
 from .._base.models.attributions import Attributions, through_inverse_link
 from .._base.stored import expect
-from .._base.targets import NumberTargets
 from .._base.warning import warn
 from .._ensembles.disagreement import spread
 from .._tables.encoder import encoding_of
 from .._tables.encodings.target_means import number_targets
-from .._tables.parsing.formats import ColumnFormat
-from .._tables.targets import learn_target_spellings, read_targets
+from .._tables.targets import ParsedTargets
 from .base import ReadyCommittee
 from .docs import ATTRIBUTES, PARAMETERS
 from .encoded import Encoded
@@ -33,7 +31,7 @@ from .uncertainty.noise import Noise, learn_noise
 
 
 @documented(parameters=PARAMETERS, attributes=ATTRIBUTES)
-class CommitteeRegressor(NumberTargets, ReadyCommittee):
+class CommitteeRegressor(ParsedTargets, ReadyCommittee):
     """Networks, trees and linear members for a raw table, with deviations and intervals.
 
     It needs no scaling, encoding or tuning.
@@ -78,7 +76,6 @@ class CommitteeRegressor(NumberTargets, ReadyCommittee):
 
     _units_: TargetUnits
     _noise_: Noise
-    _spellings_: list[ColumnFormat]
 
     def __init__(
         self,
@@ -117,14 +114,8 @@ class CommitteeRegressor(NumberTargets, ReadyCommittee):
         self.loss = loss
         self.power = power
 
-    def _learn_targets(self, y: np.ndarray) -> None:
-        super()._learn_targets(y)
-        self._spellings_ = learn_target_spellings(y)
-
     def _code_targets(self, y: np.ndarray, name: str) -> np.ndarray:
-        if y.dtype.kind in "mM":
-            raise ValueError(f"{name} holds dates or durations. Convert it to numbers.")
-        y = super()._code_targets(read_targets(y, name, self._spellings_), name)
+        y = super()._code_targets(y, name)
         check_targets(y, name, self.loss, self.power)
         return y
 
@@ -230,26 +221,6 @@ class CommitteeRegressor(NumberTargets, ReadyCommittee):
         mean, std = self._normal(X)
         std = _flat(std * self._units_.slopes(mean))
         return self._as_output(self._restored(mean), X), self._as_output(std, X)
-
-    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
-        """Return the R² of the predictions.
-
-        Parameters
-        ----------
-        X : array-like or data frame of shape (n_samples, n_features)
-            The rows.
-        y : array-like of shape (n_samples,) or (n_samples, n_outputs)
-            Their targets, as numbers or spelt as in ``fit``.
-        sample_weight : array-like of shape (n_samples,), default=None
-            The rows' weights.
-
-        Returns
-        -------
-        score : float
-            The coefficient of determination.
-        """
-        check_is_fitted(self)
-        return super().score(X, read_targets(y, "y", self._spellings_), sample_weight)
 
     def predict_interval(
         self, X: Any, coverage: float = 0.9

@@ -9,7 +9,7 @@ import numpy as np
 from .._base.estimator import Estimator
 from .._base.printing import html_block, html_element, html_table, printable, text_table
 from .._base.stored import record
-from .._tables.encoder import ColumnDescription
+from .._tables.schema import ColumnDescription
 from .selection.out_of_fold import OutOfFold, blended
 from .selection.race import Outcome
 

@@ -1,10 +1,10 @@
 """The transformer from a raw table to a float32 matrix."""
 
 from collections.abc import Callable, Sequence
-from typing import Any, ClassVar, NamedTuple, Self
-from weakref import WeakKeyDictionary
+from typing import ClassVar, Self
 
 import numpy as np
+from numpy.typing import ArrayLike
 from sklearn.base import TransformerMixin
 from sklearn.utils import Tags, check_array, check_consistent_length
 from sklearn.utils.validation import check_is_fitted
@@ -15,20 +15,18 @@ from .._base.data.compact_rows import CompactRows
 from .._base.data.training_data import TrainingData
 from .._base.estimator import Estimator, fitting
 from .._base.stored import expect
-from .columns.reader import Reader
-from .diagnostics.describing import ANY_REASON, describe_fields, main_fields
-from .encodings.compact import Compactor
-from .encodings.encoding import Encoding, Parsed
+from .._base.types import ColumnChoice, TableLike
+from .columns.field import ReadOptions
+from .encodings.encoding import Encoding
 from .encodings.learning import (
     code_candidates,
-    cross_fitted,
-    cross_fitted_means,
-    learn_encoding,
+    hide_own_targets,
     with_codes,
     with_means,
     with_steps,
 )
 from .encodings.target_means import EncoderData, class_targets, number_targets
+from .schema import ColumnDescription, Columns
 from .sources.matching import declared_columns
 from .sources.table import Table
 
@@ -92,11 +90,11 @@ class TableEncoder(TransformerMixin, Estimator):
 
     def __init__(
         self,
-        categorical_features: Any = "auto",
+        categorical_features: ColumnChoice = "auto",
         *,
         n_bins: int = 16,
         max_categories: int = 32,
-        text_features: Any = "auto",
+        text_features: ColumnChoice = "auto",
     ) -> None:
         self.categorical_features = categorical_features
         self.n_bins = n_bins
@@ -104,7 +102,7 @@ class TableEncoder(TransformerMixin, Estimator):
         self.text_features = text_features
 
     @fitting
-    def fit(self, X: Any, y: Any = None) -> Self:
+    def fit(self, X: TableLike, y: ArrayLike | None = None) -> Self:
         """Learn what each column holds.
 
         Parameters
@@ -123,7 +121,7 @@ class TableEncoder(TransformerMixin, Estimator):
         return self
 
     @fitting
-    def fit_transform(self, X: Any, y: Any = None) -> np.ndarray:
+    def fit_transform(self, X: TableLike, y: ArrayLike | None = None) -> np.ndarray:
         """Learn from a table and encode it, no row with the help of its own target.
 
         Use this for the training rows: `transform` would show them their targets.
@@ -140,12 +138,13 @@ class TableEncoder(TransformerMixin, Estimator):
         encoded : ndarray of shape (n_samples, n_features_out)
             The float32 matrix.
         """
-        parsed, data = self._fit(X, y)
-        if data is None:
-            return Compactor(self._encoding_).dense(parsed)
-        return cross_fitted(self._encoding_, parsed, data, [data.present])
+        columns, data = self._fit(X, y)
+        encoded = self._encoding_.compactor.dense(columns)
+        if data is not None:
+            hide_own_targets(encoded, self._encoding_, columns, data, [data.present])
+        return encoded
 
-    def transform(self, X: Any) -> np.ndarray:
+    def transform(self, X: TableLike) -> np.ndarray:
         """Encode a table. Columns with names are found by them, and a dict is one row.
 
         Parameters
@@ -158,10 +157,15 @@ class TableEncoder(TransformerMixin, Estimator):
         encoded : ndarray of shape (n_samples, n_features_out)
             The float32 matrix.
         """
-        reader, compactor = _prepared(self)
-        return compactor.dense(reader.read(Table(X), type(self).__name__))
+        if not self.__sklearn_is_fitted__():  # which is far quicker than the check
+            check_is_fitted(self)
+        encoding = self._encoding_
+        columns = encoding.schema.read(Table(X), type(self).__name__)
+        return encoding.compactor.dense(columns)
 
-    def get_feature_names_out(self, input_features: Any = None) -> np.ndarray:
+    def get_feature_names_out(
+        self, input_features: Sequence[str] | None = None
+    ) -> np.ndarray:
         """Name the outputs, as in ``age_value``, ``age_bin3`` and ``sex=male``.
 
         Parameters
@@ -178,12 +182,10 @@ class TableEncoder(TransformerMixin, Estimator):
         columns = self._input_names(input_features)
         return np.array(self._encoding_.output_names(columns), object)
 
-    def _input_names(self, given: Any) -> list[str]:
+    def _input_names(self, given: Sequence[str] | None) -> list[str]:
         seen = getattr(self, "feature_names_in_", None)
         if given is None:
-            return self._encoding_.names or [
-                f"x{i}" for i in range(self.n_features_in_)
-            ]
+            return self._encoding_.schema.column_names
         if seen is not None and not np.array_equal(given, seen):
             raise ValueError("input_features is not equal to feature_names_in_.")
         if len(given) != self.n_features_in_:
@@ -193,64 +195,56 @@ class TableEncoder(TransformerMixin, Estimator):
             )
         return list(map(str, given))
 
-    def _fit(self, X: Any, y: Any) -> tuple[Parsed, TrainingData | None]:
+    def _fit(
+        self, X: TableLike, y: ArrayLike | None
+    ) -> tuple[Columns, TrainingData | None]:
         """Return the table as it was read, and its targets if they were of use."""
         self._forget()
         warn_if_reordered(X=X, y=y)
-        parsed = self._learn(table := Table(X), has_targets=y is not None)
-        if y is None:
-            return parsed, None
-        if self._encoding_.many_levelled:
-            data = _targets(table, y)
-        elif (some := self._targets_for_codes(table, parsed, y)) is not None:
-            data = some
-        else:
-            return parsed, None
-        parsed = self._learn_codes(table, parsed, data, data.present)
-        if not self._encoding_.many_levelled:
-            return parsed, None
-        self._encoding_ = with_means(self._encoding_, parsed, data, [data.present])
-        return parsed, data
+        table = Table(X)
+        columns = self._learn(table, has_targets=y is not None)
+        data = None if y is None else self._targets_of_use(table, columns, y)
+        if data is None:
+            return columns, None
+        columns = with_codes(columns, table, data, data.present, self.max_categories)
+        encoding = Encoding(columns.schema, [], [])
+        if not encoding.many_levelled:
+            return columns, None
+        self._encoding_ = with_means(encoding, columns, data, [data.present])
+        return columns, data
 
-    def _targets_for_codes(
-        self, table: Table, parsed: Parsed, y: Any
+    def _targets_of_use(
+        self, table: Table, columns: Columns, y: ArrayLike
     ) -> TrainingData | None:
-        """Return the targets if some numbers may be codes. Any y will do for numbers."""
-        if not any(code_candidates(self._encoding_, parsed, self.max_categories)):
+        """Return the targets if any column learns from them. Any y will do for numbers."""
+        if self._encoding_.many_levelled:
+            return _targets(table, y)
+        if not any(code_candidates(columns, self.max_categories)):
             return None
         try:
             return _targets(table, y)
         except (TypeError, ValueError):
             return None
 
-    def _learn_codes(
-        self, table: Table, parsed: Parsed, data: TrainingData, rows: np.ndarray
-    ) -> Parsed:
-        self._encoding_, parsed = with_codes(
-            self._encoding_, parsed, table, data, rows, self.max_categories
-        )
-        return parsed
-
-    def _learn(self, table: Table, has_targets: bool = True) -> Parsed:
+    def _learn(self, table: Table, has_targets: bool = True) -> Columns:
         texts = self.text_features
         if not has_targets and declared_columns(texts, table, "text_features"):
             raise ValueError(
                 "text_features needs a y, from which words get their scores."
             )
-        self._encoding_, parsed = learn_encoding(
-            table,
+        options = ReadOptions(
             self.categorical_features,
+            texts if has_targets else None,
             self.n_bins,
             self.max_categories,
-            texts if has_targets else None,
+            is_scaled=True,
         )
-        main = main_fields(self._encoding_.fields)
-        kinds = {place: field.kind for place, field in main.items()}
-        self.kinds_ = [kinds.get(place, "unused") for place in range(table.n_columns)]
-        self.n_features_in_ = table.n_columns
-        if self._encoding_.has_text_names:
+        columns = Columns.learn(table, options)
+        self._encoding_ = Encoding(columns.schema, [], [])
+        self.kinds_, self.n_features_in_ = columns.schema.kinds, table.n_columns
+        if columns.schema.has_text_names:
             self.feature_names_in_ = np.array(table.names, object)
-        return parsed
+        return columns
 
     def _check_stored(self) -> None:
         super()._check_stored()
@@ -268,43 +262,14 @@ class TableEncoder(TransformerMixin, Estimator):
         return tags
 
 
-# Not in the encoder, whose state a transform must not change.
-_PREPARED: WeakKeyDictionary[TableEncoder, tuple[Reader, Compactor]] = (
-    WeakKeyDictionary()
-)
-
-
-def _prepared(encoder: TableEncoder) -> tuple[Reader, Compactor]:
-    """Prepare on first use. Threads that race here each make a whole pair, all alike."""
-    found = _PREPARED.get(encoder)
-    if found is None or found[0].encoding is not getattr(encoder, "_encoding_", None):
-        check_is_fitted(encoder)
-        encoding = encoder._encoding_
-        found = _PREPARED[encoder] = Reader(encoding), Compactor(encoding)
-    return found
-
-
 def encoding_of(encoder: TableEncoder) -> Encoding:
     """Return what a fitted encoder has learnt."""
     return encoder._encoding_
 
 
-class ColumnDescription(NamedTuple):
-    """A training column's name, its kind as in ``kinds_``, and how it was read."""
-
-    name: str
-    kind: str
-    detail: str
-
-
 def describe_columns(encoder: TableEncoder) -> list[ColumnDescription]:
     """Say how a fitted encoder reads each training column, or why it does not."""
-    encoding = encoder._encoding_
-    details = encoding.unused | describe_fields(encoding.fields)
-    return [
-        ColumnDescription(name, encoder.kinds_[place], details.get(place, ANY_REASON))
-        for place, name in enumerate(encoder._input_names(None))
-    ]
+    return encoder._encoding_.schema.describe()
 
 
 def fit_on_folds(
@@ -319,21 +284,23 @@ def fit_on_folds(
     The steps are a refinement, which a fold goes without if there is no time for it.
     Beside the rows come the first and last date of each field that holds dates.
     """
-    parsed = encoder._learn_codes(table, encoder._learn(table), data, folds[0])
-    encoding = with_steps(encoder._encoding_, parsed, data, folds, has_time)
-    encoder._encoding_ = encoding = with_means(encoding, parsed, data, folds)
+    columns = encoder._learn(table)
+    columns = with_codes(columns, table, data, folds[0], encoder.max_categories)
+    encoding = with_steps(
+        Encoding(columns.schema, [], []), columns, data, folds, has_time
+    )
+    encoder._encoding_ = encoding = with_means(encoding, columns, data, folds)
     ranges = {
         index: (float(np.fmin.reduce(values)), float(np.fmax.reduce(values)))
-        for index, values in enumerate(parsed.columns)
+        for index, values in enumerate(columns.values)
         if encoding.fields[index].kind == "time"
     }
-    X = Compactor(encoding).rows(parsed, is_exact=False)
-    for fold, means in enumerate(cross_fitted_means(encoding, parsed, data, folds)):
-        X[np.ix_(folds[fold], encoding.mean_outputs(fold))] = means
+    X = encoding.compactor.rows(columns, is_exact=False)
+    hide_own_targets(X, encoding, columns, data, folds)
     return X, ranges
 
 
-def _targets(table: Table, y: Any) -> TrainingData:
+def _targets(table: Table, y: ArrayLike) -> TrainingData:
     """Take y for numbers or for classes, with no estimator to say which."""
     y = check_array(y, ensure_2d=False, dtype=None, input_name="y")
     check_consistent_length(table, y)

@@ -1,221 +1,328 @@
-"""A raw table as a matrix of numbers for trees: a category is its code, NaN is missing."""
+"""The one route from a table: a `Schema` is learnt from it, and reads it into `Columns`."""
 
-import weakref
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
-from typing import Any, ClassVar
+from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
-from scipy import sparse
 
-from .._base.checks.arguments import FLOAT32_MAX
-from .._base.checks.validation import as_floats_or_missing, row_blocks
+from .._base.checks.validation import row_blocks
+from .._base.frozen import Frozen
 from .._base.stored import expect, expect_count, record
-from .columns.categories import LabelIndex
-from .columns.fields import Quantity, learn_field
-from .columns.reader import FieldReader, FieldsReader, reader_of
-from .parsing.formats import ColumnFormat
-from .parsing.parsers import PARSERS
-from .sources.column import Column
-from .sources.matching import declared_columns
-from .sources.table import Table
+from .._base.types import Matrix, RowIndex, TableLike
+from .._core.tables.cells import CellReader
+from .columns.field import Field, Learnt, ReadOptions, TrainingColumn
+from .columns.kinds import Category, Quantity, Text, learn_fields
+from .diagnostics.matrices import check_later_matrix, check_training_matrix
+from .diagnostics.rows import RowSurvey, check_header, check_last_row
+from .diagnostics.unused import ANY_REASON, warn_of_unused
+from .sources.column import LARGEST
+from .sources.matching import declared_columns, find_training_columns
+from .sources.table import Table, as_table
+
+DEFAULTS = ReadOptions()
+
+
+class ColumnDescription(NamedTuple):
+    """A training column's name, its kind as in ``kinds_``, and how it was read."""
+
+    name: str
+    kind: str
+    detail: str
 
 
 @record
-@dataclass(frozen=True)
-class Coding:
-    """The levels of a column that have a code, the heaviest first.
+@dataclass(frozen=True, eq=False)
+class Schema(Frozen):
+    """How each column of a table is read. Threads may share it.
 
-    Any other level, rare or new, is a missing value.
+    Attributes
+    ----------
+    n_columns : int
+        The number of columns in training.
+    names : list of str or None
+        Their names, spelt as text.
+    has_text_names : bool
+        Whether those were text to begin with.
+    learnt : list of Field or None
+        The readings of the columns that are used. A column may have two: text and whole
+        numbers can be categories as well. None stands for a plain schema, whose columns
+        are all bare numbers that are taken as they are.
+    unused : dict
+        Why each other column was left out, by its place, if that is known.
     """
 
-    place: int
-    labels: list[str]
-    kind: ClassVar = "category"
-
-    def check_stored(self) -> None:
-        """Refuse what a file gave, unless each level has one code."""
-        is_distinct = len({*self.labels, ""}) == len(self.labels) + 1
-        expect(is_distinct, "a column has a level twice")
-
-    def read(self, column: Column) -> np.ndarray:
-        """Return each row's place in ``labels``, or NaN."""
-        codes = self.index().codes(column.as_labels())
-        return np.where(codes < len(self.labels), codes, np.nan)
-
-    def index(self) -> LabelIndex:
-        """List "" too, so that a missing value cannot pass for a level such as "NA"."""
-        return LabelIndex([*self.labels, ""])
-
-
-@reader_of.register
-def _(field: Coding) -> FieldReader:
-    """Give whole codes, of which `Schema.matrix` makes those beyond the levels NaN."""
-    index = field.index()
-    return FieldReader(
-        lambda column: index.codes(column.as_labels()), known=index.by_cell()
-    )
-
-
-@record
-@dataclass(frozen=True)
-class Schema:
-    """How each column becomes numbers. If all held plain numbers, there are no fields."""
-
     n_columns: int
-    fields: list[Quantity | Coding]
+    names: list[str] | None
+    has_text_names: bool
+    learnt: list[Field] | None
+    unused: dict[int, str]
+
+    @staticmethod
+    def learn(X: TableLike | Table, options: ReadOptions = DEFAULTS) -> "Schema":
+        """Learn from a training table. `Columns.learn` also keeps what it read there."""
+        return Columns.learn(X, options).schema
+
+    @classmethod
+    def plain(cls, n_columns: int) -> "Schema":
+        """Return the schema of an array of numbers."""
+        return cls(n_columns, None, False, None, {})
 
     @property
-    def levels(self) -> dict[int, list[str]]:
-        """The labels of each categorical column, by its place."""
-        return {f.place: f.labels for f in self.fields if isinstance(f, Coding)}
+    def is_plain(self) -> bool:
+        """Whether a float array or a sparse matrix is read without a copy."""
+        return self.learnt is None
+
+    @cached_property
+    def fields(self) -> list[Field]:
+        """The readings of the columns that are used."""
+        if self.learnt is None:
+            return [Quantity.plain(place) for place in range(self.n_columns)]
+        return self.learnt
+
+    @cached_property
+    def main_fields(self) -> dict[int, Field]:
+        """The field that gives each used column its kind, by the column's place."""
+        ordered = sorted(self.fields, key=lambda field: field.categories() is None)
+        return {field.place: field for field in ordered}
+
+    @property
+    def kinds(self) -> list[str]:
+        """The kind of each column."""
+        kinds = {place: field.kind for place, field in self.main_fields.items()}
+        return [kinds.get(place, "unused") for place in range(self.n_columns)]
+
+    @property
+    def column_names(self) -> list[str]:
+        """The names of the columns, or x0, x1, ... for an array."""
+        return self.names or [f"x{place}" for place in range(self.n_columns)]
+
+    @property
+    def has_no_order(self) -> np.ndarray:
+        """A mask of the columns that a prediction cannot be made to rise or fall with."""
+        marks = np.zeros(self.n_columns, bool)
+        if not self.is_plain:
+            for place, field in self.main_fields.items():
+                marks[place] = not field.is_ordered
+        return marks
+
+    def describe(self) -> list[ColumnDescription]:
+        """Say how each column is read, or why it is not."""
+        phrases = {place: field.describe() for place, field in self.main_fields.items()}
+        for field in self.fields:
+            if (main := self.main_fields[field.place]) is not field:
+                phrases[field.place].append(field.describe_beside(main))
+        details = self.unused | {i: ", ".join(own) for i, own in phrases.items()}
+        pairs = zip(self.column_names, self.kinds, strict=True)
+        return [
+            ColumnDescription(name, kind, details.get(place, ANY_REASON))
+            for place, (name, kind) in enumerate(pairs)
+        ]
+
+    def on_columns(self, places: list[int]) -> "Schema":
+        """Return the schema of ``X[:, places]``."""
+        names = None if self.names is None else [self.names[old] for old in places]
+        learnt = None
+        if self.learnt is not None:
+            by_place: dict[int, list[Field]] = {}
+            for field in self.learnt:
+                by_place.setdefault(field.place, []).append(field)
+            learnt = [
+                replace(field, place=new)
+                for new, old in enumerate(places)
+                for field in by_place.get(old, ())
+            ]
+        unused = {
+            i: self.unused[old] for i, old in enumerate(places) if old in self.unused
+        }
+        return Schema(len(places), names, self.has_text_names, learnt, unused)
+
+    def find_columns(self, table: Table, owner: str) -> Sequence[int]:
+        """Return the place of each training column in a table."""
+        known = self.n_columns, self.names, self.has_text_names
+        return find_training_columns(table, *known, owner)
+
+    def read(self, X: TableLike | Table, owner: str = "the model") -> "Columns":
+        """Read a later table. Messages speak of the estimator ``owner``."""
+        table = as_table(X)
+        places = self.find_columns(table, owner)
+        if (
+            self.is_plain
+            and (numbers := table.on_columns(places).numbers()) is not None
+        ):
+            check_later_matrix(table.on_columns(places), numbers)
+            return Columns(self, table.n_rows, [], numbers)
+        values = self._read_fields(table, places)
+        check_last_row(table, map(values.__getitem__, self._numbers))
+        return Columns(self, table.n_rows, values)
+
+    def _read_fields(self, table: Table, places: Sequence[int]) -> list | np.ndarray:
+        """Take the plain cells in one compiled pass, if the table has its cells at hand.
+
+        A column with any other cell goes whole to its field.
+        """
+        own = self._places
+        if type(places) is not range:
+            own = [places[place] for place in own]
+        values: list | np.ndarray
+        if (cells := table.cells(own)) is None:
+            values, left = [None] * len(own), list(range(len(own)))
+        else:
+            matrix, left = self._cell_reader.read(*cells)
+            values = matrix if self._is_flat else list(matrix)
+        for index in left:
+            column = table.column(own[index])
+            values[index] = column.to_keep(self.fields[index].read(column))
+        return values
+
+    @cached_property
+    def _cell_reader(self) -> CellReader:
+        return CellReader([field.plain_cells() for field in self.fields], LARGEST)
+
+    @cached_property
+    def _places(self) -> list[int]:
+        return [field.place for field in self.fields]
+
+    @cached_property
+    def _is_flat(self) -> bool:
+        return all(field.is_flat for field in self.fields)
+
+    @cached_property
+    def _numbers(self) -> list[int]:
+        """The fields that a row of totals would sum up."""
+        return [i for i, field in enumerate(self.fields) if field.kind == "number"]
 
     def check_stored(self) -> None:
-        """Refuse what a file gave, unless it can read a table."""
+        """Refuse parts from a file that do not go together."""
         expect_count(self.n_columns, "the number of columns")
-        expect(len(self.fields) in (0, self.n_columns), "a column is not described")
-        for place, field in enumerate(self.fields):
-            expect(field.place == place, "the columns are out of order")
-            if isinstance(field, Coding):
-                field.check_stored()
-            else:  # trees read a quantity, but never scale it
-                is_known = field.kind in PARSERS and not field.scales
-                expect(is_known, "a column is of an unknown kind")
+        is_named = self.names is None or len(self.names) == self.n_columns
+        expect(is_named, "it has the wrong names")
+        fields = self.learnt or []
+        for field in fields:
+            expect(0 <= field.place < self.n_columns, "a column is out of range")
+            field.check_stored()
+        readings = {(field.place, field.categories() is None) for field in fields}
+        expect(len(readings) == len(fields), "a column is read twice")
 
-    def on_columns(self, places: np.ndarray) -> "Schema":
-        """Return the schema of ``X[:, places]``."""
-        chosen = enumerate(places.tolist() if self.fields else ())
-        fields = [replace(self.fields[old], place=new) for new, old in chosen]
-        return Schema(len(places), fields)
 
-    def matrix(self, X: Any) -> Any:
-        """Read a later table, whose columns are taken in order.
+class NamedMatrix(NamedTuple):
+    """Float64 rows x inputs, with each input's name and the place of its column."""
 
-        A float array comes back as it is, and a sparse matrix as CSR.
+    values: np.ndarray
+    names: list[str]
+    sources: np.ndarray
+
+
+class Columns(NamedTuple):
+    """A table that has been read.
+
+    Attributes
+    ----------
+    schema : Schema
+    n_rows : int
+    values : list or ndarray
+        What each field read. Take rows of an entry, if only by ``[:]``, before any
+        arithmetic, since numbers may be `Widened`. The entries may be the rows of one
+        float64 matrix, codes too.
+    numbers : ndarray, sparse matrix or None
+        In place of the values, the table itself, if that and the schema are plain.
+    """
+
+    schema: Schema
+    n_rows: int
+    values: list | np.ndarray
+    numbers: Matrix | None = None
+
+    @staticmethod
+    def learn(X: TableLike | Table, options: ReadOptions = DEFAULTS) -> "Columns":
+        """Learn a table's schema and read it, in one pass and with one set of warnings."""
+        table = as_table(X)
+        declared = declared_columns(options.categorical_features, table)
+        texts = declared_columns(options.text_features, table, "text_features")
+        names = None if table.names is None else list(map(str, table.names))
+        has_text_names = names is not None and names == table.names
+        schema = Schema(table.n_columns, names, has_text_names, None, {})
+        check_header(table)
+        may_be_plain = not (options.is_scaled or declared or texts)
+        if may_be_plain and (numbers := table.numbers()) is not None:
+            check_training_matrix(table, numbers)
+            return Columns(schema, table.n_rows, [], numbers)
+
+        fields, values, unused, bare = [], [], {}, []
+        survey = RowSurvey(table)
+        for place in table.places():
+            column = table.column(place)
+            given = TrainingColumn(column, place, options)
+            learnt = _learn_column(given, place in declared, place in texts)
+            main = learnt[-1]
+            survey.add(column, main.field.kind, main.values)
+            kept = [one for one in learnt if _is_of_use(one.field, options)]
+            fields += [one.field for one in kept]
+            values += [column.to_keep(one.values) for one in kept]
+            if not kept:
+                unused[place] = main.field.why_unused(column)
+            if may_be_plain and column.kind == main.field.kind == "number":
+                bare.append(column.to_keep(main.values))
+        survey.warn()
+        warn_of_unused(table, unused, declared, texts)
+        if len(bare) == table.n_columns:
+            return Columns(schema, table.n_rows, bare)
+        schema = replace(schema, learnt=fields, unused={**unused, **table.skipped})
+        return Columns(schema, table.n_rows, values)
+
+    def take(self, rows: RowIndex) -> "Columns":
+        """Return some of the rows."""
+        n_rows = len(range(self.n_rows)[rows] if isinstance(rows, slice) else rows)
+        numbers = None if self.numbers is None else self.numbers[rows]
+        return Columns(self.schema, n_rows, [own[rows] for own in self.values], numbers)
+
+    def blocks(self, row_size: int) -> Iterator[tuple[slice, "Columns"]]:
+        """Yield runs of rows, and their places, for work that takes ``row_size`` a row."""
+        blocks = row_blocks(self.n_rows, row_size)
+        for rows in blocks:
+            yield rows, self if len(blocks) == 1 else self.take(rows)
+
+    def matrix(self) -> NamedMatrix:
+        """Return unscaled numbers and indicators, as a linear model reads them.
+
+        A missing number is NaN. A category's commonest level has no indicator, and nor
+        has one that is rare or new.
         """
-        if not self.fields and (numbers := _plain_numbers(X)) is not None:
-            self._check_width(numbers.shape[1])
-            return _in_range(numbers, X)
-        table = _table(X)
-        self._check_width(table.n_columns)
-        matrix = _empty_matrix(X, table)
-        places, (reader, n_levels) = range(self.n_columns), _prepared(self)
-        plain, left = reader.read_plain(table, places)
-        if plain is not None:
-            matrix[:] = plain.T
-        for place in left:
-            matrix[:, place] = reader.read_field(table, places, place)
-        for rows in row_blocks(*matrix.shape) if self.fields else ():
-            matrix[rows][matrix[rows] >= n_levels] = np.nan
-        return _in_range(matrix, X)
-
-    def _check_width(self, n_columns: int) -> None:
-        if n_columns != self.n_columns:
-            raise ValueError(
-                f"X has {n_columns} features, but the model is expecting "
-                f"{self.n_columns} features as input."
-            )
-
-
-# Not in the schema, which a prediction must not change. By id, since it has no hash.
-_PREPARED: dict[int, tuple[FieldsReader, np.ndarray]] = {}
+        schema, columns = self.schema, self.schema.column_names
+        if (numbers := self.numbers) is not None:
+            dense = numbers if isinstance(numbers, np.ndarray) else numbers.toarray()
+            sources = np.arange(schema.n_columns)
+            return NamedMatrix(np.asarray(dense, np.float64), columns, sources)
+        inputs: list[tuple[np.ndarray, str, int]] = []
+        for field, values in zip(schema.fields, self.values, strict=True):
+            stem = columns[field.place]
+            for name, scale in field.aspects().items():
+                if not name or scale.spread > 0:
+                    label = f"{stem}_{name}" if name else stem
+                    inputs.append((field.aspect(values, name), label, field.place))
+            if (levels := field.categories()) is not None:
+                for code in range(1, len(levels.indicators) - 1):
+                    label = f"{stem}={levels.labels[code]}"
+                    inputs.append((values[:] == code, label, field.place))
+        matrix = np.empty((self.n_rows, len(inputs)))
+        for index, (column, _, _) in enumerate(inputs):
+            matrix[:, index] = column
+        sources = np.array([place for _, _, place in inputs], np.intp)
+        return NamedMatrix(matrix, [name for _, name, _ in inputs], sources)
 
 
-def _prepared(schema: Schema) -> tuple[FieldsReader, np.ndarray]:
-    """Return its reader, and the number of each column's levels: NaN for a quantity."""
-    if (found := _PREPARED.get(id(schema))) is None:
-        fields = schema.fields or [*map(_plain_field, range(schema.n_columns))]
-        levels, n_levels = schema.levels, np.full(schema.n_columns, np.nan)
-        n_levels[list(levels)] = list(map(len, levels.values()))
-        weakref.finalize(schema, _PREPARED.pop, id(schema), None)
-        found = _PREPARED[id(schema)] = FieldsReader(fields), n_levels
-    return found
-
-
-def learn_schema(
-    X: Any, categorical_features: Any, weights: np.ndarray | None, max_levels: int
-) -> tuple[Schema, Any]:
-    """Return the schema of a training table, and its matrix."""
-    declares = not isinstance(categorical_features, str | None)
-    declares = declares and len(categorical_features) > 0
-    if not declares and (numbers := _plain_numbers(X)) is not None:
-        return Schema(numbers.shape[1], []), _in_range(numbers, X)
-    table = _table(X)
-    declared = declared_columns(categorical_features, table)
-    matrix = _empty_matrix(X, table)
-    fields: list[Quantity | Coding] = []
-    for place in range(table.n_columns):
-        column = table.column(place)
-        if column.kind == "number" and place not in declared:
-            fields.append(_plain_field(place))
-        else:
-            is_category = place in declared
-            fields.append(_learn_field(column, place, is_category, weights, max_levels))
-        matrix[:, place] = fields[-1].read(column)
-    if all(field == _plain_field(field.place) for field in fields):
-        fields = []
-    return Schema(table.n_columns, fields), _in_range(matrix, X)
-
-
-def _learn_field(
-    column: Column,
-    place: int,
-    is_category: bool,
-    weights: np.ndarray | None,
-    max_levels: int,
-) -> Quantity | Coding:
-    field, _ = learn_field(column, place, is_category, 0, min(max_levels, 32))
-    if isinstance(field, Quantity):
-        return replace(field, scales={})
-    column = column.as_labels()
-    masses = np.bincount(column.values, weights, len(column.labels))
-    order = np.lexsort((np.array(column.labels, object), -masses))
-    labels = [column.labels[i] for i in order if masses[i] > 0 and column.labels[i]]
-    return Coding(place, labels[:max_levels])
-
-
-def _plain_field(place: int) -> Quantity:
-    return Quantity(place, "number", ColumnFormat(unit=""), False, True, {})
-
-
-def _table(X: Any) -> Table:
-    if sparse.issparse(X):
-        raise ValueError(
-            "A sparse X cannot hold categories, dates or text. Pass a dense array or a "
-            "data frame."
+def _learn_column(
+    given: TrainingColumn, is_category: bool, is_text: bool
+) -> list[Learnt]:
+    if is_category and is_text:
+        raise given.column.error(
+            "is named in both text_features and categorical_features."
         )
-    return Table(X)
+    if is_category:
+        return Category.learn_declared(given)
+    return Text.learn_declared(given) if is_text else learn_fields(given)
 
 
-def _empty_matrix(X: Any, table: Table) -> np.ndarray:
-    is_float32 = isinstance(X, np.ndarray) and X.dtype == np.float32
-    shape = table.n_rows, table.n_columns
-    return np.empty(shape, np.float32 if is_float32 else np.float64, order="F")
-
-
-def _plain_numbers(X: Any) -> Any:
-    """Return X as floats if its types say that it holds only numbers, or else None."""
-    if isinstance(X, np.ndarray) or sparse.issparse(X):
-        return as_floats_or_missing(X) if X.dtype.kind in "biufc" else None
-    types = set(X.dtypes) if hasattr(X, "iloc") and X.ndim == 2 else ()
-    if types and all(isinstance(t, np.dtype) and t.kind in "biuf" for t in types):
-        is_float32 = types == {np.dtype(np.float32)}
-        return as_floats_or_missing(X.to_numpy("f4" if is_float32 else "f8"))
-    return None
-
-
-def _in_range(matrix: Any, X: Any) -> Any:
-    """Refuse infinity, and what float32 cannot hold, as all the estimators do."""
-    values = matrix.data[:, None] if sparse.issparse(matrix) else matrix
-    for rows in row_blocks(*values.shape):
-        block = values[rows]
-        low, high = np.fmin.reduce(block, None), np.fmax.reduce(block, None)
-        if low < -FLOAT32_MAX or high > FLOAT32_MAX:
-            row, place = np.argwhere(np.abs(block) > FLOAT32_MAX)[0]
-            if values is not matrix:
-                place = matrix.indices[rows][row]
-            name = list(X.columns)[place] if hasattr(X, "columns") else int(place)
-            raise ValueError(
-                f"Column {name!r} of X contains infinity or a value too large for "
-                f"float32 (over {FLOAT32_MAX:.1e}). Scale it, or make such values NaN."
-            )
-    return matrix
+def _is_of_use(field: Field, options: ReadOptions) -> bool:
+    return field.has_outputs if options.is_scaled else field.varies

@@ -1,18 +1,107 @@
-"""Numeric targets that arrived as text, read as a column of the table would be."""
-
-from typing import Any
+"""The targets of an estimator that takes tables, read as a column of the table would be."""
 
 import numpy as np
+from numpy.typing import ArrayLike
+from sklearn.utils.validation import check_is_fitted
 
+from .._base.checks.arguments import refuse_masked
+from .._base.checks.validation import check_target
+from .._base.estimator import Estimator
+from .._base.stored import Sometimes
+from .._base.targets import ClassTargets, NumberTargets
+from .._base.types import TableLike
+from .._base.warning import warn
+from .columns.categories import case_twins
 from .parsing.detection import measure_format, sample_of
-from .parsing.formats import ColumnFormat, quoted
+from .parsing.formats import ColumnFormat, is_missing_word, quoted
 from .parsing.parsers import ParsedColumn, read_quantities
-from .sources.column import Column, column_from_array
+from .sources.column import Column, column_from_array, missing_among
 
 BARE = ColumnFormat(unit="")
 
 
-def learn_target_spellings(y: np.ndarray) -> list[ColumnFormat]:
+class ParsedTargets(NumberTargets):
+    """Numbers that may be written as text, such as 8.90% or $541,000."""
+
+    _target_formats_: Sometimes[list[ColumnFormat]]
+
+    def _learn_targets(self, y: np.ndarray) -> None:
+        is_first = not hasattr(self, "_n_targets_")
+        super()._learn_targets(y)
+        if is_first and (formats := _learn_formats(y)):
+            self._target_formats_ = formats
+
+    def _code_targets(self, y: np.ndarray, name: str) -> np.ndarray:
+        if y.dtype.kind in "mM":
+            raise ValueError(f"{name} holds dates or durations. Convert it to numbers.")
+        return super()._code_targets(np.asarray(self._parsed(y, name)), name)
+
+    def _parsed(self, y: ArrayLike, name: str) -> ArrayLike:
+        return _read_numbers(y, name, getattr(self, "_target_formats_", []))
+
+    def score(
+        self, X: TableLike, y: ArrayLike, sample_weight: ArrayLike | None = None
+    ) -> float:
+        """Return the R² of the predictions.
+
+        Parameters
+        ----------
+        X : array-like or data frame of shape (n_samples, n_features)
+            The rows.
+        y : array-like of shape (n_samples,) or (n_samples, n_outputs)
+            Their targets, as numbers or spelt as in ``fit``.
+        sample_weight : array-like of shape (n_samples,), default=None
+            The rows' weights.
+
+        Returns
+        -------
+        score : float
+            The coefficient of determination.
+        """
+        check_is_fitted(self)
+        return super().score(X, self._parsed(y, "y"), sample_weight)
+
+
+def check_table_target(estimator: Estimator, y: ArrayLike, name: str) -> np.ndarray:
+    """Return y as an array. Refuse missing values, and warn of labels that look like slips."""
+    refuse_masked(**{name: y})
+    if y is not None and (missing := missing_among(y)).any():
+        raise ValueError(
+            f"Input {name} contains NaN or another missing value in {missing.sum()} of "
+            f"its rows, first in row {missing.argmax()}. Drop the rows that have no target."
+        )
+    # A full nullable column has a plain type. scikit-learn would take float.
+    array = check_target(
+        estimator, np.asarray(y) if hasattr(y, "to_numpy") else y, name
+    )
+    if array.dtype == object and not any(isinstance(one, str) for one in array.flat):
+        array = np.array(array.tolist())
+    learns_classes = isinstance(estimator, ClassTargets) and not hasattr(
+        estimator, "classes_"
+    )
+    if learns_classes and array.dtype.kind in "OUT":
+        _warn_of_odd_labels(sorted(map(str, set(array.ravel().tolist()))))
+    return array
+
+
+def _warn_of_odd_labels(labels: list[str]) -> None:
+    """Point out classes that are more likely slips of the file than meant."""
+    if twins := case_twins(labels):
+        warn(
+            "y has labels that differ only in letter case or outer spaces, such as "
+            f"{twins}. They are kept as separate classes.",
+        )
+    meant = {"none", "unknown", "missing", "-" if "+" in labels else ""}
+    if words := [
+        one for one in labels if is_missing_word(one) and one.lower() not in meant
+    ]:
+        warn(
+            f"y has the label {words[0]!r}, which is kept as a class. If it marks a missing "
+            "value, drop those rows.",
+        )
+
+
+def _learn_formats(y: np.ndarray) -> list[ColumnFormat]:
     """Return how each column of y is spelt, or nothing if NumPy can read them all."""
     if _is_plain(y):
         return []
@@ -30,7 +119,7 @@ def learn_target_spellings(y: np.ndarray) -> list[ColumnFormat]:
     return formats
 
 
-def read_targets(y: Any, name: str, formats: list[ColumnFormat]) -> Any:
+def _read_numbers(y: ArrayLike, name: str, formats: list[ColumnFormat]) -> ArrayLike:
     """Turn text such as 8.90% or $541,000 into numbers, and leave numbers as they are."""
     array = np.asarray(y)
     if array.dtype.kind not in "OUT" or not array.ndim:

@@ -180,7 +180,7 @@ def test_features_are_binned_once(monkeypatch):
     monkeypatch.setattr(
         columns,
         "learn_bins",
-        lambda schema, *args: widths.append(schema.n_columns) or learn(schema, *args),
+        lambda own, *args: widths.append(own.n_features) or learn(own, *args),
     )
     assert len(AdaBoostClassifier().fit(*classes()).estimators_) == 50
     assert sum(widths) == 6
@@ -510,8 +510,11 @@ def test_frames_and_text_labels(member):
     model = AdaBoostClassifier(member, n_estimators=5, random_state=0)
     expected = np.where(model.fit(X, y).predict(X), "yes", "no")
     np.testing.assert_array_equal(model.fit(frame, labels).predict(frame), expected)
-    with pytest.raises(ValueError, match="same order"):
-        model.predict(frame[list("fedcba")])
+    if member is None:  # stumps find their columns by name
+        np.testing.assert_array_equal(model.predict(frame[list("fedcba")]), expected)
+    else:
+        with pytest.raises(ValueError, match="same order"):
+            model.predict(frame[list("fedcba")])
     with pytest.raises(ValueError, match="maybe"):
         model.margins(frame, ["maybe"] * 200)
 
@@ -523,8 +526,9 @@ def test_members_judge_their_own_inputs():
     X[::7, 0] = np.nan
     tree = DecisionTreeClassifier(max_depth=2)
     assert AdaBoostClassifier(tree, n_estimators=5).fit(X, y).score(X, y) > 0.7
+    assert AdaBoostClassifier().fit(X, y).score(X, y) > 0.7
     with pytest.raises(ValueError, match="NaN"):
-        AdaBoostClassifier().fit(X, y)
+        AdaBoostClassifier(SVC()).fit(X, y)
     images = np.zeros((3, 4, 4))
     constant = AdaBoostClassifier(DummyClassifier()).fit(images, [0, 1, 1])
     assert constant.predict(images).tolist() == [1, 1, 1]

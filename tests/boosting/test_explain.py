@@ -41,12 +41,14 @@ def totals(explanation):
 
 
 @pytest.mark.parametrize("growth", ["symmetric", "depthwise"])
+@pytest.mark.filterwarnings("ignore:.*looks like an empty row")
 def test_they_are_shapley_values_of_the_users_columns(table, growth):
     X, y = table
     model = fc.BoostedTreesRegressor(growth=growth, **FEW).fit(X, 1e6 + y)
     boosted, sources = model._model_, model._inputs_.sources
-    assert sources.tolist() == [0, 1, 2, 3, 1]  # the towns' means are the towns
-    assert {1, 4} <= set(boosted.trees.tests[..., 0].flat)
+    # The cycles of the dates are the dates, and the towns' means are the towns.
+    assert sources.tolist() == [0, 1, 2, 3, 2, 2, 1]
+    assert {1, 6} <= set(boosted.trees.tests[..., 0].flat)
     expected = reference.shapley_values(boosted.trees, model._codes(X, 1), sources, 4)
     explanation = model.explain(X)
     assert_allclose(
@@ -58,6 +60,7 @@ def test_they_are_shapley_values_of_the_users_columns(table, growth):
 
 
 @pytest.mark.parametrize("n_classes", [2, 3])
+@pytest.mark.filterwarnings("ignore:.*looks like an empty row")
 def test_classes_add_up_to_the_decision_function(table, n_classes):
     X, y = table
     labels = np.array(list("abc"))[y.argsort().argsort() * n_classes // len(y)]
@@ -67,6 +70,7 @@ def test_classes_add_up_to_the_decision_function(table, n_classes):
     assert explanation.output_names == (None if n_classes == 2 else ["a", "b", "c"])
 
 
+@pytest.mark.filterwarnings("ignore:.*looks like an empty row")
 def test_a_log_link_adds_up_to_the_log(table):
     model = fc.BoostedTreesRegressor("gamma", **FEW).fit(*table)
     assert_allclose(
@@ -90,6 +94,7 @@ def test_an_additive_truth_is_recovered(rng):
     assert_array_equal(model.set_params(n_jobs=1).explain(X).values, explanation.values)
 
 
+@pytest.mark.filterwarnings("ignore:.*looks like an empty row")
 def test_the_data_is_kept_as_it_was_given(table):
     X, y = table
     model = fc.BoostedTreesRegressor(**FEW).fit(X, y)

@@ -182,7 +182,7 @@ def test_empty_batches_are_skipped_but_not_for_ever(empty):
     ],
 )
 def test_a_malformed_batch_is_named(batch, cause):
-    model = Filtering(StumpClassifier())
+    model = Filtering(MLPClassifier())
     with pytest.raises(ValueError, match=f"(?s)Batch 1 is malformed.*{cause}"):
         model.fit_stream([next(stream(slope, size=10)), batch], [0, 1])
     with pytest.raises(NotFittedError):
@@ -193,7 +193,7 @@ def test_batches_with_reordered_columns_are_refused():
     X, y = next(stream(slope, size=10))
     batches = [(pd.DataFrame(X, columns=list(order)), y) for order in ("abc", "cba")]
     with pytest.raises(ValueError, match=r"(?s)Batch 1.*same order"):
-        Filtering(StumpClassifier()).fit_stream(batches, [0, 1])
+        Filtering(MLPClassifier()).fit_stream(batches, [0, 1])
 
 
 @pytest.mark.parametrize(

@@ -140,6 +140,7 @@ def test_robust_losses_shrug_off_wild_targets(loss, curve):
 
 
 @pytest.mark.parametrize("loss", REGRESSION_LOSSES)
+@pytest.mark.filterwarnings("ignore:No column is left")
 def test_constant_targets_and_columns_give_a_constant(loss, amounts):
     X, y = amounts
     assert_allclose(regressor(loss).fit(X, np.full(300, 0.1)).predict(X), 0.1)
@@ -244,6 +245,7 @@ def test_rows_of_weight_zero_have_no_say(curve):
     )
 
 
+@pytest.mark.filterwarnings("ignore:No column is left")
 def test_class_weights_are_weights_of_rows(iris):
     X, y = iris
     by_class = classifier(class_weight={0: 1, 1: 5, 2: 0.5}).fit(X, y)
@@ -423,3 +425,35 @@ def test_damaged_trees_are_refused_on_opening(damage, curve, tmp_path):
     model._model_ = replace(model._model_, trees=damage(model._model_.trees))
     with pytest.raises(ValueError, match=r"trees|values|cover"):
         fc.save(model, tmp_path / "bad") or fc.load(tmp_path / "bad")
+
+
+@pytest.mark.parametrize("loss", ["squared_error", "gamma"])
+def test_several_targets_are_each_boosted_as_they_would_be_alone(loss, rng, tmp_path):
+    X = rng.normal(size=(300, 4))
+    Y = np.exp(np.column_stack([X[:, 0], 0.1 * rng.normal(size=300), X[:, 2]]))
+    options = {"max_iter": 30, "n_iter_no_change": 3, "random_state": 0}
+    model = fc.BoostedTreesRegressor(loss, **options).fit(X, Y)
+    alone = [fc.BoostedTreesRegressor(loss, **options).fit(X, y) for y in Y.T]
+    assert_array_equal(model.predict(X).T, [one.predict(X) for one in alone])
+    assert alone[1].n_iter_ < model.n_iter_ == len(model.loss_curve_)
+    stages = list(model.staged_predict(X))
+    assert len(stages) == model.n_iter_
+    assert_array_equal(stages[-1], model.predict(X))
+    assert_array_equal(model.explain(X).values[..., 2], alone[2].explain(X).values)
+    assert model.feature_importances_.sum() == pytest.approx(1)
+    fc.save(model, tmp_path / "model.fcm")
+    assert_array_equal(fc.load(tmp_path / "model.fcm").predict(X), model.predict(X))
+    runtime = pytest.importorskip("onnxruntime")
+    session = runtime.InferenceSession(fc.to_onnx(model).SerializeToString())
+    rows = X.astype(np.float32)
+    assert_allclose(session.run(None, {"X": rows})[0], model.predict(rows), rtol=1e-4)
+
+
+def test_several_targets_with_categories_go_on_from_a_warm_start(rng):
+    X = np.column_stack([rng.integers(12, size=300), rng.normal(size=300)])
+    Y = np.column_stack([X[:, 0] % 3, X[:, 1]])
+    options = {"categorical_features": [0], "early_stopping": False, "random_state": 0}
+    whole = fc.BoostedTreesRegressor(max_iter=40, **options).fit(X, Y)
+    warm = fc.BoostedTreesRegressor(max_iter=15, warm_start=True, **options).fit(X, Y)
+    assert_allclose(warm.set_params(max_iter=40).fit(X, Y).predict(X), whole.predict(X))
+    assert whole.score(X, Y) > 0.9

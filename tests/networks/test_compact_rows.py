@@ -14,14 +14,14 @@ from fastcommittee._base.data.training_data import TrainingData, take_rows
 from fastcommittee._networks.group import NetworkGroup, PreparedNetworks
 from fastcommittee._networks.training.settings import Start
 from fastcommittee._networks.training.trainer import train_networks
-from fastcommittee._tables.columns.reader import Reader
+from fastcommittee._tables.columns.field import ReadOptions
 from fastcommittee._tables.encodings import compact
-from fastcommittee._tables.encodings.compact import Compactor
+from fastcommittee._tables.encodings.encoding import Encoding
 from fastcommittee._tables.encodings.learning import (
-    learn_encoding,
     with_means,
     with_steps,
 )
+from fastcommittee._tables.schema import Columns
 from fastcommittee._tables.sources.table import Table
 
 N_ROWS = 600
@@ -49,18 +49,19 @@ def encoded():
     y = 2.0 * (table["size"] > 1.3) + (table["colour"] == "red") + table["rooms"] / 4
     y = y.to_numpy() + rng.normal(size=N_ROWS) / 5
     data = TrainingData(None, ((y - y.mean()) / y.std())[:, np.newaxis])
-    encoding, parsed = learn_encoding(Table(table), None, 8, 10)
+    parsed = Columns.learn(table, ReadOptions(None, None, 8, 10, is_scaled=True))
+    encoding = Encoding(parsed.schema, [], [])
     encoding = with_steps(encoding, parsed, data, FOLDS, lambda: True)
     encoding = with_means(encoding, parsed, data, FOLDS)
     assert len(encoding.step_outputs(1)) > 0 < len(encoding.mean_outputs(1))
     table.loc[:9, ["side", "colour", "shop"]] = "new"
     table.loc[10:11, "size"] = -1e9, 1e9
-    return encoding, Reader(encoding).read(Table(table), "the test"), data.y
+    return encoding, encoding.schema.read(Table(table), "the test"), data.y
 
 
 @pytest.fixture
 def X(encoded):
-    return Compactor(encoded[0]).rows(encoded[1])
+    return encoded[0].compactor.rows(encoded[1])
 
 
 @pytest.mark.kernels
@@ -76,7 +77,7 @@ def test_the_rows_stand_for_the_encoded_matrix(encoded, X):
 
 def test_a_large_table_keeps_its_places_in_16_bits(encoded, X, monkeypatch):
     monkeypatch.setattr(compact, "MAX_EXACT_PLACES", 100)
-    coarse = Compactor(encoded[0]).rows(encoded[1], is_exact=False)
+    coarse = encoded[0].compactor.rows(encoded[1], is_exact=False)
     assert 2 * coarse.places.nbytes == X.places.nbytes
     assert_allclose(coarse.dense(), X.dense(), atol=2**-13 + 1e-6)
 
@@ -89,7 +90,7 @@ def test_a_step_keeps_its_side_of_a_threshold_that_float32_lacks(encoded, X):
         nudged = replace(
             encoding, steps=[steps._replace(thresholds=values + nudge)] * 2
         )
-        found = Compactor(nudged).rows(parsed).dense()
+        found = nudged.compactor.rows(parsed).dense()
         assert_allclose(found, encoded_matrix(nudged, parsed), atol=1e-6)
 
 

@@ -84,7 +84,7 @@ def test_tree_sums_are_the_models_own(isa, data, growth):
     one = fc.BoostedTreesRegressor(**options).fit(X, y)
     three = fc.BoostedTreesClassifier(**options).fit(X, np.digitize(y, [-1, 1]))
     codes, a, b = one._codes(X, 1), one._model_, three._model_
-    scores = a.raw_scores(codes), b.raw_scores(codes)
+    scores = a.scores(codes), b.scores(codes)
     expected = np.array([np.hstack(scores), np.hstack(scores[::-1])])
     sums = TreeSums([[a, b], [b, a]], len(codes))
     for n_rows in 1, 7, 200:
@@ -93,7 +93,7 @@ def test_tree_sums_are_the_models_own(isa, data, growth):
     longer = options | {"max_iter": 150, "early_stopping": False}
     other = fc.BoostedTreesRegressor(max_depth=3, **longer).fit(X, y**2)._model_
     single = TreeSums([[a, other], [other, other]], len(codes))
-    first, second = scores[0], other.raw_scores(codes)
+    first, second = scores[0], other.scores(codes)
     expected = np.array([np.hstack([first, second]), np.hstack([second, second])])
     for rows in np.split(np.arange(200), [*range(1, 40), 47, 55]):
         single.fill(codes[:, rows].copy(), found := np.empty((2, len(rows), 2)))

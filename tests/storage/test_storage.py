@@ -18,6 +18,7 @@ from sklearn.linear_model import Ridge
 from zoo import STORABLE, ZOO, answers, examples, fit_as_stored, fitted, train_on
 
 import fastcommittee as fc
+from fastcommittee._base.frozen import Frozen
 from fastcommittee._base.stored import is_fitted_name, stored_attributes
 from fastcommittee._storage import migrations, names
 from fastcommittee._storage.migrations import FORMAT_VERSION
@@ -46,9 +47,11 @@ def contents(value):
         return type(value), [contents(item) for item in value]
     if isinstance(value, dict):
         return {key: contents(item) for key, item in value.items()}
+    if isinstance(value, Frozen):  # without its caches
+        return type(value), contents(value.__getstate__())
     if hasattr(value, "__dict__") and not isinstance(value, type):
         return type(value), contents(
-            {k: v for k, v in vars(value).items() if k not in ("_table", "walker")}
+            {k: v for k, v in vars(value).items() if k not in ("_table",)}
         )
     return type(value), getattr(value, "dtype", None), value
 
@@ -121,6 +124,7 @@ def test_the_current_format_version_has_fixtures():
 def test_old_models_open_after_parameters_have_been_added(suffix, monkeypatch):
     def __init__(self, criterion="gini", max_bins=256, *, harmless=1, changing="new"):
         self.criterion, self.max_bins = criterion, max_bins
+        self.categorical_features = self.text_features = "auto"
         self.harmless, self.changing = harmless, changing
 
     def keep_old_behaviour(draft):

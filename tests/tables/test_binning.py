@@ -10,6 +10,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from numpy.testing import assert_array_equal
 from scipy import sparse
+from table_reference import read_features
 
 from fastcommittee._core.tables.binning import MISSING, assign_bins, count_runs, cuts_at
 from fastcommittee._tables.encodings import binning
@@ -18,7 +19,8 @@ from fastcommittee._tables.encodings.binning import (
     bin_matrix,
     choose_cuts,
 )
-from fastcommittee._tables.schema import learn_schema
+from fastcommittee._tables.encodings.features import FeatureRows
+from fastcommittee._tables.sources.table import as_table
 
 LAYOUTS = {
     "rows": np.ascontiguousarray,
@@ -31,12 +33,12 @@ LAYOUTS = {
 def bin_table(
     X, weights=None, max_bins=MAX_VALUE_BINS, categorical_features="auto", n_threads=1
 ):
-    schema, matrix = learn_schema(X, categorical_features, weights, max_bins)
-    return bin_matrix(schema, matrix, weights, max_bins, n_threads)
+    rows = read_features(X, categorical_features, weights, max_bins)
+    return bin_matrix(rows, weights, max_bins, n_threads)
 
 
 def later_codes(table, X):
-    return table.bins.codes(table.bins.schema.matrix(X))
+    return table.bins.codes(table.bins.features.read(as_table(X)).matrix)
 
 
 @pytest.mark.kernels
@@ -111,7 +113,10 @@ def test_fine_tails_have_narrow_bins_at_both_ends(rng):
     X = rng.normal(size=(100_000, 1))
     table = bin_table(X)
     fine = bin_matrix(
-        table.bins.schema, X, None, 255, spacing=binning.fine_tailed_edges
+        FeatureRows(table.bins.features, X),
+        None,
+        255,
+        spacing=binning.fine_tailed_edges,
     )
     counts = np.bincount(fine.codes[0])
     assert (len(counts), counts[0], counts[-1]) == (255, 5, 5)
@@ -119,9 +124,9 @@ def test_fine_tails_have_narrow_bins_at_both_ends(rng):
 
 
 def test_levels_past_the_bins_keep_their_numbers_in_the_matrix():
-    schema, matrix = learn_schema([["a"], ["a"], ["b"], ["c"]], "auto", None, 99)
-    assert_array_equal(matrix[:, 0], [0, 0, 1, 2])
-    table = bin_matrix(schema, matrix, None, 2)
+    rows = read_features([["a"], ["a"], ["b"], ["c"]])
+    assert_array_equal(rows.matrix[:, 0], [0, 0, 1, 2])
+    table = bin_matrix(rows, None, 2)
     assert_array_equal(table.codes, [[0, 0, 1, MISSING]])
 
 
@@ -167,7 +172,7 @@ def test_levels_are_coded_by_weight_and_the_rest_are_missing(frame):
     towns = ["NA", "NA", "NA", "Ur", "Ur", "Oslo", None, "Rome"]
     X = frame({"town": towns, "size": [1.0, 2, 3, 4, 5, 6, 7, None]})
     table = bin_table(X, np.array([1.0, 1, 1, 2, 2, 1, 1, 0]), max_bins=2)
-    assert table.bins.schema.levels == {0: ["Ur", "NA"]}
+    assert table.bins.features.levels == {0: ["Ur", "NA"]}
     assert_array_equal(table.bins.is_category, [True, False])
     assert_array_equal(table.codes[0], [1, 1, 1, 0, 0, MISSING, MISSING, MISSING])
     later = frame({"town": ["Lima", "Ur"], "size": [None, 0.0]})
@@ -183,12 +188,12 @@ def test_declared_numbers_are_levels():
 
 def test_dates_are_ordered():
     X = pd.DataFrame({"day": ["2021-03-01", "2020-01-01", "2020-06-01"]})
-    assert_array_equal(bin_table(X).codes, [[2, 0, 1]])
+    assert_array_equal(bin_table(X).codes[0], [2, 0, 1])
 
 
 @pytest.mark.parametrize("convert", [np.array, sparse.csr_array, pd.DataFrame])
 def test_infinity_is_refused_with_its_column(convert):
-    with pytest.raises(ValueError, match="Column 1 of X contains infinity"):
+    with pytest.raises(ValueError, match=r"Column 'x?1' holds infinity"):
         bin_table(convert([[np.nan, 0], [1, -np.inf]]))
 
 

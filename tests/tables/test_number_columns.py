@@ -11,10 +11,10 @@ from numpy.testing import assert_array_equal
 
 import fastcommittee as fc
 from fastcommittee._base.data.training_data import TrainingData
-from fastcommittee._tables.columns.reader import Reader
+from fastcommittee._tables.columns.field import ReadOptions
 from fastcommittee._tables.encoder import encoding_of, fit_on_folds
-from fastcommittee._tables.encodings.compact import Compactor
-from fastcommittee._tables.encodings.learning import learn_encoding
+from fastcommittee._tables.encodings.encoding import Encoding
+from fastcommittee._tables.schema import Columns
 from fastcommittee._tables.sources.table import Table
 
 
@@ -117,13 +117,16 @@ def test_numbers_are_not_copied_and_give_the_results_of_float64(rng, container, 
     if X.dtype.kind == "f":
         X[5::70, ::2] = np.nan
     given = CONTAINERS[container](X)
-    learn_encoding(Table(given), None, 0, 32)  # for what is imported on first use
+    Columns.learn(
+        given, ReadOptions(is_scaled=True)
+    )  # for what is imported on first use
     tracemalloc.start()
-    encoding, parsed = learn_encoding(Table(given), None, 4, 32)
-    later = Reader(encoding).read(Table(given), "")
+    parsed = Columns.learn(given, ReadOptions(None, None, 4, 32, is_scaled=True))
+    encoding = Encoding(parsed.schema, [], [])
+    later = encoding.schema.read(Table(given), "")
     held = tracemalloc.get_traced_memory()[0]
     tracemalloc.stop()
     assert held < X.size  # less than a byte a value
     expected = fc.TableEncoder(n_bins=4).fit_transform(np.asfortranarray(X, np.float64))
-    assert_array_equal(Compactor(encoding).dense(parsed), expected)
-    assert_array_equal(Compactor(encoding).dense(later), expected)
+    assert_array_equal(encoding.compactor.dense(parsed), expected)
+    assert_array_equal(encoding.compactor.dense(later), expected)

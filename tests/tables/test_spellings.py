@@ -12,7 +12,6 @@ import fastcommittee as fc
 from fastcommittee._storage.drafts import Draft
 from fastcommittee._storage.format_1 import Format1ColumnFormat
 from fastcommittee._storage.migrations import upgrade
-from fastcommittee._tables.columns.reader import Reader
 from fastcommittee._tables.encoder import encoding_of
 from fastcommittee._tables.parsing.parsers import read_quantities
 from fastcommittee._tables.sources.table import Table
@@ -27,7 +26,7 @@ def fitted(text):
 
 def read(encoder, text):
     table = Table(pd.DataFrame({"c": text, "row": 0}))
-    return Reader(encoding_of(encoder)).read(table, "TableEncoder").columns[0]
+    return encoding_of(encoder).schema.read(table, "TableEncoder").values[0]
 
 
 def assert_values(text, expected):

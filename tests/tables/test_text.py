@@ -15,7 +15,7 @@ from sklearn.metrics import roc_auc_score
 import fastcommittee as fc
 from fastcommittee._base.data.folds import make_folds
 from fastcommittee._base.data.training_data import TrainingData
-from fastcommittee._tables.columns.words import MAX_CHARACTERS, learn_text, words_of
+from fastcommittee._tables.columns.words import MAX_CHARACTERS, learn_terms, words_of
 from fastcommittee._tables.encoder import encoding_of, fit_on_folds
 from fastcommittee._tables.sources.table import Table
 
@@ -38,7 +38,7 @@ def correlation(a, b):
 
 def test_the_matrix_is_scikit_learns_tf_idf(rng):
     table, _ = reviews(rng, 200, 30)
-    found = learn_text(Table(table).column(0), 0)[1].tf_idf
+    found = learn_terms(Table(table).column(0))[2].tf_idf
     vectoriser = TfidfVectorizer(ngram_range=(1, 2), min_df=2, sublinear_tf=True)
     expected = vectoriser.fit_transform(table["text"])
     assert found.shape == expected.shape
@@ -150,10 +150,10 @@ def test_text_features_that_cannot_be_read_are_named(rng):
         fc.TableEncoder(text_features=["text", "id"]).fit(table, y)
 
 
-def test_trees_still_warn_that_they_read_no_words(rng):
+def test_trees_warn_if_they_read_no_words(rng):
     table, y = reviews(rng, 100)
     with pytest.warns(UserWarning, match="Its words are not read"):
-        fc.BoostedTreesRegressor(max_iter=2).fit(table, y)
+        fc.BoostedTreesRegressor(max_iter=2, text_features=None).fit(table, y)
 
 
 @pytest.mark.filterwarnings("error")

@@ -11,7 +11,7 @@ from sklearn.datasets import make_friedman1
 from sklearn.ensemble import RandomForestRegressor
 
 import fastcommittee as fc
-from fastcommittee._tables import schema
+from fastcommittee._tables.encodings.features import FeatureMap
 from fastcommittee._trees.cart import grower, nodes
 
 SHALLOW = fc.TreeClassifier(max_depth=3)
@@ -74,7 +74,7 @@ def test_a_frame_is_read_and_binned_once(model, monkeypatch):
     X, y = examples(model)
     declared = seeded(model, estimator__categorical_features=[1, 3]).fit(X, y)
     calls = []
-    for owner, name in (schema, "Table"), (grower, "bin_matrix"):
+    for owner, name in (FeatureMap, "rows_of"), (grower, "bin_matrix"):
         real = getattr(owner, name)
         monkeypatch.setattr(
             owner, name, lambda *a, real=real, **k: calls.append(1) or real(*a, **k)

@@ -33,6 +33,7 @@ def best_split(X, y, weights, criterion):
     return split
 
 
+@pytest.mark.filterwarnings("ignore:No column is left", "ignore:Counting from 0")
 @pytest.mark.kernels
 @pytest.mark.parametrize("layout", ["binned", "sorted", "sparse"])
 @given(
@@ -197,6 +198,7 @@ def test_wide_sparse_rows_stay_sparse(rng):
     assert (model.feature_, model.score(X, y)) == (777_777, 1)
 
 
+@pytest.mark.filterwarnings("ignore:No column is left")
 def test_without_a_useful_split_it_predicts_the_heaviest_class():
     model = StumpClassifier().fit(np.ones((3, 2)), list("aab"), [1, 1, 6])
     assert model.feature_ == -1

@@ -171,7 +171,7 @@ def test_dates_are_written_as_dates():
     ],
 )
 def test_max_features(given, n_tried):
-    assert GrowthSettings("gini", None, 1, given, 255, None).n_tried(40) == n_tried
+    assert GrowthSettings("gini", None, 1, given, 255).n_tried(40) == n_tried
 
 
 def test_drawn_features_that_cannot_split_do_not_end_the_growth():

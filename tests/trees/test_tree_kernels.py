@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy.special import xlogy
+from table_reference import read_features
 
 from fastcommittee._core.tables.binning import MISSING
 from fastcommittee._core.trees.grower import GrowthData, NodeGrower
@@ -17,7 +18,6 @@ from fastcommittee._core.trees.walker import (
     Walker,
 )
 from fastcommittee._tables.encodings.binning import bin_matrix
-from fastcommittee._tables.schema import learn_schema
 from fastcommittee._trees.cart.nodes import Nodes
 
 pytestmark = pytest.mark.kernels
@@ -50,8 +50,9 @@ class Case:
             y = np.maximum(y, 0).round()
         self.y, self.Y = y, np.eye(n_outputs)[y] if y.ndim == 1 else y
         self.weights = rng.random(n_rows) * (rng.random(n_rows) < 0.9)
-        schema, self.X = learn_schema(X, list(categories), None, 255)
-        self.table = bin_matrix(schema, self.X, None, 255)
+        rows = read_features(X, list(categories))
+        self.X = rows.matrix
+        self.table = bin_matrix(rows, None, 255)
 
     def problem(self, **changes):
         bins = self.table.bins

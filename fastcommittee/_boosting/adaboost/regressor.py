@@ -14,7 +14,7 @@ from ..._base.checks.validation import row_blocks
 from ..._base.data.plan import Member
 from ..._base.estimator import documented
 from ..._base.members import Members, Round, Trainer
-from ..._base.targets import NumberTargets
+from ..._tables.targets import ParsedTargets
 from .base import ATTRIBUTES, PARAMETERS, BaseAdaBoost, Votes
 
 # Each takes the absolute errors as shares of the largest.
@@ -34,7 +34,7 @@ def weighted_median(answers: np.ndarray, votes: np.ndarray) -> np.ndarray:
 
 
 @documented(parameters=PARAMETERS, attributes=ATTRIBUTES)
-class AdaBoostRegressor(NumberTargets, BaseAdaBoost):
+class AdaBoostRegressor(ParsedTargets, BaseAdaBoost):
     """AdaBoost.R2 with any regressor as its member; a drop-in for scikit-learn's.
 
     Parameters

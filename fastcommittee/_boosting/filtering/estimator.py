@@ -20,6 +20,8 @@ from ..._base.targets import ClassTargets, one_hot
 from ..._ensembles.committee import Committee
 from ..._ensembles.families import family_of, fitted_members
 from ..._networks.estimators.mlp_classifier import MLPClassifier
+from ..._tables.encodings.features import FeatureMap, FeatureRows
+from ..._tables.sources.table import Table
 from .streams import WINDOW, Classify, Disagreement, DrawnRows, FairCoin, Filter, Stream
 
 MAX_DEPTH = 10  # 59,049 members
@@ -158,7 +160,8 @@ class BoostingByFilteringClassifier(ClassTargets, Committee):
         if _is_grouped(data.y[rows]) if self.shuffle == "auto" else self.shuffle:
             rows = rows[random.permutation(len(rows))]
         windows = np.split(rows, range(WINDOW, len(rows), WINDOW))
-        batches = ((take(data.X, window), data.y[window]) for window in windows)
+        read = family_of(self.estimator_).read_rows(self.estimator_, data)
+        batches = ((take(read, window), data.y[window]) for window in windows)
         share = max(len(rows) // 10 ** int(self.depth), LEAST_SAMPLES)
         stream = Stream(batches, self.max_draws or len(rows) + 1)
         return self._train(stream, int(self.n_samples or share), random)
@@ -203,12 +206,15 @@ class BoostingByFilteringClassifier(ClassTargets, Committee):
 
     def _check_X(self, X: Any, *, reset: bool) -> Any:
         members = family_of(self.estimator_).members
+        if members.takes_tables:
+            return members.check_training_rows(self, X, reset=reset)
         return members.readable(check_table(self, X, reset=reset))
 
     def _checked_batches(
         self, batches: Iterable[Any]
     ) -> Iterator[tuple[Any, np.ndarray]]:
         """Yield each batch as rows and class codes."""
+        features, is_first = None, True
         for number, batch in enumerate(batches):
             try:
                 if not isinstance(batch, tuple | list) or len(batch) != 2:
@@ -220,9 +226,25 @@ class BoostingByFilteringClassifier(ClassTargets, Committee):
                 else:
                     data = self._test_data(*batch)
                     X, codes = data.X, data.y
+                    if isinstance(X, Table):
+                        if is_first:
+                            features, is_first = self._plain_features(data), False
+                        X = X.to_array() if features is None else features.read(X)
             except (TypeError, ValueError) as error:
                 raise ValueError(f"Batch {number} is malformed: {error}") from error
             yield X, codes
+
+    def _plain_features(self, first: TrainingData) -> FeatureMap | None:
+        """Return how to read all the batches, if the first holds nothing but numbers.
+
+        One batch may lack most levels of a category, so otherwise each member learns how
+        to read from its own rows.
+        """
+        if first.X.numbers() is None:
+            return None
+        rows = family_of(self.estimator_).read_rows(self.estimator_, first)
+        is_plain = isinstance(rows, FeatureRows) and rows.features.schema.is_plain
+        return rows.features if is_plain else None
 
     def _train(self, stream: Stream, n_samples: int, random: Any) -> Self:
         self.estimators_, errors, sizes = [], [], []

@@ -11,7 +11,9 @@ import numpy as np
 from scipy import sparse
 
 from ..._base.members import take
+from ..._base.types import Matrix
 from ..._core.boosting.reweighting import match_coins
+from ..._tables.encodings.features import FeatureRows
 
 WINDOW = 8192  # rows that the filters see at once
 MAX_EMPTY_BATCHES = 1000  # in a row; an endless run of them draws nothing
@@ -134,8 +136,13 @@ class Stream:
 
 def _joined(parts: list[DrawnRows]) -> DrawnRows:
     tables, codes, places = zip(*parts, strict=True)
+    return DrawnRows(_stacked(tables), np.concatenate(codes), np.concatenate(places))
+
+
+def _stacked(tables: Sequence[Matrix | FeatureRows]) -> Matrix | FeatureRows:
+    read = [table for table in tables if isinstance(table, FeatureRows)]
+    if read:
+        return FeatureRows(read[0].features, _stacked([one.matrix for one in read]))
     if any(map(sparse.issparse, tables)):
-        X = sparse.vstack([sparse.csr_array(table) for table in tables], "csr")
-    else:
-        X = np.concatenate(tables)
-    return DrawnRows(X, np.concatenate(codes), np.concatenate(places))
+        return sparse.vstack([sparse.csr_array(table) for table in tables], "csr")
+    return np.concatenate(tables)

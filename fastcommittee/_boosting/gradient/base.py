@@ -5,9 +5,11 @@ import time
 from abc import abstractmethod
 from collections.abc import Iterator
 from dataclasses import replace
-from typing import Any, ClassVar, Self
+from typing import ClassVar, Self
 
 import numpy as np
+from numpy.typing import ArrayLike
+from sklearn.base import is_classifier
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
@@ -17,18 +19,31 @@ from ..._base.data.folds import hold_out
 from ..._base.data.training_data import TrainingData
 from ..._base.estimator import Estimator, fitting, own_seed
 from ..._base.explanation import Explanation, explanation_of
-from ..._base.losses import LOSSES
+from ..._base.losses import LOSSES, Loss
+from ..._base.models.model import Explaining
 from ..._base.parallel.tasks import Progress, count_workers
 from ..._base.stored import expect, expect_count
-from ..._base.types import Split
+from ..._base.types import (
+    Split,
+    TableLike,
+)
 from ..._core.boosting.levels import MAX_DEPTH
+from ..._tables.columns.field import ReadOptions
 from ..._tables.encoder import CATEGORICAL_FEATURES
-from ..._tables.encodings.binning import MAX_VALUE_BINS
-from ..._tables.raw_rows import RawRows, check_raw_rows
-from ..._tables.sources.matching import in_fitted_order
+from ..._tables.encodings.binning import MAX_VALUE_BINS, bin_matrix
+from ..._tables.encodings.features import learn_features, reread_features
+from ..._tables.sources.matching import explained_cells, match_table
+from ..._tables.sources.table import Table
+from ..._tables.targets import check_table_target
 from ..._trees.boosted.level_growth import Growth
-from .booster import BinnedColumns, Boosted, BoostingSettings, boost
-from .inputs import TreeInputs, learn_inputs
+from .booster import (
+    BinnedColumns,
+    Boosted,
+    BoostedTargets,
+    BoostingSettings,
+    boost_targets,
+)
+from .inputs import MAX_LEVELS, TreeInputs
 
 # With fewer, the held-out loss is mostly noise.
 AUTO_STOPPING_ROWS, AUTO_STOPPING_GROUPS = 100, 10
@@ -42,6 +57,7 @@ FIXED_BY_FIRST_FIT = (
     "max_depth",
     "max_bins",
     "categorical_features",
+    "text_features",
     "monotonic_cst",
 )
 
@@ -60,6 +76,7 @@ class BoostedTrees(Estimator):
         "max_features": allow.number(0, 1, "(]"),
         "max_bins": allow.integer(2, MAX_VALUE_BINS),
         "categorical_features": CATEGORICAL_FEATURES,
+        "text_features": CATEGORICAL_FEATURES,
         "monotonic_cst": MONOTONIC,
         "early_stopping": allow.one_of("auto") | allow.BOOLEAN,
         "validation_fraction": allow.SHARE,
@@ -73,7 +90,7 @@ class BoostedTrees(Estimator):
 
     stop_reason_: str
     _inputs_: TreeInputs
-    _model_: Boosted
+    _model_: Boosted | BoostedTargets
     _seed_: int
     _fixed_: dict[str, str]
 
@@ -86,28 +103,34 @@ class BoostedTrees(Estimator):
         return data
 
     @property
+    @abstractmethod
     def _n_outputs(self) -> int:
-        return 1
+        """The number of raw scores of a row."""
+
+    @property
+    def _loss(self) -> Loss:
+        """The loss that was trained on."""
+        return self._model_.parts[0].loss
 
     @fitting
     def fit(
         self,
-        X: Any,
-        y: Any,
-        sample_weight: Any = None,
+        X: TableLike,
+        y: ArrayLike,
+        sample_weight: ArrayLike | None = None,
         *,
-        X_val: Any = None,
-        y_val: Any = None,
-        sample_weight_val: Any = None,
-        groups: Any = None,
+        X_val: TableLike | None = None,
+        y_val: ArrayLike | None = None,
+        sample_weight_val: ArrayLike | None = None,
+        groups: ArrayLike | None = None,
     ) -> Self:
         """Grow the trees.
 
         Parameters
         ----------
         X : array-like, sparse matrix or data frame of shape (n_samples, n_features)
-            It may have missing values, categories and strings.
-        y : array-like of shape (n_samples,)
+            It may have missing values, categories, dates and text.
+        y : array-like of shape (n_samples,), or (n_samples, n_outputs) for regression
         sample_weight : array-like of shape (n_samples,), default=None
             Only their ratios matter. A row of weight 0 is left out.
         X_val, y_val, sample_weight_val : array-like, default=None
@@ -129,19 +152,20 @@ class BoostedTrees(Estimator):
         columns, data, split = self._binned(self._weighted(data), n_threads)
         n_rounds = self.max_iter - (0 if model is None else self.n_iter_)
         with Progress(n_rounds, "round", self.verbose) as progress:
-            self._model_, self.stop_reason_ = boost(
+            parts, self.stop_reason_ = boost_targets(
                 columns,
                 data,
                 split,
                 self._settings(has_held_rows=len(split[1]) > 0),
                 progress,
-                model=model,
+                models=() if model is None else model.parts,
                 deadline=deadline,
                 n_threads=n_threads,
             )
+        self._model_ = parts[0] if len(parts) == 1 else BoostedTargets(parts)
         return self
 
-    def _model_to_continue(self) -> Boosted | None:
+    def _model_to_continue(self) -> Boosted | BoostedTargets | None:
         """Return the model of a warm start, or else begin afresh."""
         fixed = {
             name: repr(np.asarray(getattr(self, name, None), object).tolist())
@@ -163,8 +187,11 @@ class BoostedTrees(Estimator):
             )
         return self._model_
 
-    def _check_X(self, X: Any, *, reset: bool) -> RawRows:
-        return check_raw_rows(self, X, reset=reset)
+    def _check_X(self, X: TableLike, *, reset: bool) -> Table:
+        return match_table(self, X, reset=reset)
+
+    def _check_y(self, y: ArrayLike, name: str) -> np.ndarray:
+        return check_table_target(self, y, name)
 
     def _check_targets(self, data: TrainingData) -> None:
         loss = LOSSES[self.loss](self._loss_parameter())
@@ -178,11 +205,13 @@ class BoostedTrees(Estimator):
         """Code the training rows and any given for validation, as one table."""
         is_new = not hasattr(self, "_inputs_")
         if is_new:
-            inputs, matrix, codes = learn_inputs(
-                data, self.categorical_features, self.max_bins, n_threads
-            )
+            options = ReadOptions(self.categorical_features, self.text_features)
+            rows = learn_features(data, options, MAX_LEVELS)
+            table = bin_matrix(rows, data.weights, self.max_bins, n_threads)
+            inputs, matrix, codes = TreeInputs(table.bins, []), rows.matrix, table.codes
         else:
-            inputs, matrix = self._inputs_, data.X.matrix(self._inputs_.schema)
+            inputs = self._inputs_
+            matrix = reread_features(inputs.features, data).matrix
             codes = inputs.bins.codes(matrix, n_threads)
         data = replace(data, X=matrix)
         split = self._split(data)
@@ -191,13 +220,16 @@ class BoostedTrees(Estimator):
         codes = inputs.with_means(codes, matrix)
         inputs.cross_fit(codes, data, split[0], self._seed_)
         if (given := data.validation) is not None:
-            more = inputs.codes(given.X.matrix(inputs.schema), n_threads)
+            more = inputs.codes(inputs.features.read(given.X).matrix, n_threads)
             codes, split = (
                 np.hstack([codes, more]),
                 (split[0], len(data) + given.present),
             )
             data = data.joined_targets(given)
-        return BinnedColumns(codes, inputs.is_category, self._signs()), data, split
+        # A constrained column keeps only its value, since a date's cycles rise and fall.
+        signs, n_columns = self._signs(), self.n_features_in_
+        codes[n_columns + np.flatnonzero(signs[n_columns:])] = 0
+        return BinnedColumns(codes, inputs.is_category, signs), data, split
 
     def _split(self, data: TrainingData) -> Split:
         """Return the rows of X to train on and to stop on."""
@@ -210,12 +242,10 @@ class BoostedTrees(Estimator):
         return hold_out(data, rows, self.validation_fraction, self._seed_)
 
     def _signs(self) -> np.ndarray:
-        is_category = self._inputs_.is_category
+        has_no_order = self._inputs_.features.schema.has_no_order
         names = getattr(self, "feature_names_in_", None)
-        signs = monotonic_signs(
-            self.monotonic_cst, names, is_category[: self.n_features_in_]
-        )
-        if signs.any() and self._n_outputs > 1:
+        signs = monotonic_signs(self.monotonic_cst, names, has_no_order)
+        if signs.any() and self._n_outputs > 1 and is_classifier(self):
             raise ValueError(
                 f"monotonic_cst needs two classes, but y has {self._n_outputs}: their "
                 "probabilities cannot all rise together."
@@ -242,21 +272,21 @@ class BoostedTrees(Estimator):
             seed=self._seed_,
         )
 
-    def _codes(self, X: Any, n_threads: int) -> np.ndarray:
+    def _codes(self, X: TableLike, n_threads: int) -> np.ndarray:
         check_is_fitted(self)
-        matrix = self._check_X(X, reset=False).matrix(self._inputs_.schema)
+        matrix = self._inputs_.features.read(match_table(self, X)).matrix
         return self._inputs_.codes(matrix, n_threads)
 
-    def _raw_scores(self, X: Any) -> np.ndarray:
+    def _raw_scores(self, X: TableLike) -> np.ndarray:
         n_threads = count_workers(self.n_jobs)
         codes = self._codes(X, n_threads)
-        return self._model_.raw_scores(codes, n_threads)
+        return self._model_.scores(codes, n_threads)
 
-    def _staged_scores(self, X: Any) -> Iterator[np.ndarray]:
+    def _staged_scores(self, X: TableLike) -> Iterator[np.ndarray]:
         codes = self._codes(X, count_workers(self.n_jobs))
         return self._model_.staged_scores(codes)
 
-    def explain(self, X: Any) -> Explanation:
+    def explain(self, X: TableLike) -> Explanation:
         """Share each row's raw score out among the columns, by exact Shapley values.
 
         The raw score is a classifier's `decision_function`. A regressor's is its
@@ -269,21 +299,23 @@ class BoostedTrees(Estimator):
         Returns
         -------
         Explanation
-            With more than two classes, its values have a last axis for the classes.
+            With several targets or more than two classes, its values have a last axis
+            for those.
         """
         check_is_fitted(self)
-        X, n_threads = in_fitted_order(self, X), count_workers(self.n_jobs)
-        codes = self._codes(X, n_threads)
-        values, base = self._model_.contributions(
-            codes, self._inputs_.sources, self.n_features_in_, n_threads
+        n_threads, sources = count_workers(self.n_jobs), self._inputs_.sources
+        how = Explaining(
+            sources, self.n_features_in_, np.zeros(len(sources)), n_threads
         )
-        return explanation_of(self, X, values, base)
+        values, base, _ = self._model_.contributions(self._codes(X, n_threads), how)
+        cells, places = explained_cells(self, X)
+        return explanation_of(self, cells, values, base, places)
 
     @property
     def n_iter_(self) -> int:
         """The number of rounds that the model keeps."""
         check_is_fitted(self)
-        return len(self._model_.trees)
+        return max(len(part.trees) for part in self._model_.parts)
 
     @property
     def loss_curve_(self) -> np.ndarray:
@@ -303,15 +335,18 @@ class BoostedTrees(Estimator):
         """Each column's share of the gain of all the splits."""
         check_is_fitted(self)
         sources = self._inputs_.sources
-        gains = np.bincount(sources, self._model_.trees.gain_by_column(len(sources)))
-        return gains / (gains.sum() or 1)
+        shares = np.zeros(self.n_features_in_)
+        for part in self._model_.parts:  # the targets count equally
+            gains = np.bincount(sources, part.trees.gain_by_column(len(sources)))
+            shares += gains / (gains.sum() or 1)
+        return shares if len(self._model_.parts) == 1 else shares / (shares.sum() or 1)
 
     def _check_stored(self) -> None:
         super()._check_stored()
         expect_count(self._seed_, "_seed_", 0, 2**32 - 1)
         self._inputs_.check_stored(self.n_features_in_)
         self._model_.check_stored(len(self._inputs_.sources), self._n_outputs)
-        is_own = self._all_constraints()["loss"].holds(self._model_.loss_name)
+        is_own = self._all_constraints()["loss"].holds(self._model_.parts[0].loss_name)
         expect(is_own, "its loss is for other targets")
 
     def __sklearn_tags__(self) -> Tags:

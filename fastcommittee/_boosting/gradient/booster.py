@@ -2,7 +2,7 @@
 
 import math
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -10,6 +10,8 @@ import numpy as np
 from ..._base.data.training_data import TrainingData
 from ..._base.losses import LOSSES, Loss
 from ..._base.losses.base import ScoreUnits
+from ..._base.models.attributions import Attributions
+from ..._base.models.model import Explaining, Model
 from ..._base.parallel.tasks import Progress
 from ..._base.parallel.worker_pool import serving
 from ..._base.stored import expect, expect_array, record
@@ -23,6 +25,8 @@ from ..._trees.boosted.complete import CompleteTrees
 from ..._trees.boosted.level_growth import Growth, make_grower, padded
 from ..._trees.boosted.shapley import mean_outputs, shapley_values
 
+# Of the reasons for which several models stopped, the first of these is reported.
+STOP_PRIORITY = "max_time", "max_iter", "early_stopping"
 CALL_SECONDS = 0.02  # between looks at the clock, the progress bar and Ctrl-C
 
 
@@ -53,13 +57,13 @@ class BoostingSettings:
 
 
 @record
-@dataclass(frozen=True)
-class Boosted:
+@dataclass(frozen=True, eq=False)
+class Boosted(Model[np.ndarray]):
     """A sum of trees, with the mean losses after each.
 
     The raw scores are ``start`` plus the trees' values, summed in float32 and taken out
     of the kernel's units by ``scaling``. The curves are rounds x (training, validation),
-    with NaN where no rows were held out.
+    with NaN where no rows were held out. Its rows are codes, as columns x rows.
     """
 
     loss_name: str
@@ -74,11 +78,22 @@ class Boosted:
         """The loss that was trained on, whose link makes predictions of raw scores."""
         return LOSSES[self.loss_name](self.loss_parameter)
 
-    def raw_scores(self, codes: np.ndarray, n_threads: int = 1) -> np.ndarray:
+    @property
+    def parts(self) -> "list[Boosted]":
+        """The models whose scores stand side by side: just this one."""
+        return [self]
+
+    def scores(self, rows: np.ndarray, n_threads: int = 1) -> np.ndarray:
         """Return rows x outputs, as float64."""
-        sums = self.starting_sums(codes.shape[1])
-        self.trees.add_to(sums, codes, n_threads)
+        sums = self.starting_sums(rows.shape[1])
+        self.trees.add_to(sums, rows, n_threads)
         return self._unscaled(sums)
+
+    def predict(self, rows: np.ndarray, n_threads: int = 1) -> np.ndarray:
+        """Return probabilities or numbers, as rows x outputs."""
+        return self.loss.predict(self.scores(rows, n_threads)).reshape(
+            rows.shape[1], -1
+        )
 
     def staged_scores(self, codes: np.ndarray) -> Iterator[np.ndarray]:
         """Yield the raw scores after each tree."""
@@ -87,17 +102,14 @@ class Boosted:
             self.trees[tree : tree + 1].add_to(sums, codes)
             yield self._unscaled(sums)
 
-    def contributions(
-        self, codes: np.ndarray, players: np.ndarray, n_players: int, n_threads: int = 1
-    ) -> tuple[np.ndarray, np.ndarray]:
-        """Return Shapley values (rows x players x outputs) and the mean raw scores.
-
-        ``players`` has a number below ``n_players`` for each column of the codes.
-        """
-        values = shapley_values(self.trees, codes, players, n_players, n_threads)
+    def contributions(self, rows: np.ndarray, how: Explaining) -> Attributions:
+        """Return exact Shapley values, whose base is the mean raw score."""
+        values = shapley_values(
+            self.trees, rows, how.sources, how.n_columns, how.n_threads
+        )
         values *= self.scaling.scale
         means = self.start + mean_outputs(self.trees)
-        return values, self._unscaled(means[:, np.newaxis])[0]
+        return Attributions.of(values, self._unscaled(means[:, np.newaxis])[0])
 
     def starting_sums(self, n_rows: int) -> np.ndarray:
         """Return outputs x rows, before any tree."""
@@ -109,16 +121,98 @@ class Boosted:
         scores += self.scaling.offset
         return scores
 
-    def check_stored(self, n_columns: int, n_outputs: int) -> None:
+    def check_stored(self, n_inputs: int, n_outputs: int) -> None:
         """Refuse a damaged model."""
         expect(self.loss_name in LOSSES, f"{self.loss_name!r} is not a loss")
         numbers = np.array([self.loss_parameter, *vars(self.scaling).values()])
         expect(np.isfinite(numbers).all() and numbers[2] > 0, "its scaling is damaged")
         expect_array(self.start, "start", "f", n_outputs)
         expect(self.start.dtype == np.float32, "start has the wrong type")
-        self.trees.check_stored(n_columns, n_outputs)
+        self.trees.check_stored(n_inputs, n_outputs)
         has_curves = self.curves.dtype.kind == "f"
         expect(has_curves and self.curves.shape == (len(self.trees), 2), "bad curves")
+
+
+@record
+@dataclass(frozen=True, eq=False)
+class BoostedTargets(Model[np.ndarray]):
+    """Boosted trees for each of several targets, each of which stops by itself."""
+
+    parts: list[Boosted]
+
+    @property
+    def curves(self) -> np.ndarray:
+        """The mean over the targets of their losses. One that has stopped keeps its last."""
+        n_rounds = max(len(part.curves) for part in self.parts)
+        padded_curves = [
+            np.pad(part.curves, [(0, n_rounds - len(part.curves)), (0, 0)], "edge")
+            for part in self.parts
+        ]
+        return np.mean(padded_curves, axis=0)
+
+    def scores(self, rows: np.ndarray, n_threads: int = 1) -> np.ndarray:
+        """Return rows x targets, as float64."""
+        return np.hstack([part.scores(rows, n_threads) for part in self.parts])
+
+    def predict(self, rows: np.ndarray, n_threads: int = 1) -> np.ndarray:
+        """Return rows x targets, in the targets' units."""
+        return np.hstack([part.predict(rows, n_threads) for part in self.parts])
+
+    def staged_scores(self, codes: np.ndarray) -> Iterator[np.ndarray]:
+        """Yield the raw scores after each round."""
+        stages = [part.staged_scores(codes) for part in self.parts]
+        latest = [next(own) for own in stages]
+        yield np.hstack(latest)
+        for _ in range(1, len(self.curves)):
+            latest = [next(own, last) for own, last in zip(stages, latest, strict=True)]
+            yield np.hstack(latest)
+
+    def contributions(self, rows: np.ndarray, how: Explaining) -> Attributions:
+        """Return each target's Shapley values."""
+        parts = [part.contributions(rows, how) for part in self.parts]
+        by_field = zip(*parts, strict=True)
+        return Attributions(*(np.concatenate(own, axis=-1) for own in by_field))
+
+    def check_stored(self, n_inputs: int, n_outputs: int) -> None:
+        """Refuse a damaged model."""
+        expect(len(self.parts) == n_outputs, "a target has no trees")
+        expect(len({part.loss_name for part in self.parts}) == 1, "its losses differ")
+        for part in self.parts:
+            part.check_stored(n_inputs, 1)
+
+
+def boost_targets(
+    columns: BinnedColumns,
+    data: TrainingData,
+    split: Split,
+    settings: BoostingSettings,
+    progress: Progress,
+    *,
+    models: Sequence[Boosted] = (),
+    deadline: float = math.inf,
+    n_threads: int = 1,
+) -> tuple[list[Boosted], str]:
+    """Run `boost` for each column of y, from its model if there are any.
+
+    The targets share the time equally, and the progress is that of the last.
+    """
+    targets, began = data.y.reshape(len(data), -1).T, time.monotonic()
+    parts, reasons = [], []
+    for index, y in enumerate(targets):
+        share = (index + 1) / len(targets)
+        model, reason = boost(
+            columns,
+            replace(data, y=y),
+            split,
+            settings,
+            progress if share == 1 else progress.quiet(),
+            model=models[index] if models else None,
+            deadline=began + (deadline - began) * share,
+            n_threads=n_threads,
+        )
+        parts.append(model)
+        reasons.append(reason)
+    return parts, min(reasons, key=STOP_PRIORITY.index)
 
 
 def boost(

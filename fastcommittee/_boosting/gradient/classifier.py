@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
-from typing import Any, ClassVar
+from typing import ClassVar
 
 import numpy as np
 
@@ -12,6 +12,13 @@ from ..._base.estimator import documented
 from ..._base.losses import LogLoss
 from ..._base.stored import expect
 from ..._base.targets import ClassTargets, class_weights, loss_weights
+from ..._base.types import (
+    ClassWeight,
+    ColumnChoice,
+    MonotonicConstraints,
+    RandomStateLike,
+    TableLike,
+)
 from .base import BoostedTrees
 from .docs import ATTRIBUTES, PARAMETERS
 
@@ -22,8 +29,8 @@ MAX_CLASSES = 1000
 class BoostedTreesClassifier(ClassTargets, BoostedTrees):
     """Gradient-boosted trees for classes.
 
-    X may have missing values, categories and strings. With more than two classes a round
-    still adds one tree, whose leaves hold a score for each class.
+    X may have missing values, categories, dates and text. With more than two classes a
+    round still adds one tree, whose leaves hold a score for each class.
 
     Parameters
     ----------
@@ -55,7 +62,7 @@ class BoostedTreesClassifier(ClassTargets, BoostedTrees):
         self,
         loss: str = "log_loss",
         *,
-        class_weight: Any = None,
+        class_weight: ClassWeight = None,
         learning_rate: float = 0.08,
         max_iter: int = 1000,
         growth: str = "symmetric",
@@ -65,16 +72,17 @@ class BoostedTreesClassifier(ClassTargets, BoostedTrees):
         subsample: float = 0.8,
         max_features: float = 0.5,
         max_bins: int = 255,
-        categorical_features: Any = "auto",
-        monotonic_cst: Any = None,
+        categorical_features: ColumnChoice = "auto",
+        monotonic_cst: MonotonicConstraints = None,
         early_stopping: bool | str = "auto",
         validation_fraction: float = 0.1,
         n_iter_no_change: int = 50,
         max_time: float | None = None,
         warm_start: bool = False,
         n_jobs: int | None = -1,
-        random_state: Any = None,
+        random_state: RandomStateLike = None,
         verbose: int = 0,
+        text_features: ColumnChoice = "auto",
     ) -> None:
         self.loss = loss
         self.class_weight = class_weight
@@ -97,6 +105,7 @@ class BoostedTreesClassifier(ClassTargets, BoostedTrees):
         self.n_jobs = n_jobs
         self.random_state = random_state
         self.verbose = verbose
+        self.text_features = text_features
 
     @property
     def _n_outputs(self) -> int:
@@ -122,7 +131,7 @@ class BoostedTreesClassifier(ClassTargets, BoostedTrees):
             given = replace(given, weights=loss_weights(given, by_class))
         return replace(data, weights=loss_weights(data, by_class), validation=given)
 
-    def decision_function(self, X: Any) -> np.ndarray:
+    def decision_function(self, X: TableLike) -> np.ndarray:
         """Return the raw scores, whose softmax gives the probabilities.
 
         Parameters
@@ -136,30 +145,30 @@ class BoostedTreesClassifier(ClassTargets, BoostedTrees):
         """
         return _decisions(self._raw_scores(X))
 
-    def predict_proba(self, X: Any) -> np.ndarray:
+    def predict_proba(self, X: TableLike) -> np.ndarray:
         """Return the probability of each class, as n_samples x n_classes."""
         scores = self._raw_scores(X)
-        return self._as_output(self._model_.loss.predict(scores), X)
+        return self._as_output(self._loss.predict(scores), X)
 
-    def predict_log_proba(self, X: Any) -> np.ndarray:
+    def predict_log_proba(self, X: TableLike) -> np.ndarray:
         """Return the log of `predict_proba`, finite even where that rounds to 0."""
         scores = self._raw_scores(X)
         return LogLoss(self._loss_parameter()).log_probabilities(scores)
 
-    def predict(self, X: Any) -> np.ndarray:
+    def predict(self, X: TableLike) -> np.ndarray:
         """Return the most probable class of each row."""
         return self._labels(self._raw_scores(X))
 
-    def staged_decision_function(self, X: Any) -> Iterator[np.ndarray]:
+    def staged_decision_function(self, X: TableLike) -> Iterator[np.ndarray]:
         """Yield what `decision_function` would give after each round."""
         yield from map(_decisions, self._staged_scores(X))
 
-    def staged_predict_proba(self, X: Any) -> Iterator[np.ndarray]:
+    def staged_predict_proba(self, X: TableLike) -> Iterator[np.ndarray]:
         """Yield what `predict_proba` would give after each round."""
         for scores in self._staged_scores(X):
-            yield self._as_output(self._model_.loss.predict(scores), X)
+            yield self._as_output(self._loss.predict(scores), X)
 
-    def staged_predict(self, X: Any) -> Iterator[np.ndarray]:
+    def staged_predict(self, X: TableLike) -> Iterator[np.ndarray]:
         """Yield what `predict` would give after each round."""
         yield from map(self._labels, self._staged_scores(X))
 
@@ -169,7 +178,8 @@ class BoostedTreesClassifier(ClassTargets, BoostedTrees):
 
     def _check_stored(self) -> None:
         super()._check_stored()
-        is_own = self._model_.loss_parameter == len(self.classes_) > 1
+        parts = self._model_.parts
+        is_own = len(parts) == 1 and parts[0].loss_parameter == len(self.classes_) > 1
         expect(is_own, "its trees are for other classes")
 
 

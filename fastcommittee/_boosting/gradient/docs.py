@@ -42,6 +42,9 @@ random_state : int, RandomState or None, default=None
     Fixes the result bit for bit, unless ``max_time`` is set.
 verbose : int, default=0
     Shows a progress bar if not 0.
+text_features : "auto", None or list of str, int or bool, default="auto"
+    Columns to read for their words, which give a linear score for each target. "auto"
+    takes prose, and varied phrases whose words recur.
 """
 
 ATTRIBUTES = """

@@ -5,22 +5,26 @@ order, so that a test can also part those with a low target from those with a hi
 """
 
 from dataclasses import dataclass, replace
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
 
 from ..._base.data.folds import make_folds
 from ..._base.data.training_data import TrainingData
 from ..._base.stored import expect, expect_array, record
+from ..._base.types import Matrix
 from ..._tables.encodings.binning import (
     MAX_VALUE_BINS,
     Bins,
     between,
-    bin_matrix,
     choose_cuts,
 )
-from ..._tables.encodings.target_means import MAX_TARGETS, level_means
-from ..._tables.schema import Schema
+from ..._tables.encodings.features import FeatureMap
+from ..._tables.encodings.target_means import (
+    MAX_TARGETS,
+    cross_fitted_means,
+    level_means,
+)
 
 MAX_LEVELS = 1 << 20
 FEW_LEVELS = 4  # tests of single levels part so few in any way
@@ -33,7 +37,7 @@ MEAN_BINS = 32  # finer ones would let trees read a row's fold, and so its targe
 class LevelMeans:
     """One mean target for each level of a column, and last for a missing or new level.
 
-    Of classes, it is the share of the one that ``target`` names.
+    ``target`` names one of several targets, or the class whose share it is.
     """
 
     column: int
@@ -41,15 +45,15 @@ class LevelMeans:
     means: np.ndarray
     thresholds: np.ndarray
 
-    def codes(self, means: np.ndarray, levels: np.ndarray) -> np.ndarray:
-        """Bin these means, or others of the same levels, for some rows."""
-        return np.searchsorted(self.thresholds, means).astype(np.uint8)[levels]
+    def codes(self, levels: np.ndarray) -> np.ndarray:
+        """Bin the means of some rows' levels."""
+        return np.searchsorted(self.thresholds, self.means).astype(np.uint8)[levels]
 
 
 @record
 @dataclass(frozen=True)
 class TreeInputs:
-    """How a raw table becomes codes: a column for each of its own, and then the means.
+    """How a raw table becomes codes: a column for each feature, and then the means.
 
     A level that is too rare to have a bin of its own still has its means.
     """
@@ -58,40 +62,36 @@ class TreeInputs:
     means: list[LevelMeans]
 
     @property
-    def schema(self) -> Schema:
+    def features(self) -> FeatureMap:
         """How the table's columns are read."""
-        return self.bins.schema
+        return self.bins.features
 
     @property
     def sources(self) -> np.ndarray:
         """The table's column that each column of codes comes from."""
-        return np.array(
-            [*range(self.schema.n_columns), *(m.column for m in self.means)]
-        )
+        return np.array([*self.features.sources, *(m.column for m in self.means)])
 
     @property
     def is_category(self) -> np.ndarray:
         """Whether each column's codes are levels, which have no order."""
-        return np.isin(np.arange(len(self.sources)), list(self.schema.levels))
+        return np.isin(np.arange(len(self.sources)), list(self.features.levels))
 
-    def codes(self, matrix: Any, n_threads: int = 1) -> np.ndarray:
-        """Return columns x rows for the rows of ``schema.matrix(X)``."""
+    def codes(self, matrix: Matrix, n_threads: int = 1) -> np.ndarray:
+        """Return columns x rows for the rows of a matrix of features."""
         return self.with_means(self.bins.codes(matrix, n_threads), matrix)
 
-    def with_means(self, codes: np.ndarray, matrix: Any) -> np.ndarray:
+    def with_means(self, codes: np.ndarray, matrix: Matrix) -> np.ndarray:
         """Append the codes of the means to those of the table's own columns."""
         if not self.means:
             return codes
         levels = self._levels(matrix)
-        return np.vstack(
-            [codes, *(m.codes(m.means, levels[m.column]) for m in self.means)]
-        )
+        return np.vstack([codes, *(m.codes(levels[m.column]) for m in self.means)])
 
     def learn_means(self, data: TrainingData, rows: np.ndarray) -> Self:
-        """Return the inputs with means from some rows. X is the schema's matrix."""
+        """Return the inputs with means from some rows. X is the matrix of features."""
         found = []
         for column, levels in self._levels(data.X).items():
-            n_levels = len(self.schema.levels[column]) + 1
+            n_levels = len(self.features.levels[column]) + 1
             masses = np.bincount(levels[rows], minlength=n_levels)
             for target in _targets(data, rows):
                 (means,) = level_means(
@@ -110,18 +110,16 @@ class TreeInputs:
             return
         all_levels = self._levels(data.X)
         folds = make_folds(data, rows, N_FOLDS, seed, adapts=True)
-        for place, one in enumerate(self.means, self.schema.n_columns):
+        for place, one in enumerate(self.means, self.features.n_features):
             aimed, levels = _aimed_at(data, one.target), all_levels[one.column]
-            codes[place, rows] = 0  # as they stay, if there are no folds
-            for others, own in folds:
-                (means,) = level_means(aimed, levels, len(one.means), others).T
-                codes[place, own] = one.codes(means, levels[own])
+            means = cross_fitted_means(aimed, levels, len(one.means), folds)
+            codes[place, rows] = np.searchsorted(one.thresholds, means[rows, 0])
 
-    def _levels(self, matrix: Any) -> dict[int, np.ndarray]:
+    def _levels(self, matrix: Matrix) -> dict[int, np.ndarray]:
         """Return the rows' level numbers, in each column that has means."""
         return {
             column: np.nan_to_num(matrix[:, column], nan=len(labels)).astype(np.intp)
-            for column, labels in self.schema.levels.items()
+            for column, labels in self.features.levels.items()
             if len(labels) > FEW_LEVELS
         }
 
@@ -129,7 +127,7 @@ class TreeInputs:
         """Refuse damaged inputs."""
         self.bins.check_stored(n_columns)
         for one in self.means:
-            n_levels = len(self.schema.levels.get(one.column, ()))
+            n_levels = len(self.features.levels.get(one.column, ()))
             expect(n_levels > FEW_LEVELS, "a column that has no means is given some")
             expect_array(one.means, "means", "f", n_levels + 1)
             n_cuts = len(expect_array(one.thresholds, "thresholds", "f", None))
@@ -137,25 +135,21 @@ class TreeInputs:
             expect(is_sorted and n_cuts < MAX_VALUE_BINS, "the means' bins are damaged")
 
 
-def learn_inputs(
-    data: TrainingData, categorical_features: Any, max_bins: int, n_threads: int
-) -> tuple[TreeInputs, Any, np.ndarray]:
-    """Return inputs that have no means yet, with the training table's matrix and codes."""
-    schema, matrix = data.X.learn(categorical_features, data.weights, MAX_LEVELS)
-    table = bin_matrix(schema, matrix, data.weights, max_bins, n_threads)
-    return TreeInputs(table.bins, []), matrix, table.codes
-
-
 def _targets(data: TrainingData, rows: np.ndarray) -> list[int]:
-    """List the commonest classes. For a number, or two classes, one target will do."""
-    if data.classes is None or len(data.classes) == 2:
+    """List the first few targets or the commonest classes. Of two classes, one will do."""
+    if data.classes is None:
+        return list(range(min(data.y[0].size, MAX_TARGETS)))
+    if len(data.classes) == 2:
         return [1]
     return np.argsort(-np.bincount(data.y[rows]), kind="stable")[:MAX_TARGETS].tolist()
 
 
 def _aimed_at(data: TrainingData, target: int) -> TrainingData:
     """Return the data with one column of targets, in units that a warm start shares."""
-    y = data.y if data.classes is None else (data.y == target).astype(np.float64)
+    if data.classes is not None:
+        y = (data.y == target).astype(np.float64)
+    else:
+        y = data.y if data.y.ndim == 1 else data.y[:, target]
     return replace(data, y=y[:, np.newaxis])
 
 

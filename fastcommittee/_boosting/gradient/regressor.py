@@ -1,7 +1,7 @@
 """Gradient boosting for numbers."""
 
 from collections.abc import Iterator
-from typing import Any, ClassVar
+from typing import ClassVar
 
 import numpy as np
 from sklearn.utils import Tags
@@ -9,16 +9,23 @@ from sklearn.utils import Tags
 from ..._base.checks import constraints as allow
 from ..._base.estimator import documented
 from ..._base.losses import POSITIVE_LOSSES, REGRESSION_LOSSES
-from ..._base.targets import NumberTargets
+from ..._base.types import (
+    ColumnChoice,
+    MonotonicConstraints,
+    RandomStateLike,
+    TableLike,
+)
+from ..._tables.targets import ParsedTargets
 from .base import BoostedTrees
 from .docs import ATTRIBUTES, PARAMETERS
 
 
 @documented(parameters=PARAMETERS, attributes=ATTRIBUTES)
-class BoostedTreesRegressor(NumberTargets, BoostedTrees):
-    """Gradient-boosted trees for a number.
+class BoostedTreesRegressor(ParsedTargets, BoostedTrees):
+    """Gradient-boosted trees for numbers.
 
-    X may have missing values, categories and strings.
+    X may have missing values, categories, dates and text. Each of several targets gets
+    trees of its own, on the same bins and rows, and stops by itself.
 
     Parameters
     ----------
@@ -47,7 +54,6 @@ class BoostedTreesRegressor(NumberTargets, BoostedTrees):
     array([1., 5.])
     """
 
-    _is_multi_output = False
     _constraints: ClassVar = {
         "loss": allow.one_of(*REGRESSION_LOSSES),
         "quantile": allow.NONE | allow.SHARE,
@@ -69,16 +75,17 @@ class BoostedTreesRegressor(NumberTargets, BoostedTrees):
         subsample: float = 0.8,
         max_features: float = 0.5,
         max_bins: int = 255,
-        categorical_features: Any = "auto",
-        monotonic_cst: Any = None,
+        categorical_features: ColumnChoice = "auto",
+        monotonic_cst: MonotonicConstraints = None,
         early_stopping: bool | str = "auto",
         validation_fraction: float = 0.1,
         n_iter_no_change: int = 50,
         max_time: float | None = None,
         warm_start: bool = False,
         n_jobs: int | None = -1,
-        random_state: Any = None,
+        random_state: RandomStateLike = None,
         verbose: int = 0,
+        text_features: ColumnChoice = "auto",
     ) -> None:
         self.loss = loss
         self.quantile = quantile
@@ -102,16 +109,24 @@ class BoostedTreesRegressor(NumberTargets, BoostedTrees):
         self.n_jobs = n_jobs
         self.random_state = random_state
         self.verbose = verbose
+        self.text_features = text_features
 
     def _loss_parameter(self) -> float:
         if self.loss != "quantile":
             return float(self.power)
-        allow.SHARE.check(
-            self.quantile, "With loss='quantile', the 'quantile' parameter"
-        )
+        label = "With loss='quantile', the 'quantile' parameter"
+        allow.SHARE.check(self.quantile, label)
+        assert self.quantile is not None
         return float(self.quantile)
 
-    def predict(self, X: Any) -> np.ndarray:
+    @property
+    def _n_outputs(self) -> int:
+        return self._n_targets_
+
+    def _predictions(self, scores: np.ndarray, X: TableLike) -> np.ndarray:
+        return self._as_output(self._numbers(self._loss.inverse_link(scores)), X)
+
+    def predict(self, X: TableLike) -> np.ndarray:
         """Predict the statistic that the loss stands for.
 
         Parameters
@@ -120,15 +135,14 @@ class BoostedTreesRegressor(NumberTargets, BoostedTrees):
 
         Returns
         -------
-        ndarray of shape (n_samples,)
+        ndarray of shape (n_samples,) or (n_samples, n_outputs)
         """
-        scores = self._raw_scores(X)
-        return self._as_output(self._model_.loss.predict(scores), X)
+        return self._predictions(self._raw_scores(X), X)
 
-    def staged_predict(self, X: Any) -> Iterator[np.ndarray]:
+    def staged_predict(self, X: TableLike) -> Iterator[np.ndarray]:
         """Yield what `predict` would give after each round."""
         for scores in self._staged_scores(X):
-            yield self._as_output(self._model_.loss.predict(scores), X)
+            yield self._predictions(scores, X)
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()

@@ -6,7 +6,7 @@ from ..._base.data.compact_rows import CompactRows
 from ..._boosting.gradient.inputs import MEAN_BINS
 from ..._core.tables.binning import assign_bins
 from ..._tables.encodings.binning import Bins, bin_matrix
-from ..._tables.schema import Schema
+from ..._tables.encodings.features import FeatureMap, FeatureRows
 from ..problem import Problem
 
 
@@ -17,14 +17,16 @@ def learn_bins(problem: Problem, max_bins: int) -> tuple[Bins, np.ndarray]:
     # The later values were cross-fitted, and fine bins would give away a row's fold.
     blocks = (X.values[:, :n_shared], max_bins), (X.values[:, n_shared:], MEAN_BINS)
     tables = [
-        bin_matrix(Schema(values.shape[1], []), values, weights, n_bins)
+        bin_matrix(
+            FeatureRows(FeatureMap.plain(values.shape[1]), values), weights, n_bins
+        )
         for values, n_bins in blocks
         if values.size
     ]
     sizes = [size for one in tables for size in np.diff(one.bins.starts)]
     thresholds = np.concatenate([[], *(one.bins.thresholds for one in tables)])
     starts = np.cumsum([0, *sizes], dtype=np.int64)
-    bins = Bins(Schema(len(sizes), []), thresholds, starts)
+    bins = Bins(FeatureMap.plain(len(sizes)), thresholds, starts)
     return bins, _stacked(X, *(one.codes for one in tables))
 
 

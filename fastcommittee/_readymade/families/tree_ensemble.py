@@ -1,7 +1,6 @@
 """Fitted boosted trees that predict together."""
 
 from dataclasses import dataclass, replace
-from typing import Any
 
 import numpy as np
 
@@ -11,7 +10,7 @@ from ..._base.models.attributions import Attributions, weighted_sum
 from ..._base.models.model import Explaining
 from ..._base.parallel.tasks import count_workers, map_on_threads
 from ..._base.stored import expect, record
-from ..._boosting.gradient.booster import Boosted
+from ..._boosting.gradient.booster import Boosted, BoostedTargets
 from ..._core.arrays import mean_in_order
 from ..._core.boosting.tree_sums import TreeSums
 from ..._tables.encodings.binning import Bins
@@ -36,9 +35,9 @@ class TreeMember:
         self, codes: np.ndarray, players: np.ndarray, how: Explaining
     ) -> Attributions:
         """Return the Shapley values of the raw scores."""
-        game = codes, players, how.n_columns, how.n_threads
-        parts = zip(*(model.contributions(*game) for model in self.models), strict=True)
-        return Attributions.of(*(np.concatenate(part, axis=-1) for part in parts))
+        return BoostedTargets(self.models).contributions(
+            codes, how._replace(sources=players)
+        )
 
 
 @record
@@ -90,7 +89,7 @@ class TreeEnsemble(Ensemble):
     def curves(self) -> list[Curve]:
         return [_curve(model) for member in self.members for model in member.models]
 
-    def check_stored(self, committee: Any, X: CompactRows, n_scores: int) -> None:
+    def check_stored(self, committee: object, X: CompactRows, n_scores: int) -> None:
         n_values = X.values.shape[1]
         if n_values:
             self.bins.check_stored(n_values)

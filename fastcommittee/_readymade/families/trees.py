@@ -2,14 +2,13 @@
 
 import time
 from dataclasses import dataclass, replace
-from typing import Any
 
 import numpy as np
 
 from ..._base.data.training_data import TrainingData
 from ..._base.parallel.tasks import Progress
 from ..._base.types import Split
-from ..._boosting.gradient.booster import BinnedColumns, BoostingSettings, boost
+from ..._boosting.gradient.booster import BinnedColumns, BoostingSettings, boost_targets
 from ..._tables.encodings.binning import Bins
 from ..problem import Problem
 from ..settings import Overrides
@@ -35,29 +34,19 @@ class TreeCandidate(Candidate):
         places, columns = self._columns(index)
         data, split = self._rows(index, seed)
         settings = self._settings(seed, stops=len(split[1]) > 0)
-        targets, began = data.y.reshape(len(data), -1).T, time.monotonic()
-        models, reasons = [], set()
-        for n_done, y in enumerate(targets, 1):
-            if not (data.n_classes or y[split[0]].any()):
-                y = y + 1e-6  # a log link cannot start from a fold of zeros
-            deadline = began + seconds * n_done / len(targets)
-            model, reason = boost(
-                columns,
-                replace(data, y=y),
-                split,
-                settings,
-                progress if n_done == len(targets) else progress.quiet(),
-                deadline=deadline,
-            )
+        if not data.n_classes:  # a log link cannot start from a fold of zeros
+            is_zero = ~data.y[split[0]].any(axis=0)
+            data = replace(data, y=data.y + 1e-6 * is_zero) if is_zero.any() else data
+        deadline = time.monotonic() + seconds
+        models, reason = boost_targets(
+            columns, data, split, settings, progress, deadline=deadline
+        )
+        for model in models:
             model.trees.tests[..., 0] = places[model.trees.tests[..., 0]]
-            models.append(model)
-            reasons.add(reason)
         member = TreeMember(models)
-        return Trained(
-            member, member.n_iter_, max(reasons)
-        )  # "max_time" is the greatest
+        return Trained(member, member.n_iter_, reason)
 
-    def ensemble(self, members: list[Any]) -> TreeEnsemble:
+    def ensemble(self, members: list[TreeMember]) -> TreeEnsemble:
         return TreeEnsemble(self.family, members, self.bins)
 
     def _columns(self, index: int) -> tuple[np.ndarray, BinnedColumns]:

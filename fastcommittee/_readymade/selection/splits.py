@@ -15,7 +15,8 @@ from ..._base.data.folds import (
 )
 from ..._base.data.training_data import TrainingData
 from ..._base.types import Split
-from ..._tables.columns.fields import learn_field
+from ..._tables.columns.field import ReadOptions, TrainingColumn
+from ..._tables.columns.kinds import learn_fields
 from ..._tables.sources.column import missing_among
 
 FADING = 2.0  # the earliest row counts exp(-FADING) as much as the latest
@@ -64,8 +65,8 @@ def read_times(data: TrainingData, time_feature: Any) -> np.ndarray | None:
         [time_feature], table.n_columns, table.names, "time_feature"
     )
     column = table.column(place)
-    field, times = learn_field(column, place, False, 0, 1)
-    if field.kind == "category":
+    field, times = learn_fields(TrainingColumn(column, place, ReadOptions()))[-1]
+    if not field.is_ordered:
         raise column.error(
             "is the time_feature, but holds labels that have no order. Convert it to "
             "dates or numbers."

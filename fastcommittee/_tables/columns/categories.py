@@ -4,7 +4,6 @@ import re
 from collections import defaultdict
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
 
 import numpy as np
 
@@ -88,9 +87,9 @@ class LabelIndex:
         """Return the code of each row of a column of labels."""
         return np.array(list(map(self.code, column.labels)), np.int32)[column.values]
 
-    def by_cell(self) -> dict[Any, int]:
+    def by_cell(self) -> dict[object, int]:
         """Return the code of each text and number that spells a label, and of None."""
-        known: dict[Any, int] = {None: self.code("")}
+        known: dict[object, int] = {None: self.code("")}
         for label, code in self._exact.items():
             if tidy_label(label) == label:
                 known[label] = code

@@ -53,6 +53,9 @@ class Scale:
         expect(self.spread > 0 or not n_bins, "a constant has bins")
 
 
+NO_SCALE = Scale(0.0, 0.0, np.empty(0), np.empty(0), 0.0)
+
+
 def _places(values: np.ndarray, knots: np.ndarray) -> np.ndarray:
     return np.interp(values, knots, np.arange(len(knots)))
 

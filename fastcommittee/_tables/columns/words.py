@@ -4,17 +4,15 @@ import re
 import unicodedata
 from dataclasses import dataclass
 from itertools import pairwise
-from typing import Any, ClassVar, Self
 
 import numpy as np
 from scipy import sparse
 from sklearn.feature_extraction.text import HashingVectorizer
 from sklearn.preprocessing import normalize
 
-from ..._base.stored import expect, expect_array, record
+from ..._base.types import RowIndex
 from ..parsing.formats import is_missing_word
 from ..sources.column import Column
-from .scales import Scale, learn_scale
 
 MAX_CHARACTERS = 20_000  # that are read of a cell
 MAX_TERMS = 1 << 15
@@ -50,7 +48,7 @@ class Documents:
     tf_idf: sparse.csr_array
     lengths: np.ndarray
 
-    def __getitem__(self, rows: Any) -> "Documents":
+    def __getitem__(self, rows: RowIndex) -> "Documents":
         return Documents(self.tf_idf[rows], self.lengths[rows])
 
     def __len__(self) -> int:
@@ -67,64 +65,11 @@ class Documents:
         return self.tf_idf @ weights[:-1] + self.has_terms[:, np.newaxis] * weights[-1]
 
 
-@record
-@dataclass(frozen=True)
-class Text:
-    """A column that is read for its words.
+def learn_terms(column: Column) -> tuple[np.ndarray, np.ndarray, Documents]:
+    """Keep the commonest of the terms that are in two distinct texts or more.
 
-    Attributes
-    ----------
-    place : int
-        Its place in the training table.
-    hashes : ndarray of shape (n_terms,)
-        Those of the terms that are kept, in ascending order.
-    idf : ndarray of shape (n_terms,)
-        1 + log((1 + texts) / (1 + texts with the term)), over the distinct texts.
-    length : Scale
+    Return their hashes, their idf, and the column's documents.
     """
-
-    place: int
-    hashes: np.ndarray
-    idf: np.ndarray
-    length: Scale
-    kind: ClassVar = "text"
-    learnt_name: ClassVar = "score"
-    may_be_codes: ClassVar = False
-
-    @property
-    def has_outputs(self) -> bool:
-        """Whether it has any term. A length alone is not worth keeping."""
-        return len(self.hashes) > 0
-
-    def without_bins(self) -> Self:
-        """Return the field, which has no bins."""
-        return self
-
-    @property
-    def n_learnt(self) -> int:
-        """The rows of its table of weights: one for each term, and a bias."""
-        return len(self.hashes) + 1
-
-    def parts(self) -> list[str]:
-        """Name the outputs that owe nothing to the target."""
-        return [f"length_{part}" for part in self.length.parts()]
-
-    def check_stored(self) -> None:
-        """Refuse arrays from a file that do not go together."""
-        hashes = expect_array(self.hashes, "hashes", "i", None)
-        expect((hashes[1:] > hashes[:-1]).all(), "the terms are out of order")
-        idf = expect_array(self.idf, "idf", "f", len(hashes))
-        expect(((idf >= 1) & (idf < 100)).all(), "idf is out of range")
-        self.length.check_stored()
-
-    def read(self, column: Column) -> Documents:
-        """Return a column's documents."""
-        column = column.as_labels()
-        return _documents(_count(column.labels), self.hashes, self.idf)[column.values]
-
-
-def learn_text(column: Column, place: int) -> tuple[Text, Documents]:
-    """Keep the commonest of the terms that are in two distinct texts or more."""
     counts = _count(column.labels)
     hashes, n_texts = np.unique(
         np.concatenate([block.indices for block in counts]), return_counts=True
@@ -133,8 +78,12 @@ def learn_text(column: Column, place: int) -> tuple[Text, Documents]:
     kept = kept[n_texts[kept] > 1]
     idf = 1 + np.log((1 + len(column.labels)) / (1 + n_texts[kept]))
     hashes, idf = hashes[kept].astype(np.int32), idf.astype(np.float32)
-    documents = _documents(counts, hashes, idf)[column.values]
-    return Text(place, hashes, idf, learn_scale(documents.lengths, 0)), documents
+    return hashes, idf, _documents(counts, hashes, idf)[column.values]
+
+
+def read_documents(column: Column, hashes: np.ndarray, idf: np.ndarray) -> Documents:
+    """Return the documents of a column of labels."""
+    return _documents(_count(column.labels), hashes, idf)[column.values]
 
 
 def _count(texts: list[str]) -> list[sparse.csr_array]:
@@ -151,13 +100,17 @@ def _count(texts: list[str]) -> list[sparse.csr_array]:
     return [sparse.csr_array(vectoriser.transform(block)) for block in blocks]
 
 
-def _documents(counts: list[Any], hashes: np.ndarray, idf: np.ndarray) -> Documents:
+def _documents(
+    counts: list[sparse.csr_array], hashes: np.ndarray, idf: np.ndarray
+) -> Documents:
     sizes = np.concatenate([block.sum(axis=1) for block in counts], dtype=np.float64)
     tf_idf = sparse.vstack([_tf_idf(block, hashes, idf) for block in counts], "csr")
     return Documents(sparse.csr_array(tf_idf), np.log(np.where(sizes, sizes, np.nan)))
 
 
-def _tf_idf(counts: Any, hashes: np.ndarray, idf: np.ndarray) -> Any:
+def _tf_idf(
+    counts: sparse.csr_array, hashes: np.ndarray, idf: np.ndarray
+) -> sparse.csr_array:
     """Return (1 + log count) idf for the known terms, with each row of length 1."""
     if not len(hashes):
         return sparse.csr_array((counts.shape[0], 0), dtype=np.float32)

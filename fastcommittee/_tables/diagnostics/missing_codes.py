@@ -13,6 +13,7 @@ FAR = 2.0
 VERY_FAR = 10.0
 LONG_TAIL = 10.0  # the range, in interquartile ranges
 COMMON = 0.02  # the share of rows that makes a merely round number suspect
+LEAST_CODE = 77  # any code of a smaller size is a negative whole number
 MANY = 10  # distinct values that show where a column ends
 
 _NINES = re.compile(r"-9|-?(?:9+[6-9]|9{2,}0|8{2,}|7{2,})(?:\.9+|\.25)?")
@@ -31,7 +32,7 @@ def warn_of_missing_codes(name: str, kind: str, values: np.ndarray) -> None:
     for end in float(np.fmin.reduce(values)), float(np.fmax.reduce(values)):
         if kind == "time" and end in _DATES and _is_date_code(end, values):
             code = _DATES[end]
-        elif kind == "number" and _is_number_code(end, values):
+        elif kind == "number" and is_number_code(end, values):
             code = spell_number(float(f"{end:.10g}"))
         else:
             continue
@@ -52,7 +53,8 @@ def _is_nines(value: float) -> bool:
     return _NINES.fullmatch(digits) is not None
 
 
-def _is_number_code(code: float, values: np.ndarray) -> bool:
+def is_number_code(code: float, values: np.ndarray) -> bool:
+    """Tell whether a column's lowest or highest value stands for a missing one."""
     is_nines = _is_nines(code)
     is_round = code % 100 == 0 or code in _INTEGER_LIMITS
     if not code or not (is_nines or is_round or (code < 0 and code.is_integer())):

@@ -7,10 +7,10 @@ from functools import partial
 import numpy as np
 
 from ..._base.warning import warn
-from ..columns.fields import Field, Quantity
 from ..parsing.detection import FEW
 from ..parsing.formats import is_missing_word, quoted
 from ..parsing.numerals import looks_like_number
+from ..parsing.parsers import PARSERS
 from ..sources.column import Column, folded
 from ..sources.table import Table
 from .totals import MAX_COLUMNS, find_total, is_total, spread_out
@@ -20,6 +20,7 @@ BY_CHANCE = 0.01  # blank rows expected from the missing values, below which one
 MOST = 0.8
 LARGER = 1.5  # times the largest of the other rows
 SHOWN = 5
+BLANK = "an empty row"
 TOTALS = "totals or means of other rows"
 
 _RULE = re.compile(r"(?=.*[-=_─━═—]{3})[-=_─━═—:+| ]+")
@@ -53,22 +54,23 @@ class RowSurvey:
         self._n_missing: list[int] = []
         self._numbers: list[np.ndarray] = []
 
-    def add(self, column: Column, field: Field, values: np.ndarray) -> None:
-        """Count the cells of a column, given what was read of it."""
+    def add(self, column: Column, kind: str, values: np.ndarray) -> None:
+        """Count the cells of a column, given its kind and what was read of it."""
         if column.labels:
             is_missing = _where(column, is_missing_word)
             self._add_text(column)
         else:
             is_missing = np.isnan(column.values)
-        if (n_missing := int(is_missing.sum())) == len(values):
+        if (n_missing := int(is_missing.sum())) == len(column.values):
             return
         self._n_missing.append(n_missing)
         self._missing += is_missing
-        if isinstance(field, Quantity):
+        if kind in PARSERS:
             is_read = ~np.isnan(values)
             self._words += ~is_read & ~is_missing
             self._quantities += is_read
-            self._numbers += [column.to_keep(values)] * (field.kind != "time")
+            if kind != "time":
+                self._numbers.append(column.to_keep(values))
         elif 0 < len(column.labels) <= 2 * FEW:
             # A row of units turns a column of few numbers into categories.
             is_read = _where(column, looks_like_number)
@@ -106,23 +108,14 @@ class RowSurvey:
             "a repeated header": self._names >= max(MOST * n_columns, 1),
             TOTALS: self._totals(),
             "units or a header, with text where other rows have numbers": is_wordy,
-            "a title or a footnote": self._beyond_chance(is_note, 1),
-            "an empty row": self._beyond_chance(n_filled == 0, 0),
+            "a title or a footnote": beyond_chance(is_note, 1, self._n_missing),
+            BLANK: beyond_chance(n_filled == 0, 0, self._n_missing),
         }
         is_new = np.ones(len(n_filled), bool)
         for what, is_found in findings.items():
             if len(rows := np.flatnonzero(is_found & is_new)):
                 warn_of_rows(self._table, rows, what)
             is_new &= ~is_found
-
-    def _beyond_chance(self, is_blank: np.ndarray, n_filled: int) -> np.ndarray:
-        """Keep blank rows only if the other rows' missing values do not explain them."""
-        n_blank, n_rows = np.count_nonzero(is_blank), len(is_blank)
-        if len(self._n_missing) < MIN_COLUMNS or n_blank == n_rows:
-            return np.zeros(n_rows, bool)
-        shares = np.sort(np.maximum(np.subtract(self._n_missing, n_blank), 0))
-        expected = n_rows * np.prod(shares[n_filled:] / (n_rows - n_blank))
-        return is_blank & (expected < BY_CHANCE)
 
     def _totals(self) -> np.ndarray:
         is_found = self._named_totals()
@@ -146,6 +139,18 @@ class RowSurvey:
         is_found &= is_named
         # Otherwise the word is a level like any other, as "total loss" is of a claim.
         return is_found & (2 * is_found.sum() >= is_named.sum())
+
+
+def beyond_chance(
+    is_blank: np.ndarray, n_filled: int, n_missing: list[int]
+) -> np.ndarray:
+    """Keep blank rows only if the columns' other missing values do not explain them."""
+    n_blank, n_rows = np.count_nonzero(is_blank), len(is_blank)
+    if len(n_missing) < MIN_COLUMNS or n_blank == n_rows:
+        return np.zeros(n_rows, bool)
+    shares = np.sort(np.maximum(np.subtract(n_missing, n_blank), 0))
+    expected = n_rows * np.prod(shares[n_filled:] / (n_rows - n_blank))
+    return is_blank & (expected < BY_CHANCE)
 
 
 def _where(column: Column, test: Callable[[str], object]) -> np.ndarray:

@@ -5,6 +5,8 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
+from ..._core.tables.screening import may_sum_up
+
 MAX_COLUMNS = 12  # that are looked at, so that a wide table costs no more
 MIN_ADDENDS = 3
 LAST_ROWS = 3
@@ -22,6 +24,27 @@ def find_total(columns: Sequence[np.ndarray]) -> int | None:
     return None
 
 
+def has_running_total(matrix: np.ndarray) -> bool:
+    """Tell whether some row of a matrix sums up all those before it."""
+    step = (matrix.shape[1] - 1) // (MAX_COLUMNS // 3) + 1
+    some = matrix[:, ::step].astype(np.float64)
+    some[np.isnan(some)] = 0
+    is_sum = _are_running_sums(some)
+    firsts = is_sum.argmax(axis=0)[is_sum.any(axis=0)] + MIN_ADDENDS
+    return any(
+        may_sum_up(matrix, row, TOLERANCE) and is_total(list(matrix.T), row, True)
+        for row in firsts.tolist()
+    )
+
+
+def _are_running_sums(values: np.ndarray) -> np.ndarray:
+    """Mark the values that are the sum of those above, from row `MIN_ADDENDS` on."""
+    sizes, sums = np.abs(values), np.cumsum(values, axis=0)[:-1]
+    is_sum = np.abs(values[1:] - sums) <= TOLERANCE * sizes[1:]
+    is_sum &= sizes[1:] > np.maximum.accumulate(sizes)[:-1]
+    return is_sum[MIN_ADDENDS - 1 :]
+
+
 def spread_out(columns: Sequence[np.ndarray], limit: int) -> Sequence[np.ndarray]:
     """Choose at most so many columns, from all over the table."""
     return columns[:: (len(columns) - 1) // limit + 1] if columns else columns
@@ -30,13 +53,10 @@ def spread_out(columns: Sequence[np.ndarray], limit: int) -> Sequence[np.ndarray
 def _candidates(columns: Sequence[np.ndarray]) -> Iterator[tuple[int, bool]]:
     """Yield rows, each with whether only those before it would be its addends."""
     for values in spread_out(columns, MAX_COLUMNS // 3):
-        filled = np.nan_to_num(values[:])
-        sizes, sums = np.abs(filled), np.cumsum(filled)[:-1]
-        is_sum = np.abs(filled[1:] - sums) <= TOLERANCE * sizes[1:]
-        is_sum &= sizes[1:] > np.maximum.accumulate(sizes)[:-1]
-        for row in np.flatnonzero(is_sum[MIN_ADDENDS - 1 :])[:1].tolist():
+        filled = np.nan_to_num(np.asarray(values, np.float64))
+        for row in np.flatnonzero(_are_running_sums(filled))[:1].tolist():
             yield row + MIN_ADDENDS, True
-        yield int(sizes.argmax()), False
+        yield int(np.abs(filled).argmax()), False
         for row in range(len(values))[-LAST_ROWS:]:
             yield row, True
 
@@ -44,10 +64,11 @@ def _candidates(columns: Sequence[np.ndarray]) -> Iterator[tuple[int, bool]]:
 def is_total(columns: Sequence[np.ndarray], row: int, is_running: bool) -> bool:
     """Tell whether half of a row's numbers sum up other rows, and hardly by chance."""
     filled = [values for values in columns if values[row] == values[row]]
-    chances = [
-        _chance(values, row, values[:row] if is_running else np.delete(values, row))
-        for values in map(np.asarray, spread_out(filled, MAX_COLUMNS))
-    ]
+    chances = []
+    for column in spread_out(filled, MAX_COLUMNS):
+        values = np.asarray(column, np.float64)
+        addends = values[:row] if is_running else np.delete(values, row)
+        chances.append(_chance(values, row, addends))
     agreeing = [chance for chance in chances if chance <= COMMONPLACE]
     return 2 * len(agreeing) >= len(chances) and math.prod(agreeing) < CHANCE
 

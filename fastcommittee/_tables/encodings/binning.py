@@ -2,7 +2,6 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 from scipy import sparse
@@ -10,9 +9,10 @@ from scipy import sparse
 from ..._base.checks.validation import row_blocks
 from ..._base.parallel.tasks import map_on_threads
 from ..._base.stored import expect, expect_array, record
+from ..._base.types import Matrix
 from ..._core.sampling import draw_uniform
 from ..._core.tables.binning import MISSING, assign_bins, count_runs, cuts_at
-from ..schema import Schema
+from .features import FeatureMap, FeatureRows
 
 MAX_VALUE_BINS = MISSING  # the codes below it
 SAMPLE_ROWS = 1 << 17  # enough to place 255 bins to within 5% of their mass
@@ -45,19 +45,19 @@ class Bins:
 
     A value's code is the number of its column's thresholds below it, so ``code <= c``
     says the same as ``value <= thresholds_of(column)[c]``. A category's code is its
-    place among the schema's levels. `MISSING` is that of a missing value, and of the
+    place among the map's levels. `MISSING` is that of a missing value, and of the
     lightest levels if there are more than bins.
 
     Attributes
     ----------
-    schema : Schema
+    features : FeatureMap
     thresholds : ndarray of float64
         Those of all the columns, end to end.
     starts : ndarray of int64, of shape (n_columns + 1,)
         Where each column's thresholds begin.
     """
 
-    schema: Schema
+    features: FeatureMap
     thresholds: np.ndarray
     starts: np.ndarray
 
@@ -69,16 +69,17 @@ class Bins:
     @property
     def is_category(self) -> np.ndarray:
         """Whether each column's codes are levels, which have no order."""
-        marks = np.zeros(self.schema.n_columns, bool)
-        marks[list(self.schema.levels)] = True
+        marks = np.zeros(self.features.n_features, bool)
+        marks[list(self.features.levels)] = True
         return marks
 
     def check_stored(self, n_columns: int) -> None:
         """Refuse what a file gave, unless it can bin a table of this width."""
-        self.schema.check_stored()
-        expect(self.schema.n_columns == n_columns, "the bins are of other columns")
+        self.features.check_stored()
+        is_own = self.features.schema.n_columns == n_columns
+        expect(is_own, "the bins are of other columns")
         thresholds = expect_array(self.thresholds, "thresholds", "f", None)
-        starts = expect_array(self.starts, "starts", "i", n_columns + 1)
+        starts = expect_array(self.starts, "starts", "i", self.features.n_features + 1)
         fits = thresholds.itemsize == starts.itemsize == 8
         fits &= starts[0] == 0 and starts[-1] == len(thresholds)
         fits &= self.n_bins.min() >= 1 and self.n_bins.max() <= MAX_VALUE_BINS
@@ -90,10 +91,10 @@ class Bins:
         """Return one column's thresholds."""
         return self.thresholds[self.starts[column] : self.starts[column + 1]]
 
-    def codes(self, matrix: Any, n_threads: int = 1) -> np.ndarray:
-        """Bin the rows of ``schema.matrix(X)``, as columns x rows."""
+    def codes(self, matrix: Matrix, n_threads: int = 1) -> np.ndarray:
+        """Bin the rows of a matrix of features, as columns x rows."""
         codes = np.empty(matrix.shape[::-1], np.uint8)
-        n_bins, levels = self.n_bins, self.schema.levels
+        n_bins, levels = self.n_bins, self.features.levels
         crowded = [place for place in levels if len(levels[place]) > n_bins[place]]
 
         def fill(rows: slice) -> None:
@@ -115,8 +116,7 @@ class BinnedTable:
 
 
 def bin_matrix(
-    schema: Schema,
-    matrix: Any,
+    X: FeatureRows,
     weights: np.ndarray | None,
     max_bins: int,
     n_threads: int = 1,
@@ -124,6 +124,7 @@ def bin_matrix(
     spacing: Spacing = even_edges,
 ) -> BinnedTable:
     """Bin a table that has been read. Rows of weight 0 get codes, but place no bins."""
+    matrix = X.matrix
     if sparse.issparse(matrix) and matrix.shape[0] * matrix.shape[1] > MAX_SPARSE_CELLS:
         raise ValueError(
             f"Trees keep a byte for every cell, zero or not, and take a sparse X of at "
@@ -131,13 +132,13 @@ def bin_matrix(
         )
     rows = _sample(matrix.shape[0], weights)
     weights = None if weights is None else near_one(weights[rows])
-    bins = learn_bins(schema, matrix, rows, weights, max_bins, n_threads, spacing)
+    bins = learn_bins(X.features, matrix, rows, weights, max_bins, n_threads, spacing)
     return BinnedTable(bins, bins.codes(matrix, n_threads))
 
 
 def learn_bins(
-    schema: Schema,
-    matrix: Any,
+    features: FeatureMap,
+    matrix: Matrix,
     rows: np.ndarray | slice,
     weights: np.ndarray | None,
     max_bins: int,
@@ -153,13 +154,13 @@ def learn_bins(
         return [_thresholds(column, weights, max_bins, spacing) for column in columns]
 
     is_small = matrix.shape[0] < 10_000  # threads would only wait for the GIL
-    firsts = range(0, schema.n_columns, GROUP)
+    firsts = range(0, features.n_features, GROUP)
     groups = map_on_threads(learn, firsts, 1 if is_small else n_threads)
     thresholds = [own for group in groups for own in group]
-    for place, labels in schema.levels.items():
+    for place, labels in features.levels.items():
         thresholds[place] = np.arange(1, min(len(labels), max_bins)) - 0.5
     starts = np.cumsum([0, *map(len, thresholds)], dtype=np.int64)
-    return Bins(schema, np.concatenate(thresholds), starts)
+    return Bins(features, np.concatenate(thresholds), starts)
 
 
 def near_one(weights: np.ndarray) -> np.ndarray:
@@ -203,16 +204,19 @@ def choose_cuts(
         return np.arange(len(masses) - 1)
     # A value too heavy for one bin counts as one, or it would use up the others' bins.
     size, n_heavy = masses.sum() / max_bins, 0
-    while n_heavy < (n_heavy := int(np.count_nonzero(masses > size))) < max_bins:
+    while True:
+        n_before, n_heavy = n_heavy, int(np.count_nonzero(masses > size))
+        if not n_before < n_heavy < max_bins:
+            break
         size = masses[masses <= size].sum() / (max_bins - n_heavy)
     return cuts_at(masses, size if n_heavy else np.inf, spacing(max_bins))
 
 
-def between(low: Any, high: Any) -> Any:
+def between(low: np.ndarray, high: np.ndarray) -> np.ndarray:
     """Return thresholds with low <= threshold < high: halfway, if a float lies there."""
     middle = (low + high) / 2
     return np.where(middle < high, middle, low)
 
 
-def _dense(block: Any) -> np.ndarray:
+def _dense(block: Matrix) -> np.ndarray:
     return block.toarray() if sparse.issparse(block) else block

@@ -1,19 +1,17 @@
 """From a table that has been read to the `CompactRows` that stand for its encoded matrix."""
 
-from collections.abc import Callable
-from functools import partial, singledispatchmethod
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
 from ..._base.data.compact_rows import CompactRows, Layout
 from ..._core.networks.lookup import MAX_SIZE
 from ..._core.tables.compacting import Filler
-from ..columns.fields import Category, Quantity
-from ..columns.scales import SOFT_CLIP, Scale, aspect
-from ..columns.words import Text
-from .encoding import Encoding, Parsed
-from .steps import HEIGHT, NO_STEPS
+from ..columns.categories import Levels
+from ..columns.field import Field
+from ..columns.scales import SOFT_CLIP, Scale
+from ..schema import Columns
+from .steps import HEIGHT, NO_STEPS, Steps
 
 # With more places than this, training rows keep them in 16 bits. That moves a number by at
 # most 1 / 2048 of one of 32 bins.
@@ -32,59 +30,54 @@ class Piece(NamedTuple):
 class _Plan:
     """Lists, field by field, what `Filler` is to make, and which outputs that stands for.
 
-    The sources are first the fields' own columns, and then those derived from them.
+    The sources are first one for each field, and then the fields' further aspects.
     """
 
-    def __init__(self, encoding: Encoding) -> None:
-        self.n_sources, self.n_outputs = len(encoding.fields), 0
+    def __init__(self, fields: list[Field], means: list[list[np.ndarray]]) -> None:
+        self.n_sources, self.n_outputs = len(fields), 0
         self.value_outputs: list[int] = []
         self.pieces: dict[str, list[Piece]] = {"places": [], "codes": []}
-        self.derived: list[tuple[int, Callable[[Any], np.ndarray]]] = []
+        self.derived: list[tuple[int, int, str]] = []  # a source, its field and aspect
         self.texts: dict[int, list[tuple[np.ndarray, int]]] = {}
         self.scales: list[tuple[int, Scale, int, int]] = []
         self.caps: list[tuple[int, int]] = []
         self.tables: list[tuple[int, np.ndarray, int]] = []
-        for index, field in enumerate(encoding.fields):
+        for index, field in enumerate(fields):
             self._add_field(field, index)
         if not self.n_outputs:
             self._values(1)  # a constant
-        learners = encoding.many_levelled
-        for fold in encoding.means:
+        learners = [index for index, field in enumerate(fields) if field.n_learnt]
+        for fold in means:
             for index, table in zip(learners, fold, strict=True):
                 self._add_table(index, table)
 
-    @singledispatchmethod
-    def _add_field(self, field: Any, index: int) -> None:
-        raise NotImplementedError
-
-    @_add_field.register
-    def _(self, field: Quantity, index: int) -> None:
-        for name, scale in field.scales.items():
-            source = self._derive(index, partial(aspect, name=name)) if name else index
+    def _add_field(self, field: Field, index: int) -> None:
+        if field.learnt_name == "score":
+            self.texts[index] = []
+        for number, (name, scale) in enumerate(field.aspects().items()):
+            source = index
+            if name:
+                if number > 0 or field.is_flat:
+                    source = self.n_sources
+                    self.n_sources += 1
+                self.derived.append((source, index, name))
             self._add_scale(index, source, scale)
+        if (levels := field.categories()) is not None:
+            self._add_levels(index, levels)
 
-    @_add_field.register
-    def _(self, field: Text, index: int) -> None:
-        self.texts[index] = []
-        self._add_scale(index, index, field.length)
-
-    @_add_field.register
-    def _(self, field: Category, index: int) -> None:
-        indicators = field.levels.indicators
+    def _add_levels(self, index: int, levels: Levels) -> None:
+        indicators = levels.indicators
         last, n_shown = len(indicators) - 1, indicators.shape[1]
         if last > MAX_SIZE:
             raise ValueError(f"A category may have at most {MAX_SIZE:,} indicators.")
         if n_shown:
-            shares, blank = (
-                1 - indicators.diagonal(),
-                -1 if indicators[last].any() else last,
-            )
-            self.pieces["codes"].append(
-                Piece(index, self._outputs(n_shown), shares, blank)
-            )
+            shares = 1 - indicators.diagonal()
+            blank = -1 if indicators[last].any() else last
+            piece = Piece(index, self._outputs(n_shown), shares, blank)
+            self.pieces["codes"].append(piece)
             self.caps.append((index, last))
-        if field.levels.has_many:
-            self._add_table(index, field.levels.frequencies[:, np.newaxis])
+        if levels.has_many:
+            self._add_table(index, levels.frequencies[:, np.newaxis])
 
     def _add_scale(self, index: int, source: int, scale: Scale) -> None:
         value = self._values(1) if scale.spread > 0 else -1
@@ -102,11 +95,6 @@ class _Plan:
         else:
             self.tables.append((index, table, first))
 
-    def _derive(self, index: int, derive: Callable[[Any], np.ndarray]) -> int:
-        self.derived.append((index, derive))
-        self.n_sources += 1
-        return self.n_sources - 1
-
     def _outputs(self, n: int) -> np.ndarray:
         self.n_outputs += n
         return np.arange(self.n_outputs - n, self.n_outputs)
@@ -120,30 +108,32 @@ class _Plan:
 class Compactor:
     """Makes compact rows under one encoding. It is worth keeping, and threads may share it."""
 
-    def __init__(self, encoding: Encoding) -> None:
-        plan = _Plan(encoding)
-        self.encoding, self.pieces = encoding, plan.pieces
-        self.layout = _lay_out(encoding, plan)
+    def __init__(
+        self, fields: list[Field], means: list[list[np.ndarray]], steps: list[Steps]
+    ) -> None:
+        plan = _Plan(fields, means)
+        self._fields, self.pieces = fields, plan.pieces
+        self.layout = _lay_out(steps, plan)
         sizes = plan.n_sources, len(plan.value_outputs)
         self._filler = Filler(*sizes, plan.scales, plan.caps, plan.tables, SOFT_CLIP)
         self._derived, self._n_sources = plan.derived, plan.n_sources
         self._texts = {index: _side_by_side(own) for index, own in plan.texts.items()}
 
-    def rows(self, parsed: Parsed, is_exact: bool = True) -> CompactRows:
+    def rows(self, columns: Columns, is_exact: bool = True) -> CompactRows:
         """Return what stands for the encoded matrix.
 
         Unless it ``is_exact``, a large table has its places rounded to save memory.
         """
-        n_places = parsed.n_rows * len(self.pieces["places"])
-        X = self.empty(parsed.n_rows, is_exact or n_places <= MAX_EXACT_PLACES)
-        for rows, block in parsed.blocks(4 * self._n_sources):
-            self._fill(X if block is parsed else X.take(rows), block.columns)
+        n_places = columns.n_rows * len(self.pieces["places"])
+        X = self.empty(columns.n_rows, is_exact or n_places <= MAX_EXACT_PLACES)
+        for rows, block in columns.blocks(4 * self._n_sources):
+            self._fill(X if block is columns else X.take(rows), block.values)
         return X
 
-    def dense(self, parsed: Parsed) -> np.ndarray:
+    def dense(self, columns: Columns) -> np.ndarray:
         """Return the encoded matrix."""
-        dense = np.empty((parsed.n_rows, self.layout.width), np.float32)
-        for rows, block in parsed.blocks(4 * self._n_sources):
+        dense = np.empty((columns.n_rows, self.layout.width), np.float32)
+        for rows, block in columns.blocks(4 * self._n_sources):
             self.rows(block).dense(out=dense[rows])
         return dense
 
@@ -157,25 +147,25 @@ class Compactor:
             self.layout,
         )
 
-    def _fill(self, X: CompactRows, columns: Any) -> None:
-        sources = columns
-        if self._derived or self._texts:
-            derived = [derive(columns[index][:]) for index, derive in self._derived]
-            sources = [*columns, *derived]
+    def _fill(self, X: CompactRows, values: list | np.ndarray) -> None:
+        sources = values
+        if self._derived:
+            sources = [*values, *[None] * (self._n_sources - len(values))]
+        for source, index, name in self._derived:
+            sources[source] = self._fields[index].aspect(values[index], name)
         for index, (weights, outputs) in self._texts.items():
-            sources[index] = columns[index].lengths
             if len(outputs):
-                X.values[:, outputs] = columns[index].scores(weights)
+                X.values[:, outputs] = values[index].scores(weights)
         if self._n_sources:
             matrix = np.ascontiguousarray(sources, np.float64)
             unit = self.layout.place_unit
             self._filler.fill(matrix, X.values, X.places, X.codes, unit)
 
 
-def _lay_out(encoding: Encoding, plan: _Plan) -> Layout:
+def _lay_out(by_fold: list[Steps], plan: _Plan) -> Layout:
     looked_up = plan.pieces["places"] + plan.pieces["codes"]
     columns, thresholds, shares = map(
-        np.concatenate, zip(NO_STEPS, *encoding.steps, strict=True)
+        np.concatenate, zip(NO_STEPS, *by_fold, strict=True)
     )
     width = plan.n_outputs + len(columns)
     steps = _rounded_down(thresholds), -HEIGHT * shares, HEIGHT * (1 - shares)

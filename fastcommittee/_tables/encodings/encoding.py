@@ -1,74 +1,52 @@
 """What has been learnt of a table, and which outputs that gives."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from functools import cached_property
 
 import numpy as np
 
-from ..._base.checks.validation import row_blocks
+from ..._base.frozen import Frozen
 from ..._base.stored import expect, expect_array, expect_indices, record
-from ..columns.fields import Field
+from ..columns.field import Field
+from ..schema import Schema
+from .compact import Compactor
 from .steps import Steps
 
 
-class Parsed(NamedTuple):
-    """A table that has been read: each field's values, codes or `Documents`.
-
-    Take rows of a column, if only by ``[:]``, before any arithmetic: numbers may be
-    `Widened`. A later table's columns may be the rows of one float64 matrix, codes too.
-    """
-
-    n_rows: int
-    columns: Any
-
-    def take(self, rows: np.ndarray) -> "Parsed":
-        """Return some of the rows."""
-        return Parsed(len(rows), [values[rows] for values in self.columns])
-
-    def blocks(self, row_size: int) -> Iterator[tuple[slice, "Parsed"]]:
-        """Yield runs of rows, and their places, for work that takes ``row_size`` a row."""
-        blocks = row_blocks(self.n_rows, row_size)
-        if len(blocks) == 1:
-            yield blocks[0], self
-            return
-        for rows in blocks:
-            n_rows = len(range(self.n_rows)[rows])
-            yield rows, Parsed(n_rows, [values[rows] for values in self.columns])
-
-
 @record
-@dataclass(frozen=True)
-class Encoding:
+@dataclass(frozen=True, eq=False)
+class Encoding(Frozen):
     """The outputs are the fields' parts, then each fold's means, then each fold's steps.
 
     Attributes
     ----------
-    n_columns : int
-        The number of columns in training.
-    names : list of str or None
-        Their names, spelt as text.
-    has_text_names : bool
-        Whether those were text to begin with.
-    fields : list
-        The readings of the columns that are used. A column may have two: text and
-        whole numbers can be categories as well.
+    schema : Schema
     means : list of list of ndarray of shape (n_codes, n_targets)
         For each fold, the target means of each category with many levels, and the
         weights of each text's terms.
     steps : list of Steps
         For each fold.
-    unused : dict
-        Why each other column was left out, by its place. Empty in models of format 1.
     """
 
-    n_columns: int
-    names: list[str] | None
-    has_text_names: bool
-    fields: list[Field]
+    schema: Schema
     means: list[list[np.ndarray]]
     steps: list[Steps]
-    unused: dict[int, str]
+
+    @property
+    def n_columns(self) -> int:
+        """The number of columns in training."""
+        return self.schema.n_columns
+
+    @property
+    def fields(self) -> list[Field]:
+        """The readings of the columns that are used."""
+        return self.schema.fields
+
+    @cached_property
+    def compactor(self) -> Compactor:
+        """What makes compact rows, or the dense matrix, of columns that have been read."""
+        return Compactor(self.fields, self.means, self.steps)
 
     @property
     def parts(self) -> list[str]:
@@ -132,13 +110,8 @@ class Encoding:
 
     def check_stored(self) -> None:
         """Refuse parts from a file that do not go together."""
-        is_named = self.names is None or len(self.names) == self.n_columns
-        expect(is_named, "it has the wrong names")
-        for field in self.fields:
-            expect(0 <= field.place < self.n_columns, "a column is out of range")
-            field.check_stored()
-        readings = {(field.place, field.kind == "category") for field in self.fields}
-        expect(len(readings) == len(self.fields), "a column is read twice")
+        self.schema.check_stored()
+        expect(not self.schema.is_plain, "its columns have no scales")
         for columns, thresholds, shares in self.steps:
             expect_indices(columns, "a step's column", len(self.parts))
             expect_array(thresholds, "thresholds", "f", len(columns))

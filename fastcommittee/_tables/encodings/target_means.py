@@ -9,6 +9,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from ..._base.data.training_data import TrainingData
+from ..._base.types import Split
+from .cross_fitting import cross_fit
 
 MAX_TARGETS = 8
 
@@ -29,6 +31,17 @@ def level_means(
     return np.column_stack(
         [_shrunk(codes, n_codes, y, weights) for y in data.y[rows].T]
     )
+
+
+def cross_fitted_means(
+    data: TrainingData, codes: np.ndarray, n_codes: int, splits: list[Split]
+) -> np.ndarray:
+    """Return rows x targets: each held-out row's level's means among its split's others."""
+
+    def predict(others: np.ndarray, own: np.ndarray) -> np.ndarray:
+        return level_means(data, codes, n_codes, others)[codes[own]]
+
+    return cross_fit(splits, data.y.shape, predict)
 
 
 def _shrunk(

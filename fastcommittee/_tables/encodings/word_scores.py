@@ -14,6 +14,7 @@ from ..._core.networks.network import Network
 from ..._core.networks.sparse_linear import is_sparse_linear, train_sparse_linear
 from ..._core.networks.training import train
 from ..columns.words import Documents
+from .cross_fitting import cross_fit
 from .target_means import EncoderData, class_targets
 
 EPOCHS = 5
@@ -75,13 +76,13 @@ def cross_fitted_scores(
     data = _for_words(data)
     parts = _held_out_parts(data, folds)
     if parts is None:
+
+        def predict(others: np.ndarray, own: np.ndarray) -> np.ndarray:
+            return documents[own].scores(term_weights(data, documents, others))
+
         for rows in folds:
-            scores = np.zeros(data.y.shape, np.float32)
-            for others, part in make_folds(data, rows, INNER_FOLDS, 0, adapts=True):
-                scores[part] = documents[part].scores(
-                    term_weights(data, documents, others)
-                )
-            yield scores[rows]
+            splits = make_folds(data, rows, INNER_FOLDS, 0, adapts=True)
+            yield cross_fit(splits, data.y.shape, predict)[rows]
         return
     # A model that has seen neither part i nor part j scores i for fold j, and j for i.
     by_fold = np.zeros((len(folds), *data.y.shape), np.float32)

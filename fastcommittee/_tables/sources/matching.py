@@ -1,11 +1,16 @@
 """Finding columns in a table: those of training, and those that a parameter names."""
 
+import copy
 from collections import Counter
 from collections.abc import Sequence
-from typing import Any
+from numbers import Integral
+
+import numpy as np
 
 from ..._base.checks.frames import find_columns
+from ..._base.estimator import Estimator
 from ..._base.explanation import fitted_names
+from ..._base.types import ColumnChoice
 from ..._base.warning import warn
 from .column import folded
 from .records import as_records
@@ -16,6 +21,8 @@ def find_training_columns(
     table: Table, n_columns: int, names: list[str] | None, needs_names: bool, owner: str
 ) -> Sequence[int]:
     """Return the place of each training column. Messages speak of the class ``owner``."""
+    if table.is_matched and table.n_columns == n_columns:
+        return range(n_columns)
     if names is None and not table.has_order:
         names = _positions_as_names(table, n_columns, owner)
     if names is not None and table.names is not None:
@@ -50,13 +57,60 @@ def _positions_as_names(table: Table, n_columns: int, owner: str) -> list[str]:
     return positions
 
 
-def in_fitted_order(model: Any, X: Any) -> Any:
+def match_table(estimator: Estimator, X: object, *, reset: bool = False) -> Table:
+    """Note the columns of a training table, or find them in a later one.
+
+    Their values are read afterwards, by the schema of a model or of a committee's members.
+    """
+    table = copy.copy(X) if isinstance(X, Table) else Table(X, takes_sparse=True)
+    table.is_matched = False
+    if reset:
+        _note_columns(estimator, table)
+    else:
+        table = table.on_columns(find_fitted_columns(estimator, table))
+    table.is_matched = True
+    return table
+
+
+def find_fitted_columns(estimator: Estimator, table: Table) -> Sequence[int]:
+    """Return the place in a table of each column that an estimator was fitted on."""
+    needs_names = hasattr(estimator, "feature_names_in_")
+    names = None if table.names is None else fitted_names(estimator) or None
+    owner = type(estimator).__name__
+    return find_training_columns(
+        table, estimator.n_features_in_, names, needs_names, owner
+    )
+
+
+def _note_columns(estimator: Estimator, table: Table) -> None:
+    estimator.n_features_in_ = table.n_columns
+    if table.names is None:
+        return
+    if all(isinstance(name, Integral) for name in table.names):
+        estimator._integer_names_ = np.array(table.names)
+    else:
+        estimator.feature_names_in_ = np.array(list(map(str, table.names)), object)
+
+
+def in_fitted_order(model: Estimator, X: object) -> object:
     """Return records with just the columns of a fitted model, and any other X as it is."""
     if (records := as_records(X)) is None:
         return X
     known = model.n_features_in_, fitted_names(model) or None, False
     places = find_training_columns(Table(records), *known, type(model).__name__)
     return records.on_columns(places)
+
+
+def explained_cells(
+    estimator: Estimator, X: object
+) -> tuple[object, Sequence[int] | None]:
+    """Return a table that has been read, and where the fitted columns are, if it has names."""
+    records = as_records(X)
+    X = X if records is None else records
+    table = Table(X, takes_sparse=True)
+    if table.names is None or not fitted_names(estimator):
+        return in_fitted_order(estimator, X), None
+    return X, find_fitted_columns(estimator, table)
 
 
 def _find(wanted: list[str], names: list[str], owner: str) -> list[int]:
@@ -77,7 +131,7 @@ def _find(wanted: list[str], names: list[str], owner: str) -> list[int]:
 
 
 def declared_columns(
-    chosen: Any, table: Table, parameter: str = "categorical_features"
+    chosen: ColumnChoice, table: Table, parameter: str = "categorical_features"
 ) -> set[int]:
     """Return the places of the columns that a parameter names."""
     if chosen is None or isinstance(chosen, str):

@@ -1,35 +1,40 @@
 """A table that is given as dicts, one for each row."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Hashable, Iterator, Sequence
 from itertools import chain
-from typing import Any
 
 import numpy as np
+from numpy.typing import DTypeLike
 
 from ..._base.checks.validation import is_record
 from ..._base.data.copies import columns_of
 from ..._base.data.training_data import take_rows
+from ..._base.types import RowIndex
 from .column import Column, column_from_cells, folded
 
 
 class Records:
     """Plain dicts, and the keys that are the columns. A missing key is a missing value."""
 
-    has_order = False
+    has_order, dtype = False, None
 
-    def __init__(self, rows: list[dict[Any, Any]], names: list[Any]) -> None:
+    def __init__(
+        self, rows: list[dict[Hashable, object]], names: list[Hashable]
+    ) -> None:
         self.rows, self.names, self.shape = rows, names, (len(rows), len(names))
 
     @property
-    def columns(self) -> list[Any]:
+    def columns(self) -> list[Hashable]:
         """The names, as a data frame gives them."""
         return self.names
 
     def __len__(self) -> int:
         return len(self.rows)
 
-    def __array__(self, dtype: Any = None, copy: bool | None = None) -> np.ndarray:
+    def __array__(
+        self, dtype: DTypeLike | None = None, copy: bool | None = None
+    ) -> np.ndarray:
         """Return the cells: as floats if all are numbers or missing, or else as objects."""
         cells = [row.get(name) for row in self.rows for name in self.names]
         are_numbers = all(
@@ -38,7 +43,7 @@ class Records:
         array = np.fromiter(cells, object, len(cells)).reshape(self.shape)
         return array.astype(dtype or (np.float64 if are_numbers else object))
 
-    def on_columns(self, places: Any) -> "Records":
+    def on_columns(self, places: Sequence[int]) -> "Records":
         """Keep the columns at these places, in this order."""
         return Records(self.rows, [self.names[place] for place in places])
 
@@ -47,13 +52,16 @@ class Records:
         key = self.names[place]
         return column_from_cells(name, [row.get(key) for row in self.rows])
 
-    def cells(self, places: Sequence[int]) -> tuple[list[Any], list[Any]]:
+    def numbers(self) -> None:
+        """Return nothing, since no type says what the cells of records hold."""
+
+    def cells(self, places: Sequence[int]) -> tuple[Sequence[object], Sequence[object]]:
         """Return the rows, and the keys of some columns."""
         return self.rows, [self.names[place] for place in places]
 
 
 @take_rows.register
-def _take_rows(X: Records, rows: Any) -> Records:
+def _take_rows(X: Records, rows: RowIndex | None) -> Records:
     return Records(take_rows(X.rows, rows), X.names)
 
 
@@ -62,7 +70,7 @@ def _columns_of(X: Records) -> Iterator[np.ndarray]:
     return (X.column(place, str(name)).values for place, name in enumerate(X.names))
 
 
-def as_records(X: Any) -> Records | None:
+def as_records(X: object) -> Records | None:
     """Return a mapping or a list of mappings as records, and None for any other X."""
     if type(X) is Records:
         return X
@@ -90,14 +98,14 @@ def as_records(X: Any) -> Records | None:
     return Records(rows, names)
 
 
-def refuse_repeats(names: list[Any]) -> None:
+def refuse_repeats(names: list[Hashable]) -> None:
     """Refuse columns whose names are spelt alike, as are 1 and "1"."""
     if len(set(map(str, names))) < len(names):
         repeated = [name for name, n in Counter(map(str, names)).items() if n > 1]
         raise ValueError(f"The table has more than one column named {repeated}.")
 
 
-def _as_dict(row: Any, place: int) -> dict[Any, Any]:
+def _as_dict(row: object, place: int) -> dict[Hashable, object]:
     if not is_record(row):
         raise TypeError(
             f"X is a list of records, but row {place} is {type(row).__name__} and not a "
@@ -106,7 +114,7 @@ def _as_dict(row: Any, place: int) -> dict[Any, Any]:
     return dict(row)
 
 
-def _refuse_columns(record: dict[Any, Any]) -> None:
+def _refuse_columns(record: dict[Hashable, object]) -> None:
     if record and all(map(_has_many_values, record.values())):
         raise ValueError(
             "X is one dict, which stands for one row, but each of its values is a list or "
@@ -115,11 +123,13 @@ def _refuse_columns(record: dict[Any, Any]) -> None:
         )
 
 
-def _has_many_values(value: Any) -> bool:
+def _has_many_values(value: object) -> bool:
     return hasattr(value, "__len__") and not isinstance(value, str | bytes)
 
 
-def _with_keys_alike(rows: list[dict[Any, Any]], names: list[Any]) -> Records:
+def _with_keys_alike(
+    rows: list[dict[Hashable, object]], names: list[Hashable]
+) -> Records:
     """Join keys that differ only in case or spaces, unless some record has two of them."""
     alike = defaultdict(list)
     for name in names:

@@ -1,9 +1,7 @@
 """scikit-learn's fitted decision trees as ours, with the same predictions."""
 
-from typing import Any
-
 import numpy as np
-from sklearn.base import is_classifier
+from sklearn.base import BaseEstimator, is_classifier
 from sklearn.dummy import DummyClassifier
 from sklearn.tree import (
     DecisionTreeClassifier,
@@ -14,7 +12,7 @@ from sklearn.tree import (
 
 from ..._base.checks.arguments import FLOAT32_MAX
 from ..._core.trees.walker import LEAF, MISSING_LEFT, MISSING_RIGHT, SET_BYTES
-from ..._tables.schema import Schema
+from ..._tables.encodings.features import FeatureMap
 from .estimators import BaseTree, TreeClassifier, TreeRegressor
 from .grower import Grown
 from .nodes import Nodes
@@ -29,7 +27,7 @@ FOREIGN_TREES = (
 NO_SETS = np.empty((0, SET_BYTES), np.uint8)
 
 
-def as_our_tree(model: Any) -> BaseTree | None:
+def as_our_tree(model: BaseEstimator) -> BaseTree | None:
     """Convert a fitted tree, or the constant that stands in for one. None is neither."""
     is_constant = type(model) is DummyClassifier and model.strategy == "prior"
     if not (is_constant or type(model) in FOREIGN_TREES):
@@ -44,11 +42,11 @@ def as_our_tree(model: Any) -> BaseTree | None:
     if isinstance(tree, TreeRegressor):
         tree._n_targets_ = n_outputs
     grown = _one_leaf(model) if is_constant else _many_leaves(model)
-    tree._adopt(grown, Schema(int(model.n_features_in_), []))
+    tree._adopt(grown, FeatureMap.plain(int(model.n_features_in_)))
     return tree
 
 
-def _with_parameters(model: Any) -> BaseTree:
+def _with_parameters(model: BaseEstimator) -> BaseTree:
     """Keep the parameters that ours has too. No prediction depends on them."""
     cls = TreeClassifier if is_classifier(model) else TreeRegressor
     shared = {
@@ -71,7 +69,7 @@ def _one_leaf(model: DummyClassifier) -> Grown:
     return Grown(nodes, np.zeros(model.n_features_in_))
 
 
-def _many_leaves(model: Any) -> Grown:
+def _many_leaves(model: BaseEstimator) -> Grown:
     """Renumber the nodes, so that the k-th split has the children 2k + 1 and 2k + 2."""
     source = model.tree_
     is_split = source.children_left >= 0

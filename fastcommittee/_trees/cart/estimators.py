@@ -1,22 +1,36 @@
 """Decision trees of any depth, on binned columns."""
 
 from abc import abstractmethod
-from typing import Any, ClassVar, Self
+from dataclasses import replace
+from typing import ClassVar, Self
 
 import numpy as np
+from numpy.typing import ArrayLike
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
 from ..._base.checks import constraints as allow
 from ..._base.checks.validation import as_output
+from ..._base.data.training_data import TrainingData
 from ..._base.estimator import Estimator, documented, fitting, own_seed
+from ..._base.explanation import fitted_names
 from ..._base.parallel.tasks import Progress
-from ..._base.stored import expect, expect_array, expect_indices, expect_shares
-from ..._base.targets import ClassTargets, NumberTargets
+from ..._base.stored import expect_array, expect_shares
+from ..._base.targets import ClassTargets
+from ..._base.types import (
+    ColumnChoice,
+    Matrix,
+    RandomStateLike,
+    TableLike,
+)
+from ..._tables.columns.field import ReadOptions
 from ..._tables.encoder import CATEGORICAL_FEATURES
 from ..._tables.encodings.binning import MAX_VALUE_BINS
-from ..._tables.raw_rows import RawRows, check_raw_rows
-from ..._tables.schema import Schema
+from ..._tables.encodings.features import FeatureMap, FeatureRows, learn_features
+from ..._tables.sources.matching import match_table
+from ..._tables.sources.table import Table
+from ..._tables.targets import ParsedTargets, check_table_target
+from ..members import adopt_columns, check_stored_columns, own_features
 from .grower import Grown, GrowthSettings, TreeGrower
 from .nodes import Nodes, Placed, find_leaves, sum_trees
 from .text import plain, tree_lines
@@ -37,7 +51,10 @@ PARAMETERS = """
         Columns to read as categories whatever they hold, by name, position or mask.
         Categorical types, and text that is not numbers or dates, always are.
     random_state : int, RandomState or None, default=None
-        Fixes the draws of features, which also settle ties between them."""
+        Fixes the draws of features, which also settle ties between them.
+    text_features : "auto", None or list of str, int or bool, default="auto"
+        Columns to read for their words, which give a linear score for each target. "auto"
+        takes prose, and varied phrases whose words recur."""
 
 ATTRIBUTES = """
     feature_importances_ : ndarray of shape (n_features_in_,)
@@ -49,7 +66,7 @@ ATTRIBUTES = """
 
 ROWS = """
     X : {array-like, sparse matrix, data frame} of shape (n_samples, n_features)
-        The rows, which may have missing values and categories."""
+        The rows, which may have missing values, categories, dates and text."""
 
 
 class BaseTree(Estimator):
@@ -63,13 +80,14 @@ class BaseTree(Estimator):
         | allow.number(0, 1, "(]"),
         "max_bins": allow.integer(2, MAX_VALUE_BINS),
         "categorical_features": CATEGORICAL_FEATURES,
+        "text_features": CATEGORICAL_FEATURES,
         "random_state": allow.RANDOM_STATE,
     }
     _drops_absent_rows = True
 
     feature_importances_: np.ndarray
     _nodes_: Nodes
-    _schema_: Schema
+    _features_: FeatureMap
     _columns_: np.ndarray | None
 
     @abstractmethod
@@ -82,7 +100,9 @@ class BaseTree(Estimator):
 
     @fitting
     @documented(X=ROWS)
-    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+    def fit(
+        self, X: TableLike, y: ArrayLike, sample_weight: ArrayLike | None = None
+    ) -> Self:
         """Grow the tree.
 
         Parameters
@@ -100,40 +120,43 @@ class BaseTree(Estimator):
         """
         self._forget()
         data = self._training_data(X, y, sample_weight)
-        grower = TreeGrower(self._settings(), data)
+        rows = self._read_training_rows(data)
+        grower = TreeGrower(self._settings(), replace(data, X=rows))
         grown = grower.grow(data.weights, None, own_seed(self.random_state), Progress())
-        self._adopt(grown, grower.table.bins.schema)
+        self._adopt(grown, rows.features)
         return self
 
     def _settings(self) -> GrowthSettings:
         return GrowthSettings(*(getattr(self, name) for name in GrowthSettings._fields))
 
+    def _read_training_rows(self, data: TrainingData) -> FeatureRows:
+        options = ReadOptions(self.categorical_features, self.text_features)
+        return learn_features(data, options, self.max_bins)
+
     def _adopt(
-        self, grown: Grown, schema: Schema, columns: np.ndarray | None = None
+        self, grown: Grown, features: FeatureMap, columns: np.ndarray | None = None
     ) -> None:
         self._nodes_, self.feature_importances_ = grown
-        self._schema_, self._columns_ = schema, columns
-        self.n_features_in_ = len(grown.importances)
+        adopt_columns(self, features, columns)
 
-    def _check_X(self, X: Any, *, reset: bool) -> RawRows:
-        return check_raw_rows(self, X, reset=reset)
+    def _check_X(self, X: TableLike, *, reset: bool) -> Table:
+        return match_table(self, X, reset=reset)
 
-    def _own_schema(self) -> Schema:
-        schema, columns = self._schema_, self._columns_
-        return schema if columns is None else schema.on_columns(columns)
+    def _check_y(self, y: ArrayLike, name: str) -> np.ndarray:
+        return check_table_target(self, y, name)
 
-    def _matrix(self, X: Any) -> Any:
+    def _matrix(self, X: TableLike) -> Matrix:
         if not self.__sklearn_is_fitted__():
             check_is_fitted(self)
-        return self._check_X(X, reset=False).matrix(self._own_schema())
+        return own_features(self).read(match_table(self, X)).matrix
 
-    def _leaf_values(self, X: Any) -> np.ndarray:
+    def _leaf_values(self, X: TableLike) -> np.ndarray:
         """Return rows x outputs."""
         matrix = self._matrix(X)
         return sum_trees([Placed(self._nodes_)], [self._nodes_.values], matrix)
 
     @documented(X=ROWS)
-    def apply(self, X: Any) -> np.ndarray:
+    def apply(self, X: TableLike) -> np.ndarray:
         """Find the leaf of each row.
 
         Parameters
@@ -157,22 +180,18 @@ class BaseTree(Estimator):
             A line for each branch and each leaf, indented by its depth.
         """
         check_is_fitted(self)
-        names = getattr(self, "feature_names_in_", None)
-        if names is None:
-            names = [f"x{place}" for place in range(self.n_features_in_)]
-        lines = tree_lines(self._nodes_, self._own_schema(), names, self._spell_leaf)
+        features = own_features(self)
+        names = fitted_names(self) if hasattr(self, "feature_names_in_") else None
+        names = names or [f"x{place}" for place in range(self.n_features_in_)]
+        lines = tree_lines(self._nodes_, features, names, self._spell_leaf)
         return "\n".join(lines)
 
     def _check_stored(self) -> None:
         super()._check_stored()
-        n_features, n_columns = self.n_features_in_, self._schema_.n_columns
-        self._schema_.check_stored()
-        if self._columns_ is None:
-            expect(n_columns == n_features, "its schema has other columns")
-        else:
-            expect_indices(self._columns_, "_columns_", n_columns, n_features)
-        expect_array(self.feature_importances_, "feature_importances_", "f", n_features)
-        self._nodes_.check_stored(n_features, self._count_outputs())
+        check_stored_columns(self)
+        importances, n_columns = self.feature_importances_, self.n_features_in_
+        expect_array(importances, "feature_importances_", "f", n_columns)
+        self._nodes_.check_stored(own_features(self).n_features, self._count_outputs())
 
     def __sklearn_is_fitted__(self) -> bool:
         return hasattr(self, "_nodes_")
@@ -227,8 +246,9 @@ class TreeClassifier(ClassTargets, BaseTree):
         min_samples_leaf: float = 1,
         max_features: float | str | None = None,
         max_bins: int = 255,
-        categorical_features: Any = "auto",
-        random_state: Any = None,
+        categorical_features: ColumnChoice = "auto",
+        random_state: RandomStateLike = None,
+        text_features: ColumnChoice = "auto",
     ) -> None:
         self.criterion = criterion
         self.max_depth = max_depth
@@ -237,6 +257,7 @@ class TreeClassifier(ClassTargets, BaseTree):
         self.max_bins = max_bins
         self.categorical_features = categorical_features
         self.random_state = random_state
+        self.text_features = text_features
 
     def _count_outputs(self) -> int:
         return len(self.classes_)
@@ -247,7 +268,7 @@ class TreeClassifier(ClassTargets, BaseTree):
         )
 
     @documented(X=ROWS)
-    def predict(self, X: Any) -> np.ndarray:
+    def predict(self, X: TableLike) -> np.ndarray:
         """Predict labels.
 
         Parameters
@@ -263,7 +284,7 @@ class TreeClassifier(ClassTargets, BaseTree):
         return self.classes_[nodes.values.argmax(axis=1)[nodes.children[leaves]]]
 
     @documented(X=ROWS)
-    def predict_proba(self, X: Any) -> np.ndarray:
+    def predict_proba(self, X: TableLike) -> np.ndarray:
         """Predict probabilities.
 
         Parameters
@@ -283,7 +304,7 @@ class TreeClassifier(ClassTargets, BaseTree):
 
 
 @documented(parameters=PARAMETERS, attributes=ATTRIBUTES)
-class TreeRegressor(NumberTargets, BaseTree):
+class TreeRegressor(ParsedTargets, BaseTree):
     """A decision tree for numbers. Bagged with ``max_features``, it makes a random forest.
 
     Parameters
@@ -320,8 +341,9 @@ class TreeRegressor(NumberTargets, BaseTree):
         min_samples_leaf: float = 1,
         max_features: float | str | None = None,
         max_bins: int = 255,
-        categorical_features: Any = "auto",
-        random_state: Any = None,
+        categorical_features: ColumnChoice = "auto",
+        random_state: RandomStateLike = None,
+        text_features: ColumnChoice = "auto",
     ) -> None:
         self.criterion = criterion
         self.max_depth = max_depth
@@ -330,6 +352,7 @@ class TreeRegressor(NumberTargets, BaseTree):
         self.max_bins = max_bins
         self.categorical_features = categorical_features
         self.random_state = random_state
+        self.text_features = text_features
 
     def _count_outputs(self) -> int:
         return self._n_targets_
@@ -338,7 +361,7 @@ class TreeRegressor(NumberTargets, BaseTree):
         return "value: " + ", ".join(f"{value:.6g}" for value in values)
 
     @documented(X=ROWS)
-    def predict(self, X: Any) -> np.ndarray:
+    def predict(self, X: TableLike) -> np.ndarray:
         """Predict numbers.
 
         Parameters

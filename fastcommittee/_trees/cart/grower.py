@@ -2,7 +2,7 @@
 
 import math
 from numbers import Integral
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -27,7 +27,6 @@ class GrowthSettings(NamedTuple):
     min_samples_leaf: float
     max_features: float | str | None
     max_bins: int
-    categorical_features: Any
 
     def min_leaf(self, weights: np.ndarray) -> int:
         """Return the fewest rows that a leaf may have."""
@@ -37,7 +36,7 @@ class GrowthSettings(NamedTuple):
 
     def n_tried(self, n_features: int) -> int:
         """Return the number of features that a split tries."""
-        chosen: Any = self.max_features
+        chosen = self.max_features
         if isinstance(chosen, str):
             chosen = int({"sqrt": math.sqrt, "log2": math.log2}[chosen](n_features))
         elif not isinstance(chosen, Integral):
@@ -46,7 +45,7 @@ class GrowthSettings(NamedTuple):
 
 
 class Grown(NamedTuple):
-    """A tree, and each feature's share of the impurity that it removed."""
+    """A tree, and each column's share of the impurity that it removed."""
 
     nodes: Nodes
     importances: np.ndarray
@@ -55,7 +54,7 @@ class Grown(NamedTuple):
 class TreeGrower:
     """The binned rows and their targets. Threads may share it, and processes copy it.
 
-    The data's X is `RawRows`, and its weights place the bins.
+    The data's X is `FeatureRows`, and its weights place the bins.
     """
 
     def __init__(
@@ -67,20 +66,14 @@ class TreeGrower:
             self.targets, self.n_outputs = self._scaled(data.y, weights)
         else:
             self.targets, self.n_outputs = data.y, len(data.classes)
-        schema, matrix = data.X.learn(
-            settings.categorical_features, weights, settings.max_bins
-        )
         self.table = bin_matrix(
-            schema,
-            matrix,
-            weights,
-            settings.max_bins,
-            n_threads,
-            spacing=fine_tailed_edges,
+            data.X, weights, settings.max_bins, n_threads, spacing=fine_tailed_edges
         )
         self.problem = self._problem()
 
-    def _scaled(self, y: np.ndarray, weights: Any) -> tuple[np.ndarray, int]:
+    def _scaled(
+        self, y: np.ndarray, weights: np.ndarray | None
+    ) -> tuple[np.ndarray, int]:
         y = y.reshape(len(y), -1)
         if weights is not None:
             y = np.where(weights[:, np.newaxis] > 0, y, 0)
@@ -104,10 +97,10 @@ class TreeGrower:
             self.settings.criterion,
         )
 
-    def __getstate__(self) -> dict[str, Any]:
+    def __getstate__(self) -> dict[str, object]:
         return {name: value for name, value in vars(self).items() if name != "problem"}
 
-    def __setstate__(self, state: dict[str, Any]) -> None:
+    def __setstate__(self, state: dict[str, object]) -> None:
         self.__dict__.update(state)
         self.problem = self._problem()
 
@@ -119,16 +112,18 @@ class TreeGrower:
         progress: Progress,
     ) -> Grown:
         """Grow a tree on weighted rows and some columns; None is all alike."""
-        n_columns, n_rows = self.table.codes.shape
+        n_features, n_rows = self.table.codes.shape
+        feature_map = self.table.bins.features
         weights = np.ones(n_rows) if weights is None else weights
-        columns = np.arange(n_columns) if columns is None else columns
+        chosen = feature_map.features_of(columns)
+        chosen = np.arange(n_features) if chosen is None else chosen
         grower = NodeGrower(
             self.problem,
             np.ascontiguousarray(weights, np.float64),
-            np.ascontiguousarray(columns, np.int32),
+            np.ascontiguousarray(chosen, np.int32),
             min(self.settings.max_depth or NO_LIMIT, NO_LIMIT),
             self.settings.min_leaf(weights),
-            self.settings.n_tried(len(columns)),
+            self.settings.n_tried(len(chosen)),
             seed,
         )
         while not grower.advance(BUDGET):
@@ -136,4 +131,6 @@ class TreeGrower:
         features, thresholds, children, kinds, sets, values, gains = grower.result()
         values = np.ldexp(values, -self.shift) if self.shift else values
         nodes = Nodes(features, thresholds, children, kinds, sets, values)
+        if n_features > feature_map.schema.n_columns:
+            gains = feature_map.on_columns(columns).by_column(gains)
         return Grown(nodes, gains / (gains.sum() or 1))

@@ -3,25 +3,26 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from scipy import sparse
 
+from ..._base.frozen import Frozen
 from ..._base.parallel.tasks import Progress, map_on_threads
 from ..._base.stored import InconsistencyError, expect, expect_array, record
+from ..._base.types import Matrix
 from ..._core.trees.walker import LEAF, SET_BYTES, RowBlock, Walker
 
-BLOCK_VALUES = (
-    1 << 19
-)  # of X: enough rows to pay for bringing a deep tree into the cache
+# Of X: enough rows to pay for bringing a deep tree into the cache.
+BLOCK_VALUES = 1 << 19
 LEAST_BLOCK = 1 << 15  # rows x trees that pay for a thread
 
 
 @record
-@dataclass(frozen=True)
-class Nodes:
-    """One tree on the matrix of a `Schema`. The root is node 0.
+@dataclass(frozen=True, eq=False)
+class Nodes(Frozen):
+    """One tree on the matrix of a `FeatureMap`. The root is node 0.
 
     Attributes
     ----------
@@ -52,9 +53,6 @@ class Nodes:
         by_node = self.features, self.thresholds, self.children, self.kinds
         return Walker(*by_node, self.level_sets)
 
-    def __getstate__(self) -> dict[str, Any]:
-        return {name: value for name, value in vars(self).items() if name != "walker"}
-
     def check_stored(self, n_features: int, n_outputs: int) -> None:
         """Refuse arrays from a file that are not a tree of this size."""
         expect_array(self.features, "features", "i", None)
@@ -82,7 +80,7 @@ class Placed(NamedTuple):
     columns: np.ndarray | None = None
 
 
-def find_leaves(nodes: Nodes, X: Any, n_threads: int = 1) -> np.ndarray:
+def find_leaves(nodes: Nodes, X: Matrix, n_threads: int = 1) -> np.ndarray:
     """Return the node at which each row ends."""
     leaves = np.empty(X.shape[0], np.int32)
 
@@ -94,7 +92,7 @@ def find_leaves(nodes: Nodes, X: Any, n_threads: int = 1) -> np.ndarray:
 
 
 def sum_trees(
-    trees: Sequence[Placed], tables: Sequence[np.ndarray], X: Any, n_threads: int = 1
+    trees: Sequence[Placed], tables: Sequence[np.ndarray], X: Matrix, n_threads: int = 1
 ) -> np.ndarray:
     """Add up, in order, the rows of the tables that stand in for the trees' values."""
     sums = np.zeros((X.shape[0], tables[0].shape[1]))
@@ -109,7 +107,7 @@ def sum_trees(
 def _visit_blocks(
     visit: Callable[[int, Placed, RowBlock, slice], None],
     trees: Sequence[Placed],
-    X: Any,
+    X: Matrix,
     n_threads: int,
 ) -> None:
     """Show each block of rows to all the trees. The blocks are shared among threads."""
@@ -131,7 +129,7 @@ def _visit_blocks(
     map_on_threads(visit_block, range(0, n_rows, step), n_threads, progress)
 
 
-def _on_used_columns(trees: Sequence[Placed], X: Any) -> tuple[list[Placed], Any]:
+def _on_used_columns(trees: Sequence[Placed], X: Matrix) -> tuple[list[Placed], Matrix]:
     """Drop the columns of a sparse X that no split reads, since blocks are made dense."""
     is_used = np.zeros(X.shape[1], bool)
     is_used[0] = True  # a tree of one leaf reads it, to no effect

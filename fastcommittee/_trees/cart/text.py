@@ -1,12 +1,12 @@
 """A tree as indented text."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 
 import numpy as np
 
 from ..._core.tables.binning import MISSING
 from ..._core.trees.walker import LEAF, LEVEL_SET, MISSING_RIGHT
-from ..._tables.schema import Schema
+from ..._tables.encodings.features import FeatureMap
 from .nodes import Nodes
 
 MAX_INDENT = 50  # or the text of a long chain would grow as the square of its length
@@ -19,8 +19,8 @@ def plain(text: object) -> str:
 
 def tree_lines(
     nodes: Nodes,
-    schema: Schema,
-    names: Sequence[str],
+    features: FeatureMap,
+    columns: list[str],
     spell_leaf: Callable[[np.ndarray], str],
 ) -> Iterator[str]:
     """Yield a line for each branch and each leaf, from left to right."""
@@ -33,7 +33,8 @@ def tree_lines(
         if nodes.features[node] == LEAF:
             yield _indented(spell_leaf(nodes.values[child]), depth)
             continue
-        left, right = _branches(nodes, node, schema, plain(names[nodes.features[node]]))
+        name = features.name_of(int(nodes.features[node]), columns)
+        left, right = _branches(nodes, node, features, plain(name))
         pending += [(child + 1, depth + 1, right), (child, depth + 1, left)]
 
 
@@ -43,12 +44,12 @@ def _indented(line: str, depth: int) -> str:
     return "|   " * min(depth, MAX_INDENT) + line
 
 
-def _branches(nodes: Nodes, node: int, schema: Schema, name: str) -> list[str]:
+def _branches(nodes: Nodes, node: int, features: FeatureMap, name: str) -> list[str]:
     """Spell the conditions for going left and for going right."""
     feature, threshold = int(nodes.features[node]), float(nodes.thresholds[node])
     if nodes.kinds[node] == LEVEL_SET:
         sides = np.unpackbits(nodes.level_sets[int(threshold)], bitorder="little")
-        coded = list(zip(schema.levels.get(feature, ()), sides, strict=False))
+        coded = list(zip(features.levels.get(feature, ()), sides, strict=False))
         branches = [
             f"{name} in {sorted(label for label, own in coded if own == side)}"
             for side in (0, 1)
@@ -57,7 +58,7 @@ def _branches(nodes: Nodes, node: int, schema: Schema, name: str) -> list[str]:
         return branches
     if threshold >= float(np.finfo(np.float32).max):
         return [f"{name} is not missing", f"{name} is missing"]
-    kind = schema.fields[feature].kind if schema.fields else "number"
+    kind = features.kind_of(feature)
     value = _spell_threshold(threshold, kind)
     branches = [f"{name} <= {value}", f"{name} > {value}"]
     branches[int(nodes.kinds[node] == MISSING_RIGHT)] += " or missing"
@@ -67,4 +68,4 @@ def _branches(nodes: Nodes, node: int, schema: Schema, name: str) -> list[str]:
 def _spell_threshold(threshold: float, kind: str) -> str:
     if kind == "time" and abs(threshold) < 1e15:
         return str(np.datetime64(int(threshold // 1), "s"))
-    return f"{threshold:.10g}" + " s" * (kind == "duration")
+    return f"{threshold:.10g} s" if kind == "duration" else f"{threshold:.10g}"

@@ -3,18 +3,18 @@
 They come in blocks, each small enough for one compiled call.
 """
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from itertools import pairwise
-from typing import Any
 
 import numpy as np
 from scipy import sparse
 
 from ..._base.parallel.tasks import map_on_threads
+from ..._base.types import Matrix
 from ..._core.tables.binning import MAX_BINS
 from ..._core.trees.stump import BINNED_GROUP, Search
 from ..._tables.encodings.binning import between, choose_cuts, learn_bins
-from ..._tables.schema import Schema
+from ..._tables.encodings.features import FeatureMap
 
 BINNED_BLOCK = 1 << 22  # additions in one search of a block
 SORTED_BLOCK = 1 << 20  # fewer, since the block is also sorted in one call
@@ -29,7 +29,7 @@ class BinnedBlock:
         self.first, X = first, np.require(X, requirements="A")
         # By all the rows, since the search is to be exact on a feature of few values.
         self.bins = learn_bins(
-            Schema(X.shape[1], []), X, slice(None), weights, max_bins
+            FeatureMap.plain(X.shape[1]), X, slice(None), weights, max_bins
         )
         self.codes = self.bins.codes(X)
         self.n_cuts = (self.bins.n_bins - 1).astype(np.uint8)
@@ -47,7 +47,7 @@ class SortedBlock:
     """Features as lists of rows in ascending order, with one entry for all the zeros."""
 
     def __init__(
-        self, X: Any, first: int, weights: np.ndarray | None, max_bins: int | None
+        self, X: Matrix, first: int, weights: np.ndarray | None, max_bins: int | None
     ) -> None:
         self.first, self.n_rows = first, X.shape[0]
         X = sparse.csc_array(X, dtype=np.float64, copy=True)
@@ -97,7 +97,7 @@ Block = BinnedBlock | SortedBlock
 
 
 def column_blocks(
-    X: Any,
+    X: Matrix,
     weights: np.ndarray | None,
     n_classes: int,
     max_bins: int | None,
@@ -105,7 +105,7 @@ def column_blocks(
 ) -> list[Block]:
     """Prepare a checked matrix. The weights, all positive, place the bins."""
     n_rows, n_features = X.shape
-    kind: Any = SortedBlock
+    kind: Callable[..., Block] = SortedBlock
     if sparse.issparse(X):
         X = X.tocsc()
         spans = _spans((np.diff(X.indptr) + 1.0) * n_classes / 2, SORTED_BLOCK)

@@ -1,0 +1,125 @@
+"""The warnings and errors of any table, for a float matrix that is read without a copy.
+
+One compiled pass shows which columns and rows are suspect. Only those get the checks that
+the columns of other tables always get, so a clean matrix costs little more than that pass.
+"""
+
+import numpy as np
+
+from ..._base.checks.arguments import FLOAT32_MAX
+from ..._base.checks.validation import row_blocks
+from ..._base.types import Matrix
+from ..._core.tables.screening import count_beyond, may_sum_up, summarise_columns
+from ..parsing.detection import FEW
+from ..sources.table import Table
+from .missing_codes import LEAST_CODE, is_number_code, warn_of_missing_codes
+from .rows import BLANK, TOTALS, beyond_chance, check_last_row, warn_of_rows
+from .totals import LAST_ROWS, TOLERANCE, find_total, has_running_total
+from .unused import CONSTANT, EMPTY, warn_of_unused
+
+SAMPLE_ROWS = 2048  # that show whether a column's end is far from its other values
+FIRST_ROWS = 4096  # among which a subtotal is sought
+
+
+def check_training_matrix(table: Table, matrix: Matrix) -> None:
+    """Warn of codes for missing values, and of rows that are not data."""
+    if not isinstance(matrix, np.ndarray):
+        check_range(table, matrix)
+        return
+    lows, highs, sums, n_missing = summarise_columns(matrix)
+    if lows.min() < -FLOAT32_MAX or highs.max() > FLOAT32_MAX:
+        check_range(table, matrix)
+    for place in _columns_with_codes(matrix, lows, highs):
+        values = matrix[:, place].astype(np.float64)
+        warn_of_missing_codes(table.name(place), "number", values)
+    is_filled = n_missing < len(matrix)
+    if _may_have_total(matrix, lows[is_filled], highs[is_filled], sums[is_filled]):
+        columns = [matrix[:, place] for place in np.flatnonzero(is_filled)]
+        if (row := find_total(columns)) is not None:
+            warn_of_rows(table, np.array([row]), TOTALS)
+    if n_missing.all():
+        _warn_of_blank_rows(table, matrix, n_missing[is_filled])
+    if not ((lows < highs) | (is_filled & (n_missing > 0))).any():
+        unused = dict(enumerate(np.where(is_filled, CONSTANT, EMPTY).tolist()))
+        warn_of_unused(table, unused, set(), set())
+
+
+def check_later_matrix(table: Table, matrix: Matrix) -> None:
+    """Refuse numbers that are out of range, and warn if the last row holds totals."""
+    check_range(table, matrix)
+    last = matrix.shape[0] - 1
+    is_long = last >= FEW and isinstance(matrix, np.ndarray)
+    if is_long and may_sum_up(matrix, last, TOLERANCE):
+        check_last_row(table, matrix.T)
+
+
+def check_range(
+    table: Table, matrix: Matrix, sources: np.ndarray | None = None
+) -> None:
+    """Refuse what float32 cannot hold. ``sources`` has the table's column for each."""
+    values = matrix if isinstance(matrix, np.ndarray) else matrix.data[:, np.newaxis]
+    if values.flags.forc and not count_beyond(values.ravel("K"), FLOAT32_MAX):
+        return
+    for rows in row_blocks(*values.shape):
+        if not count_beyond(values[rows].ravel("K"), FLOAT32_MAX):
+            continue
+        row, place = np.argwhere(np.abs(values[rows]) > FLOAT32_MAX)[0]
+        if not isinstance(matrix, np.ndarray):
+            place = matrix.indices[rows][row]
+        place = int(place if sources is None else sources[place])
+        if isinstance(matrix, np.ndarray):
+            table.column(
+                place
+            )  # which refuses infinity, in the words used for any table
+        raise ValueError(
+            f"Column {table.name(place)!r} holds infinity or a value too large for "
+            f"float32 (over {FLOAT32_MAX:.1e}). Scale it, or make such values NaN."
+        )
+
+
+def _columns_with_codes(
+    matrix: np.ndarray, lows: np.ndarray, highs: np.ndarray
+) -> list[int]:
+    """List the columns whose lowest or highest value looks like a code in a sample."""
+    ends = np.array([lows, highs])
+    is_suspect = (np.abs(ends) >= LEAST_CODE) | ((ends < 0) & (ends == np.rint(ends)))
+    is_suspect &= lows < highs
+    step = len(matrix) // SAMPLE_ROWS + 1
+    places = []
+    for place in np.flatnonzero(is_suspect.any(axis=0)).tolist():
+        for end in ends[is_suspect[:, place], place].tolist():
+            # A sample may have missed a rare code, so it is given a few.
+            sample = np.append(matrix[::step, place], [end] * (3 if step > 1 else 0))
+            if is_number_code(end, sample.astype(np.float64)):
+                places.append(place)
+                break
+    return places
+
+
+def _may_have_total(
+    matrix: np.ndarray, lows: np.ndarray, highs: np.ndarray, sums: np.ndarray
+) -> bool:
+    if len(matrix) <= LAST_ROWS or not len(sums):
+        return False
+    # A total of all the other rows is half of its column's sum, wherever it stands.
+    errors = np.minimum(np.abs(2 * lows - sums), np.abs(2 * highs - sums))
+    if 2 * np.count_nonzero(errors < TOLERANCE * np.abs(sums)) >= len(sums):
+        return True
+    last_rows = range(len(matrix) - LAST_ROWS, len(matrix))
+    if any(may_sum_up(matrix, row, TOLERANCE) for row in last_rows):
+        return True
+    return has_running_total(matrix[:FIRST_ROWS])
+
+
+def _warn_of_blank_rows(
+    table: Table, matrix: np.ndarray, n_missing: np.ndarray
+) -> None:
+    rows = np.flatnonzero(np.isnan(matrix[:, 0]))
+    for column in matrix.T[1:]:
+        rows = rows[np.isnan(column[rows])]
+        if not len(rows):
+            return
+    is_blank = np.zeros(len(matrix), bool)
+    is_blank[rows] = True
+    if beyond_chance(is_blank, 0, n_missing.tolist()).any():
+        warn_of_rows(table, rows, BLANK)

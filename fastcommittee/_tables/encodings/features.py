@@ -1,0 +1,347 @@
+"""Columns as the matrix that trees split: unscaled numbers, and a code for each level."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import NamedTuple
+
+import joblib
+import numpy as np
+
+from ..._base.data.copies import columns_of
+from ..._base.data.folds import bonds
+from ..._base.data.training_data import TrainingData, take_rows
+from ..._base.frozen import Frozen
+from ..._base.stored import expect, expect_array, record
+from ..._base.types import Matrix, RowIndex
+from ..columns.field import Field, ReadOptions
+from ..diagnostics.matrices import check_range
+from ..schema import Columns, Schema
+from ..sources.column import Column
+from ..sources.table import Table
+from .target_means import EncoderData, class_targets, number_targets
+from .word_scores import cross_fitted_scores, term_weights
+
+
+class Feature(NamedTuple):
+    """One column of the matrix.
+
+    Attributes
+    ----------
+    place : int
+        The table's column that it comes from.
+    field : int or None
+        The index of the field that reads it. An unused column has none, and is all NaN.
+    aspect : str
+        Which of the field's numbers it is.
+    score : int or None
+        Or else, which of a text's scores.
+    """
+
+    place: int
+    field: int | None = None
+    aspect: str = ""
+    score: int | None = None
+
+    @property
+    def suffix(self) -> str:
+        """What its name adds to that of its column."""
+        if self.score is not None:
+            return f"_score{self.score}"
+        return f"_{self.aspect}" if self.aspect else ""
+
+
+@record
+@dataclass(frozen=True, eq=False)
+class FeatureMap(Frozen):
+    """A feature for each of a table's columns, and then any more that they give.
+
+    A date also gives its cycles, and a text its length and scores. NaN is a missing value.
+
+    Attributes
+    ----------
+    schema : Schema
+    levels : dict
+        The labels that have a code, the heaviest first, by the place of their column. Any
+        other level, rare or new, is a missing value.
+    term_weights : dict
+        (terms + a bias) x scores, by the place of each column of text.
+    """
+
+    schema: Schema
+    levels: dict[int, list[str]]
+    term_weights: dict[int, np.ndarray]
+
+    @classmethod
+    def plain(cls, n_columns: int) -> "FeatureMap":
+        """Return the map of an array of numbers."""
+        return cls(Schema.plain(n_columns), {}, {})
+
+    @cached_property
+    def features(self) -> list[Feature]:
+        """What each column of the matrix is."""
+        firsts: dict[int, Feature] = {}
+        others = []
+        for index, field in enumerate(self.schema.fields):
+            place, own = field.place, []
+            if field.categories() is not None:
+                own.append(Feature(place, index))
+            for name, scale in field.aspects().items():
+                if not name or scale.parts():
+                    own.append(Feature(place, index, name))
+            if field.learnt_name == "score":
+                n_scores = self.term_weights[place].shape[1]
+                own += [Feature(place, index, score=i) for i in range(n_scores)]
+            if own and place not in firsts:
+                firsts[place] = own.pop(0)
+            others += own
+        places = range(self.schema.n_columns)
+        return [firsts.get(place, Feature(place)) for place in places] + others
+
+    @cached_property
+    def sources(self) -> np.ndarray:
+        """The table's column that each feature comes from."""
+        if self.schema.is_plain:
+            return np.arange(self.schema.n_columns)
+        return np.array([feature.place for feature in self.features])
+
+    @property
+    def n_features(self) -> int:
+        """The number of columns of the matrix."""
+        return self.schema.n_columns if self.schema.is_plain else len(self.features)
+
+    @cached_property
+    def key(self) -> str:
+        """What is equal for maps that read alike, as do copies from a pickle."""
+        return "plain" if self.schema.is_plain else joblib.hash(self)
+
+    def name_of(self, index: int, columns: list[str]) -> str:
+        """Name a feature after its column."""
+        feature = self.features[index]
+        return columns[feature.place] + feature.suffix
+
+    def kind_of(self, index: int) -> str:
+        """Return the kind of a feature's column, or "number" for what is derived from it."""
+        feature = self.features[index]
+        if feature.field is None or feature.suffix:
+            return "number"
+        return self.schema.fields[feature.field].kind
+
+    def by_column(self, values: np.ndarray) -> np.ndarray:
+        """Add up a value for each feature into one for each column."""
+        return np.bincount(self.sources, values, self.schema.n_columns)
+
+    def on_columns(self, places: np.ndarray | None) -> "FeatureMap":
+        """Return the map of ``X[:, places]``. None is all the columns."""
+        if places is None:
+            return self
+        moves = list(enumerate(places.tolist()))
+        weights = self.term_weights
+        return FeatureMap(
+            self.schema.on_columns(places.tolist()),
+            {new: self.levels[old] for new, old in moves if old in self.levels},
+            {new: weights[old] for new, old in moves if old in weights},
+        )
+
+    def features_of(self, places: np.ndarray | None) -> np.ndarray | None:
+        """List the features of some columns, in the order that `on_columns` has them."""
+        n_columns = self.schema.n_columns
+        if places is None or self.n_features == n_columns:
+            return places
+        others = self.sources[n_columns:]
+        more = [n_columns + np.flatnonzero(others == place) for place in places]
+        return np.concatenate([places, *more], dtype=np.int32)
+
+    def read(self, X: "Table | FeatureRows") -> "FeatureRows":
+        """Read a table, unless a map like this one has just read it or all its rows."""
+        if isinstance(X, FeatureRows):
+            return X
+        last = X.last_read
+        if isinstance(last, FeatureRows) and last.features.key == self.key:
+            return last
+        if X.cut_from is None:
+            rows = self.rows_of(self.schema.read(X), X)
+        else:
+            whole, places = X.cut_from
+            rows = self.read(whole)[places]
+        X.last_read = rows
+        return rows
+
+    def level_codes(self, field: Field, column: Column) -> np.ndarray:
+        """Return the codes of a column of a category's labels, with NaN for any other."""
+        levels = field.categories()
+        assert levels is not None
+        return self._codes[field.place][levels.codes(column)]
+
+    def rows_of(self, columns: Columns, table: Table) -> "FeatureRows":
+        """Make the matrix of a table that has been read."""
+        if columns.numbers is not None:
+            return FeatureRows(self, columns.numbers)
+        dtype = np.float32 if table.dtype == np.float32 else np.float64
+        matrix = np.empty((columns.n_rows, self.n_features), dtype, order="F")
+        fields, scores = self.schema.fields, {}
+        copied, left = self._copied_features
+        if isinstance(columns.values, np.ndarray):
+            matrix[:, copied[0]] = columns.values[copied[1]].T
+        else:
+            left = list(range(self.n_features))
+        for index in left:
+            place, field, aspect, score = self.features[index]
+            if field is None:
+                matrix[:, index] = np.nan
+                continue
+            values = columns.values[field]
+            if score is not None:
+                if place not in scores:
+                    scores[place] = values.scores(self.term_weights[place])
+                matrix[:, index] = scores[place][:, score]
+            elif index in self.levels:
+                matrix[:, index] = self._codes[place][values.astype(np.intp)]
+            else:
+                matrix[:, index] = fields[field].aspect(values, aspect)
+        check_range(table, matrix, self.sources)
+        return FeatureRows(self, matrix)
+
+    @cached_property
+    def _copied_features(self) -> tuple[np.ndarray, list[int]]:
+        """The features that are a field's own values, over those fields, and the others."""
+        copied, others = [], []
+        for index, feature in enumerate(self.features):
+            if feature.field is None or feature.suffix or index in self.levels:
+                others.append(index)
+            else:
+                copied.append((index, feature.field))
+        return np.array(copied, np.intp).reshape(-1, 2).T, others
+
+    @cached_property
+    def _codes(self) -> dict[int, np.ndarray]:
+        """For each category, what the codes of its field become."""
+        tables = {}
+        for field in self.schema.fields:
+            if (known := field.categories()) is not None:
+                codes = {label: i for i, label in enumerate(self.levels[field.place])}
+                found = [codes.get(label, np.nan) for label in known.labels]
+                tables[field.place] = np.array([*found, np.nan])
+        return tables
+
+    def check_stored(self) -> None:
+        """Refuse what a file gave, unless it can read a table."""
+        self.schema.check_stored()
+        fields = self.schema.learnt or []
+        categories = {field.place for field in fields if field.categories() is not None}
+        expect(self.levels.keys() == categories, "a column is not described")
+        for labels in self.levels.values():
+            expect(len({*labels, ""}) == len(labels) + 1, "a column has a level twice")
+        texts = {
+            one.place: one.n_learnt for one in fields if one.learnt_name == "score"
+        }
+        expect(self.term_weights.keys() == texts.keys(), "a text has no weights")
+        for place, n_rows in texts.items():
+            expect_array(self.term_weights[place], "term_weights", "f", n_rows, None)
+
+
+class FeatureRows:
+    """Rows that a `FeatureMap` has read. Their shape is that of their table."""
+
+    def __init__(self, features: FeatureMap, matrix: Matrix) -> None:
+        self.features, self.matrix = features, matrix
+        self.shape = matrix.shape[0], features.schema.n_columns
+
+    def __len__(self) -> int:
+        return int(self.shape[0])
+
+    def __getitem__(self, rows: RowIndex) -> "FeatureRows":
+        return FeatureRows(self.features, self.matrix[rows])
+
+    @cached_property
+    def by_column(self) -> Matrix:
+        """The matrix in a form from which single columns are quick to take."""
+        return (
+            self.matrix if isinstance(self.matrix, np.ndarray) else self.matrix.tocsc()
+        )
+
+
+@take_rows.register
+def _take_rows(X: FeatureRows, rows: RowIndex | None) -> FeatureRows:
+    return X if rows is None else X[rows]
+
+
+columns_of.register(FeatureRows, lambda X: columns_of(X.matrix))
+
+
+def learn_features(
+    data: TrainingData, options: ReadOptions, max_levels: int
+) -> FeatureRows:
+    """Learn from a training table and read it, unless a committee already has.
+
+    No row's scores of text owe anything to its own target.
+    """
+    if isinstance(table := data.X, FeatureRows):
+        return table
+    columns = Columns.learn(table, options)
+    weights = data.weights if data.draw_weights is None else data.draw_weights
+    levels = _learn_levels(columns, weights, max_levels)
+    learnt, scores = _learn_scores(columns, replace(data, weights=weights))
+    rows = FeatureMap(columns.schema, levels, learnt).rows_of(columns, table)
+    _set_scores(rows, scores)
+    table.last_read = rows
+    return rows
+
+
+def reread_features(features: FeatureMap, data: TrainingData) -> FeatureRows:
+    """Read the rows of a warm start. Those that the scores came from are cross-fitted."""
+    columns = features.schema.read(data.X)
+    rows = features.rows_of(columns, data.X)
+    learnt, scores = _learn_scores(columns, data)
+    for place, weights in features.term_weights.items():
+        if not np.array_equal(weights, learnt[place]):
+            del scores[place]
+    _set_scores(rows, scores)
+    return rows
+
+
+def _learn_levels(
+    columns: Columns, weights: np.ndarray | None, max_levels: int
+) -> dict[int, list[str]]:
+    """Choose the heaviest levels of each category."""
+    schema, levels = columns.schema, {}
+    for index, field in enumerate(schema.learnt or ()):
+        if (known := field.categories()) is None:
+            continue
+        labels = known.labels
+        if schema.main_fields[field.place] is not field:
+            # Sets of rare texts would fit the training rows better than their words do.
+            labels = labels[: len(known.indicators) - 1]
+        masses = np.bincount(columns.values[index], weights, len(labels))[: len(labels)]
+        order = np.lexsort((np.array(labels, object), -masses))
+        heaviest = [labels[i] for i in order if masses[i] > 0 and labels[i]]
+        levels[field.place] = heaviest[:max_levels]
+    return levels
+
+
+def _learn_scores(
+    columns: Columns, data: TrainingData
+) -> tuple[dict[int, np.ndarray], dict[int, np.ndarray]]:
+    """Return the term weights and the cross-fitted scores of each text, by its place."""
+    texts = {
+        field.place: columns.values[index]
+        for index, field in enumerate(columns.schema.learnt or ())
+        if field.learnt_name == "score"
+    }
+    if not texts:
+        return {}, {}
+    y = number_targets(data.y) if data.classes is None else class_targets(data.y)
+    aims = EncoderData(None, y, data.weights, bonds(data), class_codes=data.strata)
+    rows, weights, scores = data.present, {}, {}
+    for place, documents in texts.items():
+        weights[place] = term_weights(aims, documents, rows)
+        scores[place] = documents.scores(weights[place])
+        (scores[place][rows],) = cross_fitted_scores(aims, documents, [rows])
+    return weights, scores
+
+
+def _set_scores(rows: FeatureRows, scores: dict[int, np.ndarray]) -> None:
+    if not scores:
+        return
+    for index, feature in enumerate(rows.features.features):
+        if feature.score is not None and feature.place in scores:
+            rows.matrix[:, index] = scores[feature.place][:, feature.score]
