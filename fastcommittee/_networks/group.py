@@ -24,7 +24,18 @@ from .outputs import (
 
 def are_alike(networks: Sequence[NetworkModel]) -> bool:
     """Tell whether networks can make a `NetworkGroup`."""
-    return len({(one.n_inputs, one.architecture, one.readout) for one in networks}) == 1
+    kinds = {
+        (
+            len(one.coefs[0]),
+            tuple(map(len, one.intercepts)),
+            one.hidden,
+            one.output,
+            one.skip_connections,
+            one.readout,
+        )
+        for one in networks
+    }
+    return len(kinds) == 1
 
 
 class NetworkGroup:
