@@ -7,6 +7,7 @@ from typing import ClassVar, Self
 import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.base import is_classifier
+from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
 from .._base.checks import constraints as allow
@@ -15,11 +16,13 @@ from .._base.checks.validation import as_output
 from .._base.data.training_data import TrainingData
 from .._base.estimator import Estimator, documented, fitting
 from .._base.stored import Sometimes, expect
-from .._base.types import MatrixLike
+from .._base.types import TableLike
+from .._tables.targets import check_table_target
 from . import reading
 from .families import ExpertFamily
 from .families.base import Spread
 from .fitting.planning import MixtureSettings
+from .fitting.starts import read_posteriors
 from .fitting.training import StreamState, TrainedMixture, train_batch, train_mixture
 from .inference.criteria import Criteria, measure_criteria
 from .inference.summary import MixtureSummary, check_summarisable, summarise_mixture
@@ -28,7 +31,7 @@ from .model import MixtureModel
 from .parameters import (
     CONSTRAINTS,
     CRITERION_ARGUMENTS,
-    as_tuple,
+    settings_of,
 )
 
 
@@ -37,6 +40,7 @@ class BaseMixture(Estimator):
 
     _constraints: ClassVar = CONSTRAINTS
 
+    _layout_: reading.InputLayout
     _model_: MixtureModel
     _stream_: StreamState
     objective_curve_: np.ndarray
@@ -69,12 +73,12 @@ class BaseMixture(Estimator):
     @fitting
     def fit(
         self,
-        X: MatrixLike,
+        X: TableLike,
         y: ArrayLike,
         sample_weight: ArrayLike | None = None,
         *,
         init_posteriors: ArrayLike | None = None,
-        X_val: MatrixLike | None = None,
+        X_val: TableLike | None = None,
         y_val: ArrayLike | None = None,
         sample_weight_val: ArrayLike | None = None,
     ) -> Self:
@@ -103,16 +107,16 @@ class BaseMixture(Estimator):
         self._forget()
         data = self._training_data(X, y, sample_weight, X_val, y_val, sample_weight_val)
         settings = self._settings()
-        reading.check_first_rows(data, settings, X, y, y_val)
+        reading.check_first_rows(data, settings, y, y_val)
         start = None
         if init_posteriors is not None:
             warn_if_reordered(X=X, init_posteriors=init_posteriors)
-            start = reading.read_posteriors(init_posteriors, data, settings.branching)
+            start = read_posteriors(init_posteriors, data, settings.branching)
         self._adopt(train_mixture(data, settings, start))
         return self
 
     def _partial_fit(
-        self, X: MatrixLike, y: ArrayLike, sample_weight: ArrayLike | None
+        self, X: TableLike, y: ArrayLike, sample_weight: ArrayLike | None
     ) -> Self:
         data = self._training_data(X, y, sample_weight)
         settings = self._settings()
@@ -120,40 +124,14 @@ class BaseMixture(Estimator):
             reading.check_examples(data, y, self._model_, settings.column_names)
             trained = train_batch(data, settings, self._model_, self._stream_)
         else:
-            reading.check_first_rows(data, settings, X, y)
+            reading.check_first_rows(data, settings, y)
             trained = train_batch(data, settings)
         self._adopt(trained)
         return self
 
     def _settings(self) -> MixtureSettings:
-        """Turn the parameters into settings, once the columns and the targets are known."""
-        rate = self.learning_rate_init
-        return MixtureSettings(
-            roles=reading.find_roles(self),
-            family=self._family(),
-            spread=self._spread(),
-            column_names=reading.column_names(self),
-            n_outputs=self._n_outputs(),
-            branching=None
-            if isinstance(self.n_experts, str)
-            else as_tuple(self.n_experts),
-            max_experts=int(self.max_experts),
-            criterion=self.criterion,
-            min_share=float(self.min_share),
-            hidden_sizes=as_tuple(self.expert_hidden_layer_sizes),
-            activation=self.activation,
-            solver=self.solver,
-            is_stochastic=self.gating == "stochastic",
-            alpha=float(self.alpha),
-            gate_alpha=float(self.gate_alpha),
-            tol=None if self.tol == "auto" else float(self.tol),
-            n_init=None if self.n_init == "auto" else int(self.n_init),
-            max_iter=int(self.max_iter),
-            batch_size=self.batch_size,
-            learning_rate=None if rate == "auto" else float(rate),
-            random_state=self.random_state,
-            n_jobs=self.n_jobs,
-            verbose=self.verbose,
+        return settings_of(
+            self, self._layout_, self._family(), self._spread(), self._n_outputs()
         )
 
     def _adopt(self, trained: TrainedMixture) -> None:
@@ -202,6 +180,13 @@ class BaseMixture(Estimator):
         return self._fitted.gate_weights()[1]
 
     @property
+    def input_names_(self) -> dict[str, np.ndarray]:
+        """The names along the last axis of ``coef_``, ``shared_coef_`` and ``gate_coef_``."""
+        roles, names = self._fitted.units.roles, self._shown_names()
+        places = {"expert": roles.own, "shared": roles.shared, "gate": roles.gates}
+        return {part: names[own] for part, own in places.items()}
+
+    @property
     def n_experts_(self) -> int:
         """The number of experts, after any search and any removals."""
         return self._fitted.mixture.tree.n_leaves
@@ -211,7 +196,7 @@ class BaseMixture(Estimator):
         """The number of free parameters."""
         return self._fitted.n_parameters
 
-    def gate_proba(self, X: MatrixLike) -> np.ndarray:
+    def gate_proba(self, X: TableLike) -> np.ndarray:
         """Return each expert's weight: the product of the gates on its path.
 
         Parameters
@@ -227,7 +212,7 @@ class BaseMixture(Estimator):
         rows = self._features(X)
         return as_output(self._model_.gate_probabilities(rows), rows)
 
-    def apply(self, X: MatrixLike, y: ArrayLike | None = None) -> np.ndarray:
+    def apply(self, X: TableLike, y: ArrayLike | None = None) -> np.ndarray:
         """Return each row's most probable expert.
 
         Parameters
@@ -248,7 +233,7 @@ class BaseMixture(Estimator):
         data = self._examples(X, y)
         return self._model_.best_experts(data.X, data.y)
 
-    def posterior_proba(self, X: MatrixLike, y: ArrayLike) -> np.ndarray:
+    def posterior_proba(self, X: TableLike, y: ArrayLike) -> np.ndarray:
         """Return the chance that each expert made each target, having seen it.
 
         Parameters
@@ -266,7 +251,7 @@ class BaseMixture(Estimator):
         data = self._examples(X, y)
         return as_output(self._model_.posteriors(data.X, data.y), data.X)
 
-    def log_likelihood(self, X: MatrixLike, y: ArrayLike) -> np.ndarray:
+    def log_likelihood(self, X: TableLike, y: ArrayLike) -> np.ndarray:
         """Return log p(y | x): the log of a density in y's units, or of a probability.
 
         Parameters
@@ -287,7 +272,7 @@ class BaseMixture(Estimator):
 
     @documented(rows=CRITERION_ARGUMENTS)
     def bic(
-        self, X: MatrixLike, y: ArrayLike, sample_weight: ArrayLike | None = None
+        self, X: TableLike, y: ArrayLike, sample_weight: ArrayLike | None = None
     ) -> float:
         """Return the Bayesian information criterion, -2 log L + n_parameters_ log N.
 
@@ -304,7 +289,7 @@ class BaseMixture(Estimator):
 
     @documented(rows=CRITERION_ARGUMENTS)
     def aic(
-        self, X: MatrixLike, y: ArrayLike, sample_weight: ArrayLike | None = None
+        self, X: TableLike, y: ArrayLike, sample_weight: ArrayLike | None = None
     ) -> float:
         """Return Akaike's information criterion, -2 log L + 2 n_parameters_.
 
@@ -321,7 +306,7 @@ class BaseMixture(Estimator):
 
     @documented(rows=CRITERION_ARGUMENTS)
     def icl(
-        self, X: MatrixLike, y: ArrayLike, sample_weight: ArrayLike | None = None
+        self, X: TableLike, y: ArrayLike, sample_weight: ArrayLike | None = None
     ) -> float:
         """Return the integrated completed likelihood: BIC, plus a cost for overlap.
 
@@ -342,7 +327,7 @@ class BaseMixture(Estimator):
     @documented(rows=CRITERION_ARGUMENTS)
     def summary(
         self,
-        X: MatrixLike,
+        X: TableLike,
         y: ArrayLike,
         sample_weight: ArrayLike | None = None,
         *,
@@ -370,8 +355,7 @@ class BaseMixture(Estimator):
         check_summarisable(model.mixture)
         allow.SHARE.check(coverage, "coverage")
         rows = model.units.standardise(self._examples(X, y, sample_weight))
-        names = reading.column_names(self)
-        columns = self._text_names() if names is None else names.tolist()
+        columns = self._shown_names().tolist()
         return summarise_mixture(
             model, rows, columns, self._output_names(), float(coverage)
         )
@@ -400,7 +384,13 @@ class BaseMixture(Estimator):
             feature_names = self._text_names()
         if isinstance(feature_names, str) or len(feature_names) != self.n_features_in_:
             raise ValueError(f"feature_names must list {self.n_features_in_} names.")
-        return MixtureWriter(model, feature_names, self._output_names(), digits).text()
+        columns = self._layout_.names(list(feature_names))
+        return MixtureWriter(model, columns, self._output_names(), digits).text()
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.string = True
+        return tags
 
     def __sklearn_is_fitted__(self) -> bool:
         return hasattr(self, "_model_")
@@ -411,34 +401,35 @@ class BaseMixture(Estimator):
             check_is_fitted(self)
         return self._model_
 
-    def _check_X(self, X: MatrixLike, *, reset: bool) -> np.ndarray:
-        roles = self._model_.units.roles if hasattr(self, "_model_") else None
-        return reading.read_X(self, X, roles, reset)
+    def _check_X(self, X: TableLike, *, reset: bool) -> np.ndarray:
+        if not reset:
+            return reading.read_X(self, self._layout_, X)
+        self._layout_, inputs = reading.learn_X(self, X)
+        return inputs
 
     def _check_y(self, y: ArrayLike, name: str) -> np.ndarray:
-        with reading.naming_missing_targets(y, name):
-            return super()._check_y(y, name)
+        return check_table_target(self, y, name)
 
-    def _features(self, X: MatrixLike) -> np.ndarray:
+    def _features(self, X: TableLike) -> np.ndarray:
         """Check rows to predict."""
         roles = self._fitted.units.roles
         rows = self._check_X(X, reset=False)
         if roles.trials is not None:
-            reading.check_trials(rows, roles, reading.column_names(self))
+            reading.check_trials(rows, roles, self._input_names())
         return rows
 
     def _examples(
-        self, X: MatrixLike, y: ArrayLike, sample_weight: ArrayLike | None = None
+        self, X: TableLike, y: ArrayLike, sample_weight: ArrayLike | None = None
     ) -> TrainingData:
         """Check rows and targets to judge the model on."""
         model = self._fitted
         flat = np.ravel(y) if np.shape(y)[1:] == (1,) else y
         data = self._coded(self._checked(X, flat, sample_weight), "y")
-        reading.check_examples(data, y, model, reading.column_names(self))
+        reading.check_examples(data, y, model, self._input_names())
         return data
 
     def _criteria(
-        self, X: MatrixLike, y: ArrayLike, sample_weight: ArrayLike | None
+        self, X: TableLike, y: ArrayLike, sample_weight: ArrayLike | None
     ) -> Criteria:
         data = self._examples(X, y, sample_weight)
         return measure_criteria(self._model_, self._model_.units.standardise(data))
@@ -452,6 +443,15 @@ class BaseMixture(Estimator):
             return coef[:, 0], intercept[:, 0]
         return coef, intercept
 
+    def _input_names(self) -> np.ndarray:
+        return reading.input_names(self, self._layout_)
+
+    def _shown_names(self) -> np.ndarray:
+        """Name the inputs as `_input_names` does, but an array's columns x0, x1, ...."""
+        if reading.column_names(self) is None:
+            return np.array(self._layout_.names(self._text_names()), object)
+        return self._input_names()
+
     def _text_names(self) -> list[str]:
         numbered = [f"x{i}" for i in range(self.n_features_in_)]
         return list(getattr(self, "feature_names_in_", numbered))
@@ -459,7 +459,8 @@ class BaseMixture(Estimator):
     def _check_stored(self) -> None:
         super()._check_stored()
         model = self._model_
-        model.check_stored(self.n_features_in_, self._n_outputs())
+        self._layout_.check_stored(self.n_features_in_)
+        model.check_stored(len(self._layout_.inputs), self._n_outputs())
         expect(
             model.family.is_relative == is_classifier(self),
             "the experts are of another family",

@@ -9,7 +9,7 @@ from sklearn.utils.metaestimators import available_if
 from .._base.checks.validation import as_output
 from .._base.estimator import documented, fitting
 from .._base.targets import ClassTargets
-from .._base.types import MatrixLike, RandomStateLike
+from .._base.types import RandomStateLike, TableLike
 from .base import BaseMixture, takes_batches
 from .families import FAMILIES, ExpertFamily
 from .parameters import ATTRIBUTES, PARAMETERS, ChosenColumns, LayerSizes
@@ -105,7 +105,7 @@ class MixtureOfExpertsClassifier(ClassTargets, BaseMixture):
     @fitting
     def partial_fit(
         self,
-        X: MatrixLike,
+        X: TableLike,
         y: ArrayLike,
         classes: ArrayLike | None = None,
         sample_weight: ArrayLike | None = None,
@@ -133,7 +133,7 @@ class MixtureOfExpertsClassifier(ClassTargets, BaseMixture):
         self._declare_classes(y, classes)
         return self._partial_fit(X, y, sample_weight)
 
-    def predict(self, X: MatrixLike) -> np.ndarray:
+    def predict(self, X: TableLike) -> np.ndarray:
         """Predict the most probable class.
 
         Parameters
@@ -149,7 +149,7 @@ class MixtureOfExpertsClassifier(ClassTargets, BaseMixture):
         codes = self.predict_proba(X).argmax(axis=1)
         return self.classes_[codes]
 
-    def predict_proba(self, X: MatrixLike) -> np.ndarray:
+    def predict_proba(self, X: TableLike) -> np.ndarray:
         """Return the experts' probabilities, averaged under the gates.
 
         Parameters
@@ -165,7 +165,7 @@ class MixtureOfExpertsClassifier(ClassTargets, BaseMixture):
         rows = self._features(X)
         return as_output(self._model_.predict(rows), rows)
 
-    def predict_log_proba(self, X: MatrixLike) -> np.ndarray:
+    def predict_log_proba(self, X: TableLike) -> np.ndarray:
         """Return the logs of `predict_proba`, which are finite even where it is 0.
 
         Parameters
@@ -181,7 +181,7 @@ class MixtureOfExpertsClassifier(ClassTargets, BaseMixture):
         rows = self._features(X)
         return as_output(self._model_.scores(rows), rows)
 
-    def predict_members(self, X: MatrixLike) -> np.ndarray:
+    def predict_members(self, X: TableLike) -> np.ndarray:
         """Return each expert's own probabilities.
 
         Parameters

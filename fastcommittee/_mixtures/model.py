@@ -38,8 +38,8 @@ class Estimation:
 class MixtureModel(Model[np.ndarray]):
     """A `Mixture` in standard units, and what leads to it from the user's.
 
-    X is a checked matrix with all the user's columns, and y holds class codes or is
-    rows x outputs. Every answer has the rows along its first axis.
+    X is a checked matrix of inputs, with any offsets, trials and groups, and y holds class
+    codes or is rows x outputs. Every answer has the rows along its first axis.
 
     Attributes
     ----------

@@ -1,4 +1,4 @@
-"""The parameters that the two mixtures share: their types, their limits and their docs."""
+"""The parameters that the two mixtures share: their limits, their docs and their meaning."""
 
 from collections.abc import Iterable, Sequence
 from numbers import Integral
@@ -7,7 +7,12 @@ from typing import TypeAlias
 import numpy as np
 
 from .._base.checks import constraints as allow
+from .._base.estimator import Estimator
 from .._core.mixtures.gate_tree import MAX_LEAVES
+from .families import ExpertFamily
+from .families.base import Spread
+from .fitting.planning import MixtureSettings
+from .reading import InputLayout, find_roles, input_names
 
 # One size or several, and some columns by name, by position or by a mask.
 LayerSizes: TypeAlias = int | Sequence[int]
@@ -143,6 +148,10 @@ selection_ : dict of ndarray
     ``n_parameters``, ``aic``, ``bic``, ``icl``, ``converged`` and ``collapsed``.
 n_parameters_ : int
     The free parameters, as the criteria count them. A redundant column has none.
+input_names_ : dict of ndarray
+    Under "expert", "shared" and "gate", the name of each coefficient along the last axis
+    of ``coef_``, ``shared_coef_`` and, unless the gates are constant, ``gate_coef_``. A
+    column of categories has one for each level but its commonest, such as "colour=red".
 n_features_in_ : int
     The number of columns of X.
 feature_names_in_ : ndarray of shape (n_features_in_,)
@@ -157,6 +166,44 @@ y : array-like
 sample_weight : array-like of shape (n_samples,), default=None
     How many rows each row counts as.
 """
+
+
+def settings_of(
+    estimator: Estimator,
+    layout: InputLayout,
+    family: ExpertFamily,
+    spread: Spread,
+    n_outputs: int,
+) -> MixtureSettings:
+    """Turn the parameters into settings, once the columns and the targets are known."""
+    rate = estimator.learning_rate_init
+    return MixtureSettings(
+        roles=find_roles(estimator, layout),
+        family=family,
+        spread=spread,
+        column_names=input_names(estimator, layout),
+        n_outputs=n_outputs,
+        branching=None
+        if isinstance(estimator.n_experts, str)
+        else as_tuple(estimator.n_experts),
+        max_experts=int(estimator.max_experts),
+        criterion=estimator.criterion,
+        min_share=float(estimator.min_share),
+        hidden_sizes=as_tuple(estimator.expert_hidden_layer_sizes),
+        activation=estimator.activation,
+        solver=estimator.solver,
+        is_stochastic=estimator.gating == "stochastic",
+        alpha=float(estimator.alpha),
+        gate_alpha=float(estimator.gate_alpha),
+        tol=None if estimator.tol == "auto" else float(estimator.tol),
+        n_init=None if estimator.n_init == "auto" else int(estimator.n_init),
+        max_iter=int(estimator.max_iter),
+        batch_size=estimator.batch_size,
+        learning_rate=None if rate == "auto" else float(rate),
+        random_state=estimator.random_state,
+        n_jobs=estimator.n_jobs,
+        verbose=estimator.verbose,
+    )
 
 
 def as_tuple(sizes: LayerSizes) -> tuple[int, ...]:

@@ -1,29 +1,37 @@
-"""All the reading of X and y, with errors and warnings that name the column and the row."""
+"""All the reading of X and y, with errors and warnings that name the column and the row.
 
-from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
-from functools import partial
+A table takes the route that every table takes, to a matrix of *inputs*: one for a column of
+numbers, and an indicator for each level of a category but its commonest. Only the column of
+groups is read here, since its labels may be of any type and mean nothing outside one call.
+"""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property, partial
 
 import narwhals.stable.v2 as nw
 import numpy as np
-from narwhals.typing import IntoDataFrame
 from numpy.typing import ArrayLike
 from scipy import sparse
-from sklearn.utils import check_array
 
-from .._base.checks.arguments import check_range
-from .._base.checks.frames import array_of, find_columns
-from .._base.checks.validation import as_floats_or_missing, check_features, check_table
+from .._base.checks.arguments import FLOAT32_MAX
+from .._base.checks.frames import find_columns
 from .._base.data.training_data import TrainingData
 from .._base.estimator import Estimator
-from .._base.types import MatrixLike
+from .._base.frozen import Frozen
+from .._base.stored import expect, expect_count, record
+from .._base.types import TableLike
 from .._base.warning import warn
-from .._tables.sources.column import missing_among
+from .._tables.columns.field import Field, Learnt
+from .._tables.columns.kinds import Quantity
+from .._tables.diagnostics.unused import CONSTANT
+from .._tables.schema import Columns, NamedMatrix, Schema
+from .._tables.sources.matching import match_table
+from .._tables.sources.table import Table
 from .families import ExpertFamily
 from .families.base import Fault
 from .families.glm import count_faults
 from .fitting.planning import MixtureSettings
-from .mixture import Branching, tree_of
 from .model import MixtureModel
 from .units import MISSING_GROUP, Roles
 
@@ -34,14 +42,230 @@ WIDE_OFFSETS = 30
 SPECIAL_COLUMNS = "offset_feature", "trials_feature", "group_feature"
 
 
+@record
+@dataclass(frozen=True, eq=False)
+class InputLayout(Frozen):
+    """How the columns of X become a mixture's inputs, which keep their order.
+
+    Attributes
+    ----------
+    schema : Schema
+        That of all the columns but the groups.
+    group : int or None
+        The place in X of the groups, whose input holds their codes.
+    """
+
+    schema: Schema
+    group: int | None
+
+    @cached_property
+    def _empty(self) -> NamedMatrix:
+        """The schema's matrix of no rows, with what each input adds to its column's name."""
+        nameless = replace(self.schema, names=[""] * self.schema.n_columns)
+        return Columns(nameless, 0, [np.empty(0)] * len(nameless.fields)).matrix()
+
+    @cached_property
+    def group_input(self) -> int:
+        """The number of inputs that come before the groups."""
+        return int(np.searchsorted(self._empty.sources, self.group or 0))
+
+    @cached_property
+    def inputs(self) -> list[tuple[int, str]]:
+        """Each input's place in X, and its suffix, such as "=red". A number has none."""
+        _, suffixes, sources = self._empty
+        if self.group is None:
+            return list(zip(sources.tolist(), suffixes, strict=True))
+        places = np.where(sources < self.group, sources, sources + 1)
+        inputs = list(zip(places.tolist(), suffixes, strict=True))
+        inputs.insert(self.group_input, (self.group, ""))
+        return inputs
+
+    @property
+    def is_numeric(self) -> bool:
+        """Whether every column of X, but for the groups, is one number."""
+        return all(kind == "number" for kind in self.schema.kinds)
+
+    def names(self, columns: Sequence[object]) -> list[object]:
+        """Name the inputs after the columns."""
+        return [
+            f"{columns[place]}{suffix}" if suffix else columns[place]
+            for place, suffix in self.inputs
+        ]
+
+    def check_stored(self, n_columns: int) -> None:
+        """Refuse what a file gave, unless it reads so many columns."""
+        if self.group is not None:
+            expect_count(self.group, "the group column", 0, n_columns - 1)
+            n_columns -= 1
+        expect(self.schema.n_columns == n_columns, "it reads other columns")
+        if n_columns:
+            self.schema.check_stored()
+        places = [field.place for field in self.schema.learnt or []]
+        expect(places == sorted(set(places)), "the columns are out of order")
+        expect(
+            "text" not in {one.kind for one in self.schema.learnt or []},
+            "it reads words",
+        )
+
+
+def learn_X(estimator: Estimator, X: TableLike) -> tuple[InputLayout, np.ndarray]:
+    """Note the columns of a training table, and return their layout and the inputs."""
+    table = dense_table(estimator, X, reset=True)
+    offset, trials, group = special_columns(estimator)
+    rest = without_group(table, group)
+    columns = Columns(Schema.plain(0), table.n_rows, [])
+    if rest.n_columns:
+        others = [place for place in range(table.n_columns) if place != group]
+        must_be_numbers = [place in (offset, trials) for place in others]
+        columns = with_plain_numbers(Columns.learn(rest), rest, must_be_numbers)
+    layout = InputLayout(columns.schema, group)
+    return layout, input_matrix(estimator, layout, columns, X, table)
+
+
+def read_X(estimator: Estimator, layout: InputLayout, X: TableLike) -> np.ndarray:
+    """Return the inputs of a later table."""
+    table = dense_table(estimator, X, reset=False)
+    columns = Columns(layout.schema, table.n_rows, [])
+    if layout.schema.n_columns:
+        columns = layout.schema.read(without_group(table, layout.group))
+    return input_matrix(estimator, layout, columns, X, table)
+
+
+def dense_table(estimator: Estimator, X: TableLike, reset: bool) -> Table:
+    """Return X with the estimator's columns, in their order."""
+    if sparse.issparse(X):  # centring would fill it
+        raise TypeError("A mixture needs dense rows, but X is sparse. Use X.toarray().")
+    return match_table(estimator, X, reset=reset)
+
+
+def without_group(table: Table, group: int | None) -> Table:
+    """Return the other columns, under the names that they have in the whole table."""
+    if group is None:
+        return table
+    others = [place for place in range(table.n_columns) if place != group]
+    rest = table.on_columns(others)
+    rest.names = [table.name(place) for place in others]
+    return rest
+
+
+def with_plain_numbers(
+    columns: Columns, table: Table, must_be_numbers: list[bool]
+) -> Columns:
+    """Read as bare numbers the columns that a table of coefficients should show as such.
+
+    A constant number keeps its coefficient, and a category of two numbers, such as 0 and
+    1, keeps its name and its sign whichever of them is the commoner.
+    """
+    schema = columns.schema
+    if schema.is_plain:
+        return columns
+    learnt = {
+        field.place: Learnt(field, values)
+        for field, values in zip(schema.fields, columns.values, strict=True)
+    }
+    for place, is_needed in enumerate(must_be_numbers):
+        if place not in learnt:
+            is_constant = schema.unused[place] == CONSTANT
+            is_plain = is_needed or (
+                is_constant and table.column(place).kind == "number"
+            )
+        else:
+            is_plain = has_numbers_as_levels(
+                learnt[place].field, np.inf if is_needed else 2
+            )
+        if is_plain:
+            field = Quantity.plain(place)
+            learnt[place] = Learnt(field, field.read(table.column(place)))
+    kept = [learnt[place] for place in sorted(learnt)]
+    unused = {place: why for place, why in schema.unused.items() if place not in learnt}
+    schema = replace(schema, learnt=[one.field for one in kept], unused=unused)
+    return Columns(schema, columns.n_rows, [one.values for one in kept])
+
+
+def has_numbers_as_levels(field: Field, max_levels: float) -> bool:
+    """Tell whether a field is a category of at most so many levels, which are all numbers."""
+    levels = field.categories()
+    if levels is None or len(levels.labels) > max_levels:
+        return False
+    try:
+        return bool(np.isfinite(np.array(levels.labels, np.float64)).all())
+    except ValueError:
+        return False
+
+
+def input_matrix(
+    estimator: Estimator,
+    layout: InputLayout,
+    columns: Columns,
+    X: TableLike,
+    table: Table,
+) -> np.ndarray:
+    """Return what was read as finite floats, with the codes of any groups.
+
+    An array of floats without groups is not copied.
+    """
+    matrix = columns.numbers
+    if not isinstance(matrix, np.ndarray):
+        matrix = columns.matrix().values
+    if layout.group is not None:
+        if len(matrix) > 2**24:  # float32 would merge codes
+            matrix = matrix.astype(np.float64)
+        codes = group_codes(group_labels(X, table, layout.group))
+        matrix = np.insert(matrix, layout.group_input, codes, axis=1)
+    # The range of plain numbers has been checked, which leaves only NaN to find in them.
+    largest = np.abs(matrix).max(initial=0) if columns.numbers is None else matrix.max()
+    if not largest <= FLOAT32_MAX:
+        is_wrong = ~(np.abs(matrix) <= FLOAT32_MAX)
+        place = int(is_wrong.any(axis=0).argmax())
+        rule = "a mixture takes no NaN or other missing value, and none too large for float32"
+        name = column_name(place, input_names(estimator, layout))
+        refuse([(is_wrong[:, place], rule)], name, matrix[:, place])
+    return matrix
+
+
+def group_labels(X: TableLike, table: Table, place: int) -> list[object]:
+    """Return the cells of the column of groups, as the user gave them if possible."""
+    if table.names is not None and nw.dependencies.is_into_dataframe(X):
+        return (
+            nw.from_native(X, eager_only=True).get_column(table.names[place]).to_list()
+        )
+    if table.names is None and isinstance(X, np.ndarray):
+        return X[:, place].tolist()
+    if table.names is None and isinstance(X, list | tuple):
+        return [row[place] for row in X]
+    column = table.column(place).as_labels()
+    return [column.labels[code] or None for code in column.values]
+
+
+def group_codes(labels: list[object]) -> np.ndarray:
+    """Code labels in their order of appearance, so that their type and spelling do not matter."""
+    codes: dict[object, int] = {}
+    try:
+        coded = np.array([codes.setdefault(label, len(codes)) for label in labels])
+    except TypeError as error:
+        raise ValueError(f"The group_feature must hold labels: {error}.") from error
+    is_missing = [
+        label is None or type(label).__name__ == "NAType" or label != label
+        for label in codes
+    ]
+    return np.where(np.array(is_missing)[coded], MISSING_GROUP, coded)
+
+
 def column_names(estimator: Estimator) -> np.ndarray | None:
     """Return the names of the columns that an estimator has seen, if they had any."""
     integer_names = getattr(estimator, "_integer_names_", None)
     return getattr(estimator, "feature_names_in_", integer_names)
 
 
+def input_names(estimator: Estimator, layout: InputLayout) -> np.ndarray:
+    """Return what messages call the inputs. Columns without names go by their places."""
+    names = column_names(estimator)
+    columns = range(estimator.n_features_in_) if names is None else names.tolist()
+    return np.array(layout.names(columns), object)
+
+
 def column_name(place: int, names: np.ndarray | None, suffix: str = "") -> str:
-    """Name a column of X, or of X with this suffix, at the start of a sentence."""
+    """Name a column or an input of X, or of X with this suffix, at the start of a sentence."""
     name = int(place) if names is None else names.astype(object)[place]
     return f"Column {name!r} of X{suffix}" if suffix else f"Column {name!r}"
 
@@ -53,13 +277,20 @@ def target_name(y: object, suffix: str) -> str:
     return f"y{suffix} (column {names[0]!r})" if is_named else f"y{suffix}"
 
 
-def find_roles(estimator: Estimator) -> Roles:
-    """Resolve an estimator's parameters, once it has seen the columns."""
+def special_columns(estimator: Estimator) -> list[int | None]:
+    """Return the places in X of the offsets, the trials and the groups."""
+    chosen = [chosen_columns(estimator, parameter) for parameter in SPECIAL_COLUMNS]
+    return [None if places is None else places[0] for places in chosen]
+
+
+def find_roles(estimator: Estimator, layout: InputLayout) -> Roles:
+    """Give each input the role that the estimator's parameters give its column."""
     names, find = column_names(estimator), partial(chosen_columns, estimator)
-    special = [find(parameter) for parameter in SPECIAL_COLUMNS]
-    offset, trials, group = (None if found is None else found[0] for found in special)
-    every = range(estimator.n_features_in_)
-    inputs = [j for j in every if j not in (offset, trials, group)]
+    offset, trials, group = special_columns(estimator)
+    inputs_of: dict[int, list[int]] = {}
+    for index, (place, _) in enumerate(layout.inputs):
+        inputs_of.setdefault(place, []).append(index)
+    inputs = [j for j in inputs_of if j not in (offset, trials, group)]
     shared = find("shared_features") or []
     gates, own = find("gate_features"), find("expert_features")
     if estimator.gate == "constant":
@@ -77,13 +308,34 @@ def find_roles(estimator: Estimator) -> Roles:
             f"{column_name(group, names)} is the group_feature, whose values are only "
             "labels, so it can have no other use. Copy it to use it as a number."
         )
+    if unread := {*gates, *own, *shared} - inputs_of.keys():
+        raise ValueError(
+            f"{column_name(min(unread), names)} is chosen as a feature, but has nothing to "
+            "learn from: it is constant, or has a new label on nearly every row."
+        )
+
+    def all_inputs(places: list[int]) -> np.ndarray:
+        return np.array(
+            [index for place in places for index in inputs_of[place]], np.intp
+        )
+
+    def only_input(place: int | None, parameter: str) -> int | None:
+        if place is None:
+            return None
+        found = inputs_of.get(place, [])
+        if [layout.inputs[index] for index in found] != [(place, "")]:
+            raise ValueError(
+                f"{column_name(place, names)} is the {parameter}, but does not hold numbers."
+            )
+        return found[0]
+
     return Roles(
-        gates=np.array(gates, np.intp),
-        own=np.array(own, np.intp),
-        shared=np.array(shared, np.intp),
-        offset=offset,
-        trials=trials,
-        group=group,
+        gates=all_inputs(gates),
+        own=all_inputs(own),
+        shared=all_inputs(shared),
+        offset=only_input(offset, "offset_feature"),
+        trials=only_input(trials, "trials_feature"),
+        group=only_input(group, "group_feature"),
     )
 
 
@@ -99,130 +351,20 @@ def chosen_columns(estimator: Estimator, parameter: str) -> list[int] | None:
     return found
 
 
-def read_X(
-    estimator: Estimator, X: MatrixLike, roles: Roles | None, reset: bool
-) -> np.ndarray:
-    """Return X as finite floats, with codes in any column of groups.
-
-    Before there is a model there are no ``roles``, and the parameters say what they are.
-    """
-    if sparse.issparse(X):  # centring would fill it
-        raise TypeError("A mixture needs dense rows, but X is sparse. Use X.toarray().")
-    if roles is None:
-        is_special = any(
-            getattr(estimator, one, None) is not None for one in SPECIAL_COLUMNS
-        )
-    else:
-        is_special = roles.has_special_columns
-    group = None
-    try:
-        if not is_special:
-            return check_features(estimator, X, reset=reset)
-        if isinstance(X, list | tuple):  # whose numbers would otherwise turn into text
-            X = np.array(X, object)
-        is_frame = nw.dependencies.is_into_dataframe(X)
-        table = check_table(estimator, X, reset=reset, as_given=is_frame)
-        group = (roles or find_roles(estimator)).group
-        matrix = with_coded_groups(table, group)
-    except ValueError as error:
-        if "could not convert string" in str(error):
-            refuse_text(X, group, column_names(estimator), error)
-        raise
-    if not (is_finite := np.isfinite(matrix)).all():
-        place = int(is_finite.all(axis=0).argmin())
-        fault = ~is_finite[:, place], "a mixture takes no NaN or infinity"
-        refuse([fault], column_name(place, column_names(estimator)), matrix[:, place])
-    check_range(matrix, "X")
-    return matrix
-
-
-def refuse_text(
-    X: MatrixLike, group: int | None, names: np.ndarray | None, error: ValueError
-) -> None:
-    """Name the first column of a frame whose text is neither numbers nor the groups."""
-    if not nw.dependencies.is_into_dataframe(X):
-        return
-    for place, column in enumerate(nw.from_native(X).iter_columns()):
-        if place != group and not are_numbers(array_of(column)):
-            raise ValueError(
-                f"{column_name(place, names)} holds text ({error}). Make "
-                "indicator columns of it, name it as the group_feature, or drop it."
-            ) from error
-
-
-def are_numbers(values: np.ndarray) -> bool:
-    """Tell whether a column's text, if it has any, reads as numbers."""
-    try:
-        np.array([one for one in values.tolist() if isinstance(one, str)], np.float64)
-    except ValueError:
-        return False
-    return True
-
-
-def with_coded_groups(
-    table: np.ndarray | IntoDataFrame, place: int | None
-) -> np.ndarray:
-    """Return a frame or an array as floats, with codes in the column of groups."""
-    if place is None:
-        return as_floats_or_missing(table)
-    rest: MatrixLike
-    if isinstance(table, np.ndarray):
-        others = [j for j in range(table.shape[1]) if j != place]
-        labels, rest = table[:, place].tolist(), table[:, others]
-    else:
-        frame = nw.from_native(table, eager_only=True)
-        others = [j for j in range(frame.shape[1]) if j != place]
-        labels, rest = frame[:, place].to_list(), frame[:, others].to_native()
-    if not labels:
-        raise ValueError("X has no rows.")
-    numbers = as_floats_or_missing(rest) if others else np.empty((len(labels), 0))
-    if len(labels) > 2**24:  # float32 would merge codes
-        numbers = numbers.astype(np.float64)
-    return np.insert(numbers, place, group_codes(labels), axis=1)
-
-
-def group_codes(labels: list[object]) -> np.ndarray:
-    """Code labels in their order of appearance, so that their type and spelling do not matter."""
-    codes: dict[object, int] = {}
-    try:
-        coded = np.array([codes.setdefault(label, len(codes)) for label in labels])
-    except TypeError as error:
-        raise ValueError(f"The group_feature must hold labels: {error}.") from error
-    is_missing = [
-        label is None or type(label).__name__ == "NAType" or label != label
-        for label in codes
-    ]
-    return np.where(np.array(is_missing)[coded], MISSING_GROUP, coded)
-
-
-@contextmanager
-def naming_missing_targets(y: ArrayLike, name: str) -> Iterator[None]:
-    """Add the row to an error about a missing target. ``name`` is that of the argument."""
-    try:
-        yield
-    except ValueError as error:
-        if "contains NaN" in str(error):
-            fault = missing_among(y), "a target cannot be NaN or missing"
-            refuse([fault], target_name(y, name.removeprefix("y")), None)
-        raise
-
-
 def check_first_rows(
     data: TrainingData,
     settings: MixtureSettings,
-    X: MatrixLike,
     y: ArrayLike,
     y_val: ArrayLike | None = None,
 ) -> None:
     """Check the rows that training starts from, and warn of likely mistakes in them.
 
-    ``X``, ``y`` and ``y_val`` are the user's own, which the messages describe.
+    ``y`` and ``y_val`` are the user's own, which the messages describe.
     """
     roles, family, names = settings.roles, settings.family, settings.column_names
     check_values(data, y, roles, family, names)
     if data.validation is not None:
         check_values(data.validation, y_val, roles, family, names, "_val")
-    warn_of_categories(X, data, roles, names)
     warn_of_exposures(data, roles, family.link, names)
 
 
@@ -316,50 +458,6 @@ def refuse(
         if len(rows) > 1:
             message += f" {len(rows):,} rows have this fault."
         raise ValueError(message)
-
-
-def read_posteriors(
-    given: ArrayLike, data: TrainingData, branching: Branching | None
-) -> np.ndarray:
-    """Return the user's start as leaves x the rows that are present."""
-    name, n_rows = "init_posteriors", len(data)
-    if branching is None:
-        raise ValueError(f"{name} needs a given n_experts, not 'auto'.")
-    n_leaves = tree_of(branching).n_leaves
-    values = check_array(given, ensure_2d=False, dtype=np.float64, input_name=name)
-    if values.shape == (n_rows,):
-        values = (values[:, None] == np.arange(n_leaves)).astype(np.float64)
-    if values.shape != (n_rows, n_leaves):
-        raise ValueError(
-            f"{name} must have shape {(n_rows, n_leaves)} or {(n_rows,)}, "
-            f"got {values.shape}."
-        )
-    values = values[data.present].T
-    if values.min() < 0 or values.max(axis=0).min() == 0:
-        raise ValueError(
-            f"Each row of {name} must be an expert from 0 to {n_leaves - 1}, or shares "
-            "that are not negative and not all zero."
-        )
-    values = values / values.max(axis=0)
-    return values / values.sum(axis=0)
-
-
-def warn_of_categories(
-    table: MatrixLike, data: TrainingData, roles: Roles, names: np.ndarray | None
-) -> None:
-    """Name the categorical columns of a frame that get one slope for several levels."""
-    if not nw.dependencies.is_into_dataframe(table):
-        return
-    dtypes = nw.from_native(table).collect_schema().dtypes()
-    for place in sorted({*roles.gates, *roles.experts}):
-        if dtypes[place] not in (nw.Categorical, nw.Enum):
-            continue
-        if (n_levels := len(np.unique(data.X[data.present, place]))) > 2:
-            warn(
-                f"{column_name(place, names)} is categorical, but its {n_levels} levels "
-                "are read as numbers, with one coefficient. Make indicator columns of it "
-                "or, if the numbers are meant, convert it to numbers."
-            )
 
 
 def warn_of_exposures(

@@ -10,8 +10,8 @@ from sklearn.utils.metaestimators import available_if
 from .._base.checks import constraints as allow
 from .._base.checks.arguments import check_range
 from .._base.estimator import documented, fitting
-from .._base.targets import NumberTargets
-from .._base.types import MatrixLike, RandomStateLike
+from .._base.types import RandomStateLike, TableLike
+from .._tables.targets import ParsedTargets
 from .base import BaseMixture, takes_batches
 from .families import DISTRIBUTIONS, LINKS, NUMBER_FAMILIES, NumberFamily, number_family
 from .families.base import Spread
@@ -25,7 +25,7 @@ LEAST_MIN_STD = 1e-8
     parameters=PARAMETERS % {"alpha": 0.001, "gate_alpha": 0.01},
     attributes=ATTRIBUTES,
 )
-class MixtureOfExpertsRegressor(NumberTargets, BaseMixture):
+class MixtureOfExpertsRegressor(ParsedTargets, BaseMixture):
     """Regressions under a tree of gates: p(y | x) = Σ g_k(x) p_k(y | x).
 
     The experts are Gaussian, Poisson, Gamma or binomial. The data is standardised
@@ -151,7 +151,7 @@ class MixtureOfExpertsRegressor(NumberTargets, BaseMixture):
     @available_if(takes_batches)
     @fitting
     def partial_fit(
-        self, X: MatrixLike, y: ArrayLike, sample_weight: ArrayLike | None = None
+        self, X: TableLike, y: ArrayLike, sample_weight: ArrayLike | None = None
     ) -> Self:
         """Train by gradient for one more epoch, on these rows.
 
@@ -174,7 +174,7 @@ class MixtureOfExpertsRegressor(NumberTargets, BaseMixture):
         return self._partial_fit(X, y, sample_weight)
 
     def predict(
-        self, X: MatrixLike, return_std: bool = False
+        self, X: TableLike, return_std: bool = False
     ) -> np.ndarray | tuple[np.ndarray, np.ndarray]:
         """Predict the mixture's mean, which can fall between two of its modes.
 
@@ -199,7 +199,7 @@ class MixtureOfExpertsRegressor(NumberTargets, BaseMixture):
         return self._as_targets(means, rows), self._as_targets(stds, rows)
 
     def predict_interval(
-        self, X: MatrixLike, coverage: float = 0.9
+        self, X: TableLike, coverage: float = 0.9
     ) -> tuple[np.ndarray, np.ndarray]:
         """Return the mixture's own quantiles, which leave equal mass on either side.
 
@@ -221,7 +221,7 @@ class MixtureOfExpertsRegressor(NumberTargets, BaseMixture):
         low, high = self._model_.interval(rows, float(coverage)).swapaxes(0, 1)
         return self._as_targets(low, rows), self._as_targets(high, rows)
 
-    def predict_quantiles(self, X: MatrixLike, quantiles: ArrayLike) -> np.ndarray:
+    def predict_quantiles(self, X: TableLike, quantiles: ArrayLike) -> np.ndarray:
         """Predict quantiles of the target, which are those of the mixture itself.
 
         Parameters
@@ -245,7 +245,7 @@ class MixtureOfExpertsRegressor(NumberTargets, BaseMixture):
             self._model_.quantiles(rows, levels.astype(np.float64)), rows
         )
 
-    def predict_members(self, X: MatrixLike) -> np.ndarray:
+    def predict_members(self, X: TableLike) -> np.ndarray:
         """Return each expert's own mean.
 
         Parameters
@@ -262,7 +262,7 @@ class MixtureOfExpertsRegressor(NumberTargets, BaseMixture):
         return self._as_targets(self._model_.predict_experts(rows).swapaxes(0, 1), rows)
 
     def sample(
-        self, X: MatrixLike, *, random_state: RandomStateLike = None
+        self, X: TableLike, *, random_state: RandomStateLike = None
     ) -> np.ndarray:
         """Draw a target for each row: an expert by the gates, then its noise.
 

@@ -18,7 +18,7 @@ MISSING_GROUP = -1
 @record
 @dataclass(frozen=True)
 class Roles:
-    """Positions in X.
+    """Positions in X, as it is once read: a category has a column for each indicator.
 
     Attributes
     ----------

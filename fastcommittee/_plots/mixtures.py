@@ -98,6 +98,8 @@ def experts(
         The axes.
     """
     colours, drawn = _colours(_tree_of(model).n_leaves), _drawn_columns(model)
+    if not model._layout_.is_numeric:
+        raise ValueError("This picture needs columns of numbers. Try gate_tree.")
     if len(drawn) not in (1, 2) or np.size(y) != np.shape(y)[0]:
         raise ValueError(
             "This picture needs one or two features and one output. Try gate_tree."

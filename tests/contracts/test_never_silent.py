@@ -290,7 +290,7 @@ def test_integer_names_in_another_order_are_found_or_warned_of(model, X):
     frame = pd.DataFrame(X, columns=[5, 1, 0])
     model = clone(model).fit(frame, X[:, 0])
     right = model.predict(frame)
-    if isinstance(model, fc.CommitteeRegressor):
+    if isinstance(model, fc.CommitteeRegressor | fc.MixtureOfExpertsRegressor):
         assert_array_equal(model.predict(frame[[1, 5, 0]]), right)
         return
     with pytest.warns(UserWarning, match="another order"):

@@ -1,7 +1,5 @@
 """Groups, offsets, trials and shared columns, and the errors that name a column and a row."""
 
-import warnings
-
 import numpy as np
 import pandas as pd
 import polars as pl
@@ -75,20 +73,6 @@ def test_the_rows_of_a_group_draw_one_expert(rng, monkeypatch):
 
     assert set(high_shares(X)) == {0, 1}
     assert np.isin(high_shares(X.assign(group=None)), [0, 1]).mean() < 0.35
-
-
-@pytest.mark.parametrize("library", ["pandas", "polars"])
-@pytest.mark.parametrize("method", ["fit", "partial_fit"])
-def test_levels_that_are_read_as_numbers_get_a_warning(counts, library, method):
-    def table(n_levels):
-        X = counts.X.assign(x=pd.Categorical((np.arange(200) % n_levels).astype(str)))
-        X["group"] = X["group"].astype("category")
-        return X if library == "pandas" else pl.from_pandas(X)
-
-    with pytest.warns(UserWarning, match="'x' is categorical, but its 3 levels"):
-        getattr(counts.model(), method)(table(3), counts.y)
-    with warnings.catch_warnings(action="error"):
-        getattr(counts.model(), method)(table(2), counts.y)
 
 
 @pytest.mark.parametrize("name", ["poisson", "gamma", "binomial"])
@@ -203,15 +187,17 @@ def test_a_bad_value_is_named_with_its_row(rng, name, column, value, message):
 def test_a_missing_target_is_named_with_its_row(rng, model):
     X, y = rng.normal(size=(8, 2)), pd.Series([0.0, 1] * 4, name="sold")
     holed = y.mask(y.index.isin([3, 6]))
-    with pytest.raises(ValueError, match=r"y \(column 'sold'\) .* row 3 .* 2 rows"):
+    with pytest.raises(
+        ValueError, match=r"y contains NaN .* 2 of its rows, first in row 3"
+    ):
         model.fit(X, holed)
-    with pytest.raises(ValueError, match=r"y_val has no value in row 3 .*NaN"):
+    with pytest.raises(ValueError, match=r"y_val contains NaN .* row 3"):
         model.fit(X, y, X_val=X, y_val=holed.to_numpy())
 
 
 def test_an_exposure_of_zero_is_named(counts):
     counts.X.loc[5, "offset"] = -np.inf
-    with pytest.raises(ValueError, match="'offset' has -inf in row 5"):
+    with pytest.raises(ValueError, match=r"'offset' holds infinity .* row 5"):
         counts.fit()
 
 
@@ -229,8 +215,10 @@ def test_an_exposure_of_zero_is_named(counts):
         ({"expert_hidden_layer_sizes": 2}, "needs linear experts"),
         ({"n_experts": 60, "gate": "constant"}, "as many groups, but X has 50"),
         ({"min_share": 1}, "min_share"),
-        ({"group_feature": None}, "'group' holds text"),
-        ({"group_feature": None, "offset_feature": None}, "'group' holds text"),
+        (
+            {"group_feature": None, "offset_feature": "group"},
+            "'group' is the offset_feature",
+        ),
     ],
 )
 def test_bad_parameters(counts, options, message):

@@ -104,6 +104,7 @@ def test_duplicated_rows(rng, method):
 
 
 @pytest.mark.filterwarnings("ignore:X is not of full rank")
+@pytest.mark.filterwarnings("ignore:No column is left")
 def test_all_rows_alike(rng, method):
     X, y = np.ones((80, 2)), rng.normal(5, 1, 80)
     assert_allclose(Regressor(2, **method).fit(X, y).predict(X), y.mean(), atol=0.4)

@@ -9,7 +9,7 @@ from mixture_samples import draw
 from numpy.testing import assert_allclose
 from scipy import special
 
-from fastcommittee import plot
+from fastcommittee import MixtureOfExpertsRegressor, plot
 
 
 @pytest.mark.parametrize("name", ["poisson", "binomial"])
@@ -42,3 +42,10 @@ def test_a_plane_and_a_tree_that_has_lost_a_leaf(rng):
     first = model.gate_proba(X)[:, 0].mean()
     assert len(texts) == 6
     assert texts[3].get_text() == f"gate: {first:.0%}"
+
+
+def test_experts_cannot_be_drawn_along_a_category(rng):
+    X, y = rng.choice(["a", "b"], (40, 1)), rng.standard_normal(40)
+    model = MixtureOfExpertsRegressor(1).fit(X, y)
+    with pytest.raises(ValueError, match="columns of numbers"):
+        plot.experts(model, X, y)

@@ -47,6 +47,11 @@ MODELS = {
     "committee": fc.CommitteeClassifier(**SMALL),
     "committee of numbers": fc.CommitteeRegressor(**SMALL),
 }
+# These take neither missing numbers nor free text, so they get the table without those.
+MIXTURES = {
+    "mixture": fc.MixtureOfExpertsClassifier(2, n_init=1, max_iter=3),
+    "mixture of numbers": fc.MixtureOfExpertsRegressor(2, n_init=1, max_iter=3),
+}
 EVERY = pytest.mark.parametrize("name", MODELS)
 REGRESSORS = [name for name, model in MODELS.items() if is_regressor(model)]
 KINDS = ["number"] * 4 + ["time", "category", "category", "text", "unused", "unused"]
@@ -88,11 +93,15 @@ X, PRICES = messy_table()
 
 
 def target(name, prices=PRICES):
-    return prices > np.median(prices) if is_classifier(MODELS[name]) else prices
+    return (
+        prices > np.median(prices)
+        if is_classifier((MODELS | MIXTURES)[name])
+        else prices
+    )
 
 
 def fitted(name, X, y, **arguments):
-    model = clone(MODELS[name])
+    model = clone((MODELS | MIXTURES)[name])
     if "random_state" in model.get_params():
         model.set_params(random_state=0)
     return model.fit(X, y, **arguments)
@@ -113,6 +122,8 @@ def heard(function, *arguments, **keywords):
 
 
 def schema_of(model):
+    if hasattr(model, "_layout_"):
+        return model._layout_.schema
     if hasattr(model, "_encoding_") or hasattr(model, "encoder_"):
         return getattr(model, "encoder_", model)._encoding_.schema
     if hasattr(model, "_inputs_"):
@@ -184,6 +195,28 @@ def test_validation_targets_with_a_currency(name):
     assert_array_equal(one.predict(X), other.predict(X))
 
 
+@pytest.mark.parametrize("name", MIXTURES)
+def test_mixtures_read_and_warn_alike(name, tmp_path):
+    table, prices = X.drop(columns="note")[8:], np.asarray(PRICES)[8:]
+    model, messages = heard(fitted, name, table, target(name, prices))
+    encoder, expected = heard(fc.TableEncoder().fit, table)
+    assert schema_of(model).describe() == schema_of(encoder).describe()
+    assert messages == expected
+    assert [message.split()[1] for message in messages] == ["'age'", "'town'"]
+    later = table[:40].assign(heat=["solar", "wind"] * 20)
+    assert heard(answers, model, later)[1] == heard(answers, encoder, later)[1] != []
+    with pytest.raises(ValueError, match=r"'tax' mixes \$ and €"):
+        answers(model, table[:2].assign(tax="€1,200.50"))
+    fc.save(model, tmp_path / "model.fcm")
+    loaded = fc.load(tmp_path / "model.fcm")
+    records = table[table.columns[::-1]].assign(extra=1).to_dict("records")
+    for moved in records, pl.DataFrame(records), pa.Table.from_pylist(records):
+        assert_array_equal(answers(loaded, moved), answers(model, table))
+    if is_regressor(model):
+        spelt = [f"${price:,.0f}" for price in prices]
+        assert_array_equal(heard(fitted, name, table, spelt)[0].coef_, model.coef_)
+
+
 def odd_numbers(n_rows):
     numbers = np.random.default_rng(1).uniform(10, 50, (n_rows, 4)).round(2)
     numbers[2::30, 1], numbers[9] = -999, np.nan
@@ -201,6 +234,15 @@ def test_a_float_array_gets_the_warnings_of_any_table(name):
     assert heard(answers, model, numbers)[1] == [messages[-2]]
     with pytest.raises(ValueError, match="'x2' holds infinity or a number beyond"):
         answers(model, np.array([[1, 2, np.inf, 4]]))
+
+
+@pytest.mark.parametrize("name", MIXTURES)
+def test_mixtures_warn_alike_of_a_float_array(name):
+    numbers, y = (np.delete(one, 9, axis=0) for one in odd_numbers(200))
+    messages = heard(fitted, name, numbers, target(name, y))[1]
+    expected = heard(fc.TableEncoder().fit, numbers)[1]
+    assert "looks like totals" in expected[-1]
+    assert messages[: len(expected)] == expected
 
 
 @pytest.mark.parametrize("total_at", [0, 40, -2, -1, None])

@@ -37,7 +37,7 @@ class MixtureSettings:
     branching : tuple or None
         The shape of the tree of gates. None searches for the best flat mixture.
     column_names : ndarray or None
-        What warnings call the columns of X.
+        What warnings call the inputs.
     tol, n_init, learning_rate : number or None
         None leaves the choice to the solver.
     """

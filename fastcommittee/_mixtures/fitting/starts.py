@@ -3,16 +3,45 @@
 import math
 
 import numpy as np
+from numpy.typing import ArrayLike
+from sklearn.utils import check_array
 
 from ..._base.checks.validation import row_blocks
+from ..._base.data.training_data import TrainingData
 from ..._core.mixtures.gate_tree import GateTree
-from ..mixture import Mixture
+from ..mixture import Branching, Mixture, tree_of
 from ..rows import StandardRows
 from .problem import MixtureProblem
 
 # The share of each row that goes evenly to all the experts, so that none starts starved.
 LEAK = 0.02
 LLOYD_STEPS = 2
+
+
+def read_posteriors(
+    given: ArrayLike, data: TrainingData, branching: Branching | None
+) -> np.ndarray:
+    """Return the user's start as leaves x the rows that are present."""
+    name, n_rows = "init_posteriors", len(data)
+    if branching is None:
+        raise ValueError(f"{name} needs a given n_experts, not 'auto'.")
+    n_leaves = tree_of(branching).n_leaves
+    values = check_array(given, ensure_2d=False, dtype=np.float64, input_name=name)
+    if values.shape == (n_rows,):
+        values = (values[:, None] == np.arange(n_leaves)).astype(np.float64)
+    if values.shape != (n_rows, n_leaves):
+        raise ValueError(
+            f"{name} must have shape {(n_rows, n_leaves)} or {(n_rows,)}, "
+            f"got {values.shape}."
+        )
+    values = values[data.present].T
+    if values.min() < 0 or values.max(axis=0).min() == 0:
+        raise ValueError(
+            f"Each row of {name} must be an expert from 0 to {n_leaves - 1}, or shares "
+            "that are not negative and not all zero."
+        )
+    values = values / values.max(axis=0)
+    return values / values.sum(axis=0)
 
 
 def draw_start(

@@ -13,6 +13,7 @@ def migrate_mixtures(draft: Draft) -> None:
     state = draft.fields
     if not (draft.name.startswith("MixtureOfExperts") and "_mixture_" in state):
         return
+    state["_layout_"] = _layout_of_numbers(draft)
     mixture = state.pop("_mixture_")
     state["_model_"] = Draft.of(
         "MixtureModel",
@@ -27,6 +28,22 @@ def migrate_mixtures(draft: Draft) -> None:
         weight_seen=state.pop("_weight_seen_"),
         mean_weight=state.pop("_mean_weight_", None),
     )
+
+
+def _layout_of_numbers(estimator: Draft) -> Draft:
+    """Read every column but the groups as a bare number, as formats 1 and 2 did."""
+    state = estimator.fields
+    group = state["_units_"].fields["roles"].fields["group"]
+    n_columns = state["n_features_in_"] - (0 if group is None else 1)
+    schema = Draft.of(
+        "Schema",
+        n_columns=n_columns,
+        names=None,
+        has_text_names=False,
+        learnt=None,
+        unused={},
+    )
+    return Draft.of("InputLayout", schema=schema, group=group)
 
 
 def _full_ranks(mixture: Draft) -> tuple[int, int, int]:
