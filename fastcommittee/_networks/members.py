@@ -13,13 +13,13 @@ from .._base.parallel.tasks import Progress
 from .._base.targets import one_hot
 from .._base.types import Matrix
 from .._core.mutation_guard import MutationGuard
+from .ensemble import FewRowsMean, NetworkEnsemble, are_alike
 from .estimators.base import NetworkEstimator, as_estimator
-from .group import FewRowsMean, NetworkGroup, are_alike
 from .training.trainer import train_networks
 
 
 class NetworkMembers(NumericMembers):
-    """Estimators whose networks are alike, and so run as one `NetworkGroup`."""
+    """Estimators whose networks are alike, and so run as one `NetworkEnsemble`."""
 
     has_quick_mean = True
 
@@ -81,8 +81,10 @@ class NetworkMembers(NumericMembers):
         group = self._group()
         return _shaped_as_y(group.answers(X, self.n_jobs), group)
 
-    def _group(self) -> NetworkGroup:
-        return NetworkGroup([one._network() for one in self.estimators], self.features)
+    def _group(self) -> NetworkEnsemble:
+        return NetworkEnsemble(
+            [one._network() for one in self.estimators], self.features
+        )
 
     def _fuses(self, X: Matrix) -> bool:
         """Tell whether one pass serves all. The kernels pick columns of dense rows only."""
@@ -92,7 +94,7 @@ class NetworkMembers(NumericMembers):
         features = self.features[index]
         if features is not None and not isinstance(X, np.ndarray):
             X, features = X[:, features], None
-        group = NetworkGroup([self.estimators[index]._network()], [features])
+        group = NetworkEnsemble([self.estimators[index]._network()], [features])
         return _shaped_as_y(group.answers(X, is_raw=is_raw)[0], group)
 
 
@@ -103,7 +105,7 @@ def _refuse(params: dict[str, object]) -> None:
         )
 
 
-def _shaped_as_y(answers: np.ndarray, group: NetworkGroup) -> np.ndarray:
+def _shaped_as_y(answers: np.ndarray, group: NetworkEnsemble) -> np.ndarray:
     """Drop the last axis if the networks have a single numeric target."""
     return answers[..., 0] if group.readout == ("numbers", 1) else answers
 

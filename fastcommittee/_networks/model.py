@@ -1,15 +1,18 @@
 """A trained network."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from typing import Self
 
 import numpy as np
 
 from .._base.models.attributions import Attributions
+from .._base.models.ensemble import Ensemble
 from .._base.models.model import Explaining, Model
 from .._base.stored import expect, expect_array, record
 from .architecture import Architecture, Layers, Readout
+from .ensemble import NetworkEnsemble, are_alike
 from .integrated_gradients import N_STEPS, ROUGH_STEPS, integrated_gradients
 from .outputs import NetworkRows, Threads, answer_outputs, as_dense, network_outputs
 from .record import TrainingRecord, checksum
@@ -58,6 +61,11 @@ class NetworkModel(Model[NetworkRows]):
             architecture.output,
             architecture.skip_connections,
         )
+
+    @classmethod
+    def ensemble(cls, models: Sequence[Self]) -> Ensemble[NetworkRows]:
+        """Gather networks, to run in one pass if they are all of one shape."""
+        return NetworkEnsemble(models) if are_alike(models) else Ensemble(models)
 
     @property
     def layers(self) -> Layers:

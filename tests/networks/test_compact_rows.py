@@ -11,7 +11,7 @@ from table_reference import encoded_matrix
 from fastcommittee import MLPClassifier, MLPRegressor
 from fastcommittee._base.data.plan import Member, Selection
 from fastcommittee._base.data.training_data import TrainingData, take_rows
-from fastcommittee._networks.group import NetworkGroup, PreparedNetworks
+from fastcommittee._networks.ensemble import NetworkEnsemble
 from fastcommittee._networks.training.settings import Start
 from fastcommittee._networks.training.trainer import train_networks
 from fastcommittee._tables.columns.field import ReadOptions
@@ -166,9 +166,9 @@ def test_members_train_and_predict_as_on_the_matrix(
         assert_allclose(one.coefs[0], other.coefs[0], atol=2e-4)
         assert_array_equal(one.coefs[0], same.coefs[0])
     # So sure that a small probability has to be found by the negated network.
-    group = NetworkGroup(
+    group = NetworkEnsemble(
         [replace(one, coefs=[*one.coefs[:-1], 30 * one.coefs[-1]]) for one in ours]
     )
     expected = group.answers(X.dense())
-    for found in group.answers(X), PreparedNetworks(group, X[:1])(X):
+    for found in group.answers(X), group.prepared_for(X[:1]).answers(X):
         assert_allclose(found, expected, rtol=1e-3, atol=1e-30 if n_classes else 1e-4)

@@ -16,8 +16,11 @@ from fastcommittee._base.data.training_data import TrainingData
 from fastcommittee._base.models.model import Explaining
 from fastcommittee._base.stored import InconsistencyError
 from fastcommittee._core.mutation_guard import MutationGuard
+from fastcommittee._networks.ensemble import (
+    FewRowsMean,
+    NetworkEnsemble,
+)
 from fastcommittee._networks.estimators.base import as_estimator
-from fastcommittee._networks.group import FewRowsMean, NetworkGroup, PreparedNetworks
 from fastcommittee._networks.training.examples import class_examples
 from fastcommittee._networks.training.output_layers import class_outputs
 from fastcommittee._networks.training.settings import (
@@ -107,9 +110,11 @@ def test_members_with_their_own_columns_answer_together(job, iris):
     X, columns = iris[0], np.array([3, 1], np.int32)
     networks = train_networks(*job, make_plan([0, 1], Selection(features=columns)))
     alone = [network.predict(X[:, columns]) for network in networks]
-    assert_allclose(NetworkGroup(networks, [columns] * 2).answers(X), alone, atol=1e-6)
+    assert_allclose(
+        NetworkEnsemble(networks, [columns] * 2).answers(X), alone, atol=1e-6
+    )
     widened = [network.widened(columns, 4) for network in networks]
-    assert_allclose(NetworkGroup(widened).answers(X), alone, atol=1e-6)
+    assert_allclose(NetworkEnsemble(widened).answers(X), alone, atol=1e-6)
 
 
 @every_estimator
@@ -120,9 +125,9 @@ def test_every_way_of_running_a_group_agrees(estimator, n_classes, iris):
         clone(estimator).set_params(random_state=seed).fit(X, y)._model_
         for seed in range(2)
     ]
-    group, alone = NetworkGroup(networks), [one.predict(X) for one in networks]
+    group, alone = NetworkEnsemble(networks), [one.predict(X) for one in networks]
     assert_array_equal(group.answers(X), alone)
-    assert_allclose(PreparedNetworks(group, X)(X), alone, atol=1e-6)
+    assert_allclose(group.prepared_for(X).answers(X), alone, atol=1e-6)
     assert_allclose(group.mean_answers(X), np.mean(alone, axis=0), atol=1e-6)
     scores = np.mean([one.scores(X) for one in networks], axis=0)
     assert_allclose(group.mean_scores(X), scores, atol=1e-5)

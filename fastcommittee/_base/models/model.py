@@ -1,14 +1,14 @@
 """What training returns: a frozen value that predicts, explains and checks itself."""
 
 from abc import ABC, abstractmethod
-from typing import Generic, NamedTuple, TypeVar, cast
+from collections.abc import Sequence
+from typing import Generic, NamedTuple, Self, cast
 
 import numpy as np
 
 from ..frozen import Frozen
 from .attributions import Attributions
-
-RowsT = TypeVar("RowsT")
+from .ensemble import Ensemble, RowsT
 
 
 class Explaining(NamedTuple):
@@ -36,6 +36,11 @@ class Explaining(NamedTuple):
 
 class Model(Frozen, ABC, Generic[RowsT]):
     """A trained model, which knows no estimator. Its rows have been checked and encoded."""
+
+    @classmethod
+    def ensemble(cls, models: Sequence[Self]) -> Ensemble[RowsT]:
+        """Gather models of this class, in whichever way predicts fastest."""
+        return Ensemble(models)
 
     @abstractmethod
     def scores(self, rows: RowsT, n_threads: int = 1) -> np.ndarray:

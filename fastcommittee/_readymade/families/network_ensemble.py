@@ -17,11 +17,11 @@ from ..._base.models.model import Explaining
 from ..._base.stored import expect, record
 from ..._core.arrays import mean_in_order
 from ..._networks.architecture import Readout
+from ..._networks.ensemble import are_alike
 from ..._networks.estimators.base import as_estimator
 from ..._networks.estimators.mlp import BaseMLP
 from ..._networks.estimators.mlp_classifier import MLPClassifier
 from ..._networks.estimators.mlp_regressor import MLPRegressor
-from ..._networks.group import NetworkGroup, PreparedNetworks, are_alike
 from ..._networks.model import NetworkModel
 from ..._networks.record import TrainingRecord
 from ..target_units import TargetUnits
@@ -77,7 +77,7 @@ class NetworkEnsemble(Ensemble):
         return [member.network for member in self.members]
 
     def runner(self, X: CompactRows) -> Runner:
-        return PreparedNetworks(NetworkGroup(self.networks), X)
+        return NetworkModel.ensemble(self.networks).prepared_for(X).answers
 
     def answers(self, outputs: np.ndarray, loss: Loss) -> np.ndarray:
         return outputs

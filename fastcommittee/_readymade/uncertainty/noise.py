@@ -13,7 +13,7 @@ from ..._base.frozen import Frozen
 from ..._base.parallel.tasks import Progress
 from ..._base.stored import expect, expect_array, expect_indices, record
 from ..._base.types import Split
-from ..._networks.group import NetworkGroup, are_alike
+from ..._networks.ensemble import NetworkEnsemble, are_alike
 from ..._networks.model import NetworkModel
 from ..blend import Blend
 from ..families.networks import network_candidate
@@ -70,8 +70,8 @@ class Noise(Frozen):
         expect(is_group, "the noise's networks are unlike")
 
     @cached_property
-    def _group(self) -> NetworkGroup:
-        return NetworkGroup(self.networks)
+    def _group(self) -> NetworkEnsemble:
+        return NetworkEnsemble(self.networks)
 
     def size(self, X: CompactRows, scores: np.ndarray) -> np.ndarray:
         """Return s(x), as rows x outputs."""
@@ -93,7 +93,7 @@ def _predictors(
     return predictors
 
 
-def _relative(group: NetworkGroup, predictors: np.ndarray) -> np.ndarray:
+def _relative(group: NetworkEnsemble, predictors: np.ndarray) -> np.ndarray:
     """Return s(x) over the usual size, by the geometric mean of the networks' outputs."""
     logs = group.mean_scores(predictors)
     return FLOOR + np.exp(np.minimum(logs, 20))
@@ -126,7 +126,7 @@ def learn_noise(
         errors = TrainingData(X, np.abs(residuals) / usual, weights)
         networks = _train(errors, splits, seed, seconds, n_jobs)
         for network, (_, part) in zip(networks, splits, strict=False):
-            size[part] *= _relative(NetworkGroup([network]), X[part])
+            size[part] *= _relative(NetworkEnsemble([network]), X[part])
     scores = residuals / size
     total = np.maximum(np.average(scores**2, 0, weights), LEAST_ERROR)
     # The members' disagreement is added back at prediction, so it must not count twice.
