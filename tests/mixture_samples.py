@@ -33,7 +33,7 @@ class Sample(NamedTuple):
     truth: np.ndarray
 
     def model(self, n_experts=2, **changes):
-        plain = {"alpha": 0, "gate_alpha": 0, "n_init": 4, "random_state": 0}
+        plain = {"alpha": 0, "gate_alpha": 0, "n_init": 2, "random_state": 0}
         return MixtureOfExpertsRegressor(n_experts, **plain | self.options | changes)
 
     def fit(self, n_experts=2, **changes):
