@@ -6,13 +6,17 @@ from contextlib import suppress
 from dataclasses import dataclass
 from decimal import Decimal
 from numbers import Real
-from typing import Any
+from typing import TYPE_CHECKING
 
 import narwhals.stable.v2 as nw
 import numpy as np
-from scipy import sparse
+from sklearn.base import BaseEstimator
 
 from .checks.frames import array_of
+from .types import Sparse
+
+if TYPE_CHECKING:
+    import shap
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -40,13 +44,13 @@ class Explanation:
     base_values: np.ndarray
     data: np.ndarray
     feature_names: list[str]
-    output_names: list[Any] | None = None
+    output_names: Sequence[object] | None = None
 
     def __repr__(self) -> str:
         sizes = zip(self.values.shape, ("rows", "columns", "outputs"), strict=False)
         return f"<Explanation of {' x '.join(f'{n:,} {what}' for n, what in sizes)}>"
 
-    def to_shap(self) -> Any:
+    def to_shap(self) -> "shap.Explanation":
         """Convert to the ``Explanation`` of the shap package, for its plots.
 
         Returns
@@ -78,8 +82,8 @@ class Explanation:
 
 
 def explanation_of(
-    model: Any,
-    X: Any,
+    model: BaseEstimator,
+    X: object,
     values: np.ndarray,
     base: np.ndarray,
     places: Sequence[int] | None = None,
@@ -98,13 +102,13 @@ def explanation_of(
     return Explanation(values, base, data, names, outputs)
 
 
-def fitted_names(model: Any) -> list[str]:
+def fitted_names(model: BaseEstimator) -> list[str]:
     """Return the names of the columns that a model was fitted on; none for an array."""
     names = getattr(model, "feature_names_in_", getattr(model, "_integer_names_", ()))
     return list(map(str, names))
 
 
-def spell_cell(cell: Any) -> str:
+def spell_cell(cell: object) -> str:
     """Write one value of ``data`` for a reader."""
     if cell != cell:
         return "missing"
@@ -113,9 +117,9 @@ def spell_cell(cell: Any) -> str:
     return str(cell).removesuffix(" 00:00:00")
 
 
-def _cells(X: Any) -> np.ndarray:
+def _cells(X: object) -> np.ndarray:
     """Copy a table into one array."""
-    if sparse.issparse(X):
+    if isinstance(X, Sparse):
         return X.toarray()
     if nw.dependencies.is_into_dataframe(X):
         frame = nw.from_native(X, eager_only=True)
@@ -136,7 +140,7 @@ def _cells(X: Any) -> np.ndarray:
     return cells
 
 
-def _is_missing(cell: Any) -> bool:
+def _is_missing(cell: object) -> bool:
     # NaN and NaT differ from themselves, and pandas's NA answers with itself.
     is_same = cell == cell
     return cell is None or not (is_same is True or is_same is np.True_)
@@ -151,14 +155,16 @@ class _Time(float):
         return self.text
 
 
-def _as_time(cell: Any) -> _Time:
-    is_span = isinstance(cell, dt.timedelta)
-    time = _Time(cell / dt.timedelta(days=1) if is_span else _year_of(cell))
+def _as_time(cell: dt.timedelta | dt.date | str) -> _Time:
+    if isinstance(cell, dt.timedelta):
+        time = _Time(cell / dt.timedelta(days=1))
+    else:
+        time = _Time(_year_of(cell))
     time.text = spell_cell(cell)
     return time
 
 
-def _year_of(cell: Any) -> float:
+def _year_of(cell: dt.date | str) -> float:
     date = cell if isinstance(cell, dt.date) else dt.datetime.fromisoformat(cell)
     seconds = 0
     if isinstance(date, dt.datetime):
@@ -180,7 +186,7 @@ def _for_shap(cells: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     return np.unique(words, return_inverse=True)[1].astype(np.float64), shown
 
 
-def _plain_name(name: Any) -> str:
+def _plain_name(name: object) -> str:
     """Escape only names that need it, since shap also finds columns by them."""
     name = str(name)
     return name.replace("$", r"\$") if name.count("$") > 1 else name

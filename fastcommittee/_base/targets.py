@@ -1,8 +1,9 @@
 """What y stands for: classes or numbers. An estimator mixes in one of the two."""
 
-from typing import Any, ClassVar
+from typing import ClassVar
 
 import numpy as np
+from numpy.typing import ArrayLike
 from sklearn.base import ClassifierMixin, RegressorMixin
 from sklearn.utils import Tags, assert_all_finite
 from sklearn.utils.metaestimators import available_if
@@ -17,7 +18,10 @@ from .checks.validation import check_weights
 from .data.training_data import TrainingData
 from .estimator import Estimator
 from .stored import Sometimes, expect, expect_array, expect_count
-from .types import TableLike
+from .types import (
+    ClassWeight,
+    TableLike,
+)
 
 MAX_RARE_CLASSES = 5000
 
@@ -76,7 +80,7 @@ class ClassTargets(ClassifierMixin, Estimator):
                 f"{type_of_target(y)} of shape {y.shape}."
             )
 
-    def _declare_classes(self, y: Any, classes: Any) -> None:
+    def _declare_classes(self, y: ArrayLike, classes: ArrayLike | None) -> None:
         """Take the ``classes`` argument of ``partial_fit``."""
         if hasattr(self, "classes_"):
             if classes is not None and not np.array_equal(
@@ -131,7 +135,7 @@ class NumberTargets(RegressorMixin, Estimator):
         if not fits_float32(data.y if data.weights is None else data.y[data.present]):
             self._needs_float64_ = True
 
-    def _as_output(self, values: np.ndarray, X: Any) -> np.ndarray:
+    def _as_output(self, values: np.ndarray, X: object) -> np.ndarray:
         """Follow a float32 X only if that does not round the targets away."""
         return super()._as_output(
             values, None if hasattr(self, "_needs_float64_") else X
@@ -220,7 +224,7 @@ def one_hot(codes: np.ndarray, n_classes: int) -> np.ndarray:
     return (codes[..., np.newaxis] == np.arange(n_classes)).astype(np.float64)
 
 
-def class_weights(class_weight: Any, data: TrainingData) -> np.ndarray | None:
+def class_weights(class_weight: ClassWeight, data: TrainingData) -> np.ndarray | None:
     """Return a weight for each class. ``"balanced"`` counts rows by their weights."""
     if class_weight is None or data.classes is None:
         return None

@@ -14,7 +14,7 @@ from .._trees.boosted.complete import CompleteTrees
 from . import links
 from .answer import Answer
 from .graph import Value, side_by_side, total
-from .inputs import Inputs
+from .inputs import GraphInputs
 from .tree_ensemble import Splits, places_or_last, sum_of_trees
 
 ROW_VALUES = 1024  # trees x outputs that a runtime holds for each row at one time
@@ -27,7 +27,7 @@ class Binned(NamedTuple):
     thresholds: np.ndarray
 
 
-def boosted_trees(model: BoostedTrees, inputs: Inputs) -> Answer:
+def boosted_trees(model: BoostedTrees, inputs: GraphInputs) -> Answer:
     """Convert the classifier or the regressor."""
     column = cache(partial(binned, model._inputs_, inputs))
     parts = model._model_.parts
@@ -35,7 +35,7 @@ def boosted_trees(model: BoostedTrees, inputs: Inputs) -> Answer:
     return Answer(links.undo_link(scores, parts[0].loss, model._n_outputs))
 
 
-def binned(own: TreeInputs, inputs: Inputs, place: int) -> Binned:
+def binned(own: TreeInputs, inputs: GraphInputs, place: int) -> Binned:
     """Return what one column of ``own.codes`` is made from."""
     features = own.features
     if place >= features.n_features:

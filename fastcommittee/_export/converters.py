@@ -28,9 +28,9 @@ from .._trees.stump.estimator import StumpClassifier
 from . import boosted, links, networks, readymade, trees
 from .answer import Answer, outputs_of
 from .graph import Value, total
-from .inputs import Inputs
+from .inputs import GraphInputs
 
-Converter = Callable[[Any, Inputs], Answer]
+Converter = Callable[[Any, GraphInputs], Answer]
 
 
 def convert(model: Any) -> ModelProto:
@@ -38,12 +38,12 @@ def convert(model: Any) -> ModelProto:
     if (converter := CONVERTERS.get(type(model))) is None:
         raise ValueError(f"to_onnx cannot convert a {type(model).__name__}. {_known()}")
     check_is_fitted(model)
-    inputs = Inputs.of_table(fitted_names(model), model.n_features_in_)
+    inputs = GraphInputs.of_table(fitted_names(model), model.n_features_in_)
     outputs = outputs_of(model, converter(model, inputs))
     return inputs.graph.finish(type(model).__name__, outputs)
 
 
-def static_committee(model: Any, inputs: Inputs) -> Answer:
+def static_committee(model: Any, inputs: GraphInputs) -> Answer:
     """Convert averaging or bagging."""
     combine, members = model._combine, model._members()
     COMBINE.check(combine, "The 'combine' parameter")
@@ -55,7 +55,9 @@ def static_committee(model: Any, inputs: Inputs) -> Answer:
     return Answer(total(parts).op("Div", float(len(parts))))
 
 
-def _contribution(members: Members, index: int, combine: str, inputs: Inputs) -> Value:
+def _contribution(
+    members: Members, index: int, combine: str, inputs: GraphInputs
+) -> Value:
     member = members.estimators[index]
     if (converter := MEMBER_CONVERTERS.get(type(member))) is None:
         raise ValueError(

@@ -25,7 +25,7 @@ ReadCodes = Callable[[Column], np.ndarray]  # gives the codes of a column's leve
 
 
 @dataclass(frozen=True)
-class Inputs:
+class GraphInputs:
     """The columns of a table, or those of them that one member reads.
 
     Attributes

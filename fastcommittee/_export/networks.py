@@ -7,7 +7,7 @@ from .._networks.model import NetworkModel
 from . import links
 from .answer import Answer
 from .graph import Value, side_by_side
-from .inputs import Inputs
+from .inputs import GraphInputs
 
 HIDDEN_UNITS = {
     "identity": lambda z: z,
@@ -30,7 +30,7 @@ def network_scores(X: Value, network: NetworkModel) -> Value:
     return X.op("Gemm", *layers[-1]).cast(np.float64)
 
 
-def network_regressor(model: NetworkEstimator, inputs: Inputs) -> Answer:
+def network_regressor(model: NetworkEstimator, inputs: GraphInputs) -> Answer:
     """Convert an MLP or a delta rule. The Gaussian loss's deviations are left out."""
     network = model._network()
     scores = network_scores(inputs.floats(), network)
@@ -38,7 +38,7 @@ def network_regressor(model: NetworkEstimator, inputs: Inputs) -> Answer:
     return Answer(scores.op("Exp") if network.output == "exp" else scores)
 
 
-def mlp_classifier(model: NetworkEstimator, inputs: Inputs) -> Answer:
+def mlp_classifier(model: NetworkEstimator, inputs: GraphInputs) -> Answer:
     """Convert an MLP, with any of its output layers."""
     network = model._network()
     scores = network_scores(inputs.floats(), network)
@@ -52,7 +52,7 @@ def mlp_classifier(model: NetworkEstimator, inputs: Inputs) -> Answer:
     return Answer(links.normalised(units), raw=units)
 
 
-def linear_classifier(model: NetworkEstimator, inputs: Inputs) -> Answer:
+def linear_classifier(model: NetworkEstimator, inputs: GraphInputs) -> Answer:
     """Convert a delta rule or a perceptron, which has scores and only votes."""
     network = model._network()
     scores = network_scores(inputs.floats(), network)

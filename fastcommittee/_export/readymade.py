@@ -10,25 +10,24 @@ from .._readymade.classifier import CommitteeClassifier
 from .._readymade.families.network_ensemble import NetworkEnsemble
 from .._readymade.families.tree_ensemble import TreeEnsemble
 from .._readymade.regressor import CommitteeRegressor
-from .._tables.encoder import encoding_of
 from .._trees.boosted.complete import CompleteTrees
 from . import links
 from .answer import Answer
 from .boosted import Binned, complete_trees
 from .graph import Value, side_by_side, total
-from .inputs import Inputs
+from .inputs import GraphInputs
 from .networks import network_scores
-from .table import Encoded, encoded
+from .table import EncodedValues, encoded
 
 
-def committee_classifier(model: CommitteeClassifier, inputs: Inputs) -> Answer:
+def committee_classifier(model: CommitteeClassifier, inputs: GraphInputs) -> Answer:
     """Convert the blend and its calibration."""
     scores, (power, offsets) = _scores(model, inputs), model._calibration_
     factors = LogLoss(len(model.classes_)).logits(np.full(model._n_scores, power))
     return Answer(scores.op("Mul", factors).op("Add", offsets).op("Softmax", axis=1))
 
 
-def committee_regressor(model: CommitteeRegressor, inputs: Inputs) -> Answer:
+def committee_regressor(model: CommitteeRegressor, inputs: GraphInputs) -> Answer:
     """Convert the blend and its units. Deviations and intervals are left out."""
     units, loss = model._units_, model._blend_.loss
     standard = links.undo_link(_scores(model, inputs), loss, model._n_scores)
@@ -38,8 +37,10 @@ def committee_regressor(model: CommitteeRegressor, inputs: Inputs) -> Answer:
     return Answer(values.op("Max", np.where(units.is_non_negative, 0, -np.inf)))
 
 
-def _scores(model: CommitteeClassifier | CommitteeRegressor, inputs: Inputs) -> Value:
-    X, blend = encoded(encoding_of(model.encoder_), inputs), model._blend_
+def _scores(
+    model: CommitteeClassifier | CommitteeRegressor, inputs: GraphInputs
+) -> Value:
+    X, blend = encoded(model._model_.encoding, inputs), model._blend_
     return total(
         [
             ENSEMBLES[type(ensemble)](ensemble, X, blend.loss).op("Mul", weight)
@@ -48,7 +49,7 @@ def _scores(model: CommitteeClassifier | CommitteeRegressor, inputs: Inputs) -> 
     )
 
 
-def _networks(ensemble: NetworkEnsemble, X: Encoded, loss: Loss) -> Value:
+def _networks(ensemble: NetworkEnsemble, X: EncodedValues, loss: Loss) -> Value:
     answers = [
         links.undo_link(network_scores(X.matrix, network), loss, network.n_units)
         for network in ensemble.networks
@@ -56,7 +57,7 @@ def _networks(ensemble: NetworkEnsemble, X: Encoded, loss: Loss) -> Value:
     return links.link(total(answers).op("Div", float(len(answers))), loss)
 
 
-def _trees(ensemble: TreeEnsemble, X: Encoded, loss: Loss) -> Value:
+def _trees(ensemble: TreeEnsemble, X: EncodedValues, loss: Loss) -> Value:
     """Join the members' trees for each target into one sum."""
     n_levelled, scores = len(X.codes), []
 

@@ -12,10 +12,10 @@ from .._tables.columns.scales import SOFT_CLIP, Scale
 from .._tables.encodings.compact import Piece
 from .._tables.encodings.encoding import Encoding
 from .graph import Value, side_by_side
-from .inputs import Inputs
+from .inputs import GraphInputs
 
 
-class Encoded(NamedTuple):
+class EncodedValues(NamedTuple):
     """The encoder's outputs as a float32 matrix, and the codes of `CompactRows` as int64."""
 
     matrix: Value
@@ -38,7 +38,7 @@ class Scaled(NamedTuple):
     first: int
 
 
-def encoded(encoding: Encoding, inputs: Inputs) -> Encoded:
+def encoded(encoding: Encoding, inputs: GraphInputs) -> EncodedValues:
     """Convert an encoding. Its outputs are rounded to float32 only once, as in Python."""
     if not encoding.fields:
         raise ValueError("This model reads none of its columns, so it has no graph.")
@@ -59,7 +59,7 @@ def encoded(encoding: Encoding, inputs: Inputs) -> Encoded:
         values = matrix.columns(layout.value_outputs[layout.step_columns])
         steps = values.op("Greater", thresholds).where(above, below)
         matrix = side_by_side([matrix, steps])
-    return Encoded(matrix, codes, layout)
+    return EncodedValues(matrix, codes, layout)
 
 
 def _in_order(blocks: Sequence[Block]) -> Value:
@@ -72,7 +72,9 @@ def _firsts(encoding: Encoding) -> list[int]:
     return np.cumsum([0, *(len(field.parts()) for field in encoding.fields)]).tolist()
 
 
-def _level_codes(encoding: Encoding, inputs: Inputs) -> Iterator[tuple[int, Value]]:
+def _level_codes(
+    encoding: Encoding, inputs: GraphInputs
+) -> Iterator[tuple[int, Value]]:
     """Yield the index and the codes of each category."""
     numbers = {f.place: f for f in encoding.fields if isinstance(f, Quantity)}
     for index, field in enumerate(encoding.fields):
@@ -91,7 +93,7 @@ def _capped(codes: Value, field: Field) -> Value:
     return codes.op("Min", np.int64(len(levels.indicators) - 1))
 
 
-def _scaled(encoding: Encoding, inputs: Inputs) -> Iterator[Scaled]:
+def _scaled(encoding: Encoding, inputs: GraphInputs) -> Iterator[Scaled]:
     for field, first in zip(encoding.fields, _firsts(encoding), strict=False):
         for name, scale in field.aspects().items():
             yield Scaled(inputs.aspect(field, name), scale, first)

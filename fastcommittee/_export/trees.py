@@ -13,11 +13,11 @@ from .._trees.members import own_features
 from .._trees.stump.estimator import NO_LEVEL, StumpClassifier
 from .answer import Answer
 from .graph import Value, side_by_side
-from .inputs import Inputs
+from .inputs import GraphInputs
 from .tree_ensemble import Splits, places_or_last, sum_of_trees
 
 
-def stump(model: StumpClassifier, inputs: Inputs) -> Answer:
+def stump(model: StumpClassifier, inputs: GraphInputs) -> Answer:
     """Convert a stump."""
     column = inputs.feature(own_features(model), model._input_).columns(0)
     if model._level_ == NO_LEVEL:
@@ -27,19 +27,19 @@ def stump(model: StumpClassifier, inputs: Inputs) -> Answer:
     return Answer(leaves.look_up(model.leaf_probabilities_))
 
 
-def tree(model: BaseTree, inputs: Inputs) -> Answer:
+def tree(model: BaseTree, inputs: GraphInputs) -> Answer:
     """Convert a decision tree."""
     return Answer(leaf_values(model._nodes_, own_features(model), inputs))
 
 
-def foreign_tree(model: BaseEstimator, inputs: Inputs) -> Answer:
+def foreign_tree(model: BaseEstimator, inputs: GraphInputs) -> Answer:
     """Convert one of scikit-learn's trees, which are bagging's members by default."""
     if (ours := as_our_tree(model)) is None:
         raise ValueError(f"to_onnx cannot convert this {type(model).__name__}.")
     return tree(ours, inputs)
 
 
-def leaf_values(nodes: Nodes, feature_map: FeatureMap, inputs: Inputs) -> Value:
+def leaf_values(nodes: Nodes, feature_map: FeatureMap, inputs: GraphInputs) -> Value:
     """Return rows x outputs."""
     is_inner = nodes.features != LEAF
     if not is_inner.any():  # a column is still needed, to count the rows
@@ -60,7 +60,7 @@ def leaf_values(nodes: Nodes, feature_map: FeatureMap, inputs: Inputs) -> Value:
 
 
 def _tested_columns(
-    nodes: Nodes, is_inner: np.ndarray, feature_map: FeatureMap, inputs: Inputs
+    nodes: Nodes, is_inner: np.ndarray, feature_map: FeatureMap, inputs: GraphInputs
 ) -> tuple[Value, np.ndarray, np.ndarray]:
     """Return the numbers and the sets' indicators, and each split's column and threshold."""
     columns, thresholds = nodes.features[is_inner], nodes.thresholds[is_inner]

@@ -1,16 +1,20 @@
 """The picture of how a model's mean prediction changes with one column."""
 
 from collections.abc import Callable
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from matplotlib.dates import AutoDateLocator, ConciseDateFormatter
-from sklearn.base import is_classifier
+from sklearn.base import BaseEstimator, is_classifier
 from sklearn.utils.validation import check_is_fitted
 
 from .._base.checks import constraints as allow
+from .._base.types import (
+    TableLike,
+)
+from .._tables.sources.table import as_table
 from .canvas import PLAIN, Axes, axes, label_rows, place_of_output, shortened
-from .grid import Grid, as_table, make_grid, with_value
+from .grid import Grid, Sliceable, as_sliceable, make_grid, with_value
 
 MAX_CURVES = 10  # as many as there are colours
 SPREAD = "± the members' standard deviation"
@@ -25,8 +29,8 @@ class DependenceCurve(NamedTuple):
 
 
 def dependence(
-    model: Any,
-    X: Any,
+    model: BaseEstimator,
+    X: TableLike,
     column: int | str,
     *,
     output: object = None,
@@ -62,9 +66,9 @@ def dependence(
     """
     check_is_fitted(model)
     allow.integer(1).check(max_rows, "max_rows")
-    X = as_table(X)
+    X = as_sliceable(X)
     grid = make_grid(X, column, getattr(model, "categorical_features", None))
-    rows = np.random.default_rng(0).permutation(X.shape[0])[:max_rows]
+    rows = np.random.default_rng(0).permutation(len(as_table(X)))[:max_rows]
     predict, quantity = _method(model)
     curves = _curves(model, predict, X, rows, grid, output)
     if len(curves) == 1 and curves[0].label:
@@ -78,7 +82,7 @@ def dependence(
     return ax
 
 
-def _method(model: Any) -> tuple[Callable[[Any], np.ndarray], str]:
+def _method(model: BaseEstimator) -> tuple[Callable[[TableLike], np.ndarray], str]:
     if not is_classifier(model):
         return model.predict, "mean prediction"
     if hasattr(model, "predict_proba"):
@@ -87,7 +91,12 @@ def _method(model: Any) -> tuple[Callable[[Any], np.ndarray], str]:
 
 
 def _curves(
-    model: Any, predict: Any, X: Any, rows: np.ndarray, grid: Grid, output: object
+    model: BaseEstimator,
+    predict: Callable[[TableLike], np.ndarray],
+    X: Sliceable,
+    rows: np.ndarray,
+    grid: Grid,
+    output: object,
 ) -> list[DependenceCurve]:
     means, spreads = [], []
     for source in grid.rows.tolist():
@@ -105,7 +114,7 @@ def _curves(
     ]
 
 
-def _spread(model: Any, X: Any) -> np.ndarray:
+def _spread(model: BaseEstimator, X: Sliceable) -> np.ndarray:
     """Return the deviation of the members' means, each weighted as in the prediction."""
     if hasattr(model, "_weighted_members"):
         answers, weights = model._weighted_members(X)
@@ -116,7 +125,9 @@ def _spread(model: Any, X: Any) -> np.ndarray:
     return np.sqrt(np.average(squares, axis=0, weights=weights))
 
 
-def _chosen_outputs(model: Any, n_outputs: int, output: object) -> dict[int, str]:
+def _chosen_outputs(
+    model: BaseEstimator, n_outputs: int, output: object
+) -> dict[int, str]:
     """Return the places of the outputs to draw, with their labels."""
     names = np.asarray(getattr(model, "classes_", range(n_outputs))).tolist()
     word, places = "class" if is_classifier(model) else "output", list(range(n_outputs))
@@ -132,7 +143,7 @@ def _chosen_outputs(model: Any, n_outputs: int, output: object) -> dict[int, str
 def _draw_numbers(
     ax: Axes, grid: Grid, curves: list[DependenceCurve], quantity: str
 ) -> None:
-    x, n = grid.points, len(grid.points)
+    x, n = np.asarray(grid.points), len(grid.points)
     for label, means, spread in curves:
         is_last, name = label == curves[-1].label, label if len(curves) > 1 else None
         colour = ax.plot(x, means[:n], ".-", label=name)[0].get_color()

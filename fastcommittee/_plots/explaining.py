@@ -1,9 +1,9 @@
 """Pictures of what the columns contribute: to all predictions, and to one."""
 
 from numbers import Integral
-from typing import Any
 
 import numpy as np
+from sklearn.base import BaseEstimator
 from sklearn.utils.validation import check_is_fitted
 
 from .._base.checks import constraints as allow
@@ -13,7 +13,9 @@ from .canvas import PLAIN, Axes, axes, label_rows, place_of_output, require, sho
 RISE, FALL = "tab:red", "tab:blue"
 
 
-def importances(model: Any, *, max_columns: int = 20, ax: Axes | None = None) -> Axes:
+def importances(
+    model: BaseEstimator, *, max_columns: int = 20, ax: Axes | None = None
+) -> Axes:
     """Draw the columns' shares of a model's importance, the largest at the top.
 
     Parameters

@@ -2,19 +2,26 @@
 
 import warnings
 from functools import singledispatch
-from typing import Any, NamedTuple
+from typing import NamedTuple, TypeAlias
 
 import narwhals.stable.v2 as nw
 import numpy as np
-from scipy import sparse
+from narwhals.typing import IntoDataFrame
 
 from .._base.checks.frames import find_columns
-from .._base.types import ColumnChoice
+from .._base.types import (
+    ColumnChoice,
+    Matrix,
+    Sparse,
+    TableLike,
+)
 from .._tables.columns.field import ReadOptions
 from .._tables.schema import Columns
 from .._tables.sources.matching import declared_columns
 from .._tables.sources.records import Records, as_records
 from .._tables.sources.table import Table
+
+Sliceable: TypeAlias = Records | Matrix | IntoDataFrame
 
 MAX_POINTS, MAX_LEVELS = 30, 20
 TAIL = 0.01  # left out at each end, so that an outlier does not take up the axis
@@ -40,11 +47,11 @@ class Grid(NamedTuple):
     n_left_out: int = 0
 
 
-def as_table(X: Any) -> Any:
+def as_sliceable(X: TableLike) -> Sliceable:
     """Return records, a frame or a sparse matrix as such, and all else as an array."""
     if (records := as_records(X)) is not None:
         return records
-    if sparse.issparse(X):
+    if isinstance(X, Sparse):
         return X.tocsr()
     if hasattr(X, "columns"):
         return X
@@ -54,9 +61,11 @@ def as_table(X: Any) -> Any:
     return array if is_numeric else np.array(X, object)
 
 
-def make_grid(X: Any, column: int | str, categorical_features: ColumnChoice) -> Grid:
+def make_grid(
+    X: Sliceable, column: int | str, categorical_features: ColumnChoice
+) -> Grid:
     """Read a column as the models do, and choose among its values."""
-    table = Table(X[:1].toarray() if sparse.issparse(X) else X)
+    table = Table(X[:1].toarray() if isinstance(X, Sparse) else X)
     if np.ndim(column) != 0:
         raise ValueError(f"column must be one name or position, got {column!r}.")
     (place,) = find_columns(column, table.n_columns, table.names, "column")
@@ -115,29 +124,35 @@ def _spread(distinct: np.ndarray, values: np.ndarray) -> np.ndarray:
 
 
 @singledispatch
-def _one_column(X: Any, place: int) -> Any:
-    if hasattr(X, "columns"):
-        return nw.from_native(X, eager_only=True)[:, [place]].to_native()
-    return X[:, [place]].toarray() if sparse.issparse(X) else X[:, [place]]
+def _one_column(X: Sliceable, place: int) -> Sliceable:
+    if isinstance(X, np.ndarray):
+        return X[:, [place]]
+    if isinstance(X, Sparse):
+        return X[:, [place]].toarray()
+    return _frame(X)[:, [place]].to_native()
+
+
+def _frame(X: Sliceable) -> nw.DataFrame:
+    assert not isinstance(X, Records | np.ndarray)
+    return nw.from_native(X, eager_only=True)
 
 
 _one_column.register(Records, lambda X, place: X.on_columns([place]))
 
 
 @singledispatch
-def with_value(X: Any, rows: np.ndarray, place: int, source: int) -> Any:
+def with_value(X: Sliceable, rows: np.ndarray, place: int, source: int) -> TableLike:
     """Return some rows, all with the value that the source row has in one column."""
-    sources = np.full(len(rows), source)
-    if hasattr(X, "columns"):
-        frame = nw.from_native(X, eager_only=True)
-        column = frame.get_column(frame.columns[place])[sources]
-        return frame[rows, :].with_columns(column).to_native()
-    some = X[rows].toarray() if sparse.issparse(X) else X[rows]
-    some[:, place] = X[source, place]
-    return some
+    if isinstance(X, np.ndarray | Sparse):
+        some = X[rows] if isinstance(X, np.ndarray) else X[rows].toarray()
+        some[:, place] = X[source, place]
+        return some
+    frame = _frame(X)
+    column = frame.get_column(frame.columns[place])[np.full(len(rows), source)]
+    return frame[rows, :].with_columns(column).to_native()
 
 
 @with_value.register
-def _(X: Records, rows: np.ndarray, place: int, source: int) -> Any:
+def _(X: Records, rows: np.ndarray, place: int, source: int) -> TableLike:
     cell = {X.names[place]: X.rows[source].get(X.names[place])}
     return [dict.fromkeys(X.names) | X.rows[row] | cell for row in rows.tolist()]

@@ -3,9 +3,10 @@
 from abc import abstractmethod
 from dataclasses import replace
 from numbers import Integral
-from typing import Any, ClassVar, Self
+from typing import ClassVar, Self
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from .._base.checks import constraints as allow
 from .._base.checks.frames import warn_if_reordered
@@ -14,13 +15,17 @@ from .._base.data.folds import bonds, has_copies
 from .._base.data.training_data import TrainingData
 from .._base.estimator import fitting, member_seeds
 from .._base.parallel.tasks import count_workers
-from .._base.types import Split
+from .._base.types import (
+    Split,
+    TableLike,
+)
 from .._tables.encoder import CATEGORICAL_FEATURES, TableEncoder, encoding_of
 from . import settings
 from .diagnostics import warn_unless_useful
-from .encoded import Encoded, encode
+from .encoded import EncodedTable, encode
 from .families import FAMILIES, plan_candidates
 from .fitted import FittedCommittee
+from .model import CommitteeModel
 from .problem import Problem
 from .selection import budget, splits
 from .selection.budget import Budget, Clock
@@ -54,7 +59,7 @@ class ReadyCommittee(FittedCommittee):
             f"a list of some of {list(FAMILIES)}",
             lambda names: (
                 allow.sequence_of(allow.one_of(*FAMILIES)).holds(names)
-                and len(names) > 0
+                and np.size(np.asarray(names, object)) > 0
             ),
         ),
         "effort": allow.one_of(*EFFORTS),
@@ -69,13 +74,13 @@ class ReadyCommittee(FittedCommittee):
         """Return rows x standardised targets, for the encoder to learn from."""
 
     @abstractmethod
-    def _problem(self, encoded: Encoded) -> Problem:
+    def _problem(self, encoded: EncodedTable) -> Problem:
         """Give the encoded rows the targets, the weights and the loss of the members."""
 
     @abstractmethod
     def _learn_uncertainty(
         self,
-        encoded: Encoded,
+        encoded: EncodedTable,
         problem: Problem,
         held: OutOfFold,
         seed: int,
@@ -90,14 +95,14 @@ class ReadyCommittee(FittedCommittee):
     @fitting
     def fit(
         self,
-        X: Any,
-        y: Any,
-        sample_weight: Any = None,
+        X: TableLike,
+        y: ArrayLike,
+        sample_weight: ArrayLike | None = None,
         *,
-        X_val: Any = None,
-        y_val: Any = None,
-        sample_weight_val: Any = None,
-        groups: Any = None,
+        X_val: TableLike | None = None,
+        y_val: ArrayLike | None = None,
+        sample_weight_val: ArrayLike | None = None,
+        groups: ArrayLike | None = None,
     ) -> Self:
         """Encode the table, train and blend the families, and learn how far to trust them.
 
@@ -166,7 +171,12 @@ class ReadyCommittee(FittedCommittee):
         return budget.sample_rows(data, allowance.n_rows, seed), allowance
 
     def _splits(
-        self, data: TrainingData, times: Any, seed: int, clock: Clock, *given: Any
+        self,
+        data: TrainingData,
+        times: np.ndarray | None,
+        seed: int,
+        clock: Clock,
+        *given: object,
     ) -> list[Split]:
         """Resolve ``cv``. A splitter of the user's gets the ``given`` X, y and groups."""
         is_auto, is_own = isinstance(self.cv, str), isinstance(self.cv, str | Integral)
@@ -189,7 +199,7 @@ class ReadyCommittee(FittedCommittee):
 
     def _encode(
         self, data: TrainingData, rows: list[Split], allowance: Budget, clock: Clock
-    ) -> Encoded:
+    ) -> EncodedTable:
         """Fit the encoder, and give each fold its inputs."""
         self.encoder_ = TableEncoder(
             self.categorical_features,
@@ -220,7 +230,8 @@ class ReadyCommittee(FittedCommittee):
         train = train_on_folds if self.time_feature is None else train_forward
         resources = Resources(clock.for_training(), self.n_jobs, self.verbose)
         outcome = train(candidates, seed, resources)
-        self._blend_, self.stop_reason_ = outcome.blend(), outcome.stop_reason()
+        self._model_ = CommitteeModel(encoding_of(self.encoder_), outcome.blend())
+        self.stop_reason_ = outcome.stop_reason()
         members = next(iter(self._blend_.families.values()))
         self.n_iter_ = max(member.n_iter_ for member in members)
         return outcome

@@ -1,7 +1,8 @@
 """The ready-made committee for classes."""
 
+from collections.abc import Sequence
 from dataclasses import replace
-from typing import Any, ClassVar
+from typing import ClassVar
 
 import numpy as np
 
@@ -13,12 +14,20 @@ from .._base.losses.log_loss import LogLoss
 from .._base.models.attributions import Attributions
 from .._base.stored import expect, expect_array
 from .._base.targets import ClassTargets, class_weights, loss_weights
+from .._base.types import (
+    ClassWeight,
+    ColumnChoice,
+    CrossValidation,
+    MonotonicConstraints,
+    RandomStateLike,
+    TableLike,
+)
 from .._base.warning import warn
 from .._ensembles.disagreement import mutual_information
 from .._tables.encodings.target_means import class_targets
 from .base import ReadyCommittee
 from .docs import ATTRIBUTES, PARAMETERS
-from .encoded import Encoded
+from .encoded import EncodedTable
 from .problem import Problem
 from .selection.out_of_fold import OutOfFold
 from .uncertainty.calibration import Calibration, calibrate
@@ -69,20 +78,20 @@ class CommitteeClassifier(ClassTargets, ReadyCommittee):
         self,
         n_estimators: int | str = "auto",
         *,
-        cv: Any = "auto",
-        hidden_layer_sizes: Any = "auto",
+        cv: CrossValidation | str = "auto",
+        hidden_layer_sizes: int | Sequence[int] | str = "auto",
         max_iter: int | str = "auto",
         max_time: float | None = None,
-        categorical_features: Any = "auto",
-        class_weight: Any = None,
+        categorical_features: ColumnChoice = "auto",
+        class_weight: ClassWeight = None,
         n_jobs: int | None = -1,
-        random_state: Any = None,
+        random_state: RandomStateLike = None,
         verbose: int = 0,
         time_feature: str | int | None = None,
-        text_features: Any = "auto",
-        families: Any = "auto",
+        text_features: ColumnChoice = "auto",
+        families: Sequence[str] | str = "auto",
         effort: str = "balanced",
-        monotonic_cst: Any = None,
+        monotonic_cst: MonotonicConstraints = None,
     ) -> None:
         self.n_estimators = n_estimators
         self.cv = cv
@@ -103,7 +112,7 @@ class CommitteeClassifier(ClassTargets, ReadyCommittee):
     def _encoder_targets(self, data: TrainingData) -> np.ndarray:
         return class_targets(data.y)
 
-    def _problem(self, encoded: Encoded) -> Problem:
+    def _problem(self, encoded: EncodedTable) -> Problem:
         data, given = encoded.data, encoded.data.validation
         by_class = class_weights(self.class_weight, data)
         given = given and replace(given, weights=loss_weights(given, by_class))
@@ -112,7 +121,7 @@ class CommitteeClassifier(ClassTargets, ReadyCommittee):
 
     def _learn_uncertainty(
         self,
-        encoded: Encoded,
+        encoded: EncodedTable,
         problem: Problem,
         held: OutOfFold,
         seed: int,
@@ -160,7 +169,7 @@ class CommitteeClassifier(ClassTargets, ReadyCommittee):
         if self._conformity_scores_ is not None:
             expect_array(self._conformity_scores_, "conformity scores", "f", None, 1)
 
-    def predict_proba(self, X: Any) -> np.ndarray:
+    def predict_proba(self, X: TableLike) -> np.ndarray:
         """Predict probabilities: the families' blend, calibrated out of fold.
 
         Parameters
@@ -175,7 +184,7 @@ class CommitteeClassifier(ClassTargets, ReadyCommittee):
         """
         return as_output(self._predict(X), X)
 
-    def predict(self, X: Any) -> np.ndarray:
+    def predict(self, X: TableLike) -> np.ndarray:
         """Predict the likeliest class.
 
         Parameters
@@ -191,7 +200,7 @@ class CommitteeClassifier(ClassTargets, ReadyCommittee):
         codes = self.predict_proba(X).argmax(axis=1)
         return self.classes_[codes]
 
-    def predict_set(self, X: Any, coverage: float = 0.9) -> np.ndarray:
+    def predict_set(self, X: TableLike, coverage: float = 0.9) -> np.ndarray:
         """Predict conformal sets: the classes that cannot be ruled out.
 
         A set holds the likeliest class, and every other whose probability is as high as

@@ -16,7 +16,7 @@ from .problem import Problem
 
 
 @dataclass(frozen=True)
-class Encoded:
+class EncodedTable:
     """Encoded rows and their folds.
 
     Attributes
@@ -94,7 +94,7 @@ def encode(
     splits: list[Split],
     has_time: Callable[[], bool],
     owner: str,
-) -> Encoded:
+) -> EncodedTable:
     """Fit the encoder. Messages about the validation rows speak of the class ``owner``."""
     weights = None if data.weights is None else data.relative_weights
     aims = EncoderData(None, targets, weights, data.groups, class_codes=data.strata)
@@ -107,4 +107,4 @@ def encode(
     data = replace(data, X=X, weights=weights, validation=given)
     folds = [with_inputs(split, k, encoding) for k, split in enumerate(splits)]
     signs = np.zeros(encoding.width, np.int8)
-    return Encoded(data, targets, folds, len(encoding.parts), ranges, signs)
+    return EncodedTable(data, targets, folds, len(encoding.parts), ranges, signs)

@@ -2,9 +2,9 @@
 
 from abc import abstractmethod
 from collections.abc import Iterator
-from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
@@ -17,6 +17,9 @@ from .._base.models.attributions import Attributions
 from .._base.models.model import Explaining
 from .._base.parallel.tasks import count_workers
 from .._base.stored import expect
+from .._base.types import (
+    TableLike,
+)
 from .._tables.encoder import TableEncoder, describe_columns, encoding_of
 from .._tables.sources.records import as_records
 from .._tables.sources.table import Table
@@ -25,7 +28,7 @@ from .blend import Blend
 from .diagnostics import warn_of_new_dates
 from .families.base import Curve
 from .importances import Overview, learn_overview
-from .prepared import Prepared, prepared
+from .model import CommitteeModel
 from .problem import Problem
 from .summary import FitReport, Summary, summarise
 
@@ -38,7 +41,7 @@ class FittedCommittee(Estimator):
     stop_reason_: str
     oof_prediction_: np.ndarray
     oof_score_: float
-    _blend_: Blend
+    _model_: CommitteeModel
     _date_ranges_: dict[int, tuple[float, float]]
     _report_: FitReport | None
     _overview_: Overview | None
@@ -65,7 +68,7 @@ class FittedCommittee(Estimator):
         """Measure, for each row, how much the members' answers differ."""
 
     @property
-    def families_(self) -> dict[str, list[Any]]:
+    def families_(self) -> dict[str, list[object]]:
         """The fitted members of each family."""
         check_is_fitted(self)
         families = self._blend_.public_families
@@ -78,7 +81,7 @@ class FittedCommittee(Estimator):
         return self._blend_.family_weights
 
     @property
-    def estimators_(self) -> list[Any]:
+    def estimators_(self) -> list[object]:
         """The networks."""
         return self.families_.get("networks", [])
 
@@ -95,22 +98,26 @@ class FittedCommittee(Estimator):
         return self._overview_.importances.copy()
 
     @property
-    def _prepared(self) -> Prepared:
+    def _blend_(self) -> Blend:
+        return self._model_.blend
+
+    @property
+    def _prepared(self) -> CommitteeModel:
         if not self.__sklearn_is_fitted__():  # which is far quicker than the check
             check_is_fitted(self)
-        return prepared(encoding_of(self.encoder_), self._blend_)
+        return self._model_
 
     def _learn_overview(self, problem: Problem, seconds: float) -> None:
-        fitted = self._blend_, encoding_of(self.encoder_)
+        fitted = self._blend_, self._model_.encoding
         self._overview_ = learn_overview(*fitted, problem.data, self._n_scores, seconds)
 
-    def _check_X(self, X: Any, *, reset: bool) -> Table:
+    def _check_X(self, X: TableLike, *, reset: bool) -> Table:
         return Table(X)
 
-    def _check_y(self, y: Any, name: str) -> np.ndarray:
+    def _check_y(self, y: ArrayLike, name: str) -> np.ndarray:
         return check_table_target(self, y, name)
 
-    def _blocks(self, X: Any) -> Iterator[CompactRows]:
+    def _blocks(self, X: TableLike) -> Iterator[CompactRows]:
         """Read a table, and yield it encoded, in blocks of rows."""
         ready = self._prepared
         encoding = ready.encoding
@@ -122,7 +129,7 @@ class FittedCommittee(Estimator):
         for _, block in columns.blocks(row_size):
             yield compactor.rows(block)
 
-    def _predict(self, X: Any) -> np.ndarray:
+    def _predict(self, X: TableLike) -> np.ndarray:
         """Return the numbers or the probabilities of a table's rows, as float64."""
         ready = self._prepared
         blocks = [
@@ -131,7 +138,7 @@ class FittedCommittee(Estimator):
         ]
         return blocks[0] if len(blocks) == 1 else np.concatenate(blocks)
 
-    def _answers(self, X: Any, family: str) -> Iterator[np.ndarray]:
+    def _answers(self, X: TableLike, family: str) -> Iterator[np.ndarray]:
         """Yield a family's members x rows x outputs, in blocks of rows."""
         check_is_fitted(self)
         if not isinstance(family, str) or family not in self._blend_.families:
@@ -142,7 +149,7 @@ class FittedCommittee(Estimator):
         for rows in self._blocks(X):
             yield self._prepared.answers(family, rows, self.n_jobs)
 
-    def predict_members(self, X: Any, family: str = "networks") -> np.ndarray:
+    def predict_members(self, X: TableLike, family: str = "networks") -> np.ndarray:
         """Return each member's own answer.
 
         Parameters
@@ -160,7 +167,7 @@ class FittedCommittee(Estimator):
         answers = list(map(self._in_user_units, self._answers(X, family)))
         return self._as_output(np.concatenate(answers, axis=1), X)
 
-    def disagreement(self, X: Any) -> np.ndarray:
+    def disagreement(self, X: TableLike) -> np.ndarray:
         """Measure how much the networks, or without any the trees, differ on each row.
 
         Parameters
@@ -181,7 +188,7 @@ class FittedCommittee(Estimator):
             np.concatenate(list(map(self._disagreement, answers))), X
         )
 
-    def explain(self, X: Any) -> Explanation:
+    def explain(self, X: TableLike) -> Explanation:
         """Share each row's prediction out among the columns.
 
         Trees give exact Shapley values, and networks their integrated gradients from the
@@ -207,7 +214,7 @@ class FittedCommittee(Estimator):
             places = schema.find_columns(table, type(self).__name__)
         return explanation_of(self, cells, values, parts[0].base, places)
 
-    def _explained_blocks(self, X: Any) -> Iterator[Attributions]:
+    def _explained_blocks(self, X: TableLike) -> Iterator[Attributions]:
         encoding, overview = self._prepared.encoding, self._overview_
         # Without the mean row, numbers start from their medians.
         baseline = np.zeros(encoding.width) if overview is None else overview.baseline
@@ -221,7 +228,7 @@ class FittedCommittee(Estimator):
             for rows in row_blocks(len(block), max(row_size, encoding.width // 4)):
                 yield self._shares_of_predictions(self._blend_.shares(block[rows], how))
 
-    def _weighted_members(self, X: Any) -> tuple[np.ndarray, np.ndarray]:
+    def _weighted_members(self, X: TableLike) -> tuple[np.ndarray, np.ndarray]:
         """Return the answers of the members that count, and their weights, for plots."""
         answers, weights = [], []
         for family in dict.fromkeys(one.family for _, one in self._blend_.counting):
@@ -256,8 +263,10 @@ class FittedCommittee(Estimator):
 
     def _check_stored(self) -> None:
         super()._check_stored()
-        encoding = encoding_of(self.encoder_)
-        expect(encoding.n_columns == self.n_features_in_, "its encoder is another's")
+        encoding, shown = self._model_.encoding, encoding_of(self.encoder_)
+        encoding.check_stored()
+        is_own = encoding.n_columns == shown.n_columns == self.n_features_in_
+        expect(is_own and encoding.width == shown.width, "its encoder is another's")
         is_known = self._date_ranges_.keys() <= set(range(len(encoding.fields)))
         expect(is_known, "a column of dates is out of range")
         if self._overview_ is not None:

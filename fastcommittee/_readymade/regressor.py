@@ -1,9 +1,11 @@
 """The ready-made committee for numbers."""
 
+from collections.abc import Sequence
 from dataclasses import replace
-from typing import Any, ClassVar
+from typing import ClassVar
 
 import numpy as np
+from numpy.typing import ArrayLike
 from sklearn.metrics import r2_score
 from sklearn.utils import check_consistent_length
 from sklearn.utils.validation import check_is_fitted
@@ -15,6 +17,13 @@ from .._base.estimator import documented
 from .._base.losses import REGRESSION_LOSSES
 from .._base.models.attributions import Attributions, through_inverse_link
 from .._base.stored import expect
+from .._base.types import (
+    ColumnChoice,
+    CrossValidation,
+    MonotonicConstraints,
+    RandomStateLike,
+    TableLike,
+)
 from .._base.warning import warn
 from .._ensembles.disagreement import spread
 from .._tables.encoder import encoding_of
@@ -22,7 +31,7 @@ from .._tables.encodings.target_means import number_targets
 from .._tables.targets import ParsedTargets
 from .base import ReadyCommittee
 from .docs import ATTRIBUTES, PARAMETERS
-from .encoded import Encoded
+from .encoded import EncodedTable
 from .problem import Problem
 from .selection.out_of_fold import OutOfFold
 from .target_units import TREATMENTS, TargetUnits, check_targets, learn_units
@@ -81,19 +90,19 @@ class CommitteeRegressor(ParsedTargets, ReadyCommittee):
         self,
         n_estimators: int | str = "auto",
         *,
-        cv: Any = "auto",
-        hidden_layer_sizes: Any = "auto",
+        cv: CrossValidation | str = "auto",
+        hidden_layer_sizes: int | Sequence[int] | str = "auto",
         max_iter: int | str = "auto",
         max_time: float | None = None,
-        categorical_features: Any = "auto",
+        categorical_features: ColumnChoice = "auto",
         n_jobs: int | None = -1,
-        random_state: Any = None,
+        random_state: RandomStateLike = None,
         verbose: int = 0,
         time_feature: str | int | None = None,
-        text_features: Any = "auto",
-        families: Any = "auto",
+        text_features: ColumnChoice = "auto",
+        families: Sequence[str] | str = "auto",
         effort: str = "balanced",
-        monotonic_cst: Any = None,
+        monotonic_cst: MonotonicConstraints = None,
         loss: str = "squared_error",
         power: float = 1.5,
     ) -> None:
@@ -128,7 +137,7 @@ class CommitteeRegressor(ParsedTargets, ReadyCommittee):
         reach = TREATMENTS[self.loss].reach
         return number_targets(self._units_.standard(data.y).clip(-reach, reach))
 
-    def _problem(self, encoded: Encoded) -> Problem:
+    def _problem(self, encoded: EncodedTable) -> Problem:
         data, given = encoded.data, encoded.data.validation
         given = given and replace(given, y=self._units_.standard(given.y))
         data = replace(data, y=self._units_.standard(data.y), validation=given)
@@ -139,7 +148,7 @@ class CommitteeRegressor(ParsedTargets, ReadyCommittee):
 
     def _learn_uncertainty(
         self,
-        encoded: Encoded,
+        encoded: EncodedTable,
         problem: Problem,
         held: OutOfFold,
         seed: int,
@@ -185,10 +194,10 @@ class CommitteeRegressor(ParsedTargets, ReadyCommittee):
         scores = self._prepared.scores(rows, self.n_jobs)
         return [self._blend_.loss.inverse_link(scores), self._noise_.size(rows, scores)]
 
-    def _means_and_sizes(self, X: Any) -> np.ndarray:
+    def _means_and_sizes(self, X: TableLike) -> np.ndarray:
         return np.concatenate(list(map(self._mean_and_size, self._blocks(X))), axis=1)
 
-    def _normal(self, X: Any) -> np.ndarray:
+    def _normal(self, X: TableLike) -> np.ndarray:
         """Return the predictive mean and deviation, in standard units."""
         check_is_fitted(self)
         blocks, family = [], self._blend_.first_family
@@ -198,7 +207,9 @@ class CommitteeRegressor(ParsedTargets, ReadyCommittee):
             blocks.append([mean, np.sqrt(variance + self._noise_.variance * size**2)])
         return np.concatenate(blocks, axis=1)
 
-    def predict(self, X: Any, return_std: bool = False) -> Any:
+    def predict(
+        self, X: TableLike, return_std: bool = False
+    ) -> np.ndarray | tuple[np.ndarray, np.ndarray]:
         """Predict numbers: the families' blend, and not below 0 if no target was.
 
         Parameters
@@ -223,7 +234,7 @@ class CommitteeRegressor(ParsedTargets, ReadyCommittee):
         return self._as_output(self._restored(mean), X), self._as_output(std, X)
 
     def predict_interval(
-        self, X: Any, coverage: float = 0.9
+        self, X: TableLike, coverage: float = 0.9
     ) -> tuple[np.ndarray, np.ndarray]:
         """Predict conformal intervals, from the out-of-fold residuals.
 
@@ -256,7 +267,7 @@ class CommitteeRegressor(ParsedTargets, ReadyCommittee):
         )
         return low, high
 
-    def predict_quantiles(self, X: Any, quantiles: Any) -> np.ndarray:
+    def predict_quantiles(self, X: TableLike, quantiles: ArrayLike) -> np.ndarray:
         """Predict quantiles of the target, from the out-of-fold residuals.
 
         Parameters
@@ -285,7 +296,7 @@ class CommitteeRegressor(ParsedTargets, ReadyCommittee):
         values = mean[:, np.newaxis] + chosen * size[:, np.newaxis]
         return self._as_output(self._restored(values), X)
 
-    def log_likelihood(self, X: Any, y: Any) -> np.ndarray:
+    def log_likelihood(self, X: TableLike, y: ArrayLike) -> np.ndarray:
         """Return the log density of y under a normal with the predicted mean and deviation.
 
         Parameters

@@ -32,7 +32,7 @@ from .sources.table import Table
 
 CATEGORICAL_FEATURES = allow.one_of("auto", None) | allow.Constraint(
     "a list of names, of positions or of booleans",
-    lambda value: not isinstance(value, str) and np.ndim(value) == 1,
+    lambda value: not isinstance(value, str) and np.asarray(value, object).ndim == 1,
 )
 MAX_CLASSES = 20  # a numeric y with more distinct values than this is not classes
 
@@ -302,10 +302,10 @@ def fit_on_folds(
 
 def _targets(table: Table, y: ArrayLike) -> TrainingData:
     """Take y for numbers or for classes, with no estimator to say which."""
-    y = check_array(y, ensure_2d=False, dtype=None, input_name="y")
-    check_consistent_length(table, y)
-    if y.size == len(y):
-        labels, codes = np.unique(y.ravel(), return_inverse=True)
-        if y.dtype.kind not in "iuf" or len(labels) <= MAX_CLASSES:
+    array = check_array(y, ensure_2d=False, dtype=None, input_name="y")
+    check_consistent_length(table, array)
+    if array.size == len(array):
+        labels, codes = np.unique(array.ravel(), return_inverse=True)
+        if array.dtype.kind not in "iuf" or len(labels) <= MAX_CLASSES:
             return EncoderData(table, class_targets(codes), class_codes=codes)
-    return TrainingData(table, number_targets(y.astype(np.float64)))
+    return TrainingData(table, number_targets(array.astype(np.float64)))

@@ -147,12 +147,11 @@ class Schema(Frozen):
         """Read a later table. Messages speak of the estimator ``owner``."""
         table = as_table(X)
         places = self.find_columns(table, owner)
-        if (
-            self.is_plain
-            and (numbers := table.on_columns(places).numbers()) is not None
-        ):
-            check_later_matrix(table.on_columns(places), numbers)
-            return Columns(self, table.n_rows, [], numbers)
+        if self.is_plain:
+            own = table.on_columns(places)
+            if (numbers := own.numbers()) is not None:
+                check_later_matrix(own, numbers)
+                return Columns(self, table.n_rows, [], numbers)
         values = self._read_fields(table, places)
         check_last_row(table, map(values.__getitem__, self._numbers))
         return Columns(self, table.n_rows, values)

@@ -2,6 +2,7 @@
 
 import pytest
 from sklearn.linear_model import LogisticRegression
+from sklearn.utils import get_tags
 from sklearn.utils.estimator_checks import estimator_checks_generator
 
 import fastcommittee as fc
@@ -158,6 +159,9 @@ def cases(estimators, leave_out=()):
             compares_weights = name.startswith("check_sample_weight_equivalence")
             if name in leave_out or (compares_weights and weights == BY_CHANCE):
                 continue
+            is_positive = get_tags(estimator).target_tags.positive_only
+            if is_positive and name == "check_regressor_multioutput":
+                continue  # it ignores that tag, and gives negative targets
             marks = []
             if type(estimator).__name__.startswith(MAY_WARN):
                 marks.append(pytest.mark.filterwarnings("ignore::UserWarning"))

@@ -22,6 +22,7 @@ from fastcommittee import (
     MLPClassifier,
     MLPRegressor,
 )
+from fastcommittee._base.frozen import Frozen
 from fastcommittee._readymade.settings import (
     Overrides,
     choose_members,
@@ -187,7 +188,8 @@ def test_the_fitted_state_is_plain(kind, shops):
             value = list(value.values())
         elif dataclasses.is_dataclass(value) or hasattr(value, "get_params"):
             assert type(value).__module__.startswith("fastcommittee.")
-            value = list(vars(value).values())
+            state = value.__getstate__() if isinstance(value, Frozen) else vars(value)
+            value = list(state.values())
         if isinstance(value, list | tuple):
             for part in value:
                 check(part)

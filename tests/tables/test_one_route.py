@@ -389,3 +389,24 @@ def test_a_new_kind_is_one_class_and_one_line(name, rng, monkeypatch, tmp_path):
         assert {"at_north_value", "at_east_bin0"} <= set(model.get_feature_names_out())
     else:
         assert model.score(table, y) > 0.3
+
+
+@pytest.mark.parametrize("shape", [(1, 1), (70, 1), (131, 3), (5, 100)])
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+def test_columns_are_summarised_in_any_layout(rng, shape, dtype):
+    numbers = rng.normal(size=shape).astype(dtype)
+    numbers[1::3, 0] = np.nan
+    ends = np.nanmin(numbers, 0), np.nanmax(numbers, 0)
+    expected = *ends, np.nansum(numbers, 0, float), np.isnan(numbers).sum(0)
+    strided = numbers.repeat(2, 0).repeat(2, 1)[::2, ::2]
+    for matrix in numbers, np.asfortranarray(numbers), numbers[::-1], strided:
+        assert_allclose(matrices.summarise_columns(matrix), expected, atol=1e-12)
+
+
+@pytest.mark.parametrize("summary", [np.sum, np.mean])
+def test_the_last_row_of_a_very_long_array(rng, summary):
+    numbers = rng.exponential(size=(20_000, 4))
+    assert matrices.is_clean(numbers)
+    numbers[-1] = summary(numbers[:-1], axis=0)
+    (message,) = heard(Schema.plain(4).read, numbers)[1]
+    assert "row 19999 looks like totals" in message

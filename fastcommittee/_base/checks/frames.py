@@ -1,29 +1,33 @@
 """Finding and reading columns, and warning where a frame's labels disagree with its positions."""
 
+from collections.abc import Hashable, Sequence
 from itertools import combinations
 from numbers import Integral
-from typing import Any
 
+import narwhals
 import narwhals.stable.v2 as nw
 import numpy as np
+from sklearn.base import BaseEstimator
 
 from ..warning import warn
 
 
-def array_of(series: Any) -> np.ndarray:
+def array_of(series: narwhals.Series) -> np.ndarray:
     """Return a narwhals series as an array. Integers too wide for NumPy are objects."""
     if series.dtype in (nw.Int128, nw.UInt128):
         return np.array(series.to_list(), object)
     return series.to_numpy()
 
 
-def warn_if_reordered(**arguments: Any) -> None:
+def warn_if_reordered(**arguments: object) -> None:
     """Warn if two pandas arguments have the same row labels in different orders.
 
     Other labels altogether say nothing, as after a split and a reset of one index.
     """
     indexes = {
-        name: one.index for name, one in arguments.items() if hasattr(one, "iloc")
+        name: one.index
+        for name, one in arguments.items()
+        if hasattr(one, "iloc") and hasattr(one, "index")
     }
     for (name, index), (other_name, other) in combinations(indexes.items(), 2):
         is_alike = (len(index), index.nlevels) == (len(other), other.nlevels)
@@ -39,7 +43,7 @@ def warn_if_reordered(**arguments: Any) -> None:
             return
 
 
-def check_integer_names(estimator: Any, X: Any, reset: bool) -> None:
+def check_integer_names(estimator: BaseEstimator, X: object, reset: bool) -> None:
     """Note or compare columns named by integers, which scikit-learn takes as unnamed."""
     names = getattr(X, "columns", ()) if hasattr(X, "iloc") else ()
     if not (len(names) and all(isinstance(name, Integral) for name in names)):
@@ -59,41 +63,48 @@ def check_integer_names(estimator: Any, X: Any, reset: bool) -> None:
 
 
 def find_columns(
-    chosen: Any, n_columns: int, names: Any, parameter: str, from_end: bool = True
+    chosen: str | int | Sequence[str | int] | np.ndarray,
+    n_columns: int,
+    names: Sequence[Hashable] | np.ndarray | None,
+    parameter: str,
+    from_end: bool = True,
 ) -> list[int]:
     """Return the positions of columns given by name, by position or by a mask.
 
     An integer is a position if it can be one, negative too if ``from_end``.
     """
-    chosen = [chosen] if isinstance(chosen, str | Integral) else list(chosen)
-    if chosen and all(isinstance(item, bool | np.bool_) for item in chosen):
-        if len(chosen) != n_columns:
+    items: list[object] = (
+        [chosen] if isinstance(chosen, str | int | Integral) else list(chosen)
+    )
+    if items and all(isinstance(item, bool | np.bool_) for item in items):
+        if len(items) != n_columns:
             raise ValueError(
-                f"{parameter} is a mask of {len(chosen)} values, but X has "
+                f"{parameter} is a mask of {len(items)} values, but X has "
                 f"{n_columns} columns."
             )
-        return np.flatnonzero(chosen).tolist()
+        return np.flatnonzero(np.array(items)).tolist()
     places = {} if names is None else {name: i for i, name in enumerate(names)}
     positions = range(-n_columns * from_end, n_columns)
-    return [_find_column(item, positions, places, parameter) for item in chosen]
+    return [_find_column(item, positions, places, parameter) for item in items]
 
 
 def _find_column(
-    item: Any, positions: range, places: dict[Any, int], parameter: str
+    item: object, positions: range, places: dict[Hashable, int], parameter: str
 ) -> int:
     if isinstance(item, bool) or not isinstance(item, str | Integral):
         raise ValueError(f"{parameter} must hold names or positions, got {item!r}.")
-    if isinstance(item, Integral) and int(item) in positions:
-        place = int(item) % positions.stop
-        if places.get(item, place) != place:
+    key = item if isinstance(item, str) else int(item)
+    if isinstance(key, int) and key in positions:
+        place = key % positions.stop
+        if places.get(key, place) != place:
             warn(
                 f"{parameter} holds {item}, which is taken as a position, but the column "
-                f"named {item} is at position {places[item]}. Give a mask, or name the "
+                f"named {item} is at position {places[key]}. Give a mask, or name the "
                 "columns by strings."
             )
         return place
-    if item in places:
-        return places[item]
+    if key in places:
+        return places[key]
     known = f"its columns are {list(places)[:30]}" if places else "it has no names"
     if isinstance(item, str):
         raise ValueError(f"{parameter} names {item!r}, which X lacks: {known}.")

@@ -1,11 +1,13 @@
 """The ``monotonic_cst`` parameter, as a sign for each column."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from numbers import Integral
-from typing import Any
 
 import numpy as np
 
+from ..types import (
+    MonotonicConstraints,
+)
 from . import constraints as allow
 
 _SIGN = allow.one_of(-1, 0, 1)
@@ -22,7 +24,7 @@ MONOTONIC = (
 
 
 def monotonic_signs(
-    given: Any, names: np.ndarray | None, is_category: np.ndarray
+    given: MonotonicConstraints, names: np.ndarray | None, is_category: np.ndarray
 ) -> np.ndarray:
     """Return 1 for each column that the prediction rises with, -1 if it falls, or 0."""
     signs = np.zeros(len(is_category), np.int8)
@@ -44,7 +46,7 @@ def monotonic_signs(
     return signs
 
 
-def _place(column: Any, labels: list[Any]) -> int:
+def _place(column: object, labels: Sequence[object]) -> int:
     if isinstance(column, Integral) and 0 <= int(column) < len(labels):
         return int(column)
     if isinstance(column, str) and column in labels:

@@ -3,18 +3,28 @@
 from collections.abc import Mapping
 from functools import singledispatch
 from itertools import chain
-from typing import Any
+from typing import TypeGuard, TypeVar
 
 import numpy as np
+from narwhals.dependencies import is_pandas_dataframe
+from numpy.typing import ArrayLike
 from scipy import sparse
+from sklearn.base import BaseEstimator
 from sklearn.utils import (
     check_array,
     column_or_1d,
 )
 from sklearn.utils.validation import validate_data
 
+from ..types import (
+    Matrix,
+    Record,
+    Sparse,
+)
 from .arguments import check_range, refuse_masked
 from .frames import check_integer_names
+
+Given = TypeVar("Given")
 
 MAX_ROWS = 2**31 - 1
 
@@ -26,7 +36,7 @@ _NUMBERS = {
 }
 
 
-def is_float_array(estimator: Any, X: Any) -> bool:
+def is_float_array(estimator: BaseEstimator, X: object) -> bool:
     """Tell whether X can skip validate_data, which costs more than predicting one row."""
     return (
         type(X) is np.ndarray
@@ -37,7 +47,9 @@ def is_float_array(estimator: Any, X: Any) -> bool:
     )
 
 
-def check_features(estimator: Any, X: Any, *, reset: bool = False) -> Any:
+def check_features(
+    estimator: BaseEstimator, X: object, *, reset: bool = False
+) -> Matrix:
     """Return rows as a finite float matrix, dense or CSR."""
     if reset or not is_float_array(estimator, X):
         return checked_features(X, estimator, reset)
@@ -46,7 +58,7 @@ def check_features(estimator: Any, X: Any, *, reset: bool = False) -> Any:
 
 
 @singledispatch
-def checked_features(X: Any, estimator: Any, reset: bool) -> Any:
+def checked_features(X: object, estimator: BaseEstimator, reset: bool) -> Matrix:
     """Do the work of `check_features`, unless the class of the rows has its own way."""
     refuse_masked(X=X)
     _refuse_records(estimator, X)
@@ -56,23 +68,29 @@ def checked_features(X: Any, estimator: Any, reset: bool) -> Any:
     return X
 
 
-def as_floats(X: Any) -> Any:
+def as_floats(X: object) -> Matrix:
     """Return rows whose columns have been checked as a finite float matrix."""
     X = check_array(X, **_NUMBERS)
     _check_values(X)
     return X
 
 
-def as_floats_or_missing(X: Any) -> Any:
+def as_floats_or_missing(X: object) -> Matrix:
     """Return numbers as an aligned float matrix, dense or CSR, whatever their values."""
-    is_ready = type(X) is np.ndarray and X.dtype in (np.float32, np.float64)
-    if not (is_ready and X.ndim == 2 and X.size > 0):
+    is_floats = type(X) is np.ndarray and X.dtype in (np.float32, np.float64)
+    if is_floats and isinstance(X, np.ndarray) and X.ndim == 2 and X.size > 0:
+        matrix: Matrix = X
+    else:
         refuse_masked(X=X)
-        X = check_array(_sound(X), input_name="X", **_NUMBERS)
-    return X if sparse.issparse(X) or _sound(X).flags.aligned else X.copy()
+        matrix = check_array(_sound(X), input_name="X", **_NUMBERS)
+    if isinstance(matrix, np.ndarray) and not _sound(matrix).flags.aligned:
+        return matrix.copy()
+    return matrix
 
 
-def check_table(estimator: Any, X: Any, *, reset: bool, as_given: bool = False) -> Any:
+def check_table(
+    estimator: BaseEstimator, X: object, *, reset: bool, as_given: bool = False
+) -> Matrix:
     """Check X for members that judge its values themselves.
 
     It comes back as an array or a compressed matrix or, if ``as_given``, still as the
@@ -90,7 +108,7 @@ def check_table(estimator: Any, X: Any, *, reset: bool, as_given: bool = False) 
     return validate_data(
         estimator,
         # Beside a boolean or nullable column, scikit-learn may cast text to floats.
-        _sound(X.astype(object) if _is_pandas_with_text(X) else X),
+        _sound(_with_text_kept(X)),
         reset=reset,
         accept_sparse=["csr", "csc"],
         dtype=None,
@@ -98,26 +116,29 @@ def check_table(estimator: Any, X: Any, *, reset: bool, as_given: bool = False) 
     )
 
 
-def _is_pandas_with_text(X: Any) -> bool:
-    if not (hasattr(X, "iloc") and hasattr(X, "columns")):
-        return False
+def _with_text_kept(X: object) -> object:
+    """Turn a pandas frame that holds any text into objects."""
+    if not is_pandas_dataframe(X):
+        return X
     held = (own.categories.dtype if own.name == "category" else own for own in X.dtypes)
-    return any(dtype.kind in "OU" for dtype in held)
+    return X.astype(object) if any(dtype.kind in "OU" for dtype in held) else X
 
 
-def is_record(X: Any) -> bool:
+def is_record(X: object) -> TypeGuard[Record]:
     """Tell whether this is one row, as a mapping from the columns' names."""
     # One of SciPy's sparse formats is a dict.
     return type(X) is dict or (isinstance(X, Mapping) and not sparse.issparse(X))
 
 
-def _holds_records(X: Any) -> bool:
+def _holds_records(X: object) -> bool:
     return is_record(X[0] if isinstance(X, list | tuple) and X else X)
 
 
-def _records_as_given(estimator: Any, X: Any, reset: bool) -> list[Any]:
+def _records_as_given(
+    estimator: BaseEstimator, X: object, reset: bool
+) -> Matrix | list:
     """Leave it to the members to find their keys."""
-    rows = [X] if is_record(X) else list(X)
+    rows: list = list(X) if isinstance(X, list | tuple) else [X]
     if reset:
         keys = dict.fromkeys(chain.from_iterable(filter(is_record, rows)))
         estimator.n_features_in_ = len(keys)
@@ -125,7 +146,7 @@ def _records_as_given(estimator: Any, X: Any, reset: bool) -> list[Any]:
     return rows
 
 
-def _refuse_records(estimator: Any, X: Any) -> None:
+def _refuse_records(estimator: BaseEstimator, X: object) -> None:
     if _holds_records(X):
         raise TypeError(
             f"This {type(estimator).__name__} takes no records. Pass "
@@ -133,19 +154,21 @@ def _refuse_records(estimator: Any, X: Any) -> None:
         )
 
 
-def check_target(estimator: Any, y: Any, name: str = "y") -> np.ndarray:
+def check_target(
+    estimator: BaseEstimator, y: ArrayLike | Sparse | None, name: str = "y"
+) -> np.ndarray:
     """Return y as a dense array without missing values, and flat if it is one column."""
     if y is None:
         raise ValueError(
             f"{type(estimator).__name__} requires y to be passed, but the target y is None."
         )
     refuse_masked(**{name: y})
-    y = y.toarray() if sparse.issparse(y) else y
-    y = check_array(y, ensure_2d=False, dtype=None, input_name=name)
-    return column_or_1d(y, warn=True) if y.shape[1:] == (1,) else y
+    dense = y.toarray() if isinstance(y, Sparse) else y
+    array = check_array(dense, ensure_2d=False, dtype=None, input_name=name)
+    return column_or_1d(array, warn=True) if array.shape[1:] == (1,) else array
 
 
-def check_groups(groups: Any, n_rows: int) -> np.ndarray | None:
+def check_groups(groups: ArrayLike | None, n_rows: int) -> np.ndarray | None:
     """Return the rows' groups as an array."""
     if groups is None:
         return None
@@ -158,15 +181,16 @@ def check_groups(groups: Any, n_rows: int) -> np.ndarray | None:
     return groups
 
 
-def _check_values(X: Any) -> None:
+def _check_values(X: Matrix) -> None:
     check_range(X if isinstance(X, np.ndarray) else X.data, "X")
 
 
-def _sound(X: Any) -> Any:
+def _sound(X: Given) -> Given:
     """Check the size, and a compressed matrix's indices, which SciPy's conversions trust."""
-    if max(getattr(X, "shape", ()), default=0) > MAX_ROWS:
+    shape = getattr(X, "shape", ())
+    if max(shape, default=0) > MAX_ROWS:
         raise ValueError(
-            f"X may have at most {MAX_ROWS:,} rows and columns, not {X.shape}."
+            f"X may have at most {MAX_ROWS:,} rows and columns, not {shape}."
         )
     if sparse.issparse(X) and hasattr(X, "check_format"):
         X.check_format(full_check=True)
@@ -174,7 +198,7 @@ def _sound(X: Any) -> Any:
 
 
 def check_weights(
-    weights: Any, n_rows: int, name: str = "sample_weight"
+    weights: ArrayLike | None, n_rows: int, name: str = "sample_weight"
 ) -> np.ndarray | None:
     """Return row weights as float64: finite, not negative and not all zero."""
     if weights is None:
@@ -182,19 +206,19 @@ def check_weights(
     refuse_masked(**{name: weights})
     if np.isscalar(weights):
         weights = np.full(n_rows, weights)
-    weights = check_array(
+    array = check_array(
         weights, ensure_2d=False, dtype=np.float64, order="C", input_name=name
     )
-    if weights.shape != (n_rows,):
+    if array.shape != (n_rows,):
         raise ValueError(
             f"{name} needs one weight for each of the {n_rows} rows, "
-            f"but has shape {weights.shape}."
+            f"but has shape {array.shape}."
         )
-    if weights.min() < 0:
-        raise ValueError(f"{name} must not be negative, but holds {weights.min()}.")
-    if weights.max() == 0:
+    if array.min() < 0:
+        raise ValueError(f"{name} must not be negative, but holds {array.min()}.")
+    if array.max() == 0:
         raise ValueError(f"{name} is all zero. At least one weight must be non-zero.")
-    return weights
+    return array
 
 
 def mean_weight(weights: np.ndarray) -> float:
@@ -210,7 +234,7 @@ def present_rows(weights: np.ndarray | None, n_rows: int) -> np.ndarray:
     return np.flatnonzero(weights).astype(np.int32)
 
 
-def as_output(values: np.ndarray, X: Any) -> np.ndarray:
+def as_output(values: np.ndarray, X: object) -> np.ndarray:
     """Cast predictions: they are float64 unless the input is float32."""
     dtype = getattr(X, "dtype", None)  # of a data frame, this could be a column
     is_float32 = isinstance(dtype, np.dtype) and dtype == np.float32

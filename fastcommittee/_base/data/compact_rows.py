@@ -3,16 +3,23 @@
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any, ClassVar
+from typing import ClassVar
 
 import numpy as np
+from numpy.typing import ArrayLike
+from sklearn.base import BaseEstimator
 
 from ..._core.networks.lookup import Lookup
 from ..._core.tables.compacting import expand
 from ..checks.validation import checked_features, row_blocks
 from ..frozen import Frozen
+from ..types import (
+    RowIndex,
+)
 from .copies import columns_of
 from .training_data import take_rows
+
+ColumnIndex = np.ndarray | slice | list[int]
 
 
 @dataclass(frozen=True, eq=False)
@@ -60,7 +67,7 @@ class Layout(Frozen):
         n_bins = self.sizes[: len(self.sizes) - len(self.blanks)].max(initial=1)
         return 2.0 ** (int(n_bins).bit_length() - 16)
 
-    def reading(self, columns: Any) -> "Layout":
+    def reading(self, columns: ColumnIndex) -> "Layout":
         """Keep only these outputs, in this order."""
         chosen = np.arange(self.width)[columns]
         renamed = np.full(self.width + 1, -1, np.int32)  # the last is for -1
@@ -99,12 +106,14 @@ class CompactRows:
     def __len__(self) -> int:
         return len(self.values)
 
-    def __getitem__(self, key: Any) -> "CompactRows":
+    def __getitem__(
+        self, key: RowIndex | tuple[RowIndex, ColumnIndex]
+    ) -> "CompactRows":
         if not isinstance(key, tuple):
             return self.take(key)
         return replace(self.take(key[0]), layout=self.layout.reading(key[1]))
 
-    def __setitem__(self, key: tuple[np.ndarray, ...], new: Any) -> None:
+    def __setitem__(self, key: tuple[np.ndarray, ...], new: ArrayLike) -> None:
         """Overwrite ``X[np.ix_(rows, outputs)]``, for outputs that are among the values."""
         columns = np.full(self.layout.width + 1, -1)
         columns[self.value_outputs] = np.arange(len(self.value_outputs))
@@ -127,13 +136,15 @@ class CompactRows:
         """The column of the dense matrix that each column of ``values`` is."""
         return self.layout.value_outputs
 
-    def take(self, rows: Any) -> "CompactRows":
+    def take(self, rows: RowIndex) -> "CompactRows":
         """Return some of the rows: a view for a slice, and else a copy."""
         parts = self.values, self.places, self.codes
         values, places, codes = (np.ascontiguousarray(part[rows]) for part in parts)
         return CompactRows(values, places, codes, self.layout)
 
-    def dense(self, columns: Any = None, out: np.ndarray | None = None) -> np.ndarray:
+    def dense(
+        self, columns: ColumnIndex | None = None, out: np.ndarray | None = None
+    ) -> np.ndarray:
         """Return the matrix, or some of its columns."""
         layout = self.layout if columns is None else self.layout.reading(columns)
         out = np.empty((len(self), layout.width), np.float32) if out is None else out
@@ -179,7 +190,7 @@ def _ends(part: np.ndarray, rows: np.ndarray) -> np.ndarray:
 
 
 @take_rows.register
-def _take_rows(X: CompactRows, rows: Any) -> CompactRows:
+def _take_rows(X: CompactRows, rows: RowIndex | None) -> CompactRows:
     return X if rows is None else X.take(rows)
 
 
@@ -190,7 +201,9 @@ def _columns_of(X: CompactRows) -> Iterator[np.ndarray]:
 
 
 @checked_features.register
-def _checked_features(X: CompactRows, estimator: Any, reset: bool) -> CompactRows:
+def _checked_features(
+    X: CompactRows, estimator: BaseEstimator, reset: bool
+) -> CompactRows:
     """Let the rows pass, since the encoder that made them has checked their table."""
     if reset:
         estimator.n_features_in_ = X.shape[1]

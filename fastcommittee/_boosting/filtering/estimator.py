@@ -243,8 +243,9 @@ class BoostingByFilteringClassifier(ClassTargets, Committee):
         if first.X.numbers() is None:
             return None
         rows = family_of(self.estimator_).read_rows(self.estimator_, first)
-        is_plain = isinstance(rows, FeatureRows) and rows.features.schema.is_plain
-        return rows.features if is_plain else None
+        if isinstance(rows, FeatureRows) and rows.features.schema.is_plain:
+            return rows.features
+        return None
 
     def _train(self, stream: Stream, n_samples: int, random: Any) -> Self:
         self.estimators_, errors, sizes = [], [], []

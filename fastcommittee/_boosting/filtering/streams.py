@@ -145,4 +145,4 @@ def _stacked(tables: Sequence[Matrix | FeatureRows]) -> Matrix | FeatureRows:
         return FeatureRows(read[0].features, _stacked([one.matrix for one in read]))
     if any(map(sparse.issparse, tables)):
         return sparse.vstack([sparse.csr_array(table) for table in tables], "csr")
-    return np.concatenate(tables)
+    return np.concatenate([np.asarray(table) for table in tables])

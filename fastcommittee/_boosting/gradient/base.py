@@ -274,7 +274,7 @@ class BoostedTrees(Estimator):
 
     def _codes(self, X: TableLike, n_threads: int) -> np.ndarray:
         check_is_fitted(self)
-        matrix = self._inputs_.features.read(match_table(self, X)).matrix
+        matrix = self._inputs_.features.matrix_for(self, X)
         return self._inputs_.codes(matrix, n_threads)
 
     def _raw_scores(self, X: TableLike) -> np.ndarray:

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from libc.math cimport INFINITY, fabs, fmax, rint
+from libc.math cimport INFINITY, fabs, fmax, rint, sqrt
 
 ctypedef fused real:
     float
@@ -10,6 +10,8 @@ ctypedef fused real:
 
 cdef enum:
     MAX_COLUMNS = 12
+    SAMPLE_ROWS = 1024
+    LONG = 16384  # rows, beyond which a sample is asked first
 
 
 def count_beyond(const real[::1] values, double limit):
@@ -29,28 +31,76 @@ def count_beyond(const real[::1] values, double limit):
 
 def summarise_columns(const real[:, :] X):
     """Return each column's lowest value, highest value, sum and number of NaN."""
-    cdef Py_ssize_t block, i, j, n_rows = X.shape[0], n_columns = X.shape[1]
-    cdef double value, low, high, total, n_missing
+    cdef Py_ssize_t block, first, i, j, n, n_rows = X.shape[0], n_columns = X.shape[1]
     summary = np.zeros((4, n_columns))
-    summary[0], summary[1] = INFINITY, -INFINITY
-    cdef double[:, ::1] out = summary
+    if n_rows == 0 or n_columns == 0:
+        return summary
+    cdef bint by_rows = X.strides[1] == sizeof(real)
+    cdef bint by_columns = X.strides[0] == sizeof(real) and not by_rows
+    # Neighbours in memory are summarised side by side, in lanes that are then joined.
+    cdef Py_ssize_t n_lanes = 1
+    if by_columns:
+        n_lanes = 32
+    elif by_rows and X.strides[0] == n_columns * X.strides[1]:
+        n_lanes = 64 // n_columns + 1
+    shape = (4, n_columns, n_lanes) if by_columns else (4, n_lanes, n_columns)
+    lanes = np.zeros(shape)
+    lanes[0], lanes[1] = INFINITY, -INFINITY
+    cdef double[:, :, ::1] out = lanes
+    cdef Py_ssize_t step = n_lanes * n_columns
     with nogil:
-        # A few rows at a time, which stay in the cache whatever the layout.
-        for block in range((n_rows + 63) // 64):
+        if by_columns:
             for j in range(n_columns):
-                low, high, total, n_missing = out[0, j], out[1, j], 0, 0
-                for i in range(64 * block, min(64 * block + 64, n_rows)):
-                    value = X[i, j]
-                    low = value if value < low else low
-                    high = value if value > high else high
-                    if value == value:
-                        total += value
-                    else:
-                        n_missing += 1
-                out[0, j], out[1, j] = low, high
-                out[2, j] += total
-                out[3, j] += n_missing
+                for block in range((n_rows + n_lanes - 1) // n_lanes):
+                    first = block * n_lanes
+                    add_run(&X[first, j], min(n_lanes, n_rows - first), &out[0, j, 0], step)
+        elif by_rows:
+            for block in range((n_rows + n_lanes - 1) // n_lanes):
+                first = block * n_lanes
+                n = min(n_lanes, n_rows - first) * n_columns
+                add_run(&X[first, 0], n, &out[0, 0, 0], step)
+        else:
+            for i in range(n_rows):
+                for j in range(n_columns):
+                    add_run(&X[i, j], 1, &out[0, 0, j], step)
+    axis = 1 if by_columns else 0
+    summary[0], summary[1] = lanes[0].min(axis), lanes[1].max(axis)
+    summary[2:] = lanes[2:].sum(axis + 1)
     return summary
+
+
+cdef inline void add_run(
+    const real* values, Py_ssize_t n, double* lows, Py_ssize_t step
+) noexcept nogil:
+    """Update n lanes. Their highs, sums and counts of NaN follow the lows, ``step`` apart."""
+    cdef Py_ssize_t k
+    cdef double value
+    cdef double* highs = lows + step
+    cdef double* sums = lows + 2 * step
+    cdef double* n_missing = lows + 3 * step
+    for k in range(n):
+        value = values[k]
+        lows[k] = value if value < lows[k] else lows[k]
+        highs[k] = value if value > highs[k] else highs[k]
+        if value == value:
+            sums[k] += value
+        else:
+            n_missing[k] += 1
+
+
+cdef bint is_ordinary(const real[:, :] X, Py_ssize_t row, Py_ssize_t j) noexcept nogil:
+    """Tell from a sample of a long column that a value is neither its sum nor its mean."""
+    cdef Py_ssize_t i, step = row // SAMPLE_ROWS
+    cdef double value = X[row, j], gap, total = 0, squares = 0, n = 0, n_above = 0, mean
+    for i in range(SAMPLE_ROWS):
+        gap = X[i * step, j] - value
+        if gap == gap:
+            total, squares, n = total + gap, squares + gap * gap, n + 1
+            n_above += gap > 0
+    if n_above == 0 or n_above == n:
+        return False
+    mean = total / n
+    return fabs(mean) > rounding_of(value) + 6 * sqrt(fmax(squares / n - mean * mean, 0) / n)
 
 
 cdef double rounding_of(double value) noexcept nogil:
@@ -65,7 +115,8 @@ def may_sum_up(const real[:, :] X, Py_ssize_t row, double tolerance):
     """Tell whether half of a row's numbers are near the sums or means of the rows above.
 
     It reads a dozen of the columns. A value that is common among the first rows is no
-    evidence, and a row with too many such is dismissed before anything is summed.
+    evidence, nor is an ordinary one of a long column, and a row with too many such is
+    dismissed before anything is summed.
     """
     if not 0 < row < X.shape[0]:
         raise ValueError("The row is out of range.")
@@ -87,7 +138,7 @@ def may_sum_up(const real[:, :] X, Py_ssize_t row, double tolerance):
                 n_same = 0
                 for i in range(n_first):
                     n_same += X[i, j] == X[row, j]
-                if 5 * n_same <= n_first:
+                if 5 * n_same <= n_first and not (row > LONG and is_ordinary(X, row, j)):
                     columns[n_rare], sums[n_rare], counts[n_rare] = j, 0, 0
                     n_rare += 1
             n_seen += 1

@@ -44,6 +44,16 @@ def check_training_matrix(table: Table, matrix: Matrix) -> None:
         warn_of_unused(table, unused, set(), set())
 
 
+def is_clean(matrix: np.ndarray) -> bool:
+    """Tell whether `check_later_matrix` is sure to find nothing."""
+    flags, last = matrix.flags, len(matrix) - 1
+    if not (flags.forc and flags.aligned) or count_beyond(
+        matrix.ravel("K"), FLOAT32_MAX
+    ):
+        return False
+    return last < FEW or not may_sum_up(matrix, last, TOLERANCE)
+
+
 def check_later_matrix(table: Table, matrix: Matrix) -> None:
     """Refuse numbers that are out of range, and warn if the last row holds totals."""
     check_range(table, matrix)

@@ -52,7 +52,7 @@ class RowSurvey:
         self._total_words = counts()
         self._ends_in_total = False
         self._n_missing: list[int] = []
-        self._numbers: list[np.ndarray] = []
+        self._numbers: list = []
 
     def add(self, column: Column, kind: str, values: np.ndarray) -> None:
         """Count the cells of a column, given its kind and what was read of it."""

@@ -146,7 +146,7 @@ def learn_bins(
     spacing: Spacing = even_edges,
 ) -> Bins:
     """Place the bins by some of the rows, whose weights are all positive."""
-    if sparse.issparse(matrix):
+    if not isinstance(matrix, np.ndarray):
         matrix, rows = matrix[rows].tocsc(), slice(None)
 
     def learn(first: int) -> list[np.ndarray]:
@@ -219,4 +219,4 @@ def between(low: np.ndarray, high: np.ndarray) -> np.ndarray:
 
 
 def _dense(block: Matrix) -> np.ndarray:
-    return block.toarray() if sparse.issparse(block) else block
+    return block if isinstance(block, np.ndarray) else block.toarray()

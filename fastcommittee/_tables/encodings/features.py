@@ -7,16 +7,19 @@ from typing import NamedTuple
 import joblib
 import numpy as np
 
+from ..._base.checks.validation import is_float_array
 from ..._base.data.copies import columns_of
 from ..._base.data.folds import bonds
 from ..._base.data.training_data import TrainingData, take_rows
+from ..._base.estimator import Estimator
 from ..._base.frozen import Frozen
 from ..._base.stored import expect, expect_array, record
-from ..._base.types import Matrix, RowIndex
+from ..._base.types import Matrix, RowIndex, TableLike
 from ..columns.field import Field, ReadOptions
-from ..diagnostics.matrices import check_range
+from ..diagnostics.matrices import check_range, is_clean
 from ..schema import Columns, Schema
 from ..sources.column import Column
+from ..sources.matching import match_table
 from ..sources.table import Table
 from .target_means import EncoderData, class_targets, number_targets
 from .word_scores import cross_fitted_scores, term_weights
@@ -165,6 +168,13 @@ class FeatureMap(Frozen):
             rows = self.read(whole)[places]
         X.last_read = rows
         return rows
+
+    def matrix_for(self, estimator: Estimator, X: TableLike) -> Matrix:
+        """Find a fitted estimator's columns in X, and return their matrix."""
+        is_plain = self.schema.is_plain and is_float_array(estimator, X)
+        if is_plain and isinstance(X, np.ndarray) and is_clean(X):
+            return X  # the whole route would take as long as predicting a row
+        return self.read(match_table(estimator, X)).matrix
 
     def level_codes(self, field: Field, column: Column) -> np.ndarray:
         """Return the codes of a column of a category's labels, with NaN for any other."""

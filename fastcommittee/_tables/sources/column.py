@@ -2,15 +2,22 @@
 
 import datetime as dt
 import unicodedata
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from decimal import Decimal
 from numbers import Integral, Real
-from typing import Any, Literal
+from typing import Literal, TypeGuard, TypeVar
 
 import numpy as np
+from numpy.typing import DTypeLike
+
+from ..._base.types import (
+    RowIndex,
+)
 
 Kind = Literal["number", "time", "duration", "text", "category"]
+
+Read = TypeVar("Read")
 
 LARGEST = 1e290  # sums and differences of such numbers are still finite
 EPOCH = dt.datetime(1970, 1, 1)
@@ -24,13 +31,15 @@ class Widened:
 
     stored: np.ndarray
 
-    def __getitem__(self, rows: Any) -> Any:
+    def __getitem__(self, rows: RowIndex) -> np.ndarray:
         return self.stored[rows].astype(np.float64)
 
     def __len__(self) -> int:
         return len(self.stored)
 
-    def __array__(self, dtype: Any = None, copy: bool | None = None) -> np.ndarray:
+    def __array__(
+        self, dtype: DTypeLike | None = None, copy: bool | None = None
+    ) -> np.ndarray:
         return self.stored.astype(dtype or np.float64)
 
 
@@ -65,13 +74,13 @@ class Column:
     stored: np.ndarray | None = None
     typed: frozenset[str] = frozenset()
 
-    def to_keep(self, values: Any) -> Any:
+    def to_keep(self, values: Read) -> Read | Widened:
         """Return what was read of the column, in the form that takes the least memory."""
         if values is self.values and self.stored is not None:
             return Widened(self.stored)
         return values
 
-    def take(self, rows: Any) -> "Column":
+    def take(self, rows: RowIndex) -> "Column":
         """Return some rows, with only the labels that occur in them."""
         if not self.labels:
             stored = None if self.stored is None else self.stored[rows]
@@ -115,7 +124,7 @@ def column_from_array(name: str, values: np.ndarray) -> Column:
     return column_from_cells(name, values.tolist())
 
 
-def _seconds(spans: Any) -> Any:
+def _seconds(spans: np.ndarray) -> np.ndarray:
     """Measure durations. A month or a year has the calendar's mean length."""
     is_calendar = np.datetime_data(spans.dtype)[0] in ("Y", "M")
     return (spans.astype("m8[s]") if is_calendar else spans) / SECOND
@@ -133,7 +142,7 @@ def column_of_numbers(name: str, values: np.ndarray) -> Column:
     return column
 
 
-def column_from_cells(name: str, cells: list[Any]) -> Column:
+def column_from_cells(name: str, cells: Sequence[object]) -> Column:
     """Read Python objects, each distinct one once. A mix of types is spelt as text."""
     try:
         distinct = {cell: place for place, cell in enumerate(dict.fromkeys(cells))}
@@ -151,7 +160,7 @@ def column_from_cells(name: str, cells: list[Any]) -> Column:
     return Column(name, "text", merged[places], list(labels), typed=typed)
 
 
-def _is_missing(cell: Any) -> bool:
+def _is_missing(cell: object) -> bool:
     if isinstance(cell, str):
         return False
     # NaN and NaT differ from themselves, and pandas's NA answers with itself.
@@ -159,7 +168,7 @@ def _is_missing(cell: Any) -> bool:
     return cell is None or not isinstance(is_same, bool | np.bool_) or not is_same
 
 
-def missing_among(values: Any) -> np.ndarray:
+def missing_among(values: object) -> np.ndarray:
     """Tell for each row of a target whether it has a missing value or blank text."""
     # As objects, or a NaN in a list of strings would become the word "nan".
     array = np.asarray(values, object if isinstance(values, list | tuple) else None)
@@ -174,7 +183,7 @@ def missing_among(values: Any) -> np.ndarray:
     return np.asarray(missing.any(axis=tuple(range(1, missing.ndim))))
 
 
-def _is_exact_number(value: Any) -> bool:
+def _is_exact_number(value: object) -> bool:
     if isinstance(value, str | np.timedelta64):
         return False
     if _is_integer(value):
@@ -182,14 +191,14 @@ def _is_exact_number(value: Any) -> bool:
     return isinstance(value, Real | Decimal | np.bool_)
 
 
-def _is_integer(value: Any) -> bool:
+def _is_integer(value: object) -> TypeGuard[int | Decimal]:
     """Count a whole Decimal too, since databases give their long keys as such."""
     if isinstance(value, Decimal):
         return abs(float(value)) <= LARGEST and value == int(value)
     return isinstance(value, Integral)
 
 
-def _spell(name: str, value: Any) -> str:
+def _spell(name: str, value: object) -> str:
     if isinstance(value, str):
         return tidy_label(value)
     if value is None:
@@ -197,8 +206,10 @@ def _spell(name: str, value: Any) -> str:
     if isinstance(value, bytes):
         return value.decode(errors="backslashreplace").strip()
     if isinstance(value, np.timedelta64 | dt.timedelta):
-        minutes, seconds = divmod(abs(total := _seconds(np.timedelta64(value))), 60)
-        return f"{'-' * int(total < 0)}{minutes // 60:.0f}:{minutes % 60:02.0f}:{seconds:09.6f}"
+        total = float(_seconds(np.asarray(np.timedelta64(value))))
+        minutes, seconds = divmod(abs(total), 60)
+        sign = "-" if total < 0 else ""
+        return f"{sign}{minutes // 60:.0f}:{minutes % 60:02.0f}:{seconds:09.6f}"
     if _is_integer(value):
         return str(int(value))
     if isinstance(value, Real | Decimal | np.bool_):

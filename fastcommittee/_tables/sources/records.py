@@ -19,9 +19,7 @@ class Records:
 
     has_order, dtype = False, None
 
-    def __init__(
-        self, rows: list[dict[Hashable, object]], names: list[Hashable]
-    ) -> None:
+    def __init__(self, rows: list[dict], names: list[Hashable]) -> None:
         self.rows, self.names, self.shape = rows, names, (len(rows), len(names))
 
     @property
@@ -105,7 +103,7 @@ def refuse_repeats(names: list[Hashable]) -> None:
         raise ValueError(f"The table has more than one column named {repeated}.")
 
 
-def _as_dict(row: object, place: int) -> dict[Hashable, object]:
+def _as_dict(row: object, place: int) -> dict:
     if not is_record(row):
         raise TypeError(
             f"X is a list of records, but row {place} is {type(row).__name__} and not a "
@@ -114,7 +112,7 @@ def _as_dict(row: object, place: int) -> dict[Hashable, object]:
     return dict(row)
 
 
-def _refuse_columns(record: dict[Hashable, object]) -> None:
+def _refuse_columns(record: dict) -> None:
     if record and all(map(_has_many_values, record.values())):
         raise ValueError(
             "X is one dict, which stands for one row, but each of its values is a list or "
@@ -127,9 +125,7 @@ def _has_many_values(value: object) -> bool:
     return hasattr(value, "__len__") and not isinstance(value, str | bytes)
 
 
-def _with_keys_alike(
-    rows: list[dict[Hashable, object]], names: list[Hashable]
-) -> Records:
+def _with_keys_alike(rows: list[dict], names: list[Hashable]) -> Records:
     """Join keys that differ only in case or spaces, unless some record has two of them."""
     alike = defaultdict(list)
     for name in names:

@@ -255,7 +255,7 @@ class _Frame:
 
     has_order, dtype = True, None
 
-    def __init__(self, X: IntoDataFrame, names: list[Hashable]) -> None:
+    def __init__(self, X: IntoDataFrame, names: list) -> None:
         self._native, self.names, self.shape = X, names, (len(X), len(names))
 
     def __array__(
@@ -328,7 +328,7 @@ def _source_of(X: object, takes_sparse: bool) -> Records | _Frame | _Array | _Sp
     if nw.dependencies.is_polars_lazyframe(X):
         raise TypeError("X is a lazy frame. Call its collect() first.")
     if nw.dependencies.is_pandas_like_dataframe(X):
-        refuse_repeats(list(X.columns))
+        refuse_repeats(list(getattr(X, "columns", ())))
     frame = nw.from_native(X, eager_only=True, pass_through=True)
     if isinstance(frame, nw.DataFrame):
         return _Frame(frame, list(frame.columns))

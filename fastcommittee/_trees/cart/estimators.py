@@ -148,7 +148,7 @@ class BaseTree(Estimator):
     def _matrix(self, X: TableLike) -> Matrix:
         if not self.__sklearn_is_fitted__():
             check_is_fitted(self)
-        return own_features(self).read(match_table(self, X)).matrix
+        return own_features(self).matrix_for(self, X)
 
     def _leaf_values(self, X: TableLike) -> np.ndarray:
         """Return rows x outputs."""

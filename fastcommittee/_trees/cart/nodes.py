@@ -6,12 +6,11 @@ from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
-from scipy import sparse
 
 from ..._base.frozen import Frozen
 from ..._base.parallel.tasks import Progress, map_on_threads
 from ..._base.stored import InconsistencyError, expect, expect_array, record
-from ..._base.types import Matrix
+from ..._base.types import Matrix, Sparse
 from ..._core.trees.walker import LEAF, SET_BYTES, RowBlock, Walker
 
 # Of X: enough rows to pay for bringing a deep tree into the cache.
@@ -111,7 +110,7 @@ def _visit_blocks(
     n_threads: int,
 ) -> None:
     """Show each block of rows to all the trees. The blocks are shared among threads."""
-    if sparse.issparse(X):
+    if not isinstance(X, np.ndarray):
         trees, X = _on_used_columns(trees, X)
     n_rows, progress = X.shape[0], Progress()
     n_threads = max(min(n_threads, n_rows * len(trees) // LEAST_BLOCK), 1)
@@ -120,7 +119,7 @@ def _visit_blocks(
 
     def visit_block(first: int) -> None:
         rows = slice(first, first + step)
-        dense = X[rows].toarray() if sparse.issparse(X) else X[rows]
+        dense = X[rows] if isinstance(X, np.ndarray) else X[rows].toarray()
         block = RowBlock(np.ascontiguousarray(dense, np.float64))
         for index, tree in enumerate(trees):
             visit(index, tree, block, rows)
@@ -129,7 +128,7 @@ def _visit_blocks(
     map_on_threads(visit_block, range(0, n_rows, step), n_threads, progress)
 
 
-def _on_used_columns(trees: Sequence[Placed], X: Matrix) -> tuple[list[Placed], Matrix]:
+def _on_used_columns(trees: Sequence[Placed], X: Sparse) -> tuple[list[Placed], Matrix]:
     """Drop the columns of a sparse X that no split reads, since blocks are made dense."""
     is_used = np.zeros(X.shape[1], bool)
     is_used[0] = True  # a tree of one leaf reads it, to no effect

@@ -106,7 +106,7 @@ def column_blocks(
     """Prepare a checked matrix. The weights, all positive, place the bins."""
     n_rows, n_features = X.shape
     kind: Callable[..., Block] = SortedBlock
-    if sparse.issparse(X):
+    if not isinstance(X, np.ndarray):
         X = X.tocsc()
         spans = _spans((np.diff(X.indptr) + 1.0) * n_classes / 2, SORTED_BLOCK)
     elif max_bins is None or max_bins > MAX_BINS:

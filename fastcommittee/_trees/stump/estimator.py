@@ -6,7 +6,6 @@ from typing import ClassVar, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
-from scipy import sparse
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
@@ -215,8 +214,9 @@ class StumpClassifier(ClassTargets):
         return f"{name}={features.levels[self._input_][self._level_]}"
 
     def _matrix(self, X: TableLike) -> Matrix:
-        check_is_fitted(self)
-        return own_features(self).read(match_table(self, X)).matrix
+        if not hasattr(self, "_features_"):  # which is far quicker than the check
+            check_is_fitted(self)
+        return own_features(self).matrix_for(self, X)
 
     def _leaves(self, matrix: Matrix, inputs: np.ndarray | None = None) -> np.ndarray:
         """Return 0 or 1 for each row. ``inputs`` places its features in a wider matrix."""
@@ -333,15 +333,16 @@ def _with_indicators(
     for feature in range(n_features):
         codes = range(len(levels.get(feature, ()))) or [NO_LEVEL]
         tests += [(feature, code) for code in codes]
-    inputs, codes_of_tests = np.array(tests).T
-    return _tested(matrix, inputs, codes_of_tests).T, np.array(tests)
+    inputs, tested_codes = map(list, zip(*tests, strict=True))
+    return _tested(matrix, inputs, tested_codes).T, np.array(tests)
 
 
-def _tested(matrix: Matrix, inputs: np.ndarray, levels: np.ndarray) -> np.ndarray:
+def _tested(matrix: Matrix, inputs: Sequence[int], levels: Sequence[int]) -> np.ndarray:
     """Return tests x rows: each feature's values, or the indicator of one of its levels."""
     columns = _columns(matrix, inputs)
-    for index in np.flatnonzero(levels != NO_LEVEL):
-        columns[index] = columns[index] == levels[index]
+    for index, level in enumerate(levels):
+        if level != NO_LEVEL:
+            columns[index] = columns[index] == level
     return columns
 
 
@@ -360,15 +361,16 @@ def sum_stumps(
     stumps: Sequence[StumpClassifier], leaves: np.ndarray, X: Matrix, n_threads: int = 1
 ) -> np.ndarray:
     """Add up what the rows' leaves are worth (stumps x 2 x classes), in one pass."""
-    span = MAX_LEVELS + 1  # so that one number stands for a feature and a level
-    keys = [stump._input_ * span + stump._level_ - NO_LEVEL for stump in stumps]
-    distinct, places = np.unique(keys, return_inverse=True)
-    used, levels = distinct // span, distinct % span + NO_LEVEL
-    features = places.astype(np.int32)
+    tests: dict[tuple[int, int], int] = {}
+    places = [
+        tests.setdefault((one._input_, one._level_), len(tests)) for one in stumps
+    ]
+    features = np.array(places, np.int32)
+    used, levels = map(list, zip(*tests, strict=True))
     thresholds = np.array([stump.threshold_ for stump in stumps], np.float64)
     scores = np.empty((X.shape[0], leaves.shape[2]))
-    if sparse.issparse(X):
-        X, used = X[:, used].tocsr(), np.arange(len(used))
+    if not isinstance(X, np.ndarray):
+        X, used = X[:, used].tocsr(), list(range(len(used)))
 
     def fill(rows: slice) -> None:
         columns = _tested(X[rows], used, levels)
@@ -383,5 +385,5 @@ def sum_stumps(
 def _columns(X: Matrix, features: Sequence[int] | np.ndarray) -> np.ndarray:
     """Return features x rows in float64, the precision of the thresholds."""
     part = X[:, features]
-    part = part.toarray() if sparse.issparse(part) else part
+    part = part if isinstance(part, np.ndarray) else part.toarray()
     return np.ascontiguousarray(part.T, np.float64)
