@@ -315,6 +315,20 @@ class TestSeveralFeaturesOfOneColumn:
         with pytest.raises(ValueError, match="'note', which is categorical"):
             model.set_params(monotonic_cst={"note": 1}).fit(X, PRICES)
 
+    def test_a_warm_start_is_one_longer_fit(self):
+        whole = fc.BoostedTreesRegressor(
+            max_iter=8, early_stopping=False, random_state=0
+        )
+        warm = clone(whole).set_params(max_iter=4, warm_start=True).fit(X, PRICES)
+        warm.set_params(max_iter=8).fit(X, PRICES)
+        assert_array_equal(warm.predict(X), whole.fit(X, PRICES).predict(X))
+
+    def test_a_stream_of_messy_batches(self):
+        y = target("stump")
+        batches = [(X[:120], y[:120]), (X[120:][X.columns[::-1]], y[120:])]
+        model = fc.BoostingByFilteringClassifier(TREE, 150, random_state=0)
+        assert model.fit_stream(batches, [False, True]).score(X, y) > 0.7
+
     def test_scores_of_text_do_not_show_a_row_its_target(self, rng):
         words = [f"{a}{b}{c}" for a in "bcdfgh" for b in "aeiou" for c in "klmnpr"]
         notes = [[" ".join(rng.choice(words, 6))] for _ in range(300)]

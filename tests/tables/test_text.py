@@ -150,6 +150,7 @@ def test_text_features_that_cannot_be_read_are_named(rng):
         fc.TableEncoder(text_features=["text", "id"]).fit(table, y)
 
 
+@pytest.mark.filterwarnings("ignore:No column is left")
 def test_trees_warn_if_they_read_no_words(rng):
     table, y = reviews(rng, 100)
     with pytest.warns(UserWarning, match="Its words are not read"):
