@@ -2,13 +2,15 @@
 
 from collections.abc import Callable
 from dataclasses import replace
+from typing import cast
 
 import numpy as np
 
 from .._base.losses import LogLoss, Loss
+from .._networks.model import NetworkModel
+from .._readymade.blend import Subcommittee
 from .._readymade.classifier import CommitteeClassifier
-from .._readymade.families.network_ensemble import NetworkEnsemble
-from .._readymade.families.tree_ensemble import TreeEnsemble
+from .._readymade.families.tree_member import TreeMember
 from .._readymade.regressor import CommitteeRegressor
 from .._trees.boosted.complete import CompleteTrees
 from . import links
@@ -29,7 +31,7 @@ def committee_classifier(model: CommitteeClassifier, inputs: GraphInputs) -> Ans
 
 def committee_regressor(model: CommitteeRegressor, inputs: GraphInputs) -> Answer:
     """Convert the blend and its units. Deviations and intervals are left out."""
-    units, loss = model._units_, model._blend_.loss
+    units, loss = model._units_, model._model_.blend.loss
     standard = links.undo_link(_scores(model, inputs), loss, model._n_scores)
     values = standard.op("Mul", units.scale).op("Add", units.centre)
     if units.takes_log:
@@ -40,25 +42,27 @@ def committee_regressor(model: CommitteeRegressor, inputs: GraphInputs) -> Answe
 def _scores(
     model: CommitteeClassifier | CommitteeRegressor, inputs: GraphInputs
 ) -> Value:
-    X, blend = encoded(model._model_.encoding, inputs), model._blend_
-    return total(
-        [
-            ENSEMBLES[type(ensemble)](ensemble, X, blend.loss).op("Mul", weight)
-            for weight, ensemble in blend.counting
-        ]
-    )
+    X, blend = encoded(model._model_.encoding, inputs), model._model_.blend
+    parts = []
+    for weight, part in blend.counting:
+        if (convert := CONVERTERS.get(type(part.models[0]))) is None:
+            raise ValueError(f"ONNX cannot express the family {part.family!r}.")
+        parts.append(convert(part, X, blend.loss).op("Mul", weight))
+    return total(parts)
 
 
-def _networks(ensemble: NetworkEnsemble, X: EncodedValues, loss: Loss) -> Value:
-    answers = [
-        links.undo_link(network_scores(X.matrix, network), loss, network.n_units)
-        for network in ensemble.networks
-    ]
+def _networks(part: Subcommittee, X: EncodedValues, loss: Loss) -> Value:
+    networks = cast(list[NetworkModel], part.models)
+    scores = [network_scores(X.matrix, network) for network in networks]
+    if part.averages_scores:
+        return total(scores).op("Div", float(len(scores)))
+    answers = [links.undo_link(own, loss, networks[0].n_units) for own in scores]
     return links.link(total(answers).op("Div", float(len(answers))), loss)
 
 
-def _trees(ensemble: TreeEnsemble, X: EncodedValues, loss: Loss) -> Value:
-    """Join the members' trees for each target into one sum."""
+def _trees(part: Subcommittee, X: EncodedValues, loss: Loss) -> Value:
+    """Join the members' trees for each target into one sum. They share their bins."""
+    members = cast(list[TreeMember], part.models)
     n_levelled, scores = len(X.codes), []
 
     def column(place: int) -> Binned:
@@ -66,10 +70,10 @@ def _trees(ensemble: TreeEnsemble, X: EncodedValues, loss: Loss) -> Value:
             n_codes = X.layout.sizes[len(X.layout.sizes) - n_levelled + place] + 2
             return Binned(X.codes[place].cast(np.float64), np.arange(n_codes - 1) + 0.5)
         values = X.matrix.columns([X.layout.value_outputs[place - n_levelled]])
-        thresholds = ensemble.bins.thresholds_of(place - n_levelled)
+        thresholds = members[0].bins.thresholds_of(place - n_levelled)
         return Binned(values.cast(np.float64), thresholds)
 
-    for models in zip(*(member.models for member in ensemble.members), strict=True):
+    for models in zip(*(member.models for member in members), strict=True):
         trees, starts = [], []
         for model in models:
             scale, offset = model.scaling.scale, model.scaling.offset
@@ -77,11 +81,11 @@ def _trees(ensemble: TreeEnsemble, X: EncodedValues, loss: Loss) -> Value:
             starts.append(model.start.astype(np.float64) * scale + offset)
         sums = complete_trees(CompleteTrees.join(trees), column)
         scores.append(sums.op("Add", np.sum(starts, axis=0)))
-    return side_by_side(scores).op("Div", float(len(ensemble.members)))
+    return side_by_side(scores).op("Div", float(len(members)))
 
 
-# Each gives an ensemble's raw scores, as float64.
-ENSEMBLES: dict[type, Callable[..., Value]] = {
-    NetworkEnsemble: _networks,
-    TreeEnsemble: _trees,
+# Each gives a subcommittee's raw scores, as float64.
+CONVERTERS: dict[type, Callable[[Subcommittee, EncodedValues, Loss], Value]] = {
+    NetworkModel: _networks,
+    TreeMember: _trees,
 }

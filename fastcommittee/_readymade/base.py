@@ -1,43 +1,61 @@
-"""How the two ready-made committees fit: from a raw table to a blend of families."""
+"""What the two ready-made committees share: the way from a raw table to a blend, and back."""
 
 from abc import abstractmethod
+from collections.abc import Iterator
 from dataclasses import replace
 from numbers import Integral
-from typing import ClassVar, Self
+from typing import ClassVar, Self, SupportsInt
 
 import numpy as np
 from numpy.typing import ArrayLike
+from sklearn.utils import Tags
+from sklearn.utils.validation import check_is_fitted
 
 from .._base.checks import constraints as allow
 from .._base.checks.frames import warn_if_reordered
 from .._base.checks.monotonic import MONOTONIC
+from .._base.data.compact_rows import CompactRows
 from .._base.data.folds import bonds, has_copies
 from .._base.data.training_data import TrainingData
-from .._base.estimator import fitting, member_seeds
+from .._base.estimator import Estimator, fitting, member_seeds
+from .._base.explanation import Explanation, explanation_of
+from .._base.models.attributions import Attributions
 from .._base.parallel.tasks import count_workers
-from .._base.types import (
-    Split,
-    TableLike,
+from .._base.stored import expect
+from .._base.types import Split, TableLike
+from .._tables.encoder import (
+    CATEGORICAL_FEATURES,
+    TableEncoder,
+    describe_columns,
+    encoding_of,
 )
-from .._tables.encoder import CATEGORICAL_FEATURES, TableEncoder, encoding_of
-from . import settings
+from .._tables.sources.records import as_records
+from .._tables.sources.table import Table
+from .._tables.targets import check_table_target
 from .diagnostics import warn_unless_useful
 from .encoded import EncodedTable, encode
-from .families import FAMILIES, plan_candidates
-from .fitted import FittedCommittee
+from .families import FAMILIES, are_families, plan_candidates
+from .families.base import Curve
+from .importances import learn_overview
 from .model import CommitteeModel
 from .problem import Problem
-from .selection import budget, splits
-from .selection.budget import Budget, Clock
+from .selection import splits
+from .selection.budget import (
+    ENCODING_SHARE,
+    Budget,
+    Clock,
+    affordable_members,
+    fit_into_time,
+)
 from .selection.out_of_fold import OutOfFold
 from .selection.race import Outcome, Resources, train_forward, train_on_folds
-from .settings import EFFORTS, Overrides
-from .summary import FitReport, describe_families
+from .settings import EFFORTS, Overrides, choose_folds
+from .summary import FitReport, Summary, describe_families, summarise
 
 N_PERIODS = 5  # held out in turn under time_feature, unless cv is a number
 
 
-class ReadyCommittee(FittedCommittee):
+class ReadyCommittee(Estimator):
     """Families of members on k folds of an encoded table, blended on the held-out rows."""
 
     _constraints: ClassVar = {
@@ -55,19 +73,42 @@ class ReadyCommittee(FittedCommittee):
         "time_feature": allow.NONE | allow.instance("a name", str) | allow.integer(0),
         "text_features": CATEGORICAL_FEATURES,
         "families": allow.one_of("auto")
-        | allow.Constraint(
-            f"a list of some of {list(FAMILIES)}",
-            lambda names: (
-                allow.sequence_of(allow.one_of(*FAMILIES)).holds(names)
-                and np.size(np.asarray(names, object)) > 0
-            ),
-        ),
+        | allow.Constraint(f"a list of some of {list(FAMILIES)}", are_families),
         "effort": allow.one_of(*EFFORTS),
         "monotonic_cst": MONOTONIC,
     }
     # Without this an outer cross-validation would keep its groups from the inner folds.
     __metadata_request__fit: ClassVar = {"groups": True}
     _drops_absent_rows = True
+
+    encoder_: TableEncoder
+    n_iter_: int
+    stop_reason_: str
+    oof_prediction_: np.ndarray
+    oof_score_: float
+    _model_: CommitteeModel
+    _report_: FitReport | None
+
+    @property
+    @abstractmethod
+    def _n_scores(self) -> int:
+        """The number of raw scores of a row."""
+
+    @abstractmethod
+    def _in_user_units(self, answers: np.ndarray) -> np.ndarray:
+        """Turn the members' answers (... x outputs) into what the user is given."""
+
+    @abstractmethod
+    def _predictions(self, scores: np.ndarray) -> np.ndarray:
+        """Turn raw scores into the user's numbers, or into calibrated probabilities."""
+
+    @abstractmethod
+    def _attributions(self, scores: Attributions) -> Attributions:
+        """Take the attributions of raw scores the way that `_predictions` takes the scores."""
+
+    @abstractmethod
+    def _disagreement(self, answers: np.ndarray) -> np.ndarray:
+        """Measure, for each row, how much the members' answers differ."""
 
     @abstractmethod
     def _encoder_targets(self, data: TrainingData) -> np.ndarray:
@@ -129,18 +170,33 @@ class ReadyCommittee(FittedCommittee):
         warn_if_reordered(X=X, groups=groups)
         clock, groups = Clock(self.max_time), splits.group_codes(groups)
         fold_seed, noise_seed, member_seed = member_seeds(self.random_state, 3)
+        overrides = self._overrides()
         whole = self._training_data(
             X, y, sample_weight, X_val, y_val, sample_weight_val, groups
         )
-        data, allowance = self._affordable(whole, clock, fold_seed)
+        data, budget = fit_into_time(
+            whole, self._encoder_targets, overrides, clock.limit, fold_seed
+        )
         times = splits.read_times(data, self.time_feature)
-        rows = self._splits(data, times, fold_seed, clock, X, y, groups)
-        encoded = self._encode(data, rows, allowance, clock)
+        if isinstance(self.cv, str | Integral) or times is not None:
+            rows = self._own_splits(data, times, fold_seed, clock.limit)
+        else:
+            rows = splits.given_splits(data, self.cv, X, y, groups)
+        encoded = self._encode(data, rows, budget, clock)
         clock.end("reading and encoding")
+
         problem = replace(self._problem(encoded), recency=splits.recency(times))
-        outcome = self._train(problem, member_seed, clock)
-        self._learn_overview(problem, clock.left() / 4)
+        candidates = plan_candidates(self.families, problem, overrides)
+        train = train_on_folds if times is None else train_forward
+        resources = Resources(clock.for_training(), self.n_jobs, self.verbose)
+        outcome = train(candidates, member_seed, resources)
+        encoding, blend = encoding_of(self.encoder_), outcome.blend()
+        overview = learn_overview(blend, encoding, problem, clock.left() / 4)
+        self._model_ = CommitteeModel(
+            encoding, blend, problem.n_scores, encoded.date_ranges, overview
+        )
         clock.end("members")
+
         held = outcome.held()
         self._learn_uncertainty(encoded, problem, held, noise_seed, clock.left())
         clock.end("uncertainty")
@@ -150,60 +206,43 @@ class ReadyCommittee(FittedCommittee):
         clock.warn_if_late()
         return self
 
+    def _check_X(self, X: TableLike, *, reset: bool) -> Table:
+        return Table(X)
+
+    def _check_y(self, y: ArrayLike, name: str) -> np.ndarray:
+        return check_table_target(self, y, name)
+
     def _overrides(self) -> Overrides:
-        given = self.n_estimators, self.hidden_layer_sizes, self.max_iter
-        n, hidden, n_epochs = (None if isinstance(one, str) else one for one in given)
-        if hidden is not None:
-            hidden = tuple(np.atleast_1d(hidden).astype(int).tolist())
-        return Overrides(self.effort, n and int(n), hidden, n_epochs and int(n_epochs))
+        hidden = None
+        if not isinstance(self.hidden_layer_sizes, str):
+            hidden = tuple(np.atleast_1d(self.hidden_layer_sizes).astype(int).tolist())
+        n_networks = _unless_auto(self.n_estimators)
+        return Overrides(self.effort, n_networks, hidden, _unless_auto(self.max_iter))
 
-    def _sizes(self, data: TrainingData) -> settings.Sizes:
-        return settings.choose_sizes(len(data), data.n_classes, self._overrides())
-
-    def _affordable(
-        self, data: TrainingData, clock: Clock, seed: int
-    ) -> tuple[TrainingData, Budget]:
-        """Leave out the columns and the rows that ``max_time`` has no room for."""
-        data = budget.screen_columns(data, self._encoder_targets, clock.limit, seed)
-        n_columns = len(data.X.places())
-        n_bins = settings.choose_bins(n_columns, data.n_classes)
-        allowance = budget.allowance(clock.limit, n_columns, n_bins, self._sizes(data))
-        return budget.sample_rows(data, allowance.n_rows, seed), allowance
-
-    def _splits(
-        self,
-        data: TrainingData,
-        times: np.ndarray | None,
-        seed: int,
-        clock: Clock,
-        *given: object,
+    def _own_splits(
+        self, data: TrainingData, times: np.ndarray | None, seed: int, seconds: float
     ) -> list[Split]:
-        """Resolve ``cv``. A splitter of the user's gets the ``given`` X, y and groups."""
-        is_auto, is_own = isinstance(self.cv, str), isinstance(self.cv, str | Integral)
+        """Make periods if there are times, and otherwise shuffled folds."""
+        if not isinstance(self.cv, str | Integral):
+            raise allow.ParameterError(
+                "time_feature makes its own splits, so cv must be a number or 'auto'."
+            )
+        n_folds, overrides = _unless_auto(self.cv), self._overrides()
         if times is not None:
-            if not is_own:
-                raise allow.ParameterError(
-                    "time_feature makes its own splits, so cv must be a number or 'auto'."
-                )
-            return splits.forward_splits(data, times, N_PERIODS if is_auto else self.cv)
-        if not is_own:
-            return splits.given_splits(data, self.cv, *given)
-        n_folds = (
-            settings.choose_folds(len(data), self._overrides()) if is_auto else self.cv
-        )
+            return splits.forward_splits(data, times, n_folds or N_PERIODS)
+        n_folds = n_folds or choose_folds(len(data), overrides)
         # Each fold has its own target means, so leave out those that will get no member.
-        shape = len(data), len(data.X.places()), self._sizes(data)
-        n_turns = max(budget.affordable_members(clock.limit, *shape), 1)
+        n_turns = affordable_members(data, overrides, seconds)
         n_kept = int(min(n_turns * count_workers(self.n_jobs), n_folds))
-        return splits.shuffled_splits(data, int(n_folds), seed)[:n_kept]
+        return splits.shuffled_splits(data, n_folds, seed)[:n_kept]
 
     def _encode(
-        self, data: TrainingData, rows: list[Split], allowance: Budget, clock: Clock
+        self, data: TrainingData, rows: list[Split], budget: Budget, clock: Clock
     ) -> EncodedTable:
         """Fit the encoder, and give each fold its inputs."""
         self.encoder_ = TableEncoder(
             self.categorical_features,
-            n_bins=allowance.n_bins,
+            n_bins=budget.n_bins,
             text_features=self.text_features,
         )
         encoded = encode(
@@ -211,7 +250,7 @@ class ReadyCommittee(FittedCommittee):
             replace(data, groups=bonds(data)),
             self._encoder_targets(data),
             rows,
-            has_time=lambda: clock.left(budget.ENCODING_SHARE) > 0,
+            has_time=lambda: clock.left(ENCODING_SHARE) > 0,
             owner=type(self).__name__,
         )
         encoding = encoding_of(self.encoder_)
@@ -220,21 +259,8 @@ class ReadyCommittee(FittedCommittee):
             self.feature_names_in_ = self.encoder_.feature_names_in_
         if self.time_feature is not None:
             encoded = encoded.for_the_future()
-        self._date_ranges_ = encoded.date_ranges
         encoded = encoded.constrained(self.encoder_, self.monotonic_cst)
-        return encoded.screened(allowance.n_inputs)
-
-    def _train(self, problem: Problem, seed: int, clock: Clock) -> Outcome:
-        """Train the families, and keep their blend."""
-        candidates = plan_candidates(self.families, problem, self._overrides())
-        train = train_on_folds if self.time_feature is None else train_forward
-        resources = Resources(clock.for_training(), self.n_jobs, self.verbose)
-        outcome = train(candidates, seed, resources)
-        self._model_ = CommitteeModel(encoding_of(self.encoder_), outcome.blend())
-        self.stop_reason_ = outcome.stop_reason()
-        members = next(iter(self._blend_.families.values()))
-        self.n_iter_ = max(member.n_iter_ for member in members)
-        return outcome
+        return encoded.screened(budget.n_inputs)
 
     def _report(
         self,
@@ -244,6 +270,7 @@ class ReadyCommittee(FittedCommittee):
         outcome: Outcome,
         clock: Clock,
     ) -> None:
+        self.n_iter_, self.stop_reason_ = outcome.length(), outcome.stop_reason()
         if n_inputs_read is not None or len(data) < len(whole):
             self.stop_reason_ = "max_time"
         self._report_ = FitReport(
@@ -262,3 +289,167 @@ class ReadyCommittee(FittedCommittee):
         by_row[held.rows] = predictions
         self.oof_prediction_ = data.to_all_rows(by_row, np.nan)
         self.oof_score_ = self._score_of(data, held)
+
+    @property
+    def families_(self) -> dict[str, list[object]]:
+        """The fitted members of each family."""
+        families = self._fitted_model().blend.public_families
+        return {name: list(members) for name, members in families.items()}
+
+    @property
+    def family_weights_(self) -> dict[str, float]:
+        """Each family's share of the prediction."""
+        return self._fitted_model().blend.family_weights
+
+    @property
+    def estimators_(self) -> list[object]:
+        """The networks."""
+        return self.families_.get("networks", [])
+
+    @property
+    def feature_importances_(self) -> np.ndarray:
+        """Each column's share of the mean absolute contribution to the training rows."""
+        if (overview := self._fitted_model().overview) is None:
+            raise AttributeError(
+                "This model was fitted by a release without feature_importances_, which "
+                "are measured on the training rows. Fit it again, or take the mean "
+                "absolute values of explain(X)."
+            )
+        return overview.importances.copy()
+
+    def _fitted_model(self) -> CommitteeModel:
+        if not self.__sklearn_is_fitted__():  # which is far quicker than the check
+            check_is_fitted(self)
+        return self._model_
+
+    def _blocks(self, X: TableLike) -> Iterator[CompactRows]:
+        return self._fitted_model().read(X, type(self).__name__)
+
+    def _predict(self, X: TableLike) -> np.ndarray:
+        """Return the numbers or the probabilities of a table's rows, as float64."""
+        blocks = [
+            self._predictions(self._model_.scores(rows, self.n_jobs))
+            for rows in self._blocks(X)
+        ]
+        return blocks[0] if len(blocks) == 1 else np.concatenate(blocks)
+
+    def _answers(self, X: TableLike, family: str) -> Iterator[np.ndarray]:
+        """Yield a family's members x rows x outputs, in blocks of rows."""
+        families = list(self._fitted_model().blend.families)
+        if not isinstance(family, str) or family not in families:
+            raise ValueError(
+                f"This committee has no members of the family {family!r}. Its families "
+                f"are {families}."
+            )
+        for rows in self._blocks(X):
+            yield self._model_.answers(family, rows, self.n_jobs)
+
+    def predict_members(self, X: TableLike, family: str = "networks") -> np.ndarray:
+        """Return each member's own answer.
+
+        Parameters
+        ----------
+        X : array-like or data frame of shape (n_samples, n_features)
+            The rows.
+        family : str, default="networks"
+            Whose members to ask: a key of ``families_``.
+
+        Returns
+        -------
+        answers : ndarray of shape (n_members, n_samples[, n_classes or n_outputs])
+            Numbers, or probabilities as they are before calibration.
+        """
+        answers = list(map(self._in_user_units, self._answers(X, family)))
+        return self._as_output(np.concatenate(answers, axis=1), X)
+
+    def disagreement(self, X: TableLike) -> np.ndarray:
+        """Measure how much the networks, or without any the trees, differ on each row.
+
+        Parameters
+        ----------
+        X : array-like or data frame of shape (n_samples, n_features)
+            The rows.
+
+        Returns
+        -------
+        disagreement : ndarray of shape (n_samples,)
+            For classes, the mutual information of class and member, in nats. For numbers,
+            the standard deviation of the members' predictions; with several outputs,
+            the root of the mean of their variances.
+        """
+        answers = self._answers(X, self._fitted_model().blend.first_family)
+        blocks = list(map(self._disagreement, answers))
+        return self._as_output(np.concatenate(blocks), X)
+
+    def explain(self, X: TableLike) -> Explanation:
+        """Share each row's prediction out among the columns.
+
+        Trees give exact Shapley values, and networks their integrated gradients from the
+        mean row. Those are rescaled through the links and the calibration, so that with
+        the base values they add up to `predict`, or for classes to `predict_proba`.
+
+        Parameters
+        ----------
+        X : array-like or data frame of shape (n_samples, n_features)
+            The rows.
+
+        Returns
+        -------
+        Explanation
+            With several targets or more than two classes, its values have a last axis
+            for those. For two classes they are the second's.
+        """
+        blocks = list(self._blocks(X))
+        scores = self._model_.contributions(blocks, count_workers(self.n_jobs))
+        parts = list(map(self._attributions, scores))
+        values = np.concatenate([part.values for part in parts])
+        cells, places = as_records(X) or X, None
+        schema, table = self._model_.encoding.schema, Table(cells)
+        if schema.names is not None and table.names is not None:
+            places = schema.find_columns(table, type(self).__name__)
+        return explanation_of(self, cells, values, parts[0].base, places)
+
+    def _weighted_members(self, X: TableLike) -> tuple[np.ndarray, np.ndarray]:
+        """Return the answers of the members that count, and their weights, for plots."""
+        blend, answers, weights = self._fitted_model().blend, [], []
+        for family in dict.fromkeys(part.family for _, part in blend.counting):
+            answers.append(self.predict_members(X, family))
+            weights += blend.member_weights(family)
+        return np.concatenate(answers), np.array(weights)
+
+    def _curves(self) -> dict[str, list[Curve]]:
+        """Return the learning curves of each family, for plots."""
+        return self._fitted_model().blend.curves()
+
+    def summary(self) -> Summary:
+        """Give an account of the fit.
+
+        Returns
+        -------
+        summary : object
+            It prints, and shows in a notebook: how each column was read or why it was
+            left out, the rows that were copies or were left out, and each family's
+            out-of-fold score, share and time. These are also its attributes ``columns``,
+            ``n_copies`` and ``families``.
+        """
+        check_is_fitted(self)
+        return summarise(self, self._report_, describe_columns(self.encoder_))
+
+    def _check_stored(self) -> None:
+        super()._check_stored()
+        encoding, shown = self._model_.encoding, encoding_of(self.encoder_)
+        self._model_.check_stored(getattr(self, "classes_", None), self._n_scores)
+        is_own = encoding.n_columns == shown.n_columns == self.n_features_in_
+        expect(is_own and encoding.width == shown.width, "its encoder is another's")
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return hasattr(self, "oof_prediction_")
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan = tags.input_tags.string = True
+        return tags
+
+
+def _unless_auto(value: str | SupportsInt) -> int | None:
+    return None if isinstance(value, str) else int(value)

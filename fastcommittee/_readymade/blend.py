@@ -1,101 +1,189 @@
-"""The members that predict: ensembles whose raw scores are summed under weights."""
+"""The members that predict: subcommittees whose raw scores are summed under weights."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
 
 from .._base.data.compact_rows import CompactRows
-from .._base.estimator import Estimator
 from .._base.frozen import Frozen
 from .._base.losses import LOSSES, Loss
-from .._base.models.attributions import Attributions, weighted_sum
-from .._base.models.model import Explaining
+from .._base.models.attributions import (
+    Attributions,
+    through_inverse_link,
+    through_link,
+    weighted_sum,
+)
+from .._base.models.model import Explaining, Model
 from .._base.stored import expect, expect_shares, record
+from .._core.arrays import mean_in_order
 from .families import FAMILIES
-from .families.base import Ensemble, EnsembleMember
+from .families.base import Candidate, Curve, Trained
 from .target_units import TargetUnits
+
+# From rows and n_jobs to members x rows x outputs, in the form in which they are averaged.
+Runner = Callable[[CompactRows, int | None], np.ndarray]
+
+
+@record
+@dataclass(frozen=True, eq=False)
+class Subcommittee:
+    """The members that one `Candidate` trained, which count equally."""
+
+    family: str
+    models: list[Model]
+    parameters: list[dict[str, object] | None]
+    averages_scores: bool
+
+    @classmethod
+    def of(cls, candidate: Candidate, members: list[Trained]) -> "Subcommittee":
+        """Gather a candidate's members."""
+        return cls(
+            candidate.family,
+            [member.model for member in members],
+            [member.parameters for member in members],
+            candidate.averages_scores,
+        )
+
+    def runner(self, like: CompactRows) -> Runner:
+        """Prepare the members for any rows of this layout."""
+        ensemble = self.models[0].ensemble(self.models).prepared_for(like)
+        return ensemble.scores if self.averages_scores else ensemble.answers
+
+    def answers(self, outputs: np.ndarray, loss: Loss) -> np.ndarray:
+        """Turn a runner's outputs into probabilities, or numbers in standard units."""
+        return loss.inverse_link(outputs) if self.averages_scores else outputs
+
+    def scores(self, outputs: np.ndarray, loss: Loss) -> np.ndarray:
+        """Pool a runner's outputs into raw scores, as rows x scores."""
+        mean = mean_in_order(outputs)
+        return mean if self.averages_scores else loss.link(mean)
+
+    def contributions(
+        self, rows: CompactRows, loss: Loss, how: Explaining
+    ) -> Attributions:
+        """Share the `scores` out among the user's columns."""
+        weights = [1 / len(self.models)] * len(self.models)
+        parts = (model.contributions(rows, how) for model in self.models)
+        if self.averages_scores:
+            return weighted_sum(parts, weights)
+        answers = (through_inverse_link(loss, part) for part in parts)
+        return through_link(loss, weighted_sum(answers, weights))
+
+    def first(self, n_members: int) -> "Subcommittee":
+        """Return at most so many of the members."""
+        models, parameters = self.models[:n_members], self.parameters[:n_members]
+        return replace(self, models=models, parameters=parameters)
+
+    def check_stored(self, like: CompactRows, n_classes: int, n_scores: int) -> None:
+        """Refuse members from a file, unless they can read rows of this layout."""
+        expect(self.family in FAMILIES, f"{self.family!r} is not a family")
+        family = FAMILIES[self.family]
+        expect(self.averages_scores == family.averages_scores, "it averages wrongly")
+        expect(self.models, "it has no members")
+        expect(len(self.parameters) == len(self.models), "a member has no parameters")
+        expect(len(set(map(type, self.models))) == 1, "its members are unlike")
+        for model, parameters in zip(self.models, self.parameters, strict=True):
+            family.check_member(model, parameters, like, n_classes, n_scores)
 
 
 @record
 @dataclass(frozen=True, eq=False)
 class Blend(Frozen):
-    """Ensembles, their weights, which sum to 1, and the loss whose link they meet in.
+    """Subcommittees, their weights, which sum to 1, and the loss whose link they meet in.
 
     Only `public_families` reads the ``classes`` of a classifier, or the ``units`` of a
     regressor.
     """
 
-    ensembles: list[Ensemble]
+    parts: list[Subcommittee]
     weights: np.ndarray
     loss_name: str
     loss_parameter: float
     classes: np.ndarray | None = None
     units: TargetUnits | None = None
 
-    @property
+    @cached_property
     def loss(self) -> Loss:
         """The loss that the members were trained on."""
         return LOSSES[self.loss_name](self.loss_parameter)
 
     @property
-    def families(self) -> dict[str, list[EnsembleMember]]:
+    def families(self) -> dict[str, list[Model]]:
         """The members of each family."""
-        members: dict[str, list[EnsembleMember]] = {}
-        for ensemble in self.ensembles:
-            members.setdefault(ensemble.family, []).extend(ensemble.members)
+        members: dict[str, list[Model]] = {}
+        for part in self.parts:
+            members.setdefault(part.family, []).extend(part.models)
         return members
 
     @cached_property
     def public_families(self) -> dict[str, list[object]]:
         """The members of each family as the user gets them, the networks as MLPs."""
-        members: dict[str, list[object]] = {}
-        for ensemble in self.ensembles:
-            own = ensemble.public_members(self.classes, self.units)
-            members.setdefault(ensemble.family, []).extend(own)
+        members: dict[str, list[object]] = {name: [] for name in self.families}
+        for part in self.parts:
+            wrap = FAMILIES[part.family].public_member
+            for model, parameters in zip(part.models, part.parameters, strict=True):
+                member = wrap(model, parameters, self.classes, self.units)
+                members[part.family].append(member)
         return members
 
     @property
     def first_family(self) -> str:
         """The networks if there are any, which disagree on strange rows as trees do not."""
-        return self.ensembles[0].family
+        return self.parts[0].family
 
     @property
     def family_weights(self) -> dict[str, float]:
         """The total weight of each family."""
-        names = np.array([ensemble.family for ensemble in self.ensembles])
+        names = np.array([part.family for part in self.parts])
         return {
             name: float(self.weights[names == name].sum()) for name in self.families
         }
 
     @property
-    def counting(self) -> list[tuple[float, Ensemble]]:
-        """The ensembles whose weights are above 0, each after its weight."""
-        pairs = zip(self.weights.tolist(), self.ensembles, strict=True)
-        return [(weight, ensemble) for weight, ensemble in pairs if weight > 0]
+    def counting(self) -> list[tuple[float, Subcommittee]]:
+        """The parts whose weights are above 0, each after its weight."""
+        pairs = zip(self.weights.tolist(), self.parts, strict=True)
+        return [(weight, part) for weight, part in pairs if weight > 0]
+
+    def member_weights(self, family: str) -> list[float]:
+        """Return the weight of each member of a family."""
+        weights = []
+        for weight, part in zip(self.weights.tolist(), self.parts, strict=True):
+            if part.family == family:
+                weights += [weight / len(part.models)] * len(part.models)
+        return weights
+
+    def curves(self) -> dict[str, list[Curve]]:
+        """Return the learning curves of each family."""
+        return {
+            name: [curve for model in models for curve in FAMILIES[name].curves(model)]
+            for name, models in self.families.items()
+        }
 
     def first(self, n_members: int) -> "Blend":
-        """Return a blend with at most so many members in each ensemble."""
-        return replace(self, ensembles=[one.first(n_members) for one in self.ensembles])
+        """Return a blend with at most so many members in each part."""
+        return replace(self, parts=[part.first(n_members) for part in self.parts])
 
-    def shares(self, X: CompactRows, how: Explaining) -> Attributions:
+    def contributions(self, rows: CompactRows, how: Explaining) -> Attributions:
         """Share the raw scores out among the user's columns."""
-        weights, ensembles = zip(*self.counting, strict=True)
-        return weighted_sum(
-            (one.shares(X, self.loss, how) for one in ensembles), weights
-        )
+        weights, parts = zip(*self.counting, strict=True)
+        each = (part.contributions(rows, self.loss, how) for part in parts)
+        return weighted_sum(each, weights)
 
-    def check_stored(self, committee: Estimator, X: CompactRows, n_scores: int) -> None:
-        """Refuse a blend from a file, unless it can read rows like X."""
+    def check_stored(
+        self, like: CompactRows, classes: np.ndarray | None, n_scores: int
+    ) -> None:
+        """Refuse a blend from a file, unless it leads from such rows to these targets."""
         expect(self.loss_name in LOSSES, f"{self.loss_name!r} is not a loss")
-        expect_shares(self.weights, "the families' weights", len(self.ensembles))
+        expect_shares(self.weights, "the families' weights", len(self.parts))
         if self.units is not None:
             self.units.check_stored(n_scores)
-        if hasattr(committee, "classes_"):
-            has_classes = np.array_equal(np.asarray(self.classes), committee.classes_)
-            expect(has_classes and self.units is None, "its members have other classes")
-        else:
+        if classes is None:
             expect(self.units is not None, "its members have no units")
-        for ensemble in self.ensembles:
-            expect(ensemble.family in FAMILIES, f"{ensemble.family!r} is not a family")
-            ensemble.check_stored(committee, X, n_scores)
+        else:
+            has_classes = np.array_equal(np.asarray(self.classes), classes)
+            expect(has_classes and self.units is None, "its members have other classes")
+        for part in self.parts:
+            part.check_stored(like, 0 if classes is None else len(classes), n_scores)

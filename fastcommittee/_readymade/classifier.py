@@ -115,7 +115,8 @@ class CommitteeClassifier(ClassTargets, ReadyCommittee):
     def _problem(self, encoded: EncodedTable) -> Problem:
         data, given = encoded.data, encoded.data.validation
         by_class = class_weights(self.class_weight, data)
-        given = given and replace(given, weights=loss_weights(given, by_class))
+        if given is not None:
+            given = replace(given, weights=loss_weights(given, by_class))
         data = replace(data, weights=loss_weights(data, by_class), validation=given)
         return encoded.problem(data, "log_loss", float(data.n_classes))
 
@@ -139,7 +140,7 @@ class CommitteeClassifier(ClassTargets, ReadyCommittee):
     def _predictions(self, scores: np.ndarray) -> np.ndarray:
         return self._calibration_.apply(LogLoss(len(self.classes_)).logits(scores))
 
-    def _shares_of_predictions(self, scores: Attributions) -> Attributions:
+    def _attributions(self, scores: Attributions) -> Attributions:
         power, offsets = self._calibration_
         values, base, totals = scores.linear(LogLoss(len(self.classes_)).logits)
         logits = Attributions(
@@ -164,7 +165,10 @@ class CommitteeClassifier(ClassTargets, ReadyCommittee):
     def _check_stored(self) -> None:
         super()._check_stored()
         n_classes = len(self.classes_)
-        expect(self._blend_.loss == LogLoss(n_classes), "its loss is for other targets")
+        expect(
+            self._model_.blend.loss == LogLoss(n_classes),
+            "its loss is for other targets",
+        )
         expect_array(self._calibration_.offsets, "offsets", "f", n_classes)
         if self._conformity_scores_ is not None:
             expect_array(self._conformity_scores_, "conformity scores", "f", None, 1)

@@ -11,9 +11,8 @@ from .problem import Problem
 from .selection.out_of_fold import OutOfFold
 
 CLEAR_GAIN = 0.05  # of the constant's loss; it needs no test of significance
-MANY_BEYOND = (
-    0.1  # of the new rows; a few of any sample are beyond another sample's ends
-)
+# A share of the new rows. A few of any sample are beyond another sample's ends.
+MANY_BEYOND = 0.1
 
 
 def warn_unless_useful(problem: Problem, held: OutOfFold, was_cut: bool) -> None:

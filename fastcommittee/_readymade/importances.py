@@ -12,9 +12,10 @@ from .._base.models.model import Explaining
 from .._base.stored import expect, expect_array, record
 from .._tables.encodings.encoding import Encoding
 from .blend import Blend
+from .problem import Problem
 
 # The sample is sized to take a few percent of the time that the members took to train.
-N_MEMBERS = 4  # of each ensemble
+N_MEMBERS = 4  # of each subcommittee
 ROW_SHARE = 1 / 16
 FEWEST_ROWS, USUAL_ROWS, MOST_ROWS = 48, 192, 1024
 MAX_VALUES = 1 << 18  # rows x columns x scores
@@ -36,9 +37,10 @@ class Overview:
 
 
 def learn_overview(
-    blend: Blend, encoding: Encoding, data: TrainingData, n_scores: int, seconds: float
+    blend: Blend, encoding: Encoding, problem: Problem, seconds: float
 ) -> Overview:
     """Explain a sample of the encoded rows, or a very small one if time is short."""
+    data, n_scores = problem.data, problem.n_scores
     baseline = np.zeros(encoding.width, np.float32)  # all but the values are centred
     baseline[data.X.value_outputs] = data.X.values.mean(axis=0, dtype=np.float64)
     how = Explaining(encoding.sources, encoding.n_columns, baseline, 1, is_rough=True)
@@ -58,8 +60,9 @@ def _importances(
 ) -> np.ndarray:
     """Return the shares of the mean absolute contribution, to any class or target."""
     rows, counts = _sample(data.relative_weights, n_rows)
-    shares = through_inverse_link(blend.loss, blend.shares(data.X[rows], how))
-    sizes = np.einsum("i,ijk->j", counts, np.abs(shares.values))
+    scores = blend.contributions(data.X[rows], how)
+    answers = through_inverse_link(blend.loss, scores)
+    sizes = np.einsum("i,ijk->j", counts, np.abs(answers.values))
     return sizes / (sizes.sum() or 1)
 
 

@@ -57,7 +57,9 @@ class Problem:
     @property
     def n_scores(self) -> int:
         """The number of raw scores of a row."""
-        return {0: self.data.y[0].size, 2: 1}.get(n := self.data.n_classes, n)
+        if self.data.classes is None:
+            return self.data.y[0].size
+        return 1 if self.data.n_classes == 2 else self.data.n_classes
 
     def losses(self, rows: np.ndarray, scores: np.ndarray) -> np.ndarray:
         """Return the loss of each of these rows, given their raw scores."""

@@ -139,7 +139,8 @@ class CommitteeRegressor(ParsedTargets, ReadyCommittee):
 
     def _problem(self, encoded: EncodedTable) -> Problem:
         data, given = encoded.data, encoded.data.validation
-        given = given and replace(given, y=self._units_.standard(given.y))
+        if given is not None:
+            given = replace(given, y=self._units_.standard(given.y))
         data = replace(data, y=self._units_.standard(data.y), validation=given)
         name = TREATMENTS[self.loss].member_loss
         loss = REGRESSION_LOSSES[name](self.power).adapted(data.y[:, 0], data.weights)
@@ -154,14 +155,14 @@ class CommitteeRegressor(ParsedTargets, ReadyCommittee):
         seed: int,
         seconds: float,
     ) -> None:
-        fitted = self._blend_, problem, held
-        self._noise_ = learn_noise(*fitted, seed, seconds, self.n_jobs)
+        blend = self._model_.blend
+        self._noise_ = learn_noise(blend, problem, held, seed, seconds, self.n_jobs)
 
     def _predictions(self, scores: np.ndarray) -> np.ndarray:
-        return self._restored(self._blend_.loss.inverse_link(scores))
+        return self._restored(self._model_.blend.loss.inverse_link(scores))
 
-    def _shares_of_predictions(self, scores: Attributions) -> Attributions:
-        standard = through_inverse_link(self._blend_.loss, scores)
+    def _attributions(self, scores: Attributions) -> Attributions:
+        standard = through_inverse_link(self._model_.blend.loss, scores)
         return standard.through(self._units_.predictions)
 
     def _restored(self, values: np.ndarray) -> np.ndarray:
@@ -184,15 +185,18 @@ class CommitteeRegressor(ParsedTargets, ReadyCommittee):
 
     def _check_stored(self) -> None:
         super()._check_stored()
-        is_own = self._blend_.loss_name in REGRESSION_LOSSES
+        is_own = self._model_.blend.loss_name in REGRESSION_LOSSES
         expect(is_own, "its loss is for other targets")
         self._units_.check_stored(self._n_targets_)
         self._noise_.check_stored(encoding_of(self.encoder_).width, self._n_targets_)
 
     def _mean_and_size(self, rows: CompactRows) -> list[np.ndarray]:
         """Return the prediction and s(x) in standard units, each rows x outputs."""
-        scores = self._prepared.scores(rows, self.n_jobs)
-        return [self._blend_.loss.inverse_link(scores), self._noise_.size(rows, scores)]
+        scores = self._model_.scores(rows, self.n_jobs)
+        return [
+            self._model_.blend.loss.inverse_link(scores),
+            self._noise_.size(rows, scores),
+        ]
 
     def _means_and_sizes(self, X: TableLike) -> np.ndarray:
         return np.concatenate(list(map(self._mean_and_size, self._blocks(X))), axis=1)
@@ -200,10 +204,10 @@ class CommitteeRegressor(ParsedTargets, ReadyCommittee):
     def _normal(self, X: TableLike) -> np.ndarray:
         """Return the predictive mean and deviation, in standard units."""
         check_is_fitted(self)
-        blocks, family = [], self._blend_.first_family
+        blocks, family = [], self._model_.blend.first_family
         for rows in self._blocks(X):
             mean, size = self._mean_and_size(rows)
-            variance = self._prepared.answers(family, rows, self.n_jobs).var(axis=0)
+            variance = self._model_.answers(family, rows, self.n_jobs).var(axis=0)
             blocks.append([mean, np.sqrt(variance + self._noise_.variance * size**2)])
         return np.concatenate(blocks, axis=1)
 

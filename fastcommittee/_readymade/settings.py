@@ -249,6 +249,7 @@ def mlp_parameters(
 ) -> dict[str, object]:
     """Describe `member_settings` in the parameters of an MLP, as far as those go."""
     optimiser, stopping = settings.optimiser, settings.stopping
+    patience = None if math.isinf(stopping.patience) else stopping.patience
     parameters: dict[str, object] = {
         "loss": loss_name,
         "hidden_layer_sizes": settings.architecture.sizes[:-1],
@@ -264,9 +265,7 @@ def mlp_parameters(
         "max_iter": stopping.max_epochs,
         "scoring": stopping.monitor,
         "tol": stopping.tol,
-        "n_iter_no_change": None
-        if math.isinf(stopping.patience)
-        else stopping.patience,
+        "n_iter_no_change": patience,
         "validation_interval": stopping.interval,
         "random_state": seed,
     }

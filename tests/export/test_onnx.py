@@ -333,7 +333,7 @@ def shops_table(seed):
 
 
 def fit_all_families(model, X, y):
-    weights = model.set_params(**READY).fit(X, y)._blend_.weights
+    weights = model.set_params(**READY).fit(X, y)._model_.blend.weights
     weights[:] = 1 / len(weights)
     return model
 

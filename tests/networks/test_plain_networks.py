@@ -194,7 +194,7 @@ def test_a_ready_made_committee_wraps_its_networks_only_on_request(iris):
     model = fc.CommitteeRegressor(2, cv=2, families=["networks"], max_iter=5, n_jobs=1)
     before = model.set_params(random_state=0).fit(X, y).predict(X)
     answers = model.predict_members(X)
-    assert "public_families" not in vars(model._blend_)
+    assert "public_families" not in vars(model._model_.blend)
     member = model.estimators_[0]
     assert member is model.estimators_[0]
     assert_allclose(member.predict(model.encoder_.transform(X)), answers[0], atol=1e-2)

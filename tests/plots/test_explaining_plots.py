@@ -75,7 +75,7 @@ def given(X, column, value):
 def test_the_spread_is_that_of_the_families_that_count(table, ax):
     X, y = table
     model = fc.CommitteeRegressor(families=["trees", "linear"], cv=3, random_state=0)
-    weights = model.fit(X, y)._blend_.weights
+    weights = model.fit(X, y)._model_.blend.weights
     weights[:] = np.arange(len(weights)) == len(weights) - 1  # the linear members
     plot.dependence(model, X, LONG, ax=ax)
     members = model.predict_members(X.assign(**{LONG: 1}), "linear").mean(axis=1)
@@ -167,9 +167,9 @@ def test_dependence_on_levels_for_each_class(classifier, table, ax, kind):
 def test_dependence_shows_the_members_spread(committee, table, ax):
     X = table[0]
     means = plot.dependence(committee, X, LONG, ax=ax).lines[0].get_ydata()
-    rows, blend = given(X, LONG, 1), committee._blend_
+    rows, blend = given(X, LONG, 1), committee._model_.blend
     answers = [committee.predict_members(rows, name) for name in committee.families_]
-    sizes = [len(ensemble.members) for ensemble in blend.ensembles]
+    sizes = [len(ensemble.models) for ensemble in blend.parts]
     weights = np.repeat(blend.weights / sizes, sizes)
     of_members = np.vstack(answers).mean(axis=1)
     spread = np.sqrt(np.cov(of_members, aweights=weights, ddof=0))

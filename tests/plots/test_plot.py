@@ -68,7 +68,7 @@ def test_committee_error_ends_at_the_committees_own(name, combine, ax):
     )
     n_members = len(model.estimators_)
     if name == "CommitteeRegressor":
-        n_members = sum(len(one.members) for _, one in model._blend_.counting)
+        n_members = sum(len(one.models) for _, one in model._model_.blend.counting)
     assert (len(errors), errors[-1]) == (n_members, pytest.approx(own))
 
 

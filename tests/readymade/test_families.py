@@ -44,9 +44,9 @@ def test_the_prediction_is_the_families_means_under_their_weights(table):
     assert sum(weight > 0 for weight in model.family_weights_.values()) > 1
     weights, expected = dict.fromkeys(ALL, ()), 0
     for ensemble, weight in zip(
-        model._blend_.ensembles, model._blend_.weights, strict=True
+        model._model_.blend.parts, model._model_.blend.weights, strict=True
     ):
-        n_members = len(ensemble.members)
+        n_members = len(ensemble.models)
         weights[ensemble.family] += (weight / n_members,) * n_members
     for family in ALL:
         expected += np.array(weights[family]) @ model.predict_members(X, family)

@@ -44,7 +44,7 @@ def test_a_row_has_the_same_bits_in_any_batch(isa, data, hidden, n_classes):
     model = kind(9, hidden_layer_sizes=hidden, categorical_features=[3], **QUICK)
     model.set_params(families=families, max_iter=4)
     model.fit(X, y.argsort().argsort() * n_classes // len(y) if n_classes else y)
-    model._blend_.weights[:] = 1 / len(model._blend_.weights)
+    model._model_.blend.weights[:] = 1 / len(model._model_.blend.weights)
     predict = getattr(model, "predict_proba", model.predict)
     whole = predict(X)
     for size in 1, 3:
@@ -69,8 +69,8 @@ def test_nothing_prepared_is_stored_or_outlives_its_fit(data):
     stored, names = pickle.dumps(model), set(vars(model))
     before = model.predict(X)
     assert (pickle.dumps(model), set(vars(model))) == (stored, names)
-    prepared = weakref.ref(model._prepared)
-    assert prepared() is model._prepared
+    prepared = weakref.ref(model._model_)
+    assert prepared() is model._model_
     assert np.corrcoef(model.fit(X, -y).predict(X), before)[0, 1] < -0.8
     gc.collect()
     assert prepared() is None

@@ -60,7 +60,7 @@ X, Y, _ = make_table(300)
 
 def count_all(model):
     """Give every ensemble a say, whatever the fit made of it."""
-    weights = model._blend_.weights
+    weights = model._model_.blend.weights
     weights[:] = 1 / len(weights)
     return model
 
@@ -155,12 +155,12 @@ def test_without_time_few_rows_and_members_are_explained(monkeypatch):
     measure, learn = importances._importances, importances.learn_overview
 
     def counted(blend, data, n_rows, how):
-        asked.append((len(blend.ensembles[0].members), n_rows))
+        asked.append((len(blend.parts[0].models), n_rows))
         return measure(blend, data, n_rows, how)
 
     monkeypatch.setattr(importances, "_importances", counted)
     monkeypatch.setattr(
-        "fastcommittee._readymade.fitted.learn_overview", lambda *a: learn(*a[:-1], 0)
+        "fastcommittee._readymade.base.learn_overview", lambda *a: learn(*a[:-1], 0)
     )
     assert model.fit(X, Y).feature_importances_.sum() == pytest.approx(1)
     assert asked == [(1, importances.FEWEST_ROWS)]

@@ -6,7 +6,7 @@ from functools import cached_property
 from typing import ClassVar
 
 import numpy as np
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, DTypeLike
 from sklearn.base import BaseEstimator
 
 from ..._core.networks.lookup import Lookup
@@ -141,6 +141,12 @@ class CompactRows:
         parts = self.values, self.places, self.codes
         values, places, codes = (np.ascontiguousarray(part[rows]) for part in parts)
         return CompactRows(values, places, codes, self.layout)
+
+    def __array__(
+        self, dtype: DTypeLike | None = None, copy: bool | None = None
+    ) -> np.ndarray:
+        """Let a model that knows only matrices read these rows."""
+        return np.asarray(self.dense(), dtype)
 
     def dense(
         self, columns: ColumnIndex | None = None, out: np.ndarray | None = None

@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from dataclasses import replace
 
 import numpy as np
+from numpy.typing import ArrayLike
 from scipy.sparse import coo_array, csgraph
 from sklearn import model_selection
 
@@ -91,15 +92,17 @@ def forward_folds(data: TrainingData, times: np.ndarray, n_folds: int) -> list[S
 
 
 def given_folds(
-    cv: Splitter | Iterable[Split], X: object, y: np.ndarray, groups: np.ndarray | None
+    cv: Splitter | Iterable[Split], X: object, y: ArrayLike, groups: np.ndarray | None
 ) -> list[Split]:
     """Run the user's splitter over all rows, or check the user's list of splits."""
-    rows = np.arange(len(y))
+    rows = np.arange(len(np.asarray(y)))
     splits = cv.split(X, y, groups) if hasattr(cv, "split") else cv
     try:
         return [(rows[train], rows[test]) for train, test in splits]
     except IndexError as error:
-        raise ValueError(f"cv does not fit the {len(y)} rows of X: {error}") from error
+        raise ValueError(
+            f"cv does not fit the {len(rows)} rows of X: {error}"
+        ) from error
 
 
 def warn_of_parted_copies(data: TrainingData, splits: list[Split]) -> None:

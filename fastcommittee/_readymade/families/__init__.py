@@ -1,28 +1,27 @@
 """The families of members that a ready-made committee can blend."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence, Sized
 from dataclasses import replace
-from typing import NamedTuple
 
-from ..._base.checks.constraints import ParameterError
+from ..._base.checks import constraints as allow
 from ..problem import Problem
 from ..settings import Overrides
-from . import linear, networks, trees
 from .base import Candidate
+from .linear import LinearCandidate
+from .networks import NetworkCandidate
+from .trees import TreeCandidate
 
-
-class Family(NamedTuple):
-    """How to plan a family's members, and why it cannot learn a problem, if it cannot."""
-
-    candidates: Callable[[Problem, Overrides], list[Candidate]]
-    unsupported_reason: Callable[[Problem], str | None]
-
-
-FAMILIES = {
-    "networks": Family(networks.candidates, networks.unsupported_reason),
-    "trees": Family(trees.candidates, trees.unsupported_reason),
-    "linear": Family(linear.candidates, networks.unsupported_reason),
+FAMILIES: dict[str, type[Candidate]] = {
+    "networks": NetworkCandidate,
+    "trees": TreeCandidate,
+    "linear": LinearCandidate,
 }
+
+
+def are_families(names: object) -> bool:
+    """Tell whether a parameter lists one family or more."""
+    is_known = allow.sequence_of(allow.one_of(*FAMILIES)).holds(names)
+    return is_known and isinstance(names, Sized) and len(names) > 0
 
 
 def plan_candidates(
@@ -35,12 +34,12 @@ def plan_candidates(
     able = [name for name in names if unsupported[name] is None]
     if not able or (len(able) < len(names) and not is_auto):
         reasons = (f"{name!r} {why}" for name, why in unsupported.items() if why)
-        raise ParameterError(f"Of the families, {'; '.join(reasons)}.")
+        raise allow.ParameterError(f"Of the families, {'; '.join(reasons)}.")
     firsts, others = [], []
     for name in able:
-        first, *rest = FAMILIES[name].candidates(problem, overrides)
-        firsts.append(
-            first if is_auto else replace(first, min_members=first.min_members or 1)
-        )
+        first, *rest = FAMILIES[name].plan(name, problem, overrides)
+        if not is_auto:
+            first = replace(first, min_members=max(first.min_members, 1))
+        firsts.append(first)
         others += rest
     return firsts + others  # in case time runs out

@@ -1,35 +1,44 @@
-"""What a family of members supplies: candidates that train, and ensembles that predict."""
+"""What a family of members supplies: one class, which plans and trains plain models."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import NamedTuple, Protocol
+from typing import ClassVar, NamedTuple, Self
 
 import numpy as np
 
 from ..._base.data.compact_rows import CompactRows
-from ..._base.estimator import Estimator
-from ..._base.losses import Loss
-from ..._base.models.attributions import Attributions
-from ..._base.models.model import Explaining
+from ..._base.models.model import Model
 from ..._base.parallel.tasks import Progress
 from ..folds import Fold
 from ..problem import Problem
+from ..settings import Overrides
 from ..target_units import TargetUnits
 
 MAX_STOPPING_ROWS = 30_000  # more would cost time and not change the choice
 N_REFITS = 3  # members of a kind that train on all the rows, under time_feature
 
-# From rows and n_jobs to outputs.
-Runner = Callable[[CompactRows, int | None], np.ndarray]
 
+class Trained(NamedTuple):
+    """A member.
 
-class EnsembleMember(Protocol):
-    """What a committee asks of a member of any family."""
+    Attributes
+    ----------
+    model : Model
+        It reads `CompactRows`, and answers in the standard units that it learnt. In
+        float32 it could not tell 1.7e9 from 1.7e9 + 1, but the committee can.
+    stop_reason : str
+    length, best_length : int
+        The epochs or rounds that it reports, and the one that it was best at.
+    parameters : dict or None
+        Those of the estimator that stands for it before the user, if one does.
+    """
 
-    @property
-    def n_iter_(self) -> int:
-        """The epochs or rounds that it keeps."""
+    model: Model
+    stop_reason: str
+    length: int = 1
+    best_length: int = 1
+    parameters: dict[str, object] | None = None
 
 
 class Curve(NamedTuple):
@@ -40,63 +49,11 @@ class Curve(NamedTuple):
     is_held_out: bool
 
 
-@dataclass(frozen=True)
-class Ensemble(ABC):
-    """Fitted members of one kind, which count equally. Subclasses are stored as records."""
-
-    family: str
-    members: Sequence[EnsembleMember]
-
-    @abstractmethod
-    def runner(self, X: CompactRows) -> Runner:
-        """Do once all that `outputs` can, for any rows with the layout of X."""
-
-    def outputs(self, X: CompactRows, n_jobs: int | None) -> np.ndarray:
-        """Return members x rows x units, in whatever form the members are averaged."""
-        return self.runner(X)(X, n_jobs)
-
-    @abstractmethod
-    def answers(self, outputs: np.ndarray, loss: Loss) -> np.ndarray:
-        """Turn outputs into probabilities, or into numbers in standard units."""
-
-    @abstractmethod
-    def scores(self, outputs: np.ndarray, loss: Loss) -> np.ndarray:
-        """Pool the members' outputs into the raw scores of the loss, as rows x scores."""
-
-    @abstractmethod
-    def shares(self, X: CompactRows, loss: Loss, how: Explaining) -> Attributions:
-        """Share the `scores` out among the user's columns."""
-
-    @abstractmethod
-    def first(self, n_members: int) -> "Ensemble":
-        """Return an ensemble of at most so many of the members."""
-
-    @abstractmethod
-    def curves(self) -> list[Curve]:
-        """Return how the members' losses fell."""
-
-    @abstractmethod
-    def check_stored(self, committee: Estimator, X: CompactRows, n_scores: int) -> None:
-        """Refuse members from a file, unless they can read rows like X."""
-
-    def public_members(
-        self, classes: np.ndarray | None, units: TargetUnits | None
-    ) -> list[object]:
-        """Return the members as ``families_`` shows them, given the user's targets."""
-        return list(self.members)
-
-
-class Trained(NamedTuple):
-    """A member, the epoch or round that it was best at, and why it stopped."""
-
-    member: EnsembleMember
-    best_length: int
-    stop_reason: str
-
-
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Candidate(ABC):
     """One kind of member, ready to train. It is pickled to a cluster's workers.
+
+    A family is a subclass, which needs only `train`.
 
     Attributes
     ----------
@@ -111,21 +68,32 @@ class Candidate(ABC):
         The most epochs or rounds.
     """
 
+    # Whether the members' raw scores are averaged, or else their probabilities or means.
+    averages_scores: ClassVar[bool] = True
+
     family: str
     problem: Problem
-    n_members: int
-    min_members: int
-    length: int
+    n_members: int = 1
+    min_members: int = 0
+    length: int = 1
+
+    @classmethod
+    def plan(
+        cls, family: str, problem: Problem, overrides: Overrides
+    ) -> Sequence[Self]:
+        """Return a candidate for each kind of member, the most promising first."""
+        return [cls(family=family, problem=problem)]
+
+    @staticmethod
+    def unsupported_reason(problem: Problem) -> str | None:
+        """Say why the family cannot learn a problem, if it cannot."""
+        return "cannot keep monotonic_cst" if problem.signs.any() else None
 
     @abstractmethod
     def train(
         self, index: int, seed: int, seconds: float, progress: Progress
     ) -> Trained:
         """Train member ``index`` on this thread, and count up to ``length`` as progress."""
-
-    @abstractmethod
-    def ensemble(self, members: list) -> Ensemble:
-        """Gather members that `train` has made."""
 
     def fold(self, index: int) -> Fold:
         """Return the fold of a member."""
@@ -138,3 +106,29 @@ class Candidate(ABC):
             return held_out
         random = np.random.default_rng(seed)
         return np.sort(random.choice(held_out, MAX_STOPPING_ROWS, replace=False))
+
+    @staticmethod
+    def curves(model: Model) -> list[Curve]:
+        """Return how a member's losses fell, if it trained in steps."""
+        return []
+
+    @staticmethod
+    def public_member(
+        model: Model,
+        parameters: Mapping[str, object] | None,
+        classes: np.ndarray | None,
+        units: TargetUnits | None,
+    ) -> object:
+        """Return a member as ``families_`` shows it, given the user's targets."""
+        return model
+
+    @staticmethod
+    def check_member(
+        model: Model,
+        parameters: Mapping[str, object] | None,
+        like: CompactRows,
+        n_classes: int,
+        n_scores: int,
+    ) -> None:
+        """Refuse a member from a file, unless it can read rows of this layout."""
+        model.check_stored(like.shape[1], n_scores)

@@ -1,10 +1,22 @@
 """Networks as members of a ready-made committee."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
+from typing import ClassVar, Self
 
+import numpy as np
+
+from ..._base.data.compact_rows import CompactRows
 from ..._base.data.plan import Member, Selection
+from ..._base.models.model import Model
 from ..._base.parallel.tasks import Progress
+from ..._base.stored import InconsistencyError, expect
+from ..._networks.architecture import Readout
+from ..._networks.estimators.base import as_estimator
+from ..._networks.estimators.mlp import BaseMLP
+from ..._networks.estimators.mlp_classifier import MLPClassifier
+from ..._networks.estimators.mlp_regressor import MLPRegressor
+from ..._networks.model import NetworkModel
 from ..._networks.training.examples import Examples, class_examples, number_examples
 from ..._networks.training.output_layers import (
     OutputLayer,
@@ -26,18 +38,72 @@ from ..settings import (
     member_settings,
     mlp_parameters,
 )
-from .base import N_REFITS, Candidate, Trained
-from .network_ensemble import NetworkEnsemble, NetworkMember
+from ..target_units import TargetUnits
+from .base import N_REFITS, Candidate, Curve, Trained
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class NetworkCandidate(Candidate):
     """Networks of one size, which take the ``choices`` of hyperparameters in turn."""
+
+    averages_scores: ClassVar[bool] = False
 
     examples: Examples
     output_layer: OutputLayer
     choices: Sequence[Hyperparameters]
     sizes: Sizes
+
+    @classmethod
+    def of(
+        cls,
+        family: str,
+        problem: Problem,
+        choices: Sequence[Hyperparameters],
+        sizes: Sizes,
+    ) -> Self:
+        """Lay a problem out for networks of one size."""
+        if problem.data.n_classes:
+            examples = class_examples(problem.data)
+            output_layer = class_outputs(problem.data)
+        else:
+            examples = number_examples(problem.data, problem.loss)
+            output_layer = number_outputs(examples, problem.loss)
+        return cls(
+            family=family,
+            problem=problem,
+            length=sizes.n_epochs,
+            examples=examples,
+            output_layer=output_layer,
+            choices=choices,
+            sizes=sizes,
+        )
+
+    @classmethod
+    def plan(cls, family: str, problem: Problem, overrides: Overrides) -> list[Self]:
+        """Plan the usual networks and, unless the user has sized them, other kinds."""
+        n_classes = problem.data.n_classes
+        choices = CLASS_HYPERPARAMETERS if n_classes else NUMBER_HYPERPARAMETERS
+        sizes = choose_sizes(problem.n_rows, n_classes, overrides)
+        usual = replace(
+            cls.of(family, problem, choices, sizes),
+            n_members=choose_members(len(problem.data), overrides),
+            min_members=overrides.n_networks or 1,
+        )
+        if overrides.n_networks or overrides.hidden_layer_sizes is not None:
+            return [usual]
+        return [usual, *map(usual._other_kind, EFFORTS[overrides.effort].other_kinds)]
+
+    def _other_kind(self, kind: str) -> Self:
+        chosen, multiples = OTHER_KINDS[kind]
+        width = self.sizes.hidden_layer_sizes[0]
+        hidden = tuple(width * multiple for multiple in multiples)
+        return replace(
+            self,
+            n_members=min(N_REFITS, len(self.problem.folds)),
+            min_members=0,
+            choices=[chosen],
+            sizes=replace(self.sizes, hidden_layer_sizes=hidden),
+        )
 
     def train(
         self, index: int, seed: int, seconds: float, progress: Progress
@@ -71,73 +137,64 @@ class NetworkCandidate(Candidate):
         )
         training = network.training
         return Trained(
-            NetworkMember(network, parameters),
-            training.best_epoch or training.n_epochs,
+            network,
             training.stop_reason,
+            length=training.n_epochs,
+            best_length=training.best_epoch or training.n_epochs,
+            parameters=parameters,
         )
 
-    def ensemble(self, members: list[NetworkMember]) -> NetworkEnsemble:
-        return NetworkEnsemble(self.family, members)
+    @staticmethod
+    def curves(model: Model) -> list[Curve]:
+        assert isinstance(model, NetworkModel)
+        training = model.training
+        if training.validation_losses:
+            losses = np.array(training.validation_losses)
+            return [Curve(training.validation_epochs(), losses, is_held_out=True)]
+        losses = np.array(training.loss_curve or [])
+        return [Curve(np.arange(1, len(losses) + 1), losses, is_held_out=False)]
+
+    @staticmethod
+    def public_member(
+        model: Model,
+        parameters: Mapping[str, object] | None,
+        classes: np.ndarray | None,
+        units: TargetUnits | None,
+    ) -> BaseMLP:
+        """Return a fitted MLP that answers in the user's units."""
+        assert isinstance(model, NetworkModel)
+        # New lists, so that the user's changes to them leave the committee alone.
+        coefs, intercepts = list(model.coefs), list(model.intercepts)
+        if units is not None:
+            coefs[-1], intercepts[-1] = units.restored_layer(
+                coefs[-1], intercepts[-1], is_exponential=model.output == "exp"
+            )
+        network = replace(model, coefs=coefs, intercepts=intercepts)
+        mlp = _unfitted(network, parameters)
+        return as_estimator(network, mlp, classes, mlp.random_state)
+
+    @staticmethod
+    def check_member(
+        model: Model,
+        parameters: Mapping[str, object] | None,
+        like: CompactRows,
+        n_classes: int,
+        n_scores: int,
+    ) -> None:
+        if not isinstance(model, NetworkModel):
+            raise InconsistencyError("a member is not a network")
+        model.check_stored(like.shape[1], n_scores)
+        readout = Readout("numbers", n_scores)
+        if n_classes:
+            readout = Readout("classes", n_classes)
+        is_own = model.readout == readout and model.n_units == n_scores
+        expect(is_own, "a member has other outputs")
+        expect(not model.skip_connections, "a member has skip connections")
+        _unfitted(model, parameters)._check_parameters()
 
 
-def network_candidate(
-    family: str,
-    problem: Problem,
-    choices: Sequence[Hyperparameters],
-    sizes: Sizes,
-    n_members: int = 1,
-    min_members: int = 0,
-) -> NetworkCandidate:
-    """Plan networks on a problem."""
-    if problem.data.n_classes:
-        examples = class_examples(problem.data)
-        output_layer = class_outputs(problem.data)
-    else:
-        examples = number_examples(problem.data, problem.loss)
-        output_layer = number_outputs(examples, problem.loss)
-    return NetworkCandidate(
-        family=family,
-        problem=problem,
-        n_members=n_members,
-        min_members=min_members,
-        length=sizes.n_epochs,
-        examples=examples,
-        output_layer=output_layer,
-        choices=choices,
-        sizes=sizes,
-    )
-
-
-def candidates(problem: Problem, overrides: Overrides) -> list[Candidate]:
-    """Plan the usual networks and, unless the user has sized them, other kinds."""
-    choices = (
-        CLASS_HYPERPARAMETERS if problem.data.n_classes else NUMBER_HYPERPARAMETERS
-    )
-    sizes = choose_sizes(problem.n_rows, problem.data.n_classes, overrides)
-    n_members = choose_members(len(problem.data), overrides)
-    usual = network_candidate(
-        "networks",
-        problem,
-        choices,
-        sizes,
-        n_members,
-        min_members=overrides.n_networks or 1,
-    )
-    if overrides.n_networks or overrides.hidden_layer_sizes is not None:
-        return [usual]
-    return [usual, *(_other(usual, k) for k in EFFORTS[overrides.effort].other_kinds)]
-
-
-def _other(usual: NetworkCandidate, kind: str) -> NetworkCandidate:
-    chosen, multiples = OTHER_KINDS[kind]
-    width = usual.sizes.hidden_layer_sizes[0]
-    sizes = replace(usual.sizes, hidden_layer_sizes=tuple(width * m for m in multiples))
-    n_members = min(N_REFITS, len(usual.problem.folds))
-    return replace(
-        usual, n_members=n_members, min_members=0, choices=[chosen], sizes=sizes
-    )
-
-
-def unsupported_reason(problem: Problem) -> str | None:
-    """Say why networks cannot learn a problem."""
-    return "cannot keep monotonic_cst" if problem.signs.any() else None
+def _unfitted(
+    network: NetworkModel, parameters: Mapping[str, object] | None
+) -> BaseMLP:
+    mlp = MLPRegressor() if network.readout.kind == "numbers" else MLPClassifier()
+    return mlp.set_params(**parameters or {})

@@ -46,6 +46,11 @@ def _stacked(X: CompactRows, *blocks: np.ndarray) -> np.ndarray:
     return np.vstack([np.ascontiguousarray(X.codes.T, np.uint8), *blocks])
 
 
+def count_columns(X: CompactRows) -> int:
+    """Count the columns of `tree_codes`."""
+    return X.codes.shape[1] + X.values.shape[1]
+
+
 def column_outputs(X: CompactRows) -> np.ndarray:
     """Return the output that each column is, or for a category its first indicator."""
     layout = X.layout

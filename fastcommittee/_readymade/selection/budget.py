@@ -16,7 +16,7 @@ from sklearn.exceptions import ConvergenceWarning
 from ..._base.data.training_data import TrainingData
 from ..._base.warning import warn
 from ..._tables.sources.column import Column
-from ..settings import Sizes
+from ..settings import Overrides, Sizes, choose_bins, choose_sizes
 
 FLOPS = 20e9  # of one thread, in training
 SECONDS_PER_VALUE, SECONDS_PER_INPUT = 1.5e-7, 6e-9  # to read one, and to encode one
@@ -72,7 +72,23 @@ class Budget(NamedTuple):
     n_inputs: float
 
 
-def allowance(limit: float, n_columns: int, n_bins: int, sizes: Sizes) -> Budget:
+def fit_into_time(
+    data: TrainingData,
+    targets_of: Callable[[TrainingData], np.ndarray],
+    overrides: Overrides,
+    limit: float,
+    seed: int,
+) -> tuple[TrainingData, Budget]:
+    """Leave out the columns and the rows that ``limit`` seconds have no room for."""
+    data = screen_columns(data, targets_of, limit, seed)
+    n_columns = len(data.X.places())
+    n_bins = choose_bins(n_columns, data.n_classes)
+    sizes = choose_sizes(len(data), data.n_classes, overrides)
+    budget = choose_budget(limit, n_columns, n_bins, sizes)
+    return sample_rows(data, budget.n_rows, seed), budget
+
+
+def choose_budget(limit: float, n_columns: int, n_bins: int, sizes: Sizes) -> Budget:
     """Narrow a network until it has time for enough steps. Bins are the first to go."""
     first, *rest = sizes.hidden_layer_sizes or (1,)
     n_weights = TRAINING_SHARE * limit * FLOPS / (6 * ENOUGH_STEPS * sizes.batch_size)
@@ -82,11 +98,13 @@ def allowance(limit: float, n_columns: int, n_bins: int, sizes: Sizes) -> Budget
     return Budget(max(ENCODING_SHARE * limit / per_row, LEAST_ROWS), n_bins, n_inputs)
 
 
-def affordable_members(limit: float, n_rows: int, n_inputs: int, sizes: Sizes) -> float:
-    """Return the most members that even a fast thread could train in full."""
+def affordable_members(data: TrainingData, overrides: Overrides, limit: float) -> float:
+    """Return the most members that even a fast thread could train in full, or else 1."""
+    sizes = choose_sizes(len(data), data.n_classes, overrides)
     first, *rest = sizes.hidden_layer_sizes or (1,)
-    flops = 6 * first * (n_inputs + sum(rest)) * n_rows * sizes.n_epochs
-    return limit * 10 * FLOPS / flops
+    n_weights = first * (len(data.X.places()) + sum(rest))
+    flops = 6 * n_weights * len(data) * sizes.n_epochs
+    return max(limit * 10 * FLOPS / flops, 1)
 
 
 def screen_columns(

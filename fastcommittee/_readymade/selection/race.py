@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ..._base.parallel.tasks import Progress
-from ..blend import Blend
+from ..blend import Blend, Subcommittee
 from ..families.base import Candidate
 from .out_of_fold import OutOfFold, blended, out_of_fold
 from .schedule import STEPS, Finished, Schedule
@@ -52,14 +52,24 @@ class Outcome(NamedTuple):
     def blend(self) -> Blend:
         """Return the members that predict."""
         kept = [entry for entry in self.entries if entry.is_kept]
-        ensembles = [
-            entry.candidate.ensemble([one.trained.member for one in entry.finished])
+        parts = [
+            Subcommittee.of(entry.candidate, [one.trained for one in entry.finished])
             for entry in kept
         ]
         problem, weights = kept[0].candidate.problem, [entry.weight for entry in kept]
         shares = np.array(weights) / sum(weights)
         loss = problem.loss_name, problem.loss_parameter
-        return Blend(ensembles, shares, *loss, problem.data.classes, problem.units)
+        return Blend(parts, shares, *loss, problem.data.classes, problem.units)
+
+    def length(self) -> int:
+        """Return the most epochs or rounds of any member of the first family."""
+        kept = [entry for entry in self.entries if entry.is_kept]
+        return max(
+            one.trained.length
+            for entry in kept
+            if entry.candidate.family == kept[0].candidate.family
+            for one in entry.finished
+        )
 
     def held(self) -> OutOfFold:
         """Return what the held-out rows got from the blend."""
@@ -91,10 +101,8 @@ def train_forward(
     candidates: Sequence[Candidate], seed: int, resources: Resources
 ) -> Outcome:
     """Try the candidates on each period, then train members on the last fold: all rows."""
-    problem, half = (
-        candidates[0].problem,
-        resources._replace(seconds=resources.seconds / 2),
-    )
+    problem = candidates[0].problem
+    half = resources._replace(seconds=resources.seconds / 2)
     *periods, everything = problem.folds
     trials = [
         replace(
@@ -133,17 +141,19 @@ def _race(
     """Give every member to the candidates that are not far behind on the first folds."""
     schedule = Schedule(candidates, seed, resources.seconds, resources.n_jobs, progress)
     counts, n_folds = _counts(candidates), len(candidates[0].problem.folds)
-    sure = [one.min_members and max(one.min_members, n_folds) for one in candidates]
+    owed = [
+        max(one.min_members, n_folds) if one.min_members else 0 for one in candidates
+    ]
     is_behind = np.zeros(len(candidates), bool)
-    if len(candidates) > 1 and sure != counts:
+    if len(candidates) > 1 and owed != counts:
         n_pilots = min(N_PILOT_FOLDS, n_folds)
         # Members that are sure to be needed keep the threads busy meanwhile.
-        schedule.train_up_to([min(n, n_folds) or n_pilots for n in sure])
+        schedule.train_up_to([n_folds if n_owed else n_pilots for n_owed in owed])
         if not schedule.is_cut:
             pilots = [own[:n_pilots] for own in schedule.finished]
             parts = list(map(_out_of_fold, candidates, pilots))
             is_behind = Comparison(candidates[0].problem, parts).far_behind()
-    wanted = np.where(is_behind, sure, counts)
+    wanted = np.where(is_behind, owed, counts)
     schedule.train_up_to(wanted.tolist())
     progress.advance(STEPS * (sum(counts) - sum(map(len, schedule.finished))))
     return Outcome(_entries(schedule, wanted > 0), schedule.is_cut)

@@ -12,6 +12,7 @@ import numpy as np
 from ..._base.checks.validation import row_blocks
 from ..._base.estimator import member_seeds
 from ..._base.parallel.tasks import Progress, count_workers, run_tasks
+from ..blend import Subcommittee
 from ..families.base import Candidate, Trained
 
 STEPS = 100  # of the progress bar, for each member
@@ -134,12 +135,13 @@ def train_member(
     began, candidate = time.monotonic(), candidates[task.place]
     with progress.part(candidate.length, STEPS) as own:
         trained = candidate.train(task.number, task.seed, task.seconds, own)
-    problem, ensemble = candidate.problem, candidate.ensemble([trained.member])
+    problem, alone = candidate.problem, Subcommittee.of(candidate, [trained])
     blocks = []
     if (rows := candidate.fold(task.number).held_out) is not None:
         X = problem.data.X
+        run = alone.runner(X)
         for block in row_blocks(len(rows), X.size // len(X) + problem.n_scores):
-            outputs = ensemble.outputs(X[rows[block]], 1)
-            blocks.append(ensemble.answers(outputs, problem.loss)[0])
+            outputs = run(X[rows[block]], 1)
+            blocks.append(alone.answers(outputs, problem.loss)[0])
     answers = np.concatenate(blocks) if blocks else np.empty(0)
     return Finished(trained, answers, time.monotonic() - began)

@@ -1,8 +1,9 @@
 """Resolving ``cv`` and ``time_feature`` into the rows of each fold."""
 
-from typing import Any
+from collections.abc import Iterable
 
 import numpy as np
+from numpy.typing import ArrayLike
 from scipy.stats import rankdata
 
 from ..._base.checks.frames import find_columns
@@ -14,7 +15,7 @@ from ..._base.data.folds import (
     warn_of_parted_copies,
 )
 from ..._base.data.training_data import TrainingData
-from ..._base.types import Split
+from ..._base.types import Split, Splitter, TableLike
 from ..._tables.columns.field import ReadOptions, TrainingColumn
 from ..._tables.columns.kinds import learn_fields
 from ..._tables.sources.column import missing_among
@@ -22,7 +23,7 @@ from ..._tables.sources.column import missing_among
 FADING = 2.0  # the earliest row counts exp(-FADING) as much as the latest
 
 
-def group_codes(groups: Any) -> np.ndarray | None:
+def group_codes(groups: ArrayLike | None) -> np.ndarray | None:
     """Return the user's groups as integers."""
     if groups is None:
         return None
@@ -44,9 +45,15 @@ def shuffled_splits(data: TrainingData, n_folds: int, seed: int) -> list[Split]:
     )
 
 
-def given_splits(data: TrainingData, cv: Any, *arguments: Any) -> list[Split]:
+def given_splits(
+    data: TrainingData,
+    cv: Splitter | Iterable[Split],
+    X: TableLike,
+    y: ArrayLike,
+    groups: np.ndarray | None,
+) -> list[Split]:
     """Run the user's splitter on the user's X, y and groups, and keep the data's rows."""
-    splits = given_folds(cv, *arguments)
+    splits = given_folds(cv, X, y, groups)
     if any(np.isin(test, train).any() for train, test in splits):
         raise ValueError("A split of cv holds out rows that it also trains on.")
     kept = np.ones(len(data), bool) if data.kept is None else data.kept
@@ -56,7 +63,7 @@ def given_splits(data: TrainingData, cv: Any, *arguments: Any) -> list[Split]:
     return splits
 
 
-def read_times(data: TrainingData, time_feature: Any) -> np.ndarray | None:
+def read_times(data: TrainingData, time_feature: str | int | None) -> np.ndarray | None:
     """Return each row's time, from the column that ``time_feature`` names, if any."""
     if time_feature is None:
         return None
@@ -95,6 +102,6 @@ def forward_splits(data: TrainingData, times: np.ndarray, n_folds: int) -> list[
 
 def recency(times: np.ndarray | None) -> np.ndarray | None:
     """Weight the rows, so that a member which stops early has learnt the latest level."""
-    return (
-        None if times is None else np.exp(FADING * (rankdata(times) / len(times) - 1))
-    )
+    if times is None:
+        return None
+    return np.exp(FADING * (rankdata(times) / len(times) - 1))

@@ -16,7 +16,7 @@ from ..._base.types import Split
 from ..._networks.ensemble import NetworkEnsemble, are_alike
 from ..._networks.model import NetworkModel
 from ..blend import Blend
-from ..families.networks import network_candidate
+from ..families.networks import NetworkCandidate
 from ..folds import Fold
 from ..problem import Problem
 from ..selection.out_of_fold import OutOfFold
@@ -142,8 +142,8 @@ def learn_noise(
 
 def _disagreement(blend: Blend, X: CompactRows) -> np.ndarray:
     """Return the variance among the first family's members, as rows x outputs."""
-    own = (one for one in blend.ensembles if one.family == blend.first_family)
-    answers = [one.answers(one.outputs(X, 1), blend.loss) for one in own]
+    parts = [part for part in blend.parts if part.family == blend.first_family]
+    answers = [part.answers(part.runner(X)(X, 1), blend.loss) for part in parts]
     return np.concatenate(answers).var(axis=0)
 
 
@@ -166,11 +166,11 @@ def _train(
     # The Poisson loss fits the logarithm of a mean, whatever the distribution around it.
     problem = Problem(errors, folds, len(inputs), "poisson", 1, np.zeros(len(inputs)))
     sizes = noise_sizes(len(folds[0].rows))
-    candidate = network_candidate("noise", problem, [NOISE_HYPERPARAMETERS], sizes)
+    candidate = NetworkCandidate.of("noise", problem, [NOISE_HYPERPARAMETERS], sizes)
     schedule = Schedule([candidate], seed, seconds, n_jobs, Progress())
     schedule.train_up_to([len(folds)])
-    members: list = [one.trained.member for one in schedule.finished[0]]
-    return candidate.ensemble(members).networks if len(members) == len(folds) else []
+    networks: list = [one.trained.model for one in schedule.finished[0]]
+    return networks if len(networks) == len(folds) else []
 
 
 def _with_reversed_drift(

@@ -3,7 +3,8 @@
 from ...drafts import Draft
 from .mixtures import migrate_mixtures
 from .networks import migrate_networks
-from .tables import gather_committee, migrate_tables
+from .readymade import migrate_readymade
+from .tables import migrate_tables
 
 
 def to_version_3(draft: Draft) -> None:
@@ -11,4 +12,4 @@ def to_version_3(draft: Draft) -> None:
     migrate_tables(draft)
     migrate_networks(draft)
     migrate_mixtures(draft)
-    gather_committee(draft)
+    migrate_readymade(draft)

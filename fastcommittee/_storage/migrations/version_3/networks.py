@@ -1,11 +1,9 @@
 """From format 2 to format 3: the networks.
 
-Format 2 kept a network in the attributes of its estimator, and the members of a
-ready-made committee as such estimators.
+Format 2 kept a network in the attributes of its estimator.
 """
 
 import math
-from dataclasses import replace
 
 import numpy as np
 
@@ -46,15 +44,8 @@ def migrate_networks(draft: Draft) -> None:
         _mlp(draft)
     elif draft.name in LINEAR and "coef_" in state:
         _linear(draft)
-    elif draft.name == "NetworkEnsemble":
-        _ensemble(draft)
     elif draft.name == "Noise":
         _noise(draft)
-    elif draft.name == "Blend":
-        state.update(classes=None, units=None)  # which only its committee knows
-    elif "_blend_" in state:
-        known = {"classes": state.get("classes_"), "units": state.get("_units_")}
-        state["_blend_"].fields.update(known)
 
 
 def _mlp(draft: Draft) -> None:
@@ -104,20 +95,6 @@ def _take_record(state: dict) -> Draft:
         state.pop(name, None)
     fields = {field: state.pop(name, blank) for field, name, blank in RECORD_FIELDS}
     return Draft("TrainingRecord", fields)
-
-
-def _ensemble(draft: Draft) -> None:
-    """Unwrap the members. Their own weights are in the user's units, and are dropped."""
-    state = draft.fields
-    pairs = zip(state["members"], state.pop("layers"), strict=True)
-    state["members"] = [
-        Draft.of(
-            "NetworkMember",
-            network=replace(mlp._model_, coefs=coefs, intercepts=intercepts),
-            parameters=mlp.get_params(deep=False),
-        )
-        for mlp, (coefs, intercepts) in pairs
-    ]
 
 
 def _noise(draft: Draft) -> None:

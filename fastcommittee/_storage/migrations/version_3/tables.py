@@ -43,14 +43,6 @@ def migrate_tables(draft: Draft) -> None:
                 state["_target_formats_"] = formats
 
 
-def gather_committee(draft: Draft) -> None:
-    """Join a ready-made committee's encoding and blend, once the blend has been migrated."""
-    state = draft.fields
-    if "_blend_" in state:
-        encoding, blend = state["encoder_"]._encoding_, state.pop("_blend_")
-        state["_model_"] = Draft.of("CommitteeModel", encoding=encoding, blend=blend)
-
-
 def _no_scale() -> Draft:
     none = np.empty(0)
     return Draft.of(
