@@ -4,6 +4,7 @@ A quantile is sought as the end of the smaller of its two tails. The mass of tha
 keeps its digits at extreme levels, where 1 - mass would be rounded.
 """
 
+from collections.abc import Callable
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -18,6 +19,7 @@ TOLERANCES = {"fatol": 1e-13, "xatol": 1e-18}
 # The masses whose normal scores are finite, and the positive ends that are searched.
 MASS_RANGE = np.finfo(float).smallest_subnormal, 1 - np.finfo(float).eps
 POSITIVE_RANGE = 1e-300, 1e300
+SECANT_STEPS = 9
 
 
 class Tails(NamedTuple):
@@ -43,7 +45,7 @@ class TailSearches:
     def __init__(
         self, family: NumberFamily, components: Components, tails: Tails
     ) -> None:
-        self.family = family
+        self.family, self.components = family, components
         n_experts = len(components.means)
         self.n_distributions = components.means[0].size
         # Each field as experts x distributions.
@@ -67,16 +69,23 @@ class TailSearches:
                 masses[chosen] = total(experts.weights * own)
         return masses
 
+    def own_ends(self, mass: np.ndarray, upper: bool) -> np.ndarray:
+        """Return where each expert's own tail ends, as experts x distributions."""
+        # Before broadcasting, a costly inverse is taken once an expert and not once a row.
+        ends = self.family.tail_ends(mass, self.components, upper)
+        return ends.reshape(self.experts.means.shape)
+
     def continuous_ends(self) -> np.ndarray:
         """Find each end, which lies between those of the experts' own tails.
 
         The normal score of the mass is nearly linear in y, or in log y if y is positive,
-        so on those scales a few steps are enough.
+        so on those scales a few secant steps find most ends. The sure but slower
+        `find_root` gets the rest.
         """
-        takes_logs = self.family.is_positive
+        takes_logs, n_tails = self.family.is_positive, len(self.tails.masses)
         own_ends = np.hstack(
             [
-                self.family.tail_ends(mass, self.experts, upper)
+                self.own_ends(mass, upper)
                 for mass, upper in zip(*self.tails, strict=True)
             ]
         )
@@ -89,12 +98,18 @@ class TailSearches:
             masses = self.tail_masses(np.exp(at) if takes_logs else at, searches)
             return ndtri(masses.clip(*MASS_RANGE)) - wanted[searches]
 
-        bracket = own_ends.min(axis=0), own_ends.max(axis=0)
-        searches = np.arange(len(wanted))
-        found = find_root(excess, bracket, args=(searches,), tolerances=TOLERANCES)
-        # Rounding can put a root just outside its bracket. It is then the nearer end.
-        low_error, high_error = np.abs(found.f_bracket)
-        ends = np.where(low_error < high_error, *found.bracket)
+        lows, highs = own_ends.min(axis=0), own_ends.max(axis=0)
+        guesses = total(np.tile(self.experts.weights, n_tails) * own_ends)
+        mean, variance = self.family.moments(self.experts)
+        stds = np.tile(np.sqrt(variance) / (mean if takes_logs else 1), n_tails)
+        steps = np.where(self.are_upper, -stds, stds)
+        ends, left = secant_roots(excess, guesses, steps, lows, highs)
+        if len(left):
+            bracket = lows[left], highs[left]
+            found = find_root(excess, bracket, args=(left,), tolerances=TOLERANCES)
+            # Rounding can put a root just outside its bracket. It is then the nearer end.
+            low_error, high_error = np.abs(found.f_bracket)
+            ends[left] = np.where(low_error < high_error, *found.bracket)
         return np.exp(ends) if takes_logs else ends
 
     def discrete_ends(self) -> np.ndarray:
@@ -121,6 +136,31 @@ class TailSearches:
             high[searches[reaches]] = middle[reaches]
             low[searches[~reaches]] = middle[~reaches]
         return high
+
+
+def secant_roots(
+    function: Callable[[np.ndarray, np.ndarray], np.ndarray],
+    guesses: np.ndarray,
+    inverse_slopes: np.ndarray,
+    lows: np.ndarray,
+    highs: np.ndarray,
+) -> tuple[np.ndarray, np.ndarray]:
+    """Return the roots that a few secant steps find, and the places of those they do not.
+
+    ``function(x, places)`` is asked only about the searches that are still open.
+    """
+    roots, left = guesses.copy(), np.arange(len(guesses))
+    errors = function(roots, left)
+    for _ in range(SECANT_STEPS):
+        is_open = ~(np.abs(errors) <= TOLERANCES["fatol"])
+        left, errors = left[is_open], errors[is_open]
+        if not len(left):
+            return roots, left
+        old, old_errors = roots[left], errors
+        new = (old - errors * inverse_slopes[is_open]).clip(lows[left], highs[left])
+        roots[left], errors = new, function(new, left)
+        inverse_slopes = (new - old) / (errors - old_errors)
+    return roots, left[~(np.abs(errors) <= TOLERANCES["fatol"])]
 
 
 def mixture_quantiles(
