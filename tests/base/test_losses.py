@@ -1,7 +1,5 @@
 """What holds for every loss in the table."""
 
-import warnings
-
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose
@@ -79,9 +77,7 @@ def test_a_line_in_the_table_reaches_every_regressor(name, rows):
         fc.BoostedTreesRegressor(max_iter=2),
         fc.CommitteeRegressor(cv=2, families=["linear"], max_iter=2, n_jobs=1),
     ):
-        with warnings.catch_warnings():
-            warnings.simplefilter("ignore")  # there is nothing to learn
-            model.set_params(loss=name, random_state=0).fit(X[:30], y[:30])
+        model.set_params(loss=name, random_state=0).fit(X[:30], y[:30])
         assert np.isfinite(model.predict(X)).all()
 
 
