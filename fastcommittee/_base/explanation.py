@@ -12,7 +12,7 @@ import narwhals.stable.v2 as nw
 import numpy as np
 from sklearn.base import BaseEstimator
 
-from .checks.frames import array_of
+from .checks.frames import array_of, is_missing_cell
 from .types import Sparse
 
 if TYPE_CHECKING:
@@ -136,14 +136,8 @@ def _cells(X: object) -> np.ndarray:
     if (array := np.array(X)).dtype.kind in "biuf":
         return array
     cells = np.array(array.astype("M8[us]") if array.dtype.kind == "M" else X, object)
-    cells[np.frompyfunc(_is_missing, 1, 1)(cells).astype(bool)] = np.nan
+    cells[np.frompyfunc(is_missing_cell, 1, 1)(cells).astype(bool)] = np.nan
     return cells
-
-
-def _is_missing(cell: object) -> bool:
-    # NaN and NaT differ from themselves, and pandas's NA answers with itself.
-    is_same = cell == cell
-    return cell is None or not (is_same is True or is_same is np.True_)
 
 
 class _Time(float):
@@ -182,7 +176,8 @@ def _for_shap(cells: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         return shown.astype(np.float64), shown
     words = np.array(list(map(spell_cell, cells)), object)
     # shap would read $...$ as mathematics, and drop the last zeros even of text.
-    shown[:] = [w.replace("$", r"\$") + " " * w.endswith("0") for w in words]
+    escaped = [word.replace("$", r"\$") for word in words]
+    shown[:] = [f"{word} " if word.endswith("0") else word for word in escaped]
     return np.unique(words, return_inverse=True)[1].astype(np.float64), shown
 
 

@@ -71,7 +71,8 @@ def complete_trees(trees: CompleteTrees, column: Callable[[int], Binned]) -> Val
     matrix, *by_test = _as_thresholds(distinct, column)
     by_node = np.zeros(is_kept.shape, int)
     by_node[is_kept] = places
-    step, sums = n_trees if n_outputs == 1 else ROW_VALUES // n_outputs + 1, []
+    step = n_trees if n_outputs == 1 else ROW_VALUES // n_outputs + 1
+    sums = []
     for first in range(0, n_trees, step):
         some = slice(first, first + step)
         owners, children, is_leaf = _link_nodes(is_kept[some])

@@ -92,9 +92,8 @@ class GraphInputs:
         if not name:
             return seconds
         period, start = CYCLES[name]
-        rest = seconds.op("Add", start).op(
-            "Mod", period, fmod=1
-        )  # negative before 1970
+        # The remainder is negative before 1970.
+        rest = seconds.op("Add", start).op("Mod", period, fmod=1)
         days = rest.op("Less", 0.0).where(rest.op("Add", period), rest).op("Div", DAY)
         return days.op("Floor") if name == "weekday" else days
 
@@ -237,10 +236,8 @@ def _statement(quantity: Quantity) -> str | None:
         or column_format.unit
         or column_format.decimal_mark
     ):
-        held, unit = (
-            "numbers spelt as text",
-            column_format.measure or column_format.unit,
-        )
+        held = "numbers spelt as text"
+        unit = column_format.measure or column_format.unit
         number = f"the bare number of {unit!r}" if unit else "the bare number"
     else:
         return None

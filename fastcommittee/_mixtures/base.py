@@ -2,6 +2,7 @@
 
 from abc import abstractmethod
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import ClassVar, Self
 
 import numpy as np
@@ -17,8 +18,9 @@ from .._base.data.training_data import TrainingData
 from .._base.estimator import Estimator, documented, fitting
 from .._base.stored import Sometimes, expect
 from .._base.types import TableLike
+from .._tables.sources.table import Table
 from .._tables.targets import check_table_target
-from . import reading
+from . import checks, reading
 from .families import ExpertFamily
 from .families.base import Spread
 from .fitting.planning import MixtureSettings
@@ -107,7 +109,7 @@ class BaseMixture(Estimator):
         self._forget()
         data = self._training_data(X, y, sample_weight, X_val, y_val, sample_weight_val)
         settings = self._settings()
-        reading.check_first_rows(data, settings, y, y_val)
+        checks.check_first_rows(data, settings, y, y_val)
         start = None
         if init_posteriors is not None:
             warn_if_reordered(X=X, init_posteriors=init_posteriors)
@@ -121,10 +123,10 @@ class BaseMixture(Estimator):
         data = self._training_data(X, y, sample_weight)
         settings = self._settings()
         if self.__sklearn_is_fitted__():
-            reading.check_examples(data, y, self._model_, settings.column_names)
+            checks.check_examples(data, y, self._model_, settings.column_names)
             trained = train_batch(data, settings, self._model_, self._stream_)
         else:
-            reading.check_first_rows(data, settings, y)
+            checks.check_first_rows(data, settings, y)
             trained = train_batch(data, settings)
         self._adopt(trained)
         return self
@@ -401,11 +403,24 @@ class BaseMixture(Estimator):
             check_is_fitted(self)
         return self._model_
 
-    def _check_X(self, X: TableLike, *, reset: bool) -> np.ndarray:
-        if not reset:
-            return reading.read_X(self, self._layout_, X)
-        self._layout_, inputs = reading.learn_X(self, X)
-        return inputs
+    def _check_X(self, X: TableLike, *, reset: bool) -> Table:
+        return reading.dense_table(self, X, reset)
+
+    def _checked(
+        self,
+        X: TableLike,
+        y: ArrayLike,
+        weights: ArrayLike | None = None,
+        groups: ArrayLike | None = None,
+        suffix: str = "",
+    ) -> TrainingData:
+        """Read X once the weights are known, since absent rows have no say in its layout."""
+        data = super()._checked(X, y, weights, groups, suffix)
+        if hasattr(self, "_layout_"):
+            inputs = reading.read_X(self, self._layout_, X, data.X)
+        else:
+            self._layout_, inputs = reading.learn_X(self, X, data.X, data.weights)
+        return replace(data, X=inputs)
 
     def _check_y(self, y: ArrayLike, name: str) -> np.ndarray:
         return check_table_target(self, y, name)
@@ -413,9 +428,12 @@ class BaseMixture(Estimator):
     def _features(self, X: TableLike) -> np.ndarray:
         """Check rows to predict."""
         roles = self._fitted.units.roles
-        rows = self._check_X(X, reset=False)
+        if isinstance(X, np.ndarray) and self._layout_.takes_as_it_is(self, X):
+            rows = X
+        else:
+            rows = reading.read_X(self, self._layout_, X, self._check_X(X, reset=False))
         if roles.trials is not None:
-            reading.check_trials(rows, roles, self._input_names())
+            checks.check_trials(rows, roles, self._input_names())
         return rows
 
     def _examples(
@@ -425,7 +443,7 @@ class BaseMixture(Estimator):
         model = self._fitted
         flat = np.ravel(y) if np.shape(y)[1:] == (1,) else y
         data = self._coded(self._checked(X, flat, sample_weight), "y")
-        reading.check_examples(data, y, model, self._input_names())
+        checks.check_examples(data, y, model, self._input_names())
         return data
 
     def _criteria(

@@ -173,16 +173,18 @@ class Mixture:
         """Return the log density of each row's target, or its share of its group's."""
         return rows.shared_out(log_sum_exp(self.log_joint(rows)))
 
-    def expected_log_densities(self, rows: StandardRows, stray: float) -> np.ndarray:
+    def expected_log_densities(
+        self, rows: StandardRows, stray_misfit: float
+    ) -> np.ndarray:
         """Return minus each row's expected loss, when the gates draw its expert.
 
-        The loss of an unlikely draw is at most ``stray`` above that of a perfect fit.
+        The loss of an unlikely draw is at most ``stray_misfit`` above that of a perfect fit.
         """
         family, logs, scores = self.family, self.log_dispersions, self.scores(rows)
         log_gates = self.log_gates(rows)
         densities = family.log_densities(scores, logs, rows)
         if family.has_dispersion:
-            least = family.best_log_densities(logs, rows) - stray
+            least = family.best_log_densities(logs, rows) - stray_misfit
             is_unlikely = log_gates < np.log(STRAY_CHANCE)
             densities = np.where(is_unlikely, np.maximum(densities, least), densities)
         return total(np.exp(log_gates) * densities)

@@ -1,45 +1,41 @@
-"""All the reading of X and y, with errors and warnings that name the column and the row.
+"""The reading of X, and the role that each of its columns has in a mixture.
 
 A table takes the route that every table takes, to a matrix of *inputs*: one for a column of
 numbers, and an indicator for each level of a category but its commonest. Only the column of
 groups is read here, since its labels may be of any type and mean nothing outside one call.
 """
 
-from collections.abc import Iterable, Sequence
+import math
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
 
 import narwhals.stable.v2 as nw
 import numpy as np
-from numpy.typing import ArrayLike
 from scipy import sparse
 
 from .._base.checks.arguments import FLOAT32_MAX
-from .._base.checks.frames import find_columns
-from .._base.data.training_data import TrainingData
+from .._base.checks.frames import find_columns, is_missing_cell
+from .._base.checks.validation import is_float_array
 from .._base.estimator import Estimator
 from .._base.frozen import Frozen
 from .._base.stored import expect, expect_count, record
 from .._base.types import TableLike
 from .._base.warning import warn
-from .._tables.columns.field import Field, Learnt
+from .._tables.columns.field import Learnt, ReadOptions
 from .._tables.columns.kinds import Quantity
-from .._tables.diagnostics.unused import CONSTANT
+from .._tables.diagnostics.matrices import is_clean
+from .._tables.diagnostics.unused import CONSTANT, IDENTIFIER
 from .._tables.schema import Columns, NamedMatrix, Schema
+from .._tables.sources.column import Column
 from .._tables.sources.matching import match_table
 from .._tables.sources.table import Table
-from .families import ExpertFamily
-from .families.base import Fault
-from .families.glm import count_faults
-from .fitting.planning import MixtureSettings
-from .model import MixtureModel
+from .checks import column_name, refuse
 from .units import MISSING_GROUP, Roles
 
-MAX_TRIALS = 2**53
-# Offsets this far apart make one rate, or odds, over 10¹³ times another.
-WIDE_OFFSETS = 30
 # The parameters that name a column which is not an input.
 SPECIAL_COLUMNS = "offset_feature", "trials_feature", "group_feature"
+READ_OPTIONS = ReadOptions(how_to_declare="give the column a categorical type")
 
 
 @record
@@ -85,6 +81,16 @@ class InputLayout(Frozen):
         """Whether every column of X, but for the groups, is one number."""
         return all(kind == "number" for kind in self.schema.kinds)
 
+    def takes_as_it_is(self, estimator: Estimator, X: np.ndarray) -> bool:
+        """Tell whether X is already the inputs. Reading it takes as long as predicting a row."""
+        return (
+            self.group is None
+            and self.schema.is_plain
+            and is_float_array(estimator, X)
+            and is_clean(X)
+            and not math.isnan(X.max())
+        )
+
     def names(self, columns: Sequence[object]) -> list[object]:
         """Name the inputs after the columns."""
         return [
@@ -108,23 +114,27 @@ class InputLayout(Frozen):
         )
 
 
-def learn_X(estimator: Estimator, X: TableLike) -> tuple[InputLayout, np.ndarray]:
-    """Note the columns of a training table, and return their layout and the inputs."""
-    table = dense_table(estimator, X, reset=True)
+def learn_X(
+    estimator: Estimator, X: TableLike, table: Table, weights: np.ndarray | None
+) -> tuple[InputLayout, np.ndarray]:
+    """Return the layout and the inputs of a training X, given its `dense_table`."""
     offset, trials, group = special_columns(estimator)
     rest = without_group(table, group)
     columns = Columns(Schema.plain(0), table.n_rows, [])
     if rest.n_columns:
         others = [place for place in range(table.n_columns) if place != group]
         must_be_numbers = [place in (offset, trials) for place in others]
-        columns = with_plain_numbers(Columns.learn(rest), rest, must_be_numbers)
+        columns = Columns.learn(rest, READ_OPTIONS, weights)
+        columns = with_plain_numbers(columns, rest, must_be_numbers)
+        warn_of_lost_levels(columns.schema, rest, must_be_numbers)
     layout = InputLayout(columns.schema, group)
     return layout, input_matrix(estimator, layout, columns, X, table)
 
 
-def read_X(estimator: Estimator, layout: InputLayout, X: TableLike) -> np.ndarray:
-    """Return the inputs of a later table."""
-    table = dense_table(estimator, X, reset=False)
+def read_X(
+    estimator: Estimator, layout: InputLayout, X: TableLike, table: Table
+) -> np.ndarray:
+    """Return the inputs of a later X, given its `dense_table`."""
     columns = Columns(layout.schema, table.n_rows, [])
     if layout.schema.n_columns:
         columns = layout.schema.read(without_group(table, layout.group))
@@ -166,12 +176,13 @@ def with_plain_numbers(
     for place, is_needed in enumerate(must_be_numbers):
         if place not in learnt:
             is_constant = schema.unused[place] == CONSTANT
-            is_plain = is_needed or (
-                is_constant and table.column(place).kind == "number"
-            )
+            is_plain = is_needed or (is_constant and holds_numbers(table.column(place)))
         else:
-            is_plain = has_numbers_as_levels(
-                learnt[place].field, np.inf if is_needed else 2
+            levels = learnt[place].field.categories()
+            is_plain = (
+                levels is not None
+                and (is_needed or len(levels.labels) <= 2)
+                and are_numerals(levels.labels)
             )
         if is_plain:
             field = Quantity.plain(place)
@@ -182,15 +193,43 @@ def with_plain_numbers(
     return Columns(schema, columns.n_rows, [one.values for one in kept])
 
 
-def has_numbers_as_levels(field: Field, max_levels: float) -> bool:
-    """Tell whether a field is a category of at most so many levels, which are all numbers."""
-    levels = field.categories()
-    if levels is None or len(levels.labels) > max_levels:
-        return False
+def holds_numbers(column: Column) -> bool:
+    """Tell whether a column holds bare numbers, as such or as text."""
+    return are_numerals(column.labels) if column.labels else column.kind == "number"
+
+
+def are_numerals(labels: list[str]) -> bool:
+    """Tell whether every label spells a finite number."""
     try:
-        return bool(np.isfinite(np.array(levels.labels, np.float64)).all())
+        return bool(np.isfinite(np.array(labels, np.float64)).all())
     except ValueError:
         return False
+
+
+def warn_of_lost_levels(
+    schema: Schema, table: Table, must_be_numbers: list[bool]
+) -> None:
+    """Name the categories with too many levels for a mixture, which has only indicators."""
+    crowded = [
+        field.place
+        for field in schema.learnt or ()
+        if (levels := field.categories()) is not None and levels.has_many
+    ]
+    # Text that is new on every row is an identifier, but a categorical type was chosen.
+    crowded += [
+        place
+        for place, reason in schema.unused.items()
+        if reason == IDENTIFIER and table.column(place).kind == "category"
+    ]
+    for place in sorted(crowded):
+        if must_be_numbers[place]:  # which is an error later
+            continue
+        warn(
+            f"Column {table.name(place)!r} has too many levels for each to get a "
+            f"coefficient. At most {READ_OPTIONS.max_categories} common ones do, and the "
+            "rest count as the reference. Merge levels, make indicator columns of it or, "
+            "if it holds amounts, give it a numeric type."
+        )
 
 
 def input_matrix(
@@ -244,10 +283,7 @@ def group_codes(labels: list[object]) -> np.ndarray:
         coded = np.array([codes.setdefault(label, len(codes)) for label in labels])
     except TypeError as error:
         raise ValueError(f"The group_feature must hold labels: {error}.") from error
-    is_missing = [
-        label is None or type(label).__name__ == "NAType" or label != label
-        for label in codes
-    ]
+    is_missing = [is_missing_cell(label) for label in codes]
     return np.where(np.array(is_missing)[coded], MISSING_GROUP, coded)
 
 
@@ -262,19 +298,6 @@ def input_names(estimator: Estimator, layout: InputLayout) -> np.ndarray:
     names = column_names(estimator)
     columns = range(estimator.n_features_in_) if names is None else names.tolist()
     return np.array(layout.names(columns), object)
-
-
-def column_name(place: int, names: np.ndarray | None, suffix: str = "") -> str:
-    """Name a column or an input of X, or of X with this suffix, at the start of a sentence."""
-    name = int(place) if names is None else names.astype(object)[place]
-    return f"Column {name!r} of X{suffix}" if suffix else f"Column {name!r}"
-
-
-def target_name(y: object, suffix: str) -> str:
-    """Name the targets at the start of a sentence, by their own name if they have one."""
-    names = list(y.columns) if hasattr(y, "columns") else [getattr(y, "name", None)]
-    is_named = len(names) == 1 and isinstance(names[0], str) and names[0]
-    return f"y{suffix} (column {names[0]!r})" if is_named else f"y{suffix}"
 
 
 def special_columns(estimator: Estimator) -> list[int | None]:
@@ -349,128 +372,3 @@ def chosen_columns(estimator: Estimator, parameter: str) -> list[int] | None:
     if len(set(found)) < len(found):
         raise ValueError(f"{parameter} lists a column twice: {chosen}.")
     return found
-
-
-def check_first_rows(
-    data: TrainingData,
-    settings: MixtureSettings,
-    y: ArrayLike,
-    y_val: ArrayLike | None = None,
-) -> None:
-    """Check the rows that training starts from, and warn of likely mistakes in them.
-
-    ``y`` and ``y_val`` are the user's own, which the messages describe.
-    """
-    roles, family, names = settings.roles, settings.family, settings.column_names
-    check_values(data, y, roles, family, names)
-    if data.validation is not None:
-        check_values(data.validation, y_val, roles, family, names, "_val")
-    warn_of_exposures(data, roles, family.link, names)
-
-
-def check_examples(
-    data: TrainingData, y: ArrayLike, model: MixtureModel, names: np.ndarray | None
-) -> None:
-    """Check more rows and targets, once there is a model."""
-    check_values(data, y, model.units.roles, model.family, names)
-
-
-def check_values(
-    data: TrainingData,
-    y: ArrayLike | None,
-    roles: Roles,
-    family: ExpertFamily,
-    names: np.ndarray | None,
-    suffix: str = "",
-) -> None:
-    """Refuse rows that have weight and that the model cannot have made.
-
-    ``y`` is the user's own, which the messages name.
-    """
-    X = data.X
-    present = None if data.weights is None else data.weights > 0
-    check_trials(X, roles, names, present, suffix)
-    trials = None
-    if roles.trials is not None:
-        name = column_name(roles.trials, names, suffix)
-        trials = X[:, roles.trials].astype(np.float64), name[0].lower() + name[1:]
-    refuse(family.faults(data.y, trials), target_name(y, suffix), data.y, present)
-    if roles.group is None:
-        return
-    fault = X[:, roles.group] == MISSING_GROUP, "every row needs a group"
-    refuse([fault], column_name(roles.group, names, suffix), None, present)
-    rows = data.present
-    _, firsts, codes = np.unique(
-        X[rows, roles.group], return_index=True, return_inverse=True
-    )
-    for place in roles.gates:
-        name = column_name(place, names, suffix)
-        check_constant(X[:, place], rows, rows[firsts[codes]], name)
-
-
-def check_trials(
-    X: np.ndarray,
-    roles: Roles,
-    names: np.ndarray | None,
-    present: np.ndarray | None = None,
-    suffix: str = "",
-) -> None:
-    """Refuse numbers of trials that are not counts."""
-    if roles.trials is None:
-        return
-    trials, what = X[:, roles.trials], "a number of trials"
-    too_many = trials > MAX_TRIALS, f"{what} can be at most 2**53"
-    faults = [*count_faults(trials, what), too_many]
-    refuse(faults, column_name(roles.trials, names, suffix), trials, present)
-
-
-def check_constant(
-    column: np.ndarray, rows: np.ndarray, firsts: np.ndarray, name: str
-) -> None:
-    """Refuse a gate's column unless each of the rows has the value of its group's first."""
-    differs = ~np.isclose(column[rows], column[firsts], rtol=1e-13, atol=0)
-    if differs.any():
-        row, first = rows[differs.argmax()], firsts[differs.argmax()]
-        raise ValueError(
-            f"{name} varies within a group: it has {column[row]:.15g} in row {row} "
-            f"(counting from 0), and {column[first]:.15g} in row {first} of the same group. "
-            "A group meets the gates once, so leave the column out of gate_features, or "
-            "set gate='constant'."
-        )
-
-
-def refuse(
-    faults: Iterable[Fault],
-    name: str,
-    values: np.ndarray | None,
-    present: np.ndarray | None = None,
-) -> None:
-    """Raise an error about the first row that breaks a rule, among those that are present.
-
-    ``values`` are those of the column called ``name``, or None if the fault is a lack of one.
-    """
-    for is_wrong, rule in faults:
-        rows = np.flatnonzero(is_wrong if present is None else is_wrong & present)
-        if len(rows) == 0:
-            continue
-        value = "no value" if values is None else f"{values[rows[0]].item():.15g}"
-        message = f"{name} has {value} in row {rows[0]} (counting from 0), but {rule}."
-        if len(rows) > 1:
-            message += f" {len(rows):,} rows have this fault."
-        raise ValueError(message)
-
-
-def warn_of_exposures(
-    data: TrainingData, roles: Roles, link: str, names: np.ndarray | None
-) -> None:
-    """Say so if the offsets of a logarithmic link look like exposures without their log."""
-    if roles.offset is None or link not in ("log", "logit"):
-        return
-    offsets = data.X[data.present, roles.offset]
-    low, high = offsets.min(), offsets.max()
-    if high - low > WIDE_OFFSETS:
-        warn(
-            f"{column_name(roles.offset, names)} is the offset_feature and runs from "
-            f"{low:.6g} to {high:.6g}, which is vast on the scale of the {link} link. If "
-            "it is an exposure, give its log."
-        )

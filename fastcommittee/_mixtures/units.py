@@ -42,11 +42,6 @@ class Roles:
         """All the experts' inputs, the shared ones last."""
         return np.concatenate([self.own, self.shared]) if len(self.shared) else self.own
 
-    @property
-    def has_special_columns(self) -> bool:
-        """Whether X has a column of offsets, trials or groups."""
-        return (self.offset, self.trials, self.group) != (None, None, None)
-
     def equals(self, other: Self) -> bool:
         """Tell whether every column has the same role in both."""
         names = [field.name for field in fields(self)]

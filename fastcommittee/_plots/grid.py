@@ -9,12 +9,7 @@ import numpy as np
 from narwhals.typing import IntoDataFrame
 
 from .._base.checks.frames import find_columns
-from .._base.types import (
-    ColumnChoice,
-    Matrix,
-    Sparse,
-    TableLike,
-)
+from .._base.types import ColumnChoice, Matrix, Sparse, TableLike
 from .._tables.columns.field import ReadOptions
 from .._tables.schema import Columns
 from .._tables.sources.matching import declared_columns

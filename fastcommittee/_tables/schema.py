@@ -234,41 +234,29 @@ class Columns(NamedTuple):
     numbers: Matrix | None = None
 
     @staticmethod
-    def learn(X: TableLike | Table, options: ReadOptions = DEFAULTS) -> "Columns":
-        """Learn a table's schema and read it, in one pass and with one set of warnings."""
+    def learn(
+        X: TableLike | Table,
+        options: ReadOptions = DEFAULTS,
+        weights: np.ndarray | None = None,
+    ) -> "Columns":
+        """Learn a table's schema and read it, in one pass and with one set of warnings.
+
+        Rows of weight 0 have no say in either. Unless the table is taken as it is, they
+        are not read, and hold the values of their `stand_ins`.
+        """
         table = as_table(X)
         declared = declared_columns(options.categorical_features, table)
         texts = declared_columns(options.text_features, table, "text_features")
-        names = None if table.names is None else list(map(str, table.names))
-        has_text_names = names is not None and names == table.names
-        schema = Schema(table.n_columns, names, has_text_names, None, {})
         check_header(table)
+        present = None if weights is None or weights.all() else np.flatnonzero(weights)
         may_be_plain = not (options.is_scaled or declared or texts)
         if may_be_plain and (numbers := table.numbers()) is not None:
-            check_training_matrix(table, numbers)
-            return Columns(schema, table.n_rows, [], numbers)
-
-        fields, values, unused, bare = [], [], {}, []
-        survey = RowSurvey(table)
-        for place in table.places():
-            column = table.column(place)
-            given = TrainingColumn(column, place, options)
-            learnt = _learn_column(given, place in declared, place in texts)
-            main = learnt[-1]
-            survey.add(column, main.field.kind, main.values)
-            kept = [one for one in learnt if _is_of_use(one.field, options)]
-            fields += [one.field for one in kept]
-            values += [column.to_keep(one.values) for one in kept]
-            if not kept:
-                unused[place] = main.field.why_unused(column)
-            if may_be_plain and column.kind == main.field.kind == "number":
-                bare.append(column.to_keep(main.values))
-        survey.warn()
-        warn_of_unused(table, unused, declared, texts)
-        if len(bare) == table.n_columns:
-            return Columns(schema, table.n_rows, bare)
-        schema = replace(schema, learnt=fields, unused={**unused, **table.skipped})
-        return Columns(schema, table.n_rows, values)
+            check_training_matrix(table, numbers, present)
+            return Columns(_plain_schema(table), table.n_rows, [], numbers)
+        columns = _learn_columns(table.take(present), options, declared, texts)
+        if present is None:
+            return columns
+        return columns.take(np.searchsorted(present, stand_ins(present, table.n_rows)))
 
     def take(self, rows: RowIndex) -> "Columns":
         """Return some of the rows."""
@@ -309,6 +297,48 @@ class Columns(NamedTuple):
             matrix[:, index] = column
         sources = np.array([place for _, _, place in inputs], np.intp)
         return NamedMatrix(matrix, [name for _, name, _ in inputs], sources)
+
+
+def stand_ins(present: np.ndarray, n_rows: int) -> np.ndarray:
+    """List all the rows, with the first of those that are present for each absent one."""
+    rows = np.full(n_rows, present[0])
+    rows[present] = present
+    return rows
+
+
+def _plain_schema(table: Table) -> Schema:
+    names = None if table.names is None else list(map(str, table.names))
+    has_text_names = names is not None and names == table.names
+    return Schema(table.n_columns, names, has_text_names, None, {})
+
+
+def _learn_columns(
+    table: Table, options: ReadOptions, declared: set[int], texts: set[int]
+) -> Columns:
+    """Learn column by column. The schema is still plain if all hold bare numbers."""
+    may_be_plain = not (options.is_scaled or declared or texts)
+    fields, values, unused, bare = [], [], {}, []
+    survey = RowSurvey(table)
+    for place in table.places():
+        column = table.column(place)
+        given = TrainingColumn(column, place, options)
+        learnt = _learn_column(given, place in declared, place in texts)
+        main = learnt[-1]
+        survey.add(column, main.field.kind, main.values)
+        kept = [one for one in learnt if _is_of_use(one.field, options)]
+        fields += [one.field for one in kept]
+        values += [column.to_keep(one.values) for one in kept]
+        if not kept:
+            unused[place] = main.field.why_unused(column)
+        if may_be_plain and column.kind == main.field.kind == "number":
+            bare.append(column.to_keep(main.values))
+    survey.warn()
+    warn_of_unused(table, unused, declared, texts)
+    schema = _plain_schema(table)
+    if len(bare) == table.n_columns:
+        return Columns(schema, table.n_rows, bare)
+    schema = replace(schema, learnt=fields, unused={**unused, **table.skipped})
+    return Columns(schema, table.n_rows, values)
 
 
 def _learn_column(

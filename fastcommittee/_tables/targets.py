@@ -76,10 +76,8 @@ def check_table_target(estimator: Estimator, y: ArrayLike, name: str) -> np.ndar
     )
     if array.dtype == object and not any(isinstance(one, str) for one in array.flat):
         array = np.array(array.tolist())
-    learns_classes = isinstance(estimator, ClassTargets) and not hasattr(
-        estimator, "classes_"
-    )
-    if learns_classes and array.dtype.kind in "OUT":
+    is_first = not hasattr(estimator, "classes_")
+    if isinstance(estimator, ClassTargets) and is_first and array.dtype.kind in "OUT":
         _warn_of_odd_labels(sorted(map(str, set(array.ravel().tolist()))))
     return array
 
@@ -92,9 +90,8 @@ def _warn_of_odd_labels(labels: list[str]) -> None:
             f"{twins}. They are kept as separate classes.",
         )
     meant = {"none", "unknown", "missing", "-" if "+" in labels else ""}
-    if words := [
-        one for one in labels if is_missing_word(one) and one.lower() not in meant
-    ]:
+    words = [one for one in labels if is_missing_word(one) and one.lower() not in meant]
+    if words:
         warn(
             f"y has the label {words[0]!r}, which is kept as a class. If it marks a missing "
             "value, drop those rows.",
@@ -108,9 +105,8 @@ def _learn_formats(y: np.ndarray) -> list[ColumnFormat]:
     formats = []
     for column in _columns(y, "y"):
         reading = read_quantities(column, "number", ColumnFormat())
-        if len(reading.unparsed) and (
-            column_format := measure_format(sample_of(column))
-        ):
+        has_unparsed = len(reading.unparsed) > 0
+        if has_unparsed and (column_format := measure_format(sample_of(column))):
             # Predictions would be in a unit that the user never chose.
             if column_format.is_converted:
                 raise column.error("has several units. Convert it to numbers in one.")
@@ -143,10 +139,14 @@ def _read_numbers(y: ArrayLike, name: str, formats: list[ColumnFormat]) -> Array
 
 
 def _is_plain(y: np.ndarray) -> bool:
+    """Tell whether NumPy can read the targets as numbers."""
+    if y.dtype.kind not in "OUT":
+        return True
     try:
-        return y.dtype.kind not in "OUT" or y.astype(np.float64) is not None
+        y.astype(np.float64)
     except (TypeError, ValueError):
         return False
+    return True
 
 
 def _columns(y: np.ndarray, name: str) -> list[Column]:

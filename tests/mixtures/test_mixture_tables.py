@@ -117,3 +117,20 @@ def test_what_a_mixture_cannot_use_is_named(shops):
         by_shop(expert_features=["land"]).fit(raw.assign(land="UK"), y)
     with pytest.raises(ValueError, match=r"'town=\w+' varies within a group"):
         by_shop().set_params(gate="linear").fit(raw, y)
+
+
+@pytest.mark.parametrize("n_levels", [40, 400])
+def test_a_category_with_too_many_levels_gets_a_warning(rng, n_levels):
+    x, levels = rng.normal(size=400), pd.Categorical(np.arange(400) % n_levels)
+    with pytest.warns(UserWarning, match="'shop' has too many levels"):
+        model = Regressor(1).fit(
+            pd.DataFrame({"x": x, "shop": levels}), x + rng.normal(size=400)
+        )
+    assert model.coef_.shape == (1, 32 if n_levels == 40 else 1)
+
+
+def test_a_constant_number_in_text_keeps_its_coefficient(rng):
+    X = np.column_stack([rng.normal(size=50), np.ones(50)])
+    with pytest.warns(UserWarning, match="not of full rank"):
+        model = Regressor(1).fit(X.astype(str), rng.normal(size=50))
+    assert model.coef_.shape == (1, 2)

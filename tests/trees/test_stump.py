@@ -33,7 +33,7 @@ def best_split(X, y, weights, criterion):
     return split
 
 
-@pytest.mark.filterwarnings("ignore:No column is left", "ignore:Counting from 0")
+@pytest.mark.filterwarnings("ignore:No column is left")
 @pytest.mark.kernels
 @pytest.mark.parametrize("layout", ["binned", "sorted", "sparse"])
 @given(

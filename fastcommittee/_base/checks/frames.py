@@ -19,6 +19,15 @@ def array_of(series: narwhals.Series) -> np.ndarray:
     return series.to_numpy()
 
 
+def is_missing_cell(cell: object) -> bool:
+    """Tell whether a cell is None, NaN, NaT or pandas's NA."""
+    if isinstance(cell, str):
+        return False
+    # NaN and NaT differ from themselves, and pandas's NA answers with itself.
+    is_same = cell == cell
+    return cell is None or not isinstance(is_same, bool | np.bool_) or not is_same
+
+
 def warn_if_reordered(**arguments: object) -> None:
     """Warn if two pandas arguments have the same row labels in different orders.
 
@@ -84,7 +93,7 @@ def find_columns(
             )
         return np.flatnonzero(np.array(items)).tolist()
     places = {} if names is None else {name: i for i, name in enumerate(names)}
-    positions = range(-n_columns * from_end, n_columns)
+    positions = range(-n_columns if from_end else 0, n_columns)
     return [_find_column(item, positions, places, parameter) for item in items]
 
 

@@ -23,10 +23,7 @@ from ..._base.losses import LOSSES, Loss
 from ..._base.models.model import Explaining
 from ..._base.parallel.tasks import Progress, count_workers
 from ..._base.stored import expect, expect_count
-from ..._base.types import (
-    Split,
-    TableLike,
-)
+from ..._base.types import Split, TableLike
 from ..._core.boosting.levels import MAX_DEPTH
 from ..._tables.columns.field import ReadOptions
 from ..._tables.encoder import CATEGORICAL_FEATURES
@@ -208,10 +205,11 @@ class BoostedTrees(Estimator):
             options = ReadOptions(self.categorical_features, self.text_features)
             rows = learn_features(data, options, MAX_LEVELS)
             table = bin_matrix(rows, data.weights, self.max_bins, n_threads)
-            inputs, matrix, codes = TreeInputs(table.bins, []), rows.matrix, table.codes
+            inputs = TreeInputs(table.bins, [], rows.seen_texts)
+            matrix, codes = rows.matrix, table.codes
         else:
             inputs = self._inputs_
-            matrix = reread_features(inputs.features, data).matrix
+            matrix = reread_features(inputs.features, data, inputs.seen_texts).matrix
             codes = inputs.bins.codes(matrix, n_threads)
         data = replace(data, X=matrix)
         split = self._split(data)
@@ -221,10 +219,8 @@ class BoostedTrees(Estimator):
         inputs.cross_fit(codes, data, split[0], self._seed_)
         if (given := data.validation) is not None:
             more = inputs.codes(inputs.features.read(given.X).matrix, n_threads)
-            codes, split = (
-                np.hstack([codes, more]),
-                (split[0], len(data) + given.present),
-            )
+            codes = np.hstack([codes, more])
+            split = split[0], len(data) + given.present
             data = data.joined_targets(given)
         # A constrained column keeps only its value, since a date's cycles rise and fall.
         signs, n_columns = self._signs(), self.n_features_in_

@@ -55,11 +55,13 @@ class LevelMeans:
 class TreeInputs:
     """How a raw table becomes codes: a column for each feature, and then the means.
 
-    A level that is too rare to have a bin of its own still has its means.
+    A level that is too rare to have a bin of its own still has its means. By the
+    fingerprints in ``seen_texts``, a warm start knows the rows that text scores came from.
     """
 
     bins: Bins
     means: list[LevelMeans]
+    seen_texts: dict[int, np.ndarray]
 
     @property
     def features(self) -> FeatureMap:
@@ -94,12 +96,10 @@ class TreeInputs:
             n_levels = len(self.features.levels[column]) + 1
             masses = np.bincount(levels[rows], minlength=n_levels)
             for target in _targets(data, rows):
-                (means,) = level_means(
-                    _aimed_at(data, target), levels, n_levels, rows
-                ).T
-                found.append(
-                    LevelMeans(column, target, means, _thresholds(means, masses))
-                )
+                aimed = _aimed_at(data, target)
+                means = level_means(aimed, levels, n_levels, rows)[:, 0]
+                thresholds = _thresholds(means, masses)
+                found.append(LevelMeans(column, target, means, thresholds))
         return replace(self, means=found)
 
     def cross_fit(
@@ -126,6 +126,10 @@ class TreeInputs:
     def check_stored(self, n_columns: int) -> None:
         """Refuse damaged inputs."""
         self.bins.check_stored(n_columns)
+        texts = self.features.term_weights.keys()
+        expect(self.seen_texts.keys() == texts, "a text has no fingerprints")
+        for fingerprints in self.seen_texts.values():
+            expect_array(fingerprints, "seen_texts", "i", None)
         for one in self.means:
             n_levels = len(self.features.levels.get(one.column, ()))
             expect(n_levels > FEW_LEVELS, "a column that has no means is given some")

@@ -13,7 +13,7 @@ cdef enum:
     TILE = 128  # rows whose outputs stay in the cache while every column is written
 
 cdef struct Scale:
-    Py_ssize_t source, value, gap, n_knots
+    Py_ssize_t source, value, flag, n_knots
     double centre, spread, missing_share
     const double* knots
 
@@ -74,8 +74,8 @@ cdef class Filler:
         self.scales = <Scale*>self.room(len(scales) * sizeof(Scale))
         self.caps = <Cap*>self.room(len(caps) * sizeof(Cap))
         self.gathers = <Gather*>self.room(len(tables) * sizeof(Gather))
-        for source, scale, value, gap in scales[:]:
-            self.add_scale(self.checked(source), scale, value, gap)
+        for source, scale, value, flag in scales[:]:
+            self.add_scale(self.checked(source), scale, value, flag)
         for source, last in caps[:]:
             check(0 <= last < 1 << 16, "a code is out of range")
             self.caps[self.n_caps] = Cap(self.checked(source), last)
@@ -92,13 +92,13 @@ cdef class Filler:
         check(0 <= source < self.n_sources, "a source is out of range")
         return source
 
-    cdef add_scale(self, Py_ssize_t source, scale, Py_ssize_t value, Py_ssize_t gap):
+    cdef add_scale(self, Py_ssize_t source, scale, Py_ssize_t value, Py_ssize_t flag):
         cdef const double[::1] knots = np.ascontiguousarray(scale.knots, np.float64)
-        check(max(value, gap) < self.n_values, "a value's column is out of range")
+        check(max(value, flag) < self.n_values, "a value's column is out of range")
         check(knots.shape[0] != 1, "a bin has one edge")
         self.kept.append(knots)
         self.scales[self.n_scales] = Scale(
-            source, value, gap, knots.shape[0],
+            source, value, flag, knots.shape[0],
             scale.centre, scale.spread, scale.missing_share, &knots[0],
         )
         self.n_scales += 1
@@ -194,9 +194,9 @@ cdef void scale_values(
             z = min(max(centred(x[i], scale.centre), -limit), limit) / scale.spread
             small = z / soft_clip
             out[i * stride + scale.value] = <float>(z / sqrt(1 + small * small))
-    if scale.gap >= 0:
+    if scale.flag >= 0:
         for i in range(n):
-            out[i * stride + scale.gap] = <float>((x[i] != x[i]) - scale.missing_share)
+            out[i * stride + scale.flag] = <float>((x[i] != x[i]) - scale.missing_share)
 
 
 cdef void find_places(

@@ -67,7 +67,9 @@ class MixtureProblem:
         """Return the weighted log-likelihood or, if stochastic, minus the expected loss."""
         measure: Callable[[StandardRows], np.ndarray] = mixture.log_likelihoods
         if self.stochastic:
-            measure = partial(mixture.expected_log_densities, stray=self.stray_misfit)
+            measure = partial(
+                mixture.expected_log_densities, stray_misfit=self.stray_misfit
+            )
         return sum(
             float((measure(block) * block.weights[: block.n]).sum())
             for _, block in rows.blocks(mixture.row_size)

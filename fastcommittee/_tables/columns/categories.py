@@ -49,7 +49,8 @@ class Levels:
     def parts(self) -> list[str]:
         """Name the outputs."""
         shown = self.labels[: self.indicators.shape[1]]
-        return [f"={label}" for label in shown] + ["frequency"] * self.has_many
+        parts = [f"={label}" for label in shown]
+        return [*parts, "frequency"] if self.has_many else parts
 
     def check_stored(self) -> None:
         """Refuse arrays from a file that do not go with the labels."""
@@ -58,7 +59,8 @@ class Levels:
             self.indicators, "indicators", "f", None, None
         ).shape
         expect(n_shown < n_rows <= n_codes, "the indicators do not match the labels")
-        expect_array(self.frequencies, "frequencies", "f", n_codes * self.has_many)
+        n_frequencies = n_codes if self.has_many else 0
+        expect_array(self.frequencies, "frequencies", "f", n_frequencies)
 
     def codes(self, column: Column) -> np.ndarray:
         """Return the code of each row of a column of labels."""

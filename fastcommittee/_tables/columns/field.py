@@ -32,6 +32,8 @@ class ReadOptions(NamedTuple):
     is_scaled : bool
         Whether the numbers will be scaled. If not, a table of nothing but numbers is
         taken as it is, and a level of a small category is kept even if it has one row.
+    how_to_declare : str
+        What a warning advises for a column that is meant as a category.
     """
 
     categorical_features: ColumnChoice = "auto"
@@ -39,6 +41,7 @@ class ReadOptions(NamedTuple):
     n_bins: int = 0
     max_categories: int = 32
     is_scaled: bool = False
+    how_to_declare: str = "name the column in categorical_features"
 
 
 @dataclass(frozen=True, eq=False)

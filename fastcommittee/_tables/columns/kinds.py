@@ -63,10 +63,10 @@ class Quantity(NumericField):
         is_strict = is_unmistakable(given.sample, kind, column_format)
         try:
             parsed = read_quantities(column, kind, column_format)
-        except ValueError as doubt:
+        except ValueError as ambiguity:
             if is_strict:
                 raise
-            warn(f"{doubt} As it is, it is read as categories.")
+            warn(f"{ambiguity} As it is, it is read as categories.")
             return Category.learn_declared(given)
         return [cls._of_parsed(given, kind, parsed, is_strict)]
 
@@ -80,7 +80,7 @@ class Quantity(NumericField):
             warn(
                 f"Column {column.name!r} holds mostly {kind}s, but also "
                 f"{describe_unparsed(column, unparsed)}. Such values count as missing "
-                "values. Correct them, or name the column in categorical_features.",
+                f"values. Correct them, or {given.options.how_to_declare}.",
             )
         warn_of_missing_codes(column.name, kind, values)
         scales = {"": learn_scale(values, n_bins)}
@@ -157,6 +157,11 @@ class Quantity(NumericField):
     def check_stored(self) -> None:
         is_known = self.kind in PARSERS and self.scales.keys() <= {"", *CYCLES}
         expect(is_known and "" in self.scales, "a column is of an unknown kind")
+        may_have_units = self.kind != "time" and not self.is_strict
+        has_units = self.column_format.measure is not None
+        expect(
+            may_have_units or not has_units, "a column has units that it cannot have"
+        )
         super().check_stored()
 
 
@@ -171,7 +176,7 @@ class Category(Field[np.ndarray]):
 
     @classmethod
     def learn(cls, given: TrainingColumn) -> list[Learnt]:
-        warn_of_unread_text(given.column, given.sample, given.options.max_categories)
+        warn_of_unread_text(given.column, given.sample, given.options)
         return cls.learn_declared(given)
 
     @classmethod

@@ -35,9 +35,10 @@ class Scale:
 
     def parts(self) -> list[str]:
         """Name the outputs."""
-        value = ["value"] * (self.spread > 0)
+        value = ["value"] if self.spread > 0 else []
         bins = [f"bin{i}" for i in range(len(self.bin_means))]
-        return value + bins + ["gap"] * (0 < self.missing_share < 1)
+        flag = ["gap"] if 0 < self.missing_share < 1 else []
+        return value + bins + flag
 
     @property
     def width(self) -> int:
@@ -64,7 +65,8 @@ def learn_scale(values: np.ndarray, n_bins: int) -> Scale:
     """Learn from float64 values, among which NaN is a missing value."""
     present, none = values[~np.isnan(values)], np.empty(0)
     missing_share = 1 - len(present) / len(values)
-    distinct, counts = _runs(present := _sorted(present))
+    present = _sorted(present)
+    distinct, counts = _runs(present)
     if len(distinct) < 2:
         return Scale(0.0, 0.0, none, none, missing_share)
     if len(distinct) == 2:  # as a category's indicator: centred, and one apart
@@ -74,9 +76,9 @@ def learn_scale(values: np.ndarray, n_bins: int) -> Scale:
     low, centre, high = (_quantile(present, share) for share in (0.25, 0.5, 0.75))
     distinct = distinct - centre
     # Where most rows share one value, the others' usual distance from it is the scale.
-    spread = high - low or 2 * float(
-        np.median(np.abs(present[present != centre] - centre))
-    )
+    spread = high - low
+    if spread == 0:
+        spread = 2 * float(np.median(np.abs(present[present != centre] - centre)))
     if n_bins < 2:
         return Scale(centre, spread, none, none, missing_share)
     knots = _knots(distinct, counts, n_bins)

@@ -13,6 +13,7 @@ from ..parsing.measures import bare_ranges, split_measure
 from ..parsing.units import is_known
 from ..sources.column import Column
 from .categories import COMMON
+from .field import ReadOptions
 from .words import UNSPACED, words_of
 
 SENTENCE = 5  # words; names and codes have fewer
@@ -73,22 +74,22 @@ def _usual_length(sample: Sample) -> float:
     return median(len(_WORD.findall(one[: 4 * LONGEST])) for one in sample)
 
 
-def warn_of_unread_text(column: Column, sample: Sample, max_categories: int) -> None:
+def warn_of_unread_text(column: Column, sample: Sample, options: ReadOptions) -> None:
     """Warn of labels whose meaning is lost when they are only told apart."""
     n_own = sum(count == 1 for count in sample.values())
-    is_varied = len(sample) > max_categories and 2 * n_own > len(sample)
+    is_varied = len(sample) > options.max_categories and 2 * n_own > len(sample)
     if is_varied and _usual_length(sample) >= SENTENCE:
         warn(
             f"Column {column.name!r} holds free text, such as "
             f"{quoted(next(iter(sample)))}. Its words are not read, so it is of little "
-            "or no use. Drop it, or see text_features in the ready-made committees and "
-            "in TableEncoder, which needs a y for it.",
+            "or no use. Drop it, or see text_features in the trees, the ready-made "
+            "committees and TableEncoder, which needs a y for it.",
         )
     elif found := _resemblance(sample):
         warn(
             f"Column {column.name!r} is read as categories, but seems to hold "
-            f"{found[0]}, such as {quoted(found[1])}. If so, convert it. If not, name it "
-            "in categorical_features.",
+            f"{found[0]}, such as {quoted(found[1])}. If so, convert it. If not, "
+            f"{options.how_to_declare}.",
         )
 
 

@@ -59,6 +59,14 @@ class Documents:
         """Whether each row has a term that training knew."""
         return np.diff(self.tf_idf.indptr) > 0
 
+    def fingerprints(self) -> np.ndarray:
+        """Return an int32 for each row, which seldom is the same for other terms."""
+        terms = self.tf_idf
+        random = np.random.RandomState(0)  # whose stream NumPy never changes
+        keys = random.randint(2**31, size=terms.shape[1], dtype=np.int64)
+        sums = np.append(0, np.cumsum(keys[terms.indices]))[terms.indptr]
+        return (np.diff(sums) % 2**31).astype(np.int32)
+
     def scores(self, weights: np.ndarray) -> np.ndarray:
         """Apply (terms + a bias) x targets. A row with no known term gets the mean, 0."""
         weights = weights.astype(np.float32, copy=False)

@@ -4,6 +4,8 @@ One compiled pass shows which columns and rows are suspect. Only those get the c
 the columns of other tables always get, so a clean matrix costs little more than that pass.
 """
 
+from typing import NamedTuple
+
 import numpy as np
 
 from ..._base.checks.arguments import FLOAT32_MAX
@@ -21,27 +23,68 @@ SAMPLE_ROWS = 2048  # that show whether a column's end is far from its other val
 FIRST_ROWS = 4096  # among which a subtotal is sought
 
 
-def check_training_matrix(table: Table, matrix: Matrix) -> None:
-    """Warn of codes for missing values, and of rows that are not data."""
+class Screening(NamedTuple):
+    """What one pass over a matrix leaves to be looked into."""
+
+    is_in_range: bool
+    n_missing: np.ndarray
+    columns_with_codes: list[int]
+    may_have_total: bool
+    is_constant: bool
+
+    @property
+    def is_suspect(self) -> bool:
+        """Whether there may be anything to warn of."""
+        findings = self.columns_with_codes, self.may_have_total, self.is_constant
+        return any(findings) or bool(self.n_missing.all())
+
+
+def check_training_matrix(
+    table: Table, matrix: Matrix, present: np.ndarray | None = None
+) -> None:
+    """Warn of codes for missing values, and of rows that are not data.
+
+    Only the rows that are ``present`` count, and they are copied only if any is suspect.
+    """
     if not isinstance(matrix, np.ndarray):
         check_range(table, matrix)
         return
-    lows, highs, sums, n_missing = summarise_columns(matrix)
-    if lows.min() < -FLOAT32_MAX or highs.max() > FLOAT32_MAX:
+    found = _screen(matrix)
+    if not found.is_in_range:
         check_range(table, matrix)
-    for place in _columns_with_codes(matrix, lows, highs):
+    if present is not None and found.is_suspect:
+        table, matrix = table.take(present), matrix[present]
+        found = _screen(matrix)
+    for place in found.columns_with_codes:
         values = matrix[:, place].astype(np.float64)
         warn_of_missing_codes(table.name(place), "number", values)
-    is_filled = n_missing < len(matrix)
-    if _may_have_total(matrix, lows[is_filled], highs[is_filled], sums[is_filled]):
+    is_filled = found.n_missing < len(matrix)
+    if found.may_have_total:
         columns = [matrix[:, place] for place in np.flatnonzero(is_filled)]
         if (row := find_total(columns)) is not None:
             warn_of_rows(table, np.array([row]), TOTALS)
-    if n_missing.all():
-        _warn_of_blank_rows(table, matrix, n_missing[is_filled])
-    if not ((lows < highs) | (is_filled & (n_missing > 0))).any():
+    if found.n_missing.all():
+        _warn_of_blank_rows(table, matrix, found.n_missing[is_filled])
+    if found.is_constant:
         unused = dict(enumerate(np.where(is_filled, CONSTANT, EMPTY).tolist()))
         warn_of_unused(table, unused, set(), set())
+
+
+def _screen(matrix: np.ndarray) -> Screening:
+    lows, highs, sums, n_missing = summarise_columns(matrix)
+    if lows.min() < -FLOAT32_MAX or highs.max() > FLOAT32_MAX:
+        return Screening(False, n_missing, [], False, False)
+    is_filled = n_missing < len(matrix)
+    varies = (lows < highs) | (is_filled & (n_missing > 0))
+    return Screening(
+        is_in_range=True,
+        n_missing=n_missing,
+        columns_with_codes=_columns_with_codes(matrix, lows, highs),
+        may_have_total=_may_have_total(
+            matrix, lows[is_filled], highs[is_filled], sums[is_filled]
+        ),
+        is_constant=not varies.any(),
+    )
 
 
 def is_clean(matrix: np.ndarray) -> bool:
@@ -78,9 +121,8 @@ def check_range(
             place = matrix.indices[rows][row]
         place = int(place if sources is None else sources[place])
         if isinstance(matrix, np.ndarray):
-            table.column(
-                place
-            )  # which refuses infinity, in the words used for any table
+            # Reading the column refuses infinity, in the words used for any table.
+            table.column(place)
         raise ValueError(
             f"Column {table.name(place)!r} holds infinity or a value too large for "
             f"float32 (over {FLOAT32_MAX:.1e}). Scale it, or make such values NaN."

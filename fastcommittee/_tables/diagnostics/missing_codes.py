@@ -63,12 +63,18 @@ def is_number_code(code: float, values: np.ndarray) -> bool:
     if count < 2 and not (is_nines and abs(code) >= 999):
         return False
     others = _without_codes(values, code)
+    if not len(others):
+        return False
+    low, high = others.min(), others.max()
+    gap, span = min(abs(low - code), abs(high - code)), high - low
+    is_only_negative = code < 0 <= low
+    if gap <= FAR * span and not is_only_negative:  # most columns need no sorting
+        return False
     distinct = np.unique(others)
     if len(distinct) < (3 if is_nines else MANY):
         return False
-    gap, span = np.abs(distinct - code).min(), np.ptp(distinct)
     quartile_range = np.ptp(np.quantile(others, [0.25, 0.75]))
-    if code < 0 <= distinct[0]:  # the only negative value needs less distance
+    if is_only_negative:  # which needs less distance
         usual = max(quartile_range / 4, 3 * np.median(np.diff(distinct)))
         if gap > usual or (is_nines and code <= -99):
             return is_nines or count >= max(3, COMMON / 4 * len(values))

@@ -182,8 +182,8 @@ def warn_of_rows(table: Table, rows: np.ndarray, what: str) -> None:
     first, *others = table.given_rows(rows[:SHOWN]).tolist()
     start = table.column(0).take(rows[:1]).labels
     text = f", which starts with {quoted(start[0])}," if any(start) else ""
-    more = f" and {len(rows) - SHOWN} more" * (len(rows) > SHOWN)
-    likewise = f" So do rows {others}{more}." * bool(others)
+    more = f" and {len(rows) - SHOWN} more" if len(rows) > SHOWN else ""
+    likewise = f" So do rows {others}{more}." if others else ""
     warn(
         f"Counting from 0, row {first}{text} looks like {what}.{likewise} Every row is "
         "read as data, so drop any that is not.",

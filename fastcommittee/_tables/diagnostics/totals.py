@@ -14,6 +14,7 @@ TOLERANCE = 1e-3  # a total may be of numbers that were rounded afterwards
 CHANCE = 1e-4  # that a row of data agrees as well, below which a row is reported
 COMMONPLACE = 0.1  # a value on more of the rows than this is no evidence
 TOWERING = 3.0  # times the largest addend
+NEGLIGIBLE = 1e-9  # times that, which is 0 but for rounding
 
 
 def find_total(columns: Sequence[np.ndarray]) -> int | None:
@@ -73,12 +74,21 @@ def is_total(columns: Sequence[np.ndarray], row: int, is_running: bool) -> bool:
     return 2 * len(agreeing) >= len(chances) and math.prod(agreeing) < CHANCE
 
 
+def _is_between_two_levels(value: float, others: np.ndarray) -> bool:
+    """Tell whether all the other values are at one distance from this one."""
+    distances = np.abs(others - value)
+    return bool(np.ptp(distances) <= NEGLIGIBLE * distances.max())
+
+
 def _chance(values: np.ndarray, row: int, addends: np.ndarray) -> float:
     """Return how likely a row of data is to be as near a sum or a mean as this one."""
     value, addends = float(values[row]), addends[~np.isnan(addends)]
     largest, total = np.abs(addends).max(initial=0), float(addends.sum())
     # In a series that doubles, each value is about the sum of those before it.
     if np.count_nonzero(addends) < MIN_ADDENDS or value == 2 * largest:
+        return 1.0
+    # The centre of a design, or of a wave, is the mean of the rest by symmetry.
+    if abs(value) < NEGLIGIBLE * largest or _is_between_two_levels(value, addends):
         return 1.0
     decimals = next((n for n in range(7) if round(value, n) == value), 7)
     rounding = max(10.0**-decimals / 2, 1e-7 * abs(value))

@@ -32,5 +32,5 @@ def warn_of_unused(
     for start, places in findings.items():
         if places:
             reasons = [f"{quoted(table.name(i))} ({unused[i]})" for i in places[:SHOWN]]
-            more = f" and {len(places) - SHOWN} more" * (len(places) > SHOWN)
+            more = f" and {len(places) - SHOWN} more" if len(places) > SHOWN else ""
             warn(f"{start}: {', '.join(reasons)}{more}.")

@@ -85,8 +85,8 @@ class _Plan:
             self.pieces["places"].append(
                 Piece(index, self._outputs(n_bins), scale.bin_means)
             )
-        gap = self._values(1) if 0 < scale.missing_share < 1 else -1
-        self.scales.append((source, scale, value, gap))
+        flag = self._values(1) if 0 < scale.missing_share < 1 else -1
+        self.scales.append((source, scale, value, flag))
 
     def _add_table(self, index: int, table: np.ndarray) -> None:
         first = self._values(table.shape[1])

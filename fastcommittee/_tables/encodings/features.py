@@ -16,13 +16,17 @@ from ..._base.frozen import Frozen
 from ..._base.stored import expect, expect_array, record
 from ..._base.types import Matrix, RowIndex, TableLike
 from ..columns.field import Field, ReadOptions
+from ..columns.words import Documents
 from ..diagnostics.matrices import check_range, is_clean
-from ..schema import Columns, Schema
+from ..schema import Columns, Schema, stand_ins
 from ..sources.column import Column
 from ..sources.matching import match_table
 from ..sources.table import Table
-from .target_means import EncoderData, class_targets, number_targets
-from .word_scores import cross_fitted_scores, term_weights
+from .target_means import number_targets, standardised
+from .word_scores import MAX_CLASSES, cross_fitted_scores, term_weights
+
+# Fewer texts than this that a first fit also had are too few to cross-fit, or to mislead.
+FEW_SEEN = 20
 
 
 class Feature(NamedTuple):
@@ -250,11 +254,16 @@ class FeatureMap(Frozen):
 
 
 class FeatureRows:
-    """Rows that a `FeatureMap` has read. Their shape is that of their table."""
+    """Rows that a `FeatureMap` has read. Their shape is that of their table.
+
+    If the map was learnt from them, ``seen_texts`` has the fingerprints of the texts that
+    its scores came from, by the place of their column.
+    """
 
     def __init__(self, features: FeatureMap, matrix: Matrix) -> None:
         self.features, self.matrix = features, matrix
         self.shape = matrix.shape[0], features.schema.n_columns
+        self.seen_texts: dict[int, np.ndarray] = {}
 
     def __len__(self) -> int:
         return int(self.shape[0])
@@ -287,25 +296,39 @@ def learn_features(
     """
     if isinstance(table := data.X, FeatureRows):
         return table
-    columns = Columns.learn(table, options)
-    weights = data.weights if data.draw_weights is None else data.draw_weights
-    levels = _learn_levels(columns, weights, max_levels)
-    learnt, scores = _learn_scores(columns, replace(data, weights=weights))
-    rows = FeatureMap(columns.schema, levels, learnt).rows_of(columns, table)
-    _set_scores(rows, scores)
+    columns = Columns.learn(table, options, data.weights)
+    is_absent = None if data.weights is None else data.weights == 0
+    if data.draw_weights is not None:
+        data = replace(data, weights=data.draw_weights)
+    levels = _learn_levels(columns, data.weights, max_levels)
+    texts, present = _texts(columns), data.present
+    weights = {
+        place: term_weights(_score_targets(data, present), documents, present)
+        for place, documents in texts.items()
+    }
+    rows = FeatureMap(columns.schema, levels, weights).rows_of(columns, table)
+    if columns.numbers is None and is_absent is not None:
+        rows.matrix[is_absent] = np.nan  # they were never read
+    for place, documents in texts.items():
+        _cross_fit_scores(rows, place, documents, data, present)
+        rows.seen_texts[place] = np.unique(documents.fingerprints()[present])
     table.last_read = rows
     return rows
 
 
-def reread_features(features: FeatureMap, data: TrainingData) -> FeatureRows:
+def reread_features(
+    features: FeatureMap, data: TrainingData, seen_texts: dict[int, np.ndarray]
+) -> FeatureRows:
     """Read the rows of a warm start. Those that the scores came from are cross-fitted."""
-    columns = features.schema.read(data.X)
-    rows = features.rows_of(columns, data.X)
-    learnt, scores = _learn_scores(columns, data)
-    for place, weights in features.term_weights.items():
-        if not np.array_equal(weights, learnt[place]):
-            del scores[place]
-    _set_scores(rows, scores)
+    table, present = data.X, data.present
+    if len(present) < len(data) and not features.schema.is_plain:
+        table = table.take(stand_ins(present, len(data)))
+    columns = features.schema.read(table)
+    rows = features.rows_of(columns, table)
+    for place, documents in _texts(columns).items():
+        seen = present[np.isin(documents.fingerprints()[present], seen_texts[place])]
+        if len(seen) >= min(FEW_SEEN, len(present)):
+            _cross_fit_scores(rows, place, documents, data, seen)
     return rows
 
 
@@ -328,30 +351,41 @@ def _learn_levels(
     return levels
 
 
-def _learn_scores(
-    columns: Columns, data: TrainingData
-) -> tuple[dict[int, np.ndarray], dict[int, np.ndarray]]:
-    """Return the term weights and the cross-fitted scores of each text, by its place."""
-    texts = {
+def _texts(columns: Columns) -> dict[int, Documents]:
+    """Return the documents of each column of text, by its place."""
+    return {
         field.place: columns.values[index]
         for index, field in enumerate(columns.schema.learnt or ())
         if field.learnt_name == "score"
     }
-    if not texts:
-        return {}, {}
-    y = number_targets(data.y) if data.classes is None else class_targets(data.y)
-    aims = EncoderData(None, y, data.weights, bonds(data), class_codes=data.strata)
-    rows, weights, scores = data.present, {}, {}
-    for place, documents in texts.items():
-        weights[place] = term_weights(aims, documents, rows)
-        scores[place] = documents.scores(weights[place])
-        (scores[place][rows],) = cross_fitted_scores(aims, documents, [rows])
-    return weights, scores
 
 
-def _set_scores(rows: FeatureRows, scores: dict[int, np.ndarray]) -> None:
-    if not scores:
-        return
+def _score_targets(data: TrainingData, rows: np.ndarray) -> TrainingData:
+    """Return what the scores predict, standardised on some rows and 0 on the others.
+
+    The classes keep their own order, so that a score means the same in a warm start.
+    """
+    if data.classes is None:
+        own = number_targets(data.y[rows])
+    else:
+        counts = np.bincount(data.y[rows], minlength=data.n_classes)
+        commonest = np.argsort(-counts, kind="stable")[:MAX_CLASSES]
+        scored = [1] if data.n_classes == 2 else np.sort(commonest)
+        own = standardised(data.y[rows, np.newaxis] == scored)
+    y = np.zeros((len(data), own.shape[1]))
+    y[rows] = own
+    return TrainingData(None, y, data.weights, bonds(data))
+
+
+def _cross_fit_scores(
+    rows: FeatureRows,
+    place: int,
+    documents: Documents,
+    data: TrainingData,
+    chosen: np.ndarray,
+) -> None:
+    """Give each of the chosen rows the scores that the others of them predict."""
+    (scores,) = cross_fitted_scores(_score_targets(data, chosen), documents, [chosen])
     for index, feature in enumerate(rows.features.features):
-        if feature.score is not None and feature.place in scores:
-            rows.matrix[:, index] = scores[feature.place][:, feature.score]
+        if feature.place == place and feature.score is not None:
+            rows.matrix[chosen, index] = scores[:, feature.score]

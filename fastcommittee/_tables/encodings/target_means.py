@@ -69,15 +69,16 @@ def class_targets(codes: np.ndarray, limit: int = MAX_TARGETS) -> np.ndarray:
     """Return standardised indicators of the commonest classes; of two, one will do."""
     order = np.argsort(-np.bincount(codes), kind="stable")
     chosen = order[:limit] if len(order) > 2 else order[-1:]
-    return _standardised((codes[:, np.newaxis] == chosen).astype(np.float64))
+    return standardised((codes[:, np.newaxis] == chosen).astype(np.float64))
 
 
 def number_targets(y: np.ndarray) -> np.ndarray:
     """Return the first few targets, standardised."""
-    return _standardised(y.reshape(len(y), -1)[:, :MAX_TARGETS])
+    return standardised(y.reshape(len(y), -1)[:, :MAX_TARGETS])
 
 
-def _standardised(y: np.ndarray) -> np.ndarray:
+def standardised(y: np.ndarray) -> np.ndarray:
+    """Give each column mean 0 and, unless it is constant, variance 1."""
     y = y - y.mean(axis=0)
     deviations = y.std(axis=0)
     return y / np.where(deviations > 0, deviations, 1)

@@ -132,7 +132,7 @@ def _read_days(
         try:
             seconds, known = _read_layout(column, days, has_clock, known)
         except ValueError:
-            # A few doubtful days among others are stray text, and reported as such.
+            # A few doubtful days among others are unparsed text, and reported as such.
             if np.isnan(list(starts.values())).all():
                 raise
         else:

@@ -19,7 +19,7 @@ from .measures import (
 )
 from .parsers import PARSERS
 
-# Text with stray words still holds quantities if it has more than FEW distinct ones, and
+# Text with unparsed words still holds quantities if it has more than FEW distinct ones, and
 # the words are on at most UNPARSED_SHARE of its rows or are at most UNPARSED_WORDS in number.
 FEW = 10
 UNPARSED_SHARE = 0.1
@@ -85,9 +85,8 @@ def _are_codes(counts: Sample) -> bool:
     is_padded = len(set(map(len, counts))) == 1 and len(min(counts)) > 1
     if is_padded and min(counts).startswith("0"):
         return 2 * len(counts) <= sum(counts.values())
-    return len(set(map(float, counts))) < (1 - UNPARSED_SHARE) * len(
-        set(map(Decimal, counts))
-    )
+    n_floats, n_exact = len(set(map(float, counts))), len(set(map(Decimal, counts)))
+    return n_floats < (1 - UNPARSED_SHARE) * n_exact
 
 
 def _are_versions(sample: Sample) -> bool:

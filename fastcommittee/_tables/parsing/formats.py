@@ -1,7 +1,7 @@
 """What the readers of text share: missing values, and how a column is spelt.
 
 Each reader takes a column's distinct labels and the `ColumnFormat` known so far. It returns
-their values, NaN where it cannot read one, and the spelling with what it has learnt.
+their values, NaN where it cannot read one, and the format with what it has learnt.
 Where a label has two readings and nothing decides between them, it raises an error.
 """
 

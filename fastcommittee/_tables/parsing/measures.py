@@ -45,7 +45,7 @@ class Measure(NamedTuple):
 
     Attributes
     ----------
-    ends : list of list of Term
+    ends : list of list of UnitTerm
         One amount, or the two ends of a range. An amount is the sum of its terms.
     side : {-1, 0, 1, None}
         Whether the value lies below a bound, about it or above it. None is no bound.

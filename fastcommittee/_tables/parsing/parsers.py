@@ -38,7 +38,7 @@ PARSERS = {
 
 
 class ParsedColumn(NamedTuple):
-    """A column's values, their spelling, and the rows whose text could not be read."""
+    """A column's values, their format, and the rows whose text could not be read."""
 
     values: np.ndarray
     column_format: ColumnFormat
@@ -77,5 +77,6 @@ def _typed(column: Column, kind: str, known: ColumnFormat) -> ColumnFormat:
 def describe_unparsed(column: Column, rows: np.ndarray) -> str:
     """Show the first text that could not be read, and count the rest."""
     label = column.labels[column.values[rows[0]]]
-    others = f" and other text in {len(rows) - 1} more" * (len(rows) > 1)
-    return f"{quoted(label)} in row {rows[0]}{others}"
+    first = rows[0] if column.given_rows is None else column.given_rows[rows[0]]
+    others = f" and other text in {len(rows) - 1} more" if len(rows) > 1 else ""
+    return f"{quoted(label)} in row {first}{others}"

@@ -11,9 +11,8 @@ from typing import Literal, TypeGuard, TypeVar
 import numpy as np
 from numpy.typing import DTypeLike
 
-from ..._base.types import (
-    RowIndex,
-)
+from ..._base.checks.frames import is_missing_cell
+from ..._base.types import RowIndex
 
 Kind = Literal["number", "time", "duration", "text", "category"]
 
@@ -64,6 +63,8 @@ class Column:
         The same numbers in the table's own type and, if possible, its own memory.
     typed : frozenset of str
         The labels that were numbers among text, and so have a decimal point.
+    given_rows : ndarray or None
+        The places of its rows in the user's table, if they are only some of them.
     """
 
     name: str
@@ -73,6 +74,7 @@ class Column:
     is_zoned: bool = False
     stored: np.ndarray | None = None
     typed: frozenset[str] = frozenset()
+    given_rows: np.ndarray | None = None
 
     def to_keep(self, values: Read) -> Read | Widened:
         """Return what was read of the column, in the form that takes the least memory."""
@@ -149,7 +151,7 @@ def column_from_cells(name: str, cells: Sequence[object]) -> Column:
     except TypeError as error:
         raise _foreign_cell(name, str(error)) from error
     places = np.fromiter(map(distinct.__getitem__, cells), np.intp, len(cells))
-    values = [None if _is_missing(cell) else cell for cell in distinct]
+    values = [None if is_missing_cell(cell) else cell for cell in distinct]
     if all(value is None or _is_exact_number(value) for value in values):
         return column_of_numbers(name, np.array(values, np.float64)[places])
     texts = [_spell(name, value) for value in values]
@@ -160,14 +162,6 @@ def column_from_cells(name: str, cells: Sequence[object]) -> Column:
     return Column(name, "text", merged[places], list(labels), typed=typed)
 
 
-def _is_missing(cell: object) -> bool:
-    if isinstance(cell, str):
-        return False
-    # NaN and NaT differ from themselves, and pandas's NA answers with itself.
-    is_same = cell == cell
-    return cell is None or not isinstance(is_same, bool | np.bool_) or not is_same
-
-
 def missing_among(values: object) -> np.ndarray:
     """Tell for each row of a target whether it has a missing value or blank text."""
     # As objects, or a NaN in a list of strings would become the word "nan".
@@ -176,7 +170,9 @@ def missing_among(values: object) -> np.ndarray:
         return np.zeros(1, bool)
     if array.dtype.kind in "OUT":
         cells = array.ravel().tolist()
-        found = [not c.strip() if isinstance(c, str) else _is_missing(c) for c in cells]
+        found = [
+            not c.strip() if isinstance(c, str) else is_missing_cell(c) for c in cells
+        ]
         missing = np.array(found, bool).reshape(array.shape)
     else:
         missing = array != array

@@ -28,7 +28,8 @@ def find_training_columns(
     if names is not None and table.names is not None:
         if table.names == names:
             return range(n_columns)
-        return _find(names, list(map(str, table.names)), owner)
+        if not _is_taken_in_order(table, names, needs_names):
+            return _find(names, list(map(str, table.names)), owner)
     if table.n_columns != n_columns:
         raise ValueError(
             f"X has {table.n_columns} features, but {owner} is expecting "
@@ -45,6 +46,21 @@ def find_training_columns(
             "Its columns are taken in order.",
         )
     return range(n_columns)
+
+
+def _is_taken_in_order(table: Table, names: list[str], needs_names: bool) -> bool:
+    """Tell whether the names differ because one frame was made from a bare array.
+
+    pandas numbers the columns of such a frame, and those numbers identify nothing.
+    """
+    given, positions = table.names or [], list(range(len(names)))
+    if not table.has_order or len(given) != len(names):
+        return False
+    if set(map(str, given)) == set(names):
+        return False
+    was_numbered = not needs_names and names == list(map(str, positions))
+    is_named = all(isinstance(name, str) for name in given)
+    return given == positions or (was_numbered and is_named)
 
 
 def _positions_as_names(table: Table, n_columns: int, owner: str) -> list[str]:
@@ -122,9 +138,9 @@ def _find(wanted: list[str], names: list[str], owner: str) -> list[int]:
     others = sorted(places.keys() - set(wanted))
     n_alike = Counter(map(folded, missing)), Counter(map(folded, others))
     if lost := [n for n in missing if any(c[folded(n)] != 1 for c in n_alike)]:
+        hint = f" It has others: {others[:10]}." if others else ""
         raise ValueError(
-            f"The table lacks columns that {owner} was fitted with: {lost[:10]}."
-            + f" It has others: {others[:10]}." * bool(others)
+            f"The table lacks columns that {owner} was fitted with: {lost[:10]}.{hint}"
         )
     near = {folded(name): places[name] for name in others}
     return [places[name] if name in places else near[folded(name)] for name in wanted]

@@ -36,9 +36,8 @@ if TYPE_CHECKING:
 # Up to this many rows, a table gives up all its cells sooner than its columns one by one.
 FEW_ROWS = 128
 
-Cells = tuple[
-    Sequence[object], Sequence[object]
-]  # rows, and some columns' keys in them
+# The rows, and some columns' keys in them.
+Cells = tuple[Sequence[object], Sequence[object]]
 
 
 class Table:
@@ -145,7 +144,9 @@ class Table:
         """Read one column."""
         given = place if self._places is None else self._places[place]
         column = self._source.column(given, self.name(place))
-        return column if self._rows is None else column.take(self._rows)
+        if self._rows is None:
+            return column
+        return replace(column.take(self._rows), given_rows=self._rows)
 
     def cells(self, places: Sequence[int]) -> Cells | None:
         """Return the rows as Python's objects, if that is the quicker way to these columns."""

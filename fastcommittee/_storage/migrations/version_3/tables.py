@@ -27,6 +27,8 @@ def migrate_tables(draft: Draft) -> None:
             _tree_schema(draft)
         case "Bins":
             state["features"] = state.pop("schema")
+        case "TreeInputs":
+            state["seen_texts"] = {}
         case "TreeClassifier" | "TreeRegressor":
             state.setdefault("text_features", None)
             if "_schema_" in state:
