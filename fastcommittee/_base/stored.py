@@ -7,14 +7,9 @@ every shape again, but a damaged file should fail on opening, not at a later pre
 """
 
 import functools
-from typing import TYPE_CHECKING, Annotated, TypeAlias, TypeVar, get_type_hints
+from typing import Annotated, TypeAlias, TypeVar, get_type_hints
 
 import numpy as np
-
-from .checks.constraints import MAX_MEMBERS
-
-if TYPE_CHECKING:  # the public kernels load this file, and no scikit-learn
-    from sklearn.base import BaseEstimator
 
 MAX_SIZE = 2**31 - 1
 
@@ -95,23 +90,3 @@ def expect_count(value: int, name: str, low: int = 1, high: int = MAX_SIZE) -> N
     is_whole = isinstance(value, int | np.integer) and not isinstance(value, bool)
     is_within = is_whole and low <= value <= high
     expect(is_within, f"{name} is {value!r}, not from {low} to {high}")
-
-
-def expect_members(
-    committee: "BaseEstimator",
-    n_features: list[int] | int,
-    members: "list[BaseEstimator] | None" = None,
-) -> None:
-    """Refuse members that are unfitted, or do not fit the committee's data and task."""
-    members = committee.estimators_ if members is None else members
-    expect(0 < len(members) <= MAX_MEMBERS, "it has no members")
-    widths = n_features if isinstance(n_features, list) else [n_features] * len(members)
-    found = [getattr(one, "n_features_in_", None) for one in members]
-    expect(found == widths, "a member reads other features")
-    if hasattr(committee, "classes_"):
-        known = {*committee.classes_.tolist(), *range(len(committee.classes_))}
-        is_known = all(known.issuperset(one.classes_.tolist()) for one in members)
-        expect(is_known, "a member has other classes")
-    else:
-        n_targets = {getattr(one, "_n_targets_", None) for one in members}
-        expect(n_targets == {committee._n_targets_}, "the members' outputs differ")

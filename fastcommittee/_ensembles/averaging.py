@@ -1,9 +1,11 @@
 """Ensemble averaging: the same rows, different starting weights."""
 
 from dataclasses import replace
-from typing import Any, ClassVar
+from typing import ClassVar
 
-from sklearn.utils import get_tags
+from numpy.typing import ArrayLike
+from sklearn.base import BaseEstimator
+from sklearn.utils import Tags, get_tags
 from sklearn.utils.validation import has_fit_parameter
 
 from .._base.checks import constraints as allow
@@ -12,11 +14,12 @@ from .._base.data.folds import hold_out
 from .._base.data.plan import Selection, make_plan
 from .._base.data.training_data import TrainingData
 from .._base.estimator import documented, member_seeds
-from .._base.types import Split
+from .._base.types import RandomStateLike, Split
 from .._networks.estimators.mlp_classifier import MLPClassifier
 from .._networks.estimators.mlp_regressor import MLPRegressor
-from .combiners import ClassCombiner, NumberCombiner
-from .static import StaticCommittee
+from .._tables.targets import ParsedTargets
+from .classes import StaticClassifier
+from .static import StaticCommittee, choose_best, train_members, with_member_outputs
 
 PARAMETERS = """
     n_estimators : int, default=10
@@ -45,54 +48,36 @@ ATTRIBUTES = """
         Their names, if X had them."""
 
 
-class BaseAveraging(StaticCommittee):
-    """Members that differ in their seeds alone."""
+def fit_averaging(
+    committee: StaticCommittee, data: TrainingData, fit_params: dict[str, ArrayLike]
+) -> None:
+    """Train members that differ in their seeds alone."""
+    member = committee.estimator_
+    seeds = member_seeds(committee.random_state, committee.n_estimators)
+    selection, trial = Selection(), data.validation
+    if committee.combine == "best" and trial is None:
+        rows, held_out = _hold_out(committee, data, seeds[0], fit_params.get("groups"))
+        selection, trial = Selection(rows, held_out=held_out), data.take(held_out)
+        if not has_fit_parameter(member, "groups"):
+            fit_params.pop("groups", None)
+    train_members(committee, member, data, make_plan(seeds, selection), fit_params)
+    if committee.combine == "best" and trial is not None:
+        choose_best(committee, [trial] * committee.n_estimators)
 
-    _keeps_tables = True
 
-    def __init__(
-        self,
-        estimator: Any = None,
-        n_estimators: int = 10,
-        *,
-        combine: str = "mean",
-        validation_fraction: float = 0.1,
-        n_jobs: int | None = None,
-        random_state: Any = None,
-        verbose: int = 0,
-    ) -> None:
-        self.estimator = estimator
-        self.n_estimators = n_estimators
-        self.combine = combine
-        self.validation_fraction = validation_fraction
-        self.n_jobs = n_jobs
-        self.random_state = random_state
-        self.verbose = verbose
-
-    def _fit(self, data: TrainingData, fit_params: dict[str, Any]) -> None:
-        seeds = member_seeds(self.random_state, self.n_estimators)
-        selection, trial = Selection(), data.validation
-        if self._combine == "best" and trial is None:
-            rows, held_out = self._hold_out(data, seeds[0], fit_params.get("groups"))
-            selection, trial = Selection(rows, held_out=held_out), data.take(held_out)
-            if not has_fit_parameter(self.estimator_, "groups"):
-                fit_params.pop("groups", None)
-        trainer = self._trainer(self.estimator_, data, fit_params)
-        self.estimators_ = trainer.fit(make_plan(seeds, selection), self.verbose)
-        if self._combine == "best" and trial is not None:
-            self._keep_best([trial] * self.n_estimators)
-
-    def _hold_out(self, data: TrainingData, seed: int, groups: Any) -> Split:
-        if get_tags(self).input_tags.pairwise:
-            raise ValueError(
-                "With a precomputed kernel or distances, combine='best' needs X_val."
-            )
-        data = replace(data, groups=check_groups(groups, len(data)))
-        return hold_out(data, data.present, self.validation_fraction, seed)
+def _hold_out(
+    committee: StaticCommittee, data: TrainingData, seed: int, groups: ArrayLike | None
+) -> Split:
+    if get_tags(committee).input_tags.pairwise:
+        raise ValueError(
+            "With a precomputed kernel or distances, combine='best' needs X_val."
+        )
+    data = replace(data, groups=check_groups(groups, len(data)))
+    return hold_out(data, data.present, committee.validation_fraction, seed)
 
 
 @documented(parameters=PARAMETERS, attributes=ATTRIBUTES)
-class AveragingClassifier(ClassCombiner, BaseAveraging):
+class AveragingClassifier(StaticClassifier):
     """Classifiers trained on the same rows from different seeds, and combined.
 
     Parameters
@@ -122,13 +107,36 @@ class AveragingClassifier(ClassCombiner, BaseAveraging):
     """
 
     _constraints: ClassVar = {"validation_fraction": allow.SHARE}
+    _keeps_tables = True
 
-    def _default_member(self) -> Any:
+    def __init__(
+        self,
+        estimator: BaseEstimator | None = None,
+        n_estimators: int = 10,
+        *,
+        combine: str = "mean",
+        validation_fraction: float = 0.1,
+        n_jobs: int | None = None,
+        random_state: RandomStateLike = None,
+        verbose: int = 0,
+    ) -> None:
+        self.estimator = estimator
+        self.n_estimators = n_estimators
+        self.combine = combine
+        self.validation_fraction = validation_fraction
+        self.n_jobs = n_jobs
+        self.random_state = random_state
+        self.verbose = verbose
+
+    def _fit(self, data: TrainingData, fit_params: dict[str, ArrayLike]) -> None:
+        fit_averaging(self, data, fit_params)
+
+    def _default_member(self) -> BaseEstimator:
         return MLPClassifier()
 
 
 @documented(parameters=PARAMETERS, attributes=ATTRIBUTES)
-class AveragingRegressor(NumberCombiner, BaseAveraging):
+class AveragingRegressor(ParsedTargets, StaticCommittee):
     """Regressors trained on the same rows from different seeds, and averaged.
 
     Parameters
@@ -149,6 +157,32 @@ class AveragingRegressor(NumberCombiner, BaseAveraging):
         "combine": allow.one_of("mean", "sum", "best"),
         "validation_fraction": allow.SHARE,
     }
+    _keeps_tables = True
 
-    def _default_member(self) -> Any:
+    def __init__(
+        self,
+        estimator: BaseEstimator | None = None,
+        n_estimators: int = 10,
+        *,
+        combine: str = "mean",
+        validation_fraction: float = 0.1,
+        n_jobs: int | None = None,
+        random_state: RandomStateLike = None,
+        verbose: int = 0,
+    ) -> None:
+        self.estimator = estimator
+        self.n_estimators = n_estimators
+        self.combine = combine
+        self.validation_fraction = validation_fraction
+        self.n_jobs = n_jobs
+        self.random_state = random_state
+        self.verbose = verbose
+
+    def _fit(self, data: TrainingData, fit_params: dict[str, ArrayLike]) -> None:
+        fit_averaging(self, data, fit_params)
+
+    def _default_member(self) -> BaseEstimator:
         return MLPRegressor()
+
+    def __sklearn_tags__(self) -> Tags:
+        return with_member_outputs(self, super().__sklearn_tags__())

@@ -1,20 +1,35 @@
 """Bagging: each member trains on its own draw of rows, and of columns."""
 
-from typing import Any, ClassVar
+from typing import ClassVar
 
 import numpy as np
-from sklearn.base import clone
+from numpy.typing import ArrayLike
+from sklearn.base import BaseEstimator, clone
 from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
+from sklearn.utils import Tags
 from sklearn.utils.metaestimators import available_if
 
 from .._base.checks import constraints as allow
 from .._base.checks.validation import as_output
+from .._base.data.plan import Member
+from .._base.data.training_data import TrainingData
 from .._base.estimator import documented
 from .._base.stored import Sometimes
 from .._base.targets import check_labels
+from .._base.types import RandomStateLike, TableLike
+from .._tables.targets import ParsedTargets
 from .adapter import class_weight_dicts
-from .bagging_base import MAX_DRAWS, BaseBagging
-from .combiners import ClassCombiner, NumberCombiner
+from .bagging_fit import (
+    MAX_DRAWS,
+    check_stored_bags,
+    drawn_rows,
+    fit_bagging,
+    start_bagging,
+)
+from .classes import StaticClassifier
+from .committee import chosen_member
+from .routing import routed
+from .static import StaticCommittee, with_member_outputs
 
 PARAMETERS = """
     n_estimators : int, default=10
@@ -67,11 +82,11 @@ CONSTRAINTS = {
 
 
 def _members_have_scores(bagging: "BaggingClassifier") -> bool:
-    return hasattr(bagging._member(), "decision_function")
+    return hasattr(chosen_member(bagging), "decision_function")
 
 
 @documented(parameters=PARAMETERS, attributes=ATTRIBUTES)
-class BaggingClassifier(ClassCombiner, BaseBagging):
+class BaggingClassifier(StaticClassifier):
     """Classifiers trained on bootstrap samples; a drop-in for scikit-learn's.
 
     Parameters
@@ -113,11 +128,16 @@ class BaggingClassifier(ClassCombiner, BaseBagging):
 
     _constraints: ClassVar = CONSTRAINTS | {"stratify": allow.BOOLEAN}
 
+    _plan_: list[Member]
+    _all_features_: np.ndarray
+    estimators_features_: list[np.ndarray]
+    oob_score_: Sometimes[float]
+    oob_coverage_: Sometimes[float]
     oob_decision_function_: Sometimes[np.ndarray]
 
     def __init__(
         self,
-        estimator: Any = None,
+        estimator: BaseEstimator | None = None,
         n_estimators: int = 10,
         *,
         max_samples: float | None = None,
@@ -127,7 +147,7 @@ class BaggingClassifier(ClassCombiner, BaseBagging):
         oob_score: bool = False,
         warm_start: bool = False,
         n_jobs: int | None = None,
-        random_state: Any = None,
+        random_state: RandomStateLike = None,
         verbose: int = 0,
         combine: str = "mean",
         stratify: bool = False,
@@ -147,7 +167,7 @@ class BaggingClassifier(ClassCombiner, BaseBagging):
         self.stratify = stratify
 
     @available_if(_members_have_scores)
-    def decision_function(self, X: Any, **params: Any) -> np.ndarray:
+    def decision_function(self, X: TableLike, **params: object) -> np.ndarray:
         """Average the members' own decision functions.
 
         Parameters
@@ -162,13 +182,21 @@ class BaggingClassifier(ClassCombiner, BaseBagging):
         scores : ndarray of shape (n_samples,) or (n_samples, n_classes)
             The mean score. Under ``combine="best"``, the best member's.
         """
-        members, X = self._members_and_rows(X)
-        params = self._routed("decision_function", params)
-        if self._combine == "best":
-            return as_output(members.decision(self._best_index(), X, **params), X)
-        return as_output(members.average(members.decision, X, **params), X)
+        ensemble, rows = self._ensemble_and_rows(X)
+        ensemble = ensemble.with_metadata(routed(self, "decision_function", params))
 
-    def _default_member(self) -> Any:
+        def scores_of(index: int) -> np.ndarray:
+            return ensemble.models[index].scores(ensemble.own_rows(index, rows))
+
+        if self.combine == "best":
+            scores = scores_of(self._best_index())
+        else:
+            scores = np.asarray(sum(ensemble.each(scores_of, self.n_jobs))) / len(
+                ensemble
+            )
+        return as_output(scores[:, 0] if scores.shape[1] == 1 else scores, rows)
+
+    def _default_member(self) -> BaseEstimator:
         return DecisionTreeClassifier()
 
     def _member_classes(self) -> np.ndarray:
@@ -184,7 +212,7 @@ class BaggingClassifier(ClassCombiner, BaseBagging):
                 )
         super()._learn_targets(y)
 
-    def _coded_member(self) -> Any:
+    def _coded_member(self) -> BaseEstimator:
         """Key the member's ``class_weight`` by the codes that it will see."""
         member = clone(self.estimator_)
         codes = {label: code for code, label in enumerate(self.classes_.tolist())}
@@ -196,14 +224,24 @@ class BaggingClassifier(ClassCombiner, BaseBagging):
                 member.set_params(**{name: coded})
         return member
 
-    def _set_out_of_bag(self, sums: np.ndarray, counts: np.ndarray) -> np.ndarray:
-        totals = np.where(np.isnan(counts), np.nan, sums.sum(axis=1))
-        self.oob_decision_function_ = sums / totals[:, np.newaxis]
-        return self.oob_decision_function_
+    @property
+    def estimators_samples_(self) -> list[np.ndarray]:
+        """The rows that each member drew, made anew from its seed on each use."""
+        return drawn_rows(self._plan_)
+
+    def _start(self) -> None:
+        start_bagging(self)
+
+    def _fit(self, data: TrainingData, fit_params: dict[str, ArrayLike]) -> None:
+        fit_bagging(self, self._coded_member(), data, fit_params)
+
+    def _check_stored(self) -> None:
+        super()._check_stored()
+        check_stored_bags(self)
 
 
 @documented(parameters=PARAMETERS, attributes=ATTRIBUTES)
-class BaggingRegressor(NumberCombiner, BaseBagging):
+class BaggingRegressor(ParsedTargets, StaticCommittee):
     """Regressors trained on bootstrap samples; a drop-in for scikit-learn's.
 
     Parameters
@@ -223,11 +261,16 @@ class BaggingRegressor(NumberCombiner, BaseBagging):
 
     _constraints: ClassVar = CONSTRAINTS
 
+    _plan_: list[Member]
+    _all_features_: np.ndarray
+    estimators_features_: list[np.ndarray]
+    oob_score_: Sometimes[float]
+    oob_coverage_: Sometimes[float]
     oob_prediction_: Sometimes[np.ndarray]
 
     def __init__(
         self,
-        estimator: Any = None,
+        estimator: BaseEstimator | None = None,
         n_estimators: int = 10,
         *,
         max_samples: float | None = None,
@@ -237,7 +280,7 @@ class BaggingRegressor(NumberCombiner, BaseBagging):
         oob_score: bool = False,
         warm_start: bool = False,
         n_jobs: int | None = None,
-        random_state: Any = None,
+        random_state: RandomStateLike = None,
         verbose: int = 0,
     ) -> None:
         self.estimator = estimator
@@ -252,9 +295,23 @@ class BaggingRegressor(NumberCombiner, BaseBagging):
         self.random_state = random_state
         self.verbose = verbose
 
-    def _default_member(self) -> Any:
+    def _default_member(self) -> BaseEstimator:
         return DecisionTreeRegressor()
 
-    def _set_out_of_bag(self, sums: np.ndarray, counts: np.ndarray) -> np.ndarray:
-        self.oob_prediction_ = (sums.T / counts).T
-        return self.oob_prediction_
+    @property
+    def estimators_samples_(self) -> list[np.ndarray]:
+        """The rows that each member drew, made anew from its seed on each use."""
+        return drawn_rows(self._plan_)
+
+    def _start(self) -> None:
+        start_bagging(self)
+
+    def _fit(self, data: TrainingData, fit_params: dict[str, ArrayLike]) -> None:
+        fit_bagging(self, self.estimator_, data, fit_params)
+
+    def _check_stored(self) -> None:
+        super()._check_stored()
+        check_stored_bags(self)
+
+    def __sklearn_tags__(self) -> Tags:
+        return with_member_outputs(self, super().__sklearn_tags__())

@@ -1,7 +1,6 @@
 """How much members differ, from one member's answers at a time."""
 
 from collections.abc import Iterable
-from typing import Any
 
 import numpy as np
 from scipy.special import entr
@@ -9,8 +8,7 @@ from scipy.special import entr
 
 def mutual_information(probabilities: Iterable[np.ndarray]) -> np.ndarray:
     """Return the entropy of the mean less the mean entropy, for each row."""
-    total: Any = 0.0
-    entropy: Any = 0.0
+    total, entropy = np.zeros((), np.float32), np.zeros((), np.float32)
     count = 0
     for member in probabilities:
         total, entropy = total + member, entropy + entr(member).sum(axis=1)
@@ -20,8 +18,7 @@ def mutual_information(probabilities: Iterable[np.ndarray]) -> np.ndarray:
 
 def spread(predictions: Iterable[np.ndarray]) -> np.ndarray:
     """Return each row's standard deviation, by Welford's update."""
-    mean: Any = 0.0
-    squares: Any = 0.0
+    mean, squares = np.zeros((), np.float32), np.zeros((), np.float32)
     count = 0
     for member in predictions:
         count += 1

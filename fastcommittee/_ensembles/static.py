@@ -1,39 +1,62 @@
 """What averaging and bagging share: a combiner that does not see the input."""
 
 from abc import abstractmethod
-from collections.abc import Iterable, Sequence
-from typing import Any, ClassVar, Self
+from collections.abc import Iterable, Iterator, Mapping
+from typing import ClassVar, Self
 
 import numpy as np
-from sklearn.utils.metadata_routing import (
-    MetadataRouter,
-    MethodMapping,
-    process_routing,
-)
-from sklearn.utils.validation import check_is_fitted
+from numpy.typing import ArrayLike
+from sklearn.base import BaseEstimator, clone
+from sklearn.metrics import r2_score
+from sklearn.utils import Tags, get_tags
+from sklearn.utils.metadata_routing import MetadataRouter
 
 from .._base.checks import constraints as allow
 from .._base.checks.frames import warn_if_reordered
+from .._base.data.plan import Member
 from .._base.data.training_data import TrainingData
-from .._base.estimator import fitting
-from .._base.members import Members, QuickMean, Trainer
+from .._base.estimator import Estimator, fitting
+from .._base.models.ensemble import Ensemble
 from .._base.stored import Sometimes, expect, expect_count
-from .._core.mutation_guard import MutationGuard
-from .adapter import routing_is_on
-from .committee import Committee, MemberSequence
-from .families import family_of, fitted_members, make_trainer
+from .._base.types import Rows, TableLike
+from .adapter import has_tags
+from .committee import (
+    check_member_target,
+    checked_member,
+    chosen_member,
+    with_member_inputs,
+)
+from .disagreement import spread
+from .families import family_of, make_trainer
+from .members import (
+    ESTIMATORS,
+    Assembly,
+    TrainedMembers,
+    add_members,
+    assembled,
+    check_stored_members,
+    count_members,
+    has_members,
+)
+from .routing import make_router, routed
 
-# All that a committee's members, and the way of combining them, are made from.
-SOURCES = "estimators_", "estimators_features_", "n_features_in_", "combine"
+COMBINE = allow.one_of("mean", "sum", "vote", "best")
 
 
-class StaticCommittee(MemberSequence, Committee):
-    """Members whose answers are combined in a fixed way."""
+class StaticCommittee(Estimator):
+    """Members whose answers are combined in a fixed way, and which it is a sequence of.
 
-    # Outside of __dict__, so that it is neither copied nor stored, nor part of the state.
-    __slots__ = ("_shortcut",)
-    _shortcut: tuple[MutationGuard, QuickMean | None] | None
+    As it stands it predicts numbers. `StaticClassifier` has the ways of classes.
+    """
 
+    __slots__ = (
+        "_assembly",
+    )  # outside of __dict__, so it is neither copied nor stored
+
+    # The names of the committee's parameters that are copied to its members: none.
+    estimator_params: ClassVar[tuple[str, ...]] = ()
+    # Whether the members get X as the user gave it, rather than as an array.
+    _keeps_tables: ClassVar[bool] = False
     _constraints: ClassVar = {
         "estimator": allow.ESTIMATOR,
         "n_estimators": allow.N_MEMBERS,
@@ -42,20 +65,23 @@ class StaticCommittee(MemberSequence, Committee):
         "verbose": allow.VERBOSE,
     }
 
+    estimator_: BaseEstimator
+    estimators_: Sometimes[list[BaseEstimator]] = ESTIMATORS
+    _members_: Sometimes[list[TrainedMembers]]
     validation_scores_: Sometimes[np.ndarray]
     best_index_: Sometimes[int]
 
     @fitting
     def fit(
         self,
-        X: Any,
-        y: Any,
-        sample_weight: Any = None,
+        X: TableLike,
+        y: ArrayLike,
+        sample_weight: ArrayLike | None = None,
         *,
-        X_val: Any = None,
-        y_val: Any = None,
-        sample_weight_val: Any = None,
-        **fit_params: Any,
+        X_val: TableLike | None = None,
+        y_val: ArrayLike | None = None,
+        sample_weight_val: ArrayLike | None = None,
+        **fit_params: ArrayLike,
     ) -> Self:
         """Train the members: in averaging on all the rows, and in bagging each on a draw.
 
@@ -80,9 +106,8 @@ class StaticCommittee(MemberSequence, Committee):
         self : object
             The fitted committee.
         """
-        self._shortcut = None
         self._start()
-        self.estimator_ = self._checked_member()
+        self.estimator_ = checked_member(self)
         warn_if_reordered(X=X, **fit_params)
         data = self._training_data(X, y, sample_weight, X_val, y_val, sample_weight_val)
         self._fit(data, fit_params)
@@ -92,87 +117,74 @@ class StaticCommittee(MemberSequence, Committee):
         self._forget()
 
     @abstractmethod
-    def _fit(self, data: TrainingData, fit_params: dict[str, Any]) -> None:
-        """Plan the members, and train them."""
+    def _default_member(self) -> BaseEstimator:
+        """Return the member for ``estimator=None``."""
 
     @abstractmethod
-    def _answer_score(self, answer: np.ndarray, data: TrainingData) -> float:
-        """Score an answer for these rows: accuracy or R²."""
+    def _fit(self, data: TrainingData, fit_params: dict[str, ArrayLike]) -> None:
+        """Plan the members, and train them."""
 
-    @property
-    def _combine(self) -> str:
-        return getattr(self, "combine", "mean")  # a bagged regressor has no choice
+    def _check_X(self, X: TableLike, *, reset: bool) -> Rows:
+        return family_of(self.estimator_).check_training_rows(
+            self, X, reset=reset, as_given=self._keeps_tables
+        )
+
+    def _check_y(self, y: ArrayLike, name: str) -> np.ndarray:
+        return check_member_target(self, y, name)
 
     def _member_classes(self) -> np.ndarray | None:
         """Return the classes as the members know them."""
         return getattr(self, "classes_", None)
 
-    def _member_features(self) -> Sequence[np.ndarray | None] | None:
-        return None
+    @property
+    def _combine(self) -> str:
+        return getattr(self, "combine", "mean")  # a bagged regressor has no choice
 
-    def _trainer(
-        self, member: Any, data: TrainingData, fit_params: dict[str, Any]
-    ) -> Trainer:
-        is_used = self._combine == "best" or family_of(member).can_stop(member)
-        if data.validation is not None and not is_used:
-            raise ValueError(
-                f"X_val would go unused: this {type(member).__name__} cannot stop on "
-                "validation rows, and combine is not 'best'."
-            )
-        return make_trainer(member, data, self.n_jobs, self._routed("fit", fit_params))
+    def _answer_score(self, answer: np.ndarray, data: TrainingData) -> float:
+        """Score an answer (rows x outputs) for these rows."""
+        return float(r2_score(data.y, answer, sample_weight=data.weights))
 
-    def _keep_best(self, trials: Iterable[TrainingData]) -> None:
-        """Score each member on its own validation rows, for ``combine="best"``."""
-        members = self._members()
-        scores = [
-            self._answer_score(members.answer(index, members.readable(rows.X)), rows)
-            for index, rows in enumerate(trials)
-        ]
-        if np.isnan(scores).all():
-            raise ValueError(
-                "combine='best' found no score: R² needs two validation rows."
-            )
-        self.validation_scores_ = np.array(scores)
-        self.best_index_ = int(np.nanargmax(scores))
+    def _shaped(self, answers: np.ndarray) -> np.ndarray:
+        """Shape answers (... x outputs) as y was."""
+        return self._numbers(answers)
 
-    def _members(self) -> Members:
-        classes, features = self._member_classes(), self._member_features()
-        return fitted_members(self.estimators_, classes, features, self.n_jobs)
-
-    def _members_and_rows(self, X: Any) -> tuple[Members, Any]:
+    def _ensemble_and_rows(
+        self, X: TableLike, assembly: Assembly | None = None
+    ) -> tuple[Ensemble, Rows]:
         """Return the members, and X as they take it."""
-        if not hasattr(self, "estimators_"):
-            check_is_fitted(self, "estimators_")
-        members = self._members()
-        return members, members.check_rows(self, X, self._keeps_tables)
-
-    def _quick_mean(self, X: Any, params: dict[str, Any]) -> np.ndarray | None:
-        """Return the members' mean for a few rows of a plain array, or else None.
-
-        Checks and preparations would cost many times what one row does. So what has been
-        prepared is kept for as long as nothing that it was made from has changed.
-        """
-        state = vars(self)
-        if params or type(X) is not np.ndarray or "feature_names_in_" in state:
-            return None
-        sources = tuple(map(state.get, SOURCES))
-        shortcut = getattr(self, "_shortcut", None)
-        if shortcut is None or not shortcut[0].holds(sources):
-            shortcut = self._shortcut = self._new_shortcut(sources)
-        return shortcut[1](X) if shortcut and shortcut[1] else None
-
-    def _new_shortcut(
-        self, sources: tuple[Any, ...]
-    ) -> tuple[MutationGuard, QuickMean | None] | None:
-        if not (
-            self.__sklearn_is_fitted__()
-            and family_of(self.estimators_[0]).members.has_quick_mean
-        ):
-            return None
-        watch = MutationGuard(sources)
-        return watch, self._members().quick_mean(
-            self._combine, self.n_features_in_, watch
+        assembly = assembly or assembled(self)
+        return assembly.ensemble, assembly.family.check_rows(
+            self, X, self._keeps_tables
         )
+
+    def _combined(
+        self, X: TableLike, method: str, params: Mapping[str, object]
+    ) -> tuple[np.ndarray, object]:
+        """Return the mean or the best member's answer, and the X whose dtype it is to get."""
+        assembly = assembled(self)
+        is_unnamed = "feature_names_in_" not in vars(self)
+        if type(X) is np.ndarray and is_unnamed and not params and assembly.quick_mean:
+            mean = assembly.quick_mean(X)
+            if mean is not None:
+                return mean, X
+        ensemble, rows = self._ensemble_and_rows(X, assembly)
+        combine, params = self._combine, routed(self, method, params)
+        COMBINE.check(combine, "The 'combine' parameter")
+        if combine != "vote":  # whose method is not the one that metadata is routed to
+            ensemble = ensemble.with_metadata(params)
+        if combine == "best":
+            return ensemble.answer(self._best_index(), rows), rows
+        return ensemble.mean(rows, combine, self.n_jobs), rows
+
+    def _each_answer(
+        self, X: TableLike, combine: str = "mean"
+    ) -> tuple[Iterator[np.ndarray], Rows]:
+        """Return the members' answers, to be taken one at a time, and the checked X."""
+        ensemble, rows = self._ensemble_and_rows(X)
+        answers = ensemble.each(
+            lambda i: ensemble.answer(i, rows, combine), self.n_jobs
+        )
+        return map(self._shaped, answers), rows
 
     def _best_index(self) -> int:
         if not hasattr(self, "best_index_"):
@@ -181,7 +193,25 @@ class StaticCommittee(MemberSequence, Committee):
             )
         return self.best_index_
 
-    def predict_members(self, X: Any) -> np.ndarray:
+    def predict(self, X: TableLike, **params: object) -> np.ndarray:
+        """Predict the members' mean, or what the best of them does.
+
+        Parameters
+        ----------
+        X : {array-like, sparse matrix} of shape (n_samples, n_features)
+            The rows.
+        **params : dict
+            Metadata for the members, if scikit-learn's routing is on.
+
+        Returns
+        -------
+        y : ndarray of shape (n_samples,) or (n_samples, n_outputs)
+            The predictions.
+        """
+        answer, rows = self._combined(X, "predict", params)
+        return self._as_output(self._numbers(answer), rows)
+
+    def predict_members(self, X: TableLike) -> np.ndarray:
         """Return each member's own answer.
 
         Parameters
@@ -195,34 +225,25 @@ class StaticCommittee(MemberSequence, Committee):
             Numbers, or probabilities in the order of ``classes_``. A classifier
             without probabilities gives 1 to the class that it predicts.
         """
-        members, X = self._members_and_rows(X)
-        return self._as_output(members.stack(X), X)
+        ensemble, rows = self._ensemble_and_rows(X)
+        return self._as_output(self._shaped(ensemble.answers(rows, self.n_jobs)), rows)
 
-    def _routed(self, method: str, params: dict[str, Any]) -> dict[str, Any]:
-        """Return the part of ``params`` that goes to the members."""
-        params = {name: value for name, value in params.items() if value is not None}
-        if not params:
-            return {}
-        if routing_is_on():
-            routed = process_routing(self, method, **params).estimator
-            return dict(routed[self._member_method(method)])
-        if params.keys() - {"groups"} or method != "fit":
-            raise ValueError(
-                f"Passing {sorted(params)} to {type(self).__name__}.{method} is only "
-                "supported if enable_metadata_routing=True, which you can set using "
-                "`sklearn.set_config`."
-            )
-        return params
+    def disagreement(self, X: TableLike) -> np.ndarray:
+        """Measure how much the members differ on each row.
 
-    def _member_method(self, method: str) -> str:
-        """Name the members' method that one of the committee's calls."""
-        choices = {
-            "predict": ["predict_proba", "predict"],
-            "predict_proba": ["predict_proba", "predict"],
-            "predict_log_proba": ["predict_log_proba", "predict_proba", "predict"],
-        }.get(method, [method])
-        member = self._member()
-        return next((one for one in choices if hasattr(member, one)), choices[-1])
+        Parameters
+        ----------
+        X : {array-like, sparse matrix} of shape (n_samples, n_features)
+            The rows.
+
+        Returns
+        -------
+        spread : ndarray of shape (n_samples,)
+            The standard deviation of the members' predictions; with several outputs,
+            the root of the mean of their variances.
+        """
+        answers, rows = self._each_answer(X)
+        return self._as_output(spread(answers), rows)
 
     def get_metadata_routing(self) -> MetadataRouter:
         """Describe how metadata reaches the members.
@@ -232,26 +253,71 @@ class StaticCommittee(MemberSequence, Committee):
         routing : MetadataRouter
             See scikit-learn's guide to metadata routing.
         """
-        mapping = MethodMapping()
-        for method in (
-            "fit",
-            "predict",
-            "predict_proba",
-            "predict_log_proba",
-            "decision_function",
-        ):
-            mapping.add(caller=method, callee=self._member_method(method))
-        router = MetadataRouter(owner=type(self).__name__)
-        if hasattr(self, "_metadata_request"):  # else the members' requests are enough
-            router.add_self_request(self)
-        return router.add(estimator=self._member(), method_mapping=mapping)
+        return make_router(self)
+
+    def __len__(self) -> int:
+        return count_members(self)
+
+    def __getitem__(self, index: int | slice) -> BaseEstimator | list[BaseEstimator]:
+        return self.estimators_[index]
+
+    def __iter__(self) -> Iterator[BaseEstimator]:
+        return iter(self.estimators_)
+
+    def __bool__(self) -> bool:
+        return True  # or `if model:` would ask an unfitted one for its length
 
     def _check_stored(self) -> None:
         super()._check_stored()
+        check_stored_members(self)
         has_scores = hasattr(self, "validation_scores_")
         expect(has_scores == hasattr(self, "best_index_"), "its best member is unknown")
         best = getattr(self, "best_index_", 0)
-        expect_count(best, "best_index_", 0, len(self.estimators_) - 1)
+        expect_count(best, "best_index_", 0, len(self) - 1)
 
     def __sklearn_is_fitted__(self) -> bool:
-        return hasattr(self, "estimators_")
+        return has_members(self)
+
+    def __sklearn_tags__(self) -> Tags:
+        return with_member_inputs(self, super().__sklearn_tags__())
+
+
+def with_member_outputs(regressor: StaticCommittee, tags: Tags) -> Tags:
+    """Note in a regressor's tags that it has several outputs only if its member can."""
+    member = chosen_member(regressor)
+    is_multi_output = has_tags(member) and get_tags(member).target_tags.multi_output
+    tags.target_tags.multi_output = is_multi_output
+    return tags
+
+
+def train_members(
+    committee: StaticCommittee,
+    member: BaseEstimator,
+    data: TrainingData,
+    plan: list[Member],
+    fit_params: Mapping[str, ArrayLike],
+) -> None:
+    """Train a plan, and add its models to the committee."""
+    is_used = committee._combine == "best" or family_of(member).can_stop(member)
+    if data.validation is not None and not is_used:
+        raise ValueError(
+            f"X_val would go unused: this {type(member).__name__} cannot stop on "
+            "validation rows, and combine is not 'best'."
+        )
+    metadata = routed(committee, "fit", fit_params)
+    trainer = make_trainer(member, data, committee.n_jobs, metadata)
+    models = list(trainer.fit(plan, committee.verbose))
+    seeds = [one.seed for one in plan]
+    add_members(committee, type(trainer), TrainedMembers(clone(member), models, seeds))
+
+
+def choose_best(committee: StaticCommittee, trials: Iterable[TrainingData]) -> None:
+    """Score each member on its own validation rows, for ``combine="best"``."""
+    assembly, scores = assembled(committee), []
+    for index, trial in enumerate(trials):
+        answer = assembly.ensemble.answer(index, assembly.family.readable(trial.X))
+        scores.append(committee._answer_score(answer, trial))
+    if np.isnan(scores).all():
+        raise ValueError("combine='best' found no score: R² needs two validation rows.")
+    committee.validation_scores_ = np.array(scores)
+    committee.best_index_ = int(np.nanargmax(scores))

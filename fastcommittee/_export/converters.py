@@ -1,21 +1,22 @@
 """The table from an estimator's class to its converter, and committees of such members."""
 
 from collections.abc import Callable
-from typing import Any
 
 import numpy as np
 from onnx import ModelProto
-from sklearn.base import is_classifier
+from sklearn.base import BaseEstimator, is_classifier
 from sklearn.dummy import DummyClassifier
 from sklearn.utils.validation import check_is_fitted
 
 from .._base.explanation import fitted_names
-from .._base.members import Members
+from .._base.models.ensemble import Ensemble
 from .._boosting.gradient.classifier import BoostedTreesClassifier
 from .._boosting.gradient.regressor import BoostedTreesRegressor
 from .._ensembles.averaging import AveragingClassifier, AveragingRegressor
 from .._ensembles.bagging import BaggingClassifier, BaggingRegressor
-from .._ensembles.combiners import COMBINE
+from .._ensembles.members import as_estimators, assembled
+from .._ensembles.static import COMBINE, StaticCommittee
+from .._networks.ensemble import NetworkEnsemble
 from .._networks.estimators.delta_rule import DeltaRuleClassifier, DeltaRuleRegressor
 from .._networks.estimators.mlp_classifier import MLPClassifier
 from .._networks.estimators.mlp_regressor import MLPRegressor
@@ -30,10 +31,10 @@ from .answer import Answer, outputs_of
 from .graph import Value, total
 from .inputs import GraphInputs
 
-Converter = Callable[[Any, GraphInputs], Answer]
+Converter = Callable[[BaseEstimator, GraphInputs], Answer]
 
 
-def convert(model: Any) -> ModelProto:
+def convert(model: BaseEstimator) -> ModelProto:
     """Return the graph of a fitted model."""
     if (converter := CONVERTERS.get(type(model))) is None:
         raise ValueError(f"to_onnx cannot convert a {type(model).__name__}. {_known()}")
@@ -43,37 +44,42 @@ def convert(model: Any) -> ModelProto:
     return inputs.graph.finish(type(model).__name__, outputs)
 
 
-def static_committee(model: Any, inputs: GraphInputs) -> Answer:
+def static_committee(model: StaticCommittee, inputs: GraphInputs) -> Answer:
     """Convert averaging or bagging."""
-    combine, members = model._combine, model._members()
+    combine, ensemble = model._combine, assembled(model).ensemble
     COMBINE.check(combine, "The 'combine' parameter")
+    members = as_estimators(model)
+    chosen = [model._best_index()] if combine == "best" else range(len(members))
+    parts = [_contribution(members[i], ensemble, i, combine, inputs) for i in chosen]
     if combine == "best":
-        return Answer(_contribution(members, model._best_index(), combine, inputs))
-    parts = [_contribution(members, i, combine, inputs) for i in range(len(members))]
+        return Answer(parts[0])
     if combine == "sum" and is_classifier(model):
         return Answer(links.normalised(total(parts)))
     return Answer(total(parts).op("Div", float(len(parts))))
 
 
 def _contribution(
-    members: Members, index: int, combine: str, inputs: GraphInputs
+    member: BaseEstimator,
+    ensemble: Ensemble,
+    index: int,
+    combine: str,
+    inputs: GraphInputs,
 ) -> Value:
-    member = members.estimators[index]
     if (converter := MEMBER_CONVERTERS.get(type(member))) is None:
         raise ValueError(
             f"to_onnx cannot convert member {index}, a {type(member).__name__}. {_known()}"
         )
-    answer = converter(member, inputs.on_columns(members.features[index]))
-    if members.classes is None:
+    answer = converter(member, inputs.on_columns(ensemble.features_of(index)))
+    if ensemble.classes is None:
         return answer.values
     values, known = answer.values, member.classes_
     # Members of different shapes are asked only for their probabilities.
-    if combine == "sum" and type(members) is not Members:
+    if combine == "sum" and isinstance(ensemble, NetworkEnsemble):
         values = answer.raw or values
     if combine == "vote":
         values = links.votes(values, len(known))
-    if len(known) < len(members.classes):  # its draw missed some
-        values = values.op("MatMul", np.equal.outer(known, members.classes) * 1.0)
+    if len(known) < len(ensemble.classes):  # its draw missed some
+        values = values.op("MatMul", np.equal.outer(known, ensemble.classes) * 1.0)
     return values
 
 

@@ -9,8 +9,8 @@ from .._tables.encodings.features import FeatureMap
 from .._trees.cart.conversion import as_our_tree
 from .._trees.cart.estimators import BaseTree
 from .._trees.cart.nodes import Nodes
-from .._trees.members import own_features
-from .._trees.stump.estimator import NO_LEVEL, StumpClassifier
+from .._trees.stump.estimator import StumpClassifier
+from .._trees.stump.model import NO_LEVEL
 from .answer import Answer
 from .graph import Value, side_by_side
 from .inputs import GraphInputs
@@ -19,17 +19,18 @@ from .tree_ensemble import Splits, places_or_last, sum_of_trees
 
 def stump(model: StumpClassifier, inputs: GraphInputs) -> Answer:
     """Convert a stump."""
-    column = inputs.feature(own_features(model), model._input_).columns(0)
-    if model._level_ == NO_LEVEL:
-        leaves = column.op("Greater", float(model.threshold_)).cast(np.int64)
+    split = model._model_
+    column = inputs.feature(split.own_features, split.feature).columns(0)
+    if split.level == NO_LEVEL:
+        leaves = column.op("Greater", float(split.threshold)).cast(np.int64)
     else:
-        leaves = column.op("Equal", float(model._level_)).cast(np.int64)
-    return Answer(leaves.look_up(model.leaf_probabilities_))
+        leaves = column.op("Equal", float(split.level)).cast(np.int64)
+    return Answer(leaves.look_up(split.probabilities))
 
 
 def tree(model: BaseTree, inputs: GraphInputs) -> Answer:
     """Convert a decision tree."""
-    return Answer(leaf_values(model._nodes_, own_features(model), inputs))
+    return Answer(leaf_values(model._model_.nodes, model._model_.own_features, inputs))
 
 
 def foreign_tree(model: BaseEstimator, inputs: GraphInputs) -> Answer:

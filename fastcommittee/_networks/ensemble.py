@@ -7,7 +7,8 @@ from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
-from .._base.models.ensemble import Ensemble
+from .._base.checks.validation import as_output
+from .._base.models.ensemble import Ensemble, QuickMean, Transform, ballots_of
 from .._core.mutation_guard import MutationGuard
 from .._core.networks.data import Inputs
 from .._core.networks.prediction import Predictor
@@ -47,7 +48,7 @@ def are_alike(networks: Sequence["NetworkModel"]) -> bool:
 class NetworkEnsemble(Ensemble[NetworkRows]):
     """Networks that `are_alike`, each of which reads its ``features``, or else all columns.
 
-    Rows must be dense if there are features.
+    The kernels pick columns of dense rows only, so on others the networks run one by one.
     """
 
     models: Sequence["NetworkModel"]
@@ -76,7 +77,44 @@ class NetworkEnsemble(Ensemble[NetworkRows]):
         self, rows: NetworkRows, n_jobs: Threads = 1, is_raw: bool = False
     ) -> np.ndarray:
         """Return networks x rows x answers. Raw probabilities need not sum to 1."""
-        return self._answers(rows, n_jobs, is_raw, averages=False)
+        if self._fuses(rows):
+            return self._answers(rows, n_jobs, is_raw, averages=False)
+        n_workers = None if n_jobs == "blas" else n_jobs
+        answers = self.each(lambda index: self._answer(index, rows, is_raw), n_workers)
+        return np.stack(list(answers))
+
+    def answer(
+        self, index: int, rows: NetworkRows, combine: str = "mean"
+    ) -> np.ndarray:
+        """Return one network's answer, its vote or, under ``"sum"``, its output units."""
+        is_vote = combine == "vote" and self.classes is not None
+        answer = self._answer(index, rows, is_raw=is_vote or combine == "sum")
+        return ballots_of(answer, None) if is_vote else answer
+
+    def ballot(
+        self, index: int, rows: NetworkRows, transform: Transform | None
+    ) -> np.ndarray:
+        """Return what boosting weighs, of probabilities as precise as the rows are."""
+        if transform is None:
+            return self.answer(index, rows, "vote")
+        return transform(as_output(self.answer(index, rows), rows).astype(np.float64))
+
+    def mean(
+        self, rows: NetworkRows, combine: str = "mean", n_jobs: int | None = 1
+    ) -> np.ndarray:
+        """Return the mean of `answer` over the networks, in one pass if that can be."""
+        if combine == "vote" or self.readout.kind == "votes" or not self._fuses(rows):
+            return super().mean(rows, combine, n_jobs)
+        return self.mean_answers(rows, n_jobs, is_raw=combine == "sum")
+
+    def quick_mean(
+        self, combine: str, n_columns: int, guard: MutationGuard
+    ) -> QuickMean | None:
+        """Prepare one compiled call, which holds no copy that could go stale."""
+        if combine not in ("mean", "sum") or self.readout.kind == "votes":
+            return None
+        few_rows_mean = FewRowsMean(self, n_columns, is_raw=combine == "sum")
+        return few_rows_mean if few_rows_mean.is_guarded_by(guard) else None
 
     def mean_answers(
         self, rows: NetworkRows, n_jobs: Threads = 1, is_raw: bool = False
@@ -100,6 +138,19 @@ class NetworkEnsemble(Ensemble[NetworkRows]):
     def normalises(self, is_raw: bool = False) -> bool:
         """Tell whether each network's outputs are to be divided by their sum."""
         return not is_raw and self.readout.normalises(self.architecture.sizes[-1])
+
+    def _fuses(self, rows: NetworkRows) -> bool:
+        """Tell whether one pass serves all the networks."""
+        if self.features is None or isinstance(rows, np.ndarray):
+            return True
+        return all(own is None for own in self.features)
+
+    def _answer(self, index: int, rows: NetworkRows, is_raw: bool) -> np.ndarray:
+        features = self.features_of(index)
+        if not isinstance(rows, np.ndarray):
+            rows, features = self.own_rows(index, rows), None
+        alone = NetworkEnsemble([self.models[index]], [features])
+        return alone.answers(rows, is_raw=is_raw)[0]
 
     def _answers(
         self, rows: NetworkRows, n_jobs: Threads, is_raw: bool, averages: bool

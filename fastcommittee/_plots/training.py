@@ -11,6 +11,7 @@ from sklearn.metrics import root_mean_squared_error, zero_one_loss
 from sklearn.utils.validation import check_is_fitted
 
 from .._base.types import TableLike
+from .._ensembles.members import has_members
 from .canvas import PLAIN, Axes, axes, require
 
 
@@ -99,7 +100,8 @@ def committee_error(
         The axes. The error is the share of mistakes, or the RMSE.
     """
     check_is_fitted(model)
-    require(model, "estimators_", "a committee")
+    if not has_members(model):  # reading estimators_ would wrap them all
+        require(model, "estimators_", "a committee")
     has_classes = is_classifier(model)
     measure = zero_one_loss if has_classes else root_mean_squared_error
     errors = [measure(y, predicted) for predicted in _stages(model, X)]
@@ -139,10 +141,10 @@ def _contributions(model: BaseEstimator, X: TableLike) -> Iterable[np.ndarray]:
     predict_members = require(
         model, "predict_members", "members that are averaged or boosted"
     )
-    if not hasattr(model, "_members_and_rows"):
+    if not hasattr(model, "_each_answer"):
         return predict_members(X)
-    members, X = model._members_and_rows(X)
-    return members.each(members.contribution(model._combine), X)
+    answers, _ = model._each_answer(X, model._combine)
+    return answers
 
 
 def margins(

@@ -78,7 +78,7 @@ def _check_fitted(model: BaseEstimator) -> None:
     model._check_parameters()
     try:
         for name, hint in stored_attributes(type(model)).items():
-            if hasattr(model, name):
+            if name in vars(model):
                 expect(conforms(vars(model)[name], hint), f"{name} has the wrong type")
             else:
                 expect(typing.get_origin(hint) is typing.Annotated, f"it lacks {name}")

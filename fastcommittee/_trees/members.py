@@ -1,26 +1,81 @@
-"""What trees and stumps share as members: a committee reads its rows once for them all."""
+"""What trees and stumps share: how they read a table, which a committee does once for all."""
 
+import copy
+from abc import abstractmethod
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Protocol
+from typing import ClassVar
 
 import numpy as np
+from sklearn.base import BaseEstimator
 
-from .._base.estimator import Estimator
-from .._base.members import Members
+from .._base.data.training_data import TrainingData
+from .._base.models.ensemble import Ensemble, Transform, aligned, ballots_of
+from .._base.models.model import Model
 from .._base.stored import expect, expect_indices
-from .._base.types import Rows, TableLike
-from .._tables.encodings.features import FeatureMap, FeatureRows
+from .._base.trainer import Trainer
+from .._base.types import Matrix, Rows, TableLike
+from .._tables.columns.field import ReadOptions
+from .._tables.encodings.features import FeatureMap, FeatureRows, learn_features
 from .._tables.sources.matching import match_table
 from .._tables.sources.table import Table, as_table
 
 
-class OnColumns(Protocol):
-    """A tree or a stump. In a committee it may have grown on some columns of a wider table."""
+@dataclass(frozen=True, eq=False)
+class LeafModel(Model[Matrix]):
+    """A tree or a stump. Its rows are the matrix that `own_features` makes of a table.
 
-    n_features_in_: int
-    feature_names_in_: np.ndarray
-    _features_: FeatureMap
-    _columns_: np.ndarray | None
+    Attributes
+    ----------
+    features : FeatureMap
+        How the training table was read. The members of one fit share it.
+    columns : ndarray or None
+        The columns of that table on which it grew. None is all of them.
+    classes : ndarray or None
+        The labels of its outputs. None stands for regression.
+    """
+
+    features: FeatureMap
+    columns: np.ndarray | None
+    classes: np.ndarray | None
+
+    @property
+    @abstractmethod
+    def leaf_values(self) -> np.ndarray:
+        """What the leaves predict, as values x outputs."""
+
+    @cached_property
+    def own_features(self) -> FeatureMap:
+        """How it reads a table of just its own columns."""
+        return self.features.on_columns(self.columns)
+
+    def check_reading(self, n_columns: int, classes: np.ndarray | None) -> None:
+        """Refuse what a file gave, unless it is for so many columns and these classes."""
+        self.features.check_stored()
+        n_known = self.features.schema.n_columns
+        if self.columns is None:
+            expect(n_known == n_columns, "its schema has other columns")
+        else:
+            expect_indices(self.columns, "columns", n_known, n_columns)
+        if self.classes is None or classes is None:
+            expect(self.classes is classes, "its model has other classes")
+        else:
+            expect(np.array_equal(self.classes, classes), "its model has other classes")
+
+
+def adopt(estimator: BaseEstimator, model: LeafModel) -> None:
+    """Give an estimator its model, and note the model's columns and targets in it."""
+    schema, columns = model.features.schema, model.columns
+    estimator._model_ = model
+    estimator.n_features_in_ = schema.n_columns if columns is None else len(columns)
+    if schema.has_text_names:
+        names = np.array(schema.names, object)
+        estimator.feature_names_in_ = names if columns is None else names[columns]
+    if model.classes is None:
+        estimator._n_targets_ = model.leaf_values.shape[1]
+    else:
+        estimator.classes_ = model.classes
 
 
 def as_rows(X: object) -> Table | FeatureRows:
@@ -28,48 +83,116 @@ def as_rows(X: object) -> Table | FeatureRows:
     return X if isinstance(X, FeatureRows) else as_table(X)
 
 
-def own_features(model: OnColumns) -> FeatureMap:
-    """Return how a model reads a table of just its own columns."""
-    return model._features_.on_columns(model._columns_)
+def read_training_rows(
+    data: TrainingData, options: ReadOptions, max_levels: int
+) -> FeatureRows:
+    """Learn how to read a table from the rows that have weight, and read it."""
+    table = as_rows(data.X)
+    weights = data.weights if data.draw_weights is None else data.draw_weights
+    if isinstance(table, FeatureRows) or weights is None or weights.all():
+        return learn_features(replace(data, X=table), options, max_levels)
+    data = replace(data, X=table, weights=weights)
+    present = learn_features(data.take(data.present), options, max_levels)
+    # A plan counts the absent rows too. No member uses them, so a neighbour fills the place.
+    rows = present[np.maximum(np.cumsum(weights > 0) - 1, 0)]
+    table.last_read = rows
+    return rows
 
 
-def adopt_columns(
-    model: OnColumns, features: FeatureMap, columns: np.ndarray | None
-) -> None:
-    """Note in a model which columns of the map's table it has grown on. None is all."""
-    schema = features.schema
-    model._features_, model._columns_ = features, columns
-    model.n_features_in_ = schema.n_columns if columns is None else len(columns)
-    if schema.has_text_names:
-        names = np.array(schema.names, object)
-        model.feature_names_in_ = names if columns is None else names[columns]
+@dataclass(frozen=True, eq=False)
+class LeafEnsemble(Ensemble[Rows]):
+    """Trees or stumps, which take a whole table and read it once.
+
+    Votes and transforms are worked out for each leaf, and not for each row.
+    """
+
+    models: Sequence[LeafModel]
+
+    @abstractmethod
+    def _look_up(self, index: int, rows: Rows, values: np.ndarray) -> np.ndarray:
+        """Return, of values that stand in for one model's own, those of the rows' leaves."""
+
+    def answers(self, rows: Rows, n_jobs: int | None = 1) -> np.ndarray:
+        """Return each model's probabilities or numbers, as models x rows x outputs."""
+        rows = as_rows(rows)
+        return np.stack(list(self.each(lambda i: self.answer(i, rows), n_jobs)))
+
+    def scores(self, rows: Rows, n_jobs: int | None = 1) -> np.ndarray:
+        """Return the answers, since leaves have no link."""
+        return self.answers(rows, n_jobs)
+
+    def answer(self, index: int, rows: Rows, combine: str = "mean") -> np.ndarray:
+        """Return one model's probabilities, vote or numbers."""
+        if combine == "vote":
+            return self.ballot(index, rows, None)
+        return self._look_up(index, rows, self._values(index))
+
+    def ballot(self, index: int, rows: Rows, transform: Transform | None) -> np.ndarray:
+        """Return one model's numbers, its vote, or its transformed probabilities."""
+        return self._look_up(index, rows, self._leaf_ballots(index, transform))
+
+    def _values(self, index: int) -> np.ndarray:
+        model = self.models[index]
+        if self.classes is None or model.classes is None:
+            return model.leaf_values
+        return aligned(model.leaf_values, model.classes, self.classes)
+
+    def _leaf_ballots(self, index: int, transform: Transform | None) -> np.ndarray:
+        if self.classes is None:
+            return self._values(index)
+        return np.ascontiguousarray(ballots_of(self._values(index), transform))
+
+    @cached_property
+    def _shared_map(self) -> FeatureMap | None:
+        """How all the models read the whole table, if they agree, as after one fit they do."""
+        first = self.models[0].features
+        for index, model in enumerate(self.models):
+            if model.features is not first and model.features.key != first.key:
+                return None
+            grew_alone = self.features_of(index) is not None and model.columns is None
+            if grew_alone and not first.schema.is_plain:
+                return None
+        return first
+
+    def _shared_rows(self, rows: Rows) -> FeatureRows | None:
+        """Read the rows for all the models, if those agree on how."""
+        features = self._shared_map
+        if features is None:
+            return None
+        if features.schema.is_plain and features.schema.n_columns != rows.shape[1]:
+            features = FeatureMap.plain(rows.shape[1])
+        return features.read(as_rows(rows))
+
+    def _own_matrix(self, index: int, rows: Rows) -> Matrix:
+        """Read one model's columns in its own way."""
+        table, columns = as_table(rows), self.features_of(index)
+        own = table if columns is None else table[:, columns]
+        return self.models[index].own_features.read(own).matrix
 
 
-def check_stored_columns(model: OnColumns) -> None:
-    """Refuse a model from a file whose map is of another table."""
-    n_columns = model._features_.schema.n_columns
-    model._features_.check_stored()
-    if model._columns_ is None:
-        expect(n_columns == model.n_features_in_, "its schema has other columns")
-    else:
-        expect_indices(model._columns_, "_columns_", n_columns, model.n_features_in_)
+class LeafTrainer(Trainer):
+    """Trains trees or stumps on a table that it reads once."""
 
-
-class TableMembers(Members):
-    """Members that read any table, each through its ``_features_``."""
-
-    has_finer_logs = False
+    model_class: ClassVar[type[LeafModel]]
     takes_tables = True
+
+    def __init__(
+        self, estimator: BaseEstimator, data: TrainingData, n_jobs: int | None
+    ) -> None:
+        rows = self.read_rows(estimator, data)
+        super().__init__(estimator, replace(data, X=rows), n_jobs)
 
     @staticmethod
     def check_training_rows(
-        committee: Estimator, X: TableLike, *, reset: bool, as_given: bool = False
+        committee: BaseEstimator, X: TableLike, *, reset: bool, as_given: bool = False
     ) -> Table:
         """Match the columns. Their values are read when the members are trained."""
         return match_table(committee, X, reset=reset)
 
     @staticmethod
-    def check_rows(committee: Estimator, X: TableLike, as_given: bool = False) -> Table:
+    def check_rows(
+        committee: BaseEstimator, X: TableLike, as_given: bool = False
+    ) -> Table:
         """Match the columns of rows to predict."""
         return match_table(committee, X)
 
@@ -78,29 +201,20 @@ class TableMembers(Members):
         """Return rows that remember how they were read."""
         return as_rows(X)
 
-    @cached_property
-    def _shared_map(self) -> FeatureMap | None:
-        """How all the members read the whole table, if they agree, as after one fit they do."""
-        first: FeatureMap = self.estimators[0]._features_
-        key, is_plain = first.key, first.schema.is_plain
-        for member, columns in zip(self.estimators, self.features, strict=True):
-            if member._features_.key != key:
-                return None
-            if not is_plain and columns is not None and member._columns_ is None:
-                return None
-        return first
+    @staticmethod
+    def read_rows(estimator: BaseEstimator, data: TrainingData) -> FeatureRows:
+        """Learn how to read the table, and read it."""
+        estimator._check_parameters()
+        return estimator._read_training_rows(data)
 
-    def _shared_rows(self, X: Rows) -> FeatureRows | None:
-        """Read the rows for all the members, if those agree on how."""
-        features = self._shared_map
-        if features is None:
-            return None
-        if features.schema.is_plain and features.schema.n_columns != X.shape[1]:
-            features = FeatureMap.plain(X.shape[1])
-        return features.read(as_rows(X))
-
-    def _own_rows(self, index: int, X: Rows) -> FeatureRows:
-        """Read one member's columns in its own way."""
-        table, columns = as_table(X), self.features[index]
-        own = table if columns is None else table[:, columns]
-        return own_features(self.estimators[index]).read(own)
+    @staticmethod
+    def as_estimator(
+        model: Model, estimator: BaseEstimator, classes: np.ndarray | None, seed: int
+    ) -> BaseEstimator:
+        """Wrap a model in a fitted estimator with the parameters of ``estimator``."""
+        assert isinstance(model, LeafModel)
+        fitted = copy.copy(estimator)
+        if hasattr(fitted, "random_state"):
+            fitted.random_state = seed
+        adopt(fitted, model)
+        return fitted

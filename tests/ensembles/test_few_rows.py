@@ -55,7 +55,7 @@ def test_few_rows_have_the_bits_of_many(isa, iris, monkeypatch, committee, n_cla
     X = np.vstack([X[::9], 300 * X[::30]])  # the last are far from any boundary
     layouts = [X, X.astype("f"), np.asfortranarray(X), X[::-2]]
     expected = [long_way(model, rows) for rows in layouts]
-    monkeypatch.delattr(StaticCommittee, "_members_and_rows")
+    monkeypatch.delattr(StaticCommittee, "_ensemble_and_rows")
     for rows, answers in zip(layouts, expected, strict=True):
         assert_array_equal(ask(model, rows), answers, strict=True)
         for i in range(len(rows)):
@@ -161,7 +161,7 @@ def test_a_model_of_named_columns_still_warns(iris):
 
 
 def test_what_is_prepared_is_no_part_of_the_model(bag, iris):
-    assert "_shortcut" not in vars(bag)
+    assert "_assembly" not in vars(bag)
     row = iris[0][:1]
     for twin in copy.deepcopy(bag), pickle.loads(pickle.dumps(bag)):
         assert_array_equal(twin.predict_proba(row), bag.predict_proba(row))

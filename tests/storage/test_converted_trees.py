@@ -137,9 +137,10 @@ def test_a_damaged_tree_is_named(
 ):
     tree = fc.TreeClassifier(max_depth=2, min_samples_leaf=20)
     tree = fit(tree, rng)[0]
-    damaged = getattr(tree._nodes_, field).copy()
+    damaged = getattr(tree._model_.nodes, field).copy()
     damaged[place] = value
-    tree._nodes_ = replace(tree._nodes_, **{field: damaged})
+    nodes = replace(tree._model_.nodes, **{field: damaged})
+    tree._model_ = replace(tree._model_, nodes=nodes)
     with monkeypatch.context() as patch:  # or save would refuse it too
         patch.setattr(archive, "_read", lambda *arguments: None)
         fc.save(tree, tmp_path / "tree.fcm")

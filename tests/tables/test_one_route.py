@@ -129,7 +129,7 @@ def schema_of(model):
     if hasattr(model, "_inputs_"):
         return model._inputs_.features.schema
     (schema,) = {
-        one._features_.schema for one in getattr(model, "estimators_", [model])
+        one._model_.features.schema for one in getattr(model, "estimators_", [model])
     }
     return schema
 

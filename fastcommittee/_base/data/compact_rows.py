@@ -195,9 +195,11 @@ def _ends(part: np.ndarray, rows: np.ndarray) -> np.ndarray:
     return np.array([ends.min(axis=0), ends.max(axis=0)])
 
 
-@take_rows.register
 def _take_rows(X: CompactRows, rows: RowIndex | None) -> CompactRows:
     return X if rows is None else X.take(rows)
+
+
+take_rows.register(CompactRows, _take_rows)
 
 
 @columns_of.register

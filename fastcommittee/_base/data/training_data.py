@@ -3,9 +3,10 @@
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property, singledispatch
-from typing import Any, Generic, TypeVar
+from typing import Generic, TypeVar
 
 import numpy as np
+from scipy import sparse
 from sklearn.utils import _safe_indexing
 
 from ..checks.validation import present_rows
@@ -15,6 +16,7 @@ from .copies import find_originals
 # The forms that X takes on its way down: as given, read, binned, a matrix, or None.
 Form = TypeVar("Form", covariant=True)
 NewForm = TypeVar("NewForm")
+Values = TypeVar("Values")
 
 
 @dataclass(frozen=True)
@@ -145,6 +147,19 @@ class TrainingData(Generic[Form]):
 
 
 @singledispatch
-def take_rows(values: object, rows: RowIndex | None) -> Any:
+def take_rows(values: Values, rows: RowIndex | None) -> Values:
     """Return some rows of an array, a matrix, a frame or a list; None is all."""
     return values if values is None or rows is None else _safe_indexing(values, rows)
+
+
+def take(
+    X: Values, rows: RowIndex | None, features: np.ndarray | None = None
+) -> Values:
+    """Return some rows and columns of any table; None stands for all."""
+    some = X if rows is None else take_rows(X, rows)
+    return some if features is None else some[:, features]  # type: ignore[index]
+
+
+def sliceable(X: Values) -> Values:
+    """Return a table in a form from which rows are quick to take."""
+    return X.tocsr() if isinstance(X, sparse.sparray | sparse.spmatrix) else X

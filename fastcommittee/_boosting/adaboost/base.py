@@ -1,32 +1,38 @@
-"""What the two AdaBoosts share: the loop over rounds, and when it ends."""
+"""What the two AdaBoosts share."""
 
-import math
-import sys
 from abc import abstractmethod
-from collections.abc import Iterable, Iterator
-from typing import Any, ClassVar, Self
+from collections.abc import Iterator
+from typing import ClassVar, Self
 
 import numpy as np
-from sklearn.base import is_regressor
-from sklearn.utils import check_random_state, get_tags
+from numpy.typing import ArrayLike
+from sklearn.base import BaseEstimator, clone
+from sklearn.utils import Tags, check_random_state, get_tags
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from ..._base.checks import constraints as allow
-from ..._base.data.plan import Member
-from ..._base.data.training_data import TrainingData
-from ..._base.estimator import fitting
-from ..._base.members import Members, Round, Trainer
-from ..._base.parallel.tasks import Progress
-from ..._base.stored import expect_array
-from ..._base.warning import warn
-from ..._core.stopping import StoppingRule
-from ..._ensembles.committee import Committee, MemberSequence
-from ..._ensembles.families import family_of, fitted_members
-from .distribution import Distribution
-
-MAX_DISCARDS = 10  # in a row, under on_failure="reset"
-ROUNDING = 1e-12  # an error this close to chance is chance
-MAX_STEP = math.log(sys.float_info.max)  # the largest whose exponential is a float
+from ..._base.estimator import Estimator, fitting
+from ..._base.models.ensemble import Ensemble
+from ..._base.stored import Sometimes, expect_array
+from ..._base.trainer import Trainer
+from ..._base.types import Rows, TableLike
+from ..._ensembles.committee import (
+    check_member_target,
+    checked_member,
+    with_member_inputs,
+)
+from ..._ensembles.families import family_of
+from ..._ensembles.members import (
+    ESTIMATORS,
+    TrainedMembers,
+    add_members,
+    as_estimators,
+    assembled,
+    check_stored_members,
+    count_members,
+)
+from .rounds import AdaBoostRun, AdaBoostSettings, adaboost
+from .rules import BoostingRules, Votes
 
 PARAMETERS = """
     random_state : int, RandomState or None, default=None
@@ -79,17 +85,16 @@ ATTRIBUTES = """
         Their names, if X had them."""
 
 
-Votes = Iterable[tuple[Any, float]]  # members, each with its vote
-
-
-def first_weights(data: TrainingData) -> np.ndarray:
-    """Return the weights of the rows before any round."""
-    return np.ones(len(data)) if data.weights is None else data.weights
-
-
-class BaseAdaBoost(MemberSequence, Committee):
+class BaseAdaBoost(Estimator):
     """Members trained in turn, each on the rows that the earlier ones found hard."""
 
+    __slots__ = (
+        "_assembly",
+    )  # outside of __dict__, so it is neither copied nor stored
+
+    # The names of the committee's parameters that are copied to its members: none.
+    estimator_params: ClassVar[tuple[str, ...]] = ()
+    _keeps_tables: ClassVar[bool] = False
     _constraints: ClassVar = {
         "estimator": allow.ESTIMATOR,
         "n_estimators": allow.N_MEMBERS,
@@ -104,6 +109,9 @@ class BaseAdaBoost(MemberSequence, Committee):
     }
     _drops_absent_rows = True
 
+    estimator_: BaseEstimator
+    estimators_: Sometimes[list[BaseEstimator]] = ESTIMATORS
+    _members_: Sometimes[list[TrainedMembers]]
     estimator_weights_: np.ndarray
     estimator_errors_: np.ndarray
     sample_weights_: np.ndarray
@@ -113,41 +121,23 @@ class BaseAdaBoost(MemberSequence, Committee):
     best_iteration_: int | None
 
     @abstractmethod
-    def _round(
-        self, trainer: Trainer, member: Member, distribution: Any, resamples: bool
-    ) -> Round:
-        """Train a member on this distribution, and measure it."""
+    def _default_member(self) -> BaseEstimator:
+        """Return the member for ``estimator=None``."""
 
     @abstractmethod
-    def _chance(self) -> float:
-        """Return the error that a member has to stay below."""
-
-    @abstractmethod
-    def _vote(self, error: float) -> float:
-        """Return the vote of a member, which is also the step of the update."""
-
-    @abstractmethod
-    def _without_members(self, last: Round) -> None:
-        """End a fit in which no member beat chance."""
-
-    @abstractmethod
-    def _stages(self, X: Any, votes: Votes) -> Iterator[np.ndarray]:
-        """Yield the predictions (class codes or numbers) as each member joins."""
-
-    @abstractmethod
-    def _stage_score(self, y: np.ndarray, predicted: np.ndarray, weights: Any) -> float:
-        """Return the accuracy or R² of one stage."""
+    def _rules(self) -> BoostingRules:
+        """Return the rules that the parameters and the targets stand for."""
 
     @fitting
     def fit(
         self,
-        X: Any,
-        y: Any,
-        sample_weight: Any = None,
+        X: TableLike,
+        y: ArrayLike,
+        sample_weight: ArrayLike | None = None,
         *,
-        X_val: Any = None,
-        y_val: Any = None,
-        sample_weight_val: Any = None,
+        X_val: TableLike | None = None,
+        y_val: ArrayLike | None = None,
+        sample_weight_val: ArrayLike | None = None,
     ) -> Self:
         """Train the members, one round after another.
 
@@ -168,145 +158,88 @@ class BaseAdaBoost(MemberSequence, Committee):
             The fitted committee.
         """
         self._forget()
-        self.estimator_ = self._checked_member()
+        self.estimator_ = checked_member(self)
         data = self._training_data(X, y, sample_weight, X_val, y_val, sample_weight_val)
         if data.kept is not None and get_tags(self).input_tags.pairwise:
             raise ValueError(
                 "With a precomputed kernel or distances, drop the rows and columns "
                 "whose sample_weight is 0 before the fit."
             )
-        family = family_of(self.estimator_)
+        family, rules = family_of(self.estimator_), self._rules()
         trainer = family.for_boosting(self.estimator_, data, self.n_jobs)
-        given = data.validation and data.validation.with_X(family.members.readable)
-        shares = self._boost(trainer, self._distribution(data), given)
-        self.sample_weights_ = data.to_all_rows(shares, 0.0)
-        self._warn_of_collapse()
+        validation = data.validation
+        run = adaboost(
+            trainer,
+            rules,
+            self._settings(trainer, rules),
+            rules.first_distribution(data, self.max_weight),
+            check_random_state(self.random_state),
+            None if validation is None else validation.with_X(family.readable),
+        )
+        self._adopt(run, family)
+        self.sample_weights_ = data.to_all_rows(run.shares, 0.0)
         return self
 
-    def _warn_of_collapse(self) -> None:
-        """Say so if a round has multiplied weights by more than a float can hold."""
-        is_vast = (self.estimator_weights_ > MAX_STEP) & (self.estimator_errors_ > 0)
-        if is_vast.any():
-            warn(
-                f"The weights of the rows collapsed after member {is_vast.argmax()}, whose "
-                "vote changes their ratios by more than a float can hold. The members "
-                "after it learn only from the rows that were missed. Lower learning_rate."
-            )
-
-    def _distribution(self, data: TrainingData) -> Distribution:
-        """Return the distribution of the first round."""
-        return Distribution(first_weights(data), self.max_weight)
-
-    def _check_X(self, X: Any, *, reset: bool) -> Any:
-        if getattr(X, "ndim", 2) > 2:  # images, say, for a member that reads them
-            return validate_data(self, X, reset=reset, allow_nd=True, dtype=None)
-        return super()._check_X(X, reset=reset)
-
-    def _fitted_rows(self, X: Any) -> Any:
-        """Return rows to predict, as the members take them."""
-        if not self.__sklearn_is_fitted__():
-            check_is_fitted(self)
-        members = family_of(self.estimator_).members
-        if getattr(X, "ndim", 2) > 2:
-            return members.readable(self._check_X(X, reset=False))
-        return members.check_rows(self, X)
-
-    def _members(self, estimators: list[Any]) -> Members:
-        classes = getattr(self, "classes_", None)
-        return fitted_members(estimators, classes, None, self.n_jobs)
-
-    def _resamples(self, trainer: Trainer) -> bool:
-        """Resolve ``sampling``. A network that updates after each row draws regardless."""
+    def _settings(self, trainer: Trainer, rules: BoostingRules) -> AdaBoostSettings:
+        """Resolve the parameters. A network that updates after each row draws regardless."""
         takes_weights = trainer.takes_weights(self.estimator_)
         if self.sampling == "reweight" and not takes_weights:
             raise ValueError(
                 f"{type(self.estimator_).__name__} takes no sample_weight, so it cannot "
                 "be boosted with sampling='reweight'. Use 'resample' or 'auto'."
             )
+        resamples = self.sampling == "resample"
         if self.sampling == "auto":
-            return is_regressor(self) or not takes_weights
-        return self.sampling == "resample"
+            resamples = rules.prefers_draws(trainer) or not takes_weights
+        resets = self.on_failure == "reset"
+        if self.on_failure == "auto":
+            resets = trainer.is_random
+        return AdaBoostSettings(
+            self.n_estimators, resamples, resets, self.n_iter_no_change, self.verbose
+        )
 
-    def _boost(
-        self, trainer: Trainer, distribution: Distribution, given: TrainingData | None
-    ) -> np.ndarray:
-        """Set the members and their votes, and return the last distribution."""
-        self.estimators_, self.n_resets_ = [], 0
-        votes: list[float] = []
-        errors, scores = [], []
-        n_best, best_shares = 0, distribution.shares
-        stopping = StoppingRule(self.n_iter_no_change - 1)
-        if given is not None:  # each step reads the member that has just been added
-            stages = self._stages(given.X, zip(self.estimators_, votes, strict=False))
-        with Progress(self.n_estimators, "round", self.verbose) as progress:
-            for member, error, vote in self._rounds(trainer, distribution, votes):
-                self.estimators_.append(member)
-                errors.append(error)
-                votes.append(vote)
-                progress.advance(1)
-                if given is not None:
-                    predicted = next(stages)
-                    scores.append(self._stage_score(given.y, predicted, given.weights))
-                if given is None or stopping.update(-scores[-1]) or n_best == 0:
-                    n_best, best_shares = len(votes), distribution.shares
-                elif stopping.is_exhausted():
-                    self.stop_reason_ = "early_stopping"
-                    break
-        self.estimators_ = self.estimators_[:n_best]
-        self.estimator_errors_ = np.array(errors[:n_best])
-        self.estimator_weights_ = np.array(votes[:n_best])
-        self.validation_scores_ = None if given is None else scores
-        self.best_iteration_ = None if given is None else n_best
-        return best_shares
+    def _adopt(self, run: AdaBoostRun, family: type[Trainer]) -> None:
+        models = [member.model for member in run.members]
+        seeds = [member.seed for member in run.members]
+        add_members(self, family, TrainedMembers(clone(self.estimator_), models, seeds))
+        self.estimator_errors_ = np.array([member.error for member in run.members])
+        self.estimator_weights_ = np.array([member.vote for member in run.members])
+        self.stop_reason_ = run.stop_reason
+        self.n_resets_ = run.n_resets
+        self.validation_scores_ = run.scores or None
+        self.best_iteration_ = len(run.members) if run.scores else None
 
-    def _rounds(
-        self, trainer: Trainer, distribution: Distribution, votes: list[float]
-    ) -> Iterator[tuple[Any, float, float]]:
-        """Yield each member to keep with its error and vote, and say why they ended."""
-        random, n_discards = check_random_state(self.random_state), 0
-        resets = {"auto": trainer.is_random, "reset": True}.get(self.on_failure, False)
-        resamples = self._resamples(trainer)
-        self.stop_reason_ = "n_estimators"
-        while len(votes) < self.n_estimators:
-            seed = int(random.randint(np.iinfo(np.int32).max))
-            member = Member(seed, name=f"member {len(votes)}")
-            last = self._round(trainer, member, distribution, resamples)
-            if last.error == 0:
-                n_discards = 0
-                vote = self._perfect_vote(distribution, 0 if resets else sum(votes))
-                yield last.member, 0.0, vote
-            elif last.error < self._chance() - ROUNDING:
-                n_discards, vote = 0, self._vote(last.error)
-                distribution.update(vote, last.losses)
-                yield last.member, last.error, vote
-                continue
-            else:
-                n_discards += 1
-            if not resets or n_discards == MAX_DISCARDS or self._is_trivial():
-                self.stop_reason_ = "weak_member" if n_discards else "perfect_member"
-                break
-            if len(votes) < self.n_estimators:
-                distribution.reset()
-                self.n_resets_ += 1
-        if not votes:
-            self._without_members(last)
-            yield last.member, last.error, 1.0
+    def _check_X(self, X: TableLike, *, reset: bool) -> Rows:
+        if getattr(X, "ndim", 2) > 2:  # images, say, for a member that reads them
+            return validate_data(self, X, reset=reset, allow_nd=True, dtype=None)
+        return family_of(self.estimator_).check_training_rows(self, X, reset=reset)
 
-    def _is_trivial(self) -> bool:
-        """Tell whether every member is bound to be perfect."""
-        return False
+    def _check_y(self, y: ArrayLike, name: str) -> np.ndarray:
+        return check_member_target(self, y, name)
 
-    def _perfect_vote(self, distribution: Distribution, to_outweigh: float) -> float:
-        """Count a perfect member as wrong on about half of the lightest row."""
-        lightest = float(distribution.first.min())
-        vote = to_outweigh + self._vote(lightest / (2 + 2 * lightest))
-        return max(vote, math.nextafter(to_outweigh, math.inf))
+    def _member_classes(self) -> np.ndarray | None:
+        """Return the classes as the members know them."""
+        return getattr(self, "classes_", None)
 
-    def _votes(self) -> Votes:
-        return zip(self.estimators_, self.estimator_weights_, strict=True)
+    def _ensemble_and_rows(self, X: TableLike) -> tuple[Ensemble, Rows]:
+        """Return the members, and X as they take it."""
+        assembly = assembled(self)
+        if len(assembly.ensemble) != len(self.estimator_weights_):
+            raise ValueError("estimators_ and estimator_weights_ differ in length.")
+        if getattr(X, "ndim", 2) > 2:
+            rows = assembly.family.readable(self._check_X(X, reset=False))
+        else:
+            rows = assembly.family.check_rows(self, X)
+        return assembly.ensemble, rows
+
+    def _votes(self, X: TableLike) -> tuple[Votes, Rows]:
+        """Return the members' ballots with their votes, to be taken one at a time, and X."""
+        ensemble, rows = self._ensemble_and_rows(X)
+        ballots = ensemble.ballots(rows, self._rules().transform)
+        return zip(ballots, self.estimator_weights_, strict=True), rows
 
     def staged_score(
-        self, X: Any, y: Any, sample_weight: Any = None
+        self, X: TableLike, y: ArrayLike, sample_weight: ArrayLike | None = None
     ) -> Iterator[float]:
         """Yield what ``score`` would be after each round.
 
@@ -325,7 +258,7 @@ class BaseAdaBoost(MemberSequence, Committee):
             The accuracy, or R².
         """
         for predicted in self.staged_predict(X):
-            yield self._stage_score(y, predicted, sample_weight)
+            yield self._rules().score(y, predicted, sample_weight)
 
     @property
     def feature_importances_(self) -> np.ndarray:
@@ -334,7 +267,9 @@ class BaseAdaBoost(MemberSequence, Committee):
         # A draw of one class may have left a constant in a member's place.
         own = [
             vote * member.feature_importances_
-            for member, vote in self._votes()
+            for member, vote in zip(
+                as_estimators(self), self.estimator_weights_, strict=True
+            )
             if hasattr(member, "feature_importances_")
         ]
         if not own:
@@ -344,12 +279,28 @@ class BaseAdaBoost(MemberSequence, Committee):
             )
         return np.sum(own, axis=0) / self.estimator_weights_.sum()
 
+    def __len__(self) -> int:
+        return count_members(self)
+
+    def __getitem__(self, index: int | slice) -> BaseEstimator | list[BaseEstimator]:
+        return self.estimators_[index]
+
+    def __iter__(self) -> Iterator[BaseEstimator]:
+        return iter(self.estimators_)
+
+    def __bool__(self) -> bool:
+        return True  # or `if model:` would ask an unfitted one for its length
+
     def _check_stored(self) -> None:
         super()._check_stored()
-        n_members = len(self.estimators_)
+        check_stored_members(self)
+        n_members = len(self)
         expect_array(self.estimator_weights_, "estimator_weights_", "f", n_members)
         expect_array(self.estimator_errors_, "estimator_errors_", "f", n_members)
         expect_array(self.sample_weights_, "sample_weights_", "f", None)
 
     def __sklearn_is_fitted__(self) -> bool:
         return hasattr(self, "sample_weights_")
+
+    def __sklearn_tags__(self) -> Tags:
+        return with_member_inputs(self, super().__sklearn_tags__())

@@ -1,55 +1,30 @@
 """AdaBoost for classes: M1, M2, SAMME and SAMME.R."""
 
-import math
 from collections.abc import Iterator
-from typing import Any, ClassVar
+from typing import ClassVar
 
 import numpy as np
+from numpy.typing import ArrayLike
 from scipy.special import log_softmax
-from sklearn.metrics import accuracy_score
+from sklearn.base import BaseEstimator
 from sklearn.utils.validation import check_is_fitted
 
 from ..._base.checks import constraints as allow
 from ..._base.checks.validation import as_output
-from ..._base.data.plan import Member
-from ..._base.data.training_data import TrainingData
 from ..._base.estimator import documented
-from ..._base.members import Round, Trainer, Transform
-from ..._base.targets import ClassTargets, check_classes
+from ..._base.models.ensemble import Transform
+from ..._base.targets import ClassTargets
+from ..._base.types import RandomStateLike, Rows, TableLike
 from ..._core import arrays
 from ..._trees.stump.estimator import StumpClassifier
-from .base import ATTRIBUTES, PARAMETERS, BaseAdaBoost, Votes, first_weights
-from .distribution import Distribution, PairDistribution
-
-LEAST_PROBABILITY = float(np.finfo(np.float64).eps)
-PAIR_TABLES = 5  # of rows x classes, that a round of M2 holds at once
+from .base import ATTRIBUTES, PARAMETERS, BaseAdaBoost
+from .rules import ClassRules, centred_logs, clipped, staged_sums
 
 ROWS = """
     Parameters
     ----------
     X : {array-like, sparse matrix} of shape (n_samples, n_features)
         The rows."""
-
-
-def _check_finite(probabilities: np.ndarray) -> None:
-    if not np.isfinite(probabilities).all():
-        raise ValueError(
-            "A member gave probabilities that are not finite. algorithm='SAMME' does "
-            "not need them."
-        )
-
-
-def clipped(probabilities: np.ndarray) -> np.ndarray:
-    """Return M2's h, which rounding must not take out of [0, 1]."""
-    _check_finite(probabilities)
-    return np.clip(probabilities, 0, 1)
-
-
-def centred_logs(probabilities: np.ndarray) -> np.ndarray:
-    """Return SAMME.R's h / (K - 1), along the last axis."""
-    _check_finite(probabilities)
-    logs = np.log(np.maximum(probabilities, LEAST_PROBABILITY))
-    return logs - logs.mean(axis=-1, keepdims=True)
 
 
 def softmax(sums: np.ndarray) -> np.ndarray:
@@ -102,11 +77,11 @@ class AdaBoostClassifier(ClassTargets, BaseAdaBoost):
 
     def __init__(
         self,
-        estimator: Any = None,
+        estimator: BaseEstimator | None = None,
         *,
         n_estimators: int = 50,
         learning_rate: float = 1.0,
-        random_state: Any = None,
+        random_state: RandomStateLike = None,
         algorithm: str = "SAMME",
         sampling: str = "auto",
         on_failure: str = "auto",
@@ -127,7 +102,7 @@ class AdaBoostClassifier(ClassTargets, BaseAdaBoost):
         self.n_jobs = n_jobs
         self.verbose = verbose
 
-    def _default_member(self) -> Any:
+    def _default_member(self) -> BaseEstimator:
         return StumpClassifier()
 
     def _learn_targets(self, y: np.ndarray) -> None:
@@ -149,94 +124,16 @@ class AdaBoostClassifier(ClassTargets, BaseAdaBoost):
             return clipped
         return centred_logs if self._is_real_ else None
 
-    @property
-    def _weighs_pairs(self) -> bool:
-        """Whether this is M2, and the rows have wrong labels for it to weight."""
-        return self.algorithm == "M2" and self.n_classes_ > 1
-
-    def _distribution(self, data: TrainingData) -> Distribution:
-        if not self._weighs_pairs:
-            return super()._distribution(data)
-        check_classes(self.n_classes_, len(data), PAIR_TABLES)
-        weights = first_weights(data)
-        return PairDistribution(weights, self.max_weight, data.y, self.n_classes_)
-
-    def _resamples(self, trainer: Trainer) -> bool:
-        if self.sampling == "auto" and self._weighs_pairs and trainer.weighs_outputs:
-            return True
-        return super()._resamples(trainer)
-
-    def _round(
-        self, trainer: Trainer, member: Member, distribution: Any, resamples: bool
-    ) -> Round:
-        if self._weighs_pairs:
-            return self._pair_round(trainer, member, distribution, resamples)
-        return trainer.boost(member, distribution.shares, resamples, self._transform)
-
-    def _pair_round(
-        self, trainer: Trainer, member: Member, pairs: PairDistribution, resamples: bool
-    ) -> Round:
-        """Measure a member by the pseudo-loss, ½ (1 - h(x, true label) + h(x, y))."""
-        # With two classes a row has one wrong label, whose weight is always 1.
-        weighs_outputs = trainer.weighs_outputs and self.n_classes_ > 2
-        output_weights = pairs.output_weights() if weighs_outputs else None
-        fitted = trainer.fit_round(member, pairs.shares, resamples, output_weights)
-        h = trainer.ballots(fitted, self._transform)
-        losses = ((1 - h[pairs.true])[:, np.newaxis] + h) / 2
-        return Round(fitted, pairs.mean(losses), losses)
-
-    def _n_guesses(self) -> int:
-        """Return K in SAMME's rules, which are M1's and M2's at K = 2."""
-        return 2 if self.algorithm in ("M1", "M2") else max(self.n_classes_, 2)
-
-    def _chance(self) -> float:
-        return 1 - 1 / self._n_guesses()
-
-    def _vote(self, error: float) -> float:
-        if self._is_real_:
-            return float(self.learning_rate)
-        odds = (1 - error) / error * (self._n_guesses() - 1)
-        return float(self.learning_rate) * math.log(odds)
-
-    def _perfect_vote(self, distribution: Any, to_outweigh: float) -> float:
-        # Under SAMME.R a member's probabilities say how sure it is.
-        return super()._perfect_vote(distribution, 0 if self._is_real_ else to_outweigh)
-
-    def _is_trivial(self) -> bool:
-        return self.n_classes_ == 1
-
-    def _without_members(self, last: Round) -> None:
-        remedy = "Try a stronger member, such as a deeper tree or a larger network"
-        if self.algorithm == "M1" and last.error < 1 - 1 / self.n_classes_ - 1e-9:
-            problem = "errs on half of the weight or more, which M1 cannot boost"
-            remedy += ", or algorithm='SAMME'"
-        else:
-            problem = "is no better than chance"
-        raise ValueError(
-            f"The first member, a {type(last.member).__name__}, {problem}: its error is "
-            f"{last.error:.3g} and must be below {self._chance():.3g}. {remedy}."
+    def _rules(self) -> ClassRules:
+        return ClassRules(
+            float(self.learning_rate), self._transform, self.algorithm, self.n_classes_
         )
 
-    def _sums(self, X: Any) -> np.ndarray:
-        """Return the summed votes, whose softmax is the probabilities."""
-        members, votes = self.estimators_, self.estimator_weights_
-        if len(members) != len(votes):
-            raise ValueError("estimators_ and estimator_weights_ differ in length.")
-        return self._members(members).weighted_sum(X, votes, self._transform)
-
-    def _staged_sums(self, X: Any, votes: Votes) -> Iterator[tuple[np.ndarray, float]]:
-        """Yield the summed votes, and their total, as each member joins."""
-        sums, total = np.zeros((X.shape[0], self.n_classes_)), 0.0
-        for member, vote in votes:
-            ballot = self._members([member]).ballot(0, X, self._transform)
-            sums, total = sums + vote * ballot, total + vote
-            yield sums, total
-
-    def _stages(self, X: Any, votes: Votes) -> Iterator[np.ndarray]:
-        return (sums.argmax(axis=1) for sums, _ in self._staged_sums(X, votes))
-
-    def _stage_score(self, y: np.ndarray, predicted: np.ndarray, weights: Any) -> float:
-        return float(accuracy_score(y, predicted, sample_weight=weights))
+    def _sums(self, X: TableLike) -> tuple[np.ndarray, Rows]:
+        """Return the summed votes, whose softmax is the probabilities, and the checked X."""
+        ensemble, rows = self._ensemble_and_rows(X)
+        votes = self.estimator_weights_
+        return ensemble.weighted_sum(rows, votes, self._transform, self.n_jobs), rows
 
     def _decision(self, sums: np.ndarray, total: float) -> np.ndarray:
         """Scale the votes as scikit-learn does: by their total, to a row sum of 0."""
@@ -248,7 +145,7 @@ class AdaBoostClassifier(ClassTargets, BaseAdaBoost):
         return scores[:, 1] - scores[:, 0] if k == 2 else scores
 
     @documented(rows=ROWS)
-    def predict(self, X: Any) -> np.ndarray:
+    def predict(self, X: TableLike) -> np.ndarray:
         """Predict labels.
 
         %(rows)s
@@ -258,11 +155,11 @@ class AdaBoostClassifier(ClassTargets, BaseAdaBoost):
         y : ndarray of shape (n_samples,)
             The class with the largest summed vote.
         """
-        codes = self._sums(self._fitted_rows(X)).argmax(axis=1)
-        return self.classes_[codes]
+        sums, _ = self._sums(X)
+        return self.classes_[sums.argmax(axis=1)]
 
     @documented(rows=ROWS)
-    def predict_proba(self, X: Any) -> np.ndarray:
+    def predict_proba(self, X: TableLike) -> np.ndarray:
         """Predict probabilities.
 
         %(rows)s
@@ -272,11 +169,11 @@ class AdaBoostClassifier(ClassTargets, BaseAdaBoost):
         probabilities : ndarray of shape (n_samples, n_classes)
             The softmax of the summed votes, which are not divided by their total.
         """
-        X = self._fitted_rows(X)
-        return as_output(softmax(self._sums(X)), X)
+        sums, rows = self._sums(X)
+        return as_output(softmax(sums), rows)
 
     @documented(rows=ROWS)
-    def predict_log_proba(self, X: Any) -> np.ndarray:
+    def predict_log_proba(self, X: TableLike) -> np.ndarray:
         """Predict the logarithms of `predict_proba`.
 
         %(rows)s
@@ -286,15 +183,14 @@ class AdaBoostClassifier(ClassTargets, BaseAdaBoost):
         log_probabilities : ndarray of shape (n_samples, n_classes)
             They are finite even where a probability rounds to 0.
         """
-        X = self._fitted_rows(X)
-        sums = self._sums(X)
-        probabilities = as_output(softmax(sums), X)
-        logs = as_output(log_softmax(sums, axis=1), X)
+        sums, rows = self._sums(X)
+        probabilities = as_output(softmax(sums), rows)
+        logs = as_output(log_softmax(sums, axis=1), rows)
         # Near 1, round as predict_proba does, so that the two agree in float32 too.
         return np.log(probabilities, out=logs, where=probabilities > 0.5)
 
     @documented(rows=ROWS)
-    def decision_function(self, X: Any) -> np.ndarray:
+    def decision_function(self, X: TableLike) -> np.ndarray:
         """Return the votes as a share of their total, centred on 0.
 
         %(rows)s
@@ -304,11 +200,11 @@ class AdaBoostClassifier(ClassTargets, BaseAdaBoost):
         scores : ndarray of shape (n_samples,) or (n_samples, n_classes)
             With two classes, a positive score stands for ``classes_[1]``.
         """
-        X = self._fitted_rows(X)
+        sums, rows = self._sums(X)
         total = self.estimator_weights_.cumsum()[-1]  # in the order of the stages
-        return as_output(self._decision(self._sums(X), total), X)
+        return as_output(self._decision(sums, total), rows)
 
-    def margins(self, X: Any, y: Any) -> np.ndarray:
+    def margins(self, X: TableLike, y: ArrayLike) -> np.ndarray:
         """Return the true class's share of the vote minus the largest other share.
 
         Parameters
@@ -326,15 +222,18 @@ class AdaBoostClassifier(ClassTargets, BaseAdaBoost):
         """
         check_is_fitted(self)
         data = self._test_data(X, y)
-        X, own = self._fitted_rows(X), (np.arange(len(data)), data.y)
-        sums, total = self._sums(X), self.estimator_weights_.cumsum()[-1]
+        sums, rows = self._sums(X)
+        own, total = (
+            (np.arange(len(data)), data.y),
+            self.estimator_weights_.cumsum()[-1],
+        )
         shares = softmax(sums) if self._is_real_ else sums / total
         true_shares = shares[own]
         shares[own] = 0
-        return as_output(true_shares - shares.max(axis=1), X)
+        return as_output(true_shares - shares.max(axis=1), rows)
 
     @documented(rows=ROWS)
-    def staged_predict(self, X: Any) -> Iterator[np.ndarray]:
+    def staged_predict(self, X: TableLike) -> Iterator[np.ndarray]:
         """Yield what `predict` would be after each round.
 
         %(rows)s
@@ -344,11 +243,12 @@ class AdaBoostClassifier(ClassTargets, BaseAdaBoost):
         y : ndarray of shape (n_samples,)
             The labels.
         """
-        for codes in self._stages(self._fitted_rows(X), self._votes()):
+        votes, _ = self._votes(X)
+        for codes in self._rules().stages(votes):
             yield self.classes_[codes]
 
     @documented(rows=ROWS)
-    def staged_predict_proba(self, X: Any) -> Iterator[np.ndarray]:
+    def staged_predict_proba(self, X: TableLike) -> Iterator[np.ndarray]:
         """Yield what `predict_proba` would be after each round.
 
         %(rows)s
@@ -358,12 +258,12 @@ class AdaBoostClassifier(ClassTargets, BaseAdaBoost):
         probabilities : ndarray of shape (n_samples, n_classes)
             The probabilities.
         """
-        X = self._fitted_rows(X)
-        for sums, _ in self._staged_sums(X, self._votes()):
-            yield as_output(softmax(sums), X)
+        votes, rows = self._votes(X)
+        for sums, _ in staged_sums(votes):
+            yield as_output(softmax(sums), rows)
 
     @documented(rows=ROWS)
-    def staged_decision_function(self, X: Any) -> Iterator[np.ndarray]:
+    def staged_decision_function(self, X: TableLike) -> Iterator[np.ndarray]:
         """Yield what `decision_function` would be after each round.
 
         %(rows)s
@@ -373,6 +273,6 @@ class AdaBoostClassifier(ClassTargets, BaseAdaBoost):
         scores : ndarray of shape (n_samples,) or (n_samples, n_classes)
             The scores.
         """
-        X = self._fitted_rows(X)
-        for sums, total in self._staged_sums(X, self._votes()):
-            yield as_output(self._decision(sums, total), X)
+        votes, rows = self._votes(X)
+        for sums, total in staged_sums(votes):
+            yield as_output(self._decision(sums, total), rows)

@@ -1,36 +1,20 @@
 """AdaBoost for numbers: Drucker's R2."""
 
-import math
 from collections.abc import Iterator
-from functools import partial
-from typing import Any, ClassVar
+from typing import ClassVar
 
 import numpy as np
-from sklearn.metrics import r2_score
+from sklearn.base import BaseEstimator
 from sklearn.tree import DecisionTreeRegressor
 
 from ..._base.checks import constraints as allow
 from ..._base.checks.validation import row_blocks
-from ..._base.data.plan import Member
+from ..._base.data.training_data import sliceable
 from ..._base.estimator import documented
-from ..._base.members import Members, Round, Trainer
+from ..._base.types import RandomStateLike, TableLike
 from ..._tables.targets import ParsedTargets
-from .base import ATTRIBUTES, PARAMETERS, BaseAdaBoost, Votes
-
-# Each takes the absolute errors as shares of the largest.
-LOSSES: dict[str, Any] = {
-    "linear": np.asarray,
-    "square": np.square,
-    "exponential": lambda errors: -np.expm1(-errors),
-}
-
-
-def weighted_median(answers: np.ndarray, votes: np.ndarray) -> np.ndarray:
-    """Return each row's least answer with half of the votes at or below it."""
-    order = np.argsort(answers, axis=1)
-    below = np.cumsum(votes[order], axis=1)
-    rows, middle = np.arange(len(answers)), (below >= below[:, -1:] / 2).argmax(axis=1)
-    return answers[rows, order[rows, middle]]
+from .base import ATTRIBUTES, PARAMETERS, BaseAdaBoost
+from .rules import LOSSES, NumberRules, weighted_median
 
 
 @documented(parameters=PARAMETERS, attributes=ATTRIBUTES)
@@ -68,12 +52,12 @@ class AdaBoostRegressor(ParsedTargets, BaseAdaBoost):
 
     def __init__(
         self,
-        estimator: Any = None,
+        estimator: BaseEstimator | None = None,
         *,
         n_estimators: int = 50,
         learning_rate: float = 1.0,
         loss: str = "linear",
-        random_state: Any = None,
+        random_state: RandomStateLike = None,
         sampling: str = "auto",
         on_failure: str = "auto",
         max_weight: float | None = None,
@@ -93,7 +77,7 @@ class AdaBoostRegressor(ParsedTargets, BaseAdaBoost):
         self.n_jobs = n_jobs
         self.verbose = verbose
 
-    def _default_member(self) -> Any:
+    def _default_member(self) -> BaseEstimator:
         return DecisionTreeRegressor(max_depth=3)
 
     def _code_targets(self, y: np.ndarray, name: str) -> np.ndarray:
@@ -101,41 +85,10 @@ class AdaBoostRegressor(ParsedTargets, BaseAdaBoost):
             raise ValueError(f"{name} needs two rows or more to have an R².")
         return super()._code_targets(y, name)
 
-    def _round(
-        self, trainer: Trainer, member: Member, distribution: Any, resamples: bool
-    ) -> Round:
-        shares, data = distribution.shares, trainer.data
-        fitted = trainer.fit_round(member, shares, resamples)
-        errors = np.abs(_prediction(self._members([fitted]), 0, data.X) - data.y)
-        if not math.isfinite(largest := errors.max()):
-            raise ValueError(f"The predictions of {member.name} are not all finite.")
-        losses = LOSSES[self.loss](errors / (largest or 1))
-        return Round(fitted, (shares * losses).sum(), losses)
+    def _rules(self) -> NumberRules:
+        return NumberRules(float(self.learning_rate), None, self.loss)
 
-    def _chance(self) -> float:
-        return 0.5
-
-    def _vote(self, error: float) -> float:
-        return float(self.learning_rate) * (math.log1p(-error) - math.log(error))
-
-    def _without_members(self, last: Round) -> None:
-        """Keep the member: a good fit whose errors are all alike has a high loss too."""
-
-    def _stages(self, X: Any, votes: Votes) -> Iterator[np.ndarray]:
-        answers, so_far = [], []
-        for member, vote in votes:
-            answers.append(_prediction(self._members([member]), 0, X))
-            so_far.append(vote)
-            blocks = (
-                np.column_stack([answer[rows] for answer in answers])
-                for rows in row_blocks(X.shape[0], len(answers))
-            )
-            yield np.concatenate([weighted_median(b, np.array(so_far)) for b in blocks])
-
-    def _stage_score(self, y: np.ndarray, predicted: np.ndarray, weights: Any) -> float:
-        return float(r2_score(y, predicted, sample_weight=weights))
-
-    def predict(self, X: Any) -> np.ndarray:
+    def predict(self, X: TableLike) -> np.ndarray:
         """Predict numbers.
 
         Parameters
@@ -148,16 +101,15 @@ class AdaBoostRegressor(ParsedTargets, BaseAdaBoost):
         y : ndarray of shape (n_samples,)
             The median of the members' predictions, weighted by their votes.
         """
-        X = self._fitted_rows(X)
-        members, medians = self._members(self.estimators_), np.empty(X.shape[0])
-        readable, votes = members.readable(X), self.estimator_weights_
+        ensemble, rows = self._ensemble_and_rows(X)
+        rows, medians = sliceable(rows), np.empty(rows.shape[0])
         # Past 256 members the blocks stop shrinking, or the calls would be too many.
-        for rows in row_blocks(len(medians), min(len(members), 256)):
-            answers = members.each(partial(_prediction, members), readable[rows])
-            medians[rows] = weighted_median(np.column_stack(list(answers)), votes)
-        return self._as_output(medians, X)
+        for block in row_blocks(len(medians), min(len(ensemble), 256)):
+            answers = np.hstack(list(ensemble.ballots(rows[block], None, self.n_jobs)))
+            medians[block] = weighted_median(answers, self.estimator_weights_)
+        return self._as_output(medians, rows)
 
-    def staged_predict(self, X: Any) -> Iterator[np.ndarray]:
+    def staged_predict(self, X: TableLike) -> Iterator[np.ndarray]:
         """Yield what `predict` would be after each round.
 
         Parameters
@@ -170,10 +122,6 @@ class AdaBoostRegressor(ParsedTargets, BaseAdaBoost):
         y : ndarray of shape (n_samples,)
             The predictions.
         """
-        X = self._fitted_rows(X)
-        for medians in self._stages(X, self._votes()):
-            yield self._as_output(medians, X)
-
-
-def _prediction(members: Members, index: int, X: Any) -> np.ndarray:
-    return members.ballot(index, X, None).reshape(X.shape[0])
+        votes, rows = self._votes(X)
+        for medians in self._rules().stages(votes):
+            yield self._as_output(medians, rows)

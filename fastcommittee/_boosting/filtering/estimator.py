@@ -1,37 +1,46 @@
 """Boosting by filtering (Schapire 1990)."""
 
-from collections.abc import Iterable, Iterator, Sequence
-from typing import Any, ClassVar, Self
+from collections.abc import Iterable, Iterator
+from typing import ClassVar, Self
 
 import numpy as np
-from sklearn.dummy import DummyClassifier
-from sklearn.utils import check_random_state, get_tags
-from sklearn.utils.validation import check_is_fitted
+from numpy.typing import ArrayLike
+from sklearn.base import BaseEstimator, clone
+from sklearn.utils import Tags, check_random_state, get_tags
 
 from ..._base.checks import constraints as allow
 from ..._base.checks.validation import as_output, check_table, row_blocks
-from ..._base.data.plan import Member
-from ..._base.data.training_data import TrainingData
-from ..._base.estimator import fitting, member_seeds
-from ..._base.members import Members, take
+from ..._base.data.training_data import TrainingData, take
+from ..._base.estimator import fitting
 from ..._base.parallel.tasks import Progress
-from ..._base.stored import expect_array
-from ..._base.targets import ClassTargets, one_hot
-from ..._ensembles.committee import Committee
-from ..._ensembles.families import family_of, fitted_members
+from ..._base.stored import Sometimes, expect_array
+from ..._base.targets import ClassTargets
+from ..._base.types import RandomStateLike, Rows, TableLike
+from ..._ensembles.committee import (
+    check_member_target,
+    checked_member,
+    with_member_inputs,
+)
+from ..._ensembles.families import family_of
+from ..._ensembles.members import (
+    ESTIMATORS,
+    TrainedMembers,
+    add_members,
+    assembled,
+    check_stored_members,
+    count_members,
+)
 from ..._networks.estimators.mlp_classifier import MLPClassifier
-from ..._tables.encodings.features import FeatureMap, FeatureRows
-from ..._tables.sources.table import Table
-from .streams import WINDOW, Classify, Disagreement, DrawnRows, FairCoin, Filter, Stream
+from .streams import NO_ROWS, WINDOW, Batch, Stream, malformed, read_tables
+from .triples import FilterSettings, Triples, boost_by_filtering
 
 MAX_DEPTH = 10  # 59,049 members
 STREAM_SAMPLES = 1000  # rows for each member, where a stream's length is unknown
 LEAST_SAMPLES = 50  # for each member, however few rows an array has
 DRAWS_PER_SAMPLE = 1000  # the default budget of a triple, for each of n_samples
-USABLE_SHARE = 0.25  # of n_samples, for a set that the stream could not fill
 
 
-class BoostingByFilteringClassifier(ClassTargets, Committee):
+class BoostingByFilteringClassifier(ClassTargets):
     """Three members, each trained on fresh rows that the earlier ones have filtered.
 
     The first gets the rows as they come, the second rows of which the first gets half
@@ -93,6 +102,11 @@ class BoostingByFilteringClassifier(ClassTargets, Committee):
     (3, 'complete')
     """
 
+    __slots__ = (
+        "_assembly",
+    )  # outside of __dict__, so it is neither copied nor stored
+
+    _keeps_tables: ClassVar[bool] = False
     _constraints: ClassVar = {
         "estimator": allow.ESTIMATOR,
         "n_samples": allow.NONE | allow.integer(1, 2**31 - 1),
@@ -105,6 +119,9 @@ class BoostingByFilteringClassifier(ClassTargets, Committee):
     }
     _drops_absent_rows = True
 
+    estimator_: BaseEstimator
+    estimators_: Sometimes[list[BaseEstimator]] = ESTIMATORS
+    _members_: Sometimes[list[TrainedMembers]]
     estimator_errors_: np.ndarray
     estimator_sizes_: np.ndarray
     n_draws_: int
@@ -112,14 +129,14 @@ class BoostingByFilteringClassifier(ClassTargets, Committee):
 
     def __init__(
         self,
-        estimator: Any = None,
+        estimator: BaseEstimator | None = None,
         n_samples: int | None = None,
         *,
         depth: int = 1,
         combine: str = "sum",
         max_draws: int | None = None,
         shuffle: bool | str = "auto",
-        random_state: Any = None,
+        random_state: RandomStateLike = None,
         verbose: int = 0,
     ) -> None:
         self.estimator = estimator
@@ -131,11 +148,13 @@ class BoostingByFilteringClassifier(ClassTargets, Committee):
         self.random_state = random_state
         self.verbose = verbose
 
-    def _default_member(self) -> Any:
+    def _default_member(self) -> BaseEstimator:
         return MLPClassifier()
 
     @fitting
-    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+    def fit(
+        self, X: TableLike, y: ArrayLike, sample_weight: ArrayLike | None = None
+    ) -> Self:
         """Stream the rows once, until every member has its own.
 
         Parameters
@@ -157,7 +176,8 @@ class BoostingByFilteringClassifier(ClassTargets, Committee):
         rows, weights = data.present, data.weights
         if weights is not None and np.ptp(weights) > 0:
             rows = rows[random.random_sample(len(rows)) < weights / weights.max()]
-        if _is_grouped(data.y[rows]) if self.shuffle == "auto" else self.shuffle:
+        shuffles = _is_grouped(data.y[rows]) if self.shuffle == "auto" else self.shuffle
+        if shuffles:
             rows = rows[random.permutation(len(rows))]
         windows = np.split(rows, range(WINDOW, len(rows), WINDOW))
         read = family_of(self.estimator_).read_rows(self.estimator_, data)
@@ -167,10 +187,13 @@ class BoostingByFilteringClassifier(ClassTargets, Committee):
         return self._train(stream, int(self.n_samples or share), random)
 
     @fitting
-    def fit_stream(self, batches: Iterable[tuple[Any, Any]], classes: Any) -> Self:
+    def fit_stream(
+        self, batches: Iterable[tuple[TableLike, ArrayLike]], classes: ArrayLike
+    ) -> Self:
         """Read batches, endless or not, until every member has its rows.
 
-        Only the present batch and the rows of the member in training are held.
+        Only the present batch and the rows of the member in training are held. Trees
+        and stumps learn how to read a table from the first member's rows.
 
         Parameters
         ----------
@@ -186,17 +209,20 @@ class BoostingByFilteringClassifier(ClassTargets, Committee):
             The fitted committee.
         """
         random = self._start()
-        if np.ndim(classes) != 1 or len(classes) == 0:
+        if np.ndim(classes) != 1 or np.size(classes) == 0:
             raise ValueError(f"classes must list all the labels, got {classes!r}.")
         self._learn_targets(np.asarray(classes))
         n_samples = int(self.n_samples or STREAM_SAMPLES)
         budget = DRAWS_PER_SAMPLE * n_samples * 3 ** int(self.depth - 1)
-        stream = Stream(self._checked_batches(batches), self.max_draws or budget)
+        checked, family = self._checked_batches(batches), family_of(self.estimator_)
+        if family.takes_tables:
+            checked = read_tables(checked, n_samples, self._learn_columns)
+        stream = Stream(checked, self.max_draws or budget)
         return self._train(stream, n_samples, random)
 
     def _start(self) -> np.random.RandomState:
         self._forget()
-        self.estimator_ = self._checked_member()
+        self.estimator_ = checked_member(self)
         if get_tags(self).input_tags.pairwise:
             raise allow.ParameterError(
                 "Filtering gives each member its own rows, so the estimator cannot take "
@@ -204,113 +230,72 @@ class BoostingByFilteringClassifier(ClassTargets, Committee):
             )
         return check_random_state(self.random_state)
 
-    def _check_X(self, X: Any, *, reset: bool) -> Any:
-        members = family_of(self.estimator_).members
-        if members.takes_tables:
-            return members.check_training_rows(self, X, reset=reset)
-        return members.readable(check_table(self, X, reset=reset))
+    def _check_X(self, X: TableLike, *, reset: bool) -> Rows:
+        family = family_of(self.estimator_)
+        if family.takes_tables:
+            return family.check_training_rows(self, X, reset=reset)
+        return family.readable(check_table(self, X, reset=reset))
 
-    def _checked_batches(
-        self, batches: Iterable[Any]
-    ) -> Iterator[tuple[Any, np.ndarray]]:
+    def _check_y(self, y: ArrayLike, name: str) -> np.ndarray:
+        return check_member_target(self, y, name)
+
+    def _member_classes(self) -> np.ndarray | None:
+        """Return the classes as the members know them."""
+        return self.classes_
+
+    def _checked_batches(self, batches: Iterable[object]) -> Iterator[Batch]:
         """Yield each batch as rows and class codes."""
-        features, is_first = None, True
         for number, batch in enumerate(batches):
             try:
-                if not isinstance(batch, tuple | list) or len(batch) != 2:
-                    raise ValueError(
-                        f"got a {type(batch).__name__}, not a pair (X, y)."
-                    )
-                if all(map(_is_empty, batch)):
-                    X, codes = None, np.empty(0, np.int32)
-                else:
-                    data = self._test_data(*batch)
-                    X, codes = data.X, data.y
-                    if isinstance(X, Table):
-                        if is_first:
-                            features, is_first = self._plain_features(data), False
-                        X = X.to_array() if features is None else features.read(X)
+                checked = self._checked_batch(batch)
             except (TypeError, ValueError) as error:
-                raise ValueError(f"Batch {number} is malformed: {error}") from error
-            yield X, codes
+                raise malformed(number, error) from error
+            yield checked
 
-    def _plain_features(self, first: TrainingData) -> FeatureMap | None:
-        """Return how to read all the batches, if the first holds nothing but numbers.
+    def _checked_batch(self, batch: object) -> Batch:
+        if not isinstance(batch, tuple | list) or len(batch) != 2:
+            raise ValueError(f"got a {type(batch).__name__}, not a pair (X, y).")
+        if all(map(_is_empty, batch)):
+            return NO_ROWS
+        data = self._test_data(*batch)
+        return data.X, data.y
 
-        One batch may lack most levels of a category, so otherwise each member learns how
-        to read from its own rows.
-        """
-        if first.X.numbers() is None:
-            return None
-        rows = family_of(self.estimator_).read_rows(self.estimator_, first)
-        if isinstance(rows, FeatureRows) and rows.features.schema.is_plain:
-            return rows.features
-        return None
+    def _learn_columns(self, X: Rows, codes: np.ndarray) -> Rows:
+        data = TrainingData(X, codes, classes=self.classes_)
+        return family_of(self.estimator_).read_rows(self.estimator_, data)
 
-    def _train(self, stream: Stream, n_samples: int, random: Any) -> Self:
-        self.estimators_, errors, sizes = [], [], []
-        with Progress(3 ** int(self.depth), "member", self.verbose) as progress:
-            for filters in self._filters(int(self.depth), [], random):
-                rows = stream.draw(n_samples, filters)
-                least = USABLE_SHARE * n_samples if self.estimators_ else 1
-                if rows is not None and len(rows.codes) >= least:
-                    member = self._fit_member(rows, member_seeds(random, 1)[0])
-                    self.estimators_.append(member)
-                    wrong = self._classifier([member])(rows.X) != rows.codes
-                    errors.append(wrong.mean())
-                    sizes.append(len(wrong))
-                    progress.advance(1)
-                if stream.ended:
-                    break
-        if not self.estimators_:
-            raise ValueError(
-                "The stream gave no rows. If it is a generator, is it already used up?"
+    def _train(
+        self, stream: Stream, n_samples: int, random: np.random.RandomState
+    ) -> Self:
+        family, depth = family_of(self.estimator_), int(self.depth)
+        settings = FilterSettings(n_samples, depth, self._votes(), self.classes_)
+        with Progress(3**depth, "member", self.verbose) as progress:
+            members = boost_by_filtering(
+                stream,
+                lambda data: family(self.estimator_, data, 1),
+                settings,
+                random,
+                progress,
             )
-        self.estimator_errors_ = np.array(errors)
-        self.estimator_sizes_ = np.array(sizes)
-        self.n_draws_, self.stop_reason_ = stream.position, stream.ended or "complete"
+        models = [member.model for member in members]
+        seeds = [member.seed for member in members]
+        add_members(self, family, TrainedMembers(clone(self.estimator_), models, seeds))
+        self.estimator_errors_ = np.array([member.error for member in members])
+        self.estimator_sizes_ = np.array([member.n_rows for member in members])
+        self.n_draws_ = stream.position
+        self.stop_reason_ = stream.ended or "complete"
         return self
 
-    def _filters(
-        self, depth: int, outer: list[Filter], random: Any
-    ) -> Iterator[list[Filter]]:
-        """Yield each member's filters in turn; it is trained before the next is asked."""
-        if depth == 0:
-            yield outer
-            return
-        size = 3 ** (depth - 1)
-        yield from self._filters(depth - 1, outer, random)
-        first = self._classifier(self.estimators_[-size:])
-        coin = FairCoin(first, member_seeds(random, 1)[0])
-        yield from self._filters(depth - 1, [*outer, coin], random)
-        second = self._classifier(self.estimators_[-size:])
-        disagreement = Disagreement(first, second)
-        yield from self._filters(depth - 1, [*outer, disagreement], random)
+    def _votes(self) -> bool:
+        return self.combine == "vote" or not hasattr(self.estimator_, "predict_proba")
 
-    def _fit_member(self, rows: DrawnRows, seed: int) -> Any:
-        data = TrainingData(rows.X, rows.codes, classes=self.classes_)
-        family = family_of(self.estimator_)
-        if np.ptp(rows.codes) == 0 and not family.fits_one_class:
-            return DummyClassifier().fit(data.X, data.labels)
-        member = Member(seed, name=f"member {len(self.estimators_)}")
-        return family(self.estimator_, data, 1).fit_weak(member)
+    def _outputs(self, X: TableLike) -> tuple[np.ndarray, Rows]:
+        triples = Triples(assembled(self).ensemble, self._votes())
+        rows = self._check_X(X, reset=False)
+        blocks = row_blocks(rows.shape[0], 8 * len(self.classes_))
+        return np.concatenate([triples.outputs(rows[block]) for block in blocks]), rows
 
-    def _classifier(self, members: Sequence[Any]) -> Classify:
-        outputs = self._committee(members).outputs
-        return lambda X: outputs(X).argmax(axis=1)
-
-    def _committee(self, members: Sequence[Any]) -> "Triples":
-        votes = self.combine == "vote" or not hasattr(self.estimator_, "predict_proba")
-        return Triples(fitted_members(members, self.classes_, None, 1), votes)
-
-    def _outputs(self, X: Any) -> tuple[np.ndarray, Any]:
-        check_is_fitted(self)
-        X = self._check_X(X, reset=False)
-        committee = self._committee(self.estimators_)
-        blocks = row_blocks(X.shape[0], 8 * len(self.classes_))
-        return np.concatenate([committee.outputs(X[rows]) for rows in blocks]), X
-
-    def predict(self, X: Any) -> np.ndarray:
+    def predict(self, X: TableLike) -> np.ndarray:
         """Predict labels.
 
         Parameters
@@ -326,7 +311,7 @@ class BoostingByFilteringClassifier(ClassTargets, Committee):
         codes = self._outputs(X)[0].argmax(axis=1)
         return self.classes_[codes]
 
-    def predict_proba(self, X: Any) -> np.ndarray:
+    def predict_proba(self, X: TableLike) -> np.ndarray:
         """Predict each class's share of the summed outputs, or of the three votes.
 
         Parameters
@@ -339,46 +324,21 @@ class BoostingByFilteringClassifier(ClassTargets, Committee):
         shares : ndarray of shape (n_samples, n_classes)
             They are not calibrated, since most members train on filtered rows.
         """
-        outputs, X = self._outputs(X)
+        outputs, rows = self._outputs(X)
         outputs = np.maximum(outputs, np.finfo(np.float64).tiny)
-        return as_output(outputs / outputs.sum(axis=1, keepdims=True), X)
+        return as_output(outputs / outputs.sum(axis=1, keepdims=True), rows)
 
     def _check_stored(self) -> None:
         super()._check_stored()
-        n_members = len(self.estimators_)
+        check_stored_members(self)
+        n_members = count_members(self)
         expect_array(self.estimator_errors_, "estimator_errors_", "f", n_members)
 
     def __sklearn_is_fitted__(self) -> bool:
         return hasattr(self, "stop_reason_")
 
-
-class Triples:
-    """Members as the leaves of a tree of threes, of which the last may be unfinished."""
-
-    def __init__(self, members: Members, votes: bool) -> None:
-        self.members, self.votes = members, votes
-
-    def outputs(self, X: Any, subtree: range | None = None) -> np.ndarray:
-        """Return rows x classes, for all the members or for one subtree."""
-        subtree = range(len(self.members)) if subtree is None else subtree
-        if len(subtree) == 1:
-            ask = self.members.contribution("vote" if self.votes else "sum")
-            return ask(subtree[0], X)
-        size = 1
-        while 3 * size < len(subtree):
-            size *= 3
-        firsts = range(0, len(subtree), size)
-        parts = [self.outputs(X, subtree[first : first + size]) for first in firsts]
-        return _vote(parts) if self.votes else np.mean(parts, axis=0)
-
-
-def _vote(parts: list[np.ndarray]) -> np.ndarray:
-    """Share out three votes. If all differ the third decides; without it, the first."""
-    ballots = [one_hot(part.argmax(axis=1), part.shape[1]) for part in parts]
-    if len(ballots) < 3:
-        return ballots[0]
-    counts = np.sum(ballots, axis=0)
-    return np.where(counts.max(axis=1, keepdims=True) > 1, counts / 3, ballots[2])
+    def __sklearn_tags__(self) -> Tags:
+        return with_member_inputs(self, super().__sklearn_tags__())
 
 
 def _is_grouped(codes: np.ndarray) -> bool:
@@ -387,7 +347,7 @@ def _is_grouped(codes: np.ndarray) -> bool:
     return bool(np.count_nonzero(np.diff(codes)) < by_chance / 2)
 
 
-def _is_empty(values: Any) -> bool:
+def _is_empty(values: object) -> bool:
     if isinstance(values, list | tuple):
         return not values
     return getattr(values, "shape", ())[:1] == (0,)

@@ -5,26 +5,29 @@ last row that was needed. So what a member gets does not depend on the batches' 
 """
 
 from collections.abc import Callable, Iterator, Sequence
-from typing import Any, NamedTuple, Protocol
+from typing import NamedTuple, Protocol, TypeAlias
 
 import numpy as np
 from scipy import sparse
 
-from ..._base.members import take
-from ..._base.types import Matrix
+from ..._base.data.training_data import take
+from ..._base.types import Rows
 from ..._core.boosting.reweighting import match_coins
 from ..._tables.encodings.features import FeatureRows
+from ..._tables.sources.table import Table, as_table
 
 WINDOW = 8192  # rows that the filters see at once
 MAX_EMPTY_BATCHES = 1000  # in a row; an endless run of them draws nothing
 
-Classify = Callable[[Any], np.ndarray]  # from rows to class codes
+Classify: TypeAlias = Callable[[Rows], np.ndarray]  # from rows to class codes
+Batch: TypeAlias = tuple[Rows, np.ndarray]  # checked rows, and their class codes
+NO_ROWS: Batch = np.empty((0, 0)), np.empty(0, np.int32)
 
 
 class DrawnRows(NamedTuple):
     """Rows, their class codes, and their ascending places in the stream."""
 
-    X: Any
+    X: Rows
     codes: np.ndarray
     places: np.ndarray
 
@@ -86,10 +89,10 @@ class Stream:
     ``position`` counts the rows drawn, and ``ended`` says why no more can be.
     """
 
-    def __init__(self, batches: Iterator[tuple[Any, Any]], max_draws: int) -> None:
+    def __init__(self, batches: Iterator[Batch], max_draws: int) -> None:
         self.batches, self.max_draws = batches, int(max_draws)
         self.position = self.batch_start = 0
-        self.X, self.codes = None, np.empty(0, np.int32)
+        self.X, self.codes = NO_ROWS
         self.ended: str | None = None
 
     def draw(self, n_rows: int, filters: Sequence[Filter]) -> DrawnRows | None:
@@ -134,12 +137,74 @@ class Stream:
         return "stream_ended"
 
 
+def malformed(number: int, error: Exception) -> ValueError:
+    """Say which batch an error was about."""
+    return ValueError(f"Batch {number} is malformed: {error}")
+
+
+def read_tables(
+    batches: Iterator[Batch], n_rows: int, learn: Callable[[Rows, np.ndarray], Rows]
+) -> Iterator[Batch]:
+    """Learn how to read tables from the first ``n_rows`` rows, and read all the batches so.
+
+    One batch would not do, since it may lack most of the levels of a category.
+    """
+    held = _first_batches(batches, n_rows)
+    filled = [(as_table(X), codes) for X, codes in held if len(codes)]
+    if not filled:
+        yield from held
+        return
+    table = _one_table([X for X, _ in filled])
+    codes = np.concatenate([codes for _, codes in filled])
+    n_read = len(held)
+    del held, filled
+    try:
+        first = learn(table[:n_rows], codes[:n_rows])
+        assert isinstance(first, FeatureRows)
+        features = first.features
+        rows: Rows = first
+        if len(codes) > n_rows:
+            rest = table[n_rows:]
+            rows = _stacked([first, features.rows_of(features.schema.read(rest), rest)])
+    except (TypeError, ValueError) as error:
+        where = "Batch 0" if n_read == 1 else f"One of the first {n_read} batches"
+        raise ValueError(f"{where} is malformed: {error}") from error
+    yield rows, codes
+    for number, (X, codes) in enumerate(batches, n_read):
+        try:
+            rows = features.read(as_table(X)) if len(codes) else X
+        except (TypeError, ValueError) as error:
+            raise malformed(number, error) from error
+        yield rows, codes
+
+
+def _first_batches(batches: Iterator[Batch], n_rows: int) -> list[Batch]:
+    """Take batches until they hold so many rows, or too many in a row have held none."""
+    held, n_empty = [], 0
+    for X, codes in batches:
+        held.append((X, codes))
+        n_rows -= len(codes)
+        n_empty = 0 if len(codes) else n_empty + 1
+        if n_rows <= 0 or n_empty == MAX_EMPTY_BATCHES:
+            break
+    return held
+
+
+def _one_table(tables: list[Table]) -> Table:
+    """Join tables whose columns have been matched."""
+    if len(tables) == 1:
+        return tables[0]
+    joined = as_table(_stacked([table.to_array() for table in tables]))
+    joined.names, joined.is_matched = tables[0].names, True
+    return joined
+
+
 def _joined(parts: list[DrawnRows]) -> DrawnRows:
     tables, codes, places = zip(*parts, strict=True)
     return DrawnRows(_stacked(tables), np.concatenate(codes), np.concatenate(places))
 
 
-def _stacked(tables: Sequence[Matrix | FeatureRows]) -> Matrix | FeatureRows:
+def _stacked(tables: Sequence[Rows]) -> Rows:
     read = [table for table in tables if isinstance(table, FeatureRows)]
     if read:
         return FeatureRows(read[0].features, _stacked([one.matrix for one in read]))

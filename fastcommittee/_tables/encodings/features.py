@@ -279,9 +279,11 @@ class FeatureRows:
         )
 
 
-@take_rows.register
 def _take_rows(X: FeatureRows, rows: RowIndex | None) -> FeatureRows:
     return X if rows is None else X[rows]
+
+
+take_rows.register(FeatureRows, _take_rows)
 
 
 columns_of.register(FeatureRows, lambda X: columns_of(X.matrix))

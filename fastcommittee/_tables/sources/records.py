@@ -58,9 +58,11 @@ class Records:
         return self.rows, [self.names[place] for place in places]
 
 
-@take_rows.register
 def _take_rows(X: Records, rows: RowIndex | None) -> Records:
     return Records(take_rows(X.rows, rows), X.names)
+
+
+take_rows.register(Records, _take_rows)
 
 
 @columns_of.register

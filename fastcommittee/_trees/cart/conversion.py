@@ -13,8 +13,9 @@ from sklearn.tree import (
 from ..._base.checks.arguments import FLOAT32_MAX
 from ..._core.trees.walker import LEAF, MISSING_LEFT, MISSING_RIGHT, SET_BYTES
 from ..._tables.encodings.features import FeatureMap
+from ..members import adopt
 from .estimators import BaseTree, TreeClassifier, TreeRegressor
-from .grower import Grown
+from .model import TreeModel
 from .nodes import Nodes
 
 # By exact class, since a user's subclass may predict in its own way.
@@ -36,13 +37,18 @@ def as_our_tree(model: BaseEstimator) -> BaseTree | None:
     if n_outputs == 0 or (n_outputs > 1 and is_classifier(model)):
         return None
     tree = _with_parameters(model)
-    for name in ("classes_", "feature_names_in_"):
-        if hasattr(model, name):
-            setattr(tree, name, getattr(model, name))
-    if isinstance(tree, TreeRegressor):
-        tree._n_targets_ = n_outputs
-    grown = _one_leaf(model) if is_constant else _many_leaves(model)
-    tree._adopt(grown, FeatureMap.plain(int(model.n_features_in_)))
+    if hasattr(model, "feature_names_in_"):
+        tree.feature_names_in_ = model.feature_names_in_
+    n_columns = int(model.n_features_in_)
+    if is_constant:
+        nodes, importances = _one_leaf(model), np.zeros(n_columns)
+    else:
+        nodes = _many_leaves(model)
+        importances = np.asarray(model.feature_importances_, np.float64)
+    classes = model.classes_ if is_classifier(model) else None
+    adopt(
+        tree, TreeModel(FeatureMap.plain(n_columns), None, classes, nodes, importances)
+    )
     return tree
 
 
@@ -57,8 +63,8 @@ def _with_parameters(model: BaseEstimator) -> BaseTree:
     return cls(**shared)
 
 
-def _one_leaf(model: DummyClassifier) -> Grown:
-    nodes = Nodes(
+def _one_leaf(model: DummyClassifier) -> Nodes:
+    return Nodes(
         features=np.array([LEAF], np.int32),
         thresholds=np.zeros(1),
         children=np.zeros(1, np.int32),
@@ -66,10 +72,9 @@ def _one_leaf(model: DummyClassifier) -> Grown:
         level_sets=NO_SETS,
         values=np.array([model.class_prior_], np.float64),
     )
-    return Grown(nodes, np.zeros(model.n_features_in_))
 
 
-def _many_leaves(model: BaseEstimator) -> Grown:
+def _many_leaves(model: BaseEstimator) -> Nodes:
     """Renumber the nodes, so that the k-th split has the children 2k + 1 and 2k + 2."""
     source = model.tree_
     is_split = source.children_left >= 0
@@ -83,7 +88,7 @@ def _many_leaves(model: BaseEstimator) -> Grown:
     else:
         children[~is_split] = np.arange(len(leaves))
     kinds = np.where(source.missing_go_to_left[order], MISSING_LEFT, MISSING_RIGHT)
-    nodes = Nodes(
+    return Nodes(
         features=np.where(is_split, source.feature[order], LEAF).astype(np.int32),
         thresholds=np.where(is_split, _for_float64(source.threshold[order]), 0),
         children=children.astype(np.int32),
@@ -91,7 +96,6 @@ def _many_leaves(model: BaseEstimator) -> Grown:
         level_sets=NO_SETS,
         values=np.ascontiguousarray(leaves, np.float64),
     )
-    return Grown(nodes, np.asarray(model.feature_importances_, np.float64))
 
 
 def _distinct_rows(values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

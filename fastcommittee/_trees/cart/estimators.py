@@ -14,8 +14,6 @@ from ..._base.checks.validation import as_output
 from ..._base.data.training_data import TrainingData
 from ..._base.estimator import Estimator, documented, fitting, own_seed
 from ..._base.explanation import fitted_names
-from ..._base.parallel.tasks import Progress
-from ..._base.stored import expect_array, expect_shares
 from ..._base.targets import ClassTargets
 from ..._base.types import (
     ColumnChoice,
@@ -26,13 +24,14 @@ from ..._base.types import (
 from ..._tables.columns.field import ReadOptions
 from ..._tables.encoder import CATEGORICAL_FEATURES
 from ..._tables.encodings.binning import MAX_VALUE_BINS
-from ..._tables.encodings.features import FeatureMap, FeatureRows, learn_features
+from ..._tables.encodings.features import FeatureRows
 from ..._tables.sources.matching import match_table
 from ..._tables.sources.table import Table
 from ..._tables.targets import ParsedTargets, check_table_target
-from ..members import adopt_columns, check_stored_columns, own_features
-from .grower import Grown, GrowthSettings, TreeGrower
-from .nodes import Nodes, Placed, find_leaves, sum_trees
+from ..members import adopt, read_training_rows
+from .grower import GrowthSettings, grow_tree
+from .model import TreeModel
+from .nodes import find_leaves
 from .text import plain, tree_lines
 
 PARAMETERS = """
@@ -70,7 +69,7 @@ ROWS = """
 
 
 class BaseTree(Estimator):
-    """One tree. In a committee it may have grown on some ``_columns_`` of a wider table."""
+    """An estimator whose model is one tree."""
 
     _constraints: ClassVar = {
         "max_depth": allow.NONE | allow.integer(1),
@@ -85,10 +84,7 @@ class BaseTree(Estimator):
     }
     _drops_absent_rows = True
 
-    feature_importances_: np.ndarray
-    _nodes_: Nodes
-    _features_: FeatureMap
-    _columns_: np.ndarray | None
+    _model_: TreeModel
 
     @abstractmethod
     def _count_outputs(self) -> int:
@@ -120,24 +116,32 @@ class BaseTree(Estimator):
         """
         self._forget()
         data = self._training_data(X, y, sample_weight)
-        rows = self._read_training_rows(data)
-        grower = TreeGrower(self._settings(), replace(data, X=rows))
-        grown = grower.grow(data.weights, None, own_seed(self.random_state), Progress())
-        self._adopt(grown, rows.features)
+        data = replace(data, X=self._read_training_rows(data))
+        adopt(self, grow_tree(data, self._settings(), own_seed(self.random_state)))
         return self
 
+    @property
+    def feature_importances_(self) -> np.ndarray:
+        """Each feature's share of the impurity that the splits removed."""
+        check_is_fitted(self)
+        return self._model_.importances
+
+    @feature_importances_.setter
+    def feature_importances_(self, importances: np.ndarray) -> None:
+        self._model_ = replace(self._model_, importances=importances)
+
     def _settings(self) -> GrowthSettings:
-        return GrowthSettings(*(getattr(self, name) for name in GrowthSettings._fields))
+        return GrowthSettings(
+            self.criterion,
+            self.max_depth,
+            self.min_samples_leaf,
+            self.max_features,
+            self.max_bins,
+        )
 
     def _read_training_rows(self, data: TrainingData) -> FeatureRows:
         options = ReadOptions(self.categorical_features, self.text_features)
-        return learn_features(data, options, self.max_bins)
-
-    def _adopt(
-        self, grown: Grown, features: FeatureMap, columns: np.ndarray | None = None
-    ) -> None:
-        self._nodes_, self.feature_importances_ = grown
-        adopt_columns(self, features, columns)
+        return read_training_rows(data, options, self.max_bins)
 
     def _check_X(self, X: TableLike, *, reset: bool) -> Table:
         return match_table(self, X, reset=reset)
@@ -148,12 +152,12 @@ class BaseTree(Estimator):
     def _matrix(self, X: TableLike) -> Matrix:
         if not self.__sklearn_is_fitted__():
             check_is_fitted(self)
-        return own_features(self).matrix_for(self, X)
+        return self._model_.own_features.matrix_for(self, X)
 
     def _leaf_values(self, X: TableLike) -> np.ndarray:
         """Return rows x outputs."""
         matrix = self._matrix(X)
-        return sum_trees([Placed(self._nodes_)], [self._nodes_.values], matrix)
+        return self._model_.predict(matrix)
 
     @documented(X=ROWS)
     def apply(self, X: TableLike) -> np.ndarray:
@@ -169,7 +173,7 @@ class BaseTree(Estimator):
             The leaves' numbers among all the nodes.
         """
         matrix = self._matrix(X)
-        return find_leaves(self._nodes_, matrix).astype(np.intp)
+        return find_leaves(self._model_.nodes, matrix).astype(np.intp)
 
     def export_text(self) -> str:
         """Write the tree out as rules.
@@ -180,21 +184,20 @@ class BaseTree(Estimator):
             A line for each branch and each leaf, indented by its depth.
         """
         check_is_fitted(self)
-        features = own_features(self)
+        features = self._model_.own_features
         names = fitted_names(self) if hasattr(self, "feature_names_in_") else None
         names = names or [f"x{place}" for place in range(self.n_features_in_)]
-        lines = tree_lines(self._nodes_, features, names, self._spell_leaf)
+        lines = tree_lines(self._model_.nodes, features, names, self._spell_leaf)
         return "\n".join(lines)
 
     def _check_stored(self) -> None:
         super()._check_stored()
-        check_stored_columns(self)
-        importances, n_columns = self.feature_importances_, self.n_features_in_
-        expect_array(importances, "feature_importances_", "f", n_columns)
-        self._nodes_.check_stored(own_features(self).n_features, self._count_outputs())
+        model = self._model_
+        model.check_reading(self.n_features_in_, getattr(self, "classes_", None))
+        model.check_stored(model.own_features.n_features, self._count_outputs())
 
     def __sklearn_is_fitted__(self) -> bool:
-        return hasattr(self, "_nodes_")
+        return hasattr(self, "_model_")
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
@@ -280,8 +283,10 @@ class TreeClassifier(ClassTargets, BaseTree):
         y : ndarray of shape (n_samples,)
             The heaviest class of each row's leaf.
         """
-        leaves, nodes = self.apply(X), self._nodes_
-        return self.classes_[nodes.values.argmax(axis=1)[nodes.children[leaves]]]
+        matrix, model = self._matrix(X), self._model_
+        return self.classes_[
+            model.leaf_values.argmax(axis=1)[model.value_places(matrix)]
+        ]
 
     @documented(X=ROWS)
     def predict_proba(self, X: TableLike) -> np.ndarray:
@@ -297,10 +302,6 @@ class TreeClassifier(ClassTargets, BaseTree):
             The classes' shares of the weight in each row's leaf.
         """
         return as_output(self._leaf_values(X), X)
-
-    def _check_stored(self) -> None:
-        super()._check_stored()
-        expect_shares(self._nodes_.values, "values", None, None)
 
 
 @documented(parameters=PARAMETERS, attributes=ATTRIBUTES)

@@ -10,6 +10,7 @@ from ..._base.data.training_data import TrainingData
 from ..._base.parallel.tasks import Progress
 from ..._core.trees.grower import GrowthData, NodeGrower
 from ..._tables.encodings.binning import bin_matrix, fine_tailed_edges
+from .model import TreeModel
 from .nodes import Nodes
 
 BUDGET = 1 << 23  # values read in one compiled call: some tens of milliseconds
@@ -44,13 +45,6 @@ class GrowthSettings(NamedTuple):
         return min(max(int(chosen), 1), n_features)
 
 
-class Grown(NamedTuple):
-    """A tree, and each column's share of the impurity that it removed."""
-
-    nodes: Nodes
-    importances: np.ndarray
-
-
 class TreeGrower:
     """The binned rows and their targets. Threads may share it, and processes copy it.
 
@@ -61,7 +55,7 @@ class TreeGrower:
         self, settings: GrowthSettings, data: TrainingData, n_threads: int = 1
     ) -> None:
         weights = data.weights if data.draw_weights is None else data.draw_weights
-        self.settings, self.shift = settings, 0
+        self.settings, self.classes, self.shift = settings, data.classes, 0
         if data.classes is None:
             self.targets, self.n_outputs = self._scaled(data.y, weights)
         else:
@@ -110,7 +104,7 @@ class TreeGrower:
         columns: np.ndarray | None,
         seed: int,
         progress: Progress,
-    ) -> Grown:
+    ) -> TreeModel:
         """Grow a tree on weighted rows and some columns; None is all alike."""
         n_features, n_rows = self.table.codes.shape
         feature_map = self.table.bins.features
@@ -133,4 +127,10 @@ class TreeGrower:
         nodes = Nodes(features, thresholds, children, kinds, sets, values)
         if n_features > feature_map.schema.n_columns:
             gains = feature_map.on_columns(columns).by_column(gains)
-        return Grown(nodes, gains / (gains.sum() or 1))
+        importances = gains / (gains.sum() or 1)
+        return TreeModel(feature_map, columns, self.classes, nodes, importances)
+
+
+def grow_tree(data: TrainingData, settings: GrowthSettings, seed: int) -> TreeModel:
+    """Grow one tree on all of some `FeatureRows`."""
+    return TreeGrower(settings, data).grow(data.weights, None, seed, Progress())

@@ -1,6 +1,5 @@
 """The decision stump: one threshold on one feature."""
 
-from collections.abc import Sequence
 from dataclasses import replace
 from typing import ClassVar, Self
 
@@ -10,37 +9,21 @@ from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
 from ..._base.checks import constraints as allow
-from ..._base.checks.arguments import FLOAT32_MAX
-from ..._base.checks.validation import (
-    as_output,
-    row_blocks,
-)
+from ..._base.checks.validation import as_output
 from ..._base.data.training_data import TrainingData
 from ..._base.estimator import fitting
 from ..._base.explanation import fitted_names
-from ..._base.parallel.tasks import map_on_threads
-from ..._base.stored import expect, expect_count, expect_shares
 from ..._base.targets import ClassTargets
-from ..._base.types import (
-    ColumnChoice,
-    Matrix,
-    TableLike,
-)
-from ..._core.trees.stump import Labels, Search, sum_leaves
+from ..._base.types import ColumnChoice, Matrix, TableLike
 from ..._tables.columns.field import ReadOptions
 from ..._tables.encoder import CATEGORICAL_FEATURES
-from ..._tables.encodings.binning import near_one
-from ..._tables.encodings.features import FeatureMap, FeatureRows, learn_features
+from ..._tables.encodings.features import FeatureRows
 from ..._tables.sources.matching import match_table
 from ..._tables.sources.table import Table
 from ..._tables.targets import check_table_target
-from ..members import adopt_columns, check_stored_columns, own_features
-from .blocks import column_blocks
-
-# Scores this close, as a share of all the weight, are tied: only rounding parts them.
-TIE = 1e-12
-MAX_LEVELS = 32  # of a category, each of which is searched as a column of its own
-NO_LEVEL = -1
+from ..members import adopt, read_training_rows
+from .grower import StumpSettings, grow_stump
+from .model import MAX_LEVELS, NO_LEVEL, StumpModel
 
 
 class StumpClassifier(ClassTargets):
@@ -100,13 +83,7 @@ class StumpClassifier(ClassTargets):
     }
     _drops_absent_rows = True
 
-    feature_: int
-    threshold_: float
-    leaf_probabilities_: np.ndarray
-    _features_: FeatureMap
-    _columns_: np.ndarray | None
-    _input_: int  # the feature that is read, among those of its own columns
-    _level_: int  # the code that goes to the second leaf, or NO_LEVEL for a number
+    _model_: StumpModel
 
     def __init__(
         self,
@@ -143,17 +120,16 @@ class StumpClassifier(ClassTargets):
         """
         self._forget()
         data = self._training_data(X, y, sample_weight)
-        self._grow(replace(data, X=self._read_training_rows(data)))
+        data = replace(data, X=self._read_training_rows(data))
+        adopt(self, grow_stump(data, self._settings()))
         return self
+
+    def _settings(self) -> StumpSettings:
+        return StumpSettings(self.criterion, self.max_bins)
 
     def _read_training_rows(self, data: TrainingData) -> FeatureRows:
         options = ReadOptions(self.categorical_features, self.text_features)
-        return learn_features(data, options, MAX_LEVELS)
-
-    def _grow(self, data: TrainingData, columns: np.ndarray | None = None) -> None:
-        """Fit to some columns of rows that have been read, and all have weight."""
-        weights = np.ones(len(data)) if data.weights is None else near_one(data.weights)
-        StumpGrower(self, data, columns=columns).grow(self, weights)
+        return read_training_rows(data, options, MAX_LEVELS)
 
     def _check_X(self, X: TableLike, *, reset: bool) -> Table:
         return match_table(self, X, reset=reset)
@@ -174,8 +150,8 @@ class StumpClassifier(ClassTargets):
         y : ndarray of shape (n_samples,)
             The heaviest class of each row's leaf.
         """
-        leaves = self._leaves(self._matrix(X))
-        return self.classes_[self.leaf_probabilities_.argmax(axis=1)][leaves]
+        matrix, stump = self._matrix(X), self._model_
+        return self.classes_[stump.probabilities.argmax(axis=1)][stump.leaves(matrix)]
 
     def predict_proba(self, X: TableLike) -> np.ndarray:
         """Predict probabilities.
@@ -190,54 +166,73 @@ class StumpClassifier(ClassTargets):
         probabilities : ndarray of shape (n_samples, n_classes)
             The classes' shares of the weight in each row's leaf.
         """
-        matrix = self._matrix(X)
-        return as_output(self.leaf_probabilities_, matrix)[self._leaves(matrix)]
+        matrix, stump = self._matrix(X), self._model_
+        return as_output(stump.probabilities, matrix)[stump.leaves(matrix)]
+
+    @property
+    def feature_(self) -> int:
+        """The column that is split, or -1 if no split helps."""
+        return self._fitted_model().column
+
+    @feature_.setter
+    def feature_(self, column: int) -> None:
+        self._model_ = replace(
+            self._model_, column=column, feature=max(column, 0), level=NO_LEVEL
+        )
+
+    @property
+    def threshold_(self) -> float:
+        """Rows up to this value go to the first leaf."""
+        return self._fitted_model().threshold
+
+    @threshold_.setter
+    def threshold_(self, threshold: float) -> None:
+        self._model_ = replace(self._model_, threshold=threshold)
+
+    @property
+    def leaf_probabilities_(self) -> np.ndarray:
+        """Each class's share of the weight in each leaf."""
+        return self._fitted_model().probabilities
+
+    @leaf_probabilities_.setter
+    def leaf_probabilities_(self, probabilities: np.ndarray) -> None:
+        self._model_ = replace(self._model_, probabilities=probabilities)
 
     @property
     def feature_importances_(self) -> np.ndarray:
         """1 for the feature that is split, and 0 for the rest."""
-        check_is_fitted(self)
-        return (np.arange(self.n_features_in_) == self.feature_).astype(np.float64)
+        column = self._fitted_model().column
+        return (np.arange(self.n_features_in_) == column).astype(np.float64)
 
     @property
     def split_name_(self) -> str | None:
         """The name of what is compared with the threshold, or None if no split helps."""
-        check_is_fitted(self)
-        if self.feature_ < 0:
+        stump = self._fitted_model()
+        if stump.column < 0:
             return None
-        features = own_features(self)
-        name = features.name_of(
-            self._input_, fitted_names(self) or features.schema.column_names
-        )
-        if self._level_ == NO_LEVEL:
+        features = stump.own_features
+        columns = fitted_names(self) or features.schema.column_names
+        name = features.name_of(stump.feature, columns)
+        if stump.level == NO_LEVEL:
             return name
-        return f"{name}={features.levels[self._input_][self._level_]}"
+        return f"{name}={features.levels[stump.feature][stump.level]}"
+
+    def _fitted_model(self) -> StumpModel:
+        if not hasattr(self, "_model_"):  # which is far quicker than the check
+            check_is_fitted(self)
+        return self._model_
 
     def _matrix(self, X: TableLike) -> Matrix:
-        if not hasattr(self, "_features_"):  # which is far quicker than the check
-            check_is_fitted(self)
-        return own_features(self).matrix_for(self, X)
-
-    def _leaves(self, matrix: Matrix, inputs: np.ndarray | None = None) -> np.ndarray:
-        """Return 0 or 1 for each row. ``inputs`` places its features in a wider matrix."""
-        place = self._input_ if inputs is None else inputs[self._input_]
-        (column,) = _columns(matrix, [place])
-        if self._level_ != NO_LEVEL:
-            return (column == self._level_).astype(np.intp)
-        return (column > self.threshold_).astype(np.intp)
+        return self._fitted_model().own_features.matrix_for(self, X)
 
     def _check_stored(self) -> None:
         super()._check_stored()
-        check_stored_columns(self)
-        features = own_features(self)
-        expect_count(self.feature_, "feature_", -1, self.n_features_in_ - 1)
-        expect_count(self._input_, "_input_", 0, features.n_features - 1)
-        is_own = features.sources[self._input_] == max(self.feature_, 0)
-        expect(is_own, "feature_ is not the column that it reads")
-        n_levels = len(features.levels.get(self._input_, ()))
-        expect_count(self._level_, "_level_", NO_LEVEL, min(n_levels, MAX_LEVELS) - 1)
-        shape = 2, len(self.classes_)
-        expect_shares(self.leaf_probabilities_, "leaf_probabilities_", *shape)
+        stump = self._model_
+        stump.check_reading(self.n_features_in_, self.classes_)
+        stump.check_stored(stump.own_features.n_features, len(self.classes_))
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return hasattr(self, "_model_")
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
@@ -245,145 +240,3 @@ class StumpClassifier(ClassTargets):
         inputs.sparse = inputs.allow_nan = inputs.string = True
         tags.classifier_tags.poor_score = True
         return tags
-
-
-class StumpGrower:
-    """Some columns of `FeatureRows`, prepared once, on which stumps grow under any weights."""
-
-    def __init__(
-        self,
-        template: StumpClassifier,
-        data: TrainingData,
-        n_threads: int = 1,
-        columns: np.ndarray | None = None,
-    ) -> None:
-        assert data.classes is not None
-        self.classes = data.classes
-        self.labels = Labels(data.y, len(self.classes))
-        self.features, self.columns, self.n_threads = (
-            data.X.features,
-            columns,
-            n_threads,
-        )
-        own, chosen = (
-            self.features.on_columns(columns),
-            self.features.features_of(columns),
-        )
-        matrix = data.X.matrix if chosen is None else data.X.matrix[:, chosen]
-        self.sources = own.sources
-        matrix, self.tests = _with_indicators(matrix, own.levels)
-        self.all_left = np.zeros(len(data), np.uint8)
-        weights = None if data.weights is None else near_one(data.weights)
-        self.blocks = column_blocks(
-            _missing_first(matrix),
-            weights,
-            len(self.classes),
-            template.max_bins,
-            n_threads,
-        )
-
-    def grow(
-        self, stump: StumpClassifier, weights: np.ndarray
-    ) -> tuple[np.ndarray, np.ndarray]:
-        """Fit the stump. Return each row's leaf, and the weights as leaves x classes."""
-        totals = self.labels.tally(self.all_left, weights)[0]
-        best, stump.threshold_, sides = self._best_split(
-            weights, totals, stump.criterion == "gini"
-        )
-        tally = self.labels.tally(sides, weights)
-        leaves = np.where(tally.any(axis=1, keepdims=True), tally, totals)
-        stump.leaf_probabilities_ = leaves / leaves.sum(axis=1, keepdims=True)
-        stump.classes_ = self.classes
-        stump.feature_, stump._input_, stump._level_ = -1, 0, NO_LEVEL
-        if best >= 0:
-            stump._input_, stump._level_ = self.tests[best].tolist()
-            stump.feature_ = int(self.sources[stump._input_])
-        adopt_columns(stump, self.features, self.columns)
-        return sides, tally
-
-    def _best_split(
-        self, weights: np.ndarray, totals: np.ndarray, by_gini: bool
-    ) -> tuple[int, float, np.ndarray]:
-        tolerance = TIE * totals.sum()
-        search = Search(self.labels, weights, totals, by_gini, tolerance)
-        found = map_on_threads(lambda b: b.best(search), self.blocks, self.n_threads)
-        # The score to beat is that of no split.
-        best = (totals**2).sum() / totals.sum() if by_gini else totals.max()
-        chosen = None
-        for block, (score, feature, cut) in zip(self.blocks, found, strict=True):
-            if score > best + tolerance:
-                best, chosen = score, (block, feature, cut)
-        if chosen is None:
-            return -1, 0.0, self.all_left
-        block, feature, cut = chosen
-        threshold, above = block.split(feature, cut)
-        return block.first + feature, threshold, above.view(np.uint8)
-
-
-def _with_indicators(
-    matrix: Matrix, levels: dict[int, list[str]]
-) -> tuple[Matrix, np.ndarray]:
-    """Replace each category's codes by indicators. List each new column's feature and level."""
-    n_features = matrix.shape[1]
-    if not levels:
-        return matrix, np.column_stack(
-            [np.arange(n_features), np.full(n_features, NO_LEVEL)]
-        )
-    tests = []
-    for feature in range(n_features):
-        codes = range(len(levels.get(feature, ()))) or [NO_LEVEL]
-        tests += [(feature, code) for code in codes]
-    inputs, tested_codes = map(list, zip(*tests, strict=True))
-    return _tested(matrix, inputs, tested_codes).T, np.array(tests)
-
-
-def _tested(matrix: Matrix, inputs: Sequence[int], levels: Sequence[int]) -> np.ndarray:
-    """Return tests x rows: each feature's values, or the indicator of one of its levels."""
-    columns = _columns(matrix, inputs)
-    for index, level in enumerate(levels):
-        if level != NO_LEVEL:
-            columns[index] = columns[index] == level
-    return columns
-
-
-def _missing_first(matrix: Matrix) -> Matrix:
-    """Put missing values below all others, since the search takes no NaN."""
-    values = matrix if isinstance(matrix, np.ndarray) else matrix.data
-    if not np.isnan(values.min(initial=0)):
-        return matrix
-    matrix = matrix.copy()
-    values = matrix if isinstance(matrix, np.ndarray) else matrix.data
-    values[np.isnan(values)] = -FLOAT32_MAX
-    return matrix
-
-
-def sum_stumps(
-    stumps: Sequence[StumpClassifier], leaves: np.ndarray, X: Matrix, n_threads: int = 1
-) -> np.ndarray:
-    """Add up what the rows' leaves are worth (stumps x 2 x classes), in one pass."""
-    tests: dict[tuple[int, int], int] = {}
-    places = [
-        tests.setdefault((one._input_, one._level_), len(tests)) for one in stumps
-    ]
-    features = np.array(places, np.int32)
-    used, levels = map(list, zip(*tests, strict=True))
-    thresholds = np.array([stump.threshold_ for stump in stumps], np.float64)
-    scores = np.empty((X.shape[0], leaves.shape[2]))
-    if not isinstance(X, np.ndarray):
-        X, used = X[:, used].tocsr(), list(range(len(used)))
-
-    def fill(rows: slice) -> None:
-        columns = _tested(X[rows], used, levels)
-        scores[rows] = sum_leaves(columns, features, thresholds, leaves).T
-
-    # A row costs its columns and scores in memory, and its leaves in time.
-    row_size = 8 * (len(used) + leaves.shape[2]) + leaves.size // 64
-    map_on_threads(fill, row_blocks(X.shape[0], row_size), n_threads)
-    return scores
-
-
-def _columns(X: Matrix, features: Sequence[int] | np.ndarray) -> np.ndarray:
-    """Return features x rows in float64, the precision of the thresholds."""
-    part = X[:, features]
-    part = part if isinstance(part, np.ndarray) else part.toarray()
-    return np.ascontiguousarray(part.T, np.float64)
