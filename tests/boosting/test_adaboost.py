@@ -147,7 +147,8 @@ def test_signature_and_attributes_are_scikit_learns(name):
     assert mine[: len(expected)] == expected
     X, y = classes()
     fitted = {n for n in vars(theirs().fit(X, y)) if n.endswith("_") and n[0] != "_"}
-    assert fitted <= set(vars(ours().fit(X, y)))
+    model = ours().fit(X, y)
+    assert all(hasattr(model, name) for name in fitted)
 
 
 def test_a_committee_is_a_sequence_of_its_members():
