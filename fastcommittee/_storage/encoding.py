@@ -16,6 +16,9 @@ from .._base.stored import stored_attributes
 from .names import kind_of
 
 ARRAY_KINDS = "biufUSMm"
+# Past so many arrays in a file, those of members share entries if they are this small.
+MANY_ARRAYS = 256
+SMALL_BYTES = 4096
 
 # A value of JSON. In a file it may be anything at all.
 Node: TypeAlias = Any
@@ -83,8 +86,31 @@ class Encoder:
         return {"type": "stored", "index": len(self.objects) - 1}
 
 
+class JoinedArrays:
+    """Small arrays of one dtype, end to end. An entry each would cost more than they do."""
+
+    def __init__(self, index: int) -> None:
+        self._index = index
+        self._parts: list[np.ndarray] = []
+        self._size = 0
+
+    def add(self, array: np.ndarray) -> Node:
+        """Append an array, and return its node."""
+        start, shape = self._size, list(array.shape)
+        self._parts.append(array.ravel())
+        self._size += array.size
+        return {"type": "part", "index": self._index, "start": start, "shape": shape}
+
+    def __array__(self, dtype: object = None, copy: bool | None = None) -> np.ndarray:
+        return np.concatenate(self._parts)
+
+
 class FileEncoder(Encoder):
     """Encodes for a file, whose ``objects`` may only be arrays of plain values."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._joined: dict[np.dtype, JoinedArrays] = {}
 
     def _other(self, value: object, path: str) -> Node:
         name, kind = type(value).__name__, kind_of(type(value))
@@ -114,6 +140,13 @@ class FileEncoder(Encoder):
         )
 
     def _array(self, array: np.ndarray, path: str) -> Node:
+        is_crowded = len(self.objects) >= MANY_ARRAYS and "._members_." in path
+        is_small = array.nbytes <= SMALL_BYTES and array.flags.c_contiguous
+        if is_crowded and is_small and array.dtype.kind in "iuf":
+            if array.dtype not in self._joined:
+                self._joined[array.dtype] = JoinedArrays(len(self.objects))
+                self.objects.append(self._joined[array.dtype])
+            return self._joined[array.dtype].add(array)
         if array.dtype.kind in ARRAY_KINDS:
             return super()._other(array, path)
         items = self.encode(array.ravel().tolist(), path)

@@ -1,5 +1,6 @@
 """Decoding a model file, which unlike a pickle is not trusted."""
 
+import math
 import types
 import typing
 from collections.abc import Sequence
@@ -15,7 +16,7 @@ from .._base.stored import (
     stored_attributes,
     type_hints,
 )
-from .decoding import Decoder
+from .decoding import Decoder, pick
 from .encoding import Node, field_names, parameter_names
 from .names import find_class
 
@@ -41,6 +42,9 @@ class FileDecoder(Decoder):
                 return _random_state(self.decode(node["state"]))
             case "scalar":
                 return self.decode(node["array"]).reshape(())[()]
+            case "part":
+                joined = pick(self.objects, node["index"])
+                return _part(joined, node["start"], node["shape"])
             case "objects":
                 items = self.decode(node["items"])
                 return np.fromiter(items, object, len(items)).reshape(node["shape"])
@@ -86,6 +90,15 @@ def _check_fitted(model: BaseEstimator) -> None:
     except InconsistencyError as fault:
         name = type(model).__name__
         raise ValueError(f"The {name} is inconsistent: {fault}.") from None
+
+
+def _part(joined: Node, start: int, shape: list[int]) -> np.ndarray:
+    """Return a view, so that no number of parts takes more memory than the file has."""
+    are_counts = all(type(count) is int and count >= 0 for count in (start, *shape))
+    is_flat = isinstance(joined, np.ndarray) and joined.ndim == 1
+    if not (are_counts and is_flat and start + math.prod(shape) <= len(joined)):
+        raise ValueError("A part of an array is out of range.")
+    return joined[start : start + math.prod(shape)].reshape(shape)
 
 
 def _random_state(state: Node) -> np.random.RandomState:
