@@ -10,6 +10,7 @@ from .._base.data.training_data import TrainingData
 from .._base.targets import ClassTargets
 from .._base.types import TableLike
 from .disagreement import mutual_information
+from .members import assembled
 from .routing import member_method, routed
 from .static import COMBINE, StaticCommittee
 
@@ -90,17 +91,13 @@ class StaticClassifier(ClassTargets, StaticCommittee):
             The log probability of each class.
         """
         method = "predict_log_proba"
-        if self.combine == "mean" and member_method(self, method) == method:
+        has_logs = self.combine == "mean" and member_method(self, method) == method
+        if has_logs and assembled(self).ensemble.has_finer_logs:
             ensemble, rows = self._ensemble_and_rows(X)
             ensemble = ensemble.with_metadata(routed(self, method, params))
-            logs = ensemble.log_mean(rows, self.n_jobs)
-            if logs is not None:
-                return as_output(logs, rows)
-            shares = as_output(ensemble.mean(rows, "mean", self.n_jobs), rows)
-        else:
-            shares = as_output(*self._shares(X, method, params))
+            return as_output(ensemble.log_mean(rows, self.n_jobs), rows)
         with np.errstate(divide="ignore"):
-            return np.log(shares)
+            return np.log(as_output(*self._shares(X, method, params)))
 
     def disagreement(self, X: TableLike) -> np.ndarray:
         """Measure how much the members differ on each row.

@@ -99,6 +99,8 @@ class ForeignModel(Model[Rows]):
 class ForeignEnsemble(Ensemble[Rows]):
     """Estimators, each of which predicts on one thread."""
 
+    has_finer_logs = True
+
     models: Sequence[ForeignModel]
 
     def with_metadata(self, params: Mapping[str, object]) -> "ForeignEnsemble":

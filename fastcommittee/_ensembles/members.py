@@ -110,7 +110,8 @@ def _wrapped(
         family.as_estimator(model, fit.estimator, classes, seed)
         for model, seed in zip(fit.models, fit.seeds, strict=True)
     ]
-    if committee._keeps_tables and not family.fits_estimators:
+    # Members that were handed the user's own table know its columns' names.
+    if getattr(committee, "_keeps_tables", False) and not family.fits_estimators:
         for name in vars(committee).keys() & set(COLUMN_NAMES):
             for estimator in estimators:
                 setattr(estimator, name, getattr(committee, name))

@@ -1,13 +1,18 @@
-"""What importing the package does, each in an interpreter of its own."""
+"""The shape of the package, and what importing it does in an interpreter of its own."""
 
 import os
+import re
 import shutil
 import subprocess
 import sys
+from collections import Counter
 from pathlib import Path
+
+import pytest
 
 import fastcommittee
 from fastcommittee import kernels
+from fastcommittee._storage.names import ESTIMATORS
 
 PACKAGE = Path(fastcommittee.__file__).parent
 
@@ -45,3 +50,20 @@ def test_the_public_names_exist_and_are_documented():
     for name in fastcommittee.__all__:
         assert "%(" not in getattr(fastcommittee, name).__doc__
     assert {name for name in dir(kernels) if name[0] != "_"} == set(kernels.__all__)
+
+
+@pytest.mark.parametrize("name", ESTIMATORS)
+def test_an_estimator_is_made_of_at_most_five_of_our_classes(name):
+    bases = getattr(fastcommittee, name).__mro__
+    ours = [cls.__name__ for cls in bases if cls.__module__.startswith("fastcommittee")]
+    assert len(ours) <= 5, ours
+
+
+def test_no_two_classes_have_the_same_name():
+    pattern = re.compile(r"^\s*(?:cdef )?class (\w+)[(:]", re.MULTILINE)
+    files = [*PACKAGE.rglob("*.py"), *PACKAGE.rglob("*.pyx")]
+    counts = Counter(
+        name for file in files for name in pattern.findall(file.read_text("utf-8"))
+    )
+    assert "Estimator" in counts
+    assert [name for name, count in counts.items() if count > 1] == []

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Generic, TypeAlias, TypeVar, cast
+from typing import TYPE_CHECKING, ClassVar, Generic, TypeAlias, TypeVar, cast
 
 import numpy as np
 
@@ -40,6 +40,9 @@ class Ensemble(Frozen, Generic[RowsT]):
     classes : ndarray or None
         The sorted labels that the models vote on. Without them nothing votes.
     """
+
+    # Whether `log_mean` is finite where `mean` rounds to 0.
+    has_finer_logs: ClassVar[bool] = False
 
     models: Sequence["Model[RowsT]"]
     features: Sequence[np.ndarray | None] | None = field(default=None, kw_only=True)
@@ -116,9 +119,10 @@ class Ensemble(Frozen, Generic[RowsT]):
         answers = self.each(lambda index: self.answer(index, rows, combine), n_jobs)
         return np.asarray(sum(answers)) / len(self)
 
-    def log_mean(self, rows: RowsT, n_jobs: int | None = 1) -> np.ndarray | None:
-        """Return the log of the mean probabilities, if it can be finer than `mean`'s."""
-        return None
+    def log_mean(self, rows: RowsT, n_jobs: int | None = 1) -> np.ndarray:
+        """Return the logarithms of the mean probabilities."""
+        with np.errstate(divide="ignore"):
+            return np.log(self.mean(rows, "mean", n_jobs))
 
     def quick_mean(
         self, combine: str, n_columns: int, guard: MutationGuard

@@ -94,7 +94,6 @@ class BaseAdaBoost(Estimator):
 
     # The names of the committee's parameters that are copied to its members: none.
     estimator_params: ClassVar[tuple[str, ...]] = ()
-    _keeps_tables: ClassVar[bool] = False
     _constraints: ClassVar = {
         "estimator": allow.ESTIMATOR,
         "n_estimators": allow.N_MEMBERS,

@@ -106,7 +106,6 @@ class BoostingByFilteringClassifier(ClassTargets):
         "_assembly",
     )  # outside of __dict__, so it is neither copied nor stored
 
-    _keeps_tables: ClassVar[bool] = False
     _constraints: ClassVar = {
         "estimator": allow.ESTIMATOR,
         "n_samples": allow.NONE | allow.integer(1, 2**31 - 1),
