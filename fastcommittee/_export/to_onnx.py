@@ -26,7 +26,7 @@ def to_onnx(model: BaseEstimator) -> "ModelProto":
     model : estimator
         A ready-made committee, an MLP, a delta rule, a perceptron, a stump, a tree or
         boosted trees, or averaging or bagging of those or of scikit-learn's decision trees.
-        A committee that reads free text is refused: fit it with ``text_features=None``.
+        A model that reads free text is refused: fit it with ``text_features=None``.
 
     Returns
     -------

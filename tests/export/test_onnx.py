@@ -399,8 +399,8 @@ def test_real_tables(data_folder, rng, path, target):
         later.loc[rng.random(300) < 0.1, column] = "never seen"
     later = later.mask(rng.random(later.shape) < 0.1)
     models = (
-        fc.BoostedTreesClassifier(**FEW),
-        fc.BaggingClassifier(fc.TreeClassifier(), 3),
+        fc.BoostedTreesClassifier(text_features=None, **FEW),
+        fc.BaggingClassifier(fc.TreeClassifier(text_features=None), 3),
         fc.CommitteeClassifier(text_features=None, **READY),
     )
     if target == "SalePrice":
