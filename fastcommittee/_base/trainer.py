@@ -120,11 +120,14 @@ class Trainer(ABC):
 
     @staticmethod
     def models_of(
-        estimators: Sequence[BaseEstimator], guard: MutationGuard
+        estimators: Sequence[BaseEstimator],
+        classes: np.ndarray | None,
+        guard: MutationGuard,
     ) -> Sequence[Model] | None:
         """Unwrap estimators of one class, or return None if they cannot answer together.
 
-        The guard is shown whatever a user could replace, and so outdate the models.
+        ``classes`` are those that the committee's members should know. The guard is shown
+        whatever a user could replace, and so outdate the models.
         """
         for estimator in estimators:
             guard.add(estimator, ["_model_"])

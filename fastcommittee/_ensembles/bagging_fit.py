@@ -60,7 +60,7 @@ def fit_bagging(
         return
     plan = make_plan(seeds, bag, n_kept)
     train_members(bagging, member, _member_data(bagging, data), plan, fit_params)
-    _note_draws(bagging, plan, bag)
+    _note_draws(bagging, plan, bag, n_kept)
     if bagging._combine == "best":
         choose_best(bagging, _trials(bagging, data))
     if bagging.oob_score:
@@ -130,13 +130,16 @@ def _member_data(bagging: StaticCommittee, data: TrainingData) -> TrainingData:
     )
 
 
-def _note_draws(bagging: StaticCommittee, plan: list[Member], bag: Bag) -> None:
+def _note_draws(
+    bagging: StaticCommittee, plan: list[Member], bag: Bag, n_kept: int
+) -> None:
+    """Put the new draws after the kept members', which are fewer if the user cut the list."""
     if not hasattr(bagging, "_all_features_"):
         bagging._all_features_ = np.arange(bagging.n_features_in_, dtype=np.int32)
     drawn = [bag.draw_features(member.seed) for member in plan]
     features = [bagging._all_features_ if own is None else own for own in drawn]
-    bagging.estimators_features_ = bagging.estimators_features_ + features
-    bagging._plan_ = bagging._plan_ + plan
+    bagging.estimators_features_ = bagging.estimators_features_[:n_kept] + features
+    bagging._plan_ = bagging._plan_[:n_kept] + plan
 
 
 def drawn_rows(plan: list[Member]) -> list[np.ndarray]:

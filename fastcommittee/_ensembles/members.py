@@ -188,9 +188,11 @@ def _unwrapped(
     guard: MutationGuard,
 ) -> tuple[type[Trainer], Sequence[Model]]:
     """Return the estimators' own models if those go together, and else foreign ones."""
+    if len(estimators) == 0:
+        raise ValueError("estimators_ is empty, so there is no member to predict.")
     family = family_of(estimators[0])
     if not family.fits_estimators and len(set(map(type, estimators))) == 1:
-        models = family.models_of(estimators, guard)
+        models = family.models_of(estimators, classes, guard)
         if models is not None:
             return family, models
     return Adapter, [ForeignModel(estimator, classes) for estimator in estimators]
@@ -203,6 +205,11 @@ def _member_features(
     drawn = vars(committee).get("estimators_features_")
     if drawn is None:
         return None
+    if len(drawn) < n_members:
+        raise ValueError(
+            f"estimators_ has {n_members} members, but estimators_features_ has the "
+            f"columns of only {len(drawn)}."
+        )
     return [
         None if own is committee._all_features_ else np.ascontiguousarray(own, np.int32)
         for own in drawn[:n_members]
@@ -245,5 +252,7 @@ def _check_stored_fit(committee: Estimator, fit: TrainedMembers) -> None:
     estimators = _wrapped(committee, family, fit)
     for estimator in estimators:
         estimator._check_stored()
-    unwrapped = family.models_of(estimators, MutationGuard(()))
+    unwrapped = family.models_of(
+        estimators, committee._member_classes(), MutationGuard(())
+    )
     expect(unwrapped == fit.models, "a member does not match its parameters")

@@ -61,15 +61,21 @@ class NetworkTrainer(Trainer):
 
     @staticmethod
     def models_of(
-        estimators: Sequence[NetworkEstimator], guard: MutationGuard
+        estimators: Sequence[NetworkEstimator],
+        classes: np.ndarray | None,
+        guard: MutationGuard,
     ) -> list[NetworkModel] | None:
-        """Unwrap the networks, if they are all of one shape."""
+        """Unwrap the networks, if they are of one shape and have outputs for these classes."""
         networks = [estimator._network() for estimator in estimators]
         for estimator, network in zip(estimators, networks, strict=True):
             guard.add(estimator, ("_model_", *estimator._network_parameters))
             guard.enter(network.coefs)
             guard.enter(network.intercepts)
-        return networks if are_alike(networks) else None
+        # A network holds no labels, so one that was refitted on others needs its estimator.
+        has_classes = classes is None or all(
+            np.array_equal(estimator.classes_, classes) for estimator in estimators
+        )
+        return networks if has_classes and are_alike(networks) else None
 
     def fit(self, plan: Sequence[Member], verbose: int = 0) -> list[NetworkModel]:
         """Return a network for each entry of the plan."""

@@ -20,6 +20,13 @@ class CountingMixture(fc.MixtureOfExpertsRegressor):
         return abs(super()._code_targets(y, name)).round()
 
 
+class PositiveTrees(fc.BoostedTreesRegressor):
+    """Drops the signs of the checks' targets."""
+
+    def _code_targets(self, y, name):
+        return abs(super()._code_targets(y, name))
+
+
 # Whether a weight of 2 must give the very model that a repeated row does. It cannot where
 # the rows are shuffled, drawn or split, and draws of trees may agree on 15 rows by chance.
 EXACT, RANDOM, BY_CHANCE = "exact", "random", "by chance"
@@ -161,7 +168,8 @@ def cases(estimators, leave_out=()):
                 continue
             is_positive = get_tags(estimator).target_tags.positive_only
             if is_positive and name == "check_regressor_multioutput":
-                continue  # it ignores that tag, and gives negative targets
+                # That check ignores the tag, and gives negative targets.
+                instance = PositiveTrees(**instance.get_params())
             marks = []
             if type(estimator).__name__.startswith(MAY_WARN):
                 marks.append(pytest.mark.filterwarnings("ignore::UserWarning"))

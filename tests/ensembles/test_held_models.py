@@ -124,6 +124,45 @@ def test_a_warm_start_keeps_the_parameters_of_each_fit(second, iris, tmp_path):
         assert list(map(repr, members)) == list(map(repr, [MLP, MLP, second]))
 
 
+def test_networks_that_were_refitted_on_fewer_classes_vote_on_those(iris):
+    X, y = iris
+    model = fitted(COMMITTEES[0], X, y)
+    model.predict(X)
+    for member in model:
+        member.fit(X[y > 0], y[y > 0])
+    mean = np.mean([member.predict_proba(X) for member in model], axis=0)
+    assert_allclose(model.predict_proba(X), np.insert(mean, 0, 0, axis=1), atol=1e-6)
+    assert_array_equal(model.predict(X[-1:]), 1 + mean[-1:].argmax(axis=1))
+
+
+@pytest.mark.parametrize("member", [MLP, TREE])
+def test_a_warm_start_after_a_cut_gives_each_member_its_own_draw(member, iris):
+    X, y = iris
+    whole = fitted(fc.BaggingClassifier(member, 5, max_features=2), X, y)
+    warm = fitted(whole, X, y, n_estimators=3, warm_start=True)
+    del warm.estimators_[1:]
+    warm.set_params(n_estimators=5).fit(X, y)
+    assert_array_equal(warm.estimators_features_, whole.estimators_features_)
+    assert_array_equal(warm.estimators_samples_, whole.estimators_samples_)
+    assert_allclose(warm.predict_proba(X), whole.predict_proba(X), atol=1e-5)
+
+
+@pytest.mark.parametrize("committee", COMMITTEES)
+def test_a_committee_whose_list_was_emptied_says_so(committee, iris):
+    model = fitted(committee, *iris)
+    model.estimators_.clear()
+    with pytest.raises(ValueError, match="estimators_ is empty"):
+        model.predict(iris[0])
+
+
+@pytest.mark.parametrize("committee", COMMITTEES[1:4])
+def test_a_member_that_is_added_to_a_bag_needs_its_columns(committee, iris):
+    model = fitted(committee, *iris)
+    model.estimators_.append(model[0])
+    with pytest.raises(ValueError, match="has the columns of only 3"):
+        model.predict(iris[0])
+
+
 def test_members_keep_the_parameters_that_they_were_trained_with(iris):
     model = fitted(COMMITTEES[0], *iris)
     model.estimator_.set_params(activation="tanh")
