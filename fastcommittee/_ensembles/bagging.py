@@ -191,9 +191,8 @@ class BaggingClassifier(StaticClassifier):
         if self.combine == "best":
             scores = scores_of(self._best_index())
         else:
-            scores = np.asarray(sum(ensemble.each(scores_of, self.n_jobs))) / len(
-                ensemble
-            )
+            total = sum(ensemble.each(scores_of, self.n_jobs))
+            scores = np.asarray(total) / len(ensemble)
         return as_output(scores[:, 0] if scores.shape[1] == 1 else scores, rows)
 
     def _default_member(self) -> BaseEstimator:

@@ -107,9 +107,8 @@ class ForeignEnsemble(Ensemble[Rows]):
         """Return the ensemble whose estimators get these arguments when they predict."""
         if not params:
             return self
-        return replace(
-            self, models=[replace(one, params=params) for one in self.models]
-        )
+        models = [replace(one, params=params) for one in self.models]
+        return replace(self, models=models)
 
     def answers(self, rows: Rows, n_jobs: int | None = 1) -> np.ndarray:
         """Return each estimator's probabilities or numbers, as models x rows x outputs."""

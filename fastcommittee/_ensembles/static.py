@@ -49,9 +49,8 @@ class StaticCommittee(Estimator):
     As it stands it predicts numbers. `StaticClassifier` has the ways of classes.
     """
 
-    __slots__ = (
-        "_assembly",
-    )  # outside of __dict__, so it is neither copied nor stored
+    # A slot is outside of __dict__, so it is neither copied nor stored.
+    __slots__ = ("_assembly",)
 
     # The names of the committee's parameters that are copied to its members: none.
     estimator_params: ClassVar[tuple[str, ...]] = ()

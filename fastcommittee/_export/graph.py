@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from hashlib import sha256
-from typing import Any, TypeAlias
+from typing import TypeAlias
 
 import numpy as np
 import onnx
@@ -31,9 +31,11 @@ class Value:
     graph: "Graph"
     name: str
 
-    def op(self, operator: str, *others: Operand, **attributes: Any) -> "Value":
+    def op(
+        self, operator: str, *others: Operand, n_outputs: int = 1, **attributes: object
+    ) -> "Value":
         """Apply an operator to this and any other inputs, of which arrays are constants."""
-        return self.graph.op(operator, self, *others, **attributes)
+        return self.graph.op(operator, self, *others, n_outputs=n_outputs, **attributes)
 
     def cast(self, dtype: DTypeLike) -> "Value":
         """Convert to another type."""
@@ -83,12 +85,17 @@ class Graph:
         return value
 
     def op(
-        self, operator: str, *inputs: Operand, n_outputs: int = 1, **attributes: Any
+        self, operator: str, *inputs: Operand, n_outputs: int = 1, **attributes: object
     ) -> Value:
         """Add a node, and return the first of its outputs."""
         names = [(i if isinstance(i, Value) else self.constant(i)).name for i in inputs]
         domain = "" if onnx.defs.has(operator) else ML
-        node = helper.make_node(operator, names, [], domain=domain, **attributes)
+        node = helper.make_node(operator, names, [], domain=domain)
+        node.attribute.extend(
+            helper.make_attribute(name, setting)
+            for name, setting in sorted(attributes.items())
+            if setting is not None
+        )
         value, is_new = self._name(node.SerializeToString())
         if is_new:
             others = (f"{value.name}.{i}" for i in range(1, n_outputs))

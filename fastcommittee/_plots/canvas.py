@@ -1,7 +1,7 @@
 """What all the pictures share."""
 
 from collections.abc import Sequence
-from typing import Any
+from typing import TypedDict
 
 import narwhals.stable.v2 as nw
 import numpy as np
@@ -15,8 +15,16 @@ except ImportError as error:
         "fastcommittee.plot needs matplotlib: install the `plot` extra."
     ) from error
 
+
+class TextOptions(TypedDict):
+    """How matplotlib reads a text."""
+
+    parse_math: bool
+    usetex: bool
+
+
 # Names come from users' data, so a $ or a _ in one must not be read as TeX.
-PLAIN: dict[str, Any] = {"parse_math": False, "usetex": False}
+PLAIN: TextOptions = {"parse_math": False, "usetex": False}
 
 
 def axes(ax: Axes | None) -> Axes:
@@ -28,13 +36,12 @@ def axes(ax: Axes | None) -> Axes:
     return pyplot.subplots(layout="constrained")[1]
 
 
-def require(model: object, attribute: str, what: str) -> Any:
-    """Return an attribute that the picture needs, or say what kind of model has it."""
-    if (value := getattr(model, attribute, None)) is None:
+def require(model: object, attribute: str, what: str) -> None:
+    """Refuse a model without an attribute that the picture needs, and say which has it."""
+    if getattr(model, attribute, None) is None:
         raise ValueError(
             f"This picture needs {what}, but got {type(model).__name__} without {attribute}."
         )
-    return value
 
 
 def columns_of(X: TableLike) -> tuple[list[np.ndarray], list[str]]:

@@ -78,7 +78,7 @@ def dependence(
     draw(ax, grid, curves, quantity)
     if ax.get_legend_handles_labels()[0]:
         for text in ax.legend(fontsize="small").get_texts():
-            text.update(PLAIN)
+            text.set(**PLAIN)
     return ax
 
 

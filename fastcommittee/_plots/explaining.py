@@ -99,7 +99,8 @@ def _one_row(
     explanation: Explanation, row: int, output: object
 ) -> tuple[np.ndarray, float, str]:
     """Return the contributions, their base, and the words that say of which output."""
-    bases = require(explanation, "base_values", "what explain(X) returns")
+    require(explanation, "base_values", "what explain(X) returns")
+    bases = explanation.base_values
     if not (isinstance(row, Integral) and -len(bases) <= int(row) < len(bases)):
         raise ValueError(
             f"row must be a position among the {len(bases)} rows, got {row!r}."

@@ -216,7 +216,7 @@ def _draw_points(
         handles.append(Line2D([], [], color="0.4", marker=marker, linestyle=""))
     legend = ax.legend(handles, ["class"] * len(handles))
     for text, label in zip(legend.get_texts(), model.classes_, strict=True):
-        text.update(PLAIN | {"text": str(label)})  # set here, since a legend hides "_a"
+        text.set(text=str(label), **PLAIN)  # set here, since a legend hides "_a"
 
 
 def gate_tree(model: BaseMixture, X: MatrixLike, *, ax: Axes | None = None) -> Axes:

@@ -37,7 +37,8 @@ def learning_curves(model: BaseEstimator, *, ax: Axes | None = None) -> Axes:
     check_is_fitted(model)
     if hasattr(model, "_curves"):
         return _family_curves(model, axes(ax))
-    training = require(model, "loss_curve_", "a network trained by epochs")
+    require(model, "loss_curve_", "a network trained by epochs")
+    training = model.loss_curve_
     ax = axes(ax)
     ax.plot(np.arange(1, len(training) + 1), training, label="training")
     if validation := getattr(model, "validation_loss_curve_", None):
@@ -138,11 +139,9 @@ def _running_means(
 
 
 def _contributions(model: BaseEstimator, X: TableLike) -> Iterable[np.ndarray]:
-    predict_members = require(
-        model, "predict_members", "members that are averaged or boosted"
-    )
+    require(model, "predict_members", "members that are averaged or boosted")
     if not hasattr(model, "_each_answer"):
-        return predict_members(X)
+        return model.predict_members(X)
     answers, _ = model._each_answer(X, model._combine)
     return answers
 
@@ -175,7 +174,8 @@ def margins(
     ax : matplotlib.axes.Axes
         The axes. The curve's height at 0 is the error rate.
     """
-    values = np.sort(require(model, "margins", "an AdaBoostClassifier")(X, y))
+    require(model, "margins", "an AdaBoostClassifier")
+    values = np.sort(model.margins(X, y))
     ax = axes(ax)
     shares = np.arange(len(values) + 1) / len(values)
     ax.step(np.r_[-1, values, 1], np.r_[shares, 1], where="post", label=label)
@@ -188,7 +188,7 @@ def margins(
 def _with_legend(ax: Axes, label: str | None) -> Axes:
     if label is not None:
         for text in ax.legend().get_texts():
-            text.update(PLAIN)
+            text.set(**PLAIN)
     return ax
 
 
@@ -212,7 +212,8 @@ def weight_images(
         The axes. White is positive, black negative and grey 0, on one scale for all.
     """
     check_is_fitted(model)
-    weights = require(model, "_network", "one network")().coefs[0]
+    require(model, "_network", "one network")
+    weights = model._network().coefs[0]
     if np.shape(shape) != (2,) or min(shape) < 1 or math.prod(shape) != len(weights):
         raise ValueError(
             f"shape must be a height and a width of {len(weights)} pixels in all, got {shape}."

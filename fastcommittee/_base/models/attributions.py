@@ -54,8 +54,8 @@ class Attributions(NamedTuple):
         constant c is the mean of Δz under the weights L, because the Δp sum to 0.
         """
         base, totals = map(_log_softmax, (self.base, self.totals))
-        gaps = np.maximum(np.abs(totals - base), 1e-12)
-        slopes = np.exp(np.maximum(base, totals)) * -np.expm1(-gaps) / gaps
+        distances = np.maximum(np.abs(totals - base), 1e-12)
+        slopes = np.exp(np.maximum(base, totals)) * -np.expm1(-distances) / distances
         weights = slopes / slopes.sum(axis=1, keepdims=True)
         means = (self.values * weights[:, np.newaxis]).sum(axis=2, keepdims=True)
         values = (self.values - means) * slopes[:, np.newaxis]

@@ -62,9 +62,7 @@ class Model(Frozen, ABC, Generic[RowsT]):
         base = self._dense_scores(how.baseline[np.newaxis].astype(matrix.dtype), how)[0]
         values = np.zeros((len(matrix), how.n_columns, len(base)))
         for order in columns, columns[::-1]:
-            known = np.broadcast_to(how.baseline, matrix.shape).astype(
-                matrix.dtype, "C"
-            )
+            known = np.full(matrix.shape, how.baseline, matrix.dtype)
             before = base
             for column in order:
                 inputs = how.sources == column

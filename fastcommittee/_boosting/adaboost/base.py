@@ -88,9 +88,8 @@ ATTRIBUTES = """
 class BaseAdaBoost(Estimator):
     """Members trained in turn, each on the rows that the earlier ones found hard."""
 
-    __slots__ = (
-        "_assembly",
-    )  # outside of __dict__, so it is neither copied nor stored
+    # A slot is outside of __dict__, so it is neither copied nor stored.
+    __slots__ = ("_assembly",)
 
     # The names of the committee's parameters that are copied to its members: none.
     estimator_params: ClassVar[tuple[str, ...]] = ()
@@ -263,12 +262,11 @@ class BaseAdaBoost(Estimator):
     def feature_importances_(self) -> np.ndarray:
         """The members' importances, averaged by their votes."""
         check_is_fitted(self)
+        pairs = zip(as_estimators(self), self.estimator_weights_, strict=True)
         # A draw of one class may have left a constant in a member's place.
         own = [
             vote * member.feature_importances_
-            for member, vote in zip(
-                as_estimators(self), self.estimator_weights_, strict=True
-            )
+            for member, vote in pairs
             if hasattr(member, "feature_importances_")
         ]
         if not own:

@@ -223,10 +223,8 @@ class AdaBoostClassifier(ClassTargets, BaseAdaBoost):
         check_is_fitted(self)
         data = self._test_data(X, y)
         sums, rows = self._sums(X)
-        own, total = (
-            (np.arange(len(data)), data.y),
-            self.estimator_weights_.cumsum()[-1],
-        )
+        own = np.arange(len(data)), data.y
+        total = self.estimator_weights_.cumsum()[-1]  # in the order of the stages
         shares = softmax(sums) if self._is_real_ else sums / total
         true_shares = shares[own]
         shares[own] = 0

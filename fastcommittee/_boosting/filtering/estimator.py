@@ -102,9 +102,8 @@ class BoostingByFilteringClassifier(ClassTargets):
     (3, 'complete')
     """
 
-    __slots__ = (
-        "_assembly",
-    )  # outside of __dict__, so it is neither copied nor stored
+    # A slot is outside of __dict__, so it is neither copied nor stored.
+    __slots__ = ("_assembly",)
 
     _constraints: ClassVar = {
         "estimator": allow.ESTIMATOR,

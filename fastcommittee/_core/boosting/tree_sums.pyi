@@ -1,8 +1,10 @@
-from typing import Any, Self, final
+from typing import Self, final
 
 import numpy as np
 
+from ..._boosting.gradient.booster import Boosted
+
 @final
 class TreeSums:
-    def __new__(cls, members: list[list[Any]], n_columns: int) -> Self: ...
+    def __new__(cls, members: list[list[Boosted]], n_columns: int) -> Self: ...
     def fill(self, codes: np.ndarray, out: np.ndarray) -> None: ...

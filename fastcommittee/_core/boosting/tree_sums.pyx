@@ -36,13 +36,13 @@ cdef class TreeSums:
     """Members that read `n_columns` of codes. Each is a list of `Boosted` models.
 
     A member's scores are those of its models, side by side. Thousands of trees share
-    far fewer tests, so a lone row takes each distinct test once. Its trees then read a
-    sixth of the memory, and their sums have the bits that they have in a batch.
+    far fewer tests, so a single row takes each distinct test once. Its trees then read
+    a sixth of the memory, and their sums have the bits that they have in a batch.
     """
 
     cdef Memory memory
     cdef Model* models
-    cdef const Test* distinct  # or NULL, and then the kernel takes lone rows too
+    cdef const Test* distinct  # or NULL, and then the kernel takes single rows too
     cdef Py_ssize_t n_models, n_members, n_scores, n_columns, n_distinct
 
     def __cinit__(self, list members not None, Py_ssize_t n_columns):

@@ -1,12 +1,14 @@
 from collections.abc import Iterable
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
 from typing_extensions import disjoint_base
 
+from ..._tables.columns.field import PlainCells
+
 @disjoint_base
 class CellReader:
-    def __new__(cls, readers: list[Any], largest: float) -> Self: ...
+    def __new__(cls, readers: list[PlainCells], largest: float) -> Self: ...
     def read(
-        self, rows: Iterable[Any], keys: Iterable[Any]
+        self, rows: Iterable[object], keys: Iterable[object]
     ) -> tuple[np.ndarray, list[int]]: ...

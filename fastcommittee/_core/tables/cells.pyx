@@ -25,7 +25,7 @@ cdef inline bint is_number(cell) except -1:
 cdef class CellReader:
     """Reads the plain cells of some columns. Threads may share it.
 
-    Each column has a `FieldReader`. If that ``takes_numbers``, its ``is_numeral`` is None
+    Each column has its `PlainCells`. If that ``takes_numbers``, its ``is_numeral`` is None
     or a test of the texts that ``float`` reads as the column means them. Otherwise its
     ``known`` is None or a dict from cell to code, in which None is a missing value.
     """

@@ -1,7 +1,10 @@
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
 from typing_extensions import disjoint_base
+
+from ..._base.data.compact_rows import Layout
+from ..._tables.columns.scales import Scale
 
 @disjoint_base
 class Filler:
@@ -9,7 +12,7 @@ class Filler:
         cls,
         n_sources: int,
         n_values: int,
-        scales: list[tuple[int, Any, int, int]],
+        scales: list[tuple[int, Scale, int, int]],
         caps: list[tuple[int, int]],
         tables: list[tuple[int, np.ndarray, int]],
         soft_clip: float,
@@ -24,7 +27,7 @@ class Filler:
     ) -> None: ...
 
 def expand(
-    layout: Any,
+    layout: Layout,
     values: np.ndarray,
     places: np.ndarray,
     codes: np.ndarray,

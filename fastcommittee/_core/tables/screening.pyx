@@ -91,12 +91,12 @@ cdef inline void add_run(
 cdef bint is_ordinary(const real[:, :] X, Py_ssize_t row, Py_ssize_t j) noexcept nogil:
     """Tell from a sample of a long column that a value is neither its sum nor its mean."""
     cdef Py_ssize_t i, step = row // SAMPLE_ROWS
-    cdef double value = X[row, j], gap, total = 0, squares = 0, n = 0, n_above = 0, mean
+    cdef double value = X[row, j], offset, total = 0, squares = 0, n = 0, n_above = 0, mean
     for i in range(SAMPLE_ROWS):
-        gap = X[i * step, j] - value
-        if gap == gap:
-            total, squares, n = total + gap, squares + gap * gap, n + 1
-            n_above += gap > 0
+        offset = X[i * step, j] - value
+        if offset == offset:
+            total, squares, n = total + offset, squares + offset * offset, n + 1
+            n_above += offset > 0
     if n_above == 0 or n_above == n:
         return False
     mean = total / n

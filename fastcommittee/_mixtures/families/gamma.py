@@ -54,11 +54,11 @@ class Gamma(LogLink):
     def normaliser(self, log_dispersions: np.ndarray) -> WithDerivatives:
         """Return a log a - a - log Gamma(a), for the shape a."""
         shapes = np.exp(-2 * log_dispersions)
-        gaps, slopes = digamma_gaps(shapes)
+        differences, slopes = log_minus_digamma(shapes)
         return (
             log_peak(shapes),
-            -2 * shapes * gaps,
-            4 * shapes * (gaps + shapes * slopes),
+            -2 * shapes * differences,
+            4 * shapes * (differences + shapes * slopes),
         )
 
     def best_log_dispersions(self, mean_deviances: np.ndarray) -> np.ndarray:
@@ -66,8 +66,8 @@ class Gamma(LogLink):
         d = np.clip(mean_deviances / 2, 1e-30, 1e15)
         inverses = 2 * d / (1 + d / 3 / (1 + d / 3))
         for _ in range(5):
-            gaps, slopes = digamma_gaps(1 / inverses)
-            inverses = inverses + (gaps - d) * inverses**2 / slopes
+            differences, slopes = log_minus_digamma(1 / inverses)
+            inverses = inverses + (differences - d) * inverses**2 / slopes
         return np.log(inverses) / 2
 
     def variances(self, components: Components) -> np.ndarray:
@@ -145,8 +145,10 @@ class InverseLinkGamma(Gamma):
         )
 
 
-def digamma_gaps(a: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def log_minus_digamma(a: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Return log a - digamma(a), and its derivative."""
     is_large, r = a > LARGE_SHAPE, 1 / a
-    gaps = np.where(is_large, r / 2 + r**2 / 12, np.log(a) - special.digamma(a))
-    return gaps, np.where(is_large, -(r**2) / 2 - r**3 / 6, r - special.zeta(2, a))
+    differences = np.where(is_large, r / 2 + r**2 / 12, np.log(a) - special.digamma(a))
+    return differences, np.where(
+        is_large, -(r**2) / 2 - r**3 / 6, r - special.zeta(2, a)
+    )

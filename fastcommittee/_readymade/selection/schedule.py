@@ -90,11 +90,12 @@ class Schedule:
         rest = []
         for task in chain([first], others):
             cost, is_idle = self._cost(task.place), len(chosen) < n_workers
-            if n_done:  # a pace that was measured on few is trusted for only a few more
+            if n_done and is_idle:
+                fits = cost <= left
+            elif n_done:
                 has_room = sum(costs) + cost <= n_workers * left / 2
-                fits = (
-                    cost <= left if is_idle else has_room and len(chosen) < 2 * n_done
-                )
+                # A pace that was measured on few is trusted for only a few more.
+                fits = has_room and len(chosen) < 2 * n_done
             else:
                 is_owed = any(one.min_members for one in self.candidates[task.place :])
                 fits = is_idle or (task.number == 0 and is_owed)

@@ -66,9 +66,9 @@ def is_number_code(code: float, values: np.ndarray) -> bool:
     if not len(others):
         return False
     low, high = others.min(), others.max()
-    gap, span = min(abs(low - code), abs(high - code)), high - low
+    distance, span = min(abs(low - code), abs(high - code)), high - low
     is_only_negative = code < 0 <= low
-    if gap <= FAR * span and not is_only_negative:  # most columns need no sorting
+    if distance <= FAR * span and not is_only_negative:  # most columns need no sorting
         return False
     distinct = np.unique(others)
     if len(distinct) < (3 if is_nines else MANY):
@@ -76,11 +76,11 @@ def is_number_code(code: float, values: np.ndarray) -> bool:
     quartile_range = np.ptp(np.quantile(others, [0.25, 0.75]))
     if is_only_negative:  # which needs less distance
         usual = max(quartile_range / 4, 3 * np.median(np.diff(distinct)))
-        if gap > usual or (is_nines and code <= -99):
+        if distance > usual or (is_nines and code <= -99):
             return is_nines or count >= max(3, COMMON / 4 * len(values))
     is_tame = count > 1 and span <= LONG_TAIL * quartile_range
     is_suspect = is_nines or count >= max(3, COMMON * len(values))
-    return is_suspect and gap > (FAR if is_tame else VERY_FAR) * span
+    return is_suspect and distance > (FAR if is_tame else VERY_FAR) * span
 
 
 def _without_codes(values: np.ndarray, code: float) -> np.ndarray:

@@ -266,9 +266,8 @@ class TreeClassifier(ClassTargets, BaseTree):
         return len(self.classes_)
 
     def _spell_leaf(self, values: np.ndarray) -> str:
-        return (
-            f"class: {plain(str(self.classes_[values.argmax()]))} ({values.max():.0%})"
-        )
+        label = plain(str(self.classes_[values.argmax()]))
+        return f"class: {label} ({values.max():.0%})"
 
     @documented(X=ROWS)
     def predict(self, X: TableLike) -> np.ndarray:
