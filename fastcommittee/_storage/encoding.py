@@ -50,9 +50,9 @@ class Encoder:
 
     def attributes(self, values: Mapping[str, object], path: str) -> dict[str, Node]:
         """Encode named values. ``path`` is how an error would find them."""
-        return {
-            name: self.encode(value, f"{path}.{name}") for name, value in values.items()
-        }
+        # A copy, since another thread may be making a committee's estimators_.
+        items = dict(values).items()
+        return {name: self.encode(value, f"{path}.{name}") for name, value in items}
 
     def encode(self, value: object, path: str) -> Node:
         """Return the node of one value."""
@@ -158,7 +158,7 @@ class FileEncoder(Encoder):
         # Public attributes that are not declared are the user's own, and are kept too.
         state = {
             name: value
-            for name, value in vars(model).items()
+            for name, value in dict(vars(model)).items()
             if name not in names and (name in private or not name.startswith("_"))
         }
         requests = _metadata_requests(getattr(model, "_metadata_request", None))

@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
+from scipy.special import softmax
 from sklearn.base import clone
 
 import fastcommittee as fc
@@ -133,6 +134,32 @@ def test_networks_that_were_refitted_on_fewer_classes_vote_on_those(iris):
     mean = np.mean([member.predict_proba(X) for member in model], axis=0)
     assert_allclose(model.predict_proba(X), np.insert(mean, 0, 0, axis=1), atol=1e-6)
     assert_array_equal(model.predict(X[-1:]), 1 + mean[-1:].argmax(axis=1))
+
+
+@pytest.mark.parametrize("n_refitted", [1, 3])
+@pytest.mark.parametrize("committee", COMMITTEES[4:6])
+def test_boosted_members_that_were_refitted_on_fewer_classes_vote_on_those(
+    committee, n_refitted, iris
+):
+    X, y = iris
+    model = fitted(committee, X, y)
+    for member in model[:n_refitted]:
+        member.fit(X[y > 0], y[y > 0])
+    ballots = [np.eye(3)[member.predict(X)] for member in model]
+    sums = np.tensordot(model.estimator_weights_, ballots, 1)
+    assert_allclose(model.predict_proba(X), softmax(sums, axis=1))
+
+
+def test_a_committee_is_pickled_while_its_members_are_first_read(iris, monkeypatch):
+    model, encode = fitted(COMMITTEES[2], *iris), encoding.Encoder.encode
+
+    def read_and_encode(self, value, path):
+        assert len(model.estimators_) == 3  # as another thread might
+        return encode(self, value, path)
+
+    monkeypatch.setattr(encoding.Encoder, "encode", read_and_encode)
+    twin = pickle.loads(pickle.dumps(model))
+    assert_array_equal(twin.predict_proba(iris[0]), model.predict_proba(iris[0]))
 
 
 @pytest.mark.parametrize("member", [MLP, TREE])

@@ -1,5 +1,6 @@
 """Networks as members of a ready-made committee."""
 
+import copy
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import ClassVar, Self
@@ -163,8 +164,8 @@ class NetworkCandidate(Candidate):
     ) -> BaseMLP:
         """Return a fitted MLP that answers in the user's units."""
         assert isinstance(model, NetworkModel)
-        # New lists, so that the user's changes to them leave the committee alone.
-        coefs, intercepts = list(model.coefs), list(model.intercepts)
+        # Copies, so that the user's changes to them leave the committee alone.
+        coefs, intercepts = copy.deepcopy(model.layers)
         if units is not None:
             coefs[-1], intercepts[-1] = units.restored_layer(
                 coefs[-1], intercepts[-1], is_exponential=model.output == "exp"

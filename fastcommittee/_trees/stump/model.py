@@ -93,7 +93,7 @@ class StumpEnsemble(LeafEnsemble):
         shared = self._shared_rows(rows)
         if shared is None or self.features is not None:
             return super().weighted_sum(rows, weights, transform, n_jobs)
-        shares = np.array([stump.probabilities for stump in self.models])
+        shares = np.array([self._values(index) for index in range(len(self))])
         leaves = weights[:, np.newaxis, np.newaxis] * ballots_of(shares, transform)
         return sum_stumps(self.models, leaves, shared.matrix, count_workers(n_jobs))
 

@@ -5,6 +5,7 @@ Format 2 had a class of ensemble for each family, and kept networks as MLP estim
 
 from dataclasses import replace
 
+from ...._networks.model import NetworkModel
 from ...drafts import Draft
 
 
@@ -28,11 +29,19 @@ def _networks(draft: Draft) -> None:
     mlps = state.pop("members")
     draft.name = "Subcommittee"
     state["models"] = [
-        replace(mlp._model_, coefs=coefs, intercepts=intercepts)
+        replace(_without_moments(mlp._model_), coefs=coefs, intercepts=intercepts)
         for mlp, (coefs, intercepts) in zip(mlps, state.pop("layers"), strict=True)
     ]
     state["parameters"] = [mlp.get_params(deep=False) for mlp in mlps]
     state["averages_scores"] = False
+
+
+def _without_moments(network: NetworkModel) -> NetworkModel:
+    """Drop the optimiser, which under ``time_feature`` was that of another shape."""
+    if (checkpoint := network.training.checkpoint) is None:
+        return network
+    training = replace(network.training, checkpoint=replace(checkpoint, moments=[]))
+    return replace(network, training=training)
 
 
 def _trees(draft: Draft) -> None:
