@@ -1,6 +1,6 @@
 """Ctrl-C ends a fit that would otherwise run for hours.
 
-No test asserts a time: ``bench/interrupts.py`` measures how soon.
+No test asserts a time: ``bench/speed/interrupts.py`` measures how soon.
 """
 
 import signal

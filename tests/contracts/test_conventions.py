@@ -156,6 +156,16 @@ MAY_WARN = (
 )
 
 
+def failing(check):
+    """Expect a check to fail. An xfail would do that too, but is slow to report."""
+
+    def check_that_it_fails(estimator):
+        with pytest.raises(AssertionError, match="not equivalent"):
+            check(estimator)
+
+    return check_that_it_fails
+
+
 def cases(estimators, leave_out=()):
     for estimator, weights in estimators:
         if "random_state" in estimator.get_params():
@@ -174,7 +184,7 @@ def cases(estimators, leave_out=()):
             if type(estimator).__name__.startswith(MAY_WARN):
                 marks.append(pytest.mark.filterwarnings("ignore::UserWarning"))
             if compares_weights and weights == RANDOM:
-                marks.append(pytest.mark.xfail(reason="repeated rows change the draws"))
+                check = failing(check)
             yield pytest.param(instance, check, id=f"{label}-{name}", marks=marks)
 
 

@@ -1,7 +1,7 @@
 """The examples, and the Python in the README and the manual, run as typed."""
 
 import re
-import subprocess
+import runpy
 import sys
 from pathlib import Path
 
@@ -38,23 +38,14 @@ CLAIMS = {
 @pytest.mark.parametrize(
     "path", sorted(ROOT.glob("examples/*.py")), ids=lambda path: path.stem
 )
-def test_example(path, pytestconfig):
-    seeded = (
-        f"import numpy, runpy; numpy.random.seed({pytestconfig.option.seed}); "
-        f"runpy.run_module('examples.{path.stem}', run_name='__main__', alter_sys=True)"
-    )
-    ran = subprocess.run(
-        [sys.executable, "-X", "utf8", "-c", seeded],
-        cwd=ROOT,
-        capture_output=True,
-        encoding="utf-8",
-        check=False,
-    )
-    assert ran.returncode == 0, ran.stderr
+def test_example(path, capsys, monkeypatch):
+    monkeypatch.setattr(sys, "argv", [str(path)])
+    runpy.run_path(str(path), run_name="__main__")
+    printed = capsys.readouterr().out
     pattern, holds = CLAIMS[path.stem]
-    found = re.search(pattern, ran.stdout, re.DOTALL)
-    assert found, ran.stdout
-    assert holds(*map(float, found.groups())), ran.stdout
+    found = re.search(pattern, printed, re.DOTALL)
+    assert found, printed
+    assert holds(*map(float, found.groups())), printed
 
 
 # A block of Python, and the block of text right after it, if it shows what is printed.

@@ -1,5 +1,7 @@
 """The engine against its float64 twin, on every instruction set."""
 
+import functools
+import pickle
 from dataclasses import dataclass
 
 import numpy as np
@@ -50,6 +52,14 @@ SIDE_BY_SIDE = ["lanes", "quartet"]
 RATE = 0.002  # low enough that no trajectory is chaotic
 
 
+@functools.cache
+def trained_twin(pickled):
+    """Train a twin once for all instruction sets, since it takes far longer than they do."""
+    twin, rule, *data = pickle.loads(pickled)
+    optimiser = Optimiser(RATE, **rule)
+    return twin, [optimiser.epoch(twin, *data) for _ in range(3)]
+
+
 @dataclass
 class Problem:
     network: Network
@@ -72,14 +82,11 @@ class Problem:
         return learner
 
     def check_trajectory(self, learner, rule, rows=None, weights=None):
-        twin = Net(
-            [w.copy() for w in self.twin.parameters],
-            *list(vars(self.twin).values())[1:],
-        )
-        optimiser = Optimiser(RATE, **rule)
         rows = np.arange(len(self.X)) if rows is None else rows
         X, t = self.X.astype(float), self.t.astype(float)
-        losses = [optimiser.epoch(twin, X, t, rows, weights) for _ in range(3)]
+        twin, losses = trained_twin(
+            pickle.dumps((self.twin, rule, X, t, rows, weights))
+        )
         assert_allclose(learner.loss_curve, losses, rtol=2e-5, atol=1e-6)
         # Adam divides by a gradient's size, which magnifies the rounding of a small one.
         atol = 2e-5 if rule.get("adam") else 2e-6

@@ -31,15 +31,17 @@ class File:
     def array(self, index):
         return np.load(io.BytesIO(self.entries[f"arrays/{index}.npy"]))
 
-    def path_of_array(self, index):
-        return next(
-            path.removesuffix("/index")
+    def paths_of_arrays(self):
+        return {
+            node[key]: path.removesuffix("/index")
             for node, key, path in places(self.document())
-            if key == "index" and node[key] == index and node["type"] == "stored"
-        )
+            if key == "index" and node["type"] == "stored"
+        }
 
     def load(self, document=None, compression=zipfile.ZIP_STORED, **arrays):
-        entries = self.entries | {"model.json": json.dumps(document or self.document())}
+        entries = dict(self.entries)
+        if document is not None:
+            entries["model.json"] = json.dumps(document)
         for index, array in arrays.items():
             np.save(buffer := io.BytesIO(), array)
             entries[f"arrays/{index}.npy"] = (
@@ -59,13 +61,22 @@ def places(node, path=""):
             yield from places(node[key], f"{path}/{key}")
 
 
-def check_works(model, original):
+def restore(node, before):
+    """Undo a change to a list or an object of a JSON tree."""
+    node.clear()
+    if isinstance(node, list):
+        node.extend(before)
+    else:
+        node.update(before)
+
+
+def check_works(model, expected):
     X, y = examples(model)
     if not hasattr(model, "n_features_in_"):  # a file may hold an unfitted model
         model.fit(X, y)
     # Nothing else in a stump says how many features there are.
     X = X[:, np.arange(model.n_features_in_) % X.shape[1]]
-    found, expected = answers(model, X), answers(original)
+    found = answers(model, X)
     assert len(found) == len(expected)
     assert np.isfinite(found).all()
     if hasattr(model, "predict_proba"):
@@ -83,6 +94,7 @@ class Outcomes:
 
     def __init__(self, file):
         self.file, self.n_refused, self.broken = file, 0, set()
+        self.expected = answers(file.model)
 
     def add(self, change, document=None, **arrays):
         with warnings.catch_warnings():
@@ -95,7 +107,7 @@ class Outcomes:
                 self.n_refused += 1
                 return
             try:
-                check_works(model, self.file.model)
+                check_works(model, self.expected)
             except Exception as error:
                 self.broken.add(f"{change}: {error!r:.200}")
 
@@ -129,12 +141,13 @@ def test_cut_files_and_changed_bytes(name, tmp_path, rng):
 def test_changed_values(name, tmp_path, rng):
     outcomes = Outcomes(file := File(name, tmp_path))
     values = [None, -1, 0, 1, 2, 2**31, 2**70, 0.5, "relu", "", [], [[]], {}, True]
+    document = file.document()
+    everywhere = list(places(document))
     for _ in range(120):
-        document = file.document()
-        everywhere = list(places(document))
         node, key, path = everywhere[rng.integers(len(everywhere))]
         other, other_key, _ = everywhere[rng.integers(len(everywhere))]
         choice = rng.integers(len(values) + 6)
+        before = node.copy()
         if choice < len(values):
             node[key] = value = values[choice]
         elif choice % 2:
@@ -143,6 +156,7 @@ def test_changed_values(name, tmp_path, rng):
         else:
             node[key] = value = json.loads(json.dumps(other[other_key]))
         outcomes.add(f"{path} = {value!s:.60}", document)
+        restore(node, before)
     outcomes.check(least_refused=51)
 
 
@@ -159,11 +173,12 @@ def test_changed_arrays(name, tmp_path, rng):
         lambda a: np.full(a.shape, -1).astype(a.dtype),
         lambda a: np.full(a.shape, np.nan),
     ]
+    paths = file.paths_of_arrays()
     for _ in range(60):
-        index = rng.integers(file.document()["n_arrays"])
+        index = rng.integers(len(paths))
         array = changes[rng.integers(len(changes))](file.array(index))
         change = f"{array.dtype}{array.shape} of {array.flat[:1]}"
-        outcomes.add(f"{file.path_of_array(index)} = {change}", **{str(index): array})
+        outcomes.add(f"{paths[index]} = {change}", **{str(index): array})
     outcomes.check(least_refused=21)
 
 
