@@ -1,4 +1,4 @@
-/* Compact rows, and how a first layer reads them by lookup. _base/compact_rows.py says what
+/* Compact rows, and how a first layer reads them by lookup. _base/data/compact_rows.py says what
  * they stand for. */
 #ifndef FC_API_LOOKUP_H
 #define FC_API_LOOKUP_H

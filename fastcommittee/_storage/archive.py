@@ -152,7 +152,7 @@ def _read_array(archive: zipfile.ZipFile, name: str) -> np.ndarray:
     with archive.open(name) as entry:
         if npy.read_magic(entry) != (1, 0):
             raise ValueError(f"{name} is not an NPY file of version 1.0.")
-        shape, _, dtype = npy.read_array_header_1_0(entry)
+        shape, is_fortran, dtype = npy.read_array_header_1_0(entry)
         n_bytes = archive.getinfo(name).file_size - entry.tell()
         if dtype.kind not in ARRAY_KINDS or not dtype.itemsize:
             raise ValueError(f"{name} holds {dtype}, which is not a plain type.")
@@ -163,6 +163,6 @@ def _read_array(archive: zipfile.ZipFile, name: str) -> np.ndarray:
             raise ValueError(
                 f"{name} has {n_bytes} bytes, which are not {shape} of {dtype}."
             )
-        entry.seek(0)
-        array = npy.read_array(entry, allow_pickle=False)
-    return array.astype(dtype.newbyteorder("="), copy=False)
+        values = np.frombuffer(entry.read(), dtype)
+    array = values.reshape(shape, order="F" if is_fortran else "C")
+    return array.astype(dtype.newbyteorder("="))  # a copy, which can be written to

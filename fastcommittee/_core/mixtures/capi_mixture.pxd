@@ -1,5 +1,5 @@
 # The declarations of csrc/api/mixture.h, which documents them. capi.pxd reads this
-# file, so those that need the network's types are in mixture_descent.pyx.
+# file, so those that need the network's types are in descent.pyx.
 cdef extern from "fastcommittee.h" nogil:
     enum:
         FC_ROW_MULTIPLE

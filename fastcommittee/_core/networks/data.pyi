@@ -1,20 +1,17 @@
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 from typing_extensions import disjoint_base
 
-from ..._base.data.compact_rows import CompactRows
-from ..._base.types import Matrix
-
 @disjoint_base
 class Inputs:
-    matrix: Matrix | CompactRows
+    matrix: Any  # the dense, sparse or compact rows that it was made of
     n_rows: int
     n_columns: int
     density: float
     is_compact: bool
     has_few_values: bool
-    def __new__(cls, X: Matrix | CompactRows) -> Self: ...
+    def __new__(cls, X: object) -> Self: ...
 
 @disjoint_base
 class Targets:

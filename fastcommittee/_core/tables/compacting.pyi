@@ -1,10 +1,8 @@
+from collections.abc import Sequence
 from typing import Self
 
 import numpy as np
 from typing_extensions import disjoint_base
-
-from ..._base.data.compact_rows import Layout
-from ..._tables.columns.scales import Scale
 
 @disjoint_base
 class Filler:
@@ -12,7 +10,7 @@ class Filler:
         cls,
         n_sources: int,
         n_values: int,
-        scales: list[tuple[int, Scale, int, int]],
+        scales: Sequence[tuple[int, object, int, int]],
         caps: list[tuple[int, int]],
         tables: list[tuple[int, np.ndarray, int]],
         soft_clip: float,
@@ -27,7 +25,7 @@ class Filler:
     ) -> None: ...
 
 def expand(
-    layout: Layout,
+    layout: object,
     values: np.ndarray,
     places: np.ndarray,
     codes: np.ndarray,
