@@ -117,8 +117,9 @@ class TreeInputs:
 
     def _levels(self, matrix: Matrix) -> dict[int, np.ndarray]:
         """Return the rows' level numbers, in each column that has means."""
+        # fmin turns NaN, a missing or new level, into the number after the last.
         return {
-            column: np.nan_to_num(matrix[:, column], nan=len(labels)).astype(np.intp)
+            column: np.fmin(matrix[:, column], len(labels)).astype(np.intp)
             for column, labels in self.features.levels.items()
             if len(labels) > FEW_LEVELS
         }
