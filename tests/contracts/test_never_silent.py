@@ -88,8 +88,8 @@ def test_both_of_two_classes_keep_a_small_probability(committee, dtype):
 
 def test_the_ready_made_members_keep_a_small_probability(X):
     model = fc.CommitteeClassifier(2, **SMALL).fit(X, X[:, 0] > 0)
-    for member in model.estimators_:
-        member.coefs_[-1][:], member.intercepts_[-1][:] = 0, 30
+    for network in model._model_.blend.families["networks"]:
+        network.coefs[-1][:], network.intercepts[-1][:] = 0, 30
     assert_allclose(model.predict_members(X)[..., 0], expit(-30), rtol=1e-5)
     assert model.predict_proba(X).min() > 0
 
