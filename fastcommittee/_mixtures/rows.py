@@ -125,6 +125,9 @@ class Groups:
     ) -> Self:
         """Gather rows by their labels. A weight of 1 stands for ``unit`` rows."""
         _, firsts, codes = np.unique(labels, return_index=True, return_inverse=True)
+        # In the order of these rows, so that rows of weight 0 have had no say in it.
+        order = np.argsort(firsts)
+        firsts, codes = firsts[order], np.argsort(order)[codes]
         n, own_x = len(firsts), padded_copy(gate_x[:, firsts])
         return cls(n, own_x, np.full(n, 1 / unit), codes, weights * unit)
 
