@@ -147,7 +147,7 @@ def with_value(X: Sliceable, rows: np.ndarray, place: int, source: int) -> Table
     return frame[rows, :].with_columns(column).to_native()
 
 
-@with_value.register
+@with_value.register(Records)
 def _(X: Records, rows: np.ndarray, place: int, source: int) -> TableLike:
     cell = {X.names[place]: X.rows[source].get(X.names[place])}
     return [dict.fromkeys(X.names) | X.rows[row] | cell for row in rows.tolist()]

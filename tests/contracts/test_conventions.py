@@ -3,6 +3,7 @@
 import pytest
 from sklearn.linear_model import LogisticRegression
 from sklearn.utils import get_tags
+from sklearn.utils import get_tags
 from sklearn.utils.estimator_checks import estimator_checks_generator
 
 import fastcommittee as fc
@@ -183,7 +184,10 @@ def cases(estimators, leave_out=()):
             marks = []
             if type(estimator).__name__.startswith(MAY_WARN):
                 marks.append(pytest.mark.filterwarnings("ignore::UserWarning"))
-            if compares_weights and weights == RANDOM:
+            # Older scikit-learn also gives the sparse check to estimators that refuse it.
+            takes_sparse = get_tags(estimator).input_tags.sparse
+            is_refused = name.endswith("sparse_data") and not takes_sparse
+            if compares_weights and weights == RANDOM and not is_refused:
                 check = failing(check)
             yield pytest.param(instance, check, id=f"{label}-{name}", marks=marks)
 
