@@ -3,7 +3,6 @@
 import pytest
 from sklearn.linear_model import LogisticRegression
 from sklearn.utils import get_tags
-from sklearn.utils import get_tags
 from sklearn.utils.estimator_checks import estimator_checks_generator
 
 import fastcommittee as fc
@@ -155,6 +154,7 @@ MAY_WARN = (
     "Mixture",
     "Perceptron",
 )
+DENSE_ONLY = "Committee", "CountingMixture", "Mixture"
 
 
 def failing(check):
@@ -185,8 +185,7 @@ def cases(estimators, leave_out=()):
             if type(estimator).__name__.startswith(MAY_WARN):
                 marks.append(pytest.mark.filterwarnings("ignore::UserWarning"))
             # Older scikit-learn also gives the sparse check to estimators that refuse it.
-            takes_sparse = get_tags(estimator).input_tags.sparse
-            is_refused = name.endswith("sparse_data") and not takes_sparse
+            is_refused = name.endswith("sparse_data") and label.startswith(DENSE_ONLY)
             if compares_weights and weights == RANDOM and not is_refused:
                 check = failing(check)
             yield pytest.param(instance, check, id=f"{label}-{name}", marks=marks)
