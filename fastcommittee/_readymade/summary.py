@@ -111,10 +111,13 @@ def summarise(
     model: Estimator, report: FitReport | None, columns: list[ColumnDescription]
 ) -> Summary:
     """Describe a fitted committee. One from an earlier release has no report."""
-    networks = FamilyDescription(
-        "networks", len(model.estimators_), model.oof_score_, 1.0, None
-    )
-    families = [networks] if report is None else report.families
+    if report is None:
+        n_networks = len(model.estimators_)
+        families = [
+            FamilyDescription("networks", n_networks, model.oof_score_, 1.0, None)
+        ]
+    else:
+        families = report.families
     n_unused = sum(column.kind == "unused" for column in columns)
     n_rows = len(model.oof_prediction_)
     notes = [
