@@ -12,6 +12,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator
 from sklearn.utils import check_consistent_length, check_random_state
+from sklearn.utils.validation import check_is_fitted
 
 from .checks.constraints import Constraint
 from .checks.frames import warn_if_reordered
@@ -64,6 +65,11 @@ class Estimator(BaseEstimator):
         expect_count(self.n_features_in_, "n_features_in_")
         if (names := getattr(self, "feature_names_in_", None)) is not None:
             expect_array(names, "feature_names_in_", "OU", self.n_features_in_)
+
+    def _check_fitted(self) -> None:
+        """Refuse to go on unfitted. scikit-learn's check alone would slow a single row."""
+        if not self.__sklearn_is_fitted__():
+            check_is_fitted(self)
 
     def _forget(self) -> None:
         """Drop all that an earlier fit left."""

@@ -18,10 +18,7 @@ from .checks.validation import check_weights
 from .data.training_data import TrainingData
 from .estimator import Estimator
 from .stored import Sometimes, expect, expect_array, expect_count
-from .types import (
-    ClassWeight,
-    TableLike,
-)
+from .types import ClassWeight, TableLike
 
 MAX_RARE_CLASSES = 5000
 

@@ -9,7 +9,6 @@ import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.base import is_classifier
 from sklearn.utils import Tags
-from sklearn.utils.validation import check_is_fitted
 
 from .._base.checks import constraints as allow
 from .._base.checks.frames import warn_if_reordered
@@ -399,8 +398,7 @@ class BaseMixture(Estimator):
 
     @property
     def _fitted(self) -> MixtureModel:
-        if not hasattr(self, "_model_"):  # the check costs a tenth of predicting a row
-            check_is_fitted(self)
+        self._check_fitted()
         return self._model_
 
     def _check_X(self, X: TableLike, *, reset: bool) -> Table:

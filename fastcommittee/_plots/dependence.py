@@ -9,9 +9,7 @@ from sklearn.base import BaseEstimator, is_classifier
 from sklearn.utils.validation import check_is_fitted
 
 from .._base.checks import constraints as allow
-from .._base.types import (
-    TableLike,
-)
+from .._base.types import TableLike
 from .._tables.sources.table import as_table
 from .canvas import PLAIN, Axes, axes, label_rows, place_of_output, shortened
 from .grid import Grid, Sliceable, as_sliceable, make_grid, with_value

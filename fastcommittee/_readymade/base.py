@@ -318,8 +318,7 @@ class ReadyCommittee(Estimator):
         return overview.importances.copy()
 
     def _fitted_model(self) -> CommitteeModel:
-        if not self.__sklearn_is_fitted__():  # which is far quicker than the check
-            check_is_fitted(self)
+        self._check_fitted()
         return self._model_
 
     def _blocks(self, X: TableLike) -> Iterator[CompactRows]:

@@ -157,8 +157,7 @@ class TableEncoder(TransformerMixin, Estimator):
         encoded : ndarray of shape (n_samples, n_features_out)
             The float32 matrix.
         """
-        if not self.__sklearn_is_fitted__():  # which is far quicker than the check
-            check_is_fitted(self)
+        self._check_fitted()
         encoding = self._encoding_
         columns = encoding.schema.read(Table(X), type(self).__name__)
         return encoding.compactor.dense(columns)

@@ -5,9 +5,7 @@ from numbers import Integral
 
 import numpy as np
 
-from ..types import (
-    MonotonicConstraints,
-)
+from ..types import MonotonicConstraints
 from . import constraints as allow
 
 _SIGN = allow.one_of(-1, 0, 1)

@@ -16,11 +16,7 @@ from sklearn.utils import (
 )
 from sklearn.utils.validation import validate_data
 
-from ..types import (
-    Matrix,
-    Record,
-    Sparse,
-)
+from ..types import Matrix, Record, Sparse
 from .arguments import check_range, refuse_masked
 from .frames import check_integer_names
 

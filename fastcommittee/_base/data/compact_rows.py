@@ -13,9 +13,7 @@ from ..._core.networks.lookup import Lookup
 from ..._core.tables.compacting import expand
 from ..checks.validation import checked_features, row_blocks
 from ..frozen import Frozen
-from ..types import (
-    RowIndex,
-)
+from ..types import RowIndex
 from .copies import columns_of
 from .training_data import take_rows
 

@@ -6,11 +6,10 @@ from functools import cached_property, singledispatch
 from typing import Generic, TypeVar
 
 import numpy as np
-from scipy import sparse
 from sklearn.utils import _safe_indexing
 
 from ..checks.validation import present_rows
-from ..types import RowIndex
+from ..types import RowIndex, Sparse
 from .copies import find_originals
 
 # The forms that X takes on its way down: as given, read, binned, a matrix, or None.
@@ -162,4 +161,4 @@ def take(
 
 def sliceable(X: Values) -> Values:
     """Return a table in a form from which rows are quick to take."""
-    return X.tocsr() if isinstance(X, sparse.sparray | sparse.spmatrix) else X
+    return X.tocsr() if isinstance(X, Sparse) else X

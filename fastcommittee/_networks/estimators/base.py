@@ -9,7 +9,6 @@ import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.utils import Tags
 from sklearn.utils.metaestimators import available_if
-from sklearn.utils.validation import check_is_fitted
 
 from ..._base.checks.validation import check_features
 from ..._base.checks.weights import warn_if_cancelled
@@ -192,8 +191,7 @@ class NetworkEstimator(Estimator):
 
     def _checked_rows(self, X: MatrixLike) -> Matrix:
         """Check that there is a model, and that it can read X."""
-        if not self.__sklearn_is_fitted__():  # which is far quicker than the check
-            check_is_fitted(self)
+        self._check_fitted()
         return check_features(self, X)
 
     def _check_stored(self) -> None:

@@ -150,8 +150,7 @@ class BaseTree(Estimator):
         return check_table_target(self, y, name)
 
     def _matrix(self, X: TableLike) -> Matrix:
-        if not self.__sklearn_is_fitted__():
-            check_is_fitted(self)
+        self._check_fitted()
         return self._model_.own_features.matrix_for(self, X)
 
     def _leaf_values(self, X: TableLike) -> np.ndarray:

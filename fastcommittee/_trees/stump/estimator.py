@@ -6,7 +6,6 @@ from typing import ClassVar, Self
 import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.utils import Tags
-from sklearn.utils.validation import check_is_fitted
 
 from ..._base.checks import constraints as allow
 from ..._base.checks.validation import as_output
@@ -218,8 +217,7 @@ class StumpClassifier(ClassTargets):
         return f"{name}={features.levels[stump.feature][stump.level]}"
 
     def _fitted_model(self) -> StumpModel:
-        if not hasattr(self, "_model_"):  # which is far quicker than the check
-            check_is_fitted(self)
+        self._check_fitted()
         return self._model_
 
     def _matrix(self, X: TableLike) -> Matrix:
