@@ -3,8 +3,9 @@
 import numpy as np
 
 from fastcommittee._base.data.training_data import TrainingData
+from fastcommittee._tables.columns.cycles import aspect
 from fastcommittee._tables.columns.field import ReadOptions
-from fastcommittee._tables.columns.scales import SOFT_CLIP, aspect
+from fastcommittee._tables.columns.scales import SOFT_CLIP
 from fastcommittee._tables.encodings.features import learn_features
 from fastcommittee._tables.encodings.steps import HEIGHT
 from fastcommittee._tables.sources.table import as_table

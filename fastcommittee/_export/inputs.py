@@ -10,9 +10,10 @@ import numpy as np
 from numpy.typing import DTypeLike
 
 from .._base.warning import warn
+from .._tables.columns.category import Category
+from .._tables.columns.cycles import CYCLES
 from .._tables.columns.field import Field
-from .._tables.columns.kinds import Category, Quantity
-from .._tables.columns.scales import CYCLES
+from .._tables.columns.quantity import Quantity
 from .._tables.encodings.features import FeatureMap
 from .._tables.parsing.formats import MISSING_WORDS
 from .._tables.parsing.units import DAY

@@ -7,7 +7,7 @@ import numpy as np
 
 from .._base.data.compact_rows import Layout
 from .._tables.columns.field import Field
-from .._tables.columns.kinds import Quantity
+from .._tables.columns.quantity import Quantity
 from .._tables.columns.scales import SOFT_CLIP, Scale
 from .._tables.encodings.compact import Piece
 from .._tables.encodings.encoding import Encoding

@@ -23,7 +23,7 @@ from .._base.stored import expect, expect_count, record
 from .._base.types import TableLike
 from .._base.warning import warn
 from .._tables.columns.field import Learnt, ReadOptions
-from .._tables.columns.kinds import Quantity
+from .._tables.columns.quantity import Quantity
 from .._tables.diagnostics.matrices import is_clean
 from .._tables.diagnostics.unused import CONSTANT, IDENTIFIER
 from .._tables.schema import Columns, NamedMatrix, Schema

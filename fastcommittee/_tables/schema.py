@@ -12,8 +12,11 @@ from .._base.frozen import Frozen
 from .._base.stored import expect, expect_count, record
 from .._base.types import Matrix, RowIndex, TableLike
 from .._core.tables.cells import CellReader
+from .columns.category import Category
 from .columns.field import Field, Learnt, ReadOptions, TrainingColumn
-from .columns.kinds import Category, Quantity, Text, learn_fields
+from .columns.kinds import learn_fields
+from .columns.quantity import Quantity
+from .columns.text import Text
 from .diagnostics.matrices import check_later_matrix, check_training_matrix
 from .diagnostics.rows import RowSurvey, check_header, check_last_row
 from .diagnostics.unused import ANY_REASON, warn_of_unused

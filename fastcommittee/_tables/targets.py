@@ -11,7 +11,7 @@ from .._base.stored import Sometimes
 from .._base.targets import ClassTargets, NumberTargets
 from .._base.types import TableLike
 from .._base.warning import warn
-from .columns.categories import case_twins
+from .columns.levels import case_twins
 from .parsing.detection import measure_format, sample_of
 from .parsing.formats import ColumnFormat, is_missing_word, quoted
 from .parsing.parsers import ParsedColumn, read_quantities

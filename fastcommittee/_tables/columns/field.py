@@ -1,4 +1,4 @@
-"""What every kind of column supplies. The kinds themselves are in kinds.py."""
+"""What every kind of column supplies. kinds.py lists them."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable
@@ -14,7 +14,7 @@ from ..._base.types import ColumnChoice
 from ..diagnostics.unused import CONSTANT
 from ..parsing.detection import Sample, sample_of
 from ..sources.column import Column
-from .categories import Levels
+from .levels import Levels
 from .scales import Scale
 
 ValuesT = TypeVar("ValuesT")
@@ -202,3 +202,10 @@ class NumericField(Field[np.ndarray]):
         expect(bool(self.scales), "a column is of an unknown kind")
         for scale in self.scales.values():
             scale.check_stored()
+
+
+def percent(share: float) -> str:
+    """Word a share of the rows for `Field.describe`."""
+    if share > 0.99:
+        return "over 99%"
+    return f"{share:.0%}" if share >= 0.01 else "under 1%"

@@ -5,7 +5,6 @@ from dataclasses import dataclass
 import numpy as np
 
 from ..._base.stored import expect, expect_array, record
-from ..parsing.units import DAY, YEAR
 
 SOFT_CLIP = 3.0
 
@@ -131,22 +130,3 @@ def _knots(distinct: np.ndarray, counts: np.ndarray, n_bins: int) -> np.ndarray:
     wanted = np.linspace(middles[0], middles[-1], n_bins + 1)
     places = np.interp(wanted, middles, np.arange(len(distinct), dtype=np.float64))
     return np.unique(distinct[places.round().astype(int)])
-
-
-# The periods of a time, and how far into each the start of 1970 was: a Thursday.
-CYCLES = {"season": (YEAR, 0.0), "weekday": (7 * DAY, 3 * DAY), "hour": (DAY, 0.0)}
-
-
-def cycles_within(seconds: np.ndarray) -> list[str]:
-    """Name the cycles that these times go through more than once."""
-    span = np.nanmax(seconds) - np.nanmin(seconds)
-    return [name for name, (period, _) in CYCLES.items() if span > period]
-
-
-def aspect(values: np.ndarray, name: str) -> np.ndarray:
-    """Return the values themselves for "", or else the days into a cycle."""
-    if not name:
-        return values
-    period, start = CYCLES[name]
-    days = (values + start) % period / DAY
-    return np.floor(days) if name == "weekday" else days

@@ -12,8 +12,8 @@ from ..parsing.formats import LONGEST, narrow, quoted
 from ..parsing.measures import bare_ranges, split_measure
 from ..parsing.units import is_known
 from ..sources.column import Column
-from .categories import COMMON
 from .field import ReadOptions
+from .levels import COMMON
 from .words import UNSPACED, words_of
 
 SENTENCE = 5  # words; names and codes have fewer

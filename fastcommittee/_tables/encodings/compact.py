@@ -7,8 +7,8 @@ import numpy as np
 from ..._base.data.compact_rows import CompactRows, Layout
 from ..._core.networks.lookup import MAX_SIZE
 from ..._core.tables.compacting import Filler
-from ..columns.categories import Levels
 from ..columns.field import Field
+from ..columns.levels import Levels
 from ..columns.scales import SOFT_CLIP, Scale
 from ..schema import Columns
 from .steps import HEIGHT, NO_STEPS, Steps

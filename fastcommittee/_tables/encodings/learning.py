@@ -11,9 +11,9 @@ import numpy as np
 from ..._base.data.compact_rows import CompactRows
 from ..._base.data.folds import make_folds
 from ..._base.data.training_data import TrainingData
-from ..columns.categories import learn_levels
+from ..columns.category import Category
 from ..columns.codes import halves_of, have_own_effects, levels_recur, ranks_of_whole
-from ..columns.kinds import Category
+from ..columns.levels import learn_levels
 from ..schema import Columns
 from ..sources.table import Table
 from .compact import Compactor

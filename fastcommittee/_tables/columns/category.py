@@ -1,0 +1,111 @@
+"""A column of labels."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import ClassVar
+
+import numpy as np
+
+from ..._base.stored import record
+from ..._base.warning import warn
+from ..diagnostics.unused import CONSTANT, EMPTY, IDENTIFIER
+from ..parsing.formats import is_missing_word
+from ..sources.column import Column
+from .field import Field, Learnt, PlainCells, TrainingColumn
+from .levels import LabelIndex, Levels, case_twins, learn_levels
+from .unread import warn_of_unread_text
+
+
+@record
+@dataclass(frozen=True, eq=False)
+class Category(Field[np.ndarray]):
+    """A column of labels. Its values are their codes."""
+
+    levels: Levels
+    kind: ClassVar[str] = "category"
+    learnt_name: ClassVar[str] = "mean"
+
+    @classmethod
+    def learn(cls, given: TrainingColumn) -> list[Learnt]:
+        warn_of_unread_text(given.column, given.sample, given.options)
+        return cls.learn_declared(given)
+
+    @classmethod
+    def learn_declared(cls, given: TrainingColumn) -> list[Learnt]:
+        """Learn a column that is to be read as labels, whatever it holds."""
+        column, max_categories = given.column.as_labels(), given.options.max_categories
+        levels = learn_levels(column, max_categories)
+        if twins := case_twins(levels.labels[:max_categories]):
+            warn(
+                f"Column {column.name!r} has categories that differ only in letter "
+                f"case or typing, such as {[twin[:60] for twin in twins]}. They are kept "
+                "apart; if they are the same, spell them alike.",
+            )
+        return [Learnt(cls(given.place, levels), levels.codes(column))]
+
+    @cached_property
+    def _index(self) -> LabelIndex:
+        return LabelIndex(self.levels.labels)
+
+    def read(self, column: Column) -> np.ndarray:
+        column, unknown = column.as_labels(), len(self.levels.labels)
+        codes = self._index.codes(column)
+        # One new label is to be expected. Nothing but new ones is another coding.
+        is_closed = len(self.levels.indicators) == unknown + 1 > 1
+        is_closed &= not self.levels.indicators[-1].any()
+        labels = [label for label in column.labels if not is_missing_word(label)]
+        if is_closed and len(labels) > 1 and (codes == unknown).all():
+            warn(
+                f"Column {column.name!r} holds only categories that training did not "
+                f"have: {labels[:3]} against {self.levels.labels[:3]}.",
+            )
+        return codes
+
+    def categories(self) -> Levels:
+        return self.levels
+
+    def plain_cells(self) -> PlainCells:
+        return PlainCells(known=self._index.by_cell())
+
+    @property
+    def varies(self) -> bool:
+        return self.has_outputs or len(self.levels.labels) > 1
+
+    @property
+    def n_learnt(self) -> int:
+        """A row of target means for each code, if the indicators leave levels out."""
+        return len(self.levels.labels) + 1 if self.levels.has_many else 0
+
+    def why_unused(self, column: Column) -> str:
+        return why_labels_are_unused(column, IDENTIFIER)
+
+    def describe(self) -> list[str]:
+        levels = self.levels
+        n_labels, n_common = len(levels.labels), len(levels.indicators) - 1
+        if n_labels == n_common and levels.indicators[-1].any():
+            return [f"{IDENTIFIER}, so only values on many rows are used ({n_common})"]
+        phrases = [f"{n_labels} levels"]
+        if levels.has_many:
+            phrases.append(f"{n_labels - n_common} of them without an indicator")
+        elif n_labels > n_common:
+            phrases.append(f"{n_labels - n_common} of them rare and pooled")
+        if "" in levels.labels:
+            phrases.append("missing values are a level")
+        return phrases
+
+    def describe_beside(self, main: Field) -> str:
+        n_labels = len(self.levels.labels)
+        if main.may_be_codes:
+            return f"also {n_labels:,} codes, each with its own mean target"
+        return f"also {n_labels:,} whole texts as levels"
+
+    def check_stored(self) -> None:
+        self.levels.check_stored()
+
+
+def why_labels_are_unused(column: Column, if_varied: str) -> str:
+    """Tell empty and constant labels from those that vary."""
+    labels = column.as_labels().labels
+    if all(map(is_missing_word, labels)):
+        return EMPTY
+    return CONSTANT if len(labels) == 1 else if_varied
