@@ -11,13 +11,12 @@ from numpy.typing import DTypeLike
 
 from .._base.warning import warn
 from .._tables.columns.category import Category
-from .._tables.columns.cycles import CYCLES
 from .._tables.columns.field import Field
 from .._tables.columns.quantity import Quantity
 from .._tables.encodings.features import FeatureMap
 from .._tables.parsing.formats import MISSING_WORDS
-from .._tables.parsing.units import DAY
 from .._tables.sources.column import Column, column_from_array
+from .dates import date_part
 from .graph import Graph, Value, as_tensor, side_by_side
 
 RESPELT_LEVELS = 1000  # the heaviest, which are also known by their other spellings
@@ -90,13 +89,7 @@ class GraphInputs:
         self.check_readable(own)
         assert isinstance(own, Quantity)
         seconds = self.quantity(own)
-        if not name:
-            return seconds
-        period, start = CYCLES[name]
-        # The remainder is negative before 1970.
-        rest = seconds.op("Add", start).op("Mod", period, fmod=1)
-        days = rest.op("Less", 0.0).where(rest.op("Add", period), rest).op("Div", DAY)
-        return days.op("Floor") if name == "weekday" else days
+        return date_part(seconds, name) if name else seconds
 
     def check_readable(self, own: Field) -> None:
         """Refuse any field but a quantity or a category."""
