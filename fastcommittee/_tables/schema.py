@@ -13,6 +13,7 @@ from .._base.stored import expect, expect_count, record
 from .._base.types import Matrix, RowIndex, TableLike
 from .._core.tables.cells import CellReader
 from .columns.category import Category
+from .columns.codes import has_long_codes
 from .columns.field import Field, Learnt, ReadOptions, TrainingColumn
 from .columns.kinds import learn_fields
 from .columns.quantity import Quantity
@@ -253,7 +254,8 @@ class Columns(NamedTuple):
         check_header(table)
         present = None if weights is None or weights.all() else np.flatnonzero(weights)
         may_be_plain = not (options.is_scaled or declared or texts)
-        if may_be_plain and (numbers := table.numbers()) is not None:
+        numbers = table.numbers() if may_be_plain else None
+        if numbers is not None and not has_long_codes(table, numbers):
             check_training_matrix(table, numbers, present)
             return Columns(_plain_schema(table), table.n_rows, [], numbers)
         columns = _learn_columns(table.take(present), options, declared, texts)

@@ -145,7 +145,7 @@ def test_the_same_readings_and_warnings_in_fit(fits, name):
     assert schema_of(model).kinds == KINDS
     assert schema_of(model).describe() == schema_of(encoder).describe()
     assert messages == expected
-    assert [message.split()[1] for message in messages] == ["'tax'", "'age'", "'town'"]
+    assert [message.split()[1] for message in messages] == ["'tax'", "'age'"]
 
 
 @EVERY

@@ -273,11 +273,8 @@ def test_case_is_ignored_only_where_the_match_is_unique():
     assert (out[4] != out[6]).any()
 
 
-def test_words_in_two_cases_are_named_in_training():
-    with pytest.warns(
-        UserWarning, match="'c' has categories that differ only in letter case"
-    ):
-        TableEncoder().fit(frame(["Male", "male", "female"] * 2))
+def test_words_in_two_cases_are_one_level():
+    assert_reads_as(["Male", "male", "female"] * 2, ["Male", "Male", "female"] * 2)
 
 
 def test_an_unseen_category_is_a_rare_one_or_else_the_mean():
@@ -426,8 +423,7 @@ def test_labels_typed_in_other_ways():
     np.testing.assert_array_equal(
         predicted(clean, typed), predicted(clean, ["bar", "inn"])
     )
-    with pytest.warns(UserWarning, match="differ only in letter case or typing"):
-        TableEncoder().fit(frame([*clean, "inn."]))
+    assert_reads_as([*clean, "inn."], [*clean, "inn"])
 
 
 @pytest.mark.parametrize(

@@ -1,7 +1,6 @@
 """A column of labels."""
 
 from dataclasses import dataclass
-from functools import cached_property
 from typing import ClassVar
 
 import numpy as np
@@ -12,7 +11,8 @@ from ..diagnostics.unused import CONSTANT, EMPTY, IDENTIFIER
 from ..parsing.formats import is_missing_word
 from ..sources.column import Column
 from .field import Field, Learnt, PlainCells, TrainingColumn
-from .levels import LabelIndex, Levels, case_twins, learn_levels
+from .levels import Levels, count_levels, learn_levels
+from .spellings import EXACT, case_twins
 from .unread import warn_of_unread_text
 
 
@@ -35,21 +35,23 @@ class Category(Field[np.ndarray]):
         """Learn a column that is to be read as labels, whatever it holds."""
         column, max_categories = given.column.as_labels(), given.options.max_categories
         levels = learn_levels(column, max_categories)
-        if twins := case_twins(levels.labels[:max_categories]):
+        keeps_case = levels.spellings.keeps_case
+        if keeps_case and (twins := case_twins(levels.labels[:max_categories])):
             warn(
                 f"Column {column.name!r} has categories that differ only in letter "
-                f"case or typing, such as {[twin[:60] for twin in twins]}. They are kept "
-                "apart; if they are the same, spell them alike.",
+                f"case, such as {[twin[:60] for twin in twins]}. They look like codes, "
+                "and are kept apart; if they are the same, spell them alike.",
             )
         return [Learnt(cls(given.place, levels), levels.codes(column))]
 
-    @cached_property
-    def _index(self) -> LabelIndex:
-        return LabelIndex(self.levels.labels)
-
     def read(self, column: Column) -> np.ndarray:
+        if self.levels.index.needs_integers and _has_large_floats(column):
+            raise column.error(
+                "held codes too long for float64 in training, but now holds floats, which "
+                "have lost their last digits. Pass the codes as integers or as text."
+            )
         column, unknown = column.as_labels(), len(self.levels.labels)
-        codes = self._index.codes(column)
+        codes = self.levels.codes(column)
         # One new label is to be expected. Nothing but new ones is another coding.
         is_closed = len(self.levels.indicators) == unknown + 1 > 1
         is_closed &= not self.levels.indicators[-1].any()
@@ -65,7 +67,7 @@ class Category(Field[np.ndarray]):
         return self.levels
 
     def plain_cells(self) -> PlainCells:
-        return PlainCells(known=self._index.by_cell())
+        return PlainCells(known=self.levels.index.by_cell())
 
     @property
     def varies(self) -> bool:
@@ -89,6 +91,8 @@ class Category(Field[np.ndarray]):
             phrases.append(f"{n_labels - n_common} of them without an indicator")
         elif n_labels > n_common:
             phrases.append(f"{n_labels - n_common} of them rare and pooled")
+        if n_merged := len(levels.spellings.merged):
+            phrases.append(f"{n_merged} more spellings merged into them")
         if "" in levels.labels:
             phrases.append("missing values are a level")
         return phrases
@@ -103,9 +107,13 @@ class Category(Field[np.ndarray]):
         self.levels.check_stored()
 
 
+def _has_large_floats(column: Column) -> bool:
+    return column.kind == "number" and bool((np.abs(column.values) > EXACT).any())
+
+
 def why_labels_are_unused(column: Column, if_varied: str) -> str:
     """Tell empty and constant labels from those that vary."""
-    labels = column.as_labels().labels
+    labels, _ = count_levels(column.as_labels())
     if all(map(is_missing_word, labels)):
         return EMPTY
     return CONSTANT if len(labels) == 1 else if_varied

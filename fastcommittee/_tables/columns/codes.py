@@ -10,6 +10,11 @@ rows, so that noise adds nothing to the product.
 import numpy as np
 
 from ..._base.data.training_data import TrainingData
+from ..._base.types import Matrix
+from ..._core.tables.screening import count_beyond
+from ..sources.column import Column
+from ..sources.table import Table
+from .spellings import EXACT
 
 LEAST_SHARE = 0.005  # of a target's variance, that the levels' own effects must have
 LEAST_ROWS = 3  # of a level, on average
@@ -20,6 +25,26 @@ EVIDENCE = (4.0, 3.0), (10.0, 1.5)
 SEEN = 0.5  # the share of held-out rows whose levels must be among the training rows'
 SEED = 7_340_033  # not a usual one: codes simulated from it would follow the halves
 FIRST_ROWS = 64  # which show most columns not to be whole
+
+
+def are_long_codes(column: Column) -> bool:
+    """Tell whether a column holds whole numbers that recur, and that float64 would merge."""
+    labels = [label for label in column.labels if label]
+    if not all(label.removeprefix("-").isdecimal() for label in labels):
+        return False
+    numbers = np.array(labels, object).astype(np.float64)
+    long = numbers[np.abs(numbers) >= EXACT]
+    return len(np.unique(long)) < len(long) and 2 * len(labels) <= len(column.values)
+
+
+def has_long_codes(table: Table, numbers: Matrix) -> bool:
+    """Tell whether a table's `Table.numbers` have merged the codes of some column."""
+    if not isinstance(numbers, np.ndarray) or table.dtype in (np.float32, np.float64):
+        return False
+    if not count_beyond(numbers.ravel("K"), EXACT - 1):
+        return False
+    places = np.flatnonzero((np.abs(numbers) >= EXACT).any(axis=0))
+    return any(are_long_codes(table.column(place)) for place in places.tolist())
 
 
 def halves_of(data: TrainingData) -> np.ndarray:

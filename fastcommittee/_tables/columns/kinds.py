@@ -1,6 +1,7 @@
 """The kinds of column, in the order in which they are tried."""
 
 from .category import Category
+from .codes import are_long_codes
 from .field import Field, Learnt, TrainingColumn
 from .quantity import Quantity
 from .text import Text
@@ -11,7 +12,7 @@ KINDS: list[type[Field]] = [Quantity, Text, Category]
 
 def learn_fields(given: TrainingColumn) -> list[Learnt]:
     """Learn a column that no parameter names."""
-    if given.column.kind == "category":
+    if given.column.kind == "category" or are_long_codes(given.column):
         return Category.learn_declared(given)
     for kind in KINDS:
         if learnt := kind.learn(given):

@@ -11,7 +11,7 @@ from ..parsing.formats import LONGEST
 from ..sources.column import Column
 from .category import Category, why_labels_are_unused
 from .field import Field, Learnt, TrainingColumn, percent
-from .levels import Levels, learn_levels
+from .levels import learn_levels
 from .quantity import Quantity
 from .scales import Scale, learn_scale
 from .unread import holds_words
@@ -59,8 +59,7 @@ class Text(Field[Documents]):
         levels = learn_levels(column, given.options.max_categories)
         are_long = sum(map(len, levels.labels)) > LONGEST * len(levels.labels)
         if levels.has_many and are_long:  # then only the common are worth storing
-            common = levels.labels[: len(levels.indicators) - 1]
-            levels = Levels(common, levels.indicators, np.empty(0))
+            levels = levels.only_common()
         whole = Learnt(Category(given.place, levels), levels.codes(column))
         return [whole, Learnt(text, documents)]
 

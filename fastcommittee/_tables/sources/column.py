@@ -65,6 +65,8 @@ class Column:
         The labels that were numbers among text, and so have a decimal point.
     given_rows : ndarray or None
         The places of its rows in the user's table, if they are only some of them.
+    zone : str
+        The name of the time zone, if the column has one.
     """
 
     name: str
@@ -75,6 +77,7 @@ class Column:
     stored: np.ndarray | None = None
     typed: frozenset[str] = frozenset()
     given_rows: np.ndarray | None = None
+    zone: str = ""
 
     def to_keep(self, values: Read) -> Read | Widened:
         """Return what was read of the column, in the form that takes the least memory."""

@@ -21,6 +21,8 @@ def migrate_tables(draft: Draft) -> None:
             state["had_unparsed"] = state.pop("had_strays")
             if not state["scales"]:  # a tree's
                 state["scales"] = {"": _no_scale()}
+        case "Levels":
+            state["spellings"] = _no_spellings()
         case "Encoding":
             _encoding(draft)
         case "Schema":
@@ -52,6 +54,10 @@ def _no_scale() -> Draft:
     )
 
 
+def _no_spellings() -> Draft:
+    return Draft.of("Spellings", merged={}, keeps_case=False, allows_rounding=False)
+
+
 def _encoding(draft: Draft) -> None:
     """Move what concerns the reading of columns into a schema."""
     state = draft.fields
@@ -75,6 +81,7 @@ def _tree_schema(draft: Draft) -> None:
                 labels=[*labels, ""],
                 indicators=np.empty((1, 0)),
                 frequencies=np.empty(0),
+                spellings=_no_spellings(),
             )
             field = Draft.of("Category", place=place, levels=known)
         fields.append(field)
