@@ -1,0 +1,80 @@
+"""Values that only rounding parts are one value, and fine measurements are not."""
+
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose, assert_array_equal
+
+from fastcommittee._base.data.rounding import are_apart, without_rounding
+
+HOURS = np.arange(24.0)
+DRAWS = np.random.default_rng(0).random(200)
+
+
+def sine(hours, dtype=np.float64):
+    return np.sin(dtype(2 * np.pi) * hours.astype(dtype) / dtype(24))
+
+
+def count_values(values):
+    return are_apart(np.unique(np.asarray(values, np.float64))).sum() + 1
+
+
+ROUNDED = {
+    "sine": (sine(HOURS), 13),
+    "cosine": (np.cos(2 * np.pi * HOURS / 24), 13),
+    "small sine": (1e-20 * sine(HOURS), 13),
+    "large sine": (1e9 * sine(HOURS), 13),
+    "shifted sine": (20 + 5 * sine(HOURS), 13),
+    "squared sine": (sine(HOURS) ** 2, 7),
+    "size of a cosine": (np.abs(np.cos(2 * np.pi * HOURS / 24)), 7),
+    "a year of hours": (sine(np.arange(8760)), 13),
+    "hours since 1970": (sine(480_000 + np.arange(3000)), 13),
+    "float32": (sine(HOURS, np.float32), 13),
+    "float32 as text": (sine(HOURS, np.float32).astype(str), 13),
+    "float32 quarters": (sine(HOURS[::6], np.float32), 3),
+    "both precisions": ([0.1, np.float32(0.1).item(), 0.7, np.float32(0.7).item()], 2),
+    "partly rounded": (np.append(sine(HOURS), sine(HOURS).round(10)), 13),
+    "with an outlier": (np.append(sine(HOURS), 1e30), 14),
+    "sums of cents": (np.add.outer(HOURS / 100, 1e9 + HOURS / 100), 47),
+    "constant": (np.sin(HOURS) ** 2 + np.cos(HOURS) ** 2, 1),
+    "constant float32": (np.float32([0.99999994, 1, 1.0000001]), 1),
+    "zero": (np.sin(np.pi * HOURS), 1),
+    "differences": (DRAWS + 0.1 - DRAWS - 0.1, 1),
+    "two values": ([0, np.sin(np.pi), 1], 2),
+}
+FINE = {
+    "seconds": 1.7e9 + HOURS,
+    "bursts": np.add.outer(1.7e9 + 1e7 * HOURS, [0, 1]),
+    "milliseconds": [0, 1.7e9, 1.7e9 + 0.001, 1.7e12, 1.7e12 + 1],
+    "days": [0, 20240101, 20240102, 20250101],
+    "cents": [0, 1e9, 1e9 + 0.01, 2e9],
+    "billionths": [0, 1, 1 + 1e-9, 2],
+    "places": 41.38 + 1e-6 * HOURS,
+    "p-values": 10 ** (-30 * DRAWS),
+    "few p-values": [1e-30, 1e-20, 1e-10, 0.5, 1],
+    "two kinds of p-values": np.r_[0, 10 ** (-20 - 30 * DRAWS[:50]), DRAWS],
+    "powers of ten": np.append(0, 10.0**-HOURS),
+    "tiny counts": 1e-15 * HOURS,
+    "tiny measurements": 1e-14 * (DRAWS[:40] - 0.5),
+    "beside a code": np.append(1e-9 * HOURS, -9999),
+    "float32 beside a code": np.float32([0, 1e-4, -9999]),
+}
+
+
+@pytest.mark.parametrize("name", ROUNDED)
+def test_rounding_parts_no_values(name):
+    values, expected = ROUNDED[name]
+    assert count_values(values) == expected
+
+
+@pytest.mark.parametrize("name", FINE)
+def test_fine_differences_are_kept(name):
+    assert count_values(FINE[name]) == np.size(FINE[name])
+
+
+def test_each_run_gets_one_of_its_values():
+    ordered = np.sort(sine(np.arange(100)))
+    found = without_rounding(ordered)
+    assert len(np.unique(found)) == 13
+    assert_allclose(found, ordered, atol=1e-13)
+    for few in [], [1.0], [1.0, 1.0, 2.0]:
+        assert_array_equal(without_rounding(np.array(few)), few)
