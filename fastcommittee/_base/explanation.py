@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from decimal import Decimal
+from itertools import islice
 from numbers import Real
 from typing import TYPE_CHECKING
 
@@ -17,6 +18,8 @@ from .types import Sparse
 
 if TYPE_CHECKING:
     import shap
+
+SHOWN_ITEMS = 4  # of a list
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -114,6 +117,9 @@ def spell_cell(cell: object) -> str:
         return "missing"
     if isinstance(cell, float | np.floating):
         return f"{cell:.0f}" if 1e4 <= abs(float(cell)) < 1e15 else f"{cell:.4g}"
+    if isinstance(cell, list | tuple | set | frozenset):
+        more = ["..."] if len(cell) > SHOWN_ITEMS else []
+        return ", ".join([*map(spell_cell, islice(cell, SHOWN_ITEMS)), *more]) or "none"
     return str(cell).removesuffix(" 00:00:00")
 
 
@@ -126,18 +132,25 @@ def _cells(X: object) -> np.ndarray:
         # Renamed, since polars takes some names for patterns.
         columns = [column.alias("column") for column in frame.iter_columns()]
         arrays = list(map(array_of, columns))
-        if all(array.dtype.kind in "iuf" for array in arrays):
+        if all(array.dtype.kind in "iuf" and array.ndim == 1 for array in arrays):
             return np.column_stack(arrays)
         cells = np.empty((len(arrays[0]), len(arrays)), object)
         for place, column in enumerate(columns):
-            cells[:, place] = column.to_list()
+            cells[:, place] = np.fromiter(map(_as_shown, column.to_list()), object)
             cells[np.asarray(column.is_null(), bool), place] = np.nan
         return cells
-    if (array := np.array(X)).dtype.kind in "biuf":
-        return array
-    cells = np.array(array.astype("M8[us]") if array.dtype.kind == "M" else X, object)
-    cells[np.frompyfunc(is_missing_cell, 1, 1)(cells).astype(bool)] = np.nan
-    return cells
+    with suppress(ValueError):  # a cell may be a list
+        if (array := np.array(X)).dtype.kind in "biuf":
+            return array
+        X = array.astype("M8[us]") if array.dtype.kind == "M" else X
+    return np.asarray(np.frompyfunc(_as_shown, 1, 1)(np.array(X, object)))
+
+
+def _as_shown(cell: object) -> object:
+    """Return NaN for a missing value, and a list for an array, which compares as a whole."""
+    if isinstance(cell, np.ndarray):
+        return cell.tolist()
+    return np.nan if is_missing_cell(cell) else cell
 
 
 class _Time(float):

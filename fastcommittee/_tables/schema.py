@@ -14,7 +14,7 @@ from .._base.types import Matrix, RowIndex, TableLike
 from .._core.tables.cells import CellReader
 from .columns.category import Category
 from .columns.codes import has_long_codes
-from .columns.field import Field, Learnt, ReadOptions, TrainingColumn
+from .columns.field import Field, Learnt, ReadOptions, TrainingColumn, suffix_of
 from .columns.kinds import learn_fields
 from .columns.quantity import Quantity
 from .columns.text import Text
@@ -291,8 +291,9 @@ class Columns(NamedTuple):
             stem = columns[field.place]
             for name, scale in field.aspects().items():
                 if not name or scale.spread > 0:
-                    label = f"{stem}_{name}" if name else stem
-                    inputs.append((field.aspect(values, name), label, field.place))
+                    label = stem + suffix_of(name)
+                    own = field.aspect(values, name) if self.n_rows else np.empty(0)
+                    inputs.append((own, label, field.place))
             if (levels := field.categories()) is not None:
                 for code in range(1, len(levels.indicators) - 1):
                     label = f"{stem}={levels.labels[code]}"

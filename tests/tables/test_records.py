@@ -234,7 +234,8 @@ def test_spellings_of_one_value(read, key, cell, spellings):
         ("size", "inf", "'size' holds 'inf'"),
         ("size", "12%", "'size' mixes % and bare numbers"),
         ("size", "1,200", "'size' holds '1,200', which may be"),
-        ("size", [1.0, 2.0], "'size' has a cell that cannot be read"),
+        ("size", [1.0, 2.0], "'size' held numbers in training, but now holds '[1.0,"),
+        ("town", ["York"], "'town' has a cell that cannot be read"),
         ("size", "2024-03-25", "'size' held numbers in training"),
         ("town", {"name": "York"}, "'town' has a cell that cannot be read"),
         ("sold", 1711324800, "'sold' held times in training, but now holds numbers"),
@@ -361,7 +362,7 @@ def test_what_is_not_records(read, X, error, message):
 
 
 def test_a_nested_value_is_named_in_training():
-    records = [row | {"tags": ["a"]} for row in RECORDS]
+    records = [row | {"tags": [["a"]]} for row in RECORDS]
     for model in fc.TableEncoder(), fc.TreeRegressor():
         with pytest.raises(TypeError, match="'tags' has a cell that cannot be read"):
             model.fit(records, Y)

@@ -33,6 +33,7 @@ class Category(Field[np.ndarray]):
     @classmethod
     def learn_declared(cls, given: TrainingColumn) -> list[Learnt]:
         """Learn a column that is to be read as labels, whatever it holds."""
+        given.column.refuse_lists()
         column, max_categories = given.column.as_labels(), given.options.max_categories
         levels = learn_levels(column, max_categories)
         keeps_case = levels.spellings.keeps_case
@@ -45,6 +46,7 @@ class Category(Field[np.ndarray]):
         return [Learnt(cls(given.place, levels), levels.codes(column))]
 
     def read(self, column: Column) -> np.ndarray:
+        column.refuse_lists()
         if self.levels.index.needs_integers and _has_large_floats(column):
             raise column.error(
                 "held codes too long for float64 in training, but now holds floats, which "
@@ -116,4 +118,6 @@ def why_labels_are_unused(column: Column, if_varied: str) -> str:
     labels, _ = count_levels(column.as_labels())
     if all(map(is_missing_word, labels)):
         return EMPTY
+    if len(labels) == 2 and min(labels.values()) == 1 < max(labels.values()):
+        return f"{CONSTANT} but for one row"
     return CONSTANT if len(labels) == 1 else if_varied

@@ -204,6 +204,11 @@ class NumericField(Field[np.ndarray]):
             scale.check_stored()
 
 
+def suffix_of(aspect: str) -> str:
+    """Return what an aspect adds to its column's name, as in sold_hour and tags=red."""
+    return aspect if aspect[:1] in ("", "=") else f"_{aspect}"
+
+
 def percent(share: float) -> str:
     """Word a share of the rows for `Field.describe`."""
     if share > 0.99:

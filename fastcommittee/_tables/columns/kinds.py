@@ -4,10 +4,12 @@ from .category import Category
 from .codes import are_long_codes
 from .field import Field, Learnt, TrainingColumn
 from .quantity import Quantity
+from .tags import Tags
 from .text import Text
+from .vector import Vector
 
 # The first that takes a column reads it. The last takes any.
-KINDS: list[type[Field]] = [Quantity, Text, Category]
+KINDS: list[type[Field]] = [Vector, Tags, Quantity, Text, Category]
 
 
 def learn_fields(given: TrainingColumn) -> list[Learnt]:

@@ -12,6 +12,7 @@ from .spellings import LabelIndex, Spellings, case_twins, merge_spellings  # noq
 
 # Among too many levels for all to have an indicator, one needs this many rows.
 COMMON = 10
+MANY_ROWS = 20  # among which one odd row gives a column no indicator
 # A column is an identifier or free text if this share of its rows has a value of its own.
 IDENTIFIER = 0.9
 
@@ -90,6 +91,8 @@ def learn_levels(column: Column, max_categories: int) -> Levels:
     n_rows = len(column.values)
     fits = len(labels) <= max_categories
     n_common = min(int((counts >= (2 if fits else COMMON)).sum()), max_categories)
+    if n_rows >= MANY_ROWS and counts[0] == n_rows - 1:
+        n_common = 0  # the indicator would take its whole effect from one row
     indicators = np.eye(n_common + 1, n_common) - counts[:n_common] / n_rows
     if n_common == len(labels):
         indicators[-1] = 0  # nothing was rare, so an unknown label gets the mean

@@ -50,6 +50,7 @@ class Text(Field[Documents]):
     def learn_declared(cls, given: TrainingColumn) -> list[Learnt]:
         """Learn the words of a column, and its whole texts as levels."""
         column = given.column
+        column.refuse_lists()
         if not column.labels:
             if np.isnan(column.values).all():
                 return Quantity.learn(given)
@@ -64,6 +65,7 @@ class Text(Field[Documents]):
         return [whole, Learnt(text, documents)]
 
     def read(self, column: Column) -> Documents:
+        column.refuse_lists()
         return read_documents(column.as_labels(), self.hashes, self.idf)
 
     def aspects(self) -> dict[str, Scale]:

@@ -15,7 +15,7 @@ from ..._base.estimator import Estimator
 from ..._base.frozen import Frozen
 from ..._base.stored import expect, expect_array, record
 from ..._base.types import Matrix, RowIndex, TableLike
-from ..columns.field import Field, ReadOptions
+from ..columns.field import Field, ReadOptions, suffix_of
 from ..columns.words import Documents
 from ..diagnostics.matrices import check_range, is_clean
 from ..schema import Columns, Schema, stand_ins
@@ -54,7 +54,7 @@ class Feature(NamedTuple):
         """What its name adds to that of its column."""
         if self.score is not None:
             return f"_score{self.score}"
-        return f"_{self.aspect}" if self.aspect else ""
+        return suffix_of(self.aspect)
 
 
 @record

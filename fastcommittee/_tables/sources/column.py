@@ -1,8 +1,9 @@
 """One column of numbers, times, durations or labels, made from an array or from cells."""
 
 import datetime as dt
+import hashlib
 import unicodedata
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from decimal import Decimal
 from numbers import Integral, Real
@@ -17,11 +18,14 @@ from ..._base.types import RowIndex
 Kind = Literal["number", "time", "duration", "text", "category"]
 
 Read = TypeVar("Read")
+ListItems = list[str] | np.ndarray  # labels, or float64 numbers
 
 LARGEST = 1e290  # sums and differences of such numbers are still finite
 EPOCH = dt.datetime(1970, 1, 1)
 SECOND = np.timedelta64(1, "s")
 FRACTIONAL = float, np.floating, Decimal
+COLLECTIONS = list, tuple, set, frozenset, np.ndarray
+SPELT_NUMBERS = 8  # of a list; a digest stands for any more
 
 
 @dataclass(frozen=True)
@@ -67,6 +71,8 @@ class Column:
         The places of its rows in the user's table, if they are only some of them.
     zone : str
         The name of the time zone, if the column has one.
+    lists : dict
+        The items of the cells that were lists, tuples, sets or arrays, by their labels.
     """
 
     name: str
@@ -78,6 +84,7 @@ class Column:
     typed: frozenset[str] = frozenset()
     given_rows: np.ndarray | None = None
     zone: str = ""
+    lists: dict[str, ListItems] = field(default_factory=dict)
 
     def to_keep(self, values: Read) -> Read | Widened:
         """Return what was read of the column, in the form that takes the least memory."""
@@ -105,6 +112,11 @@ class Column:
         spell = _spell_time if self.kind == "time" else spell_number
         labels = [spell(value) if value == value else "" for value in distinct.tolist()]
         return Column(self.name, "category", places, labels)
+
+    def refuse_lists(self) -> None:
+        """Raise an error if any cell is a list, where each is to be one value."""
+        if self.lists and not self.lists.keys().isdisjoint(self.labels):
+            raise _foreign_cell(self.name, "a list, in a column of single values")
 
     def error(self, problem: str) -> ValueError:
         """Make an error that names the column."""
@@ -152,7 +164,11 @@ def column_from_cells(name: str, cells: Sequence[object]) -> Column:
     try:
         distinct = {cell: place for place, cell in enumerate(dict.fromkeys(cells))}
     except TypeError as error:
-        raise _foreign_cell(name, str(error)) from error
+        if not any(isinstance(cell, COLLECTIONS) for cell in cells):
+            raise _foreign_cell(name, str(error)) from error
+        return _column_of_lists(name, cells)
+    if any(issubclass(own, COLLECTIONS) for own in set(map(type, distinct))):
+        return _column_of_lists(name, cells)
     places = np.fromiter(map(distinct.__getitem__, cells), np.intp, len(cells))
     values = [None if is_missing_cell(cell) else cell for cell in distinct]
     if all(value is None or _is_exact_number(value) for value in values):
@@ -163,6 +179,47 @@ def column_from_cells(name: str, cells: Sequence[object]) -> Column:
     pairs = zip(texts, values, strict=True)
     typed = frozenset(text for text, value in pairs if isinstance(value, FRACTIONAL))
     return Column(name, "text", merged[places], list(labels), typed=typed)
+
+
+def _column_of_lists(name: str, cells: Sequence[object]) -> Column:
+    """Spell each cell that is a collection as a label, and keep its items beside that."""
+    lists, spelt = {}, []
+    for cell in cells:
+        if isinstance(cell, np.ndarray) and cell.ndim == 0:
+            cell = cell.item()
+        if isinstance(cell, COLLECTIONS):
+            items = _items_of(name, cell)
+            cell = _spell_list(items)
+            lists[cell] = items
+        spelt.append(cell)
+    return replace(column_from_cells(name, spelt), lists=lists)
+
+
+def _items_of(name: str, cell: Collection[object]) -> ListItems:
+    if isinstance(cell, set | frozenset):  # which has no places, and so is no vector
+        return sorted(_spell_item(name, item) for item in cell)
+    if isinstance(cell, np.ndarray) and cell.ndim == 1 and cell.dtype.kind == "f":
+        return cell.astype(np.float64)
+    if set(map(type, cell)) == {float} or all(
+        item is None or _is_exact_number(item) for item in cell
+    ):
+        return np.array(cell, np.float64)
+    return [_spell_item(name, item) for item in cell]
+
+
+def _spell_item(name: str, item: object) -> str:
+    if isinstance(item, COLLECTIONS):
+        raise _foreign_cell(name, "a list of lists")
+    return "" if is_missing_cell(item) else _spell(name, item)
+
+
+def _spell_list(items: ListItems) -> str:
+    if isinstance(items, list):
+        return tidy_label(repr(items))
+    shown = list(map(repr, items[:SPELT_NUMBERS].tolist()))
+    if len(items) > SPELT_NUMBERS:
+        shown.append(f"... {hashlib.sha256(items.tobytes()).hexdigest()[:32]}")
+    return f"[{', '.join(shown)}]"
 
 
 def missing_among(values: object) -> np.ndarray:
@@ -213,7 +270,7 @@ def _spell(name: str, value: object) -> str:
         return str(int(value))
     if isinstance(value, Real | Decimal | np.bool_):
         return spell_number(float(value))
-    if isinstance(value, tuple | frozenset | complex | Mapping):
+    if isinstance(value, complex | Mapping):
         raise _foreign_cell(name, type(value).__name__)
     return str(value).strip()  # dates and times spell themselves in ISO form
 
@@ -221,7 +278,8 @@ def _spell(name: str, value: object) -> str:
 def _foreign_cell(name: str, found: str) -> TypeError:
     return TypeError(
         f"Column {name!r} has a cell that cannot be read ({found}). Each cell of the "
-        "argument must be a string, a real number, a date or a missing value."
+        "argument must be a string, a real number, a date, a list of those or a "
+        "missing value."
     )
 
 
