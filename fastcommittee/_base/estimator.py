@@ -23,6 +23,7 @@ from .checks.validation import (
     check_target,
     check_weights,
 )
+from .checks.weights import check_heavy_rows
 from .data.training_data import TrainingData
 from .stored import Sometimes, expect_array, expect_count, is_fitted_name
 from .types import RandomStateLike, Rows, TableLike
@@ -43,6 +44,8 @@ class Estimator(BaseEstimator):
     _constraints: ClassVar[dict[str, Constraint]] = {}
     # Whether rows of weight 0 are dropped at once, and with them classes of no others.
     _drops_absent_rows: ClassVar[bool] = False
+    # Whether a weight that would leave the other rows no say is lowered, or only named.
+    _lowers_heavy_weights: ClassVar[bool] = False
 
     n_features_in_: int
     feature_names_in_: Sometimes[np.ndarray]
@@ -138,7 +141,9 @@ class Estimator(BaseEstimator):
         rows = self._check_X(X, reset=not hasattr(self, "n_features_in_"))
         y = self._check_y(y, f"y{suffix}")
         check_consistent_length(rows, y)
-        weights = check_weights(weights, len(y), f"sample_weight{suffix}")
+        name = f"sample_weight{suffix}"
+        weights = check_weights(weights, len(y), name)
+        weights = check_heavy_rows(weights, name, self._lowers_heavy_weights)
         data = TrainingData(rows, y, weights, check_groups(groups, len(y)))
         if weights is None or weights.all() or not self._drops_absent_rows:
             return data

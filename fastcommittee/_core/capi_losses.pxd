@@ -5,7 +5,7 @@ cdef extern from "fastcommittee.h" nogil:
         FC_N_LOSSES, FC_IN_TREES, FC_IN_ROWS
 
     ctypedef enum fc_loss:
-        FC_GAUSSIAN  # the only one that Cython has to tell from the others
+        FC_GAUSSIAN, FC_PINBALL, FC_HUBER  # those that Cython has to tell from the others
 
     ctypedef struct fc_loss_entry:
         const char* name

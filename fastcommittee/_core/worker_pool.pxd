@@ -20,9 +20,10 @@ cdef class WorkerPool:
     cdef long* n_started
     cdef long* n_finished
     cdef long* n_unfinished_tasks
-    cdef long is_dismissed
+    cdef long is_dismissed, has_given_up
 
     cdef void run(self, Task task, void* owner, size_t n_tasks) noexcept nogil
+    cdef bint is_abandoned(self) noexcept nogil
     cdef void start_helpers(self) noexcept nogil
     cdef void take_tasks(self, size_t worker) noexcept nogil
     cdef void wait(self, size_t worker, long* counter, long seen) noexcept nogil

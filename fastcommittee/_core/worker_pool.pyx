@@ -70,12 +70,20 @@ cdef class WorkerPool:
         fc_atomic_swap(&self.is_dismissed, True)
         self.start_helpers()
 
+    def abandon(self):
+        """From any thread, have all further tasks skipped. The leader's results are void."""
+        fc_atomic_swap(&self.has_given_up, True)
+
+    cdef bint is_abandoned(self) noexcept nogil:
+        return fc_atomic_load(&self.has_given_up) != 0
+
     cdef void run(self, Task task, void* owner, size_t n_tasks) noexcept nogil:
-        """Do tasks 0 ... n_tasks - 1, and return when all are done."""
+        """Do tasks 0 ... n_tasks - 1, and return when all are done or abandoned."""
         cdef size_t i, first = 0
         if self.n_workers == 1 or n_tasks <= 1:
             for i in range(n_tasks):
-                task(owner, i, LEADER)
+                if not self.is_abandoned():
+                    task(owner, i, LEADER)
             return
         cdef long seen = fc_atomic_load(self.n_finished)
         self.task, self.owner = task, owner
@@ -107,7 +115,8 @@ cdef class WorkerPool:
                 if n_left < 0:
                     break
                 # The step cannot end before this task does, so its fields hold still.
-                self.task(self.owner, share.end - 1 - <size_t>n_left, worker)
+                if not self.is_abandoned():
+                    self.task(self.owner, share.end - 1 - <size_t>n_left, worker)
                 if fc_atomic_add(self.n_unfinished_tasks, -1) == 0:
                     fc_atomic_add(self.n_finished, 1)
                     self.wake(LEADER)

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from .._base.losses import CENTRAL_LOSSES, POSITIVE_LOSSES, REGRESSION_LOSSES
-from .._base.losses.quantile import median_distance, weighted_quantile
+from .._base.losses.outliers import median_distance, weighted_quantile
 from .._base.stored import expect, expect_array, record
 
 Weights = np.ndarray | None
@@ -39,6 +39,9 @@ class Treatment(NamedTuple):
         Gives a target's centre and scale.
     reach : float
         The most standard units of a target that the encoder's means and steps count.
+    least_scale : float
+        As a share of the targets' range. It keeps wild or nearly weightless rows within
+        reach of float32.
     takes_log : bool
         Whether log(1 + y) stands in for y.
     """
@@ -46,6 +49,7 @@ class Treatment(NamedTuple):
     member_loss: str
     locate: Callable[[np.ndarray, Weights], tuple[float, float]]
     reach: float = np.inf
+    least_scale: float = 1e-6
     takes_log: bool = False
 
 
@@ -53,7 +57,7 @@ def _treatment(name: str) -> Treatment:
     if name in POSITIVE_LOSSES:
         return Treatment(name, _zero_and_mean)
     if REGRESSION_LOSSES[name](0.0).is_robust:
-        return Treatment(name, _median_and_distance, reach=4)
+        return Treatment(name, _median_and_distance, reach=4, least_scale=1e-12)
     return Treatment(name, _mean_and_deviation)
 
 
@@ -134,7 +138,6 @@ def learn_units(y: np.ndarray, weights: Weights, loss: str) -> TargetUnits:
     scale = np.array([own for _, own in located])
     if treatment.locate is _zero_and_mean and not scale.all():
         raise ValueError(f"The {loss} loss needs a target above 0, but all of y is 0.")
-    # Wild or nearly weightless rows must stay within reach of float32 too.
-    scale = np.maximum(scale, 1e-6 * np.ptp(columns, axis=0))
+    scale = np.maximum(scale, treatment.least_scale * np.ptp(columns, axis=0))
     scale = np.where(scale > 0, scale, np.finfo(np.float32).tiny)
     return TargetUnits(centre, scale, treatment.takes_log, given.min(axis=0) >= 0)

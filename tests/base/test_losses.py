@@ -7,7 +7,7 @@ from sklearn import metrics
 
 import fastcommittee as fc
 from fastcommittee._base.losses import CENTRAL_LOSSES, LOSSES, REGRESSION_LOSSES
-from fastcommittee._base.losses.quantile import weighted_quantile
+from fastcommittee._base.losses.outliers import weighted_quantile
 
 PARAMETERS = {"quantile": 0.8, "tweedie": 1.4, "huber": 0.7}
 

@@ -1,6 +1,9 @@
 """Weights that cannot have the effect that their size suggests."""
 
 import math
+from collections.abc import Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
 
 import numpy as np
 
@@ -8,6 +11,65 @@ from ..warning import warn
 
 # A penalty beyond this would overflow float32 when Adam squares its gradient.
 MAX_PENALTY = 1e18
+LEAST_ROWS = 20  # that share the weight, wherever no single row may decide
+MAX_RATIO = 1000  # of one row's weight to that of all the ordinary rows together
+
+_are_own: ContextVar[bool] = ContextVar("the weights are a committee's", default=False)
+
+
+def limited(weights: np.ndarray) -> np.ndarray:
+    """Lower the heaviest weights until none is more than a twentieth of their sum.
+
+    Among few rows the limit is four times the mean. Most weights come back as they are.
+    """
+    share, total = _limit(weights)
+    return weights if math.isinf(total) else np.minimum(weights, share * total)
+
+
+def _limit(weights: np.ndarray) -> tuple[float, float]:
+    """Return the largest share and the sum of `limited` weights: infinite if none is over."""
+    present = weights[weights > 0]
+    n_least = min(LEAST_ROWS, len(present) // 4)
+    with np.errstate(over="ignore"):
+        if n_least < 2 or present.max() <= present.sum() / n_least:
+            return 1.0, math.inf
+        # With the k heaviest at the limit, the others make up n_least - k limits.
+        others = np.sort(present).cumsum()[::-1][:n_least]
+        limit = (others / np.arange(n_least, 0, -1)).min()
+        return 1 / n_least, float(limit * n_least)
+
+
+def check_heavy_rows(
+    weights: np.ndarray | None, name: str, lowers: bool
+) -> np.ndarray | None:
+    """Speak up if a few rows leave the others no say, and if it ``lowers``, give them one."""
+    if weights is None:
+        return None
+    ceiling = MAX_RATIO * _limit(weights)[1]
+    if not (n_heavy := np.count_nonzero(weights > ceiling)):
+        return weights
+    if not _are_own.get():
+        row = weights.argmax()
+        more = f" ({n_heavy} rows are that heavy)" if n_heavy > 1 else ""
+        effect = "The model may learn little from the others."
+        if lowers:
+            effect = f"It is lowered to {ceiling:.3g}, so that the others still count."
+        warn(
+            f"{name} gives row {row} a weight of {weights[row]:.3g}, over {MAX_RATIO:,} "
+            f"times that of all the ordinary rows together{more}. {effect} Check that "
+            "weight, or clip the weights."
+        )
+    return np.minimum(weights, ceiling) if lowers else weights
+
+
+@contextmanager
+def own_weights() -> Iterator[None]:
+    """Let a committee give its members any weights, which are no fault of the user's."""
+    token = _are_own.set(True)
+    try:
+        yield
+    finally:
+        _are_own.reset(token)
 
 
 def check_penalty(

@@ -15,6 +15,10 @@ class AbsoluteErrorLoss(QuantileLoss):
     def leaf_quantile(self) -> float:
         return 0.5
 
+    @property
+    def coverage(self) -> None:
+        """None, since overfitting moves a median neither way."""
+
     def of_rows(self, y: np.ndarray, scores: np.ndarray) -> np.ndarray:
         return np.abs(y - scores[:, 0])
 

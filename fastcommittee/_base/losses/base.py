@@ -9,6 +9,7 @@ import numpy as np
 
 from ..checks.arguments import check_range
 from ..stored import record
+from .outliers import drawn_in
 
 MAX_STANDARD_TARGET = 1e15  # so that float32 holds the sum of many squares
 MAX_LOG_MEAN = 600  # so that float64 holds the mean times any target
@@ -41,12 +42,19 @@ class Loss(ABC):
         The longest Newton step that is to be trusted, in the kernel's units.
     is_robust : bool
         Whether wild targets hardly move its best constant.
+    least_curvature : float
+        Rows with less, on average, take their `leaf_quantile` and no Newton step.
+    reach : float
+        The longest step to such a quantile that a few rows may ask for, in the kernel's
+        units.
     """
 
     parameter: float = 0.0
     kernel: ClassVar[str]
     max_step: ClassVar[float] = math.inf
     is_robust: ClassVar[bool] = False
+    least_curvature: ClassVar[float] = math.inf
+    reach: ClassVar[float] = math.inf
 
     @abstractmethod
     def start(self, y: np.ndarray, weights: np.ndarray | None) -> np.ndarray:
@@ -85,6 +93,10 @@ class Loss(ABC):
         """Refuse targets at which the loss is not defined."""
         check_range(y, name)
 
+    def tamed(self, y: np.ndarray, weights: np.ndarray | None) -> np.ndarray:
+        """Return the targets, with the wildest drawn in if that leaves the best model."""
+        return drawn_in(y, weights) if self.is_robust else y
+
     def adapted(self, y: np.ndarray, weights: np.ndarray | None) -> "Loss":
         """Return the loss with a parameter that suits the training targets."""
         return self
@@ -105,6 +117,11 @@ class Loss(ABC):
     def leaf_quantile(self) -> float:
         """The quantile of the residuals to use for want of a Newton step, or NaN."""
         return math.nan
+
+    @property
+    def coverage(self) -> float | None:
+        """The share of new targets that are to be below the scores, if it promises one."""
+        return None
 
 
 class ResidualLoss(Loss):

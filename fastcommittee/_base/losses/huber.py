@@ -3,7 +3,7 @@
 import numpy as np
 
 from .base import Loss, ResidualLoss, ScoreUnits
-from .quantile import median_distance, weighted_quantile
+from .outliers import median_distance, weighted_quantile
 
 
 class HuberLoss(ResidualLoss):
@@ -12,6 +12,13 @@ class HuberLoss(ResidualLoss):
     kernel = "huber"
     degree = 2
     is_robust = True
+    reach = 6.0
+    least_curvature = 1 / reach  # that of a residual of so many thresholds
+
+    @property
+    def leaf_quantile(self) -> float:
+        """The median, since far from the scores the loss is the absolute error."""
+        return 0.5
 
     def adapted(self, y: np.ndarray, weights: np.ndarray | None) -> Loss:
         """Set the threshold to the usual distance from the median."""

@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from .base import ResidualLoss
+from .base import ResidualLoss, ScoreUnits
+from .outliers import median_distance, weighted_quantile
 
 
 class QuantileLoss(ResidualLoss):
@@ -11,10 +12,20 @@ class QuantileLoss(ResidualLoss):
     kernel = "pinball"
     degree = 1
     is_robust = True
+    reach = 6.0
 
     @property
     def leaf_quantile(self) -> float:
         return self.parameter
+
+    @property
+    def coverage(self) -> float | None:
+        return self.parameter
+
+    def scaling(self, y: np.ndarray, start: np.ndarray) -> ScoreUnits:
+        """Measure by the usual distance from the start, which wild targets do not move."""
+        scale = median_distance(y, None, start[0]) or 1.0
+        return ScoreUnits(float(start[0]), scale, scale)
 
     def start(self, y: np.ndarray, weights: np.ndarray | None) -> np.ndarray:
         return np.array([weighted_quantile(y, weights, self.leaf_quantile)])
@@ -22,27 +33,3 @@ class QuantileLoss(ResidualLoss):
     def of_rows(self, y: np.ndarray, scores: np.ndarray) -> np.ndarray:
         residuals = y - scores[:, 0]
         return residuals * (self.leaf_quantile - (residuals < 0))
-
-
-def weighted_quantile(y: np.ndarray, weights: np.ndarray | None, share: float) -> float:
-    """Return the least value that has this share of the weight at or below it."""
-    if weights is not None:
-        # Their sum might overflow. A power of 2 scales them without rounding.
-        _, exponent = np.frexp(weights.max())
-        weights = np.ldexp(weights, -exponent)
-    return float(np.quantile(y, share, weights=weights, method="inverted_cdf"))
-
-
-def median_distance(y: np.ndarray, weights: np.ndarray | None, centre: float) -> float:
-    """Return the median distance from a centre, among the targets that differ from it.
-
-    It is 0 if none does.
-    """
-    distances = np.abs(y - np.float64(centre))
-    differs = distances > 0
-    if weights is not None:
-        differs &= weights > 0
-        weights = weights[differs]
-    if not differs.any():
-        return 0.0
-    return weighted_quantile(distances[differs], weights, 0.5)

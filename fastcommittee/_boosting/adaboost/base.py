@@ -11,6 +11,7 @@ from sklearn.utils import Tags, check_random_state, get_tags
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from ..._base.checks import constraints as allow
+from ..._base.checks.weights import own_weights
 from ..._base.estimator import Estimator, fitting
 from ..._base.models.ensemble import Ensemble
 from ..._base.stored import Sometimes, expect_array
@@ -166,14 +167,15 @@ class BaseAdaBoost(Estimator):
         family, rules = family_of(self.estimator_), self._rules()
         trainer = family.for_boosting(self.estimator_, data, self.n_jobs)
         validation = data.validation
-        run = adaboost(
-            trainer,
-            rules,
-            self._settings(trainer, rules),
-            rules.first_distribution(data, self.max_weight),
-            check_random_state(self.random_state),
-            None if validation is None else validation.with_X(family.readable),
-        )
+        with own_weights():
+            run = adaboost(
+                trainer,
+                rules,
+                self._settings(trainer, rules),
+                rules.first_distribution(data, self.max_weight),
+                check_random_state(self.random_state),
+                None if validation is None else validation.with_X(family.readable),
+            )
         self._adopt(run, family)
         self.sample_weights_ = data.to_all_rows(run.shares, 0.0)
         return self

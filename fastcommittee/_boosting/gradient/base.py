@@ -5,6 +5,7 @@ import time
 from abc import abstractmethod
 from collections.abc import Iterator
 from dataclasses import replace
+from functools import partial
 from typing import ClassVar, Self
 
 import numpy as np
@@ -15,11 +16,13 @@ from sklearn.utils.validation import check_is_fitted
 
 from ..._base.checks import constraints as allow
 from ..._base.checks.monotonic import MONOTONIC, monotonic_signs
-from ..._base.data.folds import hold_out
+from ..._base.checks.weights import limited
+from ..._base.data.folds import hold_out, make_folds
 from ..._base.data.training_data import TrainingData
 from ..._base.estimator import Estimator, fitting, own_seed
 from ..._base.explanation import Explanation, explanation_of
 from ..._base.losses import LOSSES, Loss
+from ..._base.losses.outliers import normal_scores
 from ..._base.models.model import Explaining
 from ..._base.parallel.tasks import Progress, count_workers
 from ..._base.stored import expect, expect_count
@@ -37,10 +40,13 @@ from .booster import (
     BinnedColumns,
     Boosted,
     BoostedTargets,
+    BoostingJob,
     BoostingSettings,
+    boost,
     boost_targets,
 )
 from .inputs import MAX_LEVELS, TreeInputs
+from .validation import N_FOLDS, Validation
 
 # With fewer, the held-out loss is mostly noise.
 AUTO_STOPPING_ROWS, AUTO_STOPPING_GROUPS = 100, 10
@@ -84,6 +90,7 @@ class BoostedTrees(Estimator):
         "random_state": allow.RANDOM_STATE,
         "verbose": allow.VERBOSE,
     }
+    _lowers_heavy_weights = True
 
     stop_reason_: str
     _inputs_: TreeInputs
@@ -146,18 +153,23 @@ class BoostedTrees(Estimator):
         )
         self._check_targets(data)
         n_threads = count_workers(self.n_jobs)
-        columns, data, split = self._binned(self._weighted(data), n_threads)
+        data = self._tamed(self._weighted(data))
+        columns, read, split = self._binned(data, n_threads)
+        validation = Validation(
+            partial(make_folds, read, read.present, N_FOLDS, self._seed_, adapts=True),
+            may_pool=data.validation is None,
+        )
+        if data.validation is not None:
+            data = data.joined_targets(data.validation)
+        settings = self._settings(has_held_rows=len(split[1]) > 0)
         n_rounds = self.max_iter - (0 if model is None else self.n_iter_)
         with Progress(n_rounds, "round", self.verbose) as progress:
             parts, self.stop_reason_ = boost_targets(
-                columns,
-                data,
-                split,
-                self._settings(has_held_rows=len(split[1]) > 0),
-                progress,
-                models=() if model is None else model.parts,
-                deadline=deadline,
-                n_threads=n_threads,
+                BoostingJob(
+                    columns, data, split, settings, progress, deadline, n_threads
+                ),
+                () if model is None else model.parts,
+                validation.boost if self.early_stopping else boost,
             )
         self._model_ = parts[0] if len(parts) == 1 else BoostedTargets(parts)
         return self
@@ -190,8 +202,24 @@ class BoostedTrees(Estimator):
     def _check_y(self, y: ArrayLike, name: str) -> np.ndarray:
         return check_table_target(self, y, name)
 
+    def _new_loss(self) -> Loss:
+        return LOSSES[self.loss](self._loss_parameter())
+
+    def _tamed(self, data: TrainingData) -> TrainingData:
+        given = None if data.validation is None else self._tamed(data.validation)
+        y = self._new_loss().tamed(data.y, data.weights)
+        return replace(data, y=y, validation=given)
+
+    def _for_inputs(self, data: TrainingData) -> TrainingData:
+        """Return the data in a form in which no row decides a bin, a mean or a score."""
+        if data.weights is not None:
+            data = replace(data, weights=limited(data.weights))
+        if self._new_loss().is_robust:
+            data = replace(data, y=normal_scores(data.y, data.present))
+        return data
+
     def _check_targets(self, data: TrainingData) -> None:
-        loss = LOSSES[self.loss](self._loss_parameter())
+        loss = self._new_loss()
         loss.check_targets(data.y, "y")
         if data.validation is not None:
             loss.check_targets(data.validation.y, "y_val")
@@ -199,8 +227,11 @@ class BoostedTrees(Estimator):
     def _binned(
         self, data: TrainingData, n_threads: int
     ) -> tuple[BinnedColumns, TrainingData, Split]:
-        """Code the training rows and any given for validation, as one table."""
-        is_new = not hasattr(self, "_inputs_")
+        """Code the training rows and any given for validation, as one table.
+
+        The data that it returns has the matrix of features, and is for making splits.
+        """
+        is_new, data = not hasattr(self, "_inputs_"), self._for_inputs(data)
         if is_new:
             options = ReadOptions(self.categorical_features, self.text_features)
             rows = learn_features(data, options, MAX_LEVELS)
@@ -221,7 +252,6 @@ class BoostedTrees(Estimator):
             more = inputs.codes(inputs.features.read(given.X).matrix, n_threads)
             codes = np.hstack([codes, more])
             split = split[0], len(data) + given.present
-            data = data.joined_targets(given)
         # A constrained column keeps only its value, since a date's cycles rise and fall.
         signs, n_columns = self._signs(), self.n_features_in_
         codes[n_columns + np.flatnonzero(signs[n_columns:])] = 0

@@ -2,18 +2,22 @@
 
 import math
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
+from typing import Self
 
 import numpy as np
 
+from ..._base.checks.validation import row_blocks
+from ..._base.checks.weights import limited
 from ..._base.data.training_data import TrainingData
 from ..._base.losses import LOSSES, Loss
 from ..._base.losses.base import ScoreUnits
 from ..._base.models.attributions import Attributions
 from ..._base.models.model import Explaining, Model
-from ..._base.parallel.tasks import Progress
-from ..._base.parallel.worker_pool import serving
+from ..._base.parallel.tasks import Progress, Result
+from ..._base.parallel.worker_pool import interruptibly, serving
 from ..._base.stored import expect, expect_array, record
 from ..._base.types import Split
 from ..._core.boosting.booster import Rounds
@@ -21,13 +25,15 @@ from ..._core.boosting.leaves import Leaves
 from ..._core.boosting.tiles import Tiles
 from ..._core.stopping import StoppingRule
 from ..._core.worker_pool import WorkerPool
+from ..._tables.encodings.binning import MAX_VALUE_BINS
 from ..._trees.boosted.complete import CompleteTrees
-from ..._trees.boosted.level_growth import Growth, make_grower, padded
+from ..._trees.boosted.level_growth import BLOCK_SCORES, Growth, make_grower, padded
 from ..._trees.boosted.shapley import mean_outputs, shapley_values
 
 # Of the reasons for which several models stopped, the first of these is reported.
 STOP_PRIORITY = "max_time", "max_iter", "early_stopping"
 CALL_SECONDS = 0.02  # between looks at the clock, the progress bar and Ctrl-C
+LONG_ROUND = 1 << 26  # cells x columns x outputs: some tens of milliseconds
 
 
 @dataclass(frozen=True)
@@ -55,6 +61,11 @@ class BoostingSettings:
     patience: float | None
     seed: int
 
+    @property
+    def is_robust(self) -> bool:
+        """Whether every row pulls about as hard, whatever its target."""
+        return LOSSES[self.loss](self.loss_parameter).is_robust
+
 
 @record
 @dataclass(frozen=True, eq=False)
@@ -64,6 +75,9 @@ class Boosted(Model[np.ndarray]):
     The raw scores are ``start`` plus the trees' values, summed in float32 and taken out
     of the kernel's units by ``scaling``. The curves are rounds x (training, validation),
     with NaN where no rows were held out. Its rows are codes, as columns x rows.
+
+    If held-out rows have corrected a quantile, ``offsets`` has the offset that the trees
+    were grown from, and then the one after each round. Otherwise it is empty.
     """
 
     loss_name: str
@@ -72,6 +86,7 @@ class Boosted(Model[np.ndarray]):
     start: np.ndarray
     trees: CompleteTrees
     curves: np.ndarray
+    offsets: np.ndarray
 
     @property
     def loss(self) -> Loss:
@@ -87,7 +102,7 @@ class Boosted(Model[np.ndarray]):
         """Return rows x outputs, as float64."""
         sums = self.starting_sums(rows.shape[1])
         self.trees.add_to(sums, rows, n_threads)
-        return self._unscaled(sums)
+        return self._unscaled(sums, self.scaling.offset)
 
     def predict(self, rows: np.ndarray, n_threads: int = 1) -> np.ndarray:
         """Return probabilities or numbers, as rows x outputs."""
@@ -100,7 +115,23 @@ class Boosted(Model[np.ndarray]):
         sums = self.starting_sums(codes.shape[1])
         for tree in range(len(self.trees)):
             self.trees[tree : tree + 1].add_to(sums, codes)
-            yield self._unscaled(sums)
+            offset = (
+                self.offsets[tree + 1] if len(self.offsets) else self.scaling.offset
+            )
+            yield self._unscaled(sums, offset)
+
+    def corrected(self, shifts: np.ndarray) -> Self:
+        """Return the model whose scores after each round are shifted by so much."""
+        offsets = self.scaling.offset + np.append(0, shifts)
+        scaling = replace(self.scaling, offset=float(offsets[-1]))
+        return replace(self, scaling=scaling, offsets=offsets)
+
+    def uncorrected(self) -> Self:
+        """Return the model as its trees were grown."""
+        if not len(self.offsets):
+            return self
+        scaling = replace(self.scaling, offset=float(self.offsets[0]))
+        return replace(self, scaling=scaling, offsets=np.empty(0))
 
     def contributions(self, rows: np.ndarray, how: Explaining) -> Attributions:
         """Return exact Shapley values, whose base is the mean raw score."""
@@ -109,16 +140,17 @@ class Boosted(Model[np.ndarray]):
         )
         values *= self.scaling.scale
         means = self.start + mean_outputs(self.trees)
-        return Attributions.of(values, self._unscaled(means[:, np.newaxis])[0])
+        base = self._unscaled(means[:, np.newaxis], self.scaling.offset)[0]
+        return Attributions.of(values, base)
 
     def starting_sums(self, n_rows: int) -> np.ndarray:
         """Return outputs x rows, before any tree."""
         return np.repeat(self.start[:, np.newaxis], n_rows, axis=1)
 
-    def _unscaled(self, sums: np.ndarray) -> np.ndarray:
-        scores = sums.T.astype(np.float64, order="C")
+    def _unscaled(self, sums: np.ndarray, offset: float) -> np.ndarray:
+        scores = by_blocks(lambda some: some.astype(np.float64, order="C"), sums.T)
         scores *= self.scaling.scale
-        scores += self.scaling.offset
+        scores += offset
         return scores
 
     def check_stored(self, n_inputs: int, n_outputs: int) -> None:
@@ -131,6 +163,8 @@ class Boosted(Model[np.ndarray]):
         self.trees.check_stored(n_inputs, n_outputs)
         has_curves = self.curves.dtype.kind == "f"
         expect(has_curves and self.curves.shape == (len(self.trees), 2), "bad curves")
+        n_offsets = len(expect_array(self.offsets, "offsets", "f", None))
+        expect(n_offsets in (0, len(self.trees) + 1), "a round has no offset")
 
 
 @record
@@ -181,145 +215,189 @@ class BoostedTargets(Model[np.ndarray]):
             part.check_stored(n_inputs, 1)
 
 
+def by_blocks(
+    function: Callable[[np.ndarray], np.ndarray], scores: np.ndarray
+) -> np.ndarray:
+    """Map rows x outputs to rows of float64, in steps between which Ctrl-C is heard."""
+    if scores.size <= BLOCK_SCORES:
+        return function(scores)
+    mapped = np.empty((len(scores), function(scores[:1]).shape[1]))
+    for block in row_blocks(*scores.shape):
+        mapped[block] = function(scores[block])
+    return mapped
+
+
+@dataclass(frozen=True)
+class BoostingJob:
+    """All that one run of boosting needs.
+
+    The split names the rows of the columns and of the data to train on and to stop on.
+    One round is run whatever the deadline, which is a time of ``time.monotonic``.
+    """
+
+    columns: BinnedColumns
+    data: TrainingData
+    split: Split
+    settings: BoostingSettings
+    progress: Progress
+    deadline: float = math.inf
+    n_threads: int = 1
+
+    def for_rounds(self, n_rounds: int) -> Self:
+        """Return the job that runs up to so many rounds, and keeps them all."""
+        settings = replace(self.settings, max_rounds=n_rounds, patience=None)
+        return replace(self, settings=settings)
+
+    def on_fold(self, fold: Split, n_rounds: int) -> Self:
+        """Return such a job on other rows, which shows no progress."""
+        job = self.for_rounds(n_rounds)
+        return replace(job, split=fold, progress=self.progress.quiet())
+
+    def sharing_time(self, share: float) -> Self:
+        """Return the job with a share of the time that is left."""
+        now = time.monotonic()
+        return replace(self, deadline=now + (self.deadline - now) * share)
+
+    def training_weights(self) -> np.ndarray | None:
+        """Return weights whose usual size is 1, so that the penalty is so many rows' worth."""
+        if self.data.weights is None:
+            return None
+        weights = self.data.weights[self.split[0]]
+        weights /= weights.max()  # their sum might overflow
+        return weights / limited(weights).mean()
+
+    def held_weights(self, rows: np.ndarray) -> np.ndarray:
+        """Return weights with mean 1 for held-out rows, of which no one is to decide."""
+        if self.data.weights is None or len(rows) == 0:
+            return np.ones(len(rows))
+        weights = limited(self.data.weights[rows] / self.data.weights[rows].max())
+        return weights / weights.mean()
+
+
+def boost(job: BoostingJob, model: Boosted | None) -> tuple[Boosted, str]:
+    """Add trees to a model, or to none, and say why that ended."""
+    model = constant_model(job) if model is None else model.uncorrected()
+    patience = job.settings.patience
+    rounds, pool = _prepare(job, model)
+    # The rule is exhausted only past its patience.
+    rule = StoppingRule((patience or math.inf) - 1)
+    if len(model.trees):
+        rule.update(rounds.sums["validation_loss"])
+    with serving(pool):
+        trees, sums, reason = _run(job, model, rounds, rule, pool)
+    n_kept = max(len(trees) - (rule.n_stalled if patience else 0), 1)
+    weights = job.training_weights()
+    masses = [
+        len(job.split[0]) if weights is None else weights.sum(),
+        len(job.split[1]) or math.nan,
+    ]
+    curves = np.vstack([model.curves, sums * model.scaling.loss_scale / masses])
+    return replace(model, trees=trees[:n_kept], curves=curves[:n_kept]), reason
+
+
 def boost_targets(
-    columns: BinnedColumns,
-    data: TrainingData,
-    split: Split,
-    settings: BoostingSettings,
-    progress: Progress,
-    *,
+    job: BoostingJob,
     models: Sequence[Boosted] = (),
-    deadline: float = math.inf,
-    n_threads: int = 1,
+    boost_one: Callable[[BoostingJob, Boosted | None], tuple[Boosted, str]] = boost,
 ) -> tuple[list[Boosted], str]:
-    """Run `boost` for each column of y, from its model if there are any.
+    """Boost each column of y, from its model if there are any.
 
     The targets share the time equally, and the progress is that of the last.
     """
-    targets, began = data.y.reshape(len(data), -1).T, time.monotonic()
+    targets = job.data.y.reshape(len(job.data), -1).T
     parts, reasons = [], []
     for index, y in enumerate(targets):
-        share = (index + 1) / len(targets)
-        model, reason = boost(
-            columns,
-            replace(data, y=y),
-            split,
-            settings,
-            progress if share == 1 else progress.quiet(),
-            model=models[index] if models else None,
-            deadline=began + (deadline - began) * share,
-            n_threads=n_threads,
+        n_left = len(targets) - index
+        own = replace(
+            job.sharing_time(1 / n_left),
+            data=replace(job.data, y=y),
+            progress=job.progress if n_left == 1 else job.progress.quiet(),
         )
+        model, reason = boost_one(own, models[index] if models else None)
         parts.append(model)
         reasons.append(reason)
     return parts, min(reasons, key=STOP_PRIORITY.index)
 
 
-def boost(
-    columns: BinnedColumns,
-    data: TrainingData,
-    split: Split,
-    settings: BoostingSettings,
-    progress: Progress,
-    *,
-    model: Boosted | None = None,
-    deadline: float = math.inf,
-    n_threads: int = 1,
-) -> tuple[Boosted, str]:
-    """Add trees to a model, or to none, and say why that ended.
-
-    The split names the rows of the columns and of the data to train on and to stop on.
-    One round is run whatever the deadline, which is a time of ``time.monotonic``.
-    """
-    if model is None:
-        model = _constant_model(data, split[0], settings)
-    rounds, pool = _prepare(columns, data, split, settings, model, n_threads)
-    # The rule is exhausted only past its patience.
-    rule = StoppingRule((settings.patience or math.inf) - 1)
-    if len(model.trees):
-        rule.update(rounds.sums["validation_loss"])
-    with serving(pool):
-        trees, sums, reason = _run(rounds, rule, model, settings, progress, deadline)
-    n_kept = len(trees) - (rule.n_stalled if settings.patience else 0)
-    sizes = [len(rows) or math.nan for rows in split]
-    curves = np.vstack([model.curves, sums * model.scaling.loss_scale / sizes])
-    n_kept = max(n_kept, 1)
-    return replace(model, trees=trees[:n_kept], curves=curves[:n_kept]), reason
-
-
-def _constant_model(
-    data: TrainingData, rows: np.ndarray, settings: BoostingSettings
-) -> Boosted:
-    y, weights = data.y[rows], _relative_weights(data, rows)
-    loss = LOSSES[settings.loss](settings.loss_parameter).adapted(y, weights)
+def constant_model(job: BoostingJob) -> Boosted:
+    """Return the model of no trees."""
+    settings, growth = job.settings, job.settings.growth
+    y, weights = job.data.y[job.split[0]], job.training_weights()
+    loss = LOSSES[settings.loss](settings.loss_parameter)
+    loss = loss.adapted(y, None if weights is None else limited(weights))
     start = loss.start(y, weights)
-    scaling, growth = loss.scaling(y, start), settings.growth
+    scaling = loss.scaling(y, start)
     return Boosted(
         settings.loss,
         float(loss.parameter),
         scaling,
         ((start - scaling.offset) / scaling.scale).astype(np.float32),
         CompleteTrees.zeros(0, len(start), growth.depth, growth.is_symmetric),
-        np.empty((0, 2)),
+        curves=np.empty((0, 2)),
+        offsets=np.empty(0),
     )
 
 
-def _relative_weights(data: TrainingData, rows: np.ndarray) -> np.ndarray | None:
-    """Return weights with mean 1, so that the penalty is so many rows' worth."""
-    if data.weights is None or len(rows) == 0:
-        return None
-    weights = data.weights[rows]
-    weights /= weights.max()  # their sum might overflow
-    return weights / weights.mean()
-
-
-def _kernel_weights(data: TrainingData, rows: np.ndarray) -> np.ndarray:
+def _spread(job: BoostingJob, rows: np.ndarray, own: np.ndarray | None) -> np.ndarray:
     """Return the weights of some rows, and 0 for all the others."""
-    weights, own = np.zeros(len(data), np.float32), _relative_weights(data, rows)
+    weights = np.zeros(len(job.data), np.float32)
     weights[rows] = 1 if own is None else own
     return padded(weights)
 
 
-def _prepare(
-    columns: BinnedColumns,
-    data: TrainingData,
-    split: Split,
-    settings: BoostingSettings,
-    model: Boosted,
-    n_threads: int,
-) -> tuple[Rounds, WorkerPool]:
-    loss, growth = model.loss, settings.growth
-    weights, held_weights = (_kernel_weights(data, rows) for rows in split)
-    targets = padded(loss.kernel_targets(data.y, model.scaling))
+def _prepare(job: BoostingJob, model: Boosted) -> tuple[Rounds, WorkerPool]:
+    columns, settings, (rows, held) = job.columns, job.settings, job.split
+    loss, n_rows = model.loss, len(job.data)
+    held_weights = _spread(job, held, job.held_weights(held))
+    targets = padded(loss.kernel_targets(job.data.y, model.scaling))
     sums = model.starting_sums(len(targets))
     if len(model.trees):
-        model.trees.add_to(sums[:, : len(data)], columns.codes, n_threads)
+        model.trees.add_to(sums[:, :n_rows], columns.codes, job.n_threads)
     tiles = Tiles(
         columns.codes,
-        weights,
+        _spread(job, rows, job.training_weights()),
         columns.is_category,
         columns.signs,
         len(sums),
-        min(growth.min_samples_leaf, len(data)),
+        min(settings.growth.min_samples_leaf, n_rows),
     )
-    grower, pool = make_grower(tiles, growth, n_threads)
-    leaves = Leaves(grower, settings.learning_rate, loss.max_step, loss.leaf_quantile)
+    grower, pool = make_grower(tiles, settings.growth, job.n_threads)
+    leaves = Leaves(
+        grower,
+        settings.learning_rate,
+        loss.max_step,
+        loss.leaf_quantile,
+        loss.reach,
+        loss.least_curvature,
+    )
     parameter = loss.kernel_parameter(model.scaling)
     seed = int(np.random.SeedSequence(settings.seed).generate_state(1, np.uint64)[0])
-    return Rounds(
-        leaves, loss.kernel, parameter, targets, held_weights, sums, seed
-    ), pool
+    start = partial(
+        Rounds, leaves, loss.kernel, parameter, targets, held_weights, sums, seed
+    )
+    return _call(start, job, model, pool), pool
+
+
+def _call(
+    kernel: Callable[[], Result], job: BoostingJob, model: Boosted, pool: WorkerPool
+) -> Result:
+    """Call a kernel, in such a way that Ctrl-C need not wait for the end of a long round."""
+    n_columns, n_rows = job.columns.codes.shape
+    n_cells = n_rows + (MAX_VALUE_BINS << job.settings.growth.depth)
+    if n_cells * n_columns * len(model.start) < LONG_ROUND:
+        return kernel()
+    return interruptibly(kernel, pool, job.progress)
 
 
 def _run(
+    job: BoostingJob,
+    model: Boosted,
     rounds: Rounds,
     rule: StoppingRule,
-    model: Boosted,
-    settings: BoostingSettings,
-    progress: Progress,
-    deadline: float,
+    pool: WorkerPool,
 ) -> tuple[CompleteTrees, np.ndarray, str]:
     """Return all the trees, the new rounds' sums of the losses, and why there are no more."""
+    settings = job.settings
     shape = len(model.start), settings.growth.depth, settings.growth.is_symmetric
     parts, all_sums = [model.trees], [np.empty((0, 2))]
     n_done, n_next, reason = len(model.trees), 1, "max_iter"
@@ -327,16 +405,17 @@ def _run(
         trees, sums = CompleteTrees.zeros(n_next, *shape), np.zeros((n_next, 2))
         began = time.monotonic()
         tests, values, gains, covers = trees.arrays()
-        n_run = rounds.run(n_done, tests, values, gains, covers, sums, rule)
+        run = partial(rounds.run, n_done, tests, values, gains, covers, sums, rule)
+        n_run = _call(run, job, model, pool)
         _check_finite(rounds, trees, settings)
         parts.append(trees[:n_run])
         all_sums.append(sums[:n_run])
         n_done += n_run
-        progress.advance(n_run)
+        job.progress.advance(n_run)
         if rule.is_exhausted():
             reason = "early_stopping"
             break
-        if (now := time.monotonic()) >= deadline and n_done < settings.max_rounds:
+        if (now := time.monotonic()) >= job.deadline and n_done < settings.max_rounds:
             reason = "max_time"
             break
         rounds_a_second = n_run / max(now - began, 1e-6)

@@ -20,6 +20,7 @@ from ..._base.types import (
     TableLike,
 )
 from .base import BoostedTrees
+from .booster import by_blocks
 from .docs import ATTRIBUTES, PARAMETERS
 
 MAX_CLASSES = 1000
@@ -148,12 +149,12 @@ class BoostedTreesClassifier(ClassTargets, BoostedTrees):
     def predict_proba(self, X: TableLike) -> np.ndarray:
         """Return the probability of each class, as n_samples x n_classes."""
         scores = self._raw_scores(X)
-        return self._as_output(self._loss.predict(scores), X)
+        return self._as_output(by_blocks(self._loss.predict, scores), X)
 
     def predict_log_proba(self, X: TableLike) -> np.ndarray:
         """Return the log of `predict_proba`, finite even where that rounds to 0."""
         scores = self._raw_scores(X)
-        return LogLoss(self._loss_parameter()).log_probabilities(scores)
+        return by_blocks(LogLoss(self._loss_parameter()).log_probabilities, scores)
 
     def predict(self, X: TableLike) -> np.ndarray:
         """Return the most probable class of each row."""
@@ -166,7 +167,7 @@ class BoostedTreesClassifier(ClassTargets, BoostedTrees):
     def staged_predict_proba(self, X: TableLike) -> Iterator[np.ndarray]:
         """Yield what `predict_proba` would give after each round."""
         for scores in self._staged_scores(X):
-            yield self._as_output(self._loss.predict(scores), X)
+            yield self._as_output(by_blocks(self._loss.predict, scores), X)
 
     def staged_predict(self, X: TableLike) -> Iterator[np.ndarray]:
         """Yield what `predict` would give after each round."""

@@ -18,7 +18,7 @@ from .capi_boosting cimport (
 )
 from ..dispatch cimport kernels
 from .leaves cimport Leaves
-from .levels cimport LevelGrower
+from .levels cimport LevelGrower, clip
 from ..memory cimport Memory
 from ..stopping cimport StoppingRule
 
@@ -153,7 +153,8 @@ cdef class Rounds:
         """Fill zeroed arrays with trees, and with the training and validation sums of the loss.
 
         Returns how many rounds were run. They end early if the rule, which is told the
-        validation sums, is exhausted, or if the derivatives are no longer finite.
+        validation sums, is exhausted, if the derivatives are no longer finite, or if the
+        worker pool is abandoned.
         """
         cdef fc_boosted_trees tree = view_trees(tests, values)
         cdef Py_ssize_t i = 0, n = tests.shape[0]
@@ -173,6 +174,8 @@ cdef class Rounds:
                     self.seed + (first_round + i) * 0xA0761D6478BD642FULL,
                     <fc_test*>&tests[i, 0, 0], &gains[i, 0],
                 )
+                if self.grower.pool.is_abandoned():
+                    break
                 self.leaves.fit(&tree, &values[i, 0, 0], &covers[i, 0])
                 self.update(&tree)
                 sums[i, 0], sums[i, 1] = self.sums.loss, self.sums.validation_loss
@@ -207,6 +210,23 @@ cdef class Rounds:
                 rows.scores, rows.stride,
             )
         self.block_sums[block] = self.grower.kernels.differentiate(self.loss, self.parameter, rows)
+        if self.loss == losses.FC_PINBALL or self.loss == losses.FC_HUBER:
+            self.block_sums[block].validation_loss = self.robust_validation_loss(rows)
+
+    cdef double robust_validation_loss(self, const fc_boosting_rows* rows) noexcept nogil:
+        """Sum in float64. In float32 a wild target's loss would hide every other's change."""
+        cdef double residual, slope, total = 0
+        cdef size_t i
+        for i in range(rows.n_rows):
+            if rows.validation_weights[i] > 0:
+                residual = <double>rows.targets[i] - rows.scores[i]
+                if self.loss == losses.FC_PINBALL:
+                    slope = self.parameter - (residual < 0)
+                else:
+                    slope = clip(residual, -self.parameter, self.parameter)
+                    residual -= slope / 2
+                total += rows.validation_weights[i] * slope * residual
+        return total
 
 
 cdef void update_block(void* rounds, size_t block, size_t worker) noexcept nogil:

@@ -14,7 +14,7 @@ cdef struct Residual:
 cdef class Leaves:
     cdef Memory memory
     cdef LevelGrower grower
-    cdef double rate, max_step, quantile
+    cdef double rate, max_step, quantile, reach, least_curvature
     cdef float prior
     cdef size_t n_leaves, n_sums
     cdef uint16_t* of_rows  # the leaf that the tests lead each row to
@@ -24,6 +24,7 @@ cdef class Leaves:
     cdef double* lower
     cdef double* upper
     cdef Residual* residuals  # leaf by leaf
+    cdef Residual* spare  # as many, for a search to overwrite
     cdef size_t* ends  # of each leaf's residuals
     cdef const fc_boosted_trees* tree
 
@@ -31,6 +32,7 @@ cdef class Leaves:
     cdef void sum_block(self, size_t block) noexcept nogil
     cdef void find_owners(self) noexcept nogil
     cdef void sum_leaves(self, float* covers) noexcept nogil
+    cdef bint takes_quantile(self, size_t leaf) noexcept nogil
     cdef void gather_residuals(self) noexcept nogil
     cdef void aim_at_quantile(self, size_t leaf) noexcept nogil
     cdef void hand_down_bounds(self) noexcept nogil

@@ -3,7 +3,7 @@
 cimport cython
 from libc.math cimport INFINITY, fabs, isnan
 from libc.stdint cimport uint64_t
-from libc.string cimport memset
+from libc.string cimport memcpy, memset
 
 from .levels cimport ROOT, Node, clip
 
@@ -11,6 +11,7 @@ from .levels cimport ROOT, Node, clip
 # step v costs c |v|, where c is the pull of this many rows for each unit of l2. That is the
 # same as a residual of 0 with the weight 2 c, half of it on either side of the quantile.
 cdef double PRIOR_ROWS = 8
+cdef size_t WITNESSES = 8  # the fewest rows that can bear out a long step
 
 
 cdef double weighted_quantile(Residual* items, size_t n, double target) noexcept nogil:
@@ -43,21 +44,45 @@ cdef double weighted_quantile(Residual* items, size_t n, double target) noexcept
             return pivot if above == INFINITY else (<double>pivot + above) / 2
 
 
+cdef double supported_step(Residual* items, size_t n) noexcept nogil:
+    """Return twice the size that most of the residuals reach, or 0 if they are too few.
+
+    It is at least 2, so that a leaf of rows which are mostly exact can still move.
+    """
+    cdef size_t i
+    if n < WITNESSES:
+        return 0
+    for i in range(n):
+        items[i] = Residual(<float>fabs(items[i].value), 1)
+    return 2 * max(weighted_quantile(items, n, n - max(WITNESSES, n // 2 + 1) + 0.5), 1)
+
+
 @cython.final
 cdef class Leaves:
     """Gives each leaf of a grower's trees ``rate`` times its step.
 
-    That is the Newton step -G / (H + l2), of at most ``max_step``, or, unless ``quantile``
-    is NaN, that quantile of the leaf's residuals, shrunk towards 0.
+    That is the Newton step -G / (H + l2), of at most ``max_step``. Unless ``quantile``
+    is NaN, a leaf whose rows have a mean curvature below ``least_curvature`` takes instead
+    that quantile of their residuals, shrunk towards 0. A quantile beyond ``reach`` may be a
+    wild target, and is followed only as far as most of the leaf's rows bear it out.
     """
 
-    def __cinit__(self, LevelGrower grower not None, double rate, double max_step, double quantile):
+    def __cinit__(
+        self,
+        LevelGrower grower not None,
+        double rate,
+        double max_step,
+        double quantile,
+        double reach=INFINITY,
+        double least_curvature=INFINITY,
+    ):
         cdef Memory memory = Memory()
         cdef size_t n_rows = grower.table.n_rows
         if not (isnan(quantile) or 0 < quantile < 1 and grower.table.n_outputs == 1):
             raise ValueError("A quantile lies between 0 and 1, and is of one output.")
         self.memory, self.grower = memory, grower
         self.rate, self.max_step, self.quantile = rate, max_step, quantile
+        self.reach, self.least_curvature = reach, least_curvature
         self.n_leaves, self.n_sums = <size_t>1 << grower.depth, 2 * grower.table.n_outputs + 1
         self.of_rows = <uint16_t*>memory.zeros(n_rows, 2)
         self.owners = <size_t*>memory.zeros(self.n_leaves, sizeof(size_t))
@@ -67,6 +92,7 @@ cdef class Leaves:
         self.upper = <double*>memory.zeros(2 * self.n_leaves, 8)
         if not isnan(quantile):
             self.residuals = <Residual*>memory.zeros(n_rows + self.n_leaves, sizeof(Residual))
+            self.spare = <Residual*>memory.zeros(n_rows + self.n_leaves, sizeof(Residual))
             self.prior = <float>min(2 * PRIOR_ROWS * grower.l2 * min(quantile, 1 - quantile), 1e30)
             self.ends = <size_t*>memory.zeros(self.n_leaves + 1, sizeof(size_t))
 
@@ -77,9 +103,11 @@ cdef class Leaves:
         self.grower.pool.run(sum_block, <void*>self, self.grower.n_blocks)
         self.find_owners()
         self.sum_leaves(covers)
-        if self.residuals != NULL:
-            self.gather_residuals()
-            self.grower.pool.run(aim_at_quantile, <void*>self, self.n_leaves)
+        for leaf in range(self.n_leaves):
+            if self.takes_quantile(leaf):
+                self.gather_residuals()
+                self.grower.pool.run(aim_at_quantile, <void*>self, self.n_leaves)
+                break
         self.hand_down_bounds()
         for k in range(tree.n_outputs):
             for leaf in range(self.n_leaves):
@@ -122,6 +150,10 @@ cdef class Leaves:
             for j in range(self.n_sums):
                 owned[j] += totals[leaf * self.n_sums + j]
 
+    cdef bint takes_quantile(self, size_t leaf) noexcept nogil:
+        cdef const double* sums = self.sums + (self.n_leaves + leaf) * self.n_sums
+        return self.residuals != NULL and sums[2] > 0 and sums[1] < self.least_curvature * sums[2]
+
     cdef void gather_residuals(self) noexcept nogil:
         """Sort the residuals by leaf: leaf i's lie from ends[i] to ends[i + 1], but for one."""
         cdef const fc_boosting_rows* rows = self.grower.blocks  # the first begins the arrays
@@ -143,13 +175,18 @@ cdef class Leaves:
         """Replace the leaf's G by that whose Newton step is the quantile."""
         cdef double* sums = self.sums + (self.n_leaves + leaf) * self.n_sums
         cdef size_t start = self.ends[leaf], n = self.ends[leaf + 1] - start - 1
-        if n > 0:
-            self.residuals[start + n] = Residual(0, self.prior)
-            n += self.prior > 0
-            step = weighted_quantile(
-                self.residuals + start, n, self.quantile * sums[2] + self.prior / 2
-            )
-            sums[0] = -(sums[1] + self.grower.l2) * step
+        cdef double step, limit
+        if n == 0 or not self.takes_quantile(leaf):
+            return
+        memcpy(self.spare + start, self.residuals + start, n * sizeof(Residual))
+        self.spare[start + n] = Residual(0, self.prior)
+        step = weighted_quantile(
+            self.spare + start, n + (self.prior > 0), self.quantile * sums[2] + self.prior / 2
+        )
+        if fabs(step) > self.reach:
+            limit = supported_step(self.residuals + start, n)
+            step = clip(step, -limit, limit)
+        sums[0] = -(sums[1] + self.grower.l2) * step
 
     cdef void hand_down_bounds(self) noexcept nogil:
         """Put all the leaves on one side of a monotone split below all those on the other."""

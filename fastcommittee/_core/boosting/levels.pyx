@@ -108,7 +108,10 @@ cdef class LevelGrower:
         self, const fc_boosting_rows* blocks, double gradient_sum, double hessian_sum,
         uint64_t seed, fc_test* tests, float* gains,
     ) noexcept nogil:
-        """Fill a tree's tests and their gains, which start at 0. The sums must be finite."""
+        """Fill a tree's tests and their gains, which start at 0. The sums must be finite.
+
+        If the pool is abandoned, this ends soon, and the tree must not be used.
+        """
         cdef size_t level, node, place
         cdef Choice choice
         self.blocks, self.random = blocks, seed
@@ -119,6 +122,8 @@ cdef class LevelGrower:
             self.level_start = <size_t>ROOT << level
             self.draw_columns()
             self.search_level()
+            if self.pool.is_abandoned():
+                return
             for node in range(self.level_start, 2 * self.level_start):
                 place = level if self.is_symmetric else node - ROOT
                 if node == self.level_start or not self.is_symmetric:
@@ -127,6 +132,8 @@ cdef class LevelGrower:
                 gains[place] += <float>self.split(node, choice)
             if level + 1 < self.depth:
                 self.pool.run(partition_block, <void*>self, self.n_blocks)
+                if self.pool.is_abandoned():
+                    return
                 for node in range(self.level_start, 2 * self.level_start):
                     self.open_children(node)
 
@@ -180,6 +187,8 @@ cdef class LevelGrower:
     cdef void tally(self, size_t tile, size_t block, size_t node, int32_t* tallies) noexcept nogil:
         cdef Span* span = self.span_of(block, node)
         cdef size_t first = block * self.block_rows
+        if self.pool.is_abandoned():
+            return
         c = self.table.tiles[tile].c
         c.bins += first * c.n_columns
         self.kernels.tally(
@@ -193,6 +202,8 @@ cdef class LevelGrower:
         cdef Choice* choices = self.choices + (tile << self.depth - 1)
         cdef size_t node
         for node in range(self.level_start, 2 * self.level_start):
+            if self.pool.is_abandoned():
+                return
             if node == ROOT or node % 2 == 0:
                 self.build_histograms(tile, node, worker)
                 self.build_histograms(tile, node ^ 1, worker)

@@ -16,6 +16,7 @@ from ..._base.types import Split
 from ..._boosting.gradient.booster import (
     BinnedColumns,
     Boosted,
+    BoostingJob,
     BoostingSettings,
     boost_targets,
 )
@@ -81,7 +82,7 @@ class TreeCandidate(Candidate):
                 data = replace(data, y=data.y + 1e-6 * is_zero)
         deadline = time.monotonic() + seconds
         models, reason = boost_targets(
-            columns, data, split, settings, progress, deadline=deadline
+            BoostingJob(columns, data, split, settings, progress, deadline)
         )
         for model in models:
             model.trees.tests[..., 0] = places[model.trees.tests[..., 0]]

@@ -6,12 +6,13 @@ from typing import Self
 
 import numpy as np
 
-from ..._base.parallel.tasks import map_on_threads
+from ..._base.parallel.tasks import Progress, map_on_threads
 from ..._base.stored import expect, expect_array, record
 from ..._core.boosting.booster import add_trees, check_trees
 
 TASK_WORK = 1 << 23  # rows x trees x outputs: some milliseconds
 MIN_TASK_ROWS = 1024
+CALL_WORK = 1 << 25  # between looks for Ctrl-C
 
 
 @record
@@ -68,13 +69,20 @@ class CompleteTrees:
 
     def add_to(self, scores: np.ndarray, codes: np.ndarray, n_threads: int = 1) -> None:
         """Add the trees to scores (float32, outputs x rows), for codes (columns x rows)."""
-        step = max(TASK_WORK // max(len(self) * len(scores), 1), MIN_TASK_ROWS)
+        if len(self) * scores.size <= TASK_WORK:
+            add_trees(self.tests, self.values, codes, scores)
+            return
+        n_rows = max(TASK_WORK // (len(self) * len(scores)), MIN_TASK_ROWS)
+        n_trees, progress = CALL_WORK // (n_rows * len(scores)) + 1, Progress()
 
-        def add(first: int) -> None:
-            rows = slice(first, first + step)
-            add_trees(self.tests, self.values, codes[:, rows], scores[:, rows])
+        def add(first_row: int) -> None:
+            rows = slice(first_row, first_row + n_rows)
+            for first in range(0, len(self), n_trees):
+                some = self[first : first + n_trees]
+                add_trees(some.tests, some.values, codes[:, rows], scores[:, rows])
+                progress.advance()
 
-        map_on_threads(add, range(0, codes.shape[1], step), n_threads)
+        map_on_threads(add, range(0, codes.shape[1], n_rows), n_threads, progress)
 
     def gain_by_column(self, n_columns: int) -> np.ndarray:
         """Sum the gains of each column's tests."""

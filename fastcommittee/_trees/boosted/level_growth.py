@@ -12,6 +12,7 @@ from ..._core.worker_pool import WorkerPool
 MAX_HISTOGRAM_BYTES = 8 << 30
 BLOCK_ROWS = 1 << 15  # whose tile and cells stay in the second cache
 MIN_BLOCK_ROWS = 1 << 12
+BLOCK_SCORES = 1 << 21  # rows x outputs, so that Ctrl-C never waits long for a block
 SHARD_ROWS = 1 << 13  # with fewer, adding up the shards costs more than it saves
 THREAD_CELLS = 1 << 13  # with fewer, a thread's steps are shorter than its waits
 
@@ -46,7 +47,7 @@ def make_grower(
     """Return a grower, and a worker pool of as many threads as the table is worth."""
     n_cells = tiles.n_rows * tiles.n_columns * tiles.n_outputs
     n_threads = max(min(n_threads, n_cells // THREAD_CELLS), 1)
-    block_rows = _block_rows(tiles.n_rows)
+    block_rows = _block_rows(tiles.n_rows, tiles.n_outputs)
     n_shards = min(n_threads, math.ceil(tiles.n_rows / max(block_rows, SHARD_ROWS)))
     if count_bytes(tiles, growth.depth, n_shards, n_threads) > MAX_HISTOGRAM_BYTES // 8:
         n_shards = 1  # a table so wide has tiles enough for all the threads
@@ -66,9 +67,9 @@ def make_grower(
     return grower, pool
 
 
-def _block_rows(n_rows: int) -> int:
+def _block_rows(n_rows: int, n_outputs: int) -> int:
     """Cut the rows into equal blocks, in a number that 2, 4 or 8 threads share evenly."""
-    n_blocks = math.ceil(n_rows / BLOCK_ROWS)
+    n_blocks = math.ceil(n_rows / min(BLOCK_ROWS, BLOCK_SCORES // n_outputs))
     multiple = next(n for n in (8, 4, 2, 1) if n == 1 or n_rows >= n * MIN_BLOCK_ROWS)
     n_blocks += -n_blocks % multiple
     return math.ceil(n_rows / n_blocks / ROW_MULTIPLE) * ROW_MULTIPLE

@@ -5,6 +5,8 @@ estimators, which their user may have edited. Each of those is migrated by itsel
 committee opens as one whose ``estimators_`` have been read.
 """
 
+import numpy as np
+
 from ...drafts import Draft
 
 
@@ -18,6 +20,8 @@ def migrate_committees(draft: Draft) -> None:
             importances=state.pop("feature_importances_"),
             **_take_reading(draft),
         )
+    elif draft.name == "Boosted":
+        state["offsets"] = np.empty(0)  # no quantile was corrected
     elif draft.name == "StumpClassifier" and "feature_" in state:
         state["_model_"] = Draft.of(
             "StumpModel",
