@@ -60,6 +60,8 @@ def expect_array(
     """Return a finite array of one of NumPy's kinds. A length of None may be any."""
     if not isinstance(value, np.ndarray) or value.dtype.kind not in kinds:
         raise InconsistencyError(f"{name} has the wrong type")
+    if kinds == "f":  # the compiled loops take no long doubles
+        expect(value.itemsize <= 8, f"{name} has the wrong type")
     fits = value.ndim == len(shape) and all(
         n in (None, found) for n, found in zip(shape, value.shape, strict=True)
     )

@@ -54,16 +54,19 @@ def save(model: BaseEstimator, path: str | os.PathLike[str]) -> None:
             "Store others with pickle or skops."
         )
     encoder = FileEncoder()
+    node = encoder.encode(model, type(model).__name__)
+    arrays = [np.asarray(array) for array in encoder.objects]
     document = {
         "format": FORMAT,
         "format_version": FORMAT_VERSION,
         "written_by": __version__,
-        "model": encoder.encode(model, type(model).__name__),
+        "model": node,
         "records": encoder.records,
-        "n_arrays": len(encoder.objects),
+        "n_arrays": len(arrays),
+        "array_types": [_type_of(array) for array in arrays],
     }
     with replacing(path) as file:
-        _write(file, document, encoder.objects)
+        _write(file, document, arrays)
         file.flush()
         _read(file, "Cannot save the model, since it would not load")
 
@@ -99,16 +102,14 @@ def load(path: str | os.PathLike[str]) -> BaseEstimator:
         return _read(file, f"Cannot load {os.fspath(path)!r}")
 
 
-def _write(file: IO[bytes], document: Node, arrays: Sequence[object]) -> None:
+def _write(file: IO[bytes], document: Node, arrays: Sequence[np.ndarray]) -> None:
     with zipfile.ZipFile(file, "w") as archive:
         archive.writestr(
             zipfile.ZipInfo(DOCUMENT), json.dumps(document, allow_nan=False)
         )
         for index, array in enumerate(arrays):
             with archive.open(f"arrays/{index}.npy", "w", force_zip64=True) as entry:
-                npy.write_array(
-                    entry, np.asarray(array), version=(1, 0), allow_pickle=False
-                )
+                npy.write_array(entry, array, version=(1, 0), allow_pickle=False)
 
 
 def _read(file: IO[bytes], failure: str) -> BaseEstimator:
@@ -141,10 +142,26 @@ def _read_model(archive: zipfile.ZipFile) -> BaseEstimator:
     arrays = [
         _read_array(archive, f"arrays/{i}.npy") for i in range(document["n_arrays"])
     ]
+    if "array_types" in document:
+        _check_types(arrays, document["array_types"])
     if document["model"]["type"] != "estimator":
         raise ValueError("It holds no estimator.")
     decoder = FileDecoder(arrays, document["records"], document["format_version"])
     return decoder.decode(document["model"])
+
+
+def _type_of(array: np.ndarray) -> str:
+    """Spell an array's type and memory order, as "f8 C". The order of bytes is free."""
+    return f"{array.dtype.str[1:]} {'F' if array.flags.fnc else 'C'}"
+
+
+def _check_types(arrays: Sequence[np.ndarray], written: Sequence[str]) -> None:
+    for index, (array, expected) in enumerate(zip(arrays, written, strict=True)):
+        if (found := _type_of(array)) != expected:
+            raise ValueError(
+                f"arrays/{index}.npy was written with the type and order {expected!r}, "
+                f"but now has {found!r}."
+            )
 
 
 def _read_array(archive: zipfile.ZipFile, name: str) -> np.ndarray:

@@ -40,8 +40,10 @@ class File:
 
     def load(self, document=None, compression=zipfile.ZIP_STORED, **arrays):
         entries = dict(self.entries)
-        if document is not None:
-            entries["model.json"] = json.dumps(document)
+        document = dict(self.document() if document is None else document)
+        if arrays:  # or a changed type would be refused before the model's own checks
+            del document["array_types"]
+        entries["model.json"] = json.dumps(document)
         for index, array in arrays.items():
             np.save(buffer := io.BytesIO(), array)
             entries[f"arrays/{index}.npy"] = (
