@@ -44,6 +44,8 @@ def binned(own: TreeInputs, inputs: GraphInputs, place: int) -> Binned:
         found = places_or_last(levels, len(means.means) - 1).look_up(means.means)
         return Binned(found, means.thresholds)
     numbers, thresholds = inputs.feature(features, place), own.bins.thresholds_of(place)
+    if place not in features.levels:
+        inputs.allow_for(thresholds)
     if len(features.levels.get(place, ())) > (n_bins := len(thresholds) + 1):
         numbers = numbers.op("Less", float(n_bins)).where(numbers, np.nan)
     return Binned(numbers, thresholds)

@@ -34,12 +34,14 @@ from .inputs import GraphInputs
 Converter = Callable[[BaseEstimator, GraphInputs], Answer]
 
 
-def convert(model: BaseEstimator) -> ModelProto:
+def convert(model: BaseEstimator, always_double: bool) -> ModelProto:
     """Return the graph of a fitted model."""
     if (converter := CONVERTERS.get(type(model))) is None:
         raise ValueError(f"to_onnx cannot convert a {type(model).__name__}. {_known()}")
     check_is_fitted(model)
     inputs = GraphInputs.of_table(fitted_names(model), model.n_features_in_)
+    if always_double:
+        inputs.require_doubles()
     outputs = outputs_of(model, converter(model, inputs))
     return inputs.graph.finish(type(model).__name__, outputs)
 

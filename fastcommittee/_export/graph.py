@@ -75,6 +75,12 @@ class Graph:
         self._inputs.append((rank, info))
         return Value(self, name)
 
+    def retype(self, value: Value, dtype: DTypeLike) -> None:
+        """Change the type of an input that only casts read."""
+        for _, info in self._inputs:
+            if info.name == value.name:
+                info.type.tensor_type.elem_type = tensor_type(dtype)
+
     def constant(self, array: ArrayLike) -> Value:
         """Hold an array. Python's floats and integers have 64 bits."""
         tensor = as_tensor(array)
@@ -88,6 +94,10 @@ class Graph:
         self, operator: str, *inputs: Operand, n_outputs: int = 1, **attributes: object
     ) -> Value:
         """Add a node, and return the first of its outputs."""
+        if operator in ("Add", "Sub") and _is_tiny_number(inputs[1]):
+            # onnxruntime drops these operators if their constant is 0 as a float32.
+            sign = 1 if operator == "Add" else -1
+            return self.op("Sum", inputs[0], sign * np.asarray(inputs[1]))
         names = [(i if isinstance(i, Value) else self.constant(i)).name for i in inputs]
         domain = "" if onnx.defs.has(operator) else ML
         node = helper.make_node(operator, names, [], domain=domain)
@@ -137,6 +147,12 @@ class Graph:
             producer_name="fastcommittee",
             producer_version=__version__,
         )
+
+
+def _is_tiny_number(operand: Operand) -> bool:
+    if isinstance(operand, Value) or np.size(operand) != 1:
+        return False
+    return bool(0 < abs(np.asarray(operand).item()) < float(np.finfo(np.float32).tiny))
 
 
 def _needed(

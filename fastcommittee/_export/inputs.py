@@ -18,6 +18,7 @@ from .._tables.parsing.formats import MISSING_WORDS
 from .._tables.sources.column import Column, column_from_array
 from .dates import date_part
 from .graph import Graph, Value, as_tensor, side_by_side
+from .precision import EXACT_WHOLE, thresholds_need_doubles
 
 RESPELT_LEVELS = 1000  # the heaviest, which are also known by their other spellings
 
@@ -62,13 +63,29 @@ class GraphInputs:
         if self.names:
             columns = [self.number(place) for place in range(len(self.places))]
             return side_by_side(columns).cast(np.float32)
-        is_whole = np.array_equal(self.places, np.arange(self.n_columns))
-        return self._array() if is_whole else self._array().columns(self.places)
+        return self._own_columns(self._array(np.float32))
+
+    def doubles(self) -> Value:
+        """Return all the columns as a float64 matrix, which has not been through float32."""
+        if self.names:
+            return side_by_side([self.number(i) for i in range(len(self.places))])
+        self.require_doubles()
+        return self._own_columns(self._array(np.float64))
+
+    def require_doubles(self) -> None:
+        """Make an array's input float64. A frame's numbers always are."""
+        if not self.names:
+            self.graph.retype(self._array_input(), np.float64)
+
+    def allow_for(self, thresholds: np.ndarray) -> None:
+        """Keep the precision that it takes to compare the table's numbers with these."""
+        if thresholds_need_doubles(thresholds):
+            self.require_doubles()
 
     def matrix(self, features: FeatureMap, indices: Sequence[int]) -> Value:
         """Return some columns of the matrix of features."""
         if features.schema.is_plain and not self.names:
-            return self._array().columns(self.places[list(indices)]).cast(np.float64)
+            return self._array(np.float64).columns(self.places[list(indices)])
         return side_by_side([self.feature(features, index) for index in indices])
 
     def feature(self, features: FeatureMap, index: int) -> Value:
@@ -116,7 +133,7 @@ class GraphInputs:
             return self._column(place, np.float64, statement)
         if statement:
             self._refuse_in_array(place, statement.partition(",")[0])
-        return self._array().columns([self.places[place]]).cast(np.float64)
+        return self._array(np.float64).columns([self.places[place]])
 
     def level_codes(self, features: FeatureMap, own: Field) -> Value:
         """Return each row's code in a category as float64, or NaN for any other level."""
@@ -165,20 +182,34 @@ class GraphInputs:
     ) -> tuple[Value, np.ndarray, np.ndarray]:
         try:
             texts = [label or "nan" for label in dict.fromkeys([*labels, ""])]
-            keys = np.array(texts, np.float64).astype(np.float32)
+            keys = np.array(texts, np.float64)
         except ValueError:
             self._refuse_in_array(place, "holds categories as text")
-        if len(np.unique(keys)) < len(keys):
-            self._refuse_in_array(place, "holds codes that float32 cannot tell apart")
-        return self._array().columns([self.places[place]]), keys, np.arange(len(keys))
+        if np.nanmax(np.abs(keys), initial=0) >= 2**53 or _have_ties(keys):
+            self._refuse_in_array(place, "holds codes that a double cannot tell apart")
+        whole, codes = [self.places[place]], np.arange(len(keys))
+        singles = keys.astype(np.float32)
+        if not (_have_ties(singles) or (np.abs(keys) >= EXACT_WHOLE).any()):
+            return self._array(np.float32).columns(whole), singles, codes
+        self.require_doubles()
+        return self._array(np.float64).columns(whole), keys, codes
 
     def _refuse_in_array(self, place: int, problem: str) -> None:
         raise ValueError(
             f"Column {self.name(place)!r} {problem}, but a model fitted on an array has "
-            "one float32 input. Fit it on a data frame, whose columns get inputs of their own."
+            "one input of numbers. Fit it on a data frame, whose columns get inputs of "
+            "their own."
         )
 
-    def _array(self) -> Value:
+    def _own_columns(self, array: Value) -> Value:
+        is_whole = np.array_equal(self.places, np.arange(self.n_columns))
+        return array if is_whole else array.columns(self.places)
+
+    def _array(self, dtype: DTypeLike) -> Value:
+        """Return the whole of X through a cast, since its own type may yet change."""
+        return self._array_input().cast(dtype)
+
+    def _array_input(self) -> Value:
         if None not in self._declared:
             X = self.graph.input("X", np.float32, self.n_columns)
             self._declared[None] = X, np.float32
@@ -214,6 +245,10 @@ def _encoded(column: Value, keys: np.ndarray, codes: np.ndarray, other: int) -> 
         values_tensor=as_tensor(codes.astype(np.int64)),
         default_tensor=as_tensor([other]),
     )
+
+
+def _have_ties(keys: np.ndarray) -> bool:
+    return len(np.unique(keys)) < len(keys)
 
 
 def _statement(quantity: Quantity) -> str | None:

@@ -19,6 +19,7 @@ from .boosted import Binned, complete_trees
 from .graph import Value, side_by_side, total
 from .inputs import GraphInputs
 from .networks import network_scores
+from .precision import scale_needs_doubles
 from .table import EncodedValues, encoded
 
 
@@ -42,7 +43,11 @@ def committee_regressor(model: CommitteeRegressor, inputs: GraphInputs) -> Answe
 def _scores(
     model: CommitteeClassifier | CommitteeRegressor, inputs: GraphInputs
 ) -> Value:
-    X, blend = encoded(model._model_.encoding, inputs), model._model_.blend
+    encoding, blend = model._model_.encoding, model._model_.blend
+    X = encoded(encoding, inputs)
+    scales = [scale for field in encoding.fields for scale in field.aspects().values()]
+    if any(map(scale_needs_doubles, scales)):
+        inputs.require_doubles()
     parts = []
     for weight, part in blend.counting:
         if (convert := CONVERTERS.get(type(part.models[0]))) is None:

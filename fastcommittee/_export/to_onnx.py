@@ -9,10 +9,11 @@ if TYPE_CHECKING:
     from onnx import ModelProto
 
 
-def to_onnx(model: BaseEstimator) -> "ModelProto":
+def to_onnx(model: BaseEstimator, *, always_double: bool = False) -> "ModelProto":
     """Turn a fitted model into an ONNX graph that predicts as it does.
 
-    A model fitted on an array has one float32 input, ``X``. One fitted on a data frame
+    A model fitted on an array has one input, ``X``. That is float32, or float64 if
+    rounding to float32 would change the model's answers. One fitted on a data frame
     has an input for each column that it uses, named as the column and shaped rows x 1:
     float64 for numbers and booleans (NaN where missing), and strings for categories
     (empty where missing).
@@ -27,6 +28,8 @@ def to_onnx(model: BaseEstimator) -> "ModelProto":
         A ready-made committee, an MLP, a delta rule, a perceptron, a stump, a tree or
         boosted trees, or averaging or bagging of those or of scikit-learn's decision trees.
         A model that reads free text is refused: fit it with ``text_features=None``.
+    always_double : bool, default=False
+        Whether ``X`` is float64 in any case, so that its type is the same after every fit.
 
     Returns
     -------
@@ -43,4 +46,4 @@ def to_onnx(model: BaseEstimator) -> "ModelProto":
         raise ImportError("to_onnx needs the onnx package: install the `onnx` extra.")
     from .converters import convert
 
-    return convert(model)
+    return convert(model, always_double)

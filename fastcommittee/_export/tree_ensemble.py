@@ -48,6 +48,12 @@ def _tree_ensemble(
 ) -> Value:
     children, is_leaf = splits.children.astype(np.int64), splits.is_leaf.astype(int)
     children[splits.is_leaf] = np.arange(len(weights))
+    # onnxruntime 1.21 to 1.23 take a root for a leaf if its children have the same number,
+    # even if one is a node. So such a leaf gives way to a copy, numbered past all the nodes.
+    clashes = splits.is_leaf & (children[:, :1] == children[:, 1:])
+    leaves = np.append(np.arange(len(weights)), children[clashes])
+    children[clashes] = np.arange(len(weights), len(leaves))
+    weights, targets = weights[leaves], targets[leaves]
     return matrix.op(
         "TreeEnsemble",
         n_targets=int(targets.max()) + 1,

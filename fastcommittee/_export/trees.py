@@ -6,7 +6,7 @@ from sklearn.base import BaseEstimator
 from .._core.tables.binning import MISSING
 from .._core.trees.walker import LEAF, LEVEL_SET, MISSING_RIGHT
 from .._tables.encodings.features import FeatureMap
-from .._trees.cart.conversion import as_our_tree
+from .._trees.cart.conversion import as_our_tree, unsupported_reason
 from .._trees.cart.estimators import BaseTree
 from .._trees.cart.nodes import Nodes
 from .._trees.stump.estimator import StumpClassifier
@@ -22,6 +22,8 @@ def stump(model: StumpClassifier, inputs: GraphInputs) -> Answer:
     split = model._model_
     column = inputs.feature(split.own_features, split.feature).columns(0)
     if split.level == NO_LEVEL:
+        if split.column >= 0:
+            inputs.allow_for(np.array([split.threshold]))
         leaves = column.op("Greater", float(split.threshold)).cast(np.int64)
     else:
         leaves = column.op("Equal", float(split.level)).cast(np.int64)
@@ -35,9 +37,10 @@ def tree(model: BaseTree, inputs: GraphInputs) -> Answer:
 
 def foreign_tree(model: BaseEstimator, inputs: GraphInputs) -> Answer:
     """Convert one of scikit-learn's trees, which are bagging's members by default."""
-    if (ours := as_our_tree(model)) is None:
-        raise ValueError(f"to_onnx cannot convert this {type(model).__name__}.")
-    return tree(ours, inputs)
+    if reason := unsupported_reason(model):
+        name = type(model).__name__
+        raise ValueError(f"to_onnx cannot convert a {name} that {reason}.")
+    return tree(as_our_tree(model), inputs)
 
 
 def leaf_values(nodes: Nodes, feature_map: FeatureMap, inputs: GraphInputs) -> Value:
@@ -47,6 +50,7 @@ def leaf_values(nodes: Nodes, feature_map: FeatureMap, inputs: GraphInputs) -> V
         rows = inputs.feature(feature_map, 0).columns(0).op("IsNaN").cast(np.int64)
         return rows.look_up(nodes.values[nodes.children[[0, 0]]])
     matrix, features, thresholds = _tested_columns(nodes, is_inner, feature_map, inputs)
+    inputs.allow_for(nodes.thresholds[is_inner & (nodes.kinds != LEVEL_SET)])
     below = nodes.children[is_inner, np.newaxis] + [0, 1]
     numbers = np.where(is_inner, np.cumsum(is_inner) - 1, nodes.children)
     splits = Splits(

@@ -116,10 +116,13 @@ class FileEncoder(Encoder):
         name, kind = type(value).__name__, kind_of(type(value))
         if kind == "estimator":
             return self._estimator(value, path)
-        if path.endswith(".estimators_") and (tree := _converted(value)) is not None:
+        if (
+            path.endswith(".estimators_")
+            and (tree := _converted(value, path)) is not None
+        ):
             return self._estimator(tree, path)
         if kind in ("splitter", "template"):
-            given = _arguments(value) if kind == "splitter" else _changed(value, path)
+            given = _arguments(value) if kind == "splitter" else _changed(value)
             parameters = self.attributes(given, path)
             return {"type": kind, "class": name, "parameters": parameters}
         if isinstance(value, np.random.RandomState):
@@ -173,11 +176,22 @@ class FileEncoder(Encoder):
         }
 
 
-def _converted(member: BaseEstimator) -> BaseEstimator | None:
+def _converted(member: BaseEstimator, path: str) -> BaseEstimator | None:
     """Return our tree for one of scikit-learn's, or None for any other member."""
     # Imported on use, since pickles have no need of it.
-    from .._trees.cart.conversion import as_our_tree
+    from .._trees.cart.conversion import (
+        as_our_tree,
+        is_foreign_tree,
+        unsupported_reason,
+    )
 
+    if not is_foreign_tree(member):
+        return None
+    if reason := unsupported_reason(member):
+        raise ValueError(
+            f"Cannot save {path}: a {type(member).__name__} that {reason} cannot be "
+            "converted. Use pickle or skops instead."
+        )
     return as_our_tree(member)
 
 
@@ -187,13 +201,8 @@ def _arguments(splitter: object) -> dict[str, object]:
     return {key: known[key] for key in parameter_names(type(splitter))}
 
 
-def _changed(template: BaseEstimator, path: str) -> dict[str, object]:
+def _changed(template: BaseEstimator) -> dict[str, object]:
     """Return the parameters that were set, since the others vary with the release."""
-    if path.endswith(".estimators_"):
-        raise ValueError(
-            f"Cannot save {path}: a {type(template).__name__} that is unfitted, or has "
-            "several columns of labels, cannot be converted. Use pickle or skops instead."
-        )
     defaults = type(template)().get_params()
     given = template.get_params().items()
     return {name: value for name, value in given if repr(value) != repr(defaults[name])}

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
-from fastcommittee._base.data.rounding import are_apart, without_rounding
+from fastcommittee._base.data.rounding import are_apart, are_constant, without_rounding
 
 HOURS = np.arange(24.0)
 DRAWS = np.random.default_rng(0).random(200)
@@ -69,6 +69,14 @@ def test_rounding_parts_no_values(name):
 @pytest.mark.parametrize("name", FINE)
 def test_fine_differences_are_kept(name):
     assert count_values(FINE[name]) == np.size(FINE[name])
+
+
+@pytest.mark.parametrize("name", ROUNDED)
+def test_constants_are_found_among_columns(name):
+    values, n_values = ROUNDED[name]
+    values = np.asarray(values, np.float64).ravel()
+    columns = np.stack([values, values * 0 + 7, 1e-30 * np.arange(len(values))])
+    assert_array_equal(are_constant(columns), [n_values == 1, True, False])
 
 
 def test_each_run_gets_one_of_its_values():

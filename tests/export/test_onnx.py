@@ -281,7 +281,7 @@ def test_refusals(arrays, monkeypatch):
         (fit(fc.BaggingRegressor(Ridge(), 2), X, y), "member 0, a Ridge"),
         (fit(fc.BaggingClassifier(), X, words).set_params(combine=max), "combine"),
         (fit(tree, words[:, None], y), "'x0' holds categories as text"),
-        (fit(codes, 1e9 + (y[:, None] > 2), y), "'x0' holds codes"),
+        (fit(codes, 2**60 + (y[:, None] > 2), y), "'x0' holds codes"),
         (fit(tree, pd.DataFrame({"prediction": y}), y), "'prediction' has the name"),
         (fit(tree, pd.DataFrame({"": y}), y), "empty name"),
     ]:

@@ -154,7 +154,7 @@ def test_names_and_labels_cannot_forge_lines():
 def test_dates_are_written_as_dates():
     X = pd.DataFrame({"day": pd.to_datetime(["2020-01-01", "2020-01-03"])})
     text = TreeRegressor().fit(X, [0, 1]).export_text()
-    assert text.startswith("day <= 2020-01-02T00:00:00")
+    assert text.startswith("day <= 2020-01-02T00:03:12")
 
 
 @pytest.mark.parametrize(

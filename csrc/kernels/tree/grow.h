@@ -70,14 +70,22 @@ FC_INLINE size_t partition_samples(fc_grower *g, int by_levels, double *left_wei
     return n_left;
 }
 
-/* Halfway across the bins that the node leaves empty. No number is above FLT_MAX, so that
- * threshold parts all of them from the missing values. */
+/* The edge of a bin that is nearest to halfway across those that the node leaves empty, since
+ * the edges are clear of the values of all rows. No number is above FLT_MAX, so that threshold
+ * parts all of them from the missing values. */
 static double threshold_between(const fc_tree_task *task, const fc_tree_split *split)
 {
     const int64_t *starts = task->starts + task->columns[split->feature];
     if (split->high > (size_t)(starts[1] - starts[0])) return FLT_MAX;
     const double *own = task->thresholds + starts[0];
-    return (own[split->low] + own[split->high - 1]) / 2;
+    size_t low = split->low, high = (size_t)split->high - 1;
+    const double middle = (own[low] + own[high]) / 2;
+    while (low + 1 < high) {
+        size_t half = (low + high) / 2;
+        if (own[half] <= middle) low = half;
+        else high = half;
+    }
+    return middle - own[low] < own[high] - middle ? own[low] : own[high];
 }
 
 /* Levels that the node did not see go the way of the missing values. */

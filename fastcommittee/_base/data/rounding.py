@@ -57,6 +57,15 @@ def without_rounding(ordered: np.ndarray) -> np.ndarray:
     return np.repeat(ordered[(starts[:-1] + starts[1:]) // 2], np.diff(starts))
 
 
+def are_constant(columns: np.ndarray) -> np.ndarray:
+    """Tell which of float64 columns x rows, without NaN, are constant but for rounding."""
+    lows, highs = columns.min(axis=1), columns.max(axis=1)
+    is_constant = highs - lows <= rounding_reach(np.maximum(-lows, highs))
+    for place in np.flatnonzero(is_constant & (lows < highs)):
+        is_constant[place] = not are_apart(np.unique(columns[place])).any()
+    return is_constant
+
+
 def _isolated_runs(
     distinct: np.ndarray, is_close: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:

@@ -13,18 +13,14 @@ from ..._base.data.folds import make_folds
 from ..._base.data.training_data import TrainingData
 from ..._base.stored import expect, expect_array, record
 from ..._base.types import Matrix
-from ..._tables.encodings.binning import (
-    MAX_VALUE_BINS,
-    Bins,
-    between,
-    choose_cuts,
-)
+from ..._tables.encodings.binning import MAX_VALUE_BINS, Bins, choose_cuts
 from ..._tables.encodings.features import FeatureMap
 from ..._tables.encodings.target_means import (
     MAX_TARGETS,
     cross_fitted_means,
     level_means,
 )
+from ..._tables.encodings.thresholds import between
 
 MAX_LEVELS = 1 << 20
 FEW_LEVELS = 4  # tests of single levels part so few in any way

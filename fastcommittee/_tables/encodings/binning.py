@@ -7,17 +7,20 @@ import numpy as np
 from scipy import sparse
 
 from ..._base.checks.validation import row_blocks
+from ..._base.data.rounding import are_apart
 from ..._base.parallel.tasks import map_on_threads
 from ..._base.stored import expect, expect_array, record
 from ..._base.types import Matrix
 from ..._core.sampling import draw_uniform
 from ..._core.tables.binning import MISSING, assign_bins, count_runs, cuts_at
 from .features import FeatureMap, FeatureRows
+from .thresholds import between, float32_edge
 
 MAX_VALUE_BINS = MISSING  # the codes below it
 SAMPLE_ROWS = 1 << 17  # enough to place 255 bins to within 5% of their mass
 GROUP = 8  # columns that are gathered together, since they share cache lines
 MAX_SPARSE_CELLS = 1 << 32  # the codes are dense even if X is not
+FLOAT32_SLACK = 1 / 32  # of a bin, by which its edge may move to suit float32
 
 # From a number of bins n to the edges between them, with all the mass running from 0 to n.
 Spacing = Callable[[int], np.ndarray]
@@ -192,8 +195,26 @@ def _thresholds(
         values, places = np.unique(column, return_inverse=True)
         values = values[~np.isnan(values)].astype(np.float64)
         masses = np.bincount(places, weights)[: len(values)]
+    ends = None
+    if not (is_apart := are_apart(values)).all():
+        ends = np.flatnonzero(is_apart)
+        masses = np.add.reduceat(masses, np.append(0, ends + 1))
     cuts = choose_cuts(masses, max_bins, spacing)
-    return between(values[cuts], values[cuts + 1])
+    below = cuts if ends is None else ends[cuts]
+    thresholds = between(values[below], values[below + 1])
+    if len(masses) <= max_bins or len(cuts) < 2:
+        return thresholds
+    is_light = np.maximum(masses[cuts], masses[cuts + 1]) <= masses.sum() / max_bins
+    return _suited_to_float32(thresholds, is_light)
+
+
+def _suited_to_float32(thresholds: np.ndarray, may_move: np.ndarray) -> np.ndarray:
+    """Move the cuts that fell between near neighbours by chance, and could as well not."""
+    widths = np.diff(thresholds)
+    room = np.minimum(np.append(widths, np.inf), np.append(np.inf, widths))
+    edges = float32_edge(thresholds)
+    is_near = np.abs(edges - thresholds) <= FLOAT32_SLACK * room
+    return np.where(may_move & is_near, edges, thresholds)
 
 
 def choose_cuts(
@@ -210,12 +231,6 @@ def choose_cuts(
             break
         size = masses[masses <= size].sum() / (max_bins - n_heavy)
     return cuts_at(masses, size if n_heavy else np.inf, spacing(max_bins))
-
-
-def between(low: np.ndarray, high: np.ndarray) -> np.ndarray:
-    """Return thresholds with low <= threshold < high: halfway, if a float lies there."""
-    middle = (low + high) / 2
-    return np.where(middle < high, middle, low)
 
 
 def _dense(block: Matrix) -> np.ndarray:

@@ -6,9 +6,11 @@ from typing import NamedTuple
 
 import numpy as np
 
+from ..._base.data.rounding import rounding_reach, without_rounding
 from ..._base.data.training_data import TrainingData
 from ..._base.stored import record
 from ..._core.tables.sorted_rows import SortedRows
+from .thresholds import between
 
 MAX_STEPS = 16
 MAX_CELLS = 200_000  # that the tree reads, so that it is quick
@@ -44,16 +46,38 @@ def rows_to_read(rows: np.ndarray, n_columns: int) -> np.ndarray:
 
 def learn_steps(data: TrainingData, columns: np.ndarray, has_bins: np.ndarray) -> Steps:
     """Keep a small tree's splits on the columns with bins. X holds just ``columns``."""
-    values, weights = np.ascontiguousarray(data.X.T), data.relative_weights
+    values, weights = np.array(data.X.T, order="C"), data.relative_weights
+    _join_rounded(values)
     one_row = (weights**2).sum() / weights.sum()
     least = (EVIDENCE + 2 * math.log(len(columns))) * one_row * data.y.shape[1]
     splits = best_splits(values, data.y, weights, least)
-    kept = [(place, threshold) for place, threshold in splits if has_bins[place]]
+    kept = [
+        (place, _clear_of(values[place], threshold))
+        for place, threshold in splits
+        if has_bins[place]
+    ]
     if not kept:
         return NO_STEPS
     places, thresholds = map(np.array, zip(*kept, strict=True))
     shares = (values[places] > thresholds[:, np.newaxis]).mean(axis=1)
     return Steps(columns[places], thresholds, shares)
+
+
+def _join_rounded(values: np.ndarray) -> None:
+    """Make equal, in columns x rows, the values that only rounding parts."""
+    gaps = np.diff(np.sort(values, axis=1), axis=1)
+    reach = rounding_reach(np.abs(values).max(axis=1, keepdims=True))
+    for place in np.flatnonzero(((gaps > 0) & (gaps <= reach)).any(axis=1)):
+        column = values[place]
+        order = np.argsort(column)
+        column[order] = without_rounding(column[order].astype(np.float64))
+
+
+def _clear_of(column: np.ndarray, threshold: float) -> float:
+    """Move a threshold to the middle of its gap. A node's own may hold others' values."""
+    values = column.astype(np.float64)
+    is_above = values > threshold
+    return float(between(values[~is_above].max(), values[is_above].min()))
 
 
 def best_splits(

@@ -68,4 +68,14 @@ def _branches(nodes: Nodes, node: int, features: FeatureMap, name: str) -> list[
 def _spell_threshold(threshold: float, kind: str) -> str:
     if kind == "time" and abs(threshold) < 1e15:
         return str(np.datetime64(int(threshold // 1), "s"))
-    return f"{threshold:.10g} s" if kind == "duration" else f"{threshold:.10g}"
+    number = f"{_unshifted(threshold):.{14 if abs(threshold) >= 1e6 else 10}g}"
+    return f"{number} s" if kind == "duration" else number
+
+
+def _unshifted(threshold: float) -> float:
+    """Return 2.5 for 2.500008, which lies just past the middle of its gap."""
+    for n_decimals in range(7):
+        short = round(threshold, n_decimals)
+        if abs(threshold - short) <= min(2e-5 * abs(short), 2e-3 / 10**n_decimals):
+            return short
+    return threshold

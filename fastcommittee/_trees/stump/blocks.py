@@ -9,12 +9,14 @@ from itertools import pairwise
 import numpy as np
 from scipy import sparse
 
+from ..._base.data.rounding import are_apart, rounding_reach
 from ..._base.parallel.tasks import map_on_threads
 from ..._base.types import Matrix
 from ..._core.tables.binning import MAX_BINS
 from ..._core.trees.stump import BINNED_GROUP, Search
-from ..._tables.encodings.binning import between, choose_cuts, learn_bins
+from ..._tables.encodings.binning import choose_cuts, learn_bins
 from ..._tables.encodings.features import FeatureMap
+from ..._tables.encodings.thresholds import between
 
 BINNED_BLOCK = 1 << 22  # additions in one search of a block
 SORTED_BLOCK = 1 << 20  # fewer, since the block is also sorted in one call
@@ -63,8 +65,21 @@ class SortedBlock:
         self.starts = np.append(0, np.cumsum(np.bincount(features))).astype(np.int64)
         self.may_cut = np.append(np.diff(self.values) > 0, False)
         self.may_cut[self.starts[1:] - 1] = False
+        self._join_rounded()
         if max_bins is not None:
             self._thin(np.ones(self.n_rows) if weights is None else weights, max_bins)
+
+    def _join_rounded(self) -> None:
+        """Allow no cut between values that only rounding parts."""
+        firsts, counts = self.starts[:-1], np.diff(self.starts)
+        largest = np.maximum.reduceat(np.abs(self.values), firsts)
+        gaps = np.append(np.diff(self.values), 0)
+        is_close = self.may_cut & (gaps <= np.repeat(rounding_reach(largest), counts))
+        for feature in np.flatnonzero(np.logical_or.reduceat(is_close, firsts)):
+            entries = slice(*self.starts[feature : feature + 2])
+            values, may_cut = self.values[entries], self.may_cut[entries]
+            cuts = np.flatnonzero(may_cut)
+            may_cut[cuts] = are_apart(np.append(values[cuts], values[-1]))
 
     def _thin(self, weights: np.ndarray, max_bins: int) -> None:
         """Leave only the cuts that binning would make."""
