@@ -127,6 +127,7 @@ class BaggingClassifier(StaticClassifier):
     """
 
     _constraints: ClassVar = CONSTRAINTS | {"stratify": allow.BOOLEAN}
+    _is_drop_in = True
 
     _plan_: list[Member]
     _all_features_: np.ndarray
@@ -259,6 +260,7 @@ class BaggingRegressor(ParsedTargets, StaticCommittee):
     """
 
     _constraints: ClassVar = CONSTRAINTS
+    _is_drop_in = True
 
     _plan_: list[Member]
     _all_features_: np.ndarray

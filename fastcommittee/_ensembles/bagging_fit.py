@@ -69,7 +69,8 @@ def fit_bagging(
 
 def _bag(bagging: StaticCommittee, data: TrainingData) -> Bag:
     rows, weights = data.present, data.weights
-    if not bagging.bootstrap and weights is not None:
+    is_weighted = weights is not None and not np.isin(weights, (0, 1)).all()
+    if not bagging.bootstrap and is_weighted:
         warn(
             f"When fitting {type(bagging).__name__} with sample_weight it is recommended to use "
             "bootstrap=True: without replacement a row counts at most once, however heavy.",

@@ -10,6 +10,7 @@ from .._base.data.plan import Member, Selection
 from .._base.data.training_data import TrainingData
 from .._base.models.model import Model
 from .._base.parallel.tasks import Progress
+from .._base.stored import expect
 from .._base.trainer import Trainer, draw_counts
 from .._base.types import Matrix, Rows, TableLike
 from .._core.mutation_guard import MutationGuard
@@ -36,7 +37,7 @@ class NetworkTrainer(Trainer):
         self.data = self.data.with_X(
             lambda X: check_features(estimator, X, reset=X is data.X)
         )
-        self.examples = estimator._examples(self.data)
+        self.examples = estimator._laid_out(self.data)
         self.settings = estimator._settings(self.examples)
 
     @staticmethod
@@ -57,6 +58,11 @@ class NetworkTrainer(Trainer):
     ) -> NetworkEstimator:
         """Wrap a network in a fitted estimator with the parameters of ``estimator``."""
         assert isinstance(model, NetworkModel)
+        expect(
+            model.hidden == getattr(estimator, "activation", "identity")
+            and model.skip_connections == getattr(estimator, "skip_connections", False),
+            "a member does not match its parameters",
+        )
         return as_estimator(model, estimator, classes, seed)
 
     @staticmethod
@@ -68,7 +74,7 @@ class NetworkTrainer(Trainer):
         """Unwrap the networks, if they are of one shape and have outputs for these classes."""
         networks = [estimator._network() for estimator in estimators]
         for estimator, network in zip(estimators, networks, strict=True):
-            guard.add(estimator, ("_model_", *estimator._network_parameters))
+            guard.add(estimator, ("_model_",))
             guard.enter(network.coefs)
             guard.enter(network.intercepts)
         # A network holds no labels, so one that was refitted on others needs its estimator.

@@ -14,7 +14,14 @@ from .._base.stored import expect, expect_array, record
 from .architecture import Architecture, Layers, Readout
 from .ensemble import NetworkEnsemble, are_alike
 from .integrated_gradients import N_STEPS, ROUGH_STEPS, integrated_gradients
-from .outputs import NetworkRows, Threads, answer_outputs, as_dense, network_outputs
+from .outputs import (
+    NetworkRows,
+    Threads,
+    answer_outputs,
+    are_double,
+    as_dense,
+    network_outputs,
+)
 from .record import TrainingRecord, checksum
 
 # Prediction needs no loss, but the compiled layer asks for one that suits the outputs.
@@ -93,6 +100,11 @@ class NetworkModel(Model[NetworkRows]):
     def is_linear(self) -> bool:
         """Whether its outputs are a linear function of its inputs, by one layer."""
         return len(self.coefs) == 1 and self.output == "identity"
+
+    @property
+    def is_double(self) -> bool:
+        """Whether it computes in float64."""
+        return are_double(self.architecture, [self.layers])
 
     @property
     def architecture(self) -> Architecture:
@@ -184,6 +196,9 @@ class NetworkModel(Model[NetworkRows]):
         _check_shapes([*self.coefs, *self.intercepts], shapes)
         expect(self.readout.allows(self.n_units), "its units miss its answers")
         expect(self.n_scores == n_outputs, "a network has the wrong outputs")
+        if (statistics := self.training.statistics) is not None:
+            n_targets = n_outputs if self.readout.kind == "numbers" else 0
+            statistics.check_stored(n_inputs + n_targets)
         if (checkpoint := self.training.checkpoint) is not None:
             checkpoint.check_stored()
             for moment in checkpoint.moments:

@@ -8,6 +8,7 @@ import numpy as np
 
 from .._base.checks.validation import row_blocks
 from .._base.data.compact_rows import CompactRows
+from .._base.data.training_data import take
 from .._base.parallel.tasks import blas_threads, count_workers, map_on_threads
 from .._base.types import Matrix
 from .._core.networks.data import Inputs
@@ -51,6 +52,8 @@ def network_outputs(
     be dense if there are ``features``. If it ``negates``, the last layer's net inputs
     change their sign.
     """
+    if are_double(architecture, members):
+        return _double_outputs(members, X, features, averages)
     inputs = Inputs(X)
     own = None if features is None else features[0]
     n_features = inputs.n_columns if own is None else len(own)
@@ -62,6 +65,45 @@ def network_outputs(
     is_short = inputs.n_rows <= BLOCK_ROWS
     step = BLOCK_ROWS if is_short else rows_per_task(network, inputs, len(members))
     return fill_outputs(out, predict, step, n_jobs)
+
+
+def are_double(architecture: Architecture, members: Sequence[Layers]) -> bool:
+    """Tell whether these are linear networks with weights of float64, and so compute in it."""
+    if len(architecture.sizes) > 1 or architecture.output != "identity":
+        return False
+    return any(np.asarray(coefs[0]).dtype == np.float64 for coefs, _ in members)
+
+
+def _double_outputs(
+    members: Sequence[Layers],
+    X: NetworkRows,
+    features: Sequence[np.ndarray | None] | None,
+    averages: bool,
+) -> np.ndarray:
+    rows = X.dense() if isinstance(X, CompactRows) else X
+    out = np.zeros((1 if averages else len(members), X.shape[0], len(members[0][1][0])))
+    for index, ((weights,), (biases,)) in enumerate(members):
+        own = take(rows, None, None if features is None else features[index])
+        out[0 if averages else index] += _products(own, np.asarray(weights)) + biases
+    if not are_finite(out):
+        raise ValueError("The network's outputs are not finite. Check its weights.")
+    return out / len(members) if averages else out
+
+
+def _products(X: Matrix, weights: np.ndarray) -> np.ndarray:
+    """Return X @ weights in float64. BLAS would round a row by its place in the batch."""
+    if len(weights) != X.shape[1]:
+        raise ValueError(
+            f"Expected weights for {X.shape[1]} inputs, got the shape {weights.shape}."
+        )
+    if not isinstance(X, np.ndarray):
+        return X @ weights.astype(np.float64)
+    products = np.empty((len(X), weights.shape[1]))
+    for block in row_blocks(*X.shape):
+        for unit, own in enumerate(weights.T):
+            terms = np.multiply(X[block], own, dtype=np.float64, order="C")
+            products[block, unit] = terms.sum(axis=1)
+    return products
 
 
 def answer_outputs(

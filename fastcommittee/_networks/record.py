@@ -8,6 +8,7 @@ import numpy as np
 
 from .._base.stored import expect, record
 from .architecture import Layers
+from .column_statistics import ColumnStatistics
 
 
 @record
@@ -87,6 +88,8 @@ class TrainingRecord:
         Each fold's best epoch and its score there, if k folds chose the length.
     checkpoint : Checkpoint or None
         L-BFGS leaves none.
+    statistics : ColumnStatistics or None
+        Of the inputs and any numeric targets of all calls, if it chooses its own units.
     """
 
     stop_reason: str = "max_iter"
@@ -107,6 +110,7 @@ class TrainingRecord:
     fold_epochs: np.ndarray | None = None
     fold_scores: np.ndarray | None = None
     checkpoint: Checkpoint | None = None
+    statistics: ColumnStatistics | None = None
 
     def after(self, earlier: "TrainingRecord") -> "TrainingRecord":
         """Join this record of one call to that of the calls before it."""

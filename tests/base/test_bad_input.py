@@ -177,7 +177,7 @@ def test_impossible_settings(model, cause):
         (fc.MLPRegressor(), {"y": Y * 1e39}, "too large for float32"),
         (fc.MLPRegressor("poisson"), {"y": -Y}, "negative"),
         (fc.MLPRegressor(), {"X_val": X, "y_val": X}, "y_val has 2 columns"),
-        (fc.DeltaRuleRegressor(), {"X": X * 1e30}, "overflow"),
+        (fc.DeltaRuleRegressor(learning_rate_init=0.1), {"X": X * 1e30}, "diverged"),
         (fc.BaggingClassifier(), {"X_val": X, "y_val": Y}, "X_val would go unused"),
         (
             fc.AveragingClassifier(KNeighborsClassifier()),

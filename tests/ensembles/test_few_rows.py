@@ -106,7 +106,7 @@ CHANGES = [
     lambda bag, X, y: bag.estimators_.__setitem__(
         1, DecisionTreeClassifier().fit(X[:, :3], y)
     ),
-    lambda bag, X, y: bag[1].set_params(activation="tanh"),
+    lambda bag, X, y: bag[1].set_params(activation="tanh").partial_fit(X[:, :3], y),
     lambda bag, X, y: bag[1].partial_fit(X[:, :3], y),
     lambda bag, X, y: bag[1].fit(X[:, 1:], y),
     lambda bag, X, y: bag.set_params(combine="vote"),

@@ -140,7 +140,9 @@ def test_a_stream_of_single_rows_keeps_learning(lines):
 )
 @pytest.mark.parametrize("batch_size", [1, "full"])
 def test_a_stall_is_not_called_convergence(lines, change, batch_size):
-    model = DeltaRuleRegressor(batch_size=batch_size, random_state=0)
+    model = DeltaRuleRegressor(
+        batch_size=batch_size, learning_rate_init=1e-8, random_state=0
+    )
     with pytest.warns(ConvergenceWarning, match="Standardise X"):
         model.fit(change(lines[0]), lines[1])
     assert model.stop_reason_ == "stalled"

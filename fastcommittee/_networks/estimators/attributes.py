@@ -114,7 +114,13 @@ def _model_to_edit(estimator: HasNetwork) -> NetworkModel:
     """Return the network, or an empty one for a user who sets weights before any fit."""
     if hasattr(estimator, "_model_"):
         return estimator._model_
-    return NetworkModel([], [], Readout("numbers", 0))
+    return NetworkModel(
+        [],
+        [],
+        Readout("numbers", 0),
+        hidden=getattr(estimator, "activation", "identity"),
+        skip_connections=getattr(estimator, "skip_connections", False),
+    )
 
 
 def _missing(owner: type, name: str) -> AttributeError:

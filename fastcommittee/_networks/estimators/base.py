@@ -3,6 +3,7 @@
 import copy
 import math
 from abc import abstractmethod
+from dataclasses import replace
 from typing import ClassVar, Self, TypeVar
 
 import numpy as np
@@ -22,6 +23,7 @@ from ..architecture import Readout
 from ..model import NetworkModel
 from ..training.examples import Examples
 from ..training.settings import NetworkSettings
+from ..training.standard_units import MIN_STREAM_ROWS, choose_units, gather_statistics
 from ..training.trainer import train_networks
 from .attributes import REPORTED_NAMES, Reported, best_validation_score, had_epochs
 
@@ -42,8 +44,6 @@ class NetworkEstimator(Estimator):
     from the data alone, so that a committee can ask an unfitted one.
     """
 
-    # The parameters that `_network` reads, which act on a fitted model too.
-    _network_parameters: ClassVar[tuple[str, ...]] = ()
     # Whether the losses of successive calls of partial_fit may lower an adaptive rate. If
     # not, each call also goes at the full rate, however far `fit` lowered it.
     _judges_partial_fits: ClassVar[bool] = False
@@ -81,6 +81,28 @@ class NetworkEstimator(Estimator):
     def _adopt_readout(self, readout: Readout, classes: np.ndarray | None) -> None:
         """Note what there is to know of y, for a network that was trained elsewhere."""
 
+    def _tolerance(self) -> float | None:
+        """Say by what factor X may miss standard units before it is put in them, if ever."""
+        return None
+
+    def _laid_out(self, data: TrainingData, is_partial: bool = False) -> Examples:
+        """Return the `_examples` of the data, in the units that it is to be learnt in."""
+        if (tolerance := self._tolerance()) is None:
+            return self._examples(data)
+        earlier = self._model_.training.statistics if hasattr(self, "_model_") else None
+        statistics, units = gather_statistics(data, earlier), None
+        least_rows = MIN_STREAM_ROWS if is_partial else 1
+        if statistics is not None and statistics.n_rows >= least_rows:
+            units = choose_units(
+                statistics,
+                data.X.shape[1],
+                tolerance,
+                weight_decay=getattr(self, "weight_decay", 0),
+                is_new=earlier is None or earlier.n_rows < MIN_STREAM_ROWS,
+            )
+        examples = self._examples(data if units is None else units.standard_data(data))
+        return replace(examples, units=units, statistics=statistics)
+
     def _network(self) -> NetworkModel:
         """Return the network that predicts."""
         return self._model_
@@ -117,7 +139,7 @@ class NetworkEstimator(Estimator):
         """
         self._forget()
         data = self._training_data(X, y, sample_weight, X_val, y_val, sample_weight_val)
-        examples = self._examples(data)
+        examples = self._laid_out(data)
         self._set_model(self._train(examples, self._settings(examples)))
         return self
 
@@ -148,7 +170,8 @@ class NetworkEstimator(Estimator):
         self, X: MatrixLike, y: ArrayLike, sample_weight: ArrayLike | None
     ) -> Self:
         earlier = self._model_ if self.__sklearn_is_fitted__() else None
-        examples = self._examples(self._training_data(X, y, sample_weight))
+        data = self._training_data(X, y, sample_weight)
+        examples = self._laid_out(data, is_partial=True)
         settings = self._settings(examples)
         patience = settings.stopping.patience
         if not self._judges_partial_fits:
@@ -181,7 +204,10 @@ class NetworkEstimator(Estimator):
                 is_standalone=True,
                 earlier=earlier,
             )
-        return network
+        if examples.statistics is None:
+            return network
+        training = replace(network.training, statistics=examples.statistics)
+        return replace(network, training=training)
 
     def _set_model(self, network: NetworkModel) -> None:
         """Take a new network, and drop any reports that the user set on the last."""

@@ -6,7 +6,6 @@ from typing import ClassVar, TypeAlias
 import numpy as np
 
 from ..._base.checks import constraints as allow
-from ..._base.checks.validation import as_output
 from ..._base.data.training_data import TrainingData
 from ..._base.estimator import documented
 from ..._base.stored import expect
@@ -16,15 +15,20 @@ from ..architecture import Architecture, Readout
 from ..training.examples import Examples, number_examples
 from ..training.least_squares import StableRate
 from ..training.settings import FULL_BATCH, NetworkSettings, Optimiser, Stopping
+from ..training.standard_units import StandardUnits
 from .attributes import LINEAR_COEF, LINEAR_INTERCEPT, Reported
 from .base import NetworkEstimator
 from .linear import LinearClassifier
+
+TOLERANCE = 2.0  # the factor by which X may miss standard units at the automatic rate
 
 PARAMETERS = """
     batch_size : int or "full", default=1
         Rows in a step. Their changes are averaged, where textbooks sum them.
     learning_rate_init : float or "auto", default="auto"
-        The rate at the start. ``"auto"`` works out a stable one from the data.
+        The rate at the start. ``"auto"`` works out a stable one from the data, and
+        trains in standard units if the data is far from them. A number gives the
+        textbook's rule, on the data as it is.
     learning_rate : {"adaptive", "constant", "invscaling", "cosine"}, default="adaptive"
         The schedule. ``"adaptive"`` divides the rate by 5 where training would stop,
         five times at most. ``"invscaling"`` divides it by ``(rows seen + 1) **
@@ -50,7 +54,7 @@ PARAMETERS = """
 
 ATTRIBUTES = """
     learning_rate_init_ : float
-        The rate at the start.
+        The rate at the start, in the units that it trained in.
     loss_curve_ : list of float
         Each epoch's mean of ½ Σ (t - o)².
     validation_scores_, validation_loss_curve_ : list of float or None
@@ -87,7 +91,7 @@ class DeltaRuleClassifier(LinearClassifier):
     """Linear units trained towards +1 and -1 by the delta rule.
 
     It approaches the least-squares solution whether or not the classes are separable.
-    That need not be the one with the fewest mistakes. Standardise X first.
+    That need not be the one with the fewest mistakes.
 
     Parameters
     ----------
@@ -98,7 +102,7 @@ class DeltaRuleClassifier(LinearClassifier):
     classes_ : ndarray of shape (n_classes,)
         The labels.
     coef_ : ndarray of shape (1, n_features) or (n_classes, n_features)
-        The weights, in float32.
+        The weights, in float32 unless the data is too far from 0 for that.
     intercept_ : ndarray of shape (1,) or (n_classes,)
         The biases.
     %(attributes)s
@@ -137,15 +141,19 @@ class DeltaRuleClassifier(LinearClassifier):
         self.random_state = random_state
         self.verbose = verbose
 
+    def _tolerance(self) -> float | None:
+        return TOLERANCE if self.learning_rate_init == "auto" else None
+
     def _settings(self, examples: Examples) -> NetworkSettings:
-        return _delta_rule_settings(self, Readout("votes", examples.data.n_classes))
+        readout = Readout("votes", examples.data.n_classes)
+        return _delta_rule_settings(self, readout, examples.units)
 
 
 @documented(parameters=PARAMETERS, attributes=ATTRIBUTES)
 class DeltaRuleRegressor(NumberTargets, NetworkEstimator):
     """Linear regression by the delta rule: per row, in mini-batches or in one batch.
 
-    It approaches the least-squares solution, and quickly if X is standardised.
+    It approaches the least-squares solution, slowly if the columns are strongly correlated.
 
     Parameters
     ----------
@@ -154,7 +162,7 @@ class DeltaRuleRegressor(NumberTargets, NetworkEstimator):
     Attributes
     ----------
     coef_ : ndarray of shape (n_features,) or (n_outputs, n_features)
-        The weights, in float32.
+        The weights, in float32 unless the data is too far from 0 for that.
     intercept_ : ndarray of shape (n_outputs,)
         The biases.
     %(attributes)s
@@ -216,13 +224,17 @@ class DeltaRuleRegressor(NumberTargets, NetworkEstimator):
             The predictions.
         """
         rows = self._checked_rows(X)
-        return as_output(self._numbers(self._model_.outputs(rows, "blas")), rows)
+        return self._as_output(self._numbers(self._model_.outputs(rows, "blas")), rows)
 
     def _examples(self, data: TrainingData) -> Examples:
         return number_examples(data)
 
+    def _tolerance(self) -> float | None:
+        return TOLERANCE if self.learning_rate_init == "auto" else None
+
     def _settings(self, examples: Examples) -> NetworkSettings:
-        return _delta_rule_settings(self, Readout("numbers", examples.n_targets))
+        readout = Readout("numbers", examples.n_targets)
+        return _delta_rule_settings(self, readout, examples.units)
 
     def _readout(self) -> Readout:
         return Readout("numbers", self._n_targets_)
@@ -239,7 +251,9 @@ class DeltaRuleRegressor(NumberTargets, NetworkEstimator):
 DeltaRule: TypeAlias = DeltaRuleClassifier | DeltaRuleRegressor
 
 
-def _delta_rule_settings(estimator: DeltaRule, readout: Readout) -> NetworkSettings:
+def _delta_rule_settings(
+    estimator: DeltaRule, readout: Readout, units: StandardUnits | None
+) -> NetworkSettings:
     """Translate the parameters of w += rate (t - o) x, with o = w · x."""
     is_full_batch = estimator.batch_size == "full"
     batch_size = FULL_BATCH if is_full_batch else int(estimator.batch_size)
@@ -247,6 +261,8 @@ def _delta_rule_settings(estimator: DeltaRule, readout: Readout) -> NetworkSetti
     if isinstance(estimator.learning_rate_init, str):
         # Over calls of partial_fit the rate only falls, to suit all rows so far.
         ceiling = getattr(estimator, "learning_rate_init_", math.inf)
+        if units is not None and units.is_new:
+            ceiling = math.inf
         rate = StableRate(
             batch_size, estimator.momentum, estimator.weight_decay, ceiling
         )

@@ -87,7 +87,7 @@ class BaseMLP(NetworkEstimator):
     # Without this an outer cross-validation would keep its groups from the inner folds.
     __metadata_request__fit: ClassVar = {"groups": True}
 
-    _network_parameters = ("activation", "skip_connections")
+    _is_drop_in = True
     _judges_partial_fits = True
 
     coefs_ = model_field("coefs", "coefs_", "Each layer's weights.")
@@ -187,17 +187,6 @@ class BaseMLP(NetworkEstimator):
     @property
     def _can_stop(self) -> bool:
         return self.solver != "lbfgs"
-
-    def _network(self) -> NetworkModel:
-        model = self._model_
-        if (
-            model.hidden == self.activation
-            and model.skip_connections == self.skip_connections
-        ):
-            return model
-        return replace(
-            model, hidden=self.activation, skip_connections=self.skip_connections
-        )
 
     def _settings(self, examples: Examples) -> NetworkSettings:
         last = self._output_layer(examples)

@@ -11,6 +11,9 @@ from ..training.settings import NetworkSettings, Optimiser, Stopping
 from .attributes import Reported
 from .linear import LinearClassifier
 
+# The factor by which X may miss standard units. Exercises from a textbook stay within it.
+TOLERANCE = 20.0
+
 
 def _has_converged(model: NetworkModel) -> bool:
     training = model.training
@@ -25,7 +28,8 @@ class PerceptronClassifier(LinearClassifier):
     It stops once it gets every training row right, which it will if a plane separates
     each class from the rest. On other data it never settles, warns at ``max_iter`` and
     sets ``converged_`` to False. From weights of zero a rate would only scale them, so
-    there is none.
+    there is none. Columns that are very far from 0, or very large or small, are first
+    put in standard units, and the weights are then given in yours.
 
     Parameters
     ----------
@@ -46,7 +50,7 @@ class PerceptronClassifier(LinearClassifier):
     classes_ : ndarray of shape (n_classes,)
         The labels.
     coef_ : ndarray of shape (1, n_features) or (n_classes, n_features)
-        The weights, in float32.
+        The weights, in float32 unless X is too far from 0 for that.
     intercept_ : ndarray of shape (1,) or (n_classes,)
         The biases.
     converged_ : bool
@@ -101,6 +105,9 @@ class PerceptronClassifier(LinearClassifier):
         self.shuffle = shuffle
         self.random_state = random_state
         self.verbose = verbose
+
+    def _tolerance(self) -> float | None:
+        return TOLERANCE
 
     def _settings(self, examples: Examples) -> NetworkSettings:
         readout = Readout("votes", examples.data.n_classes)

@@ -16,7 +16,9 @@ from ..._base.targets import class_weights, loss_weights
 from ..._base.types import ClassWeight, Split
 from ..._base.warning import warn
 from ..._core.networks.data import Inputs, Targets
+from ..column_statistics import ColumnStatistics
 from ..outputs import NetworkRows, as_dense
+from .standard_units import StandardUnits
 
 # Up to this size X is copied to packed float32, which trains fastest. Beyond it X is
 # read where it is, whatever its layout. The bits that come out are the same.
@@ -39,6 +41,10 @@ class Examples:
         The user's rows to stop on.
     folds : list of (rows, held-out rows) or None
         Those of the user's own splitter.
+    units : StandardUnits or None
+        Those of the data, unless they are the user's.
+    statistics : ColumnStatistics or None
+        What the units were chosen by.
     """
 
     data: TrainingData
@@ -47,6 +53,8 @@ class Examples:
     weights: np.ndarray | None
     validation: "Examples | None" = None
     folds: list[Split] | None = None
+    units: StandardUnits | None = None
+    statistics: ColumnStatistics | None = None
 
     @property
     def n_targets(self) -> int:

@@ -71,7 +71,9 @@ def train_networks(
     earlier : NetworkModel, default=None
         A network to go on from, whose record the new ones continue.
     """
-    progress = progress or Progress()
+    progress, units = progress or Progress(), data.units
+    if units is not None and earlier is not None:
+        earlier = units.standard_network(earlier)
     if settings.stopping.method == "cv":  # then their own folds stop the members
         plan = [_without_held_out(member) for member in plan]
     if is_standalone:
@@ -88,6 +90,8 @@ def train_networks(
             for task in make_tasks(settings, data, plan, n_workers)
         ]
         networks = _train_tasks(data, tasks, n_jobs, progress)
+    if units is not None:
+        networks = list(map(units.user_network, networks, plan))
     records = [network.training for network in networks]
     _warn_of_trouble(records, settings.epoch_limit if must_converge else None)
     if earlier is None:
@@ -140,7 +144,8 @@ def _warn_of_trouble(records: Sequence[TrainingRecord], max_iter: int | None) ->
     if "stalled" in reasons:
         warn(
             "The delta rule stalled short of the least-squares solution, as it does on "
-            "columns of different scales or far from 0. Standardise X.",
+            "columns of different scales or far from 0 at a rate that you set. Standardise "
+            "X, or leave learning_rate_init at 'auto' and lower tol.",
             ConvergenceWarning,
         )
 

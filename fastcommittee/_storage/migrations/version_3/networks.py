@@ -32,6 +32,7 @@ RECORD_FIELDS: list[tuple[str, str | None, object]] = [
     ("fold_epochs", "cv_best_iterations_", None),
     ("fold_scores", "cv_scores_", None),
     ("checkpoint", "_checkpoint_", None),
+    ("statistics", None, None),
 ]
 # These now follow from the network and its record.
 DERIVED = "n_layers_", "n_outputs_", "best_validation_score_", "converged_"
