@@ -15,13 +15,13 @@ def scaled(scale, values):
     missing = np.isnan(values)
     centred = np.where(missing, 0, values - scale.centre)
     if scale.spread > 0:
-        z = np.clip(centred / scale.spread, -1e6, 1e6)
+        z = np.clip(centred, scale.low, scale.high) / scale.spread
         yield z / np.sqrt(1 + (z / SOFT_CLIP) ** 2)
     for low, high, mean in zip(
         scale.knots, scale.knots[1:], scale.bin_means, strict=False
     ):
         yield np.clip((centred - low) / (high - low), 0, 1) - mean
-    if 0 < scale.missing_share < 1:
+    if scale.has_flag:
         yield missing - scale.missing_share
 
 

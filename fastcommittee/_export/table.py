@@ -112,16 +112,18 @@ def _numbers(columns: Sequence[Scaled]) -> Iterator[Block]:
     missing = matrix.op("IsNaN")
     centred = missing.where(0.0, matrix.op("Sub", centres))
     if len(own := np.flatnonzero(spreads > 0)):
-        yield Block(_soft_clipped(centred.columns(own), spreads[own]), starts[own])
+        values = _soft_clipped(centred.columns(own), [scales[i] for i in own])
+        yield Block(values, starts[own])
     if any(len(scale.knots) for scale in scales):
         yield _bins(centred, scales, starts + 1)
-    if len(own := np.flatnonzero((shares > 0) & (shares < 1))):
+    if len(own := np.flatnonzero([scale.has_flag for scale in scales])):
         flags = missing.columns(own).cast(np.float64).op("Sub", shares[own])
         yield Block(flags, (starts + widths.astype(int) - 1)[own])
 
 
-def _soft_clipped(centred: Value, spreads: np.ndarray) -> Value:
-    z = centred.op("Max", -1e6 * spreads).op("Min", 1e6 * spreads).op("Div", spreads)
+def _soft_clipped(centred: Value, scales: Sequence[Scale]) -> Value:
+    lows, highs, spreads = np.array([(s.low, s.high, s.spread) for s in scales]).T
+    z = centred.op("Max", lows).op("Min", highs).op("Div", spreads)
     small = z.op("Div", SOFT_CLIP)
     return z.op("Div", small.op("Mul", small).op("Add", 1.0).op("Sqrt"))
 

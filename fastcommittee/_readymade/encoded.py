@@ -10,6 +10,7 @@ from .._base.checks.monotonic import monotonic_signs
 from .._base.data.training_data import TrainingData
 from .._base.types import MonotonicConstraints, Split
 from .._tables.encoder import TableEncoder, encoding_of, fit_on_folds
+from .._tables.encodings.rare_values import supported_outputs
 from .._tables.encodings.target_means import EncoderData
 from .folds import Fold, with_inputs
 from .problem import Problem
@@ -51,12 +52,8 @@ class EncodedTable:
         )
 
     def for_the_future(self) -> Self:
-        """Drop the inputs that a fold's rows do not move, such as the bins of later times.
-
-        Their weights would be learnt as biases, and then misfire when they do move.
-        """
-        folds = [fold.among(self.data.X.varies(fold.rows)) for fold in self.folds]
-        return replace(self, folds=folds, date_ranges={})
+        """Forget the ranges of the dates, since later ones are to be expected."""
+        return replace(self, date_ranges={})
 
     def constrained(
         self, encoder: TableEncoder, monotonic_cst: MonotonicConstraints
@@ -106,5 +103,9 @@ def encode(
         given = replace(given, X=encoding.compactor.rows(columns))
     data = replace(data, X=X, weights=weights, validation=given)
     folds = [with_inputs(split, k, encoding) for k, split in enumerate(splits)]
+    folds = [
+        fold.among(supported_outputs(data, fold.rows, fold.features[~fold.is_bin]))
+        for fold in folds
+    ]
     signs = np.zeros(encoding.width, np.int8)
     return EncodedTable(data, targets, folds, len(encoding.parts), ranges, signs)

@@ -14,7 +14,7 @@ cdef enum:
 
 cdef struct Scale:
     Py_ssize_t source, value, flag, n_knots
-    double centre, spread, missing_share
+    double centre, spread, low, high, missing_share
     const double* knots
 
 cdef struct Cap:
@@ -99,7 +99,8 @@ cdef class Filler:
         self.kept.append(knots)
         self.scales[self.n_scales] = Scale(
             source, value, flag, knots.shape[0],
-            scale.centre, scale.spread, scale.missing_share, &knots[0],
+            scale.centre, scale.spread, scale.low, scale.high, scale.missing_share,
+            &knots[0],
         )
         self.n_scales += 1
         self.n_places += knots.shape[0] > 0
@@ -187,11 +188,10 @@ cdef void scale_values(
     Py_ssize_t stride,
 ) noexcept nogil:
     cdef double z, small
-    cdef double limit = 1e6 * scale.spread  # the clip is flat there, and z squared is finite
     cdef Py_ssize_t i
     if scale.value >= 0:
         for i in range(n):
-            z = min(max(centred(x[i], scale.centre), -limit), limit) / scale.spread
+            z = min(max(centred(x[i], scale.centre), scale.low), scale.high) / scale.spread
             small = z / soft_clip
             out[i * stride + scale.value] = <float>(z / sqrt(1 + small * small))
     if scale.flag >= 0:

@@ -190,6 +190,10 @@ class NumericField(Field[np.ndarray]):
     def aspect(self, values: np.ndarray, name: str) -> np.ndarray:
         return values[:]
 
+    @property
+    def varies(self) -> bool:
+        return any(scale.varies for scale in self.scales.values())
+
     def without_bins(self) -> Self:
         none = np.empty(0)
         scales = {

@@ -1,12 +1,19 @@
 """One column of numbers as inputs: a scaled value, bins and a flag for missing values."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
+from ..._base.data.rounding import without_rounding
 from ..._base.stored import expect, expect_array, record
 
 SOFT_CLIP = 3.0
+FAR = 1e6  # in spreads: the soft clip is flat there, and the square is still finite
+NEARLY_ALL = 0.9  # of the values are one number, in a column that is nearly constant
+MIN_BINNED = 10  # other values that such a column needs to have bins
+MIN_TABLE_ROWS = (
+    20  # in a smaller table even a single row is a fair share of the evidence
+)
 
 
 @record
@@ -17,13 +24,18 @@ class Scale:
     Attributes
     ----------
     centre, spread : float
-        The median and the interquartile range. A constant has a spread of 0.
+        The median and the interquartile range. The spread is 0 if the value is not used,
+        since at most one row has another.
     knots : ndarray of shape (n_bins + 1,)
         The edges of the bins, less the centre. Empty if there are no bins.
     bin_means : ndarray of shape (n_bins,)
         What centres each bin.
     missing_share : float
-        The share of missing values. They are flagged if some rows had one and some did not.
+        The share of missing values.
+    low, high : float
+        Where values are cut off, less the centre.
+    may_flag : bool
+        False if a flag of the missing values would set just one row apart.
     """
 
     centre: float
@@ -31,26 +43,38 @@ class Scale:
     knots: np.ndarray
     bin_means: np.ndarray
     missing_share: float
+    low: float = 0.0
+    high: float = 0.0
+    may_flag: bool = True
+
+    @property
+    def has_flag(self) -> bool:
+        """Whether an output tells missing values from the others."""
+        return self.may_flag and 0 < self.missing_share < 1
+
+    @property
+    def varies(self) -> bool:
+        """Whether any two training rows differ, even if that gives no output."""
+        return self.low < self.high or 0 < self.missing_share < 1
 
     def parts(self) -> list[str]:
         """Name the outputs."""
         value = ["value"] if self.spread > 0 else []
         bins = [f"bin{i}" for i in range(len(self.bin_means))]
-        flag = ["gap"] if 0 < self.missing_share < 1 else []
+        flag = ["gap"] if self.has_flag else []
         return value + bins + flag
 
     @property
     def width(self) -> int:
         """The number of outputs."""
-        return (
-            int(self.spread > 0) + len(self.bin_means) + int(0 < self.missing_share < 1)
-        )
+        return int(self.spread > 0) + len(self.bin_means) + int(self.has_flag)
 
     def check_stored(self) -> None:
         """Refuse arrays from a file that do not go together."""
         n_bins = len(expect_array(self.bin_means, "bin_means", "f", None))
         expect_array(self.knots, "knots", "f", n_bins + bool(n_bins))
         expect(self.spread > 0 or not n_bins, "a constant has bins")
+        expect(self.low <= 0 <= self.high, "a scale's bounds miss its centre")
 
 
 NO_SCALE = Scale(0.0, 0.0, np.empty(0), np.empty(0), 0.0)
@@ -62,27 +86,53 @@ def _places(values: np.ndarray, knots: np.ndarray) -> np.ndarray:
 
 def learn_scale(values: np.ndarray, n_bins: int) -> Scale:
     """Learn from float64 values, among which NaN is a missing value."""
-    present, none = values[~np.isnan(values)], np.empty(0)
-    missing_share = 1 - len(present) / len(values)
-    present = _sorted(present)
-    distinct, counts = _runs(present)
+    present = values[~np.isnan(values)]
+    n_missing = len(values) - len(present)
+    least_rows = 2 if len(values) >= MIN_TABLE_ROWS else 1
+    return replace(
+        _scale_of(without_rounding(_sorted(present)), n_bins, least_rows),
+        missing_share=1 - len(present) / len(values),
+        may_flag=min(n_missing, len(present)) >= least_rows,
+    )
+
+
+def _scale_of(ordered: np.ndarray, n_bins: int, least_rows: int) -> Scale:
+    """Scale sorted values, if at least so many rows differ from the commonest."""
+    distinct, counts = _runs(ordered)
     if len(distinct) < 2:
-        return Scale(0.0, 0.0, none, none, missing_share)
+        return NO_SCALE
+    centre, spread = _centre_and_spread(ordered, distinct, counts)
+    distinct, n_others = distinct - centre, len(ordered) - counts.max()
+    low, high = float(distinct[0]), float(distinct[-1])
+    if n_others < least_rows:
+        return replace(NO_SCALE, low=low, high=high)
+    # The few other rows of a nearly constant column say nothing of values beyond them.
+    is_nearly_constant = counts.max() >= NEARLY_ALL * len(ordered)
+    low = max(low, -FAR * spread) if is_nearly_constant else -FAR * spread
+    high = min(high, FAR * spread) if is_nearly_constant else FAR * spread
+    scale = replace(NO_SCALE, centre=centre, spread=spread, low=low, high=high)
+    if (
+        n_bins < 2
+        or len(distinct) == 2
+        or (is_nearly_constant and n_others < MIN_BINNED)
+    ):
+        return scale
+    knots = _knots(distinct, counts, n_bins)
+    means = _bin_means(distinct, counts / len(ordered), knots)
+    return replace(scale, knots=knots, bin_means=means)
+
+
+def _centre_and_spread(
+    ordered: np.ndarray, distinct: np.ndarray, counts: np.ndarray
+) -> tuple[float, float]:
     if len(distinct) == 2:  # as a category's indicator: centred, and one apart
         step = float(distinct[1] - distinct[0])
-        centre = float(distinct[0] + step * (counts[1] / len(present)))
-        return Scale(centre, step, none, none, missing_share)
-    low, centre, high = (_quantile(present, share) for share in (0.25, 0.5, 0.75))
-    distinct = distinct - centre
+        return float(distinct[0] + step * (counts[1] / len(ordered))), step
+    low, centre, high = (_quantile(ordered, share) for share in (0.25, 0.5, 0.75))
+    if low < high:
+        return centre, high - low
     # Where most rows share one value, the others' usual distance from it is the scale.
-    spread = high - low
-    if spread == 0:
-        spread = 2 * float(np.median(np.abs(present[present != centre] - centre)))
-    if n_bins < 2:
-        return Scale(centre, spread, none, none, missing_share)
-    knots = _knots(distinct, counts, n_bins)
-    means = _bin_means(distinct, counts / len(present), knots)
-    return Scale(centre, spread, knots, means, missing_share)
+    return centre, 2 * float(np.median(np.abs(ordered[ordered != centre] - centre)))
 
 
 def _sorted(values: np.ndarray) -> np.ndarray:

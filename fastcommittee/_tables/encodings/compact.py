@@ -85,7 +85,7 @@ class _Plan:
             self.pieces["places"].append(
                 Piece(index, self._outputs(n_bins), scale.bin_means)
             )
-        flag = self._values(1) if 0 < scale.missing_share < 1 else -1
+        flag = self._values(1) if scale.has_flag else -1
         self.scales.append((source, scale, value, flag))
 
     def _add_table(self, index: int, table: np.ndarray) -> None:

@@ -23,6 +23,9 @@ def migrate_tables(draft: Draft) -> None:
                 state["scales"] = {"": _no_scale()}
         case "Levels":
             state["spellings"] = _no_spellings()
+        case "Scale":
+            far = 1e6 * state["spread"]
+            state.update(low=-far, high=far, may_flag=True)
         case "Encoding":
             _encoding(draft)
         case "Schema":
@@ -50,7 +53,15 @@ def migrate_tables(draft: Draft) -> None:
 def _no_scale() -> Draft:
     none = np.empty(0)
     return Draft.of(
-        "Scale", centre=0.0, spread=0.0, knots=none, bin_means=none, missing_share=0.0
+        "Scale",
+        centre=0.0,
+        spread=0.0,
+        knots=none,
+        bin_means=none,
+        missing_share=0.0,
+        low=0.0,
+        high=0.0,
+        may_flag=True,
     )
 
 
