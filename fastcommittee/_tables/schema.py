@@ -14,6 +14,7 @@ from .._base.types import Matrix, RowIndex, TableLike
 from .._core.tables.cells import CellReader
 from .columns.category import Category
 from .columns.codes import has_long_codes
+from .columns.cycles import COLLINEAR
 from .columns.field import Field, Learnt, ReadOptions, TrainingColumn, suffix_of
 from .columns.kinds import learn_fields
 from .columns.quantity import Quantity
@@ -290,7 +291,7 @@ class Columns(NamedTuple):
         for field, values in zip(schema.fields, self.values, strict=True):
             stem = columns[field.place]
             for name, scale in field.aspects().items():
-                if not name or scale.spread > 0:
+                if not name or (scale.spread > 0 and name not in COLLINEAR):
                     label = stem + suffix_of(name)
                     own = field.aspect(values, name) if self.n_rows else np.empty(0)
                     inputs.append((own, label, field.place))

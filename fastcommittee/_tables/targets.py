@@ -11,13 +11,12 @@ from .._base.stored import Sometimes
 from .._base.targets import ClassTargets, NumberTargets
 from .._base.types import TableLike
 from .._base.warning import warn
-from .columns.levels import case_twins
+from .columns.spellings import case_twins
 from .parsing.detection import measure_format, sample_of
-from .parsing.formats import ColumnFormat, is_missing_word, quoted
+from .parsing.formats import BARE, ColumnFormat, is_missing_word, quoted
 from .parsing.parsers import ParsedColumn, read_quantities
+from .parsing.settling import learn_quantities
 from .sources.column import Column, column_from_array, missing_among
-
-BARE = ColumnFormat(unit="")
 
 
 class ParsedTargets(NumberTargets):
@@ -104,13 +103,13 @@ def _learn_formats(y: np.ndarray) -> list[ColumnFormat]:
         return []
     formats = []
     for column in _columns(y, "y"):
-        reading = read_quantities(column, "number", ColumnFormat())
+        reading = learn_quantities(column, "number", ColumnFormat())
         has_unparsed = len(reading.unparsed) > 0
         if has_unparsed and (column_format := measure_format(sample_of(column))):
             # Predictions would be in a unit that the user never chose.
             if column_format.is_converted:
                 raise column.error("has several units. Convert it to numbers in one.")
-            reading = read_quantities(column, "number", column_format)
+            reading = learn_quantities(column, "number", column_format)
         formats.append(reading.column_format)
     return formats
 

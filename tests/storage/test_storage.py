@@ -22,6 +22,7 @@ from fastcommittee._base.frozen import Frozen
 from fastcommittee._base.stored import is_fitted_name, stored_attributes
 from fastcommittee._storage import migrations, names
 from fastcommittee._storage.migrations import FORMAT_VERSION
+from fastcommittee._tables.columns.cycles import CYCLES
 
 FIXTURES = Path(__file__).parents[1] / "fixtures"
 # Each version has the estimators that existed when it was released.
@@ -110,7 +111,9 @@ def test_models_of_every_format_version_still_open(name, version, suffix):
 
 
 @pytest.mark.parametrize("name", [name for name, version in STORED if version == 1])
-def test_a_model_of_the_first_release_is_the_same_when_fitted_again(name):
+def test_a_model_of_the_first_release_is_the_same_when_fitted_again(name, monkeypatch):
+    for part in CYCLES.keys() - {"season", "weekday", "hour"}:  # which it did not have
+        monkeypatch.delitem(CYCLES, part)
     stored = fc.load(FIXTURES / "v1" / f"{name}.fcm")
     again = fit_as_stored(name, clone(stored))
     assert_allclose(answers(again), answers(stored), rtol=1e-4, atol=1e-5)

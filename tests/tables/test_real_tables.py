@@ -173,8 +173,6 @@ def test_infinity_is_refused(bad):
         ["1.5", "1200", "?", "-3", "25000.25", "7"],
         ["1.5", "1.2e3", "n/a", "\N{MINUS SIGN}3", " 25000.25 ", "+7"],
         ["1,5", "1 200", "", "-3", "25\N{NO-BREAK SPACE}000,25", "7"],
-        ["1,5", "1.200", "#N/A", "-3", "25.000,25", "7,0"],
-        ["1.5", "1,200", "NULL", "(3)", "25,000.25", "7"],
         ["$1.50", "$1,200", "-", "-$3.00", "$25,000.25", "$7"],
         ["1,50 €", "1 200 €", None, "3-", "25'000,25 €", "7 €"],
         [1.5, "1 200", "?", -3, "25000.25", 7],
@@ -182,6 +180,22 @@ def test_infinity_is_refused(bad):
 )
 def test_numbers_that_arrived_as_text(text):
     assert_reads_as(text, NUMBERS)
+
+
+@pytest.mark.parametrize(
+    ("text", "clean"),
+    [
+        (["1,5", "1.200", "#N/A", "-3", "25.000,25", "7,0"], NUMBERS),
+        (["1.5", "1,200", "NULL", "(3)", "25,000.25", "7"], NUMBERS),
+        ([day and day.strftime("%d/%m/%Y") for day in DAYS], DAYS),
+        ([day and day.strftime("%m/%d/%y %I:%M %p") for day in DAYS], DAYS),
+    ],
+)
+def test_text_with_two_readings_is_settled_only_in_training(text, clean):
+    np.testing.assert_array_equal(predicted(text, text), predicted(clean, clean))
+    np.testing.assert_array_equal(predicted(text, clean), predicted(clean, clean))
+    with pytest.raises(ValueError, match=r"Column 'c' .*which may be"):
+        predicted(clean, text)
 
 
 @pytest.mark.parametrize(
@@ -214,7 +228,7 @@ def test_the_spelling_of_training_decides_later_doubts():
 def test_stray_words_among_numbers_are_named():
     numbers = [str(i) for i in range(30)]
     with pytest.warns(UserWarning, match="'c' holds mostly numbers.*'12 kg' in row 30"):
-        out = predicted([*numbers, "12 kg"], ["3", "heavy"])
+        out = predicted([*numbers, "12 kg"], ["3", "12 kg"])
     np.testing.assert_array_equal(out, predicted([*numbers, None], [3, None]))
 
 
@@ -240,8 +254,6 @@ def test_a_column_that_has_changed_its_kind_is_refused(training, later, message)
     [
         "%Y-%m-%d",
         "%Y-%m-%dT%H:%M:%S",
-        "%d/%m/%Y",
-        "%m/%d/%y %I:%M %p",
         "%d.%m.%Y",
         "%b %d, %Y",
     ],
@@ -376,7 +388,7 @@ def test_a_target_with_gaps_is_refused(model, y):
     ("X", "message"),
     [
         (pl.LazyFrame({"c": [1]}), "collect"),
-        (pl.DataFrame({"c": [[1], [2]]}), "Column 'c'"),
+        (pl.DataFrame({"c": [[[1]], [[2]]]}), "Column 'c'"),
         (pd.DataFrame({"c": [{}, {}]}), "Column 'c'"),
         (pd.DataFrame({"c": [1j, 2j]}), "Column 'c'"),
         (pd.DataFrame({"c": []}), "empty"),
@@ -448,5 +460,5 @@ def test_measurements_are_never_dropped_in_silence():
         predicted(weights, weights), predicted(numbers, numbers)
     )
     text = [f"{i}.5" for i in range(20)] + [f"<{i}" for i in range(9)]
-    with pytest.warns(UserWarning, match="Column 'c' .*numbers"):
-        TableEncoder().fit(frame(text))
+    numbers = [i + 0.5 for i in range(20)] + [i - 0.5 for i in range(9)]
+    np.testing.assert_array_equal(predicted(text, text), predicted(numbers, numbers))

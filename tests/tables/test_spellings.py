@@ -141,7 +141,7 @@ def test_doubtful_text_is_named_and_read_as_labels(text, message):
 
 def test_a_doubtful_century_is_named():
     with pytest.warns(UserWarning, match="'c' has years of two digits"):
-        fitted(["25/03/55", "26/03/85"])
+        fitted([f"25/03/{year}" for year in range(20, 61)])
 
 
 @pytest.mark.parametrize(

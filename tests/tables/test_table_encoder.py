@@ -83,7 +83,12 @@ def test_fit_transform_shows_no_row_its_own_target(rng):
 def test_dates_give_a_trend_and_the_cycles_that_they_cover():
     days = pd.date_range("2024-01-01", periods=70)  # from a Monday
     out = encoded(pd.DataFrame({"day": days}), n_bins=0)
-    assert list(out) == ["day_value", "day_weekday_value"]
+    assert list(out) == [
+        "day_value",
+        "day_day_value",
+        "day_month_end_value",
+        "day_weekday_value",
+    ]
     assert out["day_value"].is_monotonic_increasing
     np.testing.assert_array_equal(
         out["day_weekday_value"].rank(method="dense"), days.day_of_week + 1

@@ -2,16 +2,20 @@
 
 import re
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 
-from ..._base.stored import expect, record
+from ..._base.stored import expect, expect_count, record
 from ..._base.warning import warn
 from ..diagnostics.missing_codes import warn_of_missing_codes
 from ..diagnostics.unused import CONSTANT, EMPTY, SHOWN
 from ..parsing.detection import UNPARSED_WORDS, is_unmistakable, kind_of
-from ..parsing.formats import ColumnFormat
+from ..parsing.formats import BARE, LONGEST, ColumnFormat, quoted
+from ..parsing.numerals import looks_like_number
 from ..parsing.parsers import PARSERS, ParsedColumn, describe_unparsed, read_quantities
+from ..parsing.settling import learn_quantities
+from ..parsing.zones import LocalTime, local_time
 from ..sources.column import Column
 from .category import Category
 from .cycles import CYCLES, aspect, cycles_within
@@ -20,6 +24,7 @@ from .scales import NO_SCALE, learn_scale
 
 # Text that `float` reads as `read_numbers` does, unless the decimal mark is a comma.
 _NUMERAL = re.compile(r"(?:-?[0-9]{1,30}(?:\.[0-9]{1,30})?)?")
+_SURE_NUMERAL = re.compile(rf"(?!-?[0-9]{{1,3}}\.[0-9]{{3}}$){_NUMERAL.pattern}")
 
 
 @record
@@ -31,35 +36,39 @@ class Quantity(NumericField):
     ----------
     kind : {"number", "time", "duration"}
     column_format : ColumnFormat
-    had_unparsed : bool
-        Whether it had unreadable text in training. If so, such text is a missing value.
+    notes : list of str or None
+        The unreadable texts of training, in lower case, which are missing values. None
+        stands for any text.
     is_strict : bool
-        Whether such text is otherwise an error. Where the values could be the names of
-        levels, to which new ones are added, it gives a warning.
+        Whether other such text is an error. Where new text is to be expected, as among
+        varied notes or what could be the names of levels, it is missing with a warning.
+    local_time : LocalTime or None
+        The clocks by which the cycles of a time with a zone are taken. None is UTC.
     """
 
     kind: str
     column_format: ColumnFormat
-    had_unparsed: bool = False
+    notes: list[str] | None
     is_strict: bool = True
+    local_time: LocalTime | None = None
 
     @classmethod
     def plain(cls, place: int) -> "Quantity":
         """Return the field of bare numbers that are never scaled."""
-        return cls(place, {"": NO_SCALE}, "number", ColumnFormat(unit=""))
+        return cls(place, {"": NO_SCALE}, "number", BARE, [])
 
     @classmethod
     def learn(cls, given: TrainingColumn) -> list[Learnt]:
         column = given.column
         if column.kind != "text":
-            parsed = read_quantities(column, column.kind, ColumnFormat())
+            parsed = learn_quantities(column, column.kind, ColumnFormat())
             return [cls._of_parsed(given, column.kind, parsed, True)]
         kind, column_format = kind_of(given.sample)
         if kind == "category":
             return []
         is_strict = is_unmistakable(given.sample, kind, column_format)
         try:
-            parsed = read_quantities(column, kind, column_format)
+            parsed = learn_quantities(column, kind, column_format)
         except ValueError as ambiguity:
             if is_strict:
                 raise
@@ -73,47 +82,86 @@ class Quantity(NumericField):
     ) -> Learnt:
         values, column_format, unparsed = parsed
         column, n_bins = given.column, given.options.n_bins
+        notes: list[str] = []
         if len(unparsed):
             warn(
                 f"Column {column.name!r} holds mostly {kind}s, but also "
                 f"{describe_unparsed(column, unparsed)}. Such values count as missing "
                 f"values. Correct them, or {given.options.how_to_declare}.",
             )
+            texts = column.take(unparsed)
+            notes = sorted(set(map(_note, texts.labels)))
+            # Many that were written just once show that later rows will bring new ones.
+            is_strict &= bool(np.count_nonzero(texts.counts() == 1) <= UNPARSED_WORDS)
         warn_of_missing_codes(column.name, kind, values)
         scales = {"": learn_scale(values, n_bins)}
+        clocks = local_time(column_format.zone) if column_format.zone else None
         if kind == "time" and scales[""].spread > 0:
-            for name in cycles_within(values):
-                scale = learn_scale(aspect(values, name), n_bins)
+            local = values if clocks is None else clocks.of(values)
+            for name in cycles_within(local):
+                scale = learn_scale(aspect(local, name), n_bins)
                 scales[name] = replace(scale, missing_share=0.0)  # one flag is enough
-        had_unparsed = len(unparsed) > 0
-        field = cls(given.place, scales, kind, column_format, had_unparsed, is_strict)
+        field = cls(given.place, scales, kind, column_format, notes, is_strict, clocks)
         return Learnt(field, values)
 
     def read(self, column: Column) -> np.ndarray:
+        is_final = self.column_format.is_final
+        if is_final and column.kind == "number" and not self._takes_numbers:
+            column = column.as_labels()  # to fare as they would among text
+        if self.notes and column.labels:
+            labels = ["" if _note(one) in self._notes else one for one in column.labels]
+            column = replace(column, labels=labels)
         values, _, unparsed = read_quantities(column, self.kind, self.column_format)
-        if not len(unparsed):
-            return values
-        if self.had_unparsed and not _is_respelt(column, unparsed):
-            return values
+        if len(unparsed):
+            self._report(column, unparsed)
+        return values
+
+    @cached_property
+    def _notes(self) -> frozenset[str]:
+        return frozenset(self.notes or ())
+
+    @property
+    def _takes_numbers(self) -> bool:
+        own = self.column_format
+        return self.kind == "number" and not own.is_converted and own.unit != "%"
+
+    def _report(self, column: Column, unparsed: np.ndarray) -> None:
+        """Refuse text that cannot be read, or warn that it counts as missing."""
+        if self.notes is None and not _is_respelt(column, unparsed):
+            return
+        if self.column_format.is_final and not self._takes_numbers:
+            is_bare = np.array([looks_like_number(one) for one in column.labels])
+            if len(rows := unparsed[is_bare[column.values[unparsed]]]):
+                raise column.error(
+                    f"{self._held} in training, but now holds numbers without a unit: "
+                    f"{describe_unparsed(column, rows[:1])}. Spell them as in training."
+                )
         error = column.error(
             f"held {self.kind}s in training, but now holds "
             f"{describe_unparsed(column, unparsed)}. Correct such values, or leave them "
             "missing."
         )
-        if self.is_strict and not self.had_unparsed:
+        if self.is_strict and self.notes is not None:
             raise error
         warn(f"{error} They count as missing values.")
-        return values
+
+    @property
+    def _held(self) -> str:
+        return "had several units" if self.kind == "number" else f"held {self.kind}s"
 
     def aspect(self, values: np.ndarray, name: str) -> np.ndarray:
+        if name and self.local_time is not None:
+            return aspect(self.local_time.of(values[:]), name)
         return aspect(values[:], name)
 
     def plain_cells(self) -> PlainCells:
         own = self.column_format
-        if self.kind != "number" or own.is_converted or own.unit == "%":
+        if not self._takes_numbers:
             return PlainCells()
-        has_numerals = own.measure is None and own.decimal_mark != ","
-        return PlainCells(True, _NUMERAL.fullmatch if has_numerals else None)
+        if own.measure is not None or own.decimal_mark == ",":
+            return PlainCells(True)
+        numeral = _SURE_NUMERAL if own.doubts_points else _NUMERAL
+        return PlainCells(True, numeral.fullmatch)
 
     @property
     def may_be_codes(self) -> bool:
@@ -135,20 +183,24 @@ class Quantity(NumericField):
             phrases.append("converted from several units")
         elif own.measure == "" and not units:
             phrases.append("from bounds, ranges or short forms such as 19M")
+        if any("%y" in form for form in own.date_formats):
+            phrases.append(f"years from {own.first_year} to {own.first_year + 99}")
         if own.has_year is False:
             phrases.append("without a year")
         if own.decimal_mark == ",":
             phrases.append("decimal comma")
         if own.is_zoned:
-            phrases.append("taken in UTC")
+            phrases.append(f"taken in {own.zone if self.local_time else 'UTC'}")
         if cycles := [
             name for name, one in self.scales.items() if name and one.parts()
         ]:
             phrases.append(f"cycles of {', '.join(cycles)}")
         if share := scale.missing_share:
             phrases.append(f"{percent(share)} missing")
-        if self.had_unparsed:
+        if self.notes is None:
             phrases.append("other text counts as missing")
+        elif self.notes:
+            phrases.append(f"notes such as {quoted(self.notes[0])} count as missing")
         return phrases
 
     def check_stored(self) -> None:
@@ -159,7 +211,19 @@ class Quantity(NumericField):
         expect(
             may_have_units or not has_units, "a column has units that it cannot have"
         )
+        own = self.column_format
+        expect(
+            own.decimal_mark in (None, ".", ","), "a column has no such decimal mark"
+        )
+        expect_count(own.first_year, "the first year of a century", -100, 10_000)
+        if self.local_time is not None:
+            self.local_time.check_stored()
         super().check_stored()
+
+
+def _note(label: str) -> str:
+    """Spell unreadable text as it is stored. Longer text is never read as a value."""
+    return label[: 2 * LONGEST].lower()
 
 
 def _is_respelt(column: Column, unparsed: np.ndarray) -> bool:

@@ -8,17 +8,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..._base.warning import warn
-from ..sources.column import EPOCH, Column
+from ..sources.column import Column
 from .clocks import clock_seconds, with_colons
-from .days import Day, format_of, orders_of, settle_orders, split_day
+from .days import Day, format_of, orders_of, read_later_day, settle_orders, split_day
 from .formats import LONGEST, ColumnFormat, narrow, quoted, with_years, with_zones
+from .zones import ZONES
 
-# Hours east of UTC. BST, CST and IST are left out, as each names several zones.
-ZONES = {"z": 0, "utc": 0, "gmt": 0, "cet": 1, "cest": 2, "eet": 2, "eest": 3, "jst": 9}
-ZONES |= {"edt": -4, "est": -5, "cdt": -5, "mdt": -6, "mst": -7, "pdt": -7, "pst": -8}
-# From here on, a year of two digits is more likely to be of the last century.
-FAR_FUTURE = (dt.datetime(2050, 1, 1) - EPOCH).total_seconds()
+ZONE_SAMPLE = 1000  # labels whose offsets show a column's zone
 
 _ISO = re.compile(r"\d{4}-(?:\d\d-\d\d|W\d\d)|\d{8}(?:T\d{4}| \d\d:)")
 _ISO_MONTH = re.compile(r"(?:19|20)\d\d-(?:0[1-9]|1[0-2])")
@@ -40,11 +36,15 @@ _CLOCK = re.compile(
 
 
 class Moment(NamedTuple):
-    """A day's text, and the seconds of its clock and of its zone if it has them."""
+    """A day's text, and the seconds of its clock and of its zone if it has them.
+
+    ``zone`` is the abbreviation from which the offset was taken, if it was.
+    """
 
     day: str
     clock: float | None
     offset: float | None
+    zone: str | None = None
 
 
 def tidy_time(label: str) -> str:
@@ -73,7 +73,9 @@ def _split(label: str) -> Moment:
     if re.fullmatch(r"\d+\.\d+", clock):  # beside a date, 18.30 is no number
         clock = clock.replace(".", ":")
     day = (text[: found.start()] + text[found.end() :]).strip(" ,-")
-    return Moment(day, clock_seconds(with_colons(clock)), offset)
+    return Moment(
+        day, clock_seconds(with_colons(clock)), offset, None if sign else zone
+    )
 
 
 def looks_like_time(label: str) -> bool:
@@ -110,18 +112,56 @@ def read_times(column: Column, known: ColumnFormat) -> tuple[np.ndarray, ColumnF
         else:
             others[place] = _split(label)
     known = with_years(column, known, {True} if zones else set())
-    starts, known = _read_days(column, list(others.values()), known)
-    for place, (day, clock, offset) in others.items():
+    if known.is_final:
+        starts = _read_later_days(column, list(others.values()), known)
+    else:
+        starts, known = _read_days(column, list(others.values()), known)
+    for place, (day, clock, offset, zone) in others.items():
         value = values[place] = starts.get(day, np.nan) + (clock or 0) - (offset or 0)
         if value == value:
             zones.add(offset is not None)
+        if zone == "pst" and not known.reads_pst:
+            raise column.error(
+                f"holds {quoted(column.labels[place])}, but PST is both America's "
+                "Pacific time and Manila's, and nothing in training shows which. Write "
+                "-08:00 or +08:00 in its place."
+            )
     return values, with_zones(column, known, zones)
+
+
+def written_zones(
+    column: Column, values: np.ndarray
+) -> tuple[set[str], dict[float, float]]:
+    """Return the abbreviations in some of a column's labels, and each instant's offset."""
+    rows = np.argsort(values)[: np.count_nonzero(~np.isnan(values))]
+    names, offsets = set(), {}
+    for row in rows[:: len(rows) // ZONE_SAMPLE + 1].tolist():
+        label = tidy_time(column.labels[column.values[row]])
+        if (time := iso_time(label)) is not None:
+            offsets[values[row]] = (time.utcoffset() or dt.timedelta()).total_seconds()
+        else:
+            moment = _split(label)
+            offsets[values[row]] = moment.offset or 0
+            names.add(moment.zone or "")
+    return names, offsets
+
+
+def _read_later_days(
+    column: Column, moments: list[Moment], known: ColumnFormat
+) -> dict[str, float]:
+    """Return the start of each day, by its text."""
+    starts = {}
+    for day in filter(None, map(split_day, dict.fromkeys(one.day for one in moments))):
+        starts[day.text], form = read_later_day(column, day, known)
+        if form:
+            with_years(column, known, {"%y" in form.lower()})
+    return starts
 
 
 def _read_days(
     column: Column, moments: list[Moment], known: ColumnFormat
 ) -> tuple[dict[str, float], ColumnFormat]:
-    """Return the start of each day that can be read, by its text."""
+    """Return the start of each day that can be read, by its text, and learn the orders."""
     layouts = defaultdict(list)
     starts: dict[str, float] = {}
     for day in filter(None, map(split_day, sorted({one.day for one in moments}))):
@@ -144,16 +184,13 @@ def _read_layout(
     column: Column, days: list[Day], has_clock: bool, known: ColumnFormat
 ) -> tuple[dict[str, float], ColumnFormat]:
     orders = _known_orders(days, known) or settle_orders(column, days, has_clock)
-    starts = {day.text: day.seconds(orders[0]) for day in days}
+    starts = {day.text: day.seconds(orders[0], known.first_year) for day in days}
     if np.isnan(list(starts.values())).all():
         return starts, known
-    form = format_of(days[0].layout, orders[0])
-    known = with_years(column, known, {"%y" in form.lower()})
-    if len(orders) > 1 or form in known.date_formats:
-        return starts, known
-    if "%y" in form:
-        _check_century(column, starts)
-    return starts, replace(known, date_formats=[*known.date_formats, form])
+    forms = [format_of(days[0].layout, order) for order in orders]
+    known = with_years(column, known, {"%y" in forms[0].lower()})
+    new = [form for form in forms if form not in known.date_formats]
+    return starts, replace(known, date_formats=[*known.date_formats, *new])
 
 
 def _known_orders(days: list[Day], known: ColumnFormat) -> list[str]:
@@ -168,11 +205,3 @@ def _known_orders(days: list[Day], known: ColumnFormat) -> list[str]:
             or np.isfinite([day.seconds(order) for day in days]).any()
         )
     ]
-
-
-def _check_century(column: Column, starts: dict[str, float]) -> None:
-    if late := [text for text, start in starts.items() if start >= FAR_FUTURE]:
-        warn(
-            f"Column {column.name!r} has years of two digits, and {quoted(late[0])} is "
-            "read as after 2049. If that is the wrong century, write the years in full.",
-        )

@@ -1,6 +1,6 @@
 """Calendar days as text, and which of their numbers is the day, the month and the year.
 
-The order is settled once for a column. dateutil and pandas guess it for each value or
+The order is settled once, in training. dateutil and pandas guess it for each value or
 from the first, and ``strptime`` knows the months only in the process's locale.
 """
 
@@ -12,7 +12,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ..sources.column import EPOCH, Column
-from .formats import quoted
+from .formats import POSIX_FIRST_YEAR, ColumnFormat, quoted
 
 MONTH_NAMES = (
     *("january", "february", "march", "april", "may", "june", "july"),
@@ -23,7 +23,6 @@ _MONTHS = {
 } | {"sept": 9}
 _QUARTERS = {"q1": 1, "q2": 4, "q3": 7, "q4": 10}
 ANY_YEAR = 2000  # for days that have none: a leap year
-PIVOT = 69  # as in POSIX, years of two digits run from 1969 to 2068
 TYPOS = 0.1  # an order may fail on this share of the days, and still be the right one
 
 _TOKEN = re.compile(r"q[1-4](?!\d)|\d+|[a-z]+|#|%")
@@ -53,14 +52,14 @@ class Day(NamedTuple):
     year: int | None
     month: int | None
 
-    def seconds(self, order: str) -> float:
+    def seconds(self, order: str, first_year: int = POSIX_FIRST_YEAR) -> float:
         """Return the start of the day if its numbers are in this order, or else NaN."""
         given = dict(zip(order, self.numbers, strict=True))
         year = ANY_YEAR if self.year is None else self.year
         if "y" in given:
             if len(given["y"]) != 2:
                 return np.nan
-            year = 1900 + PIVOT + (int(given["y"]) - PIVOT) % 100
+            year = first_year + (int(given["y"]) - first_year) % 100
         if "d" not in given and self.year is not None and not 1900 <= year < 2100:
             return np.nan  # 7/1234 is more likely a code than a month
         try:
@@ -121,12 +120,47 @@ def settle_orders(column: Column, days: list[Day], has_clock: bool) -> list[str]
         is_rival = shares[order] == shares[best] or "ymd" in (order, best)
         is_rival |= (np.isfinite(readings[order]) & np.isnan(readings[best])).any()
         if is_rival and differs.any():
-            raise column.error(
-                f"holds {quoted(days[differs.argmax()].text)}, which may be "
-                f"{format_of(layout, best)} or {format_of(layout, order)}. Convert it "
-                "to dates, as with pandas.to_datetime(format=...)."
-            )
+            raise _ambiguity(column, days[differs.argmax()], best, order)
     return [order for order in orders if shares[order] == shares[best]]
+
+
+def read_later_day(column: Column, day: Day, known: ColumnFormat) -> tuple[float, str]:
+    """Return a day's start and its format. No other day has a say in them."""
+    orders = orders_of(day.layout)
+    if len(orders) > 1:
+        own = [
+            one for one in orders if format_of(day.layout, one) in known.date_formats
+        ]
+        orders = own or _orders_like_training(day.layout, known)
+    starts = {order: day.seconds(order, known.first_year) for order in orders}
+    readings = {start: order for order, start in starts.items() if start == start}
+    if len(readings) > 1:
+        raise _ambiguity(column, day, *list(readings.values())[:2])
+    for start, order in readings.items():
+        return start, format_of(day.layout, order)
+    return np.nan, ""
+
+
+def _orders_like_training(layout: str, known: ColumnFormat) -> list[str]:
+    """List the orders of a new layout that go against neither training nor custom."""
+    orders = orders_of(layout)
+    if "y" in orders:
+        return orders if known.has_year else ["d"]
+    leads = {form[:2] for form in known.date_formats if "%d" in form and "%m" in form}
+    leads &= {"%d", "%m"}
+    if leads == {"%d"} or ("." in layout and leads != {"%m"}):
+        return [order for order in orders if order[0] != "m"]
+    if leads == {"%m"} and "." not in layout:
+        return [order for order in orders if order[0] != "d"]
+    return orders
+
+
+def _ambiguity(column: Column, day: Day, one: str, other: str) -> ValueError:
+    return column.error(
+        f"holds {quoted(day.text)}, which may be {format_of(day.layout, one)} or "
+        f"{format_of(day.layout, other)}. Convert it to dates, as with "
+        "pandas.to_datetime(format=...)."
+    )
 
 
 def _plausible(days: list[Day], shares: dict[str, float], has_clock: bool) -> list[str]:

@@ -1,14 +1,16 @@
 """Deciding whether a column of text holds numbers, times, durations or labels."""
 
 import re
+from collections.abc import Callable
 from decimal import Decimal
 from itertools import pairwise
 
 from ..sources.column import Column
 from .dates import is_full_date
 from .days import fills_a_month
-from .formats import ColumnFormat, is_missing_word, narrow
+from .formats import LONGEST, ColumnFormat, is_missing_word, narrow
 from .measures import (
+    Measure,
     are_lettered_codes,
     bare_ranges,
     choose_unit,
@@ -17,18 +19,23 @@ from .measures import (
     may_be_months,
     split_measure,
 )
+from .numerals import looks_like_number
 from .parsers import PARSERS
 
 # Text with unparsed words still holds quantities if it has more than FEW distinct ones, and
-# the words are on at most UNPARSED_SHARE of its rows or are at most UNPARSED_WORDS in number.
+# the words are notes, are on at most UNPARSED_SHARE of its rows, or are at most
+# UNPARSED_WORDS in number.
 FEW = 10
 UNPARSED_SHARE = 0.1
 UNPARSED_WORDS = 3
+LEAST_SHARE = 0.25  # of the rows, for quantities among notes
 SAMPLE = 1000  # labels that decide a column's kind
 
 Sample = dict[str, int]  # labels, and the number of rows of each
 
 _FRACTION = re.compile(r"-?\d+[.,]\d+")
+_LETTERED_CODE = re.compile(r"[A-Z]{1,3}[- ]?\d[\d.]*")
+_WORD = re.compile(r"[^\W\d_]{3,}|[^\W\d_a-zA-Z]")
 _VERSION = re.compile(r"(?:[1-9]?\d\.){2}[1-9]?\d")
 
 
@@ -48,22 +55,52 @@ def kind_of(sample: Sample) -> tuple[str, ColumnFormat]:
     if not sample or _are_codes(sample) or _are_versions(sample):
         return "category", start
     unread = {}
-    for kind, reader in PARSERS.items():
-        unparsed = [
-            count
-            for label, count in sample.items()
-            if not reader.looks_like(reader.tidy(label))
-        ]
-        if not unparsed:
+    for kind, parser in PARSERS.items():
+        unparsed = _failing(sample, parser.looks_like, parser.tidy)
+        if not unparsed and not (kind == "number" and _are_bands(sample)):
             return kind, start
-        if _are_few(unparsed, sample):
-            unread[kind] = sum(unparsed)
-    if unread:
-        return min(unread, key=unread.__getitem__), start
-    if column_format := measure_format(sample):
-        is_duration = column_format.measure == "s" and column_format.is_converted
-        return "duration" if is_duration else "number", column_format
-    return "category", start
+        if unparsed and _are_few(unparsed, sample):
+            unread[kind] = unparsed
+    kind = min(unread, key=lambda kind: sum(unread[kind].values()), default="category")
+    if kind in ("category", "number"):
+        column_format, measures = _measures(sample)
+        if measures and (
+            kind == "category"
+            or _reads_more(column_format, measures, unread[kind], sample)
+        ):
+            is_duration = column_format.measure == "s" and column_format.is_converted
+            return "duration" if is_duration else "number", column_format
+    return kind, start
+
+
+def _failing(
+    sample: Sample, test: Callable[[str], bool], tidy: Callable[[str], str] = str
+) -> Sample:
+    return {label: count for label, count in sample.items() if not test(tidy(label))}
+
+
+def _are_bands(sample: Sample) -> bool:
+    """Tell whether a few numbers and bounds are better as levels, as 1, 2, 3 and 4+ are."""
+    if len(sample) > FEW or not (bounds := _failing(sample, looks_like_number, narrow)):
+        return False
+    is_repeated = sum(sample.values()) >= 2 * len(sample)
+    return len(sample) < 3 or (is_repeated and all(one[0].isdigit() for one in bounds))
+
+
+def _reads_more(
+    column_format: ColumnFormat,
+    measures: dict[str, Measure],
+    unparsed: Sample,
+    sample: Sample,
+) -> bool:
+    """Tell whether the text among numbers is measures. A rare unit may be a slip."""
+    if sum(map(sample.__getitem__, measures)) + sum(unparsed.values()) <= sum(
+        sample.values()
+    ):
+        return False
+    gained = [measures[label] for label in unparsed if label in measures]
+    are_bounds = all(one.side is not None for one in gained)
+    return len(gained) > UNPARSED_WORDS or are_bounds or not column_format.measure
 
 
 def is_unmistakable(sample: Sample, kind: str, column_format: ColumnFormat) -> bool:
@@ -74,7 +111,7 @@ def is_unmistakable(sample: Sample, kind: str, column_format: ColumnFormat) -> b
     if column_format.measure is not None:
         return False
     is_plain = is_full_date if kind == "time" else PARSERS[kind].looks_like
-    others = [count for label, count in sample.items() if not is_plain(label)]
+    others = _failing(sample, is_plain)
     return not others or _are_few(others, sample)
 
 
@@ -99,35 +136,81 @@ def _are_versions(sample: Sample) -> bool:
     )
 
 
-def _are_few(unparsed: list[int], counts: Sample) -> bool:
-    if len(counts) - len(unparsed) <= FEW:
+def _are_few(unparsed: Sample, sample: Sample) -> bool:
+    """Tell whether the other labels are quantities, in spite of these."""
+    if len(sample) - len(unparsed) <= FEW:
         return False
-    # Whole numbers among words may be tickets or parts. Fractions are measurements.
-    n_fractions = sum(n for label, n in counts.items() if _FRACTION.fullmatch(label))
+    if sum(bool(_LETTERED_CODE.fullmatch(label)) for label in unparsed) > FEW:
+        return False  # beside V57 and E909, 250.8 is a code too
+    if _are_strays(unparsed, sample):
+        return True
+    parsed = {label: n for label, n in sample.items() if label not in unparsed}
+    codes = _failing(unparsed, _is_note)
+    return _are_strays(codes, parsed | codes) and _outweigh_notes(parsed, unparsed)
+
+
+def _are_strays(unparsed: Sample, sample: Sample) -> bool:
+    # Whole numbers among codes may be tickets or parts. Fractions are measurements.
+    n_fractions = sum(n for label, n in sample.items() if _FRACTION.fullmatch(label))
+    n_rows = sum(unparsed.values())
     return (
         len(unparsed) <= UNPARSED_WORDS
-        or sum(unparsed) <= UNPARSED_SHARE * sum(counts.values())
-        or sum(unparsed) < n_fractions
+        or n_rows <= UNPARSED_SHARE * sum(sample.values())
+        or n_rows < n_fractions
     )
+
+
+def _is_note(label: str) -> bool:
+    """Tell words from a code. Beside a number, as in Room 12, one word is not enough."""
+    n_needed = 2 if any(map(str.isdigit, label)) else 1
+    return len(_WORD.findall(label[: 4 * LONGEST])) >= n_needed
+
+
+def _outweigh_notes(parsed: Sample, notes: Sample) -> bool:
+    """Tell values with notes among them from names of which some are numerals."""
+    n_rows, n_notes = sum(parsed.values()), sum(notes.values())
+    if n_rows < LEAST_SHARE * (n_rows + n_notes):
+        return False
+    if not all(label.isdecimal() and len(label) <= LONGEST for label in parsed):
+        return True
+    if any(label.startswith("0") and len(label) > 1 for label in parsed):
+        return False
+    if n_rows < n_notes and len(parsed) <= len(notes):
+        return False
+    # Names, as 208 and 911 are of cars, recur and lie far apart. Amounts fill their range.
+    numbers = sorted(set(map(int, parsed)))
+    middle = numbers[len(numbers) // 4 : -len(numbers) // 4]
+    step = min((b - a for a, b in pairwise(middle)), default=0)
+    return n_rows < 3 * len(parsed) or middle[-1] - middle[0] <= 3 * step * len(middle)
 
 
 def measure_format(sample: Sample) -> ColumnFormat | None:
     """Return how to read amounts with units, bounds or ranges, if these are such."""
+    column_format, measures = _measures(sample)
+    return column_format if measures else None
+
+
+def _measures(sample: Sample) -> tuple[ColumnFormat, dict[str, Measure]]:
+    """Return the format of measures and the labels that it reads: none, if it is wrong."""
     parsed = {label: split_measure(narrow(label)) for label in sample}
     found = {label: one for label, one in parsed.items() if one}
     column_format = choose_unit(list(found), list(found.values()))
     found = {
         label: one for label, one in found.items() if is_readable(one, column_format)
     }
-    unparsed = [count for label, count in sample.items() if label not in found]
+    return column_format, found if _are_amounts(found, sample) else {}
+
+
+def _are_amounts(found: dict[str, Measure], sample: Sample) -> bool:
+    unparsed = _failing(sample, found.__contains__)
     if len(found) < 3 or (unparsed and not _are_few(unparsed, sample)):
-        return None
+        return False
     measures = list(found.values())
     # A handful of bands, as 18-24 and 65+, lose nothing by being levels.
     if len(found) <= FEW and not is_evident(measures):
-        return None
+        return False
     if are_lettered_codes(list(found), measures) or may_be_months(measures):
-        return None
+        return False
     # Bands follow one another, as telephone numbers and scores do not.
     ends = [end for pair in bare_ranges(measures) for end in pair]
-    return column_format if all(a <= b for a, b in pairwise(ends)) else None
+    return all(a <= b for a, b in pairwise(ends))

@@ -9,8 +9,9 @@ from typing import NamedTuple
 import numpy as np
 
 from ..sources.column import Column
+from .bounds import beyond, mark_of_limit, split_bound
 from .formats import LONGEST, ColumnFormat, with_units
-from .numerals import looks_like_number, number_readings, read_numbers
+from .numerals import looks_like_number, numeral_of, read_numbers
 from .units import COUNT, FAMILIES, TIME, family_of, is_known, singular
 
 _CURRENCY = re.compile(
@@ -19,13 +20,6 @@ _CURRENCY = re.compile(
     r"|^(?:rs|kr)(?:\. ?| )"
 )
 _ISO_DURATION = re.compile(r"p(\d+d)?t(\d+h)?(?:(\d+)m)?([\d.]+s)?")
-_BOUND = re.compile(
-    r"(?P<near>[<>]=|[≤≥~≈]|up to|at least|at most|about|approx\.?|ca\.)"
-    r"|(?P<below><|under|below|less than)|(?P<above>>|over|above|more than)"
-)
-_OPEN_END = re.compile(
-    r"(?<=\w) ?\+(?! ?\d)| (?:or|and) (?:more|less|over|under|above|below|older|up)$"
-)
 _TO = re.compile(r"(?<=[^\s-])(?: ?[-~] ?| to )(?=-?\d)")
 _LETTER = r"(?:[^\W\d_]|[%°℃/'\"])"
 _TERM = re.compile(
@@ -66,21 +60,18 @@ def split_measure(label: str) -> Measure | None:
     """Take a label apart, if it is made of numbers and words in the way of a measure."""
     if len(label) > LONGEST:
         return None
-    text, side = label.lower(), None
+    text = label.lower()
     currencies = {sign.strip() for sign in _CURRENCY.findall(text)}
     text = _CURRENCY.sub("", text).strip()
     if iso := _ISO_DURATION.fullmatch(text):
         text = iso.expand(r"\1\2") + f"{iso[3] or 0}min{iso[4] or ''}"
-    if bound := _BOUND.match(text):
-        side = {"below": -1, "near": 0, "above": 1}[str(bound.lastgroup)]
-        text = text[bound.end() :].lstrip()
-    text, n_open = _OPEN_END.subn("", text)
+    text, side = split_bound(text)
     ends = [_terms(end) for end in _TO.split(text)]
     if len(ends) > 2 or len(currencies) > 1 or not all(ends):
         return None
     if len(ends) == 2 and not ends[0][0].unit and _rises(ends[0][0], ends[1][0]):
         ends[0][0] = ends[0][0]._replace(unit=ends[1][0].unit)  # 50-70K, not 500-1K
-    return Measure(ends, 0 if n_open else side, "".join(currencies))
+    return Measure(ends, side, "".join(currencies))
 
 
 def _terms(text: str) -> list[UnitTerm]:
@@ -94,8 +85,8 @@ def _terms(text: str) -> list[UnitTerm]:
 
 def _rough(term: UnitTerm) -> float:
     """Return a term's number, before the column has shown its decimal mark."""
-    point, comma, _ = number_readings(term.number)
-    return point if point == point else comma
+    numeral = numeral_of(term.number)
+    return numeral.comma if numeral.mark == "," else numeral.point
 
 
 def _rises(low: UnitTerm, high: UnitTerm) -> bool:
@@ -159,6 +150,7 @@ def is_evident(measures: list[Measure]) -> bool:
         any(is_known(term.unit) for term in terms)
         or any(term.unit and "." in term.number for term in terms)
         or any(one.currency or len(one.ends[0]) > 1 for one in measures)
+        or any(one.side and one.terms[-1].unit not in COUNT for one in measures)
         or all(one.side is not None for one in measures)
     )
 
@@ -197,28 +189,51 @@ def read_measures(
     parsed = enumerate(map(split_measure, column.labels))
     measures = {place: one for place, one in parsed if one and _suits(one, known)}
     values = np.full(len(column.labels), np.nan)
+    if known.is_final and not known.is_converted:
+        # A number among text is as it would be among numbers, even if spelt 1e-05.
+        for place, label in enumerate(column.labels):
+            if label in column.typed:
+                values[place] = numeral_of(label).point
+                measures.pop(place, None)
     if not measures:
         return values, known
-    numbers, mark = _read_terms(column, list(measures.values()), known.decimal_mark)
-    for place, measure in measures.items():
-        ends = [_amount(end, measure.side, numbers, known) for end in measure.ends]
-        if ends[0] <= ends[-1]:
-            values[place] = sum(ends) / len(ends)
+    for mark, places in _places_by_mark(measures, known).items():
+        texts = sorted({term.number for at in places for term in measures[at].terms})
+        spelling = ColumnFormat(mark, unit="", is_final=known.is_final)
+        read, found = read_numbers(replace(column, labels=texts), spelling)
+        numbers = dict(zip(texts, read.tolist(), strict=True))
+        for place in places:
+            values[place] = _middle(measures[place], numbers, known)
     known = with_units(column, known, {one.currency for one in measures.values()})
-    return values, replace(known, decimal_mark=mark)
+    if not known.is_final:
+        known = replace(known, decimal_mark=found.decimal_mark)
+    return values, known
 
 
-def _read_terms(
-    column: Column, measures: list[Measure], mark: str | None
-) -> tuple[dict[str, float], str | None]:
-    """Return the value of each number's text, and the decimal mark."""
-    texts = sorted({term.number for one in measures for term in one.terms})
-    limits = (one for one in measures if one.side is not None or len(one.ends) == 2)
-    # Limits are round numbers, so the zeros of 10,000+ are no decimals.
-    for number, _ in (term for one in limits for term in one.terms):
-        mark = mark or {",000": ".", ".000": ","}.get(number[-4:])
-    values, found = read_numbers(replace(column, labels=texts), ColumnFormat(mark))
-    return dict(zip(texts, values.tolist(), strict=True)), found.decimal_mark
+def _places_by_mark(
+    measures: dict[int, Measure], known: ColumnFormat
+) -> dict[str | None, list[int]]:
+    """Group measures by their decimal mark. In training, one limit shows it for them all."""
+    marks = {at: known.decimal_mark or _mark_of(one) for at, one in measures.items()}
+    if not known.is_final:
+        return {next(filter(None, marks.values()), None): list(measures)}
+    places: dict[str | None, list[int]] = {}
+    for place, mark in marks.items():
+        places.setdefault(mark, []).append(place)
+    return places
+
+
+def _mark_of(measure: Measure) -> str | None:
+    if measure.side is None and len(measure.ends) == 1:
+        return None
+    numbers = (term.number for term in measure.terms)
+    marks = (mark_of_limit(one) for one in numbers if numeral_of(one).is_ambiguous)
+    return next(filter(None, marks), None)
+
+
+def _middle(measure: Measure, numbers: dict[str, float], known: ColumnFormat) -> float:
+    ends = [_amount(end, measure.side, numbers, known) for end in measure.ends]
+    return sum(ends) / len(ends) if ends[0] <= ends[-1] else np.nan
 
 
 def _amount(
@@ -228,9 +243,8 @@ def _amount(
     known: ColumnFormat,
 ) -> float:
     values = [numbers[term.number] for term in end]
-    if side:  # half of the last digit away, so that "< 1 year" is less than "1 year"
-        decimals = next((n for n in range(9) if round(values[-1], n) == values[-1]), 9)
-        values[-1] += side * 10.0**-decimals / 2
+    if side:
+        values[-1] = beyond(values[-1], side)
     if end[0].number.startswith("-"):  # the sign of -1h 30m is the minutes' too
         values[1:] = [-value for value in values[1:]]
     sizes = _sizes(end, known) or []

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ..sources.column import Column
-from .clocks import looks_like_duration, read_durations, with_colons
+from .clocks import clock_seconds, looks_like_duration, read_durations, with_colons
 from .dates import looks_like_time, read_times, tidy_time
 from .formats import (
     ColumnFormat,
@@ -19,7 +19,7 @@ from .formats import (
     with_zones,
 )
 from .measures import read_measures
-from .numerals import looks_like_number, read_numbers
+from .numerals import looks_like_amount, read_numbers
 
 
 class Parser(NamedTuple):
@@ -31,7 +31,7 @@ class Parser(NamedTuple):
 
 
 PARSERS = {
-    "number": Parser(narrow, looks_like_number, read_numbers),
+    "number": Parser(narrow, looks_like_amount, read_numbers),
     "time": Parser(tidy_time, looks_like_time, read_times),
     "duration": Parser(with_colons, looks_like_duration, read_durations),
 }
@@ -54,6 +54,10 @@ def read_quantities(column: Column, kind: str, known: ColumnFormat) -> ParsedCol
     labels = known.tidied(column.labels, kind, PARSERS[kind].tidy)
     read = PARSERS[kind].read if known.measure is None else read_measures
     values, known = read(replace(column, labels=labels), known)
+    if kind == "duration" and known.measure is not None and known.is_final:
+        # Beside 2h 50m, a timedelta in a record is spelt as a clock.
+        for place in np.flatnonzero(np.isnan(values)).tolist():
+            values[place] = clock_seconds(labels[place])
     is_unparsed = np.isnan(values)
     for place in np.flatnonzero(is_unparsed).tolist():
         is_unparsed[place] = not is_missing_word(labels[place])

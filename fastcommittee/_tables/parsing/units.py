@@ -59,5 +59,7 @@ def family_of(unit: str) -> dict[str, float]:
 
 def is_known(unit: str) -> bool:
     """Tell whether this is surely a unit, as no single letter is."""
+    if unit.endswith(("/l", "/dl", "/ml", "/kg")):  # a concentration
+        return True
     is_listed = unit in OTHERS or any(unit in family for family in FAMILIES)
     return is_listed and (len(unit) > 1 or not unit.isalpha()) and unit != ""
