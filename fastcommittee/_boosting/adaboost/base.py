@@ -92,6 +92,7 @@ class BaseAdaBoost(Estimator):
     # A slot is outside of __dict__, so it is neither copied nor stored.
     __slots__ = ("_assembly",)
 
+    _is_drop_in = True
     # The names of the committee's parameters that are copied to its members: none.
     estimator_params: ClassVar[tuple[str, ...]] = ()
     _constraints: ClassVar = {

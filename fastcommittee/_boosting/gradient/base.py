@@ -90,6 +90,7 @@ class BoostedTrees(Estimator):
         "random_state": allow.RANDOM_STATE,
         "verbose": allow.VERBOSE,
     }
+    _drops_odd_rows = True
     _lowers_heavy_weights = True
 
     stop_reason_: str

@@ -23,6 +23,9 @@ from .booster import Boosted, BoostingJob, boost, constant_model
 
 N_FOLDS = 5
 MIN_EVIDENCE = 25  # effective rows, of which a row of a rare class is worth about four
+# A class, or a target other than the usual, is rare below this share. So few held-out rows
+# of it cannot end training before the learning rates of the rounds sum to LEAST_PATH.
+RARE_SHARE, FEW_EVENTS, LEAST_PATH = 0.05, 10, 2.0
 # Held-out rows that place a quantile to about a percentage point: in all, and beyond it.
 QUANTILE_ROWS, TAIL_ROWS = 1000, 30
 
@@ -55,7 +58,7 @@ class Validation:
         if self.may_pool and _is_thin(job) and self.folds:
             model, reason, held = self._boost_by_folds(job, model)
         else:
-            model, reason = boost(job, model)
+            model, reason = boost_patiently(job, model)
             held = [HeldOut(model, job.split[1])] if len(job.split[1]) else []
             held += self._more_held_out(job, model)
         return _corrected(job, model, held), reason
@@ -93,6 +96,34 @@ class Validation:
             held.append(HeldOut(own, fold[1]))
             n_needed -= _count_effective(job.held_weights(fold[1]))
         return held
+
+
+def boost_patiently(job: BoostingJob, model: Boosted | None) -> tuple[Boosted, str]:
+    """Do as `boost` does, but let no handful of rare targets stop it at the outset."""
+    n_least = _least_rounds(job, job.split[1])
+    if n_least > (1 if model is None else len(model.trees)):
+        model, reason = boost(job.for_rounds(n_least), model)
+        if reason == "max_time":
+            return model, reason
+    return boost(job, model)
+
+
+def _least_rounds(job: BoostingJob, held: np.ndarray) -> int:
+    """Return the fewest rounds to keep, if these rows are to choose."""
+    settings, y = job.settings, job.data.y[job.split[0]]
+    if settings.patience is None or settings.is_robust:
+        return 1
+    kinds, held_kinds, n_kinds = y, job.data.y[held], job.data.n_classes
+    if not n_kinds:
+        # The one kind that is counted is 0: the targets other than the usual.
+        usual = weighted_quantile(y, None, 0.5)
+        kinds, held_kinds, n_kinds = y == usual, held_kinds == usual, 1
+    counts = np.bincount(kinds, minlength=n_kinds)[:n_kinds]
+    is_rare = (counts > 1) & (counts < RARE_SHARE * len(y))
+    is_few = np.bincount(held_kinds, minlength=n_kinds)[:n_kinds] < FEW_EVENTS
+    if not (is_rare & is_few).any():
+        return 1
+    return math.ceil(min(LEAST_PATH / settings.learning_rate, settings.max_rounds))
 
 
 def _count_effective(sizes: np.ndarray) -> float:
@@ -145,9 +176,9 @@ def _cross_validate(
     weights = limited(job.data.relative_weights)
     masses = [weights[held].sum() for _, held in folds]
     n_seen, reason = len(first.trees), "max_iter"
-    curve = first.curves[:, 1]
+    n_least, curve = _least_rounds(job, job.split[0]), first.curves[:, 1]
     while n_seen < max_rounds and reason == "max_iter":
-        n_rounds = int(min(n_seen + patience, max_rounds))
+        n_rounds = int(min(max(n_seen, n_least) + patience, max_rounds))
         for index, fold in enumerate(folds):
             own = job.on_fold(fold, n_rounds).sharing_time(1 / (len(folds) - index))
             models[index], _ = boost(own, models[index])
@@ -155,8 +186,9 @@ def _cross_validate(
         losses = [model.curves[:n_done, 1] for model in models]
         curve = np.average(losses, axis=0, weights=masses)
         while n_seen < n_done and not rule.is_exhausted():
-            rule.update(curve[n_seen])
             n_seen += 1
+            if n_seen >= n_least:
+                rule.update(curve[n_seen - 1])
         if rule.is_exhausted():
             reason = "early_stopping"
         elif n_seen < max_rounds and time.monotonic() >= job.deadline:

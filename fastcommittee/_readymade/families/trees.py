@@ -20,6 +20,7 @@ from ..._boosting.gradient.booster import (
     BoostingSettings,
     boost_targets,
 )
+from ..._boosting.gradient.validation import boost_patiently
 from ..._tables.encodings.binning import Bins
 from ..problem import Problem
 from ..settings import Overrides
@@ -81,9 +82,8 @@ class TreeCandidate(Candidate):
             if is_zero.any():
                 data = replace(data, y=data.y + 1e-6 * is_zero)
         deadline = time.monotonic() + seconds
-        models, reason = boost_targets(
-            BoostingJob(columns, data, split, settings, progress, deadline)
-        )
+        job = BoostingJob(columns, data, split, settings, progress, deadline)
+        models, reason = boost_targets(job, boost_one=boost_patiently)
         for model in models:
             model.trees.tests[..., 0] = places[model.trees.tests[..., 0]]
         member = TreeMember(models, self.bins)
