@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from .._base.checks.weights import limited
 from .._base.losses import CENTRAL_LOSSES, POSITIVE_LOSSES, REGRESSION_LOSSES
 from .._base.losses.outliers import median_distance, weighted_quantile
 from .._base.stored import expect, expect_array, record
@@ -41,7 +42,7 @@ class Treatment(NamedTuple):
         The most standard units of a target that the encoder's means and steps count.
     least_scale : float
         As a share of the targets' range. It keeps wild or nearly weightless rows within
-        reach of float32.
+        reach of float32, unless the loss tames them.
     takes_log : bool
         Whether log(1 + y) stands in for y.
     """
@@ -57,7 +58,7 @@ def _treatment(name: str) -> Treatment:
     if name in POSITIVE_LOSSES:
         return Treatment(name, _zero_and_mean)
     if REGRESSION_LOSSES[name](0.0).is_robust:
-        return Treatment(name, _median_and_distance, reach=4, least_scale=1e-12)
+        return Treatment(name, _median_and_distance, reach=4, least_scale=0)
     return Treatment(name, _mean_and_deviation)
 
 
@@ -133,6 +134,7 @@ def learn_units(y: np.ndarray, weights: Weights, loss: str) -> TargetUnits:
     """Learn from the training targets."""
     treatment, given = TREATMENTS[loss], y.reshape(len(y), -1)
     columns = np.log1p(given) if treatment.takes_log else given
+    weights = None if weights is None else limited(weights)
     located = [treatment.locate(column, weights) for column in columns.T]
     centre = np.array([own for own, _ in located])
     scale = np.array([own for _, own in located])
