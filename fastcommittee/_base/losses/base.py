@@ -2,12 +2,13 @@
 
 import math
 from abc import ABC, abstractmethod
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import ClassVar
 
 import numpy as np
 
 from ..checks.arguments import check_range
+from ..data.training_data import TrainingData
 from ..stored import record
 from .outliers import drawn_in
 
@@ -93,9 +94,12 @@ class Loss(ABC):
         """Refuse targets at which the loss is not defined."""
         check_range(y, name)
 
-    def tamed(self, y: np.ndarray, weights: np.ndarray | None) -> np.ndarray:
-        """Return the targets, with the wildest drawn in if that leaves the best model."""
-        return drawn_in(y, weights) if self.is_robust else y
+    def tamed(self, data: TrainingData) -> TrainingData:
+        """Draw the wildest targets in, if that leaves the best model as it is."""
+        if not self.is_robust:
+            return data
+        given = None if data.validation is None else self.tamed(data.validation)
+        return replace(data, y=drawn_in(data.y, data.weights), validation=given)
 
     def adapted(self, y: np.ndarray, weights: np.ndarray | None) -> "Loss":
         """Return the loss with a parameter that suits the training targets."""

@@ -154,7 +154,7 @@ class BoostedTrees(Estimator):
         )
         self._check_targets(data)
         n_threads = count_workers(self.n_jobs)
-        data = self._tamed(self._weighted(data))
+        data = self._new_loss().tamed(self._weighted(data))
         columns, read, split = self._binned(data, n_threads)
         validation = Validation(
             partial(make_folds, read, read.present, N_FOLDS, self._seed_, adapts=True),
@@ -205,11 +205,6 @@ class BoostedTrees(Estimator):
 
     def _new_loss(self) -> Loss:
         return LOSSES[self.loss](self._loss_parameter())
-
-    def _tamed(self, data: TrainingData) -> TrainingData:
-        given = None if data.validation is None else self._tamed(data.validation)
-        y = self._new_loss().tamed(data.y, data.weights)
-        return replace(data, y=y, validation=given)
 
     def _for_inputs(self, data: TrainingData) -> TrainingData:
         """Return the data in a form in which no row decides a bin, a mean or a score."""
