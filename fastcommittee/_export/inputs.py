@@ -13,6 +13,7 @@ from .._base.warning import warn
 from .._tables.columns.category import Category
 from .._tables.columns.field import Field
 from .._tables.columns.quantity import Quantity
+from .._tables.columns.spellings import Spellings, likely_spellings
 from .._tables.encodings.features import FeatureMap
 from .._tables.parsing.formats import MISSING_WORDS
 from .._tables.sources.column import Column, column_from_array
@@ -99,6 +100,10 @@ class GraphInputs:
         self.check_readable(own)
         if index in features.levels:
             return self.level_codes(features, own)
+        if feature.mean is not None and (levels := own.categories()) is not None:
+            codes = self.codes(own.place, levels.labels, levels.codes, levels.spellings)
+            means = features.level_means[own.place][:, feature.mean]
+            return codes.look_up(means.astype(np.float64))
         return self.aspect(own, feature.aspect)
 
     def aspect(self, own: Field, name: str) -> Value:
@@ -138,17 +143,24 @@ class GraphInputs:
     def level_codes(self, features: FeatureMap, own: Field) -> Value:
         """Return each row's code in a category as float64, or NaN for any other level."""
         place, labels = own.place, features.levels[own.place]
+        levels = own.categories()
+        assert levels is not None
         key = int(self.places[place]), tuple(labels)
         if key not in self._codes:
-            found = self.codes(place, labels, partial(features.level_codes, own))
+            read = partial(features.level_codes, own)
+            found = self.codes(place, labels, read, levels.spellings)
             self._codes[key] = found.look_up(np.append(np.arange(len(labels)), np.nan))
         return self._codes[key]
 
-    def codes(self, place: int, labels: list[str], read: ReadCodes) -> Value:
+    def codes(
+        self, place: int, labels: list[str], read: ReadCodes, spellings: Spellings
+    ) -> Value:
         """Return each row's place in ``labels`` as int64, or their number for any other."""
         if not self.names:
             return _encoded(*self._codes_of_numbers(place, labels), len(labels))
-        return _encoded(*self._codes_of_text(place, labels, read), len(labels))
+        return _encoded(
+            *self._codes_of_text(place, labels, read, spellings), len(labels)
+        )
 
     def codes_of_quantity(self, own: Quantity, labels: list[str]) -> Value:
         """Return `codes` for a column whose input is a number, since it is one as well."""
@@ -164,12 +176,13 @@ class GraphInputs:
         return _encoded(self.quantity(own), keys, firsts, len(labels))
 
     def _codes_of_text(
-        self, place: int, labels: list[str], read: ReadCodes
+        self, place: int, labels: list[str], read: ReadCodes, spellings: Spellings
     ) -> tuple[Value, np.ndarray, np.ndarray]:
         """Ask the model's own reader what the levels' likely spellings stand for."""
         keys = {*MISSING_WORDS, *labels, "True", "False", "true", "false", "NaN"}
+        keys |= spellings.merged.keys()
         for label in [*labels[:RESPELT_LEVELS], *MISSING_WORDS]:
-            keys |= {label.lower(), label.upper(), label.title(), f"{label}.0"}
+            keys |= likely_spellings(label)
         keys |= {unicodedata.normalize("NFD", key) for key in keys}
         texts = np.array(sorted(keys), object)
         codes = read(column_from_array(self.name(place), texts).as_labels())

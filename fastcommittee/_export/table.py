@@ -83,7 +83,10 @@ def _level_codes(
             if place in numbers:
                 yield index, inputs.codes_of_quantity(numbers[place], levels.labels)
             else:
-                yield index, inputs.codes(place, levels.labels, levels.codes)
+                yield (
+                    index,
+                    inputs.codes(place, levels.labels, levels.codes, levels.spellings),
+                )
 
 
 def _capped(codes: Value, field: Field) -> Value:

@@ -88,11 +88,12 @@ def read_training_rows(
 ) -> FeatureRows:
     """Learn how to read a table from the rows that have weight, and read it."""
     table = as_rows(data.X)
+    limits = max_levels, min(max_levels, options.max_categories)
     weights = data.weights if data.draw_weights is None else data.draw_weights
     if isinstance(table, FeatureRows) or weights is None or weights.all():
-        return learn_features(replace(data, X=table), options, max_levels)
+        return learn_features(replace(data, X=table), options, *limits)
     data = replace(data, X=table, weights=weights)
-    present = learn_features(data.take(data.present), options, max_levels)
+    present = learn_features(data.take(data.present), options, *limits)
     # A plan counts the absent rows too. No member uses them, so a neighbour fills the place.
     rows = present[np.maximum(np.cumsum(weights > 0) - 1, 0)]
     table.last_read = rows

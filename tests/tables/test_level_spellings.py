@@ -150,3 +150,31 @@ def test_fractions_as_levels_survive_rounding(model, dtype):
 def test_a_new_number_is_not_its_neighbour(levels, new):
     encoder = fc.TableEncoder(categorical_features=[0])
     assert not encoder.fit([[one] for one in levels * 2]).transform([[new]]).any()
+
+
+@pytest.mark.parametrize(
+    ("labels", "later"),
+    [
+        (["North", "nOrth", "\uff33outh", "South", "East"], None),
+        ([2**60 + i for i in range(5)], None),
+        (np.float32([0.1, 0.2, 0.3, 0.7, 1.1]), [0.1, 0.2, 0.3, 0.7, 1.1]),
+        ([0.1, 0.2, 0.3, 1 / 3, 1.1], np.float32([0.1, 0.2, 0.3, 1 / 3, 1.1]).tolist()),
+    ],
+)
+@pytest.mark.parametrize(
+    "model",
+    [
+        fc.TreeRegressor(),
+        fc.CommitteeRegressor(n_estimators=2, cv=2, families=["trees"]),
+    ],
+    ids=["tree", "committee"],
+)
+def test_a_graph_knows_the_same_spellings(model, labels, later):
+    runtime = pytest.importorskip("onnxruntime")
+    X = pd.DataFrame({"level": np.tile(labels, 20)})
+    model = clone(model).set_params(categorical_features=["level"])
+    model.fit(X, np.tile(EFFECTS, 20))
+    session = runtime.InferenceSession(fc.to_onnx(model).SerializeToString())
+    texts = np.array([[str(one)] for one in later or labels], object)
+    found = session.run(None, {"level": texts})[0]
+    assert_allclose(found.ravel(), model.predict(X[:5]), atol=1e-4)

@@ -202,7 +202,7 @@ def test_mixtures_read_and_warn_alike(name, tmp_path):
     encoder, expected = heard(fc.TableEncoder().fit, table)
     assert schema_of(model).describe() == schema_of(encoder).describe()
     assert messages == expected
-    assert [message.split()[1] for message in messages] == ["'age'", "'town'"]
+    assert [message.split()[1] for message in messages] == ["'age'"]
     later = table[:40].assign(heat=["solar", "wind"] * 20)
     assert heard(answers, model, later)[1] == heard(answers, encoder, later)[1] != []
     with pytest.raises(ValueError, match=r"'tax' mixes \$ and €"):

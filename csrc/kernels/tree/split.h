@@ -7,6 +7,7 @@
 
 #define NO_CUT FC_MAX_BINS
 #define MAX_LEVEL_ORDERS 8 /* the classes or outputs by which levels are put in order */
+#define FEW_LEVELS 32      /* up to which a column's sets are judged as thresholds are */
 
 FC_INLINE vd impurity_after(const fc_tree_task *task, const fc_grower *g, size_t cut, size_t n_bins,
                             int is_pair)
@@ -135,13 +136,32 @@ static void note_levels(fc_tree_split *best, const bin_order *order, size_t cut)
     best->saw_missing = set_holds(best->left, FC_MISSING) | set_holds(best->right, FC_MISSING);
 }
 
-static void search_levels(const fc_tree_task *task, fc_grower *g, bin_order *order)
+/* Among k levels that mean nothing, the best set removes up to (k - 1) / (n - 1) of the impurity
+ * of n samples, as in the adjusted R squared. A threshold is worth about one such share. */
+static double chance_gain(const fc_tree_task *task, const fc_grower *g, size_t n_levels)
 {
+    double impurity = g->impurity;
+    if (task->criterion == FC_DEVIANCE) { /* which is about variance / (2 mean) */
+        impurity = 0;
+        for (size_t k = 0; k < task->n_outputs; k++)
+            if (g->totals[k] > 0) impurity += g->masses[k] / (2 * g->totals[k]);
+    }
+    return impurity * (double)(n_levels - 2) / (double)(count_samples(g->open) - 1);
+}
+
+/* A column of many levels has so many sets that it must beat the others by its chance gain. */
+static void search_levels(const fc_tree_task *task, fc_grower *g, size_t column, bin_order *order)
+{
+    const int has_many = task->starts[column + 1] - task->starts[column] >= FEW_LEVELS;
+    const double handicap = has_many ? chance_gain(task, g, order->n) : 0;
     const size_t n = has_classes(task) ? g->n_present : task->n_outputs;
     const size_t n_orders = g->n_present == 2 ? 1 : min_size(n, MAX_LEVEL_ORDERS);
     for (size_t t = 0, j = n; t < n_orders && (j = next_heaviest(g->masses, n, j)) < n; t++) {
         order_levels(task, g, j, order);
+        const double to_beat = g->best.loss;
+        g->best.loss -= handicap;
         size_t cut = search_other_order(task, g, order);
+        g->best.loss = cut == NO_CUT ? to_beat : g->best.loss + handicap;
         if (cut != NO_CUT) note_levels(&g->best, order, cut);
     }
 }
@@ -156,7 +176,7 @@ FC_INLINE void search_feature(const fc_tree_task *task, fc_grower *g, size_t fea
     else fill_node_histogram(task, g, codes, 0, is_pair);
     list_occupied(g, &order);
     if (order.n < 2) g->constant_in[feature] = g->open;
-    else if (task->is_category[column]) search_levels(task, g, &order);
+    else if (task->is_category[column]) search_levels(task, g, column, &order);
     else search_numbers(task, g, &order, is_pair);
     clear_node_histogram(task, g, &order, is_pair);
     if (g->best.loss < loss_before) {

@@ -22,6 +22,7 @@ from ..schema import Columns, Schema, stand_ins
 from ..sources.column import Column
 from ..sources.matching import match_table
 from ..sources.table import Table
+from .level_order import LevelOrder, order_levels
 from .target_means import number_targets, standardised
 from .word_scores import MAX_CLASSES, cross_fitted_scores, term_weights
 
@@ -42,18 +43,23 @@ class Feature(NamedTuple):
         Which of the field's numbers it is.
     score : int or None
         Or else, which of a text's scores.
+    mean : int or None
+        Or else, which of a level's mean targets.
     """
 
     place: int
     field: int | None = None
     aspect: str = ""
     score: int | None = None
+    mean: int | None = None
 
     @property
     def suffix(self) -> str:
         """What its name adds to that of its column."""
         if self.score is not None:
             return f"_score{self.score}"
+        if self.mean is not None:
+            return f"_mean{self.mean}"
         return suffix_of(self.aspect)
 
 
@@ -62,7 +68,8 @@ class Feature(NamedTuple):
 class FeatureMap(Frozen):
     """A feature for each of a table's columns, and then any more that they give.
 
-    A date also gives its cycles, and a text its length and scores. NaN is a missing value.
+    A date also gives its cycles, a text its length and scores, and a category of many
+    levels their mean targets. NaN is a missing value.
 
     Attributes
     ----------
@@ -72,16 +79,19 @@ class FeatureMap(Frozen):
         other level, rare or new, is a missing value.
     term_weights : dict
         (terms + a bias) x scores, by the place of each column of text.
+    level_means : dict
+        (all the levels + a new one) x targets, by the place of each such category.
     """
 
     schema: Schema
     levels: dict[int, list[str]]
     term_weights: dict[int, np.ndarray]
+    level_means: dict[int, np.ndarray]
 
     @classmethod
     def plain(cls, n_columns: int) -> "FeatureMap":
         """Return the map of an array of numbers."""
-        return cls(Schema.plain(n_columns), {}, {})
+        return cls(Schema.plain(n_columns), {}, {}, {})
 
     @cached_property
     def features(self) -> list[Feature]:
@@ -92,6 +102,10 @@ class FeatureMap(Frozen):
             place, own = field.place, []
             if field.categories() is not None:
                 own.append(Feature(place, index))
+                if (means := self.level_means.get(place)) is not None:
+                    own += [
+                        Feature(place, index, mean=i) for i in range(means.shape[1])
+                    ]
             for name, scale in field.aspects().items():
                 if not name or scale.parts():
                     own.append(Feature(place, index, name))
@@ -142,11 +156,12 @@ class FeatureMap(Frozen):
         if places is None:
             return self
         moves = list(enumerate(places.tolist()))
-        weights = self.term_weights
+        weights, means = self.term_weights, self.level_means
         return FeatureMap(
             self.schema.on_columns(places.tolist()),
             {new: self.levels[old] for new, old in moves if old in self.levels},
             {new: weights[old] for new, old in moves if old in weights},
+            {new: means[old] for new, old in moves if old in means},
         )
 
     def features_of(self, places: np.ndarray | None) -> np.ndarray | None:
@@ -199,7 +214,7 @@ class FeatureMap(Frozen):
         else:
             left = list(range(self.n_features))
         for index in left:
-            place, field, aspect, score = self.features[index]
+            place, field, aspect, score, mean = self.features[index]
             if field is None:
                 matrix[:, index] = np.nan
                 continue
@@ -208,6 +223,8 @@ class FeatureMap(Frozen):
                 if place not in scores:
                     scores[place] = values.scores(self.term_weights[place])
                 matrix[:, index] = scores[place][:, score]
+            elif mean is not None:
+                matrix[:, index] = self.level_means[place][values.astype(np.intp), mean]
             elif index in self.levels:
                 matrix[:, index] = self._codes[place][values.astype(np.intp)]
             else:
@@ -251,6 +268,13 @@ class FeatureMap(Frozen):
         expect(self.term_weights.keys() == texts.keys(), "a text has no weights")
         for place, n_rows in texts.items():
             expect_array(self.term_weights[place], "term_weights", "f", n_rows, None)
+        expect(
+            self.level_means.keys() <= categories, "a column has no levels for means"
+        )
+        for field in fields:
+            if (known := field.categories()) and field.place in self.level_means:
+                means, n_codes = self.level_means[field.place], len(known.labels) + 1
+                expect_array(means, "level_means", "f", n_codes, None)
 
 
 class FeatureRows:
@@ -290,11 +314,16 @@ columns_of.register(FeatureRows, lambda X: columns_of(X.matrix))
 
 
 def learn_features(
-    data: TrainingData, options: ReadOptions, max_levels: int
+    data: TrainingData,
+    options: ReadOptions,
+    max_levels: int,
+    max_unordered: int | None = None,
 ) -> FeatureRows:
     """Learn from a training table and read it, unless a committee already has.
 
-    No row's scores of text owe anything to its own target.
+    At most ``max_levels`` levels of a category get a code, and if it has more than
+    ``max_unordered`` they all get mean targets. No row's means, or scores of text, owe
+    anything to its own target.
     """
     if isinstance(table := data.X, FeatureRows):
         return table
@@ -302,13 +331,20 @@ def learn_features(
     is_absent = None if data.weights is None else data.weights == 0
     if data.draw_weights is not None:
         data = replace(data, weights=data.draw_weights)
-    levels = _learn_levels(columns, data.weights, max_levels)
+    levels, orders = _learn_levels(columns, data, max_levels, max_unordered)
     texts, present = _texts(columns), data.present
     weights = {
         place: term_weights(_score_targets(data, present), documents, present)
         for place, documents in texts.items()
     }
-    rows = FeatureMap(columns.schema, levels, weights).rows_of(columns, table)
+    means = {place: order.means for place, order in orders.items()}
+    rows = FeatureMap(columns.schema, levels, weights, means).rows_of(columns, table)
+    if orders:
+        for index, feature in enumerate(rows.features.features):
+            if feature.mean is not None:
+                rows.matrix[present, index] = orders[feature.place].of_rows[
+                    :, feature.mean
+                ]
     if columns.numbers is None and is_absent is not None:
         rows.matrix[is_absent] = np.nan  # they were never read
     for place, documents in texts.items():
@@ -335,22 +371,25 @@ def reread_features(
 
 
 def _learn_levels(
-    columns: Columns, weights: np.ndarray | None, max_levels: int
-) -> dict[int, list[str]]:
-    """Choose the heaviest levels of each category."""
-    schema, levels = columns.schema, {}
+    columns: Columns, data: TrainingData, max_levels: int, max_unordered: int | None
+) -> tuple[dict[int, list[str]], dict[int, LevelOrder]]:
+    """Choose the levels that get a code, and put those of a crowded category in order."""
+    schema, levels, orders = columns.schema, {}, {}
     for index, field in enumerate(schema.learnt or ()):
         if (known := field.categories()) is None:
             continue
-        labels = known.labels
-        if schema.main_fields[field.place] is not field:
+        labels, codes = known.labels, columns.values[index]
+        is_main = schema.main_fields[field.place] is field
+        if not is_main:
             # Sets of rare texts would fit the training rows better than their words do.
             labels = labels[: len(known.indicators) - 1]
-        masses = np.bincount(columns.values[index], weights, len(labels))[: len(labels)]
+        masses = np.bincount(codes, data.weights, len(labels))[: len(labels)]
         order = np.lexsort((np.array(labels, object), -masses))
         heaviest = [labels[i] for i in order if masses[i] > 0 and labels[i]]
+        if is_main and len(heaviest) > (max_unordered or len(heaviest)):
+            orders[field.place] = order_levels(data, codes, len(labels) + 1)
         levels[field.place] = heaviest[:max_levels]
-    return levels
+    return levels, orders
 
 
 def _texts(columns: Columns) -> dict[int, Documents]:

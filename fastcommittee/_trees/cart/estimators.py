@@ -41,11 +41,11 @@ PARAMETERS = """
         The fewest distinct rows in a leaf, whatever they weigh; a float is a share.
     max_features : int, float, {"sqrt", "log2"} or None, default=None
         How many features are drawn for each split; a float is a share, and None is all.
-        More are drawn if none of those can split the node.
+        More are drawn if none of those can split the node. Constants are not counted.
     max_bins : int, default=255
         The search is exact on a feature with up to this many distinct values. Any other
-        is cut at quantiles, most finely in its tails. Of a category's levels this many are
-        kept, the heaviest, and the others count as missing.
+        is cut at quantiles, most finely in its tails. Of a category's levels this many, the
+        heaviest, are split as sets. The others are split by their mean targets.
     categorical_features : "auto" or list of str, int or bool, default="auto"
         Columns to read as categories whatever they hold, by name, position or mask.
         Categorical types, and text that is not numbers or dates, always are.

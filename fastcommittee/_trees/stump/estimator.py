@@ -29,8 +29,8 @@ class StumpClassifier(ClassTargets):
     """A decision tree of one split, for any number of classes.
 
     It takes any table. Missing values go to the first leaf, and a split of a category sets
-    one of its 32 heaviest levels apart. Ties go to the first feature, and then to its
-    lowest threshold.
+    one level apart or, of more than 32, parts them by their mean targets. Ties go to the
+    first feature, and then to its lowest threshold.
 
     Parameters
     ----------

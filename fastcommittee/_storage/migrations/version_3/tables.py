@@ -111,4 +111,6 @@ def _feature_map(
         learnt=fields,
         unused={},
     )
-    return Draft.of("FeatureMap", schema=schema, levels=levels, term_weights={})
+    return Draft.of(
+        "FeatureMap", schema=schema, levels=levels, term_weights={}, level_means={}
+    )

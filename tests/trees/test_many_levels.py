@@ -1,0 +1,142 @@
+"""All the levels of a category count in trees, and meaningless ones do no harm."""
+
+import numpy as np
+import pandas as pd
+import pytest
+from numpy.testing import assert_allclose, assert_array_equal
+from sklearn.base import clone
+
+import fastcommittee as fc
+
+pytestmark = pytest.mark.filterwarnings("ignore:Some inputs do not have OOB scores")
+
+N_ROWS = 8000
+TREE = fc.TreeRegressor(random_state=0)
+FOREST = fc.BaggingRegressor(TREE, 25, oob_score=True, random_state=0)
+
+
+def shops(levels):
+    return pd.DataFrame({"shop": [f"S{level}" for level in levels]})
+
+
+def drawn(rng, n_levels=1000, n_rows=N_ROWS):
+    """Return training and later rows, each with their levels."""
+    levels, later = (
+        rng.integers(n_levels, size=n_rows),
+        rng.integers(n_levels, size=500),
+    )
+    return shops(levels), levels, shops(later), later
+
+
+@pytest.mark.parametrize(
+    "model",
+    [
+        TREE,
+        fc.TreeRegressor(criterion="poisson", max_depth=6),
+        fc.TreeRegressor(max_bins=30),
+        FOREST,
+        fc.AveragingRegressor(TREE, 2),
+        fc.AdaBoostRegressor(fc.TreeRegressor(max_depth=5), n_estimators=5),
+    ],
+    ids=repr,
+)
+def test_a_thousand_levels_of_a_number(rng, model):
+    X, levels, X_later, later = drawn(rng)
+    effects = 10 + rng.normal(size=1000)
+    model = clone(model).fit(X, effects[levels] + rng.normal(0, 0.1, N_ROWS))
+    assert model.score(X_later, effects[later]) > 0.95
+    assert_allclose(model.predict({"shop": "new"}), 10, atol=0.6)
+
+
+@pytest.mark.parametrize(
+    ("model", "n_classes"),
+    [
+        (fc.StumpClassifier(), 2),
+        (fc.AdaBoostClassifier(n_estimators=20), 3),
+        (fc.BaggingClassifier(fc.StumpClassifier(), 3), 2),
+        (fc.TreeClassifier(), 5),
+        (fc.TreeClassifier(), 30),
+    ],
+    ids=repr,
+)
+def test_a_thousand_levels_of_a_class(rng, model, n_classes):
+    X, levels, X_later, later = drawn(rng)
+    classes = rng.integers(n_classes, size=1000)
+    assert clone(model).fit(X, classes[levels]).score(X_later, classes[later]) > 0.97
+
+
+def test_the_last_of_many_outputs_counts(rng):
+    X, levels, X_later, later = drawn(rng)
+    effects = np.c_[np.zeros((1000, 11)), 1e200 * rng.normal(size=1000)]
+    predicted = clone(TREE).fit(X, effects[levels]).predict(X_later)
+    assert (
+        np.corrcoef(predicted[:, -1] / 1e200, effects[later, -1] / 1e200)[0, 1] > 0.98
+    )
+
+
+def test_weights_decide_the_means(rng):
+    X, levels, X_later, later = drawn(rng, 400)
+    effects, is_heavy = rng.normal(size=400), rng.random(N_ROWS) < 0.5
+    y = np.where(is_heavy, 1, -1) * effects[levels] + rng.normal(0, 0.1, N_ROWS)
+    for light in 0, 1e-4:
+        tree = (
+            clone(TREE).set_params(max_depth=5).fit(X, y, np.where(is_heavy, 1, light))
+        )
+        assert tree.score(X_later, effects[later]) > 0.95
+
+
+@pytest.mark.parametrize("n_levels", [200, 600])
+def test_meaningless_levels_neither_leak_nor_win(rng, n_levels):
+    X = shops(rng.integers(n_levels, size=3000))
+    X[["a", "b", "c"]] = rng.random((3000, 3))
+    y = 3 * X["a"] * X["b"] + X["c"] + rng.normal(0, 0.3, 3000)
+    plain = clone(FOREST).fit(X.iloc[:2000, 1:], y[:2000])
+    forest = clone(FOREST).fit(X[:2000], y[:2000])
+    score = forest.score(X[2000:], y[2000:])
+    assert score > plain.score(X.iloc[2000:, 1:], y[2000:]) - 0.02
+    assert forest.oob_score_ < plain.oob_score_ + 0.02
+    assert np.mean([tree.feature_importances_[0] for tree in forest]) < 0.08
+    assert clone(FOREST).fit(X[["shop"]], rng.normal(size=3000)).oob_score_ < 0.05
+
+
+def test_sets_of_many_levels_still_find_an_interaction(rng):
+    levels, x = rng.integers(60, size=4000), rng.normal(size=4000)
+    X, y = shops(levels).assign(x=x), rng.normal(size=60)[levels] * x
+    assert clone(FOREST).fit(X[:3000], y[:3000]).score(X[3000:], y[3000:]) > 0.8
+
+
+def test_stored_named_and_drawn_by_column(rng, tmp_path):
+    X, levels, X_later, later = drawn(rng, 300, 3000)
+    X, X_later = X.assign(x=levels % 2), X_later.assign(x=later % 2)
+    y = rng.normal(size=300)[levels]
+    assert clone(TREE).fit(X, y).export_text().startswith("shop_mean0 <= ")
+    assert fc.StumpClassifier().fit(X, y > 0).split_name_ == "shop_mean0"
+    bag = fc.BaggingRegressor(TREE, 4, bootstrap_features=True, random_state=0).fit(
+        X, y
+    )
+    fc.save(bag, tmp_path / "bag.fcm")
+    bag, expected = fc.load(tmp_path / "bag.fcm"), bag.predict_members(X_later)
+    for tree, places, own in zip(bag, bag.estimators_features_, expected, strict=True):
+        with pytest.warns(UserWarning, match="taken in order"):
+            assert_array_equal(tree.predict(X_later.iloc[:, places].to_numpy()), own)
+
+
+@pytest.mark.parametrize(
+    "model", [fc.TreeClassifier(max_depth=6), fc.StumpClassifier()], ids=repr
+)
+@pytest.mark.parametrize("is_array", [False, True])
+def test_export(rng, model, is_array):
+    runtime = pytest.importorskip("onnxruntime")
+    levels = rng.integers(300, size=3000)
+    y = rng.normal(size=300)[levels] + rng.normal(size=3000) > 0
+    X, later = shops(levels), shops(range(305))
+    feed = {"shop": later.to_numpy()}
+    if is_array:
+        X, later = (
+            levels[:, np.newaxis],
+            np.arange(305, dtype=np.float32)[:, np.newaxis],
+        )
+        feed = {"X": later}
+    model = clone(model).set_params(categorical_features=[0]).fit(X, y)
+    session = runtime.InferenceSession(fc.to_onnx(model).SerializeToString())
+    assert_allclose(session.run(None, feed)[-1], model.predict_proba(later), atol=1e-6)
