@@ -10,13 +10,16 @@ from sklearn.base import BaseEstimator
 
 from .._base.checks.memory import check_memory
 from .._base.checks.validation import row_blocks
+from .._base.data.copies import columns_of
 from .._base.data.folds import originals_of
 from .._base.data.plan import Member, make_plan
 from .._base.data.training_data import TrainingData
+from .._base.data.varying import varying_columns
 from .._base.estimator import member_seeds
 from .._base.stored import expect, expect_indices
 from .._base.targets import check_classes
 from .._base.warning import warn
+from .._tables.sources.table import Table
 from .bags import Bag, Pool, row_pools
 from .members import assembled, has_members
 from .static import StaticCommittee, choose_best, train_members
@@ -86,7 +89,7 @@ def _bag(bagging: StaticCommittee, data: TrainingData) -> Bag:
         check_classes(len(data.classes), len(data), 2 * bagging.oob_score)
     strata = data.strata if getattr(bagging, "stratify", False) else None
     pools = row_pools(rows, size, bagging.bootstrap, weights, strata)
-    return Bag(pools, _columns(bagging))
+    return Bag(pools, _columns(bagging, data))
 
 
 def _n_draws(bagging: StaticCommittee, n_rows: int, weights: np.ndarray | None) -> int:
@@ -107,14 +110,26 @@ def _n_draws(bagging: StaticCommittee, n_rows: int, weights: np.ndarray | None) 
     return max(int(size), 1)
 
 
-def _columns(bagging: StaticCommittee) -> Pool | None:
-    n, size = bagging.n_features_in_, bagging.max_features
-    size = int(size) if isinstance(size, Integral) else max(int(size * n), 1)
-    if size > n:
-        raise ValueError(f"max_features must be <= n_features, got {size} > {n}.")
+def _columns(bagging: StaticCommittee, data: TrainingData) -> Pool | None:
+    n, wanted = bagging.n_features_in_, bagging.max_features
+    if _n_columns_drawn(wanted, n) > n:
+        raise ValueError(f"max_features must be <= n_features, got {wanted} > {n}.")
+    if _n_columns_drawn(wanted, n) == n and not bagging.bootstrap_features:
+        return None
+    places = None
+    if isinstance(data.X, Table) and not data.X.is_sparse:
+        varying = varying_columns(columns_of(data.X), data.present)
+        if len(varying) < n:
+            n, places = len(varying), varying
+    size = min(_n_columns_drawn(wanted, n), n)
     if size == n and not bagging.bootstrap_features:
         return None
-    return Pool(n, size, bagging.bootstrap_features)
+    return Pool(n, size, bagging.bootstrap_features, places)
+
+
+def _n_columns_drawn(wanted: float, n_columns: int) -> int:
+    is_count = isinstance(wanted, Integral)
+    return int(wanted) if is_count else max(int(wanted * n_columns), 1)
 
 
 def _member_data(bagging: StaticCommittee, data: TrainingData) -> TrainingData:

@@ -4,7 +4,7 @@ import math
 import time
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
-from functools import partial
+from functools import cached_property, partial
 from typing import Self
 
 import numpy as np
@@ -12,6 +12,7 @@ import numpy as np
 from ..._base.checks.validation import row_blocks
 from ..._base.checks.weights import limited
 from ..._base.data.training_data import TrainingData
+from ..._base.data.varying import varying_columns
 from ..._base.losses import LOSSES, Loss
 from ..._base.losses.base import ScoreUnits
 from ..._base.models.attributions import Attributions
@@ -43,6 +44,14 @@ class BinnedColumns:
     codes: np.ndarray
     is_category: np.ndarray
     signs: np.ndarray
+
+    def take(self, places: np.ndarray) -> "BinnedColumns":
+        """Return the columns at some ascending places."""
+        if len(places) == len(self.codes):
+            return self
+        return BinnedColumns(
+            self.codes[places], self.is_category[places], self.signs[places]
+        )
 
 
 @dataclass(frozen=True)
@@ -243,6 +252,11 @@ class BoostingJob:
     deadline: float = math.inf
     n_threads: int = 1
 
+    @cached_property
+    def varying(self) -> np.ndarray:
+        """The columns that vary among the training rows. The kernels get no others."""
+        return varying_columns(self.columns.codes, self.split[0])
+
     def for_rounds(self, n_rounds: int) -> Self:
         """Return the job that runs up to so many rounds, and keeps them all."""
         settings = replace(self.settings, max_rounds=n_rounds, patience=None)
@@ -346,13 +360,14 @@ def _spread(job: BoostingJob, rows: np.ndarray, own: np.ndarray | None) -> np.nd
 
 
 def _prepare(job: BoostingJob, model: Boosted) -> tuple[Rounds, WorkerPool]:
-    columns, settings, (rows, held) = job.columns, job.settings, job.split
+    columns, settings = job.columns.take(job.varying), job.settings
+    rows, held = job.split
     loss, n_rows = model.loss, len(job.data)
     held_weights = _spread(job, held, job.held_weights(held))
     targets = padded(loss.kernel_targets(job.data.y, model.scaling))
     sums = model.starting_sums(len(targets))
     if len(model.trees):
-        model.trees.add_to(sums[:, :n_rows], columns.codes, job.n_threads)
+        model.trees.add_to(sums[:, :n_rows], job.columns.codes, job.n_threads)
     tiles = Tiles(
         columns.codes,
         _spread(job, rows, job.training_weights()),
@@ -408,6 +423,7 @@ def _run(
         run = partial(rounds.run, n_done, tests, values, gains, covers, sums, rule)
         n_run = _call(run, job, model, pool)
         _check_finite(rounds, trees, settings)
+        tests[..., 0] = job.varying[tests[..., 0]]
         parts.append(trees[:n_run])
         all_sums.append(sums[:n_run])
         n_done += n_run

@@ -6,9 +6,12 @@ from typing import NamedTuple
 
 import numpy as np
 
+from ..._base.checks.validation import present_rows
 from ..._base.data.training_data import TrainingData
+from ..._base.data.varying import varying_columns
 from ..._base.parallel.tasks import Progress
 from ..._core.trees.grower import GrowthData, NodeGrower
+from ..._core.trees.walker import LEAF
 from ..._tables.encodings.binning import bin_matrix, fine_tailed_edges
 from .model import TreeModel
 from .nodes import Nodes
@@ -64,6 +67,9 @@ class TreeGrower:
             data.X, weights, settings.max_bins, n_threads, spacing=fine_tailed_edges
         )
         self.problem = self._problem()
+        self.varying = varying_columns(
+            self.table.codes, present_rows(weights, len(data))
+        )
 
     def _scaled(
         self, y: np.ndarray, weights: np.ndarray | None
@@ -111,18 +117,24 @@ class TreeGrower:
         weights = np.ones(n_rows) if weights is None else weights
         chosen = feature_map.features_of(columns)
         chosen = np.arange(n_features) if chosen is None else chosen
+        tried = np.flatnonzero(np.isin(chosen, self.varying, kind="table"))
+        tried = tried if len(tried) else np.zeros(1, np.intp)
         grower = NodeGrower(
             self.problem,
             np.ascontiguousarray(weights, np.float64),
-            np.ascontiguousarray(chosen, np.int32),
+            np.ascontiguousarray(chosen[tried], np.int32),
             min(self.settings.max_depth or NO_LIMIT, NO_LIMIT),
             self.settings.min_leaf(weights),
-            self.settings.n_tried(len(chosen)),
+            self.settings.n_tried(len(tried)),
             seed,
         )
         while not grower.advance(BUDGET):
             progress.advance()
         features, thresholds, children, kinds, sets, values, gains = grower.result()
+        if len(tried) < len(chosen):
+            is_split = features != LEAF
+            features[is_split] = tried[features[is_split]]
+            gains = np.bincount(tried, gains, len(chosen))
         values = np.ldexp(values, -self.shift) if self.shift else values
         nodes = Nodes(features, thresholds, children, kinds, sets, values)
         if n_features > feature_map.schema.n_columns:
