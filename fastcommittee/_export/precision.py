@@ -2,8 +2,8 @@
 
 import numpy as np
 
+from .._core.tables.binning import float32_edges
 from .._tables.columns.scales import Scale
-from .._tables.encodings.thresholds import float32_edge
 
 EXACT_WHOLE = 2**24  # float32 has every whole number below this
 # What rounding may move a value by: as a share of its spread, which is about what a
@@ -13,7 +13,7 @@ SPREAD_ERROR, BIN_ERROR = 2.0**-18, 2.0**-10
 
 def thresholds_need_doubles(thresholds: np.ndarray) -> bool:
     """Tell whether rounding could take any number across one of these."""
-    return bool((float32_edge(thresholds) != thresholds).any())
+    return bool((float32_edges(thresholds) != thresholds).any())
 
 
 def scale_needs_doubles(scale: Scale) -> bool:

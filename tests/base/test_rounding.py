@@ -5,6 +5,7 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
 from fastcommittee._base.data.rounding import are_apart, are_constant, without_rounding
+from fastcommittee._core.tables.binning import float32_edges, isolated_runs
 
 HOURS = np.arange(24.0)
 DRAWS = np.random.default_rng(0).random(200)
@@ -86,3 +87,26 @@ def test_each_run_gets_one_of_its_values():
     assert_allclose(found, ordered, atol=1e-13)
     for few in [], [1.0], [1.0, 1.0, 2.0]:
         assert_array_equal(without_rounding(np.array(few)), few)
+
+
+@pytest.mark.kernels
+@pytest.mark.parametrize("n_values", [0, 1, 2, 3, 400])
+def test_runs_are_narrow_chains_between_wide_gaps(n_values, rng):
+    x = np.cumsum(10 ** rng.uniform(-5, 0, n_values)) - 10
+    reach = np.clip(1e-3 * np.abs(x), 2e-3, 1e-2)
+    chains = np.split(np.arange(n_values), np.flatnonzero(np.diff(x) > reach[1:]) + 1)
+    gaps = np.diff(x, prepend=-np.inf, append=np.inf)
+    expected = [
+        [first, last]
+        for first, last in (chain[[0, -1]] for chain in chains if len(chain) > 1)
+        if x[last] - x[first] <= min(reach[last], gaps[first] / 9, gaps[last + 1] / 9)
+    ]
+    assert isolated_runs(x, 1e-3, 2e-3, 1e-2, 9).T.tolist() == expected
+
+
+@pytest.mark.kernels
+def test_an_edge_is_the_last_double_that_rounds_to_at_most_its_threshold(rng):
+    thresholds = np.append(rng.normal(size=500) * 10.0 ** rng.integers(-50, 38, 500), 0)
+    edges = float32_edges(thresholds)
+    assert (edges.astype(np.float32) <= thresholds).all()
+    assert (np.nextafter(edges, np.inf).astype(np.float32) > thresholds).all()

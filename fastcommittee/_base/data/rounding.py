@@ -7,6 +7,8 @@ with a wide gap on either side, whereas fine measurements come at all distances.
 
 import numpy as np
 
+from ..._core.tables.binning import isolated_runs
+
 # How wide a run may be, as a share of the size of the values. That of doubles allows for
 # the sine of the hours since 1970.
 DOUBLE_WIDTH, SINGLE_WIDTH = 2.0**-32, 2.0**-19
@@ -27,22 +29,18 @@ def rounding_reach(largest: np.ndarray | float) -> np.ndarray:
 
 def are_apart(distinct: np.ndarray) -> np.ndarray:
     """Tell for each gap between ascending float64 values whether it is more than rounding."""
-    gaps = distinct[1:] - distinct[:-1]
-    is_apart = np.ones(len(gaps), bool)
-    if not len(gaps) or gaps.min() > rounding_reach(max(-distinct[0], distinct[-1])):
+    is_apart = np.ones(max(len(distinct) - 1, 0), bool)
+    if len(distinct) < 2:
         return is_apart
     # An error is as large as the operands were, for which the column's usual size stands.
-    sample = np.sort(np.abs(distinct[:: len(distinct) // 64 + 1]))
-    sizes = np.maximum(np.abs(distinct[1:]), sample[len(sample) // 2])
+    sizes = np.sort(np.abs(distinct[:: len(distinct) // 64 + 1]))
+    usual = sizes[len(sizes) // 2]
     for share in DOUBLE_WIDTH, SINGLE_WIDTH:
-        widths = np.minimum(share * sizes, MAX_WIDTH)
-        firsts, lasts = _isolated_runs(distinct, gaps <= widths)
-        is_narrow = distinct[lasts] - distinct[firsts] <= widths[firsts]
-        firsts, lasts = firsts[is_narrow], lasts[is_narrow]
-        is_rounding = _are_errors(distinct, firsts, lasts)
-        if share == SINGLE_WIDTH:
-            is_rounding &= _are_singles(distinct, firsts, lasts)
-        is_apart[_places_within(firsts[is_rounding], lasts[is_rounding])] = False
+        runs = isolated_runs(distinct, share, share * usual, MAX_WIDTH, ISOLATION)
+        if runs.size and share == SINGLE_WIDTH:
+            runs = runs[:, _are_singles(distinct, runs)]
+        if runs.size:
+            is_apart[_places_within(*runs[:, _are_errors(distinct, *runs)])] = False
     is_apart[_residue_gaps(distinct)] = False
     return is_apart
 
@@ -66,20 +64,6 @@ def are_constant(columns: np.ndarray) -> np.ndarray:
     return is_constant
 
 
-def _isolated_runs(
-    distinct: np.ndarray, is_close: np.ndarray
-) -> tuple[np.ndarray, np.ndarray]:
-    """Return the first and last values of the chains of close gaps that stand alone."""
-    marks = np.concatenate([[False], is_close, [False]])
-    firsts, lasts = np.flatnonzero(marks[1:] != marks[:-1]).reshape(-1, 2).T
-    lows, highs, n_values = distinct[firsts], distinct[lasts], len(distinct)
-    before = np.where(firsts > 0, lows - distinct[firsts - 1], np.inf)
-    after = distinct[(lasts + 1) % n_values] - highs
-    after[lasts == n_values - 1] = np.inf
-    is_isolated = ISOLATION * (highs - lows) <= np.minimum(before, after)
-    return firsts[is_isolated], lasts[is_isolated]
-
-
 def _are_errors(
     distinct: np.ndarray, firsts: np.ndarray, lasts: np.ndarray
 ) -> np.ndarray:
@@ -93,15 +77,12 @@ def _are_errors(
     return is_error
 
 
-def _are_singles(
-    distinct: np.ndarray, firsts: np.ndarray, lasts: np.ndarray
-) -> np.ndarray:
+def _are_singles(distinct: np.ndarray, runs: np.ndarray) -> np.ndarray:
     """Tell which runs could be the errors of float32, kept as they were or as text."""
-    ends = distinct[np.stack([firsts, lasts])]
+    ends = distinct[runs]
     with np.errstate(over="ignore"):
         is_single = ends.astype(np.float32) == ends
-    is_whole_column = lasts - firsts == len(distinct) - 1
-    if is_whole_column.any():
+    if runs[0, 0] == 0 and runs[1, 0] == len(distinct) - 1:
         is_narrow = ends[1] - ends[0] <= SINGLE_CONSTANT_WIDTH * np.abs(ends[0])
         return is_single.all(axis=0) & is_narrow
     return (is_single | _have_few_digits(ends, SINGLE_DIGITS)).all(axis=0)
@@ -109,7 +90,7 @@ def _are_singles(
 
 def _residue_gaps(distinct: np.ndarray) -> slice:
     """Find the gaps among a few values like sin(pi), even if the column has no others."""
-    first, end = np.searchsorted(distinct, [-GREATEST_RESIDUE, GREATEST_RESIDUE])
+    first, end = distinct.searchsorted([-GREATEST_RESIDUE, GREATEST_RESIDUE])
     if not 2 <= end - first <= MAX_RESIDUES:
         return slice(0)
     own = distinct[first:end]

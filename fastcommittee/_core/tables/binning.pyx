@@ -4,7 +4,7 @@ import numpy as np
 
 from cython cimport floating
 from libc.float cimport FLT_MAX
-from libc.math cimport INFINITY, nextafterf
+from libc.math cimport INFINITY, fabs, nextafter, nextafterf
 from libc.stdint cimport int64_t, uint8_t
 
 from .capi_binning cimport FC_BIN_RUN, FC_BIN_TABLE, FC_MAX_BINS, FC_MISSING
@@ -35,6 +35,42 @@ def count_runs(const floating[::1] ascending not None):
         for i in range(last, 0, -1):
             ends[i] -= ends[i - 1]
     return values[: last + (n > 0)], counts[: last + (n > 0)]
+
+
+def isolated_runs(
+    const double[::1] ascending not None, double share, double least, double most, double isolation
+):
+    """Return the places of the first and last values of the narrow runs that stand alone.
+
+    A gap or a run is narrow if it is within a `share` of its last value, or `least` if that
+    is more, but never past `most`. A run is a whole chain of narrow gaps. It stands alone if
+    the gaps beside it are `isolation` times its width.
+    """
+    cdef Py_ssize_t first, last = 0, n_runs = 0, n = ascending.shape[0]
+    cdef const double* x = &ascending[0]
+    cdef double width, before, after
+    runs = np.empty((2, n // 2), np.int64)
+    cdef int64_t[:, ::1] found = runs
+    with nogil:
+        while last + 1 < n:
+            first = last
+            while last + 1 < n and is_narrow(x[last], x[last + 1], share, least, most):
+                last += 1
+            if last > first:
+                width = x[last] - x[first]
+                before = x[first] - x[first - 1] if first > 0 else INFINITY
+                after = x[last + 1] - x[last] if last + 1 < n else INFINITY
+                if isolation * width <= min(before, after):
+                    found[0, n_runs], found[1, n_runs] = first, last
+                    n_runs += is_narrow(x[first], x[last], share, least, most)
+            last += 1
+    return runs[:, :n_runs]
+
+
+cdef inline bint is_narrow(
+    double low, double high, double share, double least, double most
+) noexcept nogil:
+    return high - low <= min(max(share * fabs(high), least), most)
 
 
 def cuts_at(const double[::1] masses not None, double cap, const double[::1] edges not None):
@@ -68,6 +104,25 @@ cdef inline float float_at_most(double value) noexcept nogil:
         return -INFINITY
     cdef float nearest = <float>min(value, <double>FLT_MAX)
     return nextafterf(nearest, -INFINITY) if nearest > value else nearest
+
+
+def float32_edges(const double[:] thresholds not None):
+    """Return the largest doubles that, once rounded to float32, are at most the thresholds.
+
+    Each lies halfway between two floats, so a number is above it just when its float is.
+    """
+    edges = np.empty(thresholds.shape[0])
+    cdef double[::1] out = edges
+    cdef Py_ssize_t i
+    cdef float low
+    cdef double middle
+    with nogil:
+        for i in range(thresholds.shape[0]):
+            low = float_at_most(max(thresholds[i], -FLT_MAX))
+            middle = min((<double>low + nextafterf(low, INFINITY)) / 2, <double>FLT_MAX)
+            # A tie goes to the even one.
+            out[i] = middle if <float>middle == low else nextafter(middle, -INFINITY)
+    return edges
 
 
 cdef void fill_table(floating* table, const double* thresholds, Py_ssize_t n) noexcept nogil:

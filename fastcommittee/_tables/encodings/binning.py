@@ -12,9 +12,15 @@ from ..._base.parallel.tasks import map_on_threads
 from ..._base.stored import expect, expect_array, record
 from ..._base.types import Matrix
 from ..._core.sampling import draw_uniform
-from ..._core.tables.binning import MISSING, assign_bins, count_runs, cuts_at
+from ..._core.tables.binning import (
+    MISSING,
+    assign_bins,
+    count_runs,
+    cuts_at,
+    float32_edges,
+)
 from .features import FeatureMap, FeatureRows
-from .thresholds import between, float32_edge
+from .thresholds import between
 
 MAX_VALUE_BINS = MISSING  # the codes below it
 SAMPLE_ROWS = 1 << 17  # enough to place 255 bins to within 5% of their mass
@@ -195,12 +201,13 @@ def _thresholds(
         values, places = np.unique(column, return_inverse=True)
         values = values[~np.isnan(values)].astype(np.float64)
         masses = np.bincount(places, weights)[: len(values)]
-    ends = None
-    if not (is_apart := are_apart(values)).all():
-        ends = np.flatnonzero(is_apart)
-        masses = np.add.reduceat(masses, np.append(0, ends + 1))
+    joined = np.flatnonzero(~are_apart(values))  # each to the value after it
+    runs = joined - np.arange(len(joined))
+    if len(joined):
+        masses, moved = np.delete(masses, joined), masses[joined]
+        np.add.at(masses, runs, moved)
     cuts = choose_cuts(masses, max_bins, spacing)
-    below = cuts if ends is None else ends[cuts]
+    below = cuts + runs.searchsorted(cuts, "right")
     thresholds = between(values[below], values[below + 1])
     if len(masses) <= max_bins or len(cuts) < 2:
         return thresholds
@@ -210,9 +217,11 @@ def _thresholds(
 
 def _suited_to_float32(thresholds: np.ndarray, may_move: np.ndarray) -> np.ndarray:
     """Move the cuts that fell between near neighbours by chance, and could as well not."""
+    edges = float32_edges(thresholds)
+    if (edges == thresholds).all():
+        return thresholds
     widths = np.diff(thresholds)
     room = np.minimum(np.append(widths, np.inf), np.append(np.inf, widths))
-    edges = float32_edge(thresholds)
     is_near = np.abs(edges - thresholds) <= FLOAT32_SLACK * room
     return np.where(may_move & is_near, edges, thresholds)
 

@@ -77,7 +77,8 @@ def _clear_of(column: np.ndarray, threshold: float) -> float:
     """Move a threshold to the middle of its gap. A node's own may hold others' values."""
     values = column.astype(np.float64)
     is_above = values > threshold
-    return float(between(values[~is_above].max(), values[is_above].min()))
+    low, high = values[~is_above], values[is_above]
+    return between(low.max(keepdims=True), high.min(keepdims=True)).item()
 
 
 def best_splits(

@@ -10,9 +10,9 @@ from sklearn.tree import (
     ExtraTreeRegressor,
 )
 
+from ..._core.tables.binning import float32_edges
 from ..._core.trees.walker import LEAF, MISSING_LEFT, MISSING_RIGHT, SET_BYTES
 from ..._tables.encodings.features import FeatureMap
-from ..._tables.encodings.thresholds import float32_edge
 from ..members import adopt
 from .estimators import BaseTree, TreeClassifier, TreeRegressor
 from .model import TreeModel
@@ -137,7 +137,7 @@ def _many_leaves(model: BaseEstimator) -> Nodes:
         children[~is_split] = np.arange(len(leaves))
     kinds = np.where(source.missing_go_to_left[order], MISSING_LEFT, MISSING_RIGHT)
     # scikit-learn rounds X to float32 before it compares, and our trees do not.
-    thresholds = float32_edge(source.threshold[order])
+    thresholds = float32_edges(source.threshold[order])
     return Nodes(
         features=np.where(is_split, source.feature[order], LEAF).astype(np.int32),
         thresholds=np.where(is_split, thresholds, 0),

@@ -101,7 +101,7 @@ class SortedBlock:
 
     def split(self, feature: int, cut: int) -> tuple[float, np.ndarray]:
         """Return a cut's threshold, and which rows lie above it."""
-        threshold = float(between(*self.values[cut : cut + 2]))
+        threshold = between(self.values[[cut]], self.values[[cut + 1]]).item()
         entries = slice(*self.starts[feature : feature + 2])
         above = np.full(self.n_rows + 1, threshold < 0)
         above[self.rows[entries]] = self.values[entries] > threshold
