@@ -37,6 +37,8 @@ def test_a_column_gives_the_cycles_that_it_spans(rng):
     assert [*parts_of(stamps(rng, 1))] == ["minute"]
     assert [*parts_of(stamps(rng, 20))] == ["weekday", "hour", "minute"]
     assert [*parts_of(stamps(rng, 200))] == ["day", "month_end", "weekday", "hour"]
+    novembers = pd.concat([stamps(rng, 30, f"{year}-11") for year in (2021, 2022)])
+    assert [*parts_of(novembers)] == ["season", "weekday", "hour"]
 
 
 EFFECTS = {

@@ -9,6 +9,8 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
 import fastcommittee as fc
+from fastcommittee._base.data.training_data import TrainingData
+from fastcommittee._readymade.selection.splits import read_times
 from fastcommittee._storage.drafts import Draft
 from fastcommittee._storage.migrations import upgrade
 from fastcommittee._tables.columns.quantity import Quantity
@@ -144,10 +146,20 @@ def test_a_model_of_the_second_format_reads_as_it_did():
 def test_years_in_brackets_are_years():
     years = list(range(1990, 2020))
     bracketed = [f"({year})" for year in years]
-    for cells in bracketed, [*bracketed[:9], *years[9:]], list(map(str, years)):
+    for cells in (
+        bracketed,
+        [*bracketed[:9], *years[9:]],
+        [f"[{y}]" for y in years],
+        list(map(str, years)),
+    ):
         learnt = learn(cells)
         assert_array_equal(learnt.values[0], years)
         assert read(learnt, ["(2021)", "2022"]).tolist() == [2021, 2022]
+
+
+def test_time_runs_forwards_through_years_in_brackets():
+    data = TrainingData(Table(records(["(2018)", "(2019)", "(2020)"])), np.zeros(3))
+    assert read_times(data, "c").tolist() == [2018, 2019, 2020]
 
 
 @pytest.mark.parametrize(
@@ -193,6 +205,11 @@ def test_short_years_get_the_century_that_leaves_no_gap(years, later, form):
 def test_full_years_show_the_century_of_later_short_ones():
     learnt = learn([dt.date(year, 1, 1) for year in range(1940, 2000)])
     assert read(learnt, ["25/03/47"]) == seconds(["1947-03-25"])
+
+
+def test_full_years_show_the_century_of_short_ones_beside_them():
+    learnt = learn([*(f"25/03/{year}" for year in range(30, 39)), "1935-01-01"])
+    assert learnt.values[0][0] == seconds(["1930-03-25"])
 
 
 def test_pst_is_read_only_beside_american_zones():

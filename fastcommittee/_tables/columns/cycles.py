@@ -56,9 +56,14 @@ _MONTHS = np.concatenate([[np.nan], np.arange(4800) % 12 + 1, [np.nan]])
 def cycles_within(seconds: np.ndarray) -> list[str]:
     """Name the cycles that these times go through more than once."""
     span = np.nanmax(seconds) - np.nanmin(seconds)
-    return [
+    names = [
         name for name, one in CYCLES.items() if one.period < span <= one.longest_span
     ]
+    if "season" in names:
+        months = _in_calendar(seconds[~np.isnan(seconds)], "month")
+        if len(np.unique(months)) <= 2:  # then the season tells the day as well
+            return [name for name in names if CYCLES[name].start is not None]
+    return names
 
 
 def aspect(values: np.ndarray, name: str) -> np.ndarray:

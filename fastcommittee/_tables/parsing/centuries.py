@@ -29,7 +29,13 @@ def first_year_around(first: int, last: int) -> int:
 
 def first_year_without_gap(column: Column, years: np.ndarray) -> int:
     """Begin the hundred years in which these, as POSIX reads them, lie closest together."""
-    if years[-1] < NEAR_FUTURE:
+    is_short = (years >= POSIX_FIRST_YEAR) & (years < POSIX_FIRST_YEAR + 100)
+    if not is_short.any():  # a zone has moved them across a new year
+        return POSIX_FIRST_YEAR
+    # Any that were written in full may show the century. 1900 often means no date.
+    early, years = years[(years > 1900) & ~is_short], years[is_short]
+    is_early = ((years[0] <= early + 100) & (early + 100 <= years[-1])).any()
+    if years[-1] < NEAR_FUTURE and not is_early:
         return first_year_around(int(years[0]), int(years[-1]))
     digits = np.unique(years % 100)
     gaps = np.diff(digits, prepend=digits[-1] - 100)  # the one before each year
@@ -39,7 +45,7 @@ def first_year_without_gap(column: Column, years: np.ndarray) -> int:
     is_doubtful = np.count_nonzero(CLEAR * gaps > gaps.max()) > 1
     # Years within one century could be those of the next. 20 to 60 could well be either.
     could_be_next = first < SPREADSHEET_FIRST_YEAR and last < POSIX_FIRST_YEAR
-    if last + 100 < FAR_FUTURE or could_be_next:
+    if (last + 100 < FAR_FUTURE or could_be_next) and not is_early:
         first, last = first + 100, last + 100
         is_doubtful |= last >= FAR_FUTURE
     if is_doubtful:

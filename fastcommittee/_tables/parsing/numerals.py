@@ -41,6 +41,7 @@ _OTHER_BOUNDS = {
     "⩾": "≥",
     "%+": "% and up",
 }
+_YEAR_IN_SQUARE_BRACKETS = re.compile(r"\[(1\d|20)\d\d\]")
 _MARKS = {".": "point", ",": "comma"}
 
 
@@ -106,7 +107,9 @@ def numeral_of(label: str) -> Numeral:
 
 
 def _bound_readings(label: str) -> Numeral:
-    """Read a bound, such as <1 or 20+, under both decimal marks."""
+    """Read a bound, such as <1 or 20+, or a year that a catalogue has inferred: [1850]."""
+    if _YEAR_IN_SQUARE_BRACKETS.fullmatch(label):
+        return numeral_of(label[1:-1])
     text = label[: 2 * LONGEST].lower()
     for sign, usual in _OTHER_BOUNDS.items():
         text = text.replace(sign, usual)
