@@ -111,7 +111,7 @@ class GraphInputs:
         self.check_readable(own)
         assert isinstance(own, Quantity)
         seconds = self.quantity(own)
-        return date_part(seconds, name) if name else seconds
+        return date_part(seconds, name, own.local_time) if name else seconds
 
     def check_readable(self, own: Field) -> None:
         """Refuse any field but a quantity or a category."""
