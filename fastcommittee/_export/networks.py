@@ -30,10 +30,19 @@ def network_scores(X: Value, network: NetworkModel) -> Value:
     return X.op("Gemm", *layers[-1]).cast(np.float64)
 
 
+def _own_scores(inputs: GraphInputs, network: NetworkModel) -> Value:
+    """Return `network_scores` for the user's columns, in the network's own precision."""
+    if not network.is_double:
+        return network_scores(inputs.floats(), network)
+    (weights,), (biases,) = network.layers
+    products = inputs.doubles().op("MatMul", np.asarray(weights, np.float64))
+    return products.op("Add", np.asarray(biases, np.float64))
+
+
 def network_regressor(model: NetworkEstimator, inputs: GraphInputs) -> Answer:
     """Convert an MLP or a delta rule. The Gaussian loss's deviations are left out."""
     network = model._network()
-    scores = network_scores(inputs.floats(), network)
+    scores = _own_scores(inputs, network)
     scores = scores.columns(np.arange(network.n_scores))
     return Answer(scores.op("Exp") if network.output == "exp" else scores)
 
@@ -41,7 +50,7 @@ def network_regressor(model: NetworkEstimator, inputs: GraphInputs) -> Answer:
 def mlp_classifier(model: NetworkEstimator, inputs: GraphInputs) -> Answer:
     """Convert an MLP, with any of its output layers."""
     network = model._network()
-    scores = network_scores(inputs.floats(), network)
+    scores = _own_scores(inputs, network)
     if network.readout.n_answers == 1:
         return Answer(links.votes(scores, 1))
     if network.n_units == 1 or network.output == "softmax":
@@ -55,7 +64,7 @@ def mlp_classifier(model: NetworkEstimator, inputs: GraphInputs) -> Answer:
 def linear_classifier(model: NetworkEstimator, inputs: GraphInputs) -> Answer:
     """Convert a delta rule or a perceptron, which has scores and only votes."""
     network = model._network()
-    scores = network_scores(inputs.floats(), network)
+    scores = _own_scores(inputs, network)
     n_classes = network.readout.n_answers
     by_class = scores.op("Mul", [-1.0, 1.0]) if n_classes == 2 else scores
     return Answer(links.votes(by_class, n_classes), scores=scores)

@@ -150,3 +150,15 @@ def test_statistics_merge_to_those_of_all_the_rows(rng, container):
 def test_rows_too_few_for_units_and_too_large_to_square_are_refused():
     with pytest.raises(ValueError, match="overflow float32"):
         clone(RULE).partial_fit([[1e30]], [1])
+
+
+@pytest.mark.parametrize(
+    "model", [RULE, fc.BaggingRegressor(RULE, 2, max_features=4, random_state=0)]
+)
+def test_a_graph_keeps_the_digits_too(line, model):
+    runtime = pytest.importorskip("onnxruntime")
+    X, y = line[0] + 1.7e9, line[1] + 1e9
+    model = clone(model).fit(X, y)
+    session = runtime.InferenceSession(fc.to_onnx(model).SerializeToString())
+    found = session.run(None, {"X": X})[0]
+    assert_allclose(found.ravel(), model.predict(X), rtol=0, atol=1e-4)

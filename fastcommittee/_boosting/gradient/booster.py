@@ -27,6 +27,7 @@ from ..._core.boosting.tiles import Tiles
 from ..._core.stopping import StoppingRule
 from ..._core.worker_pool import WorkerPool
 from ..._tables.encodings.binning import MAX_VALUE_BINS
+from ..._tables.encodings.rare_values import without_rare_codes
 from ..._trees.boosted.complete import CompleteTrees
 from ..._trees.boosted.level_growth import BLOCK_SCORES, Growth, make_grower, padded
 from ..._trees.boosted.shapley import mean_outputs, shapley_values
@@ -360,14 +361,15 @@ def _spread(job: BoostingJob, rows: np.ndarray, own: np.ndarray | None) -> np.nd
 
 
 def _prepare(job: BoostingJob, model: Boosted) -> tuple[Rounds, WorkerPool]:
-    columns, settings = job.columns.take(job.varying), job.settings
-    rows, held = job.split
+    given, settings, (rows, held) = job.columns, job.settings, job.split
+    codes = without_rare_codes(given.codes, given.is_category, job.data, rows)
+    columns = replace(given, codes=codes).take(job.varying)
     loss, n_rows = model.loss, len(job.data)
     held_weights = _spread(job, held, job.held_weights(held))
     targets = padded(loss.kernel_targets(job.data.y, model.scaling))
     sums = model.starting_sums(len(targets))
     if len(model.trees):
-        model.trees.add_to(sums[:, :n_rows], job.columns.codes, job.n_threads)
+        model.trees.add_to(sums[:, :n_rows], codes, job.n_threads)
     tiles = Tiles(
         columns.codes,
         _spread(job, rows, job.training_weights()),

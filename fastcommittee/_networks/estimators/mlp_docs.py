@@ -72,7 +72,8 @@ PARAMETERS = """
         groups together or else classes in proportion.
     scoring : str, callable or None, default=None
         What early stopping monitors: a scikit-learn scorer, or ``"loss"``. By
-        default a classifier monitors the loss and a regressor R².
+        default a classifier monitors the loss, and a regressor R² unless its loss is
+        robust.
     validation_interval : int, default=1
         Epochs from one validation to the next. The last epoch is always validated."""
 

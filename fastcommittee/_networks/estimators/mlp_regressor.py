@@ -170,7 +170,9 @@ class MLPRegressor(NumberTargets, BaseMLP):
         self._n_targets_ = readout.n_answers
 
     def _examples(self, data: TrainingData) -> Examples:
-        return with_own_folds(self, number_examples(data, self._loss()))
+        if (loss := self._loss()) is not None:
+            data = loss.tamed(data)
+        return with_own_folds(self, number_examples(data, loss))
 
     def _output_layer(self, examples: Examples) -> OutputLayer:
         if (loss := self._loss()) is None:
@@ -178,4 +180,5 @@ class MLPRegressor(NumberTargets, BaseMLP):
         return number_outputs(examples, loss)
 
     def _default_monitor(self, data: TrainingData) -> Literal["loss", "score"]:
-        return "score"
+        loss = self._loss()  # one wild target would decide R²
+        return "loss" if loss is not None and loss.is_robust else "score"
