@@ -15,7 +15,7 @@ from sklearn.utils import check_consistent_length, check_random_state
 from sklearn.utils.validation import check_is_fitted
 
 from .checks.constraints import Constraint
-from .checks.frames import warn_if_reordered
+from .checks.frames import describe_reordered, in_memory
 from .checks.validation import (
     as_output,
     check_features,
@@ -24,9 +24,11 @@ from .checks.validation import (
     check_weights,
 )
 from .checks.weights import check_heavy_rows
+from .data.odd_rows import ByRow, leave_out_odd_rows
 from .data.training_data import TrainingData
 from .stored import Sometimes, expect_array, expect_count, is_fitted_name
 from .types import RandomStateLike, Rows, TableLike
+from .warning import warn
 
 if TYPE_CHECKING:
     from .._storage.pickling import PickledState
@@ -44,12 +46,19 @@ class Estimator(BaseEstimator):
     _constraints: ClassVar[dict[str, Constraint]] = {}
     # Whether rows of weight 0 are dropped at once, and with them classes of no others.
     _drops_absent_rows: ClassVar[bool] = False
+    # Whether at least those are dropped that are not data, such as a table's totals.
+    _drops_odd_rows: ClassVar[bool] = False
+    # Whether it stands in for a class of scikit-learn's, and so goes by positions as that does.
+    _is_drop_in: ClassVar[bool] = False
     # Whether a weight that would leave the other rows no say is lowered, or only named.
     _lowers_heavy_weights: ClassVar[bool] = False
 
     n_features_in_: int
     feature_names_in_: Sometimes[np.ndarray]
     _integer_names_: Sometimes[np.ndarray]
+    _spelt_names_: Sometimes[
+        np.ndarray
+    ]  # names of other types, such as tuples or dates
 
     def _check_parameters(self) -> None:
         for name, constraint in self._all_constraints().items():
@@ -89,6 +98,14 @@ class Estimator(BaseEstimator):
     def _adopt_targets(self, data: TrainingData) -> None:
         """Note of y what the committee that made the data has."""
 
+    def _check_row_order(self, **arguments: object) -> None:
+        """Refuse pandas arguments whose rows have the same labels in different orders."""
+        if (message := describe_reordered(arguments)) is None:
+            return
+        if not self._is_drop_in:
+            raise ValueError(message)
+        warn(message)
+
     def _check_X(self, X: TableLike, *, reset: bool) -> Rows:
         return check_features(self, X, reset=reset)
 
@@ -126,7 +143,7 @@ class Estimator(BaseEstimator):
 
     def _test_data(self, X: TableLike, y: ArrayLike) -> TrainingData:
         """Check more rows and their targets, once the classes or outputs are known."""
-        return self._coded(self._checked(X, y), "y")
+        return self._coded(self._checked(X, y, keeps_odd_rows=True), "y")
 
     def _checked(
         self,
@@ -135,19 +152,29 @@ class Estimator(BaseEstimator):
         weights: ArrayLike | None = None,
         groups: ArrayLike | None = None,
         suffix: str = "",
+        keeps_odd_rows: bool = False,
     ) -> TrainingData:
+        X, y, weights = in_memory(X), in_memory(y), in_memory(weights)
         by_row = {"X": X, "y": y, "sample_weight": weights, "groups": groups}
-        warn_if_reordered(**{name + suffix: one for name, one in by_row.items()})
+        self._check_row_order(**{name + suffix: one for name, one in by_row.items()})
         rows = self._check_X(X, reset=not hasattr(self, "n_features_in_"))
+        is_weighted, is_odd = weights is not None, None
+        if not keeps_odd_rows:
+            given = ByRow(rows, y, weights, groups)
+            (rows, y, weights, groups), is_odd = leave_out_odd_rows(given)
         y = self._check_y(y, f"y{suffix}")
         check_consistent_length(rows, y)
         name = f"sample_weight{suffix}"
         weights = check_weights(weights, len(y), name)
         weights = check_heavy_rows(weights, name, self._lowers_heavy_weights)
         data = TrainingData(rows, y, weights, check_groups(groups, len(y)))
-        if weights is None or weights.all() or not self._drops_absent_rows:
-            return data
-        return data.keep(data.present)
+        if self._drops_absent_rows and weights is not None and not weights.all():
+            data = data.keep(data.present)
+        elif self._drops_odd_rows and is_odd is not None:
+            data = data.keep(np.flatnonzero(~is_odd))
+        if data.kept is not None and not is_weighted:
+            return replace(data, weights=None)
+        return data
 
     def _coded(self, data: TrainingData, name: str) -> TrainingData:
         y = self._code_targets(data.y, name)
@@ -177,12 +204,15 @@ def _pickling() -> ModuleType:
 def fitting(method: Method) -> Method:
     """Make a fit check the parameters first and, if it fails, change nothing.
 
-    The method must replace fitted attributes, never change them in place.
+    The method must replace fitted attributes, never change them in place. It gets
+    Dask's collections computed, since it may read an argument more than once.
     """
 
     @functools.wraps(method)
     def all_or_nothing(self: Estimator, *args: object, **kwargs: object) -> object:
         self._check_parameters()
+        args = tuple(map(in_memory, args))
+        kwargs = {name: in_memory(value) for name, value in kwargs.items()}
         before = dict(vars(self))
         try:
             return method(self, *args, **kwargs)

@@ -13,6 +13,7 @@ from sklearn.utils.multiclass import (
     unique_labels,
 )
 
+from .checks.frames import in_memory
 from .checks.memory import TooLargeError, check_memory
 from .checks.validation import check_weights
 from .data.training_data import TrainingData
@@ -69,6 +70,29 @@ class ClassTargets(ClassifierMixin, Estimator):
         """
         with np.errstate(divide="ignore"):
             return np.log(self.predict_proba(X))
+
+    def score(
+        self, X: TableLike, y: ArrayLike, sample_weight: ArrayLike | None = None
+    ) -> float:
+        """Return the accuracy of the predictions.
+
+        Parameters
+        ----------
+        X : array-like of shape (n_samples, n_features)
+            The rows, in any form that ``predict`` takes.
+        y : array-like of shape (n_samples,) or (n_samples, n_outputs)
+            Their labels.
+        sample_weight : array-like of shape (n_samples,), default=None
+            The rows' weights.
+
+        Returns
+        -------
+        score : float
+            The share of the rows that get their own label.
+        """
+        X, y, sample_weight = in_memory(X), in_memory(y), in_memory(sample_weight)
+        self._check_row_order(X=X, y=y, sample_weight=sample_weight)
+        return super().score(X, y, sample_weight)
 
     def _expect_one_column(self, y: np.ndarray, name: str) -> None:
         if y.ndim != 1:
@@ -131,6 +155,29 @@ class NumberTargets(RegressorMixin, Estimator):
     def _note_training_data(self, data: TrainingData) -> None:
         if not fits_float32(data.y if data.weights is None else data.y[data.present]):
             self._needs_float64_ = True
+
+    def score(
+        self, X: TableLike, y: ArrayLike, sample_weight: ArrayLike | None = None
+    ) -> float:
+        """Return the R² of the predictions.
+
+        Parameters
+        ----------
+        X : array-like of shape (n_samples, n_features)
+            The rows, in any form that ``predict`` takes.
+        y : array-like of shape (n_samples,) or (n_samples, n_outputs)
+            Their targets.
+        sample_weight : array-like of shape (n_samples,), default=None
+            The rows' weights.
+
+        Returns
+        -------
+        score : float
+            The coefficient of determination.
+        """
+        X, y, sample_weight = in_memory(X), in_memory(y), in_memory(sample_weight)
+        self._check_row_order(X=X, y=y, sample_weight=sample_weight)
+        return super().score(X, y, sample_weight)
 
     def _as_output(self, values: np.ndarray, X: object) -> np.ndarray:
         """Follow a float32 X only if that does not round the targets away."""

@@ -11,7 +11,7 @@ from sklearn.base import is_classifier
 from sklearn.utils import Tags
 
 from .._base.checks import constraints as allow
-from .._base.checks.frames import warn_if_reordered
+from .._base.checks.frames import in_memory
 from .._base.checks.validation import as_output
 from .._base.data.training_data import TrainingData
 from .._base.estimator import Estimator, documented, fitting
@@ -92,7 +92,7 @@ class BaseMixture(Estimator):
         y : array-like of shape (n_samples,) or, for a regressor, (n_samples, n_outputs)
             Their targets.
         sample_weight : array-like of shape (n_samples,), default=None
-            How many rows each row counts as.
+            Whole numbers say how many rows each row counts as. Any others are relative.
         init_posteriors : array-like, default=None
             Each row's share in each expert, of shape (n_samples, n_leaves), or each
             row's expert. It is then the only start, and the experts keep its order.
@@ -111,7 +111,7 @@ class BaseMixture(Estimator):
         checks.check_first_rows(data, settings, y, y_val)
         start = None
         if init_posteriors is not None:
-            warn_if_reordered(X=X, init_posteriors=init_posteriors)
+            self._check_row_order(X=X, init_posteriors=init_posteriors)
             start = read_posteriors(init_posteriors, data, settings.branching)
         self._adopt(train_mixture(data, settings, start))
         return self
@@ -355,7 +355,8 @@ class BaseMixture(Estimator):
         model = self._fitted
         check_summarisable(model.mixture)
         allow.SHARE.check(coverage, "coverage")
-        rows = model.units.standardise(self._examples(X, y, sample_weight))
+        data = self._examples(X, y, sample_weight, keeps_odd_rows=False)
+        rows = model.units.standardise(data)
         columns = self._shown_names().tolist()
         return summarise_mixture(
             model, rows, columns, self._output_names(), float(coverage)
@@ -411,9 +412,10 @@ class BaseMixture(Estimator):
         weights: ArrayLike | None = None,
         groups: ArrayLike | None = None,
         suffix: str = "",
+        keeps_odd_rows: bool = False,
     ) -> TrainingData:
         """Read X once the weights are known, since absent rows have no say in its layout."""
-        data = super()._checked(X, y, weights, groups, suffix)
+        data = super()._checked(X, y, weights, groups, suffix, keeps_odd_rows)
         if hasattr(self, "_layout_"):
             inputs = reading.read_X(self, self._layout_, X, data.X)
         else:
@@ -435,19 +437,25 @@ class BaseMixture(Estimator):
         return rows
 
     def _examples(
-        self, X: TableLike, y: ArrayLike, sample_weight: ArrayLike | None = None
+        self,
+        X: TableLike,
+        y: ArrayLike,
+        sample_weight: ArrayLike | None = None,
+        keeps_odd_rows: bool = True,
     ) -> TrainingData:
         """Check rows and targets to judge the model on."""
-        model = self._fitted
+        model, X, y = self._fitted, in_memory(X), in_memory(y)
+        self._check_row_order(X=X, y=y)  # while y still has its index
         flat = np.ravel(y) if np.shape(y)[1:] == (1,) else y
-        data = self._coded(self._checked(X, flat, sample_weight), "y")
+        data = self._checked(X, flat, sample_weight, keeps_odd_rows=keeps_odd_rows)
+        data = self._coded(data, "y")
         checks.check_examples(data, y, model, self._input_names())
         return data
 
     def _criteria(
         self, X: TableLike, y: ArrayLike, sample_weight: ArrayLike | None
     ) -> Criteria:
-        data = self._examples(X, y, sample_weight)
+        data = self._examples(X, y, sample_weight, keeps_odd_rows=False)
         return measure_criteria(self._model_, self._model_.units.standardise(data))
 
     def _expert_weights(self) -> tuple[np.ndarray, np.ndarray]:

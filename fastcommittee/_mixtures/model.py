@@ -201,6 +201,10 @@ class MixtureModel(Model[np.ndarray]):
             tree.n_leaves,
             n_dispersions,
         )
+        arrays = mixture.gates, *mixture.layers, mixture.log_dispersions
+        expect(
+            all(one.dtype == np.float64 for one in arrays), "a weight is not float64"
+        )
         units.inputs.check_stored(n_inputs)
         units.targets.check_stored(1 if family.is_relative else n_outputs)
         is_plain = units.targets.centres[0] == 0 and units.targets.scales[0] == 1

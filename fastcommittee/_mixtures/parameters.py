@@ -164,7 +164,7 @@ X : array-like of shape (n_samples, n_features)
 y : array-like
     Their targets.
 sample_weight : array-like of shape (n_samples,), default=None
-    How many rows each row counts as.
+    Whole numbers say how many rows each row counts as. Any others are relative.
 """
 
 

@@ -25,7 +25,7 @@ from .._base.warning import warn
 from .._tables.columns.field import Learnt, ReadOptions
 from .._tables.columns.quantity import Quantity
 from .._tables.diagnostics.matrices import is_clean
-from .._tables.diagnostics.unused import CONSTANT, IDENTIFIER
+from .._tables.diagnostics.unused import CONSTANT, EMPTY, IDENTIFIER
 from .._tables.schema import Columns, NamedMatrix, Schema
 from .._tables.sources.column import Column
 from .._tables.sources.matching import match_table
@@ -36,6 +36,9 @@ from .units import MISSING_GROUP, Roles
 # The parameters that name a column which is not an input.
 SPECIAL_COLUMNS = "offset_feature", "trials_feature", "group_feature"
 READ_OPTIONS = ReadOptions(how_to_declare="give the column a categorical type")
+# A category gets more than the usual number of indicators if it has so many rows for each.
+ROWS_PER_LEVEL = 10
+MAX_LEVELS = 256
 
 
 @record
@@ -124,9 +127,14 @@ def learn_X(
     if rest.n_columns:
         others = [place for place in range(table.n_columns) if place != group]
         must_be_numbers = [place in (offset, trials) for place in others]
-        columns = Columns.learn(rest, READ_OPTIONS, weights)
+        n_rows = table.n_rows if weights is None else np.count_nonzero(weights)
+        n_levels = max(READ_OPTIONS.max_categories, n_rows // ROWS_PER_LEVEL)
+        options = READ_OPTIONS._replace(max_categories=min(n_levels, MAX_LEVELS))
+        columns = Columns.learn(rest, options, weights)
         columns = with_plain_numbers(columns, rest, must_be_numbers)
-        warn_of_lost_levels(columns.schema, rest, must_be_numbers)
+        warn_of_lost_levels(
+            columns.schema, rest, must_be_numbers, options.max_categories
+        )
     layout = InputLayout(columns.schema, group)
     return layout, input_matrix(estimator, layout, columns, X, table)
 
@@ -168,7 +176,7 @@ def with_plain_numbers(
     """
     schema = columns.schema
     if schema.is_plain:
-        return columns
+        return without_empty_columns(columns, must_be_numbers)
     learnt = {
         field.place: Learnt(field, values)
         for field, values in zip(schema.fields, columns.values, strict=True)
@@ -193,6 +201,24 @@ def with_plain_numbers(
     return Columns(schema, columns.n_rows, [one.values for one in kept])
 
 
+def without_empty_columns(columns: Columns, must_be_numbers: list[bool]) -> Columns:
+    """Leave out of a table of bare numbers the columns that have none, unless they must."""
+    matrix = columns.numbers
+    values = list(matrix.T) if isinstance(matrix, np.ndarray) else columns.values
+    unused = {
+        place: EMPTY
+        for place, own in enumerate(values)
+        if np.isnan(own[:1]).all()
+        and np.isnan(own[:]).all()
+        and not must_be_numbers[place]
+    }
+    if not unused:
+        return columns
+    fields = [one for one in columns.schema.fields if one.place not in unused]
+    schema = replace(columns.schema, learnt=fields, unused=unused)
+    return Columns(schema, columns.n_rows, [values[one.place] for one in fields])
+
+
 def holds_numbers(column: Column) -> bool:
     """Tell whether a column holds bare numbers, as such or as text."""
     return are_numerals(column.labels) if column.labels else column.kind == "number"
@@ -207,7 +233,7 @@ def are_numerals(labels: list[str]) -> bool:
 
 
 def warn_of_lost_levels(
-    schema: Schema, table: Table, must_be_numbers: list[bool]
+    schema: Schema, table: Table, must_be_numbers: list[bool], max_levels: int
 ) -> None:
     """Name the categories with too many levels for a mixture, which has only indicators."""
     crowded = [
@@ -226,7 +252,7 @@ def warn_of_lost_levels(
             continue
         warn(
             f"Column {table.name(place)!r} has too many levels for each to get a "
-            f"coefficient. At most {READ_OPTIONS.max_categories} common ones do, and the "
+            f"coefficient. At most {max_levels} common ones do, and the "
             "rest count as the reference. Merge levels, make indicator columns of it or, "
             "if it holds amounts, give it a numeric type."
         )
@@ -265,15 +291,16 @@ def input_matrix(
 def group_labels(X: TableLike, table: Table, place: int) -> list[object]:
     """Return the cells of the column of groups, as the user gave them if possible."""
     if table.names is not None and nw.dependencies.is_into_dataframe(X):
-        return (
-            nw.from_native(X, eager_only=True).get_column(table.names[place]).to_list()
-        )
-    if table.names is None and isinstance(X, np.ndarray):
-        return X[:, place].tolist()
-    if table.names is None and isinstance(X, list | tuple):
-        return [row[place] for row in X]
-    column = table.column(place).as_labels()
-    return [column.labels[code] or None for code in column.values]
+        frame = nw.from_native(X, eager_only=True)
+        cells = frame.get_column(table.names[place]).to_list()
+    elif table.names is None and isinstance(X, np.ndarray):
+        cells = X[:, place].tolist()
+    elif table.names is None and isinstance(X, list | tuple):
+        cells = [row[place] for row in X]
+    else:
+        column = table.column(place).as_labels()
+        return [column.labels[code] or None for code in column.values]
+    return [cells[row] for row in table.given_rows(np.arange(table.n_rows)).tolist()]
 
 
 def group_codes(labels: list[object]) -> np.ndarray:

@@ -8,6 +8,7 @@ from typing import Self
 import numpy as np
 
 from .._base.checks.validation import row_blocks
+from .._base.data.rounding import are_constant
 from .._base.stored import expect, expect_array, record
 from .._core.mixtures.mixture import ROW_MULTIPLE
 
@@ -30,10 +31,12 @@ class Scaling:
         for part in row_blocks(values.shape[1], len(values)):
             columns = np.array(values[:, part].T, np.float64, order="C")
             first = columns[:, 0].copy()
+            is_constant = are_constant(columns)
             columns -= first[:, None]
             # Dividing by the reach first keeps the squares of tiny values from vanishing.
             reach = np.abs(columns).max(axis=1)
             differs = reach > np.maximum(4 * np.spacing(np.abs(first)), 1e-290)
+            differs &= ~is_constant
             columns /= np.where(differs, reach, np.inf)[:, None]
             means = (columns * weights).mean(axis=1)
             columns -= means[:, None]
@@ -110,7 +113,7 @@ class Groups:
     codes : ndarray
         Each row's group.
     repeats : ndarray
-        How many times each row is in its group: the user's own weight.
+        How many times each row is in its group: the user's weight, if that is a count.
     """
 
     n: int

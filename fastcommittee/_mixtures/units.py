@@ -13,6 +13,8 @@ from .rows import Groups, Scaling, StandardRows, padded, padded_copy
 
 # In a checked X, the column of groups holds codes from 0, or this.
 MISSING_GROUP = -1
+# Floats far beyond this are whole numbers whatever they stand for.
+MAX_COUNT = 2**40
 
 
 @record
@@ -149,12 +151,25 @@ class Units:
 def weighted_rows(
     data: TrainingData,
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray, float]:
-    """Return X and y of the rows that count, their weights over the mean, and that mean."""
+    """Return X and y of the rows that count, their weights over the mean, and the unit.
+
+    The unit is how many rows such a weight of 1 stands for. Whole weights are counts. Any
+    others are relative, and all together stand for Kish's effective number of rows,
+    (Σ w)² / Σ w²: an unweighted mean of so many is as precise as their weighted one.
+    """
     if data.weights is not None and not data.weights.all():
         data = data.take(data.present)
     weights = np.ones(len(data)) if data.weights is None else data.weights
-    unit = mean_weight(weights)
-    return data.X, data.y, weights / unit, unit
+    mean = mean_weight(weights)
+    relative = weights / mean
+    unit = mean if are_counts(weights) else 1 / float(np.mean(relative**2))
+    return data.X, data.y, relative, unit
+
+
+def are_counts(weights: np.ndarray) -> bool:
+    """Tell whether positive weights are all whole numbers, but for rounding."""
+    is_whole = np.abs(weights - weights.round()) <= 1e-14 * weights
+    return bool(is_whole.all() and weights.max() <= MAX_COUNT)
 
 
 def column_of(X: np.ndarray, place: int | None) -> np.ndarray | None:

@@ -12,11 +12,12 @@ from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
 from .._base.checks import constraints as allow
-from .._base.checks.frames import warn_if_reordered
+from .._base.checks.frames import in_memory
 from .._base.checks.monotonic import MONOTONIC
 from .._base.data.compact_rows import CompactRows
 from .._base.data.folds import bonds, has_copies
-from .._base.data.training_data import TrainingData
+from .._base.data.odd_rows import as_cells
+from .._base.data.training_data import TrainingData, take_rows
 from .._base.estimator import Estimator, fitting, member_seeds
 from .._base.explanation import Explanation, explanation_of
 from .._base.models.attributions import Attributions
@@ -29,7 +30,7 @@ from .._tables.encoder import (
     describe_columns,
     encoding_of,
 )
-from .._tables.sources.records import as_records
+from .._tables.sources.records import Records, as_records
 from .._tables.sources.table import Table
 from .._tables.targets import check_table_target
 from .diagnostics import warn_unless_useful
@@ -167,13 +168,14 @@ class ReadyCommittee(Estimator):
             The fitted committee.
         """
         self._forget()
-        warn_if_reordered(X=X, groups=groups)
-        clock, groups = Clock(self.max_time), splits.group_codes(groups)
+        clock = Clock(self.max_time)
+        groups = as_cells(groups) if isinstance(groups, list | tuple) else groups
         fold_seed, noise_seed, member_seed = member_seeds(self.random_state, 3)
         overrides = self._overrides()
         whole = self._training_data(
             X, y, sample_weight, X_val, y_val, sample_weight_val, groups
         )
+        whole, codes = _with_group_codes(whole)
         data, budget = fit_into_time(
             whole, self._encoder_targets, overrides, clock.limit, fold_seed
         )
@@ -181,7 +183,7 @@ class ReadyCommittee(Estimator):
         if isinstance(self.cv, str | Integral) or times is not None:
             rows = self._own_splits(data, times, fold_seed, clock.limit)
         else:
-            rows = splits.given_splits(data, self.cv, X, y, groups)
+            rows = splits.given_splits(data, self.cv, X, y, codes)
         encoded = self._encode(data, rows, budget, clock)
         clock.end("reading and encoding")
 
@@ -398,14 +400,17 @@ class ReadyCommittee(Estimator):
             With several targets or more than two classes, its values have a last axis
             for those. For two classes they are the second's.
         """
+        X = in_memory(X)
         blocks = list(self._blocks(X))
         scores = self._model_.contributions(blocks, count_workers(self.n_jobs))
         parts = list(map(self._attributions, scores))
         values = np.concatenate([part.values for part in parts])
+        schema, owner = self._model_.encoding.schema, type(self).__name__
         cells, places = as_records(X) or X, None
-        schema, table = self._model_.encoding.schema, Table(cells)
-        if schema.names is not None and table.names is not None:
-            places = schema.find_columns(table, type(self).__name__)
+        if isinstance(cells, Records):  # whose other keys may be as many as the rows
+            cells = cells.on_columns(schema.find_columns(Table(cells), owner))
+        elif schema.names is not None and (table := Table(X)).names is not None:
+            places = schema.find_columns(table, owner)
         return explanation_of(self, cells, values, parts[0].base, places)
 
     def _weighted_members(self, X: TableLike) -> tuple[np.ndarray, np.ndarray]:
@@ -448,6 +453,14 @@ class ReadyCommittee(Estimator):
         tags = super().__sklearn_tags__()
         tags.input_tags.allow_nan = tags.input_tags.string = True
         return tags
+
+
+def _with_group_codes(data: TrainingData) -> tuple[TrainingData, np.ndarray | None]:
+    """Code the groups, and give a code to every row of the user's, for their splitter."""
+    if data.groups is None:
+        return data, None
+    codes = splits.group_codes(data.to_all_rows(data.groups, data.groups[0]))
+    return replace(data, groups=take_rows(codes, data.kept)), codes
 
 
 def _unless_auto(value: str | SupportsInt) -> int | None:

@@ -10,13 +10,14 @@ from sklearn.utils import Tags, check_array, check_consistent_length
 from sklearn.utils.validation import check_is_fitted
 
 from .._base.checks import constraints as allow
-from .._base.checks.frames import warn_if_reordered
 from .._base.data.compact_rows import CompactRows
+from .._base.data.odd_rows import take_cells
 from .._base.data.training_data import TrainingData
 from .._base.estimator import Estimator, fitting
 from .._base.stored import expect
 from .._base.types import ColumnChoice, TableLike
 from .columns.field import ReadOptions
+from .diagnostics.odd_rows import find_odd_rows
 from .encodings.encoding import Encoding
 from .encodings.learning import (
     code_candidates,
@@ -117,7 +118,7 @@ class TableEncoder(TransformerMixin, Estimator):
         self : object
             The fitted encoder.
         """
-        self._fit(X, y)
+        self._fit(*self._rows_of_data(X, y))
         return self
 
     @fitting
@@ -138,11 +139,16 @@ class TableEncoder(TransformerMixin, Estimator):
         encoded : ndarray of shape (n_samples, n_features_out)
             The float32 matrix.
         """
-        columns, data = self._fit(X, y)
+        table, y = self._rows_of_data(X, y)
+        columns, data = self._fit(table, y)
         encoded = self._encoding_.compactor.dense(columns)
         if data is not None:
             hide_own_targets(encoded, self._encoding_, columns, data, [data.present])
-        return encoded
+        if table.cut_from is None:
+            return encoded
+        whole = self.transform(X)  # the rows that were left out keep their places
+        whole[table.cut_from[1]] = encoded
+        return whole
 
     def transform(self, X: TableLike) -> np.ndarray:
         """Encode a table. Columns with names are found by them, and a dict is one row.
@@ -194,13 +200,22 @@ class TableEncoder(TransformerMixin, Estimator):
             )
         return list(map(str, given))
 
-    def _fit(
+    def _rows_of_data(
         self, X: TableLike, y: ArrayLike | None
+    ) -> tuple[Table, ArrayLike | None]:
+        """Return a training table and its targets, without the rows that are not data."""
+        self._check_row_order(X=X, y=y)
+        table = Table(X)
+        if not (is_odd := find_odd_rows(table, y)).any():
+            return table, y
+        rows = np.flatnonzero(~is_odd)
+        return table.take(rows), take_cells(y, rows, table.n_rows)
+
+    def _fit(
+        self, table: Table, y: ArrayLike | None
     ) -> tuple[Columns, TrainingData | None]:
         """Return the table as it was read, and its targets if they were of use."""
         self._forget()
-        warn_if_reordered(X=X, y=y)
-        table = Table(X)
         columns = self._learn(table, has_targets=y is not None)
         data = None if y is None else self._targets_of_use(table, columns, y)
         if data is None:

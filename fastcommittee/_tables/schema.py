@@ -8,6 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from .._base.checks.validation import row_blocks
+from .._base.data.odd_rows import stand_ins
 from .._base.frozen import Frozen
 from .._base.stored import expect, expect_count, record
 from .._base.types import Matrix, RowIndex, TableLike
@@ -20,7 +21,8 @@ from .columns.kinds import learn_fields
 from .columns.quantity import Quantity
 from .columns.text import Text
 from .diagnostics.matrices import check_later_matrix, check_training_matrix
-from .diagnostics.rows import RowSurvey, check_header, check_last_row
+from .diagnostics.odd_rows import LaterOddRows
+from .diagnostics.rows import check_header, check_last_row
 from .diagnostics.unused import ANY_REASON, warn_of_unused
 from .sources.column import LARGEST
 from .sources.matching import declared_columns, find_training_columns
@@ -157,14 +159,20 @@ class Schema(Frozen):
             if (numbers := own.numbers()) is not None:
                 check_later_matrix(own, numbers)
                 return Columns(self, table.n_rows, [], numbers)
-        values = self._read_fields(table, places)
-        check_last_row(table, map(values.__getitem__, self._numbers))
+        values, odd_rows = self._read_fields(table, places)
+        if odd_rows is None:
+            check_last_row(table, map(values.__getitem__, self._numbers))
+        else:
+            odd_rows.warn()
         return Columns(self, table.n_rows, values)
 
-    def _read_fields(self, table: Table, places: Sequence[int]) -> list | np.ndarray:
+    def _read_fields(
+        self, table: Table, places: Sequence[int]
+    ) -> tuple[list | np.ndarray, LaterOddRows | None]:
         """Take the plain cells in one compiled pass, if the table has its cells at hand.
 
-        A column with any other cell goes whole to its field.
+        A column with any other cell goes whole to its field. If that refuses it, the
+        fault may lie in rows that are not data, which are then returned too.
         """
         own = self._places
         if type(places) is not range:
@@ -175,10 +183,18 @@ class Schema(Frozen):
         else:
             matrix, left = self._cell_reader.read(*cells)
             values = matrix if self._is_flat else list(matrix)
+        odd_rows = None
         for index in left:
-            column = table.column(own[index])
-            values[index] = column.to_keep(self.fields[index].read(column))
-        return values
+            field, column = self.fields[index], table.column(own[index])
+            try:
+                read = field.read(column)
+            except ValueError:
+                odd_rows = odd_rows or LaterOddRows(table.on_columns(places))
+                if not odd_rows.has_any:
+                    raise
+                read = field.read(odd_rows.blanked(column))
+            values[index] = column.to_keep(read)
+        return values, odd_rows
 
     @cached_property
     def _cell_reader(self) -> CellReader:
@@ -306,13 +322,6 @@ class Columns(NamedTuple):
         return NamedMatrix(matrix, [name for _, name, _ in inputs], sources)
 
 
-def stand_ins(present: np.ndarray, n_rows: int) -> np.ndarray:
-    """List all the rows, with the first of those that are present for each absent one."""
-    rows = np.full(n_rows, present[0])
-    rows[present] = present
-    return rows
-
-
 def _plain_schema(table: Table) -> Schema:
     names = None if table.names is None else list(map(str, table.names))
     has_text_names = names is not None and names == table.names
@@ -325,13 +334,11 @@ def _learn_columns(
     """Learn column by column. The schema is still plain if all hold bare numbers."""
     may_be_plain = not (options.is_scaled or declared or texts)
     fields, values, unused, bare = [], [], {}, []
-    survey = RowSurvey(table)
     for place in table.places():
         column = table.column(place)
         given = TrainingColumn(column, place, options)
         learnt = _learn_column(given, place in declared, place in texts)
         main = learnt[-1]
-        survey.add(column, main.field.kind, main.values)
         kept = [one for one in learnt if _is_of_use(one.field, options)]
         fields += [one.field for one in kept]
         values += [column.to_keep(one.values) for one in kept]
@@ -339,7 +346,6 @@ def _learn_columns(
             unused[place] = main.field.why_unused(column)
         if may_be_plain and column.kind == main.field.kind == "number":
             bare.append(column.to_keep(main.values))
-    survey.warn()
     warn_of_unused(table, unused, declared, texts)
     schema = _plain_schema(table)
     if len(bare) == table.n_columns:

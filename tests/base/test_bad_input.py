@@ -98,8 +98,13 @@ def test_prediction_refuses_bad_rows(model):
         with pytest.raises(ValueError, match=cause):
             model.predict(bad)
     table = pd.DataFrame(X, columns=["a", "b"])
-    with pytest.raises(ValueError, match="same order"):
-        model.fit(table, Y).predict(table[["b", "a"]])
+    with pytest.raises(ValueError, match="unseen at fit time"):
+        model.fit(table, Y).predict(table.rename(columns={"b": "c"}))
+    if type(model).__name__.startswith(("MLP", "Bagging", "AdaBoost")):
+        with pytest.raises(ValueError, match="same order"):
+            model.predict(table[["b", "a"]])
+    else:
+        assert_array_equal(model.predict(table[["b", "a"]]), model.predict(table))
 
 
 @pytest.mark.parametrize("model", MODELS, ids=lambda model: type(model).__name__)

@@ -189,10 +189,10 @@ def test_a_malformed_batch_is_named(batch, cause):
         model.predict(np.zeros((1, 3)))
 
 
-def test_batches_with_reordered_columns_are_refused():
+def test_batches_with_other_columns_are_refused():
     X, y = next(stream(slope, size=10))
-    batches = [(pd.DataFrame(X, columns=list(order)), y) for order in ("abc", "cba")]
-    with pytest.raises(ValueError, match=r"(?s)Batch 1.*same order"):
+    batches = [(pd.DataFrame(X, columns=list(order)), y) for order in ("abc", "cbd")]
+    with pytest.raises(ValueError, match=r"(?s)Batch 1.*unseen at fit time"):
         Filtering(MLPClassifier()).fit_stream(batches, [0, 1])
 
 

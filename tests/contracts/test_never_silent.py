@@ -4,6 +4,7 @@ import os
 import stat
 import subprocess
 import sys
+from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -134,8 +135,8 @@ def test_tiny_weights_are_named_as_the_cause(X):
     y, weights = X[:, 0], np.full(len(X), 1e-50)
     with pytest.raises(ValueError, match="mean of 1e-50"):
         fc.MLPRegressor(**SMALL).fit(X, y, weights)
-    with pytest.warns(UserWarning, match="mean of 1e-50"):
-        fc.MixtureOfExpertsRegressor(**MIXTURE).fit(X, y, weights)
+    mixture = fc.MixtureOfExpertsRegressor(**MIXTURE)  # to which they are relative
+    assert_allclose(clone(mixture).fit(X, y, weights).coef_, mixture.fit(X, y).coef_)
     plain = fc.MLPRegressor(alpha=0, **SMALL).fit(X, y)
     for scaled in weights, np.full(len(X), 1e300):
         assert_array_equal(clone(plain).fit(X, y, scaled).predict(X), plain.predict(X))
@@ -237,8 +238,8 @@ def test_partial_fit_warns_of_weights_that_cancel(model, X, rng):
         model.partial_fit(X[:1], y[:1], sample_weight=[5])
 
 
-@each([*REGRESSORS, *NETWORKS, fc.TableEncoder()])
-def test_the_same_labels_in_another_order_warn(model, X):
+@each([*REGRESSORS[:2], NETWORKS[0]])
+def test_the_same_labels_in_another_order_warn_in_the_drop_in_classes(model, X):
     frame = pd.DataFrame(X, columns=list("abc"))
     with pytest.warns(UserWarning, match="indexes of X and y differ") as caught:
         clone(model).fit(frame.sort_values("a"), frame["a"])
@@ -257,10 +258,13 @@ def test_the_same_labels_in_another_order_warn(model, X):
 def test_the_other_arguments_are_compared_too(model, X):
     frame, model = pd.DataFrame(X, columns=list("abc")), clone(model)
     y, backwards = frame["a"], pd.Series(1 + np.arange(len(X)) % 20)[::-1]
+    noticed = partial(pytest.raises, ValueError)
+    if isinstance(model, fc.MLPRegressor):
+        noticed = partial(pytest.warns, UserWarning)
     for name in "sample_weight", "groups":
-        with pytest.warns(UserWarning, match=f"X and {name} differ"):
+        with noticed(match=f"X and {name} differ"):
             model.fit(frame, y, **{name: backwards})
-    with pytest.warns(UserWarning, match="X_val and y_val differ"):
+    with noticed(match="X_val and y_val differ"):
         model.fit(frame, y, X_val=frame, y_val=y[::-1])
     some = frame.sample(150, random_state=0)
     model.fit(some, some["a"])
@@ -290,7 +294,9 @@ def test_integer_names_in_another_order_are_found_or_warned_of(model, X):
     frame = pd.DataFrame(X, columns=[5, 1, 0])
     model = clone(model).fit(frame, X[:, 0])
     right = model.predict(frame)
-    if isinstance(model, fc.CommitteeRegressor | fc.MixtureOfExpertsRegressor):
+    if not isinstance(
+        model, fc.BaggingRegressor | fc.AdaBoostRegressor | fc.MLPRegressor
+    ):
         assert_array_equal(model.predict(frame[[1, 5, 0]]), right)
         return
     with pytest.warns(UserWarning, match="another order"):

@@ -201,8 +201,9 @@ def test_averaged_members_get_the_data_frame(iris):
     model = fc.AveragingClassifier(member, 2, random_state=0).fit(table, iris[1])
     assert model.score(table, iris[1]) == 1
     assert model.disagreement(table).min() > 0  # the seeds reached into the pipelines
+    assert model.score(table[["size", "kind"]], iris[1]) == 1
     with pytest.raises(ValueError, match="feature names"):
-        model.predict(table[["size", "kind"]])
+        model.predict(table[["size"]])
 
 
 def test_a_bag_holds_63_percent_of_the_rows():

@@ -106,6 +106,7 @@ def test_the_em_objective_never_falls(branching, seed, classifies, gate, alpha, 
     curve = model.fit(X, y, weights).objective_curve_
     assert np.diff(curve).min() >= -1e-11 * n
     penalty = model._model_.mixture.penalty(alpha, alpha)
+    weights *= weights.sum() / (weights @ weights)  # to sum to their effective number
     assert curve[-1] == pytest.approx(
         model.log_likelihood(X, y) @ weights - penalty, abs=1e-6
     )

@@ -20,8 +20,9 @@ from fastcommittee._base import stored
 from fastcommittee._tables.columns import kinds
 from fastcommittee._tables.columns.field import Learnt, NumericField, ReadOptions
 from fastcommittee._tables.columns.scales import learn_scale
-from fastcommittee._tables.diagnostics import matrices
+from fastcommittee._tables.diagnostics import matrices, odd_rows
 from fastcommittee._tables.schema import Columns, Schema
+from fastcommittee._tables.sources.table import Table
 
 N_ROWS = 240
 TREE, NUMBER_TREE = fc.TreeClassifier(max_depth=3), fc.TreeRegressor(max_depth=3)
@@ -229,9 +230,10 @@ def test_a_float_array_gets_the_warnings_of_any_table(name):
     numbers, y = odd_numbers(200)
     model, messages = heard(fitted, name, numbers, target(name, y))
     assert messages == heard(fc.TableEncoder().fit, numbers)[1]
-    assert "row 199 looks like totals" in messages[-2]
-    assert "row 9 looks like an empty row" in messages[-1]
-    assert heard(answers, model, numbers)[1] == [messages[-2]]
+    assert "row 199 looks like totals" in messages[0]
+    assert "row 9 looks like an empty row" in messages[1]
+    (message,) = heard(answers, model, numbers)[1]
+    assert "row 199 looks like totals" in message
     with pytest.raises(ValueError, match="'x2' holds infinity or a number beyond"):
         answers(model, np.array([[1, 2, np.inf, 4]]))
 
@@ -241,7 +243,7 @@ def test_mixtures_warn_alike_of_a_float_array(name):
     numbers, y = (np.delete(one, 9, axis=0) for one in odd_numbers(200))
     messages = heard(fitted, name, numbers, target(name, y))[1]
     expected = heard(fc.TableEncoder().fit, numbers)[1]
-    assert "looks like totals" in expected[-1]
+    assert "looks like totals" in expected[0]
     assert messages[: len(expected)] == expected
 
 
@@ -253,15 +255,19 @@ def test_a_long_array_is_screened_to_the_same_end(total_at, dtype):
         numbers[[1, 4001], 3] = -999
     else:
         numbers[total_at] = numbers[: total_at or None].sum(axis=0, dtype=float)
-    (message,) = heard(Columns.learn, numbers)[1]
-    assert [message] == heard(fc.TableEncoder().fit, numbers)[1]
+    (message,) = heard(fc.StumpClassifier().fit, numbers, numbers[:, 0] > 30)[1]
+    assert [message] == heard(
+        fc.TableEncoder().fit, pd.DataFrame(numbers).add_prefix("x")
+    )[1]
 
 
 def test_clean_numbers_are_neither_copied_nor_looked_at_closely(rng, monkeypatch):
-    for name in "find_total", "warn_of_missing_codes", "check_last_row":
+    monkeypatch.setattr(odd_rows, "survey_rows", None)
+    for name in "warn_of_missing_codes", "check_last_row":
         monkeypatch.setattr(matrices, name, None)
     dense = rng.normal(size=(5000, 6)) * [1, 1, 1, 1, 100, 1000]
     for numbers in dense, dense.astype(np.float32)[::2], dense.round():
+        assert not odd_rows.find_odd_rows(Table(numbers), None).any()
         columns = Columns.learn(numbers)
         assert columns.numbers is numbers
         assert columns.schema.read(numbers).numbers is numbers

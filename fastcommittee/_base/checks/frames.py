@@ -1,22 +1,47 @@
-"""Finding and reading columns, and warning where a frame's labels disagree with its positions."""
+"""Finding and reading columns, and noticing where a frame's labels disagree with its positions."""
 
-from collections.abc import Hashable, Sequence
+from collections.abc import Hashable, Mapping, Sequence
+from contextlib import suppress
 from itertools import combinations
 from numbers import Integral
+from typing import TYPE_CHECKING, TypeVar
 
 import narwhals
 import narwhals.stable.v2 as nw
 import numpy as np
-from sklearn.base import BaseEstimator
 
 from ..warning import warn
 
+if TYPE_CHECKING:
+    import pandas
+
+Given = TypeVar("Given")
+
+
+def in_memory(given: Given) -> Given:
+    """Return an argument in a form that NumPy and narwhals can read, with all its labels.
+
+    Dask's collections are computed. NumPy would take them too, but without their names.
+    """
+    if hasattr(type(given), "__dask_graph__"):
+        given = given.compute()  # type: ignore[attr-defined]
+    arrow = narwhals.dependencies.get_pyarrow()
+    if arrow is None:
+        return given
+    if isinstance(given, arrow.RecordBatch):
+        return arrow.Table.from_batches([given])
+    # pandas holds Arrow's views of text, but cannot convert them.
+    if narwhals.dependencies.is_pandas_series(given) and "_view" in str(given.dtype):
+        return type(given)(given.tolist(), given.index, object, given.name)
+    return given
+
 
 def array_of(series: narwhals.Series) -> np.ndarray:
-    """Return a narwhals series as an array. Integers too wide for NumPy are objects."""
-    if series.dtype in (nw.Int128, nw.UInt128):
-        return np.array(series.to_list(), object)
-    return series.to_numpy()
+    """Return a narwhals series as an array. What NumPy has no type for is objects."""
+    if series.dtype not in (nw.Int128, nw.UInt128):
+        with suppress(NotImplementedError):  # as of Arrow's views of text, in pandas
+            return series.to_numpy()
+    return np.array(series.to_list(), object)
 
 
 def is_missing_cell(cell: object) -> bool:
@@ -28,8 +53,8 @@ def is_missing_cell(cell: object) -> bool:
     return cell is None or not isinstance(is_same, bool | np.bool_) or not is_same
 
 
-def warn_if_reordered(**arguments: object) -> None:
-    """Warn if two pandas arguments have the same row labels in different orders.
+def describe_reordered(arguments: Mapping[str, object]) -> str | None:
+    """Say so if two pandas arguments have the same row labels in different orders.
 
     Other labels altogether say nothing, as after a split and a reset of one index.
     """
@@ -39,36 +64,34 @@ def warn_if_reordered(**arguments: object) -> None:
         if hasattr(one, "iloc") and hasattr(one, "index")
     }
     for (name, index), (other_name, other) in combinations(indexes.items(), 2):
-        is_alike = (len(index), index.nlevels) == (len(other), other.nlevels)
-        if not is_alike or index.equals(other):
+        if not _is_permuted(index, other):
             continue
-        if index.isin(other).all() and other.isin(index).all():
-            warn(
-                f"The indexes of {name} and {other_name} differ: they have the same labels "
-                "in another order. Rows are paired by position, not by label. To pair "
-                f"them by label pass {other_name}.loc[{name}.index]; if the positions are "
-                f"right, pass {other_name}.to_numpy()."
-            )
-            return
+        by_label = f"To pair them by label, pass {other_name}.loc[{name}.index]."
+        if not index.is_unique:
+            by_label = "As labels repeat, sort or shuffle them together, in one frame."
+        return (
+            f"The indexes of {name} and {other_name} differ: they have the same labels in "
+            f"another order, and rows are paired by position. {by_label} If the positions "
+            f"are right, as when only one index was reset, pass {other_name}.to_numpy()."
+        )
+    return None
 
 
-def check_integer_names(estimator: BaseEstimator, X: object, reset: bool) -> None:
-    """Note or compare columns named by integers, which scikit-learn takes as unnamed."""
-    names = getattr(X, "columns", ()) if hasattr(X, "iloc") else ()
-    if not (len(names) and all(isinstance(name, Integral) for name in names)):
-        return
-    names, known = np.array(list(names)), getattr(estimator, "_integer_names_", None)
-    if reset:
-        estimator._integer_names_ = names
-    elif known is not None and len(known) == len(names):
-        is_moved = (names != known) & np.isin(names, known)
-        if is_moved.any() and np.isin(known, names).all():
-            warn(
-                f"X has the columns that {type(estimator).__name__} was fitted with in "
-                f"another order: {names[is_moved][:10].tolist()} stand where "
-                f"{known[is_moved][:10].tolist()} stood. Columns named by integers are "
-                "taken by position, so put them in the fitted order."
-            )
+def warn_if_reordered(**arguments: object) -> None:
+    """Warn if two pandas arguments have the same row labels in different orders."""
+    if message := describe_reordered(arguments):
+        warn(message)
+
+
+def _is_permuted(index: "pandas.Index", other: "pandas.Index") -> bool:
+    """Tell whether each label is in both equally often, but not in the same places."""
+    is_alike = (len(index), index.nlevels) == (len(other), other.nlevels)
+    if not is_alike or index.equals(other):
+        return False
+    if not index.isin(other).all():
+        return False
+    first, second = np.split(index.append(other).factorize()[0], 2)
+    return bool((first != second).any() and (np.sort(first) == np.sort(second)).all())
 
 
 def find_columns(

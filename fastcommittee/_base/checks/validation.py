@@ -18,7 +18,8 @@ from sklearn.utils.validation import validate_data
 
 from ..types import Matrix, Record, Sparse
 from .arguments import check_range, refuse_masked
-from .frames import check_integer_names
+from .frames import in_memory
+from .names import frame_names, note_names, with_fitted_order
 
 Given = TypeVar("Given")
 
@@ -28,6 +29,11 @@ MAX_ROWS = 2**31 - 1
 _NUMBERS = {
     "accept_sparse": "csr",
     "dtype": [np.float64, np.float32],
+    "ensure_all_finite": False,
+}
+_ANY_VALUES = {
+    "accept_sparse": ["csr", "csc"],
+    "dtype": None,
     "ensure_all_finite": False,
 }
 
@@ -58,10 +64,31 @@ def checked_features(X: object, estimator: BaseEstimator, reset: bool) -> Matrix
     """Do the work of `check_features`, unless the class of the rows has its own way."""
     refuse_masked(X=X)
     _refuse_records(estimator, X)
-    check_integer_names(estimator, X, reset)
-    X = validate_data(estimator, _sound(X), reset=reset, **_NUMBERS)
-    _check_values(X)
-    return X
+    matrix = _validated(estimator, in_memory(X), reset, _NUMBERS)
+    _check_values(matrix)
+    return matrix
+
+
+def _validated(
+    estimator: BaseEstimator,
+    X: object,
+    reset: bool,
+    options: Mapping[str, object] | None,
+) -> Matrix:
+    """Note or check the columns of X. Then convert it, if there are options for that."""
+    if (names := frame_names(X)) is None:
+        if options is None:
+            return validate_data(estimator, X, reset=reset, skip_check_array=True)
+        return validate_data(estimator, _sound(X), reset=reset, **options)
+    if reset:
+        note_names(estimator, names)
+    else:
+        X = with_fitted_order(estimator, X, names)
+    if options is None:
+        return X
+    # Beside a boolean or nullable column, scikit-learn may cast text to floats.
+    X = _with_text_kept(X) if options["dtype"] is None else X
+    return check_array(_sound(X), input_name="X", estimator=estimator, **options)
 
 
 def as_floats(X: object) -> Matrix:
@@ -96,19 +123,10 @@ def check_table(
     if as_given and _holds_records(X):
         return _records_as_given(estimator, X, reset)
     _refuse_records(estimator, X)
-    check_integer_names(estimator, X, reset)
-    if as_given and (
-        isinstance(X, list) or hasattr(X, "columns") or hasattr(X, "iloc")
-    ):
-        return validate_data(estimator, X, reset=reset, skip_check_array=True)
-    return validate_data(
-        estimator,
-        # Beside a boolean or nullable column, scikit-learn may cast text to floats.
-        _sound(_with_text_kept(X)),
-        reset=reset,
-        accept_sparse=["csr", "csc"],
-        dtype=None,
-        ensure_all_finite=False,
+    X = in_memory(X)
+    can_stay = isinstance(X, list) or hasattr(X, "columns") or hasattr(X, "iloc")
+    return _validated(
+        estimator, X, reset, None if as_given and can_stay else _ANY_VALUES
     )
 
 

@@ -7,7 +7,6 @@ from itertools import pairwise
 import numpy as np
 
 from ..._base.checks.memory import check_memory
-from ..._base.checks.weights import check_penalty
 from ..._base.estimator import member_seeds
 from ..._base.types import RandomStateLike
 from ..families import ExpertFamily
@@ -124,7 +123,6 @@ def plan_problem(
     """
     is_stream = stream_weight is not None
     unit = rows.unit if stream_weight is None else stream_weight / rows.n
-    check_penalty(max(settings.alpha, settings.gate_alpha), unit, rows.n)
     blank = blank_mixture(settings, branching, rows)
     uses_em = not is_stream and chooses_em(settings, blank)
     rate = settings.learning_rate

@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 from sklearn.exceptions import ConvergenceWarning
 
+from ..._base.checks.validation import mean_weight
 from ..._base.checks.weights import warn_if_cancelled
 from ..._base.data.training_data import TrainingData
 from ..._base.estimator import own_seed
@@ -36,7 +37,7 @@ class StreamState:
     momentum : Momentum or None
         The optimiser's state, once there has been a batch.
     weight_seen : float
-        The weight of all the rows so far.
+        How many rows all those so far count as.
     mean_weight : float or None
         That of the last rows, if it is known.
     """
@@ -116,7 +117,7 @@ def train_mixture(
     objectives = [restart.objective for restart in restarts]
     return TrainedMixture(
         model=models[chosen],
-        stream=StreamState(None, rows.unit * rows.n, rows.unit),
+        stream=StreamState(None, rows.unit * rows.n, mean_weight_of(data)),
         solver="em" if problems[chosen].uses_em else "gradient",
         objective_curve=in_user_units(best.curve, units, rows),
         restart_objectives=in_user_units(objectives, units, rows),
@@ -144,7 +145,8 @@ def train_batch(
         units = model.units
         branching = model.mixture.branching
     rows = units.standardise(data)
-    warn_if_cancelled(data.weights, rows.unit, stream.mean_weight)
+    mean = mean_weight_of(data)
+    warn_if_cancelled(data.weights, mean, stream.mean_weight)
     weight_seen = stream.weight_seen + rows.unit * rows.n
     problem = plan_problem(settings, branching, rows, weight_seen)
 
@@ -167,12 +169,17 @@ def train_batch(
         model=MixtureModel(
             run.mixture, units, ranks, estimation_of(settings, "partial_fit")
         ),
-        stream=StreamState(run.momentum, weight_seen, rows.unit),
+        stream=StreamState(run.momentum, weight_seen, mean),
         solver="gradient",
         objective_curve=objective,
         restart_objectives=objective,
         restart_collapsed=np.zeros(1, bool),
     )
+
+
+def mean_weight_of(data: TrainingData) -> float:
+    """Return the mean of the user's weights, over the rows that have any."""
+    return 1.0 if data.weights is None else mean_weight(data.weights[data.present])
 
 
 def estimation_of(settings: MixtureSettings, stop_reason: str) -> Estimation:

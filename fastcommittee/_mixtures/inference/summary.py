@@ -267,7 +267,9 @@ class SummaryNames:
         """Describe the model and the rows."""
         roles, n_experts = self.model.units.roles, self.model.mixture.tree.n_leaves
         experts = "expert" if n_experts == 1 else "experts"
-        size = f"{rows.n * rows.unit:,.10g} rows"
+        size = f"{rows.n * rows.unit:,.0f} rows"
+        if rows.unit < 1:
+            size = f"{rows.n:,} weighted rows, worth {rows.n * rows.unit:,.1f}"
         if rows.groups:
             size += f" in {rows.groups.n:,} groups"
         parts = [f"Mixture of {n_experts} {self.model.family.title} {experts}", size]

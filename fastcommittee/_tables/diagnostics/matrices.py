@@ -15,12 +15,11 @@ from ..._core.tables.screening import count_beyond, may_sum_up, summarise_column
 from ..parsing.detection import FEW
 from ..sources.table import Table
 from .missing_codes import LEAST_CODE, is_number_code, warn_of_missing_codes
-from .rows import BLANK, TOTALS, beyond_chance, check_last_row, warn_of_rows
-from .totals import LAST_ROWS, TOLERANCE, find_total, has_running_total
+from .rows import check_last_row
+from .totals import TOLERANCE, may_have_total
 from .unused import CONSTANT, EMPTY, warn_of_unused
 
 SAMPLE_ROWS = 2048  # that show whether a column's end is far from its other values
-FIRST_ROWS = 4096  # among which a subtotal is sought
 
 
 class Screening(NamedTuple):
@@ -29,20 +28,18 @@ class Screening(NamedTuple):
     is_in_range: bool
     n_missing: np.ndarray
     columns_with_codes: list[int]
-    may_have_total: bool
     is_constant: bool
 
     @property
     def is_suspect(self) -> bool:
         """Whether there may be anything to warn of."""
-        findings = self.columns_with_codes, self.may_have_total, self.is_constant
-        return any(findings) or bool(self.n_missing.all())
+        return bool(self.columns_with_codes) or self.is_constant
 
 
 def check_training_matrix(
     table: Table, matrix: Matrix, present: np.ndarray | None = None
 ) -> None:
-    """Warn of codes for missing values, and of rows that are not data.
+    """Warn of codes for missing values, and of a table that is constant.
 
     Only the rows that are ``present`` count, and they are copied only if any is suspect.
     """
@@ -58,31 +55,22 @@ def check_training_matrix(
     for place in found.columns_with_codes:
         values = matrix[:, place].astype(np.float64)
         warn_of_missing_codes(table.name(place), "number", values)
-    is_filled = found.n_missing < len(matrix)
-    if found.may_have_total:
-        columns = [matrix[:, place] for place in np.flatnonzero(is_filled)]
-        if (row := find_total(columns)) is not None:
-            warn_of_rows(table, np.array([row]), TOTALS)
-    if found.n_missing.all():
-        _warn_of_blank_rows(table, matrix, found.n_missing[is_filled])
     if found.is_constant:
+        is_filled = found.n_missing < len(matrix)
         unused = dict(enumerate(np.where(is_filled, CONSTANT, EMPTY).tolist()))
         warn_of_unused(table, unused, set(), set())
 
 
 def _screen(matrix: np.ndarray) -> Screening:
-    lows, highs, sums, n_missing = summarise_columns(matrix)
+    lows, highs, _, n_missing = summarise_columns(matrix)
     if lows.min() < -FLOAT32_MAX or highs.max() > FLOAT32_MAX:
-        return Screening(False, n_missing, [], False, False)
+        return Screening(False, n_missing, [], False)
     is_filled = n_missing < len(matrix)
     varies = (lows < highs) | (is_filled & (n_missing > 0))
     return Screening(
         is_in_range=True,
         n_missing=n_missing,
         columns_with_codes=_columns_with_codes(matrix, lows, highs),
-        may_have_total=_may_have_total(
-            matrix, lows[is_filled], highs[is_filled], sums[is_filled]
-        ),
         is_constant=not varies.any(),
     )
 
@@ -148,30 +136,18 @@ def _columns_with_codes(
     return places
 
 
-def _may_have_total(
-    matrix: np.ndarray, lows: np.ndarray, highs: np.ndarray, sums: np.ndarray
-) -> bool:
-    if len(matrix) <= LAST_ROWS or not len(sums):
-        return False
-    # A total of all the other rows is half of its column's sum, wherever it stands.
-    errors = np.minimum(np.abs(2 * lows - sums), np.abs(2 * highs - sums))
-    if 2 * np.count_nonzero(errors < TOLERANCE * np.abs(sums)) >= len(sums):
-        return True
-    last_rows = range(len(matrix) - LAST_ROWS, len(matrix))
-    if any(may_sum_up(matrix, row, TOLERANCE) for row in last_rows):
-        return True
-    return has_running_total(matrix[:FIRST_ROWS])
+def may_have_odd_rows(matrix: np.ndarray) -> bool:
+    """Tell whether some row may be empty, or hold totals."""
+    summary = summarise_columns(matrix)
+    if np.isinf(summary[:2, summary[3] < len(matrix)]).any():
+        return False  # it is about to be refused
+    return may_have_total(matrix, summary) or (
+        summary[3].all() and _has_empty_row(matrix)
+    )
 
 
-def _warn_of_blank_rows(
-    table: Table, matrix: np.ndarray, n_missing: np.ndarray
-) -> None:
+def _has_empty_row(matrix: np.ndarray) -> bool:
     rows = np.flatnonzero(np.isnan(matrix[:, 0]))
     for column in matrix.T[1:]:
         rows = rows[np.isnan(column[rows])]
-        if not len(rows):
-            return
-    is_blank = np.zeros(len(matrix), bool)
-    is_blank[rows] = True
-    if beyond_chance(is_blank, 0, n_missing.tolist()).any():
-        warn_of_rows(table, rows, BLANK)
+    return len(rows) > 0

@@ -1,168 +1,140 @@
 """Noticing rows that are not data: totals, units, headers, rules, notes and blanks."""
 
-import re
-from collections.abc import Callable, Iterable
-from functools import partial
+from collections.abc import Iterable, Sequence
+from typing import NamedTuple
 
 import numpy as np
 
 from ..._base.warning import warn
 from ..parsing.detection import FEW
-from ..parsing.formats import is_missing_word, quoted
-from ..parsing.numerals import looks_like_number
-from ..parsing.parsers import PARSERS
-from ..sources.column import Column, folded
+from ..parsing.formats import quoted
 from ..sources.table import Table
-from .totals import MAX_COLUMNS, find_total, is_total, spread_out
+from .cell_counts import FENCE, CellCounts
+from .named_totals import likely_totals, sure_totals
+from .totals import find_totals, is_total
 
 MIN_COLUMNS = 3  # in fewer, a row is easily all missing
-BY_CHANCE = 0.01  # blank rows expected from the missing values, below which one is odd
+BY_CHANCE = 1e-3  # blank rows expected from the missing values, below which one is odd
 MOST = 0.8
-LARGER = 1.5  # times the largest of the other rows
 SHOWN = 5
-BLANK = "an empty row"
 TOTALS = "totals or means of other rows"
-
-_RULE = re.compile(r"(?=.*[-=_─━═—]{3})[-=_─━═—:+| ]+")
-_FENCE = re.compile(r"(?:```|~~~)\w*")
-_REMARK = re.compile(r"[ :*]|^\D+$")  # as an identifier is not
-_MEAN = re.compile(r"average|avg|mean|median|overall", re.IGNORECASE)
-_TOTAL_WORDS = (
-    rf"(?:grand |sub-? ?)?total[se]?|sum|{_MEAN.pattern}"
-    r"|gesamt|(?:zwischen|gesamt)?summe|totaal|итого|всего|[合总總小][计計]|합계"
-)
-_TOTAL = re.compile(rf"(?:{_TOTAL_WORDS}) ?:?", re.IGNORECASE)
-_GROUP_TOTAL = re.compile(rf"^(?:{_TOTAL_WORDS})\b|\b(?:sub)?total:?$", re.IGNORECASE)
+UNITS = "units or a header, with text where other rows have numbers"
+ANSWERED = "Every row gets an answer, so drop any that is not data."
 
 
-class RowSurvey:
-    """Counts what each row holds as the columns are read, and then judges the rows."""
+class Finding(NamedTuple):
+    """The rows that look like something other than data, and those that cannot be data."""
 
-    def __init__(self, table: Table) -> None:
-        self._table = table
-        counts = partial(np.zeros, table.n_rows, np.int32)
-        # Each row's number of cells of each sort.
-        self._missing = counts()
-        self._quantities = counts()
-        self._words = counts()  # where a quantity should be
-        self._remarks = counts()  # text that no other row has
-        self._rules = counts()
-        self._fences = counts()
-        self._names = counts()  # of their own columns
-        self._total_words = counts()
-        self._ends_in_total = False
-        self._n_missing: list[int] = []
-        self._numbers: list = []
+    what: str
+    is_found: np.ndarray
+    is_sure: np.ndarray
 
-    def add(self, column: Column, kind: str, values: np.ndarray) -> None:
-        """Count the cells of a column, given its kind and what was read of it."""
-        if column.labels:
-            is_missing = _where(column, is_missing_word)
-            self._add_text(column)
-        else:
-            is_missing = np.isnan(column.values)
-        if (n_missing := int(is_missing.sum())) == len(column.values):
-            return
-        self._n_missing.append(n_missing)
-        self._missing += is_missing
-        if kind in PARSERS:
-            is_read = ~np.isnan(values)
-            self._words += ~is_read & ~is_missing
-            self._quantities += is_read
-            if kind != "time":
-                self._numbers.append(column.to_keep(values))
-        elif 0 < len(column.labels) <= 2 * FEW:
-            # A row of units turns a column of few numbers into categories.
-            is_read = _where(column, looks_like_number)
-            if np.count_nonzero(is_word := ~is_read & ~is_missing) == 1 < is_read.sum():
-                self._words += is_word
-                self._quantities += is_read
 
-    def _add_text(self, column: Column) -> None:
-        counts, name = column.counts(), folded(column.name)
-        self._remarks += (counts == 1)[column.values] & _where(column, _REMARK.search)
-        self._rules += _where(column, _RULE.fullmatch)
-        self._fences += _where(column, _FENCE.fullmatch)
-        # In a survey's export, a ticked box holds its column's name and nothing else.
-        if len(column.labels) - ("" in column.labels) > 1:
-            self._names += _where(column, lambda label: label.casefold() == name)
-        is_found = _where(column, _GROUP_TOTAL.search)
-        if is_found.any():  # a repeated "Average" is a rating
-            is_found &= (counts == 1)[column.values] | ~_where(column, _MEAN.match)
-        if 3 * np.count_nonzero(is_found) <= len(is_found):
-            self._total_words += is_found
-        last = column.values[-1]
-        if counts[last] == 1 and _TOTAL.fullmatch(column.labels[last]):
-            self._ends_in_total = True
+def survey_rows(table: Table, targets: Table | None = None) -> list[Finding]:
+    """Find the rows that do not look like data, each for one reason.
 
-    def warn(self) -> None:
-        """Name the rows that do not look like data, each for one reason."""
-        n_columns = len(self._n_missing)
-        n_filled = n_columns - self._missing
-        is_rule = (self._rules == n_filled) & (n_filled > 0) & (n_columns > 1)
-        is_wordy = (self._words > 1) & (self._quantities == 0)
-        is_note = (n_filled == 1) & (self._remarks > 0) & (self._quantities == 0)
-        findings = {
-            "a Markdown fence": (self._fences > 0) & (n_filled == 1),
-            "a line of dashes": is_rule,
-            "a repeated header": self._names >= max(MOST * n_columns, 1),
-            TOTALS: self._totals(),
-            "units or a header, with text where other rows have numbers": is_wordy,
-            "a title or a footnote": beyond_chance(is_note, 1, self._n_missing),
-            BLANK: beyond_chance(n_filled == 0, 0, self._n_missing),
-        }
-        is_new = np.ones(len(n_filled), bool)
-        for what, is_found in findings.items():
-            if len(rows := np.flatnonzero(is_found & is_new)):
-                warn_of_rows(self._table, rows, what)
-            is_new &= ~is_found
+    A row that looks odd cannot be data if it also has no target, or a class of its own.
+    """
+    cells = CellCounts.of(table)
+    if not cells.n_columns:
+        return []
+    of_targets = CellCounts(table.n_rows) if targets is None else CellCounts.of(targets)
+    has_no_target = (of_targets.filled == of_targets.words) & (of_targets.n_columns > 0)
+    findings = [
+        *_lines(cells),
+        _totals(cells, of_targets),
+        *_sparse_rows(cells, of_targets, has_no_target),
+    ]
+    is_odd = np.logical_or.reduce([one.is_found for one in findings])
+    if not is_odd.any():
+        return []
+    has_no_target |= of_targets.have_own_labels(is_odd)
+    is_sure = np.logical_or.reduce([has_no_target, *(one.is_sure for one in findings)])
+    is_new, kept = np.ones(table.n_rows, bool), []
+    for what, is_found, _ in findings:
+        if (is_own := is_found & is_new).any():
+            kept.append(Finding(what, is_own, is_own & is_sure))
+        is_new &= ~is_found
+    return kept
 
-    def _totals(self) -> np.ndarray:
-        is_found = self._named_totals()
-        is_found[-1] |= self._ends_in_total and bool(self._numbers)
-        if (row := find_total(self._numbers)) is not None:
-            is_found[row] = True
-        return is_found
 
-    def _named_totals(self) -> np.ndarray:
-        """Trust a word such as "Total" where large numbers or blanks bear it out."""
-        is_named = self._total_words > 0
-        if is_named.all() or not is_named.any():
-            return np.zeros(len(is_named), bool)
-        is_found = self._missing > self._missing[~is_named].max()
-        if columns := spread_out(self._numbers, MAX_COLUMNS):
-            sizes = (np.abs(one[:]) for one in columns)
-            n_larger = sum(
-                one > LARGER * np.fmax.reduce(one[~is_named]) for one in sizes
-            )
-            is_found |= 2 * n_larger >= len(columns)
-        is_found &= is_named
-        # Otherwise the word is a level like any other, as "total loss" is of a claim.
-        return is_found & (2 * is_found.sum() >= is_named.sum())
+def _lines(cells: CellCounts) -> list[Finding]:
+    """Find what a file has between its rows of data, by its spelling."""
+    is_fence = (cells.fences > 0) & (cells.filled == 1)
+    is_rule = (cells.rules == cells.filled) & (cells.filled > 0) & (cells.n_columns > 1)
+    is_header = cells.names >= max(MOST * cells.n_columns, 1)
+    # Dashes may mark missing values, and columns A and B may have the levels A and B.
+    is_only_rule = is_rule & (not cells.rules[~is_rule].any())
+    is_header &= cells.names[~is_header].sum() < cells.names[is_header].sum()
+    is_only_header = is_header & (cells.names > 1) & (not cells.names[~is_header].any())
+    is_long = len(is_header) > 2 * FEW
+    return [
+        Finding("a Markdown fence", is_fence, is_fence),
+        Finding("a line of dashes", is_rule, is_only_rule),
+        Finding(
+            "a repeated header",
+            is_header,
+            is_only_header & (is_long | (cells.words > 0)),
+        ),
+    ]
+
+
+def _totals(cells: CellCounts, targets: CellCounts) -> Finding:
+    is_named = cells.is_named | targets.is_named
+    is_found, is_sure = np.zeros((2, len(is_named)), bool)
+    columns, aims = cells.numbers(), targets.numbers()
+    if is_named.any() and not is_named.all():
+        ends_in_total = cells.ends_in_total or targets.ends_in_total
+        is_sure = sure_totals(columns + aims, is_named, ends_in_total)
+        is_found = is_sure | likely_totals(
+            columns, is_named, cells.n_columns - cells.filled
+        )
+        is_found[-1] |= ends_in_total and bool(columns)
+    if not columns:
+        return Finding(TOTALS, is_found, is_sure)
+    rest = np.flatnonzero(~is_sure)
+    matrix = np.array([values[rest] for values in columns]).T
+    for rows, are_sure in find_totals(matrix, [values[rest] for values in aims]):
+        is_found[rest[rows]], is_sure[rest[rows]] = True, are_sure
+    return Finding(TOTALS, is_found, is_sure)
+
+
+def _sparse_rows(
+    cells: CellCounts, targets: CellCounts, has_no_target: np.ndarray
+) -> list[Finding]:
+    """Find the rows that lack what the others have. With a target, most could be data."""
+    n_words = cells.words + targets.words
+    is_wordy = (cells.words > 0) & (n_words > 1) & (cells.quantities == 0)
+    is_lone = (cells.filled == 1) & (cells.remarks > 0) & (cells.n_columns > 1)
+    is_note = beyond_chance(is_lone, 1, cells.n_missing) | (is_lone & has_no_target)
+    is_empty = cells.filled == 0
+    is_blank = beyond_chance(is_empty, 0, cells.n_missing) | (is_empty & has_no_target)
+    never = np.zeros(len(is_blank), bool)
+    return [
+        Finding(UNITS, is_wordy, never),
+        Finding("a title or a footnote", is_note, is_note & (cells.footnotes > 0)),
+        Finding("an empty row", is_blank, never),
+    ]
 
 
 def beyond_chance(
-    is_blank: np.ndarray, n_filled: int, n_missing: list[int]
+    is_blank: np.ndarray, n_filled: int, n_missing: Sequence[int]
 ) -> np.ndarray:
     """Keep blank rows only if the columns' other missing values do not explain them."""
     n_blank, n_rows = np.count_nonzero(is_blank), len(is_blank)
-    if len(n_missing) < MIN_COLUMNS or n_blank == n_rows:
+    if len(n_missing) < MIN_COLUMNS or n_blank in (0, n_rows):
         return np.zeros(n_rows, bool)
-    shares = np.sort(np.maximum(np.subtract(n_missing, n_blank), 0))
-    expected = n_rows * np.prod(shares[n_filled:] / (n_rows - n_blank))
+    others = np.maximum(np.subtract(n_missing, n_blank), 0)
+    # In a short table, a column may lack other missing values by chance as well.
+    counts = np.sort(np.maximum(others, min(others.mean(), 1)))
+    expected = n_rows * np.prod(counts[n_filled:] / (n_rows - n_blank))
     return is_blank & (expected < BY_CHANCE)
-
-
-def _where(column: Column, test: Callable[[str], object]) -> np.ndarray:
-    """Tell for each row whether its label passes a test."""
-    found = np.fromiter(map(bool, map(test, column.labels)), bool, len(column.labels))
-    return found[column.values]
 
 
 def check_header(table: Table) -> None:
     """Warn if the line that was taken for the header came before the table."""
     first = table.name(0)
-    if _FENCE.fullmatch(first) or first.startswith("sep="):
+    if FENCE.fullmatch(first) or first.startswith("sep="):
         warn(
             f"The first column is named {quoted(first)}, so a Markdown fence or another "
             "line above the table seems to have been read as its header. Read the file "
@@ -174,17 +146,14 @@ def check_last_row(table: Table, numbers: Iterable[np.ndarray]) -> None:
     """Warn if a later table ends in totals. Other odd rows show as unreadable text."""
     last = table.n_rows - 1
     if last >= FEW and is_total(list(numbers), last, True):
-        warn_of_rows(table, np.array([last]), TOTALS)
+        warn_of_rows(table, np.array([last]), TOTALS, ANSWERED)
 
 
-def warn_of_rows(table: Table, rows: np.ndarray, what: str) -> None:
-    """Warn that some rows look like something other than data."""
+def warn_of_rows(table: Table, rows: np.ndarray, what: str, outcome: str) -> None:
+    """Warn that some rows look like something other than data, and say what follows."""
     first, *others = table.given_rows(rows[:SHOWN]).tolist()
     start = table.column(0).take(rows[:1]).labels
     text = f", which starts with {quoted(start[0])}," if any(start) else ""
     more = f" and {len(rows) - SHOWN} more" if len(rows) > SHOWN else ""
     likewise = f" So do rows {others}{more}." if others else ""
-    warn(
-        f"Counting from 0, row {first}{text} looks like {what}.{likewise} Every row is "
-        "read as data, so drop any that is not.",
-    )
+    warn(f"Counting from 0, row {first}{text} looks like {what}.{likewise} {outcome}")

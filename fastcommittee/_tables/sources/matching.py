@@ -7,7 +7,7 @@ from numbers import Integral
 
 import numpy as np
 
-from ..._base.checks.frames import find_columns
+from ..._base.checks.frames import find_columns, in_memory
 from ..._base.estimator import Estimator
 from ..._base.explanation import fitted_names
 from ..._base.types import ColumnChoice
@@ -108,24 +108,17 @@ def _note_columns(estimator: Estimator, table: Table) -> None:
         estimator.feature_names_in_ = np.array(list(map(str, table.names)), object)
 
 
-def in_fitted_order(model: Estimator, X: object) -> object:
-    """Return records with just the columns of a fitted model, and any other X as it is."""
-    if (records := as_records(X)) is None:
-        return X
-    known = model.n_features_in_, fitted_names(model) or None, False
-    places = find_training_columns(Table(records), *known, type(model).__name__)
-    return records.on_columns(places)
-
-
 def explained_cells(
     estimator: Estimator, X: object
 ) -> tuple[object, Sequence[int] | None]:
     """Return a table that has been read, and where the fitted columns are, if it has names."""
-    records = as_records(X)
-    X = X if records is None else records
+    if (records := as_records(X)) is not None:
+        # Their other keys may be as many as the rows.
+        return records.on_columns(find_fitted_columns(estimator, Table(records))), None
+    X = in_memory(X)
     table = Table(X, takes_sparse=True)
     if table.names is None or not fitted_names(estimator):
-        return in_fitted_order(estimator, X), None
+        return X, None
     return X, find_fitted_columns(estimator, table)
 
 

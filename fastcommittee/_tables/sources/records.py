@@ -1,6 +1,6 @@
 """A table that is given as dicts, one for each row."""
 
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Hashable, Iterator, Sequence
 from itertools import chain
 
@@ -129,14 +129,20 @@ def _has_many_values(value: object) -> bool:
 
 def _with_keys_alike(rows: list[dict], names: list[Hashable]) -> Records:
     """Join keys that differ only in case or spaces, unless some record has two of them."""
-    alike = defaultdict(list)
-    for name in names:
-        alike[folded(str(name))].append(name)
+    spellings = {name: folded(str(name)) for name in names}
+    n_alike = Counter(spellings.values())
+    joined = {name: one for name, one in spellings.items() if n_alike[one] > 1}
+    if not joined:
+        return Records(rows, names)
+    apart = set()
+    for row in rows:
+        held = Counter(joined[key] for key in row if key in joined)
+        apart.update(spelling for spelling, count in held.items() if count > 1)
+    firsts: dict[str, Hashable] = {}
     renamed = {}
-    for first, *others in alike.values():
-        keys = {first, *others}
-        if others and all(len(row.keys() & keys) < 2 for row in rows):
-            renamed.update(dict.fromkeys(others, first))
+    for name, spelling in joined.items():
+        if spelling not in apart and firsts.setdefault(spelling, name) != name:
+            renamed[name] = firsts[spelling]
     if renamed:
         rows = [{renamed.get(key, key): row[key] for key in row} for row in rows]
     return Records(rows, [name for name in names if name not in renamed])

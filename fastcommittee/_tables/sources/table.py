@@ -6,7 +6,7 @@ from contextlib import suppress
 from dataclasses import replace
 from functools import cached_property
 from types import MappingProxyType
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, cast
 
 import narwhals as nw
 import numpy as np
@@ -15,7 +15,8 @@ from numpy.typing import DTypeLike
 from sklearn.utils import check_array
 
 from ..._base.checks.arguments import refuse_masked
-from ..._base.checks.frames import array_of
+from ..._base.checks.frames import array_of, in_memory
+from ..._base.checks.names import frame_names
 from ..._base.checks.validation import as_floats_or_missing
 from ..._base.data.copies import columns_of
 from ..._base.data.training_data import take_rows
@@ -74,6 +75,7 @@ class Table:
         self.has_order: bool = source.has_order
         self.dtype: np.dtype | None = source.dtype
         self.n_rows, self.n_columns = source.shape
+        self._waiting: dict[int, Column] = {}
         if not self.n_rows or not self.n_columns:
             raise ValueError(f"The table is empty: its shape is {source.shape}.")
 
@@ -140,10 +142,25 @@ class Table:
         """Return a column's name, as messages give it."""
         return f"x{place}" if self.names is None else str(self.names[place])
 
-    def column(self, place: int) -> Column:
-        """Read one column."""
+    def column(self, place: int, is_needed_again: bool = False) -> Column:
+        """Read one column. If it is needed again, it waits for the next call to take it."""
         given = place if self._places is None else self._places[place]
-        column = self._source.column(given, self.name(place))
+        if (column := self._waiting.pop(given, None)) is None:
+            column = self._source.column(given, self.name(place))
+        else:
+            column = replace(column, name=self.name(place))
+        if is_needed_again and column.stored is None:  # the others are quick to read
+            self._waiting[given] = column
+        return self._own_rows(column)
+
+    def row_labels(self) -> Column | None:
+        """Read the index of a pandas frame, if that may hold text."""
+        labels = (
+            self._source.row_labels() if isinstance(self._source, _Pandas) else None
+        )
+        return None if labels is None else self._own_rows(labels)
+
+    def _own_rows(self, column: Column) -> Column:
         if self._rows is None:
             return column
         return replace(column.take(self._rows), given_rows=self._rows)
@@ -289,6 +306,18 @@ class _Frame:
 class _Pandas(_Frame):
     _native: "pandas.DataFrame"
 
+    def row_labels(self) -> Column | None:
+        index = self._native.index
+        if index.dtype.kind not in "OU":
+            return None
+        levels = map(index.get_level_values, range(index.nlevels))
+        texts = [level.tolist() for level in levels if level.dtype.kind in "OU"]
+        labels = [
+            " ".join(cell for cell in cells if isinstance(cell, str))
+            for cells in zip(*texts, strict=True)
+        ]
+        return column_from_cells("index", labels) if any(labels) else None
+
     def numbers(self) -> Matrix | None:
         types = set(self._native.dtypes)
         if not all(isinstance(one, np.dtype) and one.kind in "biuf" for one in types):
@@ -296,8 +325,11 @@ class _Pandas(_Frame):
         is_float32 = types == {np.dtype(np.float32)}
         return as_floats_or_missing(self._native.to_numpy("f4" if is_float32 else "f8"))
 
-    def _cells(self, places: Sequence[int]) -> Cells:
-        return self._native.to_numpy(object).tolist(), places
+    def _cells(self, places: Sequence[int]) -> Cells | None:
+        try:
+            return self._native.to_numpy(object).tolist(), places
+        except NotImplementedError:  # for Arrow's views of text
+            return None
 
 
 class _Polars(_Frame):
@@ -326,13 +358,11 @@ def _source_of(X: object, takes_sparse: bool) -> Records | _Frame | _Array | _Sp
         return _Pandas(X, names)
     if nw.dependencies.is_polars_dataframe(X):
         return _Polars(X, X.columns)
-    if nw.dependencies.is_polars_lazyframe(X):
-        raise TypeError("X is a lazy frame. Call its collect() first.")
-    if nw.dependencies.is_pandas_like_dataframe(X):
-        refuse_repeats(list(getattr(X, "columns", ())))
-    frame = nw.from_native(X, eager_only=True, pass_through=True)
-    if isinstance(frame, nw.DataFrame):
-        return _Frame(frame, list(frame.columns))
+    if (computed := in_memory(X)) is not X:
+        return _source_of(computed, takes_sparse)
+    if (columns := frame_names(X)) is not None:
+        refuse_repeats(columns)
+        return _Frame(cast(IntoDataFrame, X), columns)
     return _Array(_as_array(X), X if isinstance(X, list | tuple) else None)
 
 
@@ -350,14 +380,14 @@ def _from_series(name: str, series: nw.Series) -> Column:
     if dtype.is_numeric() or dtype == nw.Boolean:
         return _from_numbers(name, series)
     if dtype in (nw.Datetime, nw.Date, nw.Duration):
-        is_zoned = getattr(dtype, "time_zone", None) is not None
-        if is_zoned:
+        zone = getattr(dtype, "time_zone", None) or ""
+        if zone:
             series = series.dt.convert_time_zone("UTC").dt.replace_time_zone(None)
         present = series.drop_nulls().to_numpy()
         if present.dtype.kind in "mM":
             column = column_from_array(name, present)
             seconds = _with_missing(column.values, series)
-            return replace(column, values=seconds, is_zoned=is_zoned)
+            return replace(column, values=seconds, is_zoned=bool(zone), zone=zone)
     column = column_from_cells(name, _cells(series))
     if dtype in (nw.Categorical, nw.Enum):
         return replace(column.as_labels(), kind="category")
