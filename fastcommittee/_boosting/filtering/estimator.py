@@ -10,6 +10,7 @@ from sklearn.utils import Tags, check_random_state, get_tags
 
 from ..._base.checks import constraints as allow
 from ..._base.checks.validation import as_output, check_table, row_blocks
+from ..._base.data.copies import columns_of
 from ..._base.data.training_data import TrainingData, take
 from ..._base.estimator import fitting
 from ..._base.parallel.tasks import Progress
@@ -63,7 +64,7 @@ class BoostingByFilteringClassifier(ClassTargets):
         1,000 times ``n_samples`` for each triple of members in `fit_stream`.
     shuffle : bool or "auto", default="auto"
         Whether `fit` streams its rows in a random order. ``"auto"`` does so if they are
-        grouped by class.
+        grouped by class or sorted by a column.
     random_state : int, RandomState or None, default=None
         Fixes the coin, the members' seeds and any shuffle.
     verbose : int, default=0
@@ -174,11 +175,15 @@ class BoostingByFilteringClassifier(ClassTargets):
         rows, weights = data.present, data.weights
         if weights is not None and np.ptp(weights) > 0:
             rows = rows[random.random_sample(len(rows)) < weights / weights.max()]
-        shuffles = _is_grouped(data.y[rows]) if self.shuffle == "auto" else self.shuffle
+        read = family_of(self.estimator_).read_rows(self.estimator_, data)
+        shuffles = self.shuffle
+        if shuffles == "auto":
+            shuffles = _is_grouped(data.y[rows]) or any(
+                map(_is_sorted, columns_of(read))
+            )
         if shuffles:
             rows = rows[random.permutation(len(rows))]
         windows = np.split(rows, range(WINDOW, len(rows), WINDOW))
-        read = family_of(self.estimator_).read_rows(self.estimator_, data)
         batches = ((take(read, window), data.y[window]) for window in windows)
         share = max(len(rows) // 10 ** int(self.depth), LEAST_SAMPLES)
         stream = Stream(batches, self.max_draws or len(rows) + 1)
@@ -343,6 +348,14 @@ def _is_grouped(codes: np.ndarray) -> bool:
     """Tell whether the class changes from row to row far less often than by chance."""
     by_chance = len(codes) - (np.bincount(codes) ** 2.0).sum() / len(codes)
     return bool(np.count_nonzero(np.diff(codes)) < by_chance / 2)
+
+
+def _is_sorted(column: np.ndarray) -> bool:
+    """Tell whether a column of numbers only rises or only falls, and is no row counter."""
+    if column.dtype.kind not in "biuf":
+        return False
+    steps = np.diff(column.astype(np.float64))
+    return bool((steps > 0).any() != (steps < 0).any() and (steps != 1).any())
 
 
 def _is_empty(values: object) -> bool:

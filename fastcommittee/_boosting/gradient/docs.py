@@ -28,6 +28,8 @@ monotonic_cst : dict or list, default=None
 early_stopping : bool or "auto", default="auto"
     Whether to stop on validation rows, and keep the rounds up to the best. "auto" does
     if ``X_val`` is given or X has at least 100 rows (in ten groups, if they have any).
+    Where a few rows would make up the held-out loss, five folds choose the rounds. With
+    False, a quantile is not corrected on held-out rows.
 validation_fraction : float, default=0.1
     The share of the rows to stop on, unless ``X_val`` is given.
 n_iter_no_change : int, default=50
@@ -54,7 +56,7 @@ stop_reason_ : {"early_stopping", "max_iter", "max_time"}
 loss_curve_ : ndarray of shape (n_iter_,)
     The mean loss of the training rows after each round.
 validation_loss_curve_ : ndarray of shape (n_iter_,) or None
-    That of the validation rows, if there were any.
+    That of the validation rows or of the folds, if there were any.
 feature_importances_ : ndarray of shape (n_features_in_,)
     Each column's share of the gain of all the splits; all 0 if there is no split.
 n_features_in_ : int

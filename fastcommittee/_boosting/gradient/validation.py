@@ -58,9 +58,10 @@ class Validation:
         if self.may_pool and _is_thin(job) and self.folds:
             model, reason, held = self._boost_by_folds(job, model)
         else:
-            model, reason = boost_patiently(job, model)
+            earlier = model
+            model, reason = boost_patiently(job, earlier)
             held = [HeldOut(model, job.split[1])] if len(job.split[1]) else []
-            held += self._more_held_out(job, model)
+            held += self._more_held_out(job, earlier, model)
         return _corrected(job, model, held), reason
 
     def _boost_by_folds(
@@ -82,17 +83,24 @@ class Validation:
         reason = ending if ending == "max_time" else reason
         return replace(model, curves=curves), reason, held
 
-    def _more_held_out(self, job: BoostingJob, model: Boosted) -> list[HeldOut]:
+    def _more_held_out(
+        self, job: BoostingJob, earlier: Boosted | None, model: Boosted
+    ) -> list[HeldOut]:
         """Train on as many folds as it takes to place a quantile, while there is time."""
         if (coverage := model.loss.coverage) is None:
             return []
         n_needed = max(QUANTILE_ROWS, TAIL_ROWS / min(coverage, 1 - coverage))
         n_needed -= _count_effective(job.held_weights(job.split[1]))
+        # Folds that start afresh can stand for a warm start, unless it has far fewer rows.
+        if earlier is not None and earlier.trees.covers[0].sum() < 2 * len(
+            job.split[0]
+        ):
+            earlier = None
         held = []
         for fold in self.folds if n_needed > 0 else ():
             if n_needed <= 0 or time.monotonic() >= job.deadline:
                 break
-            own, _ = boost(job.on_fold(fold, len(model.trees)), None)
+            own, _ = boost(job.on_fold(fold, len(model.trees)), earlier)
             held.append(HeldOut(own, fold[1]))
             n_needed -= _count_effective(job.held_weights(fold[1]))
         return held
