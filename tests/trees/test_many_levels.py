@@ -56,6 +56,7 @@ def test_a_thousand_levels_of_a_number(rng, model):
         (fc.BaggingClassifier(fc.StumpClassifier(), 3), 2),
         (fc.TreeClassifier(), 5),
         (fc.TreeClassifier(), 30),
+        (fc.BoostedTreesClassifier(max_iter=15, learning_rate=0.3), 20),
     ],
     ids=repr,
 )
@@ -67,7 +68,7 @@ def test_a_thousand_levels_of_a_class(rng, model, n_classes):
 
 def test_the_last_of_many_outputs_counts(rng):
     X, levels, X_later, later = drawn(rng)
-    effects = np.c_[np.zeros((1000, 11)), 1e200 * rng.normal(size=1000)]
+    effects = np.c_[np.zeros((1000, 19)), 1e200 * rng.normal(size=1000)]
     predicted = clone(TREE).fit(X, effects[levels]).predict(X_later)
     assert (
         np.corrcoef(predicted[:, -1] / 1e200, effects[later, -1] / 1e200)[0, 1] > 0.98

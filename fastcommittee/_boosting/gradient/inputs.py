@@ -15,8 +15,8 @@ from ..._base.stored import expect, expect_array, record
 from ..._base.types import Matrix
 from ..._tables.encodings.binning import MAX_VALUE_BINS, Bins, choose_cuts
 from ..._tables.encodings.features import FeatureMap
+from ..._tables.encodings.level_order import summed, target_sums
 from ..._tables.encodings.target_means import (
-    MAX_TARGETS,
     cross_fitted_means,
     level_means,
 )
@@ -33,11 +33,11 @@ MEAN_BINS = 32  # finer ones would let trees read a row's fold, and so its targe
 class LevelMeans:
     """One mean target for each level of a column, and last for a missing or new level.
 
-    ``target`` names one of several targets, or the class whose share it is.
+    The target is a sum of the outputs, or of the classes' indicators, by ``factors``.
     """
 
     column: int
-    target: int
+    factors: np.ndarray
     means: np.ndarray
     thresholds: np.ndarray
 
@@ -91,11 +91,11 @@ class TreeInputs:
         for column, levels in self._levels(data.X).items():
             n_levels = len(self.features.levels[column]) + 1
             masses = np.bincount(levels[rows], minlength=n_levels)
-            for target in _targets(data, rows):
-                aimed = _aimed_at(data, target)
+            for factors in target_sums(data, rows):
+                aimed = _aimed_at(data, factors)
                 means = level_means(aimed, levels, n_levels, rows)[:, 0]
                 thresholds = _thresholds(means, masses)
-                found.append(LevelMeans(column, target, means, thresholds))
+                found.append(LevelMeans(column, factors, means, thresholds))
         return replace(self, means=found)
 
     def cross_fit(
@@ -107,7 +107,7 @@ class TreeInputs:
         all_levels = self._levels(data.X)
         folds = make_folds(data, rows, N_FOLDS, seed, adapts=True)
         for place, one in enumerate(self.means, self.features.n_features):
-            aimed, levels = _aimed_at(data, one.target), all_levels[one.column]
+            aimed, levels = _aimed_at(data, one.factors), all_levels[one.column]
             means = cross_fitted_means(aimed, levels, len(one.means), folds)
             codes[place, rows] = np.searchsorted(one.thresholds, means[rows, 0])
 
@@ -130,28 +130,16 @@ class TreeInputs:
         for one in self.means:
             n_levels = len(self.features.levels.get(one.column, ()))
             expect(n_levels > FEW_LEVELS, "a column that has no means is given some")
+            expect_array(one.factors, "factors", "f", None)
             expect_array(one.means, "means", "f", n_levels + 1)
             n_cuts = len(expect_array(one.thresholds, "thresholds", "f", None))
             is_sorted = (np.diff(one.thresholds) > 0).all()
             expect(is_sorted and n_cuts < MAX_VALUE_BINS, "the means' bins are damaged")
 
 
-def _targets(data: TrainingData, rows: np.ndarray) -> list[int]:
-    """List the first few targets or the commonest classes. Of two classes, one will do."""
-    if data.classes is None:
-        return list(range(min(data.y[0].size, MAX_TARGETS)))
-    if len(data.classes) == 2:
-        return [1]
-    return np.argsort(-np.bincount(data.y[rows]), kind="stable")[:MAX_TARGETS].tolist()
-
-
-def _aimed_at(data: TrainingData, target: int) -> TrainingData:
+def _aimed_at(data: TrainingData, factors: np.ndarray) -> TrainingData:
     """Return the data with one column of targets, in units that a warm start shares."""
-    if data.classes is not None:
-        y = (data.y == target).astype(np.float64)
-    else:
-        y = data.y if data.y.ndim == 1 else data.y[:, target]
-    return replace(data, y=y[:, np.newaxis])
+    return replace(data, y=summed(data, factors)[:, np.newaxis])
 
 
 def _thresholds(means: np.ndarray, masses: np.ndarray) -> np.ndarray:

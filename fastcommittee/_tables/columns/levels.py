@@ -8,7 +8,7 @@ import numpy as np
 from ..._base.frozen import Frozen
 from ..._base.stored import expect, expect_array, record
 from ..sources.column import Column
-from .spellings import LabelIndex, Spellings, case_twins, merge_spellings  # noqa: F401
+from .spellings import LabelIndex, Spellings, merge_spellings
 
 # Among too many levels for all to have an indicator, one needs this many rows.
 COMMON = 10

@@ -20,7 +20,8 @@ from .scales import learn_scale
 from .spellings import LabelIndex, Spellings, merge_spellings
 
 SEPARATORS = "|;,"  # in the order in which they are tried
-MAX_TAGS = 256  # that have an indicator
+# So many tags have an indicator, or up to MOST_TAGS while rows x tags stay within MAX_CELLS.
+MAX_TAGS, MOST_TAGS, MAX_CELLS = 256, 1024, 1 << 25
 OTHERS = "others"
 # Of a column's distinct texts, the shares that must be in brackets or have a separator.
 LISTED, SEPARATED = 0.5, 0.2
@@ -57,7 +58,8 @@ class Tags(NumericField):
         for own, n_rows in zip(cells, column.counts().tolist(), strict=True):
             counts.update(dict.fromkeys(own, n_rows))
         totals, spellings = merge_spellings(counts)
-        tags = [tag for tag, n_rows in totals.items() if n_rows > 1][:MAX_TAGS]
+        limit = np.clip(MAX_CELLS // len(column.values), MAX_TAGS, MOST_TAGS)
+        tags = [tag for tag, n_rows in totals.items() if n_rows > 1][:limit]
         # A later table may join the tags with any separator that none of them contains.
         letters = set("".join(totals))
         free = "".join(
@@ -130,14 +132,16 @@ def _separator_of(given: TrainingColumn) -> str | None:
     lists = [
         own for label in sample if (own := listed_items(column, label)) is not None
     ]
-    if len(lists) > LISTED * len(sample) and max(map(len, lists)) > 1:
+    are_quoted = any(label.startswith(("['", '["')) for label in sample)
+    if len(lists) > LISTED * len(sample) and (are_quoted or max(map(len, lists)) > 1):
         return ""
     for separator in SEPARATORS:
         if sum(separator in label for label in sample) <= SEPARATED * len(sample):
             continue
         if separator == "," and not _commas_part_tags(sample):
             continue
-        if _recur(_parts(column.labels, separator)):
+        cells = _parts(column.labels, separator)
+        if _recur(cells) and not _are_ordered_pairs(cells):
             return separator
     return None
 
@@ -152,6 +156,14 @@ def _recur(cells: list[list[str]]) -> bool:
     counts = Counter(part for own in cells for part in set(own))
     n_recurring = sum(count for count in counts.values() if count > 1)
     return n_recurring >= RECURRING * counts.total() > 0
+
+
+def _are_ordered_pairs(cells: list[list[str]]) -> bool:
+    """Tell whether all are pairs that come in both orders, as routes and matches do."""
+    if any(len(own) != 2 for own in cells):
+        return False
+    pairs = {(first, second) for first, second in cells if first != second}
+    return any((second, first) in pairs for first, second in pairs)
 
 
 def _commas_part_tags(sample: Sample) -> bool:

@@ -1,5 +1,6 @@
 """A column with the same number of numbers in each cell, as coordinates or an embedding."""
 
+import re
 from dataclasses import dataclass, replace
 from typing import ClassVar
 
@@ -18,6 +19,9 @@ from .tags import MAX_TAGS
 MAX_LENGTH = 4096
 N_JUDGED = 100  # texts that show whether a column is worth reading in full
 MOST = 0.9  # the share of a column's texts that must be such numbers
+
+_DECIMAL_COMMA = re.compile(r"(?<=\d),(?=\d)")
+_SPACED_FRACTIONS = re.compile(r"(?:-?\d++\.\d++(?: ++|$))++")
 
 
 @record
@@ -113,10 +117,12 @@ def _numbers_in(column: Column, label: str) -> np.ndarray | None:
     if "'" in label or '"' in label:  # numbers in quotes are labels
         return None
     text = narrow(label)
-    if ";" in text:  # then a comma is a decimal mark
-        text = text.replace(",", ".").replace(";", ",")
+    if ";" in text or (", " in text and "." not in text):
+        text = _DECIMAL_COMMA.sub(".", text)
+    text = text.replace(";", ",").replace("|", ",")
     items = listed_items(column, text)
-    items = text.split(",") if items is None else items
+    if items is None:
+        items = text.split() if _SPACED_FRACTIONS.fullmatch(text) else text.split(",")
     try:
         return np.array(
             [np.nan if is_missing_word(o.strip()) else float(o) for o in items]
@@ -163,5 +169,5 @@ def _usual_length(column: Column, vectors: list[np.ndarray]) -> int:
     )
     if column.lists:
         raise error
-    warn(f"{error} As it is, they are read as labels.")
+    warn(f"{error} As it is, they are read as tags or labels.")
     return 0

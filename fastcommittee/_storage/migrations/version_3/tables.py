@@ -32,6 +32,8 @@ def migrate_tables(draft: Draft) -> None:
             _tree_schema(draft)
         case "Bins":
             state["features"] = state.pop("schema")
+        case "LevelMeans":
+            state["factors"] = np.append(np.zeros(state.pop("target")), 1.0)
         case "TreeInputs":
             state["seen_texts"] = {}
         case "TreeClassifier" | "TreeRegressor":
@@ -43,6 +45,9 @@ def migrate_tables(draft: Draft) -> None:
             state.update(_columns_=None, _input_=max(state["feature_"], 0), _level_=-1)
         case "BoostedTreesClassifier" | "BoostedTreesRegressor":
             state.setdefault("text_features", None)
+            if "_inputs_" in state and "classes_" not in state:
+                for means in state["_inputs_"].fields["means"]:
+                    means.fields["factors"] = np.ones(1)  # there was one target
             if "_fixed_" in state:
                 state["_fixed_"]["text_features"] = repr(None)
         case "CommitteeRegressor":
