@@ -116,15 +116,25 @@ def _columns(bagging: StaticCommittee, data: TrainingData) -> Pool | None:
         raise ValueError(f"max_features must be <= n_features, got {wanted} > {n}.")
     if _n_columns_drawn(wanted, n) == n and not bagging.bootstrap_features:
         return None
-    places = None
-    if isinstance(data.X, Table) and not data.X.is_sparse:
-        varying = varying_columns(columns_of(data.X), data.present)
-        if len(varying) < n:
-            n, places = len(varying), varying
+    places = _columns_of_use(data)
+    if places is not None and 0 < len(places) < n:
+        n = len(places)
+    else:
+        places = None
     size = min(_n_columns_drawn(wanted, n), n)
     if size == n and not bagging.bootstrap_features:
         return None
     return Pool(n, size, bagging.bootstrap_features, places)
+
+
+def _columns_of_use(data: TrainingData) -> np.ndarray | None:
+    """List the columns to draw from. Other members than trees may have use for a constant."""
+    X = data.X
+    if isinstance(X, Table) and not X.is_sparse:
+        return varying_columns(columns_of(X), data.present)
+    if isinstance(X, np.ndarray) and X.dtype.kind == "f" and X.ndim == 2:
+        return np.flatnonzero(~np.isnan(np.fmax.reduce(X))).astype(np.int32)
+    return None
 
 
 def _n_columns_drawn(wanted: float, n_columns: int) -> int:

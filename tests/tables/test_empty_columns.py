@@ -61,6 +61,13 @@ def test_the_other_columns_keep_their_credit(rng, name):
     np.testing.assert_allclose(model.feature_importances_, np.insert(expected, 1, 0))
 
 
+def test_bagging_draws_no_empty_column_for_any_member(rng):
+    X = rng.normal(size=(N_ROWS, 3))
+    y, padded = X @ [1, 2, 3], np.insert(X, 1, np.nan, axis=1)
+    bag = fc.BaggingRegressor(MODELS["boosted"], 3, max_features=0.7, random_state=0)
+    assert_array_equal(bag.fit(padded, y).predict(padded), bag.fit(X, y).predict(X))
+
+
 def test_a_warm_start_beside_an_empty_column(rng):
     X = np.c_[np.full(N_ROWS, np.nan), rng.normal(size=(N_ROWS, 3))]
     y = X[:, 1:] @ [1, 2, 3]
