@@ -70,7 +70,7 @@ class StumpClassifier(ClassTargets):
     --------
     >>> from fastcommittee import StumpClassifier
     >>> stump = StumpClassifier().fit([[5, 0], [5, 1], [5, 2]], ["a", "a", "b"])
-    >>> stump.feature_, stump.threshold_
+    >>> stump.feature_, round(stump.threshold_, 3)
     (1, 1.5)
     """
 
