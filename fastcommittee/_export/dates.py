@@ -8,7 +8,7 @@ from .._tables.parsing.zones import LocalTime
 from .graph import Value
 
 
-def date_part(seconds: Value, name: str, local_time: LocalTime | None = None) -> Value:
+def date_part(seconds: Value, name: str, local_time: LocalTime | None) -> Value:
     """Return one of the numbers that a date gives beside its own."""
     if local_time is not None:
         n_changes = _count_reached(local_time.changes, seconds)

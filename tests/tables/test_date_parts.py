@@ -66,8 +66,12 @@ def test_models_find_what_follows_a_part(rng, model, effect):
     assert model.score(X[1100:], y[1100:]) > 0.8
 
 
-@pytest.mark.parametrize("zone", ["Europe/Berlin", "Australia/Sydney", "Asia/Kolkata"])
-@pytest.mark.parametrize("spell", [lambda at: at.astype(str)], ids=["text"])
+@pytest.mark.parametrize(
+    "zone", ["Europe/Berlin", "Australia/Sydney", "Asia/Kolkata", "-03:30"]
+)
+@pytest.mark.parametrize(
+    "spell", [pd.Series.copy, lambda at: at.astype(str)], ids=["typed", "text"]
+)
 def test_times_with_a_zone_have_their_local_parts(rng, zone, spell):
     local = stamps(rng, 900, n_rows=300).dt.tz_localize("UTC").dt.tz_convert(zone)
     parts, expected = parts_of(spell(local)), parts_of(local.dt.tz_localize(None))
@@ -89,7 +93,7 @@ def test_a_stored_model_keeps_its_zone_for_later_years_and_other_zones(rng, tmp_
         assert np.mean(own.predict(in_utc).round() == (later["at"].dt.hour >= 9)) > 0.99
 
 
-@pytest.mark.parametrize("zone", [None])
+@pytest.mark.parametrize("zone", [None, "Europe/Berlin", "Asia/Kolkata"])
 @pytest.mark.parametrize("days", [50, 900])
 def test_a_graph_has_the_same_parts(rng, days, zone):
     runtime = pytest.importorskip("onnxruntime")
