@@ -260,7 +260,7 @@ class BoostingByFilteringClassifier(ClassTargets):
             raise ValueError(f"got a {type(batch).__name__}, not a pair (X, y).")
         if all(map(_is_empty, batch)):
             return NO_ROWS
-        data = self._test_data(*batch)
+        data = self._training_data(*batch)
         return data.X, data.y
 
     def _learn_columns(self, X: Rows, codes: np.ndarray) -> Rows:

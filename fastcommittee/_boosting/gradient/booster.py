@@ -339,6 +339,9 @@ def constant_model(job: BoostingJob) -> Boosted:
     settings, growth = job.settings, job.settings.growth
     y, weights = job.data.y[job.split[0]], job.training_weights()
     loss = LOSSES[settings.loss](settings.loss_parameter)
+    if loss.is_robust and len(y) > 3:  # an extreme quantile of few rows is just one row
+        ordered = np.partition(y, [1, -2])
+        y = y.clip(ordered[1], ordered[-2])
     loss = loss.adapted(y, None if weights is None else limited(weights))
     start = loss.start(y, weights)
     scaling = loss.scaling(y, start)

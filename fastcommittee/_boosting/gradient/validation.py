@@ -22,7 +22,7 @@ from ..._core.stopping import StoppingRule
 from .booster import Boosted, BoostingJob, boost, constant_model
 
 N_FOLDS = 5
-MIN_EVIDENCE = 25  # effective rows, of which a row of a rare class is worth about four
+MIN_EVIDENCE = 20  # effective rows, of which a row of a rare class is worth about four
 # A class, or a target other than the usual, is rare below this share. So few held-out rows
 # of it cannot end training before the learning rates of the rounds sum to LEAST_PATH.
 RARE_SHARE, FEW_EVENTS, LEAST_PATH = 0.05, 10, 2.0

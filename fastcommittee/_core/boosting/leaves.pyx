@@ -11,7 +11,8 @@ from .levels cimport ROOT, Node, clip
 # step v costs c |v|, where c is the pull of this many rows for each unit of l2. That is the
 # same as a residual of 0 with the weight 2 c, half of it on either side of the quantile.
 cdef double PRIOR_ROWS = 8
-cdef size_t WITNESSES = 8  # the fewest rows that can bear out a long step
+# A long step needs a leaf of so many rows, and so many of them at least as far away.
+cdef size_t LEAST_ROWS = 8, ASKING_ROWS = 3
 
 
 cdef double weighted_quantile(Residual* items, size_t n, double target) noexcept nogil:
@@ -44,17 +45,24 @@ cdef double weighted_quantile(Residual* items, size_t n, double target) noexcept
             return pivot if above == INFINITY else (<double>pivot + above) / 2
 
 
-cdef double supported_step(Residual* items, size_t n) noexcept nogil:
-    """Return twice the size that most of the residuals reach, or 0 if they are too few.
+cdef double supported_step(
+    const Residual* items, Residual* spare, size_t n, double step
+) noexcept nogil:
+    """Shorten a step to what a few rows ask for, and to twice the size of most residuals.
 
-    It is at least 2, so that a leaf of rows which are mostly exact can still move.
+    That size counts as at least 1, so that a leaf of mostly exact rows can still move.
     """
+    cdef double asked, usual, sign = 1 if step > 0 else -1
     cdef size_t i
-    if n < WITNESSES:
+    if n < LEAST_ROWS:
         return 0
     for i in range(n):
-        items[i] = Residual(<float>fabs(items[i].value), 1)
-    return 2 * max(weighted_quantile(items, n, n - max(WITNESSES, n // 2 + 1) + 0.5), 1)
+        spare[i] = Residual(<float>(sign * items[i].value), 1)
+    asked = weighted_quantile(spare, n, n - ASKING_ROWS + 0.5)
+    for i in range(n):
+        spare[i] = Residual(<float>fabs(items[i].value), 1)
+    usual = weighted_quantile(spare, n, n - max(LEAST_ROWS, n // 2 + 1) + 0.5)
+    return sign * clip(asked, 0, min(fabs(step), 2 * max(usual, 1)))
 
 
 @cython.final
@@ -175,7 +183,7 @@ cdef class Leaves:
         """Replace the leaf's G by that whose Newton step is the quantile."""
         cdef double* sums = self.sums + (self.n_leaves + leaf) * self.n_sums
         cdef size_t start = self.ends[leaf], n = self.ends[leaf + 1] - start - 1
-        cdef double step, limit
+        cdef double step
         if n == 0 or not self.takes_quantile(leaf):
             return
         memcpy(self.spare + start, self.residuals + start, n * sizeof(Residual))
@@ -184,8 +192,7 @@ cdef class Leaves:
             self.spare + start, n + (self.prior > 0), self.quantile * sums[2] + self.prior / 2
         )
         if fabs(step) > self.reach:
-            limit = supported_step(self.residuals + start, n)
-            step = clip(step, -limit, limit)
+            step = supported_step(self.residuals + start, self.spare + start, n, step)
         sums[0] = -(sums[1] + self.grower.l2) * step
 
     cdef void hand_down_bounds(self) noexcept nogil:
