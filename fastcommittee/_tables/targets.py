@@ -58,7 +58,9 @@ class ParsedTargets(NumberTargets):
             The coefficient of determination.
         """
         check_is_fitted(self)
-        return super().score(X, self._parsed(y, "y"), sample_weight)
+        if (parsed := self._parsed(y, "y")) is not y:  # and so has lost its index
+            self._check_row_order(X=X, y=y, sample_weight=sample_weight)
+        return super().score(X, parsed, sample_weight)
 
 
 def check_table_target(estimator: Estimator, y: ArrayLike, name: str) -> np.ndarray:

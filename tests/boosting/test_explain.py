@@ -47,8 +47,8 @@ def test_they_are_shapley_values_of_the_users_columns(table, growth):
     model = fc.BoostedTreesRegressor(growth=growth, **FEW).fit(X, 1e6 + y)
     boosted, sources = model._model_, model._inputs_.sources
     # The cycles of the dates are the dates, and the towns' means are the towns.
-    assert sources.tolist() == [0, 1, 2, 3, 2, 2, 1]
-    assert {1, 6} <= set(boosted.trees.tests[..., 0].flat)
+    assert sources.tolist() == [0, 1, 2, 3, 2, 2, 2, 2, 2, 1]
+    assert {1, 9} <= set(boosted.trees.tests[..., 0].flat)
     expected = reference.shapley_values(boosted.trees, model._codes(X, 1), sources, 4)
     explanation = model.explain(X)
     assert_allclose(

@@ -78,6 +78,13 @@ def test_a_target_may_have_bounds():
     assert_allclose(fc.TreeRegressor().fit(X, y).predict(X), [0.5, 1, 2, 2.5])
 
 
+def test_a_target_as_text_is_not_scored_out_of_order():
+    X, y = pd.DataFrame({"x": range(4)}), pd.Series(["$1", "$2", "$4", "$8"])
+    model = fc.BoostedTreesRegressor(max_iter=1).fit(X, y)
+    with pytest.raises(ValueError, match="order"):
+        model.score(X[::-1], y)
+
+
 @pytest.mark.parametrize("share", [0.4, 0.6])
 @pytest.mark.parametrize("form", ["{:.0f}", "{:.1f}", "{:.0f} kg"])
 def test_numbers_among_many_notes(rng, form, share):
