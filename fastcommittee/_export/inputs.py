@@ -12,7 +12,7 @@ from numpy.typing import DTypeLike
 from .._base.warning import warn
 from .._tables.columns.category import Category
 from .._tables.columns.field import Field
-from .._tables.columns.quantity import Quantity
+from .._tables.columns.quantity import LEAST_LOGGED, LOG, Quantity
 from .._tables.columns.spellings import Spellings, likely_spellings
 from .._tables.encodings.features import FeatureMap
 from .._tables.parsing.formats import MISSING_WORDS
@@ -110,8 +110,11 @@ class GraphInputs:
         """Return one of the numbers that a field gives."""
         self.check_readable(own)
         assert isinstance(own, Quantity)
-        seconds = self.quantity(own)
-        return date_part(seconds, name, own.local_time) if name else seconds
+        values = self.quantity(own)
+        if name == LOG:
+            self.require_doubles()  # float32 would make 0 of the smallest
+            return values.op("Less", LEAST_LOGGED).where(LEAST_LOGGED, values).op("Log")
+        return date_part(values, name, own.local_time) if name else values
 
     def check_readable(self, own: Field) -> None:
         """Refuse any field but a quantity or a category."""

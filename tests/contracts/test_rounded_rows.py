@@ -100,6 +100,17 @@ def test_fine_differences_are_split(kind, name):
     assert_allclose(model.predict(X), y, atol=0.05)
 
 
+@pytest.mark.parametrize("kind", FINE)
+@pytest.mark.parametrize("place", [3, 35])
+def test_the_committee_keeps_fine_differences(kind, place, rng, tmp_path):
+    X = rng.choice(FINE[kind], (600, 1))
+    y = (X[:, 0] > FINE[kind][place]) + rng.normal(size=600) / 100
+    model = fit(MODELS["CommitteeRegressor"], X, y)
+    assert model.score(X, y) > 0.98
+    fc.save(model, tmp_path / "model.fcm")
+    assert_array_equal(fc.load(tmp_path / "model.fcm").predict(X), model.predict(X))
+
+
 def test_a_threshold_parts_its_values_and_suits_float32_if_it_can(rng):
     low = rng.normal(size=2000) * 10.0 ** rng.integers(-60, 30, 2000)
     shares = 10.0 ** rng.integers(-17, 2, 2000)

@@ -73,6 +73,14 @@ def test_near_neighbours_by_chance_need_no_doubles(rng):
     assert check(model, X, always_double=True) is np.float64
 
 
+def test_a_committee_takes_the_logarithm_of_p_values(rng):
+    exponents = rng.uniform(-60, 0, 300)
+    X = 10 ** exponents[:, np.newaxis]
+    X[:4] = np.nan
+    model = fit(MODELS["committee"], X, np.sin(exponents / 9))
+    assert check(model, np.vstack([X, [[0], [-1]]])) is np.float64
+
+
 def test_large_codes_are_told_apart():
     X = 1e9 + np.arange(60.0)[:, np.newaxis] % 6
     model = fc.TreeRegressor(categorical_features=[0]).fit(X, X[:, 0] % 2)

@@ -20,11 +20,16 @@ from ..sources.column import Column
 from .category import Category
 from .cycles import CYCLES, aspect, cycles_within
 from .field import Learnt, NumericField, PlainCells, TrainingColumn, percent
-from .scales import NO_SCALE, learn_scale
+from .scales import NO_SCALE, Scale, learn_scale
 
 # Text that `float` reads as `read_numbers` does, unless the decimal mark is a comma.
 _NUMERAL = re.compile(r"(?:-?[0-9]{1,30}(?:\.[0-9]{1,30})?)?")
 _SURE_NUMERAL = re.compile(rf"(?!-?[0-9]{{1,3}}\.[0-9]{{3}}$){_NUMERAL.pattern}")
+
+# Numbers that span this factor, as p-values do, also give their logarithm. Their scaled
+# value is a float32, in which the small ones are all alike, and so are the large ones.
+LOG, WIDE_SPAN = "log", 1e7
+LEAST_LOGGED = 1e-300  # what stands for 0 and less
 
 
 @record
@@ -101,6 +106,8 @@ class Quantity(NumericField):
             for name in cycles_within(local):
                 scale = learn_scale(aspect(local, name), n_bins)
                 scales[name] = replace(scale, missing_share=0.0)  # one flag is enough
+        if kind == "number" and _spans_widely(scales[""]) and np.nanmin(values) >= 0:
+            scales[LOG] = replace(learn_scale(_logs(values), n_bins), missing_share=0.0)
         field = cls(given.place, scales, kind, column_format, notes, is_strict, clocks)
         return Learnt(field, values)
 
@@ -150,6 +157,8 @@ class Quantity(NumericField):
         return "had several units" if self.kind == "number" else f"held {self.kind}s"
 
     def aspect(self, values: np.ndarray, name: str) -> np.ndarray:
+        if name == LOG:
+            return _logs(values[:])
         if name and self.local_time is not None:
             return aspect(self.local_time.of(values[:]), name)
         return aspect(values[:], name)
@@ -192,9 +201,11 @@ class Quantity(NumericField):
         if own.is_zoned:
             phrases.append(f"taken in {own.zone if self.local_time else 'UTC'}")
         if cycles := [
-            name for name, one in self.scales.items() if name and one.parts()
+            name for name, one in self.scales.items() if name in CYCLES and one.parts()
         ]:
             phrases.append(f"cycles of {', '.join(cycles)}")
+        if LOG in self.scales:
+            phrases.append("and their logarithm")
         if share := scale.missing_share:
             phrases.append(f"{percent(share)} missing")
         if self.notes is None:
@@ -204,7 +215,7 @@ class Quantity(NumericField):
         return phrases
 
     def check_stored(self) -> None:
-        is_known = self.kind in PARSERS and self.scales.keys() <= {"", *CYCLES}
+        is_known = self.kind in PARSERS and self.scales.keys() <= {"", LOG, *CYCLES}
         expect(is_known and "" in self.scales, "a column is of an unknown kind")
         may_have_units = self.kind != "time" and not self.is_strict
         has_units = self.column_format.measure is not None
@@ -219,6 +230,16 @@ class Quantity(NumericField):
         if self.local_time is not None:
             self.local_time.check_stored()
         super().check_stored()
+
+
+def _spans_widely(scale: Scale) -> bool:
+    """Judge by the knots, but for two at each end, which may be zeros or outliers."""
+    inner = scale.centre + scale.knots[2:-2]
+    return len(inner) > 4 and bool(WIDE_SPAN * inner[0] < inner[-1])
+
+
+def _logs(values: np.ndarray) -> np.ndarray:
+    return np.log(np.maximum(values, LEAST_LOGGED, dtype=np.float64))
 
 
 def _note(label: str) -> str:
