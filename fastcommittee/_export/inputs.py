@@ -101,7 +101,13 @@ class GraphInputs:
         if index in features.levels:
             return self.level_codes(features, own)
         if feature.mean is not None and (levels := own.categories()) is not None:
-            codes = self.codes(own.place, levels.labels, levels.codes, levels.spellings)
+            main = features.schema.main_fields[own.place]
+            if isinstance(main, Quantity):
+                codes = self.codes_of_quantity(main, levels.labels)
+            else:
+                codes = self.codes(
+                    own.place, levels.labels, levels.codes, levels.spellings
+                )
             means = features.level_means[own.place][:, feature.mean]
             return codes.look_up(means.astype(np.float64))
         return self.aspect(own, feature.aspect)

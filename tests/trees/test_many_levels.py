@@ -141,3 +141,39 @@ def test_export(rng, model, is_array):
     model = clone(model).set_params(categorical_features=[0]).fit(X, y)
     session = runtime.InferenceSession(fc.to_onnx(model).SerializeToString())
     assert_allclose(session.run(None, feed)[-1], model.predict_proba(later), atol=1e-6)
+
+
+@pytest.mark.parametrize("form", ["float32", "int64", "frame", "mixed frame"])
+def test_codes_that_are_bare_numbers(rng, form, tmp_path):
+    levels, effects = rng.integers(1000, size=N_ROWS), rng.normal(size=1000)
+    X = np.c_[rng.integers(5, size=N_ROWS), levels]
+    if "frame" in form:
+        X = pd.DataFrame(X, columns=["size", "shop"])
+        X = X.assign(town=rng.choice(["Ayr", "Ely"], N_ROWS)) if "mixed" in form else X
+    else:
+        X = X.astype(form)
+    y = effects[levels] + rng.normal(0, 0.1, N_ROWS)
+    tree = clone(TREE).set_params(max_depth=6).fit(X[:7000], y[:7000])
+    fc.save(tree, tmp_path / "tree.fcm")
+    tree = fc.load(tmp_path / "tree.fcm")
+    assert tree.score(X[7000:], y[7000:]) > 0.95
+    assert tree.feature_importances_[1] > 0.99
+    assert_array_equal(tree.predict(X[:3]), tree.predict(X)[:3])
+    runtime = pytest.importorskip("onnxruntime")
+    session = runtime.InferenceSession(fc.to_onnx(tree).SerializeToString())
+    types = {
+        "tensor(float)": np.float32,
+        "tensor(double)": float,
+        "tensor(string)": object,
+    }
+    feed = {
+        one.name: np.asarray(X if one.name == "X" else X[[one.name]], types[one.type])
+        for one in session.get_inputs()
+    }
+    assert_allclose(session.run(None, feed)[0].ravel(), tree.predict(X), atol=1e-6)
+
+
+def test_later_days_follow_the_last_and_not_the_mean(rng):
+    days = rng.integers(600, size=N_ROWS)
+    y = days / 60 + rng.normal(size=600)[days] + rng.normal(0, 0.1, N_ROWS)
+    assert clone(FOREST).fit(days[:, np.newaxis], y).predict([[610]]) > 7

@@ -22,7 +22,7 @@ from ..schema import Columns, Schema, stand_ins
 from ..sources.column import Column
 from ..sources.matching import match_table
 from ..sources.table import Table
-from .level_order import LevelOrder, order_levels
+from .level_order import LevelOrder, order_levels, with_ordered_codes
 from .target_means import number_targets, standardised
 from .word_scores import MAX_CLASSES, cross_fitted_scores, term_weights
 
@@ -101,7 +101,8 @@ class FeatureMap(Frozen):
         for index, field in enumerate(self.schema.fields):
             place, own = field.place, []
             if field.categories() is not None:
-                own.append(Feature(place, index))
+                if place in self.levels:
+                    own.append(Feature(place, index))
                 if (means := self.level_means.get(place)) is not None:
                     own += [
                         Feature(place, index, mean=i) for i in range(means.shape[1])
@@ -248,7 +249,7 @@ class FeatureMap(Frozen):
         """For each category, what the codes of its field become."""
         tables = {}
         for field in self.schema.fields:
-            if (known := field.categories()) is not None:
+            if (known := field.categories()) and field.place in self.levels:
                 codes = {label: i for i, label in enumerate(self.levels[field.place])}
                 found = [codes.get(label, np.nan) for label in known.labels]
                 tables[field.place] = np.array([*found, np.nan])
@@ -259,7 +260,8 @@ class FeatureMap(Frozen):
         self.schema.check_stored()
         fields = self.schema.learnt or []
         categories = {field.place for field in fields if field.categories() is not None}
-        expect(self.levels.keys() == categories, "a column is not described")
+        numbers = {field.place for field in fields if field.is_ordered}
+        expect(self.levels.keys() == categories - numbers, "a column is not described")
         for labels in self.levels.values():
             expect(len({*labels, ""}) == len(labels) + 1, "a column has a level twice")
         texts = {
@@ -331,6 +333,8 @@ def learn_features(
     is_absent = None if data.weights is None else data.weights == 0
     if data.draw_weights is not None:
         data = replace(data, weights=data.draw_weights)
+    if max_unordered is not None:
+        columns = with_ordered_codes(columns, table, data)
     levels, orders = _learn_levels(columns, data, max_levels, max_unordered)
     texts, present = _texts(columns), data.present
     weights = {
@@ -339,12 +343,13 @@ def learn_features(
     }
     means = {place: order.means for place, order in orders.items()}
     rows = FeatureMap(columns.schema, levels, weights, means).rows_of(columns, table)
-    if orders:
-        for index, feature in enumerate(rows.features.features):
-            if feature.mean is not None:
-                rows.matrix[present, index] = orders[feature.place].of_rows[
-                    :, feature.mean
-                ]
+    for place, order in orders.items():
+        own = [
+            index
+            for index, feature in enumerate(rows.features.features)
+            if feature.place == place and feature.mean is not None
+        ]
+        rows.matrix[present[:, np.newaxis], own] = order.of_rows
     if columns.numbers is None and is_absent is not None:
         rows.matrix[is_absent] = np.nan  # they were never read
     for place, documents in texts.items():
@@ -379,14 +384,19 @@ def _learn_levels(
         if (known := field.categories()) is None:
             continue
         labels, codes = known.labels, columns.values[index]
-        is_main = schema.main_fields[field.place] is field
-        if not is_main:
+        main = schema.main_fields[field.place]
+        if (
+            main.is_ordered
+        ):  # whole numbers, which their bins already tell apart in part
+            orders[field.place] = order_levels(data, codes, len(labels) + 1)
+            continue
+        if main is not field:
             # Sets of rare texts would fit the training rows better than their words do.
             labels = labels[: len(known.indicators) - 1]
         masses = np.bincount(codes, data.weights, len(labels))[: len(labels)]
         order = np.lexsort((np.array(labels, object), -masses))
         heaviest = [labels[i] for i in order if masses[i] > 0 and labels[i]]
-        if is_main and len(heaviest) > (max_unordered or len(heaviest)):
+        if main is field and len(heaviest) > (max_unordered or len(heaviest)):
             orders[field.place] = order_levels(data, codes, len(labels) + 1)
         levels[field.place] = heaviest[:max_levels]
     return levels, orders
