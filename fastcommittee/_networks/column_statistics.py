@@ -5,12 +5,12 @@ from functools import cached_property
 
 import numpy as np
 
-from .._base.checks.validation import row_blocks
 from .._base.data.rounding import are_apart, rounding_reach
 from .._base.data.training_data import take
 from .._base.frozen import Frozen
 from .._base.stored import expect, expect_array, expect_count, record
 from .._base.types import Matrix, Sparse
+from .._core.networks.data import column_sums
 
 LAST_BITS = 1e-15  # of a mean: a deviation that the sums alone may leave
 
@@ -29,6 +29,8 @@ class ColumnStatistics(Frozen):
     def of(X: Matrix, rows: np.ndarray | None) -> "ColumnStatistics":
         """Describe some rows, or all."""
         found = _of_dense(X, rows) if isinstance(X, np.ndarray) else _of_sparse(X, rows)
+        if found.n_rows == 1:
+            return found
         deviations = np.sqrt(found.squares / found.n_rows)
         is_narrow = (deviations > 0) & (
             deviations < rounding_reach(np.abs(found.means))
@@ -91,18 +93,9 @@ class ColumnStatistics(Frozen):
 
 
 def _of_dense(X: np.ndarray, rows: np.ndarray | None) -> ColumnStatistics:
-    n_rows = len(X) if rows is None else len(rows)
-    origin = X[0 if rows is None else rows[0]].astype(
-        np.float64
-    )  # so that little cancels
-    sums, squares = np.zeros((2, X.shape[1]))
-    n_filled = np.zeros(X.shape[1], np.int64)
-    for block in row_blocks(n_rows, 16 * X.shape[1]):  # which stay in the cache
-        own = X[block if rows is None else rows[block]]
-        n_filled += len(own) if own.all() else np.count_nonzero(own, axis=0)
-        distances = own - origin
-        sums += np.einsum("ij->j", distances)
-        squares += np.einsum("ij,ij->j", distances, distances)
+    rows = np.arange(len(X), dtype=np.int32) if rows is None else rows.astype(np.int32)
+    n_rows, origin = len(rows), X[rows[0]].astype(np.float64)  # so that little cancels
+    sums, squares, n_filled = column_sums(np.require(X, requirements="A"), rows, origin)
     squares = np.maximum(squares - sums**2 / n_rows, 0)
     return ColumnStatistics(n_rows, origin + sums / n_rows, squares, n_filled)
 

@@ -24,6 +24,7 @@ Threads: TypeAlias = int | Literal["blas"] | None
 
 # Below this, 1 - p in float32 has fewer than four digits left.
 LEAST_COMPLEMENT = 2.0**-10
+FLOAT, DOUBLE = np.dtype(np.float32), np.dtype(np.float64)
 BLOCK_ROWS = 128  # the most that the kernel takes at once
 
 
@@ -71,7 +72,7 @@ def are_double(architecture: Architecture, members: Sequence[Layers]) -> bool:
     """Tell whether these are linear networks with weights of float64, and so compute in it."""
     if len(architecture.sizes) > 1 or architecture.output != "identity":
         return False
-    return any(np.asarray(coefs[0]).dtype == np.float64 for coefs, _ in members)
+    return DOUBLE in [getattr(coefs[0], "dtype", FLOAT) for coefs, _ in members]
 
 
 def _double_outputs(

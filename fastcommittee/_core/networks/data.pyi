@@ -3,6 +3,10 @@ from typing import Any, Self
 import numpy as np
 from typing_extensions import disjoint_base
 
+def column_sums(
+    X: np.ndarray, rows: np.ndarray, origin: np.ndarray
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]: ...
+
 @disjoint_base
 class Inputs:
     matrix: Any  # the dense, sparse or compact rows that it was made of

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from cython cimport floating
 from libc.stdint cimport INT32_MAX, int32_t, int64_t, uint32_t, uintptr_t
 
 from .lookup cimport Lookup
@@ -19,6 +20,31 @@ cdef check_indices(const int32_t[::1] indices, Py_ssize_t limit, str name):
         raise ValueError(
             f"{name} holds the index {<int32_t>largest}, outside 0 to {limit - 1}."
         )
+
+
+def column_sums(
+    const floating[:, :] X not None, const int32_t[::1] rows not None,
+    const double[::1] origin not None,
+):
+    """Return the sums of x - origin and of its square, and the counts of x != 0, by column."""
+    if origin.shape[0] != X.shape[1]:
+        raise ValueError("There must be one origin for each column.")
+    check_indices(rows, X.shape[0], "rows")
+    totals, counts = np.zeros((2, X.shape[1])), np.zeros(X.shape[1], np.int64)
+    cdef double[::1] sums = totals[0], squares = totals[1]
+    cdef int64_t[::1] n_filled = counts
+    cdef Py_ssize_t i, j, row
+    cdef double x
+    with nogil:
+        for i in range(rows.shape[0]):
+            row = rows[i]
+            for j in range(X.shape[1]):
+                x = X[row, j]
+                n_filled[j] += x != 0
+                x -= origin[j]
+                sums[j] += x
+                squares[j] += x * x
+    return totals[0], totals[1], counts
 
 
 cdef class Inputs:
