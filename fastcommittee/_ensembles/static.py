@@ -12,7 +12,6 @@ from sklearn.utils import Tags, get_tags
 from sklearn.utils.metadata_routing import MetadataRouter
 
 from .._base.checks import constraints as allow
-from .._base.checks.frames import warn_if_reordered
 from .._base.data.plan import Member
 from .._base.data.training_data import TrainingData
 from .._base.estimator import Estimator, fitting
@@ -107,7 +106,7 @@ class StaticCommittee(Estimator):
         """
         self._start()
         self.estimator_ = checked_member(self)
-        warn_if_reordered(X=X, **fit_params)
+        self._check_row_order(X=X, **fit_params)
         data = self._training_data(X, y, sample_weight, X_val, y_val, sample_weight_val)
         self._fit(data, fit_params)
         return self
