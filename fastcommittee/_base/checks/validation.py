@@ -124,7 +124,12 @@ def check_table(
         return _records_as_given(estimator, X, reset)
     _refuse_records(estimator, X)
     X = in_memory(X)
-    can_stay = isinstance(X, list) or hasattr(X, "columns") or hasattr(X, "iloc")
+    can_stay = (
+        isinstance(X, list)
+        or frame_names(X) is not None
+        or hasattr(X, "columns")
+        or hasattr(X, "iloc")
+    )
     return _validated(
         estimator, X, reset, None if as_given and can_stay else _ANY_VALUES
     )
