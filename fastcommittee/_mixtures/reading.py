@@ -25,6 +25,7 @@ from .._base.warning import warn
 from .._tables.columns.field import Learnt, ReadOptions
 from .._tables.columns.quantity import Quantity
 from .._tables.diagnostics.matrices import is_clean
+from .._tables.diagnostics.odd_rows import LaterOddRows
 from .._tables.diagnostics.unused import CONSTANT, EMPTY, IDENTIFIER
 from .._tables.schema import Columns, NamedMatrix, Schema
 from .._tables.sources.column import Column
@@ -140,13 +141,20 @@ def learn_X(
 
 
 def read_X(
-    estimator: Estimator, layout: InputLayout, X: TableLike, table: Table
+    estimator: Estimator,
+    layout: InputLayout,
+    X: TableLike,
+    table: Table,
+    means: np.ndarray | None = None,
 ) -> np.ndarray:
-    """Return the inputs of a later X, given its `dense_table`."""
+    """Return the inputs of a later X, given its `dense_table`.
+
+    With the inputs' ``means``, rows that are not data get those for their missing values.
+    """
     columns = Columns(layout.schema, table.n_rows, [])
     if layout.schema.n_columns:
         columns = layout.schema.read(without_group(table, layout.group))
-    return input_matrix(estimator, layout, columns, X, table)
+    return input_matrix(estimator, layout, columns, X, table, means)
 
 
 def dense_table(estimator: Estimator, X: TableLike, reset: bool) -> Table:
@@ -264,6 +272,7 @@ def input_matrix(
     columns: Columns,
     X: TableLike,
     table: Table,
+    means: np.ndarray | None = None,
 ) -> np.ndarray:
     """Return what was read as finite floats, with the codes of any groups.
 
@@ -279,12 +288,19 @@ def input_matrix(
         matrix = np.insert(matrix, layout.group_input, codes, axis=1)
     # The range of plain numbers has been checked, which leaves only NaN to find in them.
     largest = np.abs(matrix).max(initial=0) if columns.numbers is None else matrix.max()
-    if not largest <= FLOAT32_MAX:
-        is_wrong = ~(np.abs(matrix) <= FLOAT32_MAX)
+    if largest <= FLOAT32_MAX:
+        return matrix
+    odd_rows = None if means is None else LaterOddRows(table)
+    if odd_rows is not None:
+        matrix, rows = matrix.copy(), odd_rows.rows
+        matrix[rows] = np.where(np.isnan(matrix[rows]), means, matrix[rows])
+    if (is_wrong := ~(np.abs(matrix) <= FLOAT32_MAX)).any():
         place = int(is_wrong.any(axis=0).argmax())
         rule = "a mixture takes no NaN or other missing value, and none too large for float32"
         name = column_name(place, input_names(estimator, layout))
         refuse([(is_wrong[:, place], rule)], name, matrix[:, place])
+    if odd_rows is not None:
+        odd_rows.warn()
     return matrix
 
 

@@ -9,6 +9,7 @@ from sklearn.utils import check_consistent_length
 from sklearn.utils.validation import check_is_fitted
 
 from .._base.checks import constraints as allow
+from .._base.checks.frames import in_memory, warn_if_reordered
 from .._base.checks.validation import check_target
 from .._base.targets import encode_labels
 from .._base.types import TableLike
@@ -61,6 +62,8 @@ def calibration(
     """
     check_is_fitted(model)
     allow.integer(1).check(n_bins, "n_bins")
+    X, y = in_memory(X), in_memory(y)
+    warn_if_reordered(X=X, y=y)
     if (y := check_target(model, y)).ndim != 1:
         raise ValueError(f"This picture needs one output, but y has {y.shape[1]}.")
     check_consistent_length(X, y)

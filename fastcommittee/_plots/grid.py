@@ -8,7 +8,7 @@ import narwhals.stable.v2 as nw
 import numpy as np
 from narwhals.typing import IntoDataFrame
 
-from .._base.checks.frames import find_columns
+from .._base.checks.frames import find_columns, in_memory
 from .._base.types import ColumnChoice, Matrix, Sparse, TableLike
 from .._tables.columns.field import ReadOptions
 from .._tables.schema import Columns
@@ -46,6 +46,7 @@ def as_sliceable(X: TableLike) -> Sliceable:
     """Return records, a frame or a sparse matrix as such, and all else as an array."""
     if (records := as_records(X)) is not None:
         return records
+    X = in_memory(X)
     if isinstance(X, Sparse):
         return X.tocsr()
     if hasattr(X, "columns"):
@@ -150,4 +151,5 @@ def with_value(X: Sliceable, rows: np.ndarray, place: int, source: int) -> Table
 @with_value.register(Records)
 def _(X: Records, rows: np.ndarray, place: int, source: int) -> TableLike:
     cell = {X.names[place]: X.rows[source].get(X.names[place])}
-    return [dict.fromkeys(X.names) | X.rows[row] | cell for row in rows.tolist()]
+    first, *others = (X.rows[row] | cell for row in rows.tolist())
+    return [dict.fromkeys(X.names) | first, *others]  # a column must be in some record

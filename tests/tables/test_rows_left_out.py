@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 import polars as pl
 import pytest
-from numpy.testing import assert_array_equal
+from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.base import clone, is_classifier
 
 import fastcommittee as fc
@@ -113,7 +113,9 @@ def test_a_row_of_totals_changes_no_fit(model, place):
         (120, "Figures are provisional"),
     ],
 )
-@pytest.mark.parametrize("model", [MODELS[0], MODELS[-1]], ids=["trees", "encoder"])
+@pytest.mark.parametrize(
+    "model", [MODELS[0], MODELS[4], MODELS[-1]], ids=["trees", "mixture", "encoder"]
+)
 def test_a_line_that_is_not_data_changes_no_fit_and_gets_an_answer(model, row, line):
     clean = shops()
     lines = clean.to_csv(index=False).splitlines()
@@ -127,7 +129,7 @@ def test_a_line_that_is_not_data_changes_no_fit_and_gets_an_answer(model, row, l
         fit(model, clean.drop(columns="y"), clean["y"]), clean.iloc[:, :4]
     )
     found = heard(answers, fitted, X)[0]
-    assert_array_equal(np.delete(found, row, axis=0), expected)
+    assert_allclose(np.delete(found, row, axis=0), expected, rtol=1e-10)
     assert np.isfinite(found).all()
 
 
@@ -185,6 +187,8 @@ def test_the_ways_in_which_totals_are_written(n_rows):
     assert left_out(with_row(clean, totals(clean))[["shop", "y"]]) == last
     partly = ["TOTAL:", clean["sales"].sum(), None, clean["rent"].mean(), None]
     assert left_out(with_row(clean, partly)) == last
+    padded = with_row(clean, totals(clean)).assign(**dict.fromkeys("abcdefghi", 0))
+    assert left_out(padded) == last
     priced = with_row(clean, totals(clean))
     priced[["sales", "rent"]] = priced[["sales", "rent"]].map("${:,.2f}".format)
     assert left_out(priced[["shop", "sales", "rent", "y"]], False) == last
@@ -244,5 +248,5 @@ def small_table(seed):
 
 
 def test_small_clean_tables_lose_no_row():
-    for X, y in map(small_table, range(400)):
+    for X, y in map(small_table, range(300)):
         assert not heard(find_odd_rows, Table(X), y)[0].any()

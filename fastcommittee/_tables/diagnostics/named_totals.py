@@ -40,8 +40,9 @@ def sure_totals(
     if ends_in_total:
         limits[-1] = LAST_CHANCE / len(rows)
     joint = np.nanprod(chances[are_independent(columns, ~is_named)], axis=0)
-    # A row of totals also has sums of nothing and ratios of sums.
+    # A row of totals also has ratios and zeros, so strong evidence may be in few columns.
     is_borne_out = (joint < limits) & (3 * n_agreeing >= n_filled)
+    is_borne_out |= joint < CHANCE * limits
     is_borne_out |= _are_totals_before_a_split(columns, is_named)
     is_usual = len(rows) > 3 and 2 * is_borne_out.sum() > len(rows)
     is_sure[rows] = is_borne_out | is_usual | _add_up_together(columns, is_named)

@@ -86,9 +86,16 @@ class LaterOddRows:
         ]
 
     @property
+    def rows(self) -> np.ndarray:
+        """Their places."""
+        return np.concatenate(
+            [np.empty(0, np.intp), *(rows for _, rows in self._findings)]
+        )
+
+    @property
     def has_any(self) -> bool:
         """Whether there are any such rows."""
-        return any(len(rows) for _, rows in self._findings)
+        return len(self.rows) > 0
 
     def blanked(self, column: Column) -> Column:
         """Return a column with missing values for their text."""
@@ -96,8 +103,7 @@ class LaterOddRows:
             return column
         labels = column.labels if "" in column.labels else [*column.labels, ""]
         codes = column.values.copy()
-        for _, rows in self._findings:
-            codes[rows] = labels.index("")
+        codes[self.rows] = labels.index("")
         return replace(column, values=codes, labels=labels).take(slice(None))
 
     def warn(self) -> None:
