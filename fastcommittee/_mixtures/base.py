@@ -494,12 +494,3 @@ class BaseMixture(Estimator):
             "the experts are of another family",
         )
         self._stream_.check_stored(model.mixture)
-
-
-def takes_batches(estimator: BaseMixture) -> bool:
-    """Tell whether ``partial_fit`` is available, or raise the reason why not."""
-    if isinstance(estimator.solver, str) and estimator.solver == "em":
-        raise AttributeError("partial_fit trains by gradient, but solver is 'em'.")
-    if isinstance(estimator.n_experts, str):
-        raise AttributeError("partial_fit cannot search, but n_experts is 'auto'.")
-    return True

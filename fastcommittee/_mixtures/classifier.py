@@ -10,9 +10,9 @@ from .._base.checks.validation import as_output
 from .._base.estimator import documented, fitting
 from .._base.targets import ClassTargets
 from .._base.types import RandomStateLike, TableLike
-from .base import BaseMixture, takes_batches
+from .base import BaseMixture
 from .families import FAMILIES, ExpertFamily
-from .parameters import ATTRIBUTES, PARAMETERS, ChosenColumns, LayerSizes
+from .parameters import ATTRIBUTES, PARAMETERS, ChosenColumns, LayerSizes, takes_batches
 
 
 @documented(

@@ -209,3 +209,12 @@ def settings_of(
 def as_tuple(sizes: LayerSizes) -> tuple[int, ...]:
     """Read a parameter that is one size or several."""
     return tuple(map(int, sizes)) if isinstance(sizes, Iterable) else (int(sizes),)
+
+
+def takes_batches(estimator: Estimator) -> bool:
+    """Tell whether ``partial_fit`` is available, or raise the reason why not."""
+    if isinstance(estimator.solver, str) and estimator.solver == "em":
+        raise AttributeError("partial_fit trains by gradient, but solver is 'em'.")
+    if isinstance(estimator.n_experts, str):
+        raise AttributeError("partial_fit cannot search, but n_experts is 'auto'.")
+    return True

@@ -128,7 +128,7 @@ def learn_X(
     if rest.n_columns:
         others = [place for place in range(table.n_columns) if place != group]
         must_be_numbers = [place in (offset, trials) for place in others]
-        n_rows = table.n_rows if weights is None else np.count_nonzero(weights)
+        n_rows = table.n_rows if weights is None else int(np.count_nonzero(weights))
         n_levels = max(READ_OPTIONS.max_categories, n_rows // ROWS_PER_LEVEL)
         options = READ_OPTIONS._replace(max_categories=min(n_levels, MAX_LEVELS))
         columns = Columns.learn(rest, options, weights)

@@ -12,10 +12,17 @@ from .._base.checks.arguments import check_range
 from .._base.estimator import documented, fitting
 from .._base.types import RandomStateLike, TableLike
 from .._tables.targets import ParsedTargets
-from .base import BaseMixture, takes_batches
+from .base import BaseMixture
 from .families import DISTRIBUTIONS, LINKS, NUMBER_FAMILIES, NumberFamily, number_family
 from .families.base import Spread
-from .parameters import ATTRIBUTES, COLUMN, PARAMETERS, ChosenColumns, LayerSizes
+from .parameters import (
+    ATTRIBUTES,
+    COLUMN,
+    PARAMETERS,
+    ChosenColumns,
+    LayerSizes,
+    takes_batches,
+)
 
 # Below it the fourth power of 1 / sigma, which Adam takes, would overflow float32.
 LEAST_MIN_STD = 1e-8

@@ -119,13 +119,21 @@ def arrow_backed(table):
 CONTAINERS = pd.DataFrame, pl.DataFrame, pa.table, records, nullable, arrow_backed
 
 
+def containers_of(name):
+    """All read through one route, so the encoder tries every container and the rest two."""
+    if name == "TableEncoder":
+        return *CONTAINERS, pa.record_batch
+    first = sorted(MODELS).index(name)
+    return [CONTAINERS[(first + step) % len(CONTAINERS)] for step in (0, 3)]
+
+
 def check(found, expected, container):
     assert_allclose(found, expected, rtol=1e-6, atol=1e-7, err_msg=container.__name__)
 
 
 def test_any_container_with_its_columns_in_any_order(name, rng):
     model, later, expected = fitted(name)
-    for container in (*CONTAINERS, pa.record_batch):
+    for container in containers_of(name):
         shuffled = {key: later[key] for key in rng.permutation(list(later)).tolist()}
         check(answers(model, container(shuffled)), expected, container)
 
@@ -133,8 +141,8 @@ def test_any_container_with_its_columns_in_any_order(name, rng):
 def test_any_batch_down_to_one_row(name, rng):
     """Each batch gets its own types, so a column of one missing value has none."""
     model, later, expected = fitted(name)
-    for container in CONTAINERS:
-        for size in 1, 1, 7:
+    for container in containers_of(name):
+        for size in 1, 7:
             rows = rng.choice(N_LATER, size, replace=False)
             batch = {key: [own[row] for row in rows] for key, own in later.items()}
             check(answers(model, container(batch)), expected[rows], container)

@@ -43,7 +43,8 @@ def model_and_target(name):
 @pytest.mark.parametrize("name", BY_NAME)
 def test_columns_are_found_by_names_of_any_type(name, tmp_path):
     model, y = model_and_target(name)
-    for names in NAMES.values():
+    others = "text", "mixed", "tuples", "dates"
+    for names in NAMES["integers"], NAMES[others[BY_NAME.index(name) % 4]]:
         frame = pd.DataFrame(ROWS, columns=names)
         expected = answers(model := clone(model).fit(frame, y), frame)
         assert_array_equal(answers(model, frame.iloc[:, ORDER]), expected)

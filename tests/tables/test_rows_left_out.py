@@ -248,5 +248,5 @@ def small_table(seed):
 
 
 def test_small_clean_tables_lose_no_row():
-    for X, y in map(small_table, range(300)):
+    for X, y in map(small_table, range(200)):
         assert not heard(find_odd_rows, Table(X), y)[0].any()

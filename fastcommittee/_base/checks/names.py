@@ -19,7 +19,7 @@ SHOWN = 5
 def frame_names(X: object) -> list[Hashable] | None:
     """Return the names of a data frame's columns, and None for any other X."""
     if nw.dependencies.is_pandas_like_dataframe(X):
-        return list(X.columns)
+        return list(X.columns)  # type: ignore[attr-defined]
     frame = nw.from_native(X, pass_through=True)
     if isinstance(frame, nw.LazyFrame):
         raise TypeError("X is a lazy frame. Call its collect() first.")
@@ -86,7 +86,7 @@ def _noted_names(estimator: BaseEstimator) -> list[str]:
 
 def _on_columns(X: IntoDataFrame, places: list[int]) -> IntoDataFrame:
     if nw.dependencies.is_pandas_like_dataframe(X):
-        return X.iloc[:, places]
+        return X.iloc[:, places]  # type: ignore[attr-defined]
     return nw.from_native(X, eager_only=True)[:, places].to_native()
 
 

@@ -3,10 +3,11 @@
 from collections.abc import Mapping
 from functools import singledispatch
 from itertools import chain
-from typing import TypeGuard, TypeVar
+from typing import TypeGuard, TypeVar, cast
 
 import numpy as np
 from narwhals.dependencies import is_pandas_dataframe
+from narwhals.typing import IntoDataFrame
 from numpy.typing import ArrayLike
 from scipy import sparse
 from sklearn.base import BaseEstimator
@@ -83,7 +84,7 @@ def _validated(
     if reset:
         note_names(estimator, names)
     else:
-        X = with_fitted_order(estimator, X, names)
+        X = with_fitted_order(estimator, cast(IntoDataFrame, X), names)
     if options is None:
         return X
     # Beside a boolean or nullable column, scikit-learn may cast text to floats.

@@ -94,7 +94,7 @@ class CellCounts:
             is_filled = ~_where(column, column.labels, is_missing_word)
         else:
             is_filled = ~np.isnan(column.values)
-        if not (n_filled := np.count_nonzero(is_filled)):
+        if not (n_filled := int(is_filled.sum())):
             return
         self.n_missing.append(len(is_filled) - n_filled)
         self.filled += is_filled

@@ -134,7 +134,7 @@ def _with_keys_alike(rows: list[dict], names: list[Hashable]) -> Records:
     joined = {name: one for name, one in spellings.items() if n_alike[one] > 1}
     if not joined:
         return Records(rows, names)
-    apart = set()
+    apart: set[str] = set()
     for row in rows:
         held = Counter(joined[key] for key in row if key in joined)
         apart.update(spelling for spelling, count in held.items() if count > 1)
