@@ -72,8 +72,7 @@ def fit_bagging(
 
 def _bag(bagging: StaticCommittee, data: TrainingData) -> Bag:
     rows, weights = data.present, data.weights
-    is_weighted = weights is not None and not np.isin(weights, (0, 1)).all()
-    if not bagging.bootstrap and is_weighted:
+    if not bagging.bootstrap and weights is not None and not _is_mask(weights):
         warn(
             f"When fitting {type(bagging).__name__} with sample_weight it is recommended to use "
             "bootstrap=True: without replacement a row counts at most once, however heavy.",
@@ -90,6 +89,11 @@ def _bag(bagging: StaticCommittee, data: TrainingData) -> Bag:
     strata = data.strata if getattr(bagging, "stratify", False) else None
     pools = row_pools(rows, size, bagging.bootstrap, weights, strata)
     return Bag(pools, _columns(bagging, data))
+
+
+def _is_mask(weights: np.ndarray) -> bool:
+    """Tell whether weights just leave some rows out, as those for a row of totals do."""
+    return np.array_equal(np.unique(weights), [0, 1])
 
 
 def _n_draws(bagging: StaticCommittee, n_rows: int, weights: np.ndarray | None) -> int:

@@ -57,7 +57,13 @@ def test_float32_rows_leave_large_targets_their_precision(model, X, tmp_path):
     assert model.fit(X, y - 1.7e9).predict(X).dtype == np.float32
 
 
-@each([*NETWORKS, fc.BaggingRegressor(NETWORKS[0], 2, **SEED)])
+@each(
+    [
+        NETWORKS[0],
+        clone(NETWORKS[1]).set_params(learning_rate_init=0.01),
+        fc.BaggingRegressor(NETWORKS[0], 2, **SEED),
+    ]
+)
 def test_a_network_warns_of_targets_that_it_cannot_resolve(model, X):
     with pytest.warns(UserWarning, match="resolved in float32") as caught:
         clone(model).fit(X, 1.7e9 + 20 * X[:, 0])

@@ -9,7 +9,7 @@ import numpy as np
 from ..._base.stored import expect, expect_count, record
 from ..._base.warning import warn
 from ..diagnostics.missing_codes import warn_of_missing_codes
-from ..diagnostics.unused import CONSTANT, EMPTY, SHOWN
+from ..diagnostics.unused import CONSTANT, EMPTY, NEARLY_CONSTANT, SHOWN
 from ..parsing.detection import UNPARSED_WORDS, is_unmistakable, kind_of
 from ..parsing.formats import BARE, LONGEST, ColumnFormat, quoted
 from ..parsing.numerals import looks_like_number
@@ -178,6 +178,8 @@ class Quantity(NumericField):
         return self.kind == "number" and not own.unit and own.measure is None
 
     def why_unused(self, column: Column) -> str:
+        if self.varies:
+            return NEARLY_CONSTANT
         return EMPTY if self.scales[""].missing_share == 1 else CONSTANT
 
     def describe(self) -> list[str]:

@@ -6,6 +6,7 @@ from ..sources.table import Table
 
 EMPTY = "empty"
 CONSTANT = "constant"
+NEARLY_CONSTANT = "the same on all rows but one"
 IDENTIFIER = "a new value on nearly every row"
 # Models of format 1 did not keep the reason.
 ANY_REASON = f"{EMPTY}, {CONSTANT}, or {IDENTIFIER}"
