@@ -20,7 +20,7 @@ def two_lines(rng, n_rows=300):
 @pytest.mark.parametrize("total", [1, 1e6 + 0.1])
 def test_a_search_finds_two_experts_at_any_scale_of_the_weights(rng, spread, total):
     (X, y), weights = two_lines(rng), rng.lognormal(0, spread, 300)
-    model = Regressor("auto", max_experts=4, **QUICK)
+    model = Regressor("auto", max_experts=4, alpha=0, gate_alpha=1e-6, **QUICK)
     assert model.fit(X, y, weights * total / weights.sum()).n_experts_ == 2
 
 

@@ -53,6 +53,8 @@ def likely_totals(
     columns: list[np.ndarray], is_named: np.ndarray, n_missing: np.ndarray
 ) -> np.ndarray:
     """Mark the named rows that have large numbers or more blanks than the others."""
+    if np.count_nonzero(~is_named) < MANY_ROWS:  # among fewer, any row may stand out
+        return np.zeros(len(is_named), bool)
     is_found = n_missing > n_missing[~is_named].max()
     if columns:
         sizes = map(np.abs, columns)
@@ -117,6 +119,9 @@ def _add_up_together(columns: list[np.ndarray], is_named: np.ndarray) -> bool:
         named, whole = np.nansum(values[is_named]), np.nansum(values[~is_named])
         tiers = whole * np.arange(1, MAX_TIERS + 1)
         is_near = np.abs(named - tiers) < 1e-6 * np.abs(tiers)
+        is_near &= abs(whole) > 100 * rounding_of(
+            float(whole)
+        )  # small sums meet by chance
         n_agreeing += bool(
             is_near.any() and np.count_nonzero(values[~is_named]) > MANY_ROWS
         )

@@ -89,7 +89,9 @@ def _totals(cells: CellCounts, targets: CellCounts) -> Finding:
         is_found = is_sure | likely_totals(
             columns, is_named, cells.n_columns - cells.filled
         )
-        is_found[-1] |= ends_in_total and bool(columns)
+        # A rating may end the table too, but a total is no smaller than its addends.
+        n_largest = sum(one[-1] >= np.fmax.reduce(one) for one in columns)
+        is_found[-1] |= ends_in_total and n_largest > 0
     if not columns:
         return Finding(TOTALS, is_found, is_sure)
     rest = np.flatnonzero(~is_sure)
