@@ -38,7 +38,7 @@ from .units import MISSING_GROUP, Roles
 SPECIAL_COLUMNS = "offset_feature", "trials_feature", "group_feature"
 READ_OPTIONS = ReadOptions(how_to_declare="give the column a categorical type")
 # A category gets more than the usual number of indicators if it has so many rows for each.
-ROWS_PER_LEVEL = 10
+ROWS_PER_LEVEL = 5
 MAX_LEVELS = 256
 
 

@@ -119,14 +119,16 @@ def test_what_a_mixture_cannot_use_is_named(shops):
         by_shop().set_params(gate="linear").fit(raw, y)
 
 
-@pytest.mark.parametrize("n_levels", [50, 400])
-def test_a_category_with_too_many_levels_gets_a_warning(rng, n_levels):
-    x, levels = rng.normal(size=400), pd.Categorical(np.arange(400) % n_levels)
+@pytest.mark.parametrize("n_common", [30, 0])
+def test_a_category_with_too_many_levels_gets_a_warning(rng, n_common):
+    codes = np.arange(400)
+    codes[: 10 * n_common] //= 10
+    x, levels = rng.normal(size=400), pd.Categorical(codes)
     with pytest.warns(UserWarning, match="'shop' has too many levels"):
         model = Regressor(1).fit(
             pd.DataFrame({"x": x, "shop": levels}), x + rng.normal(size=400)
         )
-    assert model.coef_.shape == (1, 40 if n_levels == 50 else 1)
+    assert model.coef_.shape == (1, max(n_common, 1))
 
 
 def test_a_constant_number_in_text_keeps_its_coefficient(rng):

@@ -18,6 +18,8 @@ SHOWN = 5
 
 def frame_names(X: object) -> list[Hashable] | None:
     """Return the names of a data frame's columns, and None for any other X."""
+    if isinstance(X, np.ndarray | list):  # asking narwhals would slow a single row
+        return None
     if nw.dependencies.is_pandas_like_dataframe(X):
         return list(X.columns)  # type: ignore[attr-defined]
     frame = nw.from_native(X, pass_through=True)
