@@ -15,7 +15,7 @@ from .._base.checks import constraints as allow
 from .._base.checks.frames import in_memory
 from .._base.checks.monotonic import MONOTONIC
 from .._base.data.compact_rows import CompactRows
-from .._base.data.folds import bonds, has_copies
+from .._base.data.folds import has_copies
 from .._base.data.odd_rows import as_cells
 from .._base.data.training_data import TrainingData, take_rows
 from .._base.estimator import Estimator, fitting, member_seeds
@@ -27,17 +27,21 @@ from .._base.types import Split, TableLike
 from .._tables.encoder import (
     CATEGORICAL_FEATURES,
     TableEncoder,
+    adopt_encoding,
     describe_columns,
     encoding_of,
 )
+from .._tables.encodings.encoding import Encoding
+from .._tables.leaks import warn_of_leaks
+from .._tables.schema import Columns
 from .._tables.sources.records import Records, as_records
 from .._tables.sources.table import Table
 from .._tables.targets import check_table_target
-from .diagnostics import warn_unless_useful
-from .encoded import EncodedTable, encode
+from .diagnostics import date_ranges, warn_unless_useful
+from .encoded import EncodedTable, encode, read_for_training
 from .families import FAMILIES, are_families, plan_candidates
-from .families.base import Curve
-from .importances import learn_overview
+from .families.base import Candidate, Curve
+from .importances import Overview, learn_overview
 from .model import CommitteeModel
 from .problem import Problem
 from .selection import splits
@@ -52,8 +56,8 @@ from .selection.out_of_fold import OutOfFold
 from .selection.race import Outcome, Resources, train_forward, train_on_folds
 from .settings import EFFORTS, Overrides, choose_folds
 from .summary import FitReport, Summary, describe_families, summarise
-
-N_PERIODS = 5  # held out in turn under time_feature, unless cv is a number
+from .uncertainty.entities import EntityKey, find_entities
+from .uncertainty.newcomers import Cohort, Probing, form_cohorts
 
 
 class ReadyCommittee(Estimator):
@@ -81,6 +85,7 @@ class ReadyCommittee(Estimator):
     # Without this an outer cross-validation would keep its groups from the inner folds.
     __metadata_request__fit: ClassVar = {"groups": True}
     _drops_absent_rows = True
+    _lowers_heavy_weights = True
 
     encoder_: TableEncoder
     n_iter_: int
@@ -88,6 +93,7 @@ class ReadyCommittee(Estimator):
     oof_prediction_: np.ndarray
     oof_score_: float
     _model_: CommitteeModel
+    _keys_: list[EntityKey]  # of each cohort but the first
     _report_: FitReport | None
 
     @property
@@ -125,6 +131,7 @@ class ReadyCommittee(Estimator):
         encoded: EncodedTable,
         problem: Problem,
         held: OutOfFold,
+        cohorts: list[Cohort],
         seed: int,
         seconds: float,
     ) -> None:
@@ -180,29 +187,44 @@ class ReadyCommittee(Estimator):
             whole, self._encoder_targets, overrides, clock.limit, fold_seed
         )
         times = splits.read_times(data, self.time_feature)
+        data = splits.without_series(data, times)
         if isinstance(self.cv, str | Integral) or times is not None:
             rows = self._own_splits(data, times, fold_seed, clock.limit)
         else:
             rows = splits.given_splits(data, self.cv, X, y, codes)
-        encoded = self._encode(data, rows, budget, clock)
+        targets = self._encoder_targets(data)
+        read = self._learn_columns(data, targets, rows[0][0], budget)
+
+        def plan(rows: list[Split]) -> tuple[EncodedTable, list[Candidate]]:
+            encoded = encode(
+                read, targets, rows, lambda: clock.left(ENCODING_SHARE) > 0
+            )
+            encoded = encoded.constrained(self.monotonic_cst).screened(budget.n_inputs)
+            problem = replace(self._problem(encoded), recency=splits.recency(times))
+            return encoded, plan_candidates(self.families, problem, overrides)
+
+        encoded, candidates = plan(rows)
+        problem = candidates[0].problem
         clock.end("reading and encoding")
 
-        problem = replace(self._problem(encoded), recency=splits.recency(times))
-        candidates = plan_candidates(self.families, problem, overrides)
         train = train_on_folds if times is None else train_forward
         resources = Resources(clock.for_training(), self.n_jobs, self.verbose)
         outcome = train(candidates, member_seed, resources)
-        encoding, blend = encoding_of(self.encoder_), outcome.blend()
-        overview = learn_overview(blend, encoding, problem, clock.left() / 4)
-        self._model_ = CommitteeModel(
-            encoding, blend, problem.n_scores, encoded.date_ranges, overview
-        )
+        overview = self._keep_model(read.X, encoded.encoding, problem, outcome, clock)
         clock.end("members")
 
         held = outcome.held()
-        self._learn_uncertainty(encoded, problem, held, noise_seed, clock.left())
+        kinds = find_entities(read.X, targets, overview.importances, problem, held)
+        probing = Probing(
+            read.X, problem, outcome, plan, noise_seed, clock, self.n_jobs
+        )
+        cohorts = form_cohorts(kinds, probing)
+        self._keys_ = [one.key for one in cohorts if one.key is not None]
+        self._learn_uncertainty(
+            encoded, problem, held, cohorts, noise_seed, clock.left()
+        )
         clock.end("uncertainty")
-        self._report(whole, data, encoded.n_inputs_read, outcome, clock)
+        self._report(whole, data, encoded.n_inputs_read, outcome, cohorts, clock)
         self._keep_out_of_fold(data, held)
         warn_unless_useful(problem, held, was_cut=self.stop_reason_ == "max_time")
         clock.warn_if_late()
@@ -231,38 +253,50 @@ class ReadyCommittee(Estimator):
             )
         n_folds, overrides = _unless_auto(self.cv), self._overrides()
         if times is not None:
-            return splits.forward_splits(data, times, n_folds or N_PERIODS)
+            return splits.forward_splits(data, times, n_folds or splits.N_PERIODS)
         n_folds = n_folds or choose_folds(len(data), overrides)
         # Each fold has its own target means, so leave out those that will get no member.
         n_turns = affordable_members(data, overrides, seconds)
         n_kept = int(min(n_turns * count_workers(self.n_jobs), n_folds))
         return splits.shuffled_splits(data, n_folds, seed)[:n_kept]
 
-    def _encode(
-        self, data: TrainingData, rows: list[Split], budget: Budget, clock: Clock
-    ) -> EncodedTable:
-        """Fit the encoder, and give each fold its inputs."""
+    def _learn_columns(
+        self, data: TrainingData, targets: np.ndarray, rows: np.ndarray, budget: Budget
+    ) -> TrainingData[Columns]:
+        """Begin the encoder's fit, and read the table. ``rows`` are one fold's."""
         self.encoder_ = TableEncoder(
             self.categorical_features,
             n_bins=budget.n_bins,
             text_features=self.text_features,
         )
-        encoded = encode(
-            self.encoder_,
-            replace(data, groups=bonds(data)),
-            self._encoder_targets(data),
-            rows,
-            has_time=lambda: clock.left(ENCODING_SHARE) > 0,
-            owner=type(self).__name__,
+        read = read_for_training(
+            self.encoder_, data, targets, rows, type(self).__name__
         )
-        encoding = encoding_of(self.encoder_)
-        self.n_features_in_ = encoding.n_columns
-        if encoding.schema.has_text_names:
+        self.n_features_in_ = read.X.schema.n_columns
+        if read.X.schema.has_text_names:
             self.feature_names_in_ = self.encoder_.feature_names_in_
-        if self.time_feature is not None:
-            encoded = encoded.for_the_future()
-        encoded = encoded.constrained(self.encoder_, self.monotonic_cst)
-        return encoded.screened(budget.n_inputs)
+        warn_of_leaks(read.X, read)
+        return read
+
+    def _keep_model(
+        self,
+        columns: Columns,
+        encoding: Encoding,
+        problem: Problem,
+        outcome: Outcome,
+        clock: Clock,
+    ) -> Overview:
+        """Keep the blend, and what later rows are checked and explained by."""
+        blend = outcome.blend()
+        overview = learn_overview(blend, encoding, problem, clock.left() / 4)
+        schema = columns.profiled().schema.relying_on(overview.importances)
+        encoding = replace(encoding, schema=schema)
+        adopt_encoding(self.encoder_, encoding)
+        ranges = date_ranges(columns) if self.time_feature is None else {}
+        self._model_ = CommitteeModel(
+            encoding, blend, problem.n_scores, ranges, overview
+        )
+        return overview
 
     def _report(
         self,
@@ -270,11 +304,18 @@ class ReadyCommittee(Estimator):
         data: TrainingData,
         n_inputs_read: int | None,
         outcome: Outcome,
+        cohorts: list[Cohort],
         clock: Clock,
     ) -> None:
         self.n_iter_, self.stop_reason_ = outcome.length(), outcome.stop_reason()
         if n_inputs_read is not None or len(data) < len(whole):
             self.stop_reason_ = "max_time"
+        schema = self._model_.encoding.schema
+        newcomers = {
+            schema.name_of(key.field): self._score_of(data, held)
+            for held, key, _ in cohorts
+            if key is not None
+        }
         self._report_ = FitReport(
             len(whole),
             len(data),
@@ -283,6 +324,8 @@ class ReadyCommittee(Estimator):
             n_inputs_read,
             clock.seconds,
             describe_families(outcome, lambda held: self._score_of(data, held)),
+            newcomers,
+            self.time_feature,
         )
 
     def _keep_out_of_fold(self, data: TrainingData, held: OutOfFold) -> None:
@@ -323,14 +366,17 @@ class ReadyCommittee(Estimator):
         self._check_fitted()
         return self._model_
 
-    def _blocks(self, X: TableLike) -> Iterator[CompactRows]:
+    def _read(self, X: TableLike) -> Columns:
         return self._fitted_model().read(X, type(self).__name__)
 
-    def _predict(self, X: TableLike) -> np.ndarray:
+    def _blocks(self, X: TableLike) -> Iterator[CompactRows]:
+        return self._fitted_model().encode(self._read(X))
+
+    def _predict(self, columns: Columns) -> np.ndarray:
         """Return the numbers or the probabilities of a table's rows, as float64."""
         blocks = [
             self._predictions(self._model_.scores(rows, self.n_jobs))
-            for rows in self._blocks(X)
+            for rows in self._model_.encode(columns)
         ]
         return blocks[0] if len(blocks) == 1 else np.concatenate(blocks)
 
@@ -445,6 +491,8 @@ class ReadyCommittee(Estimator):
         self._model_.check_stored(getattr(self, "classes_", None), self._n_scores)
         is_own = encoding.n_columns == shown.n_columns == self.n_features_in_
         expect(is_own and encoding.width == shown.width, "its encoder is another's")
+        for key in self._keys_:
+            key.check_stored(encoding.schema)
 
     def __sklearn_is_fitted__(self) -> bool:
         return hasattr(self, "oof_prediction_")

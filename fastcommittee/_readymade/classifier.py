@@ -8,7 +8,8 @@ import numpy as np
 
 from .._base.checks import constraints as allow
 from .._base.checks.validation import as_output
-from .._base.data.training_data import TrainingData, take_rows
+from .._base.checks.weights import limited
+from .._base.data.training_data import TrainingData
 from .._base.estimator import documented
 from .._base.losses.log_loss import LogLoss
 from .._base.models.attributions import Attributions
@@ -31,7 +32,8 @@ from .encoded import EncodedTable
 from .problem import Problem
 from .selection.out_of_fold import OutOfFold
 from .uncertainty.calibration import Calibration, calibrate
-from .uncertainty.conformal import bounds, equally_weighted
+from .uncertainty.conformal import equally_weighted, parts_left_out
+from .uncertainty.newcomers import Cohort, cohorts_of
 
 
 @documented(parameters=PARAMETERS, attributes=ATTRIBUTES)
@@ -71,8 +73,8 @@ class CommitteeClassifier(ClassTargets, ReadyCommittee):
     _constraints: ClassVar = {"class_weight": allow.CLASS_WEIGHT}
 
     _calibration_: Calibration
-    # The sorted out-of-fold probabilities of the true classes, as a column.
-    _conformity_scores_: np.ndarray | None
+    # For each cohort, the sorted out-of-fold probabilities of the true classes.
+    _conformity_scores_: list[np.ndarray] | None
 
     def __init__(
         self,
@@ -125,17 +127,23 @@ class CommitteeClassifier(ClassTargets, ReadyCommittee):
         encoded: EncodedTable,
         problem: Problem,
         held: OutOfFold,
+        cohorts: list[Cohort],
         seed: int,
         seconds: float,
     ) -> None:
         logs = LogLoss(len(self.classes_)).log_probabilities(held.scores)
         codes = problem.data.y[held.rows]
-        weights = take_rows(problem.data.weights, held.rows)
+        weights = limited(problem.data.relative_weights[held.rows])
         self._calibration_ = calibrate(logs, codes, weights, seed)
-        probabilities = self._calibration_.apply(logs)
-        own = np.take_along_axis(probabilities, codes[:, np.newaxis], axis=1)
-        weights = encoded.data.relative_weights[held.rows]
-        self._conformity_scores_ = equally_weighted(own, weights / weights.max())
+        self._conformity_scores_ = [
+            self._true_probabilities(encoded.data, cohort.held) for cohort in cohorts
+        ]
+
+    def _true_probabilities(self, data: TrainingData, held: OutOfFold) -> np.ndarray:
+        probabilities = self._predictions(held.scores)
+        own = probabilities[np.arange(len(held.rows)), data.y[held.rows]]
+        weights = limited(data.relative_weights[held.rows])
+        return equally_weighted(own, weights / weights.max())
 
     def _predictions(self, scores: np.ndarray) -> np.ndarray:
         return self._calibration_.apply(LogLoss(len(self.classes_)).logits(scores))
@@ -170,8 +178,10 @@ class CommitteeClassifier(ClassTargets, ReadyCommittee):
             "its loss is for other targets",
         )
         expect_array(self._calibration_.offsets, "offsets", "f", n_classes)
-        if self._conformity_scores_ is not None:
-            expect_array(self._conformity_scores_, "conformity scores", "f", None, 1)
+        if (by_cohort := self._conformity_scores_) is not None:
+            expect(len(by_cohort) == 1 + len(self._keys_), "a cohort has no scores")
+            for scores in by_cohort:
+                expect_array(scores, "conformity scores", "f", None)
 
     def predict_proba(self, X: TableLike) -> np.ndarray:
         """Predict probabilities: the families' blend, calibrated out of fold.
@@ -186,7 +196,7 @@ class CommitteeClassifier(ClassTargets, ReadyCommittee):
         probabilities : ndarray of shape (n_samples, n_classes)
             Each row sums to 1.
         """
-        return as_output(self._predict(X), X)
+        return as_output(self._predict(self._read(X)), X)
 
     def predict(self, X: TableLike) -> np.ndarray:
         """Predict the likeliest class.
@@ -224,18 +234,22 @@ class CommitteeClassifier(ClassTargets, ReadyCommittee):
             In the order of ``classes_``. No set is empty.
         """
         allow.SHARE.check(coverage, "coverage")
-        probabilities = self._predict(X)
-        if (scores := self._conformity_scores_) is None:
+        columns = self._read(X)
+        if (by_cohort := self._conformity_scores_) is None:
             raise ValueError(
                 "This model was fitted by a release without predict_set, and did not keep "
                 "the scores that it needs. Fit it again."
             )
-        least, _ = bounds(scores, coverage, is_central=False)
-        if np.isinf(least).any():
-            warn(
-                f"{len(scores)} held-out rows are too few to bound coverage={coverage}, "
-                "so the sets hold every class. Lower the coverage.",
-            )
-        return probabilities >= np.minimum(
-            least, probabilities.max(axis=1, keepdims=True)
-        )
+        probabilities = self._predict(columns)
+        cohorts, least = cohorts_of(self._keys_, columns), np.zeros(len(by_cohort))
+        for cohort in np.unique(cohorts):
+            scores = by_cohort[cohort]
+            if n_left_out := parts_left_out(len(scores), coverage):
+                least[cohort] = scores[n_left_out - 1]
+            else:
+                warn(
+                    f"{len(scores)} held-out rows are too few to bound coverage="
+                    f"{coverage}, so the sets hold every class. Lower the coverage.",
+                )
+        thresholds = np.minimum(least[cohorts], probabilities.max(axis=1))
+        return probabilities >= thresholds[:, np.newaxis]

@@ -5,6 +5,7 @@ import math
 import numpy as np
 from sklearn.exceptions import ConvergenceWarning
 
+from .._base.checks.weights import limited
 from .._base.warning import warn
 from .._tables.schema import Columns
 from .problem import Problem
@@ -20,7 +21,7 @@ def warn_unless_useful(problem: Problem, held: OutOfFold, was_cut: bool) -> None
 
     Those rows chose when to stop, so a gain within two standard errors is none.
     """
-    weights = problem.data.relative_weights[held.rows]
+    weights = limited(problem.data.relative_weights[held.rows])
     constant, shares = problem.constant_losses(held.rows), weights / weights.sum()
     gains = constant - problem.losses(held.rows, held.scores)
     gain, baseline = shares @ gains, shares @ constant
@@ -33,6 +34,15 @@ def warn_unless_useful(problem: Problem, held: OutOfFold, was_cut: bool) -> None
             "have too few rows for its columns, or be out of step with y.",
             ConvergenceWarning,
         )
+
+
+def date_ranges(columns: Columns) -> dict[int, tuple[float, float]]:
+    """Return the first and last date of each field that holds dates."""
+    return {
+        index: (float(np.fmin.reduce(values)), float(np.fmax.reduce(values)))
+        for index, values in enumerate(columns.values)
+        if columns.schema.fields[index].kind == "time"
+    }
 
 
 def warn_of_new_dates(columns: Columns, ranges: dict[int, tuple[float, float]]) -> None:

@@ -7,11 +7,16 @@ from typing import Self
 import numpy as np
 
 from .._base.checks.monotonic import monotonic_signs
+from .._base.data.folds import bonds
 from .._base.data.training_data import TrainingData
 from .._base.types import MonotonicConstraints, Split
-from .._tables.encoder import TableEncoder, encoding_of, fit_on_folds
+from .._tables.encoder import TableEncoder, learn_columns
+from .._tables.encodings.encoding import Encoding
+from .._tables.encodings.learning import encode_on_folds
 from .._tables.encodings.rare_values import supported_outputs
 from .._tables.encodings.target_means import EncoderData
+from .._tables.schema import Columns
+from .._tables.sources.table import Table
 from .folds import Fold, with_inputs
 from .problem import Problem
 
@@ -24,13 +29,10 @@ class EncodedTable:
     ----------
     data : TrainingData
         With `CompactRows` for X, and the user's targets.
+    encoding : Encoding
     targets : ndarray
         The standardised ones that the encoder learnt from.
     folds : list of Fold
-    n_shared : int
-        How many of the encoder's outputs owe nothing to the targets.
-    date_ranges : dict
-        The first and last date of each field that holds dates.
     signs : ndarray
         The monotone constraint on each of the encoder's outputs.
     n_inputs_read : int or None
@@ -38,30 +40,22 @@ class EncodedTable:
     """
 
     data: TrainingData
+    encoding: Encoding
     targets: np.ndarray
     folds: list[Fold]
-    n_shared: int
-    date_ranges: dict[int, tuple[float, float]]
     signs: np.ndarray
     n_inputs_read: int | None = None
 
     def problem(self, data: TrainingData, loss_name: str, parameter: float) -> Problem:
         """State the members' problem, for these rows with other targets or weights."""
-        return Problem(
-            data, self.folds, self.n_shared, loss_name, parameter, self.signs
-        )
+        n_shared = len(self.encoding.parts)
+        return Problem(data, self.folds, n_shared, loss_name, parameter, self.signs)
 
-    def for_the_future(self) -> Self:
-        """Forget the ranges of the dates, since later ones are to be expected."""
-        return replace(self, date_ranges={})
-
-    def constrained(
-        self, encoder: TableEncoder, monotonic_cst: MonotonicConstraints
-    ) -> Self:
+    def constrained(self, monotonic_cst: MonotonicConstraints) -> Self:
         """Leave a constrained column only its value and its flag of missing values."""
-        encoding = encoding_of(encoder)
-        names = getattr(encoder, "feature_names_in_", None)
-        has_no_order = encoding.schema.has_no_order
+        encoding, schema = self.encoding, self.encoding.schema
+        names = np.array(schema.names, object) if schema.has_text_names else None
+        has_no_order = schema.has_no_order
         by_column = monotonic_signs(monotonic_cst, names, has_no_order)
         if not by_column.any():
             return self
@@ -84,28 +78,45 @@ class EncodedTable:
         return replace(self, folds=folds, n_inputs_read=int(n_inputs))
 
 
-def encode(
+def read_for_training(
     encoder: TableEncoder,
-    data: TrainingData,
+    data: TrainingData[Table],
+    targets: np.ndarray,
+    rows: np.ndarray,
+    owner: str,
+) -> TrainingData[Columns]:
+    """Let the encoder learn the columns, and read them. ``rows`` are one fold's.
+
+    Messages about the validation rows speak of the class ``owner``.
+    """
+    weights = None if data.weights is None else data.relative_weights
+    data = replace(data, weights=weights, groups=bonds(data))
+    columns = learn_columns(encoder, data.X, _aims(data, targets), rows)
+    return data.with_X(
+        lambda X: columns if X is data.X else columns.schema.read(X, owner)
+    )
+
+
+def encode(
+    read: TrainingData[Columns],
     targets: np.ndarray,
     splits: list[Split],
     has_time: Callable[[], bool],
-    owner: str,
 ) -> EncodedTable:
-    """Fit the encoder. Messages about the validation rows speak of the class ``owner``."""
-    weights = None if data.weights is None else data.relative_weights
-    aims = EncoderData(None, targets, weights, data.groups, class_codes=data.strata)
+    """Encode the rows, and give each fold the inputs that its own rows can teach."""
     rows = [train for train, _ in splits]
-    X, ranges = fit_on_folds(encoder, data.X, aims, rows, has_time)
-    encoding = encoding_of(encoder)
-    if (given := data.validation) is not None:
-        columns = encoding.schema.read(given.X, owner)
-        given = replace(given, X=encoding.compactor.rows(columns))
-    data = replace(data, X=X, weights=weights, validation=given)
+    encoding, X = encode_on_folds(read.X, _aims(read, targets), rows, has_time)
+    data = read.with_X(lambda own: X if own is read.X else encoding.compactor.rows(own))
     folds = [with_inputs(split, k, encoding) for k, split in enumerate(splits)]
     folds = [
         fold.among(supported_outputs(data, fold.rows, fold.features[~fold.is_bin]))
         for fold in folds
     ]
     signs = np.zeros(encoding.width, np.int8)
-    return EncodedTable(data, targets, folds, len(encoding.parts), ranges, signs)
+    return EncodedTable(data, encoding, targets, folds, signs)
+
+
+def _aims(data: TrainingData, targets: np.ndarray) -> EncoderData:
+    return EncoderData(
+        None, targets, data.weights, data.groups, class_codes=data.strata
+    )

@@ -16,6 +16,7 @@ from .._base.stored import expect, record
 from .._base.types import TableLike
 from .._core.pooling import weighted_total
 from .._tables.encodings.encoding import Encoding
+from .._tables.schema import Columns
 from .._tables.sources.table import Table
 from .blend import Blend, Runner, Subcommittee
 from .diagnostics import warn_of_new_dates
@@ -25,7 +26,7 @@ from .importances import Overview
 @record
 @dataclass(frozen=True, eq=False)
 class CommitteeModel(Frozen):
-    """Its methods take the rows that its own `read` makes. Threads may share it.
+    """Its methods take the rows that its own `encode` makes. Threads may share it.
 
     Attributes
     ----------
@@ -63,10 +64,14 @@ class CommitteeModel(Frozen):
     def _counting(self) -> list[tuple[float, Subcommittee, Runner]]:
         return [part for part in self._parts if part[0] > 0]
 
-    def read(self, X: TableLike, owner: str) -> Iterator[CompactRows]:
-        """Yield a table encoded, in blocks of rows. Messages speak of ``owner``."""
+    def read(self, X: TableLike, owner: str) -> Columns:
+        """Read a later table. Messages speak of ``owner``."""
         columns = self.encoding.schema.read(Table(X), owner)
         warn_of_new_dates(columns, self.date_ranges)
+        return columns
+
+    def encode(self, columns: Columns) -> Iterator[CompactRows]:
+        """Yield a table that has been read, in blocks of encoded rows."""
         for _, block in columns.blocks(self._row_size):
             yield self.encoding.compactor.rows(block)
 

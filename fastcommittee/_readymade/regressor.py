@@ -1,8 +1,8 @@
 """The ready-made committee for numbers."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
-from typing import ClassVar
+from typing import ClassVar, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -11,6 +11,7 @@ from sklearn.utils import check_consistent_length
 from sklearn.utils.validation import check_is_fitted
 
 from .._base.checks import constraints as allow
+from .._base.checks.weights import limited
 from .._base.data.compact_rows import CompactRows
 from .._base.data.training_data import TrainingData
 from .._base.estimator import documented
@@ -35,8 +36,18 @@ from .encoded import EncodedTable
 from .problem import Problem
 from .selection.out_of_fold import OutOfFold
 from .target_units import TREATMENTS, TargetUnits, check_targets, learn_units
-from .uncertainty.conformal import bounds
+from .uncertainty.newcomers import Cohort, cohorts_of
 from .uncertainty.noise import Noise, learn_noise
+from .uncertainty.residuals import check_ends, piled_ends
+
+
+class Forecast(NamedTuple):
+    """Encoded rows of one cohort, with their predictions and s(x) in standard units."""
+
+    rows: CompactRows
+    noise: Noise
+    means: np.ndarray
+    sizes: np.ndarray
 
 
 @documented(parameters=PARAMETERS, attributes=ATTRIBUTES)
@@ -84,7 +95,8 @@ class CommitteeRegressor(ParsedTargets, ReadyCommittee):
     }
 
     _units_: TargetUnits
-    _noise_: Noise
+    _noises_: list[Noise]  # for each cohort
+    _ends_: np.ndarray  # the floors and the ceilings of the targets, in their own units
 
     def __init__(
         self,
@@ -137,13 +149,15 @@ class CommitteeRegressor(ParsedTargets, ReadyCommittee):
         reach = TREATMENTS[self.loss].reach
         return number_targets(self._units_.standard(data.y).clip(-reach, reach))
 
+    def _standard(self, data: TrainingData) -> TrainingData:
+        given = None if data.validation is None else self._standard(data.validation)
+        return replace(data, y=self._units_.standard(data.y), validation=given)
+
     def _problem(self, encoded: EncodedTable) -> Problem:
-        data, given = encoded.data, encoded.data.validation
-        if given is not None:
-            given = replace(given, y=self._units_.standard(given.y))
-        data = replace(data, y=self._units_.standard(data.y), validation=given)
         name = TREATMENTS[self.loss].member_loss
-        loss = REGRESSION_LOSSES[name](self.power).adapted(data.y[:, 0], data.weights)
+        loss = REGRESSION_LOSSES[name](self.power)
+        data = loss.tamed(self._standard(encoded.data))
+        loss = loss.adapted(data.y[:, 0], limited(data.relative_weights))
         problem = encoded.problem(data, name, float(loss.parameter))
         return replace(problem, units=self._units_)
 
@@ -152,11 +166,16 @@ class CommitteeRegressor(ParsedTargets, ReadyCommittee):
         encoded: EncodedTable,
         problem: Problem,
         held: OutOfFold,
+        cohorts: list[Cohort],
         seed: int,
         seconds: float,
     ) -> None:
-        blend = self._model_.blend
-        self._noise_ = learn_noise(blend, problem, held, seed, seconds, self.n_jobs)
+        blend, each = self._model_.blend, seconds / len(cohorts)
+        self._noises_ = [
+            learn_noise(blend, problem, cohort, seed, each, self.n_jobs)
+            for cohort in cohorts
+        ]
+        self._ends_ = piled_ends(encoded.data.y)
 
     def _predictions(self, scores: np.ndarray) -> np.ndarray:
         return self._restored(self._model_.blend.loss.inverse_link(scores))
@@ -188,28 +207,46 @@ class CommitteeRegressor(ParsedTargets, ReadyCommittee):
         is_own = self._model_.blend.loss_name in REGRESSION_LOSSES
         expect(is_own, "its loss is for other targets")
         self._units_.check_stored(self._n_targets_)
-        self._noise_.check_stored(encoding_of(self.encoder_).width, self._n_targets_)
+        check_ends(self._ends_, self._n_targets_)
+        expect(len(self._noises_) == 1 + len(self._keys_), "a cohort has no noise")
+        for noise in self._noises_:
+            noise.check_stored(encoding_of(self.encoder_).width, self._n_targets_)
 
-    def _mean_and_size(self, rows: CompactRows) -> list[np.ndarray]:
-        """Return the prediction and s(x) in standard units, each rows x outputs."""
-        scores = self._model_.scores(rows, self.n_jobs)
-        return [
-            self._model_.blend.loss.inverse_link(scores),
-            self._noise_.size(rows, scores),
-        ]
+    def _from_forecasts(
+        self, X: TableLike, answer: Callable[[Forecast], np.ndarray]
+    ) -> np.ndarray:
+        """Gather what a function answers for the rows of each cohort, in X's order."""
+        columns = self._read(X)
+        cohorts, parts = cohorts_of(self._keys_, columns), []
+        for cohort, noise in enumerate(self._noises_):
+            own = np.flatnonzero(cohorts == cohort)
+            if not len(own):
+                continue
+            is_whole = len(own) == columns.n_rows
+            for rows in self._model_.encode(columns if is_whole else columns.take(own)):
+                scores = self._model_.scores(rows, self.n_jobs)
+                means = self._model_.blend.loss.inverse_link(scores)
+                parts.append(
+                    answer(Forecast(rows, noise, means, noise.size(rows, scores)))
+                )
+        answers = np.concatenate(parts)
+        answers[np.argsort(cohorts, kind="stable")] = answers.copy()
+        return answers
 
-    def _means_and_sizes(self, X: TableLike) -> np.ndarray:
-        return np.concatenate(list(map(self._mean_and_size, self._blocks(X))), axis=1)
+    def _within_ends(self, values: np.ndarray) -> np.ndarray:
+        """Restore quantiles of the targets, none beyond a floor or a ceiling."""
+        return _flat(np.clip(self._units_.predictions(values), *self._ends_))
 
     def _normal(self, X: TableLike) -> np.ndarray:
         """Return the predictive mean and deviation, in standard units."""
-        check_is_fitted(self)
-        blocks, family = [], self._model_.blend.first_family
-        for rows in self._blocks(X):
-            mean, size = self._mean_and_size(rows)
-            variance = self._model_.answers(family, rows, self.n_jobs).var(axis=0)
-            blocks.append([mean, np.sqrt(variance + self._noise_.variance * size**2)])
-        return np.concatenate(blocks, axis=1)
+
+        def moments(forecast: Forecast) -> np.ndarray:
+            rows, noise, means, sizes = forecast
+            family = self._model_.blend.first_family
+            among = self._model_.answers(family, rows, self.n_jobs).var(axis=0)
+            return np.stack([means, np.sqrt(among + noise.variance * sizes**2)], axis=1)
+
+        return self._from_forecasts(X, moments).swapaxes(0, 1)
 
     def predict(
         self, X: TableLike, return_std: bool = False
@@ -232,7 +269,7 @@ class CommitteeRegressor(ParsedTargets, ReadyCommittee):
             that row and the members' disagreement, together.
         """
         if not return_std:
-            return self._as_output(self._predict(X), X)
+            return self._as_output(self._predict(self._read(X)), X)
         mean, std = self._normal(X)
         std = _flat(std * self._units_.slopes(mean))
         return self._as_output(self._restored(mean), X), self._as_output(std, X)
@@ -242,8 +279,9 @@ class CommitteeRegressor(ParsedTargets, ReadyCommittee):
     ) -> tuple[np.ndarray, np.ndarray]:
         """Predict conformal intervals, from the out-of-fold residuals.
 
-        They are wider where the noise is, and lopsided if it is skewed. The coverage
-        holds on average over rows like the training rows, and is close but not proven.
+        They are wider where the noise is and for a new customer or other entity, and
+        lopsided if the noise is skewed. The coverage holds on average over rows like
+        the training rows, and is close but not proven.
 
         Parameters
         ----------
@@ -259,17 +297,19 @@ class CommitteeRegressor(ParsedTargets, ReadyCommittee):
         """
         check_is_fitted(self)
         allow.SHARE.check(coverage, "coverage")
-        mean, size = self._means_and_sizes(X)
-        ends = bounds(self._noise_.conformity_scores, coverage)
-        if np.isinf(ends).any():
-            warn(
-                f"{len(self._noise_.conformity_scores)} held-out rows are too few to bound "
-                f"coverage={coverage}, so the intervals are endless. Lower the coverage.",
-            )
-        low, high = (
-            self._as_output(self._restored(mean + end * size), X) for end in ends
-        )
-        return low, high
+
+        def interval(forecast: Forecast) -> np.ndarray:
+            residuals = forecast.noise.residuals
+            ends = residuals.interval(forecast.means, forecast.sizes, coverage)
+            if np.isinf(ends).any():
+                warn(
+                    f"{residuals.n_scores} held-out rows are too few to bound coverage="
+                    f"{coverage}, so the intervals are endless. Lower the coverage.",
+                )
+            return ends
+
+        ends = self._within_ends(self._from_forecasts(X, interval))
+        return self._as_output(ends[:, 0], X), self._as_output(ends[:, 1], X)
 
     def predict_quantiles(self, X: TableLike, quantiles: ArrayLike) -> np.ndarray:
         """Predict quantiles of the target, from the out-of-fold residuals.
@@ -288,17 +328,18 @@ class CommitteeRegressor(ParsedTargets, ReadyCommittee):
         """
         levels = np.atleast_1d(quantiles)
         allow.sequence_of(allow.SHARE).check(levels.tolist(), "quantiles")
-        mean, size = self._means_and_sizes(X)
-        scores = self._noise_.conformity_scores
-        if (np.minimum(levels, 1 - levels) * (len(scores) + 1) < 1 - 1e-9).any():
-            warn(
-                f"{len(scores)} held-out rows are too few to tell the most extreme of "
-                "these quantiles, which are therefore too close to the median.",
-            )
-        # Weibull's method puts score i of n at i / (n + 1), as the intervals do.
-        chosen = np.quantile(scores, levels, axis=0, method="weibull")
-        values = mean[:, np.newaxis] + chosen * size[:, np.newaxis]
-        return self._as_output(self._restored(values), X)
+
+        def chosen(forecast: Forecast) -> np.ndarray:
+            residuals = forecast.noise.residuals
+            n_scores = residuals.n_scores
+            if (np.minimum(levels, 1 - levels) * (n_scores + 1) < 1 - 1e-9).any():
+                warn(
+                    f"{n_scores} held-out rows are too few to tell the most extreme of "
+                    "these quantiles, which are therefore too close to the median.",
+                )
+            return residuals.quantiles(forecast.means, forecast.sizes, levels)
+
+        return self._as_output(self._within_ends(self._from_forecasts(X, chosen)), X)
 
     def log_likelihood(self, X: TableLike, y: ArrayLike) -> np.ndarray:
         """Return the log density of y under a normal with the predicted mean and deviation.

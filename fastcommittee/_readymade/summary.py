@@ -33,7 +33,11 @@ class FamilyDescription(NamedTuple):
 @record
 @dataclass(frozen=True)
 class FitReport:
-    """What `Summary` needs and no other attribute tells. ``seconds`` is by stage."""
+    """What `Summary` needs and no other attribute tells.
+
+    ``seconds`` is by stage, and ``newcomers`` has the score on the new entities of some
+    columns, by their names.
+    """
 
     n_weighted_rows: int
     n_used_rows: int
@@ -42,6 +46,8 @@ class FitReport:
     n_inputs_read: int | None
     seconds: dict[str, float]
     families: list[FamilyDescription]
+    newcomers: dict[str, float]
+    time_feature: str | int | None
 
 
 @dataclass(frozen=True, repr=False)
@@ -125,10 +131,6 @@ def summarise(
     ]
     if report is not None:
         notes += _notes(report, n_rows)
-    if model.time_feature is not None:
-        notes.append(
-            f"Scores are those of the next period, by column {model.time_feature!r}."
-        )
     if model.stop_reason_ == "max_time":
         notes.append("max_time cut the fit short.")
     n_copies = None if report is None else report.n_copies
@@ -151,6 +153,14 @@ def _notes(report: FitReport, n_rows: int) -> list[str]:
     notes.append(
         f"Duplicates: {report.n_copies:,} rows are copies of an earlier one{fate}."
     )
+    if report.time_feature is not None:
+        notes.append(
+            f"Scores are those of the next period, by column {report.time_feature!r}."
+        )
+    for name, score in report.newcomers.items():
+        notes.append(
+            f"For a new value of column {name!r}, the score is only about {score:.2g}."
+        )
     stages = ", ".join(f"{s:.1f} s on {name}" for name, s in report.seconds.items())
     return [*notes, f"The fit spent {stages}."]
 

@@ -1,6 +1,6 @@
 """The transformer from a raw table to a float32 matrix."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from typing import ClassVar, Self
 
 import numpy as np
@@ -10,7 +10,6 @@ from sklearn.utils import Tags, check_array, check_consistent_length
 from sklearn.utils.validation import check_is_fitted
 
 from .._base.checks import constraints as allow
-from .._base.data.compact_rows import CompactRows
 from .._base.data.odd_rows import take_cells
 from .._base.data.training_data import TrainingData
 from .._base.estimator import Estimator, fitting
@@ -24,7 +23,6 @@ from .encodings.learning import (
     hide_own_targets,
     with_codes,
     with_means,
-    with_steps,
 )
 from .encodings.target_means import EncoderData, class_targets, number_targets
 from .schema import ColumnDescription, Columns
@@ -286,32 +284,19 @@ def describe_columns(encoder: TableEncoder) -> list[ColumnDescription]:
     return encoder._encoding_.schema.describe()
 
 
-def fit_on_folds(
-    encoder: TableEncoder,
-    table: Table,
-    data: TrainingData,
-    folds: Sequence[np.ndarray],
-    has_time: Callable[[], bool],
-) -> tuple[CompactRows, dict[int, tuple[float, float]]]:
-    """Fit and encode, with outputs for each fold that owe all to its own rows' targets.
+def learn_columns(
+    encoder: TableEncoder, table: Table, data: TrainingData, rows: np.ndarray
+) -> Columns:
+    """Learn how to read a table, for a caller that goes on to `adopt_encoding`.
 
-    The steps are a refinement, which a fold goes without if there is no time for it.
-    Beside the rows come the first and last date of each field that holds dates.
+    ``rows`` are one fold's, to show whether the levels of whole numbers recur.
     """
-    columns = encoder._learn(table)
-    columns = with_codes(columns, table, data, folds[0], encoder.max_categories)
-    encoding = with_steps(
-        Encoding(columns.schema, [], []), columns, data, folds, has_time
-    )
-    encoder._encoding_ = encoding = with_means(encoding, columns, data, folds)
-    ranges = {
-        index: (float(np.fmin.reduce(values)), float(np.fmax.reduce(values)))
-        for index, values in enumerate(columns.values)
-        if encoding.fields[index].kind == "time"
-    }
-    X = encoding.compactor.rows(columns, is_exact=False)
-    hide_own_targets(X, encoding, columns, data, folds)
-    return X, ranges
+    return with_codes(encoder._learn(table), table, data, rows, encoder.max_categories)
+
+
+def adopt_encoding(encoder: TableEncoder, encoding: Encoding) -> None:
+    """Finish a fit that `learn_columns` began."""
+    encoder._encoding_ = encoding
 
 
 def _targets(table: Table, y: ArrayLike) -> TrainingData:

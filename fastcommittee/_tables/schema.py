@@ -6,6 +6,7 @@ from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from .._base.checks.validation import row_blocks
 from .._base.data.odd_rows import stand_ins
@@ -20,6 +21,14 @@ from .columns.field import Field, Learnt, ReadOptions, TrainingColumn, suffix_of
 from .columns.kinds import learn_fields
 from .columns.quantity import Quantity
 from .columns.text import Text
+from .diagnostics.batches import (
+    BATCH_SAMPLE,
+    LEAST_ROWS,
+    TRAINING_SAMPLE,
+    Profile,
+    some_rows,
+    unseen_share,
+)
 from .diagnostics.matrices import check_later_matrix, check_training_matrix
 from .diagnostics.odd_rows import LaterOddRows
 from .diagnostics.rows import check_header, check_last_row
@@ -29,6 +38,7 @@ from .sources.matching import declared_columns, find_training_columns
 from .sources.table import Table, as_table
 
 DEFAULTS = ReadOptions()
+LEAST_IMPORTANCE = 0.05  # of a column that matters, over that of the most important
 
 
 class ColumnDescription(NamedTuple):
@@ -58,6 +68,8 @@ class Schema(Frozen):
         are all bare numbers that are taken as they are.
     unused : dict
         Why each other column was left out, by its place, if that is known.
+    profile : Profile or None
+        What later batches are compared with.
     """
 
     n_columns: int
@@ -65,6 +77,7 @@ class Schema(Frozen):
     has_text_names: bool
     learnt: list[Field] | None
     unused: dict[int, str]
+    profile: Profile | None = None
 
     @staticmethod
     def learn(X: TableLike | Table, options: ReadOptions = DEFAULTS) -> "Schema":
@@ -114,6 +127,17 @@ class Schema(Frozen):
                 marks[place] = not field.is_ordered
         return marks
 
+    def name_of(self, index: int) -> str:
+        """Return the name of a field's column."""
+        return self.column_names[self.fields[index].place]
+
+    def relying_on(self, importances: np.ndarray) -> "Schema":
+        """Check later batches only in the columns that matter to a model."""
+        if self.profile is None:
+            return self
+        matters = importances > LEAST_IMPORTANCE * importances.max()
+        return replace(self, profile=self.profile.among(matters[self._places]))
+
     def describe(self) -> list[ColumnDescription]:
         """Say how each column is read, or why it is not."""
         phrases = {place: field.describe() for place, field in self.main_fields.items()}
@@ -152,7 +176,11 @@ class Schema(Frozen):
 
     def read(self, X: TableLike | Table, owner: str = "the model") -> "Columns":
         """Read a later table. Messages speak of the estimator ``owner``."""
-        table = as_table(X)
+        columns = self._read(as_table(X), owner)
+        columns.warn_if_broken()
+        return columns
+
+    def _read(self, table: Table, owner: str) -> "Columns":
         places = self.find_columns(table, owner)
         if self.is_plain:
             own = table.on_columns(places)
@@ -224,6 +252,8 @@ class Schema(Frozen):
             field.check_stored()
         readings = {(field.place, field.categories() is None) for field in fields}
         expect(len(readings) == len(fields), "a column is read twice")
+        if self.profile is not None:
+            self.profile.check_stored(self.n_columns if self.is_plain else len(fields))
 
 
 class NamedMatrix(NamedTuple):
@@ -291,6 +321,41 @@ class Columns(NamedTuple):
         blocks = row_blocks(self.n_rows, row_size)
         for rows in blocks:
             yield rows, self if len(blocks) == 1 else self.take(rows)
+
+    @property
+    def can_sample(self) -> bool:
+        """Whether it has fields, and is not sparse."""
+        return len(self.values) > 0 or isinstance(self.numbers, np.ndarray)
+
+    def sample(self, rows: np.ndarray, indices: ArrayLike | None = None) -> np.ndarray:
+        """Return fields x rows, with one `Field.gist` of each cell."""
+        if self.numbers is not None:
+            chosen = slice(None) if indices is None else indices
+            return np.array(self.numbers[rows].T[chosen], np.float64, order="C")
+        fields = self.schema.fields
+        own = range(len(fields)) if indices is None else np.asarray(indices).tolist()
+        gists = [fields[index].gist(self.values[index][rows]) for index in own]
+        return np.array(gists, np.float64).reshape(len(own), len(rows))
+
+    def profiled(self) -> "Columns":
+        """Let the schema compare later batches with these rows."""
+        if not self.can_sample or self.n_rows < LEAST_ROWS:
+            return self
+        sample = self.sample(some_rows(self.n_rows, TRAINING_SAMPLE))
+        unseen, is_amount = np.zeros(len(sample)), np.ones(len(sample), bool)
+        for index, field in enumerate(self.schema.learnt or ()):
+            is_amount[index] = field.kind in ("number", "duration")
+            if (levels := field.categories()) is not None:
+                unseen[index] = unseen_share(self.values[index], len(levels.labels))
+        profile = Profile.learn(sample, unseen, is_amount)
+        return self._replace(schema=replace(self.schema, profile=profile))
+
+    def warn_if_broken(self) -> None:
+        """Compare a later batch with training. A few rows are not looked at."""
+        profile = self.schema.profile
+        if self.n_rows >= LEAST_ROWS and profile is not None and self.can_sample:
+            sample = self.sample(some_rows(self.n_rows, BATCH_SAMPLE), profile.fields)
+            profile.warn_if_broken(sample, self.schema.name_of)
 
     def matrix(self) -> NamedMatrix:
         """Return unscaled numbers and indicators, as a linear model reads them.

@@ -7,7 +7,8 @@ from scipy.special import expit, log_softmax, softmax
 
 from fastcommittee import CommitteeClassifier, CommitteeRegressor
 from fastcommittee._readymade.uncertainty.calibration import calibrate
-from fastcommittee._readymade.uncertainty.conformal import bounds, equally_weighted
+from fastcommittee._readymade.uncertainty.conformal import equally_weighted
+from fastcommittee._readymade.uncertainty.residuals import Residuals
 
 NOISES = {
     "even": lambda x, rng: 0.5 * rng.normal(size=len(x)),
@@ -93,8 +94,10 @@ def test_rows_get_the_same_interval_in_any_block(models):
     ],
 )
 def test_the_bounds_are_the_conformal_ranks(n_scores, coverage, expected):
-    scores = np.arange(1.0, n_scores + 1)[:, np.newaxis]
-    assert tuple(np.concatenate(bounds(scores, coverage))) == expected
+    scores = np.arange(1.0, n_scores + 1).reshape(1, -1, 1)
+    residuals = Residuals(scores, np.empty((0, 1)), np.array([[-np.inf], [np.inf]]))
+    ends = residuals.interval(np.zeros((1, 1)), np.ones((1, 1)), coverage)
+    assert tuple(ends.ravel()) == expected
 
 
 def test_heavy_rows_count_for_more_among_the_scores():

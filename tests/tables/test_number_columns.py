@@ -12,7 +12,7 @@ from numpy.testing import assert_array_equal
 import fastcommittee as fc
 from fastcommittee._base.data.training_data import TrainingData
 from fastcommittee._tables.columns.field import ReadOptions
-from fastcommittee._tables.encoder import encoding_of, fit_on_folds
+from fastcommittee._tables.encoder import learn_columns
 from fastcommittee._tables.encodings.encoding import Encoding
 from fastcommittee._tables.schema import Columns
 from fastcommittee._tables.sources.table import Table
@@ -21,9 +21,9 @@ from fastcommittee._tables.sources.table import Table
 def has_means(x, y, groups=None, weights=None, rows=None):
     y = ((y - y.mean()) / y.std())[:, np.newaxis]
     data, encoder = TrainingData(None, y, weights, groups), fc.TableEncoder()
-    folds = [data.present if rows is None else rows]
-    fit_on_folds(encoder, Table(x[:, np.newaxis]), data, folds, lambda: False)
-    return bool(encoding_of(encoder).many_levelled)
+    rows = data.present if rows is None else rows
+    columns = learn_columns(encoder, Table(x[:, np.newaxis]), data, rows)
+    return bool(Encoding(columns.schema, [], []).many_levelled)
 
 
 @pytest.mark.parametrize(("n_levels", "effect"), [(50, 0.7), (1000, 0.3)])

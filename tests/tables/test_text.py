@@ -16,7 +16,8 @@ import fastcommittee as fc
 from fastcommittee._base.data.folds import make_folds
 from fastcommittee._base.data.training_data import TrainingData
 from fastcommittee._tables.columns.words import MAX_CHARACTERS, learn_terms, words_of
-from fastcommittee._tables.encoder import encoding_of, fit_on_folds
+from fastcommittee._tables.encoder import encoding_of, learn_columns
+from fastcommittee._tables.encodings.learning import encode_on_folds
 from fastcommittee._tables.sources.table import Table
 
 LATIN = [a + b + c for a in "bdfgklmnprst" for b in "aeiou" for c in "lmnrs"]
@@ -180,9 +181,9 @@ def test_a_repeated_phrase_is_a_level_too(rng):
 
 
 def on_folds(table, data, folds):
-    encoder = fc.TableEncoder()
-    encoded, _ = fit_on_folds(encoder, Table(table), data, folds, lambda: False)
-    return encoded.dense()[:, encoding_of(encoder).mean_outputs(0)[-1]]
+    columns = learn_columns(fc.TableEncoder(), Table(table), data, folds[0])
+    encoding, encoded = encode_on_folds(columns, data, folds, lambda: False)
+    return encoded.dense()[:, encoding.mean_outputs(0)[-1]]
 
 
 @pytest.mark.parametrize("n_folds", [2, 5])

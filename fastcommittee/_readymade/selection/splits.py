@@ -1,6 +1,7 @@
 """Resolving ``cv`` and ``time_feature`` into the rows of each fold."""
 
 from collections.abc import Iterable
+from dataclasses import replace
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -20,6 +21,7 @@ from ..._tables.columns.field import ReadOptions, TrainingColumn
 from ..._tables.columns.kinds import learn_fields
 from ..._tables.sources.column import missing_among
 
+N_PERIODS = 5  # held out in turn under time_feature, unless cv is a number
 FADING = 2.0  # the earliest row counts exp(-FADING) as much as the latest
 
 
@@ -89,13 +91,25 @@ def read_times(data: TrainingData, time_feature: str | int | None) -> np.ndarray
     return times
 
 
+def without_series(data: TrainingData, times: np.ndarray | None) -> TrainingData:
+    """Forget groups that go on through time, as towns do, and not come and go.
+
+    Most later rows are then of known groups, and it is their future that is wanted.
+    """
+    if times is None or data.groups is None:
+        return data
+    n_later = sum(len(period) for _, period in forward_folds(data, times, N_PERIODS))
+    series = replace(data, groups=None)
+    n_all = sum(len(period) for _, period in forward_folds(series, times, N_PERIODS))
+    return series if 2 * n_later < n_all else data
+
+
 def forward_splits(data: TrainingData, times: np.ndarray, n_folds: int) -> list[Split]:
     """Return the latest period first, in case time runs out, and last a fold of all rows."""
     if not (splits := forward_folds(data, times, n_folds)):
         raise ValueError(
-            "With time_feature a period is judged on its new groups, but every later row "
-            "is of a group that has been seen before. To predict the future of known "
-            "groups, leave groups out."
+            "With time_feature a period is judged on its new rows, but every later row "
+            "is a copy of an earlier one. Drop the copies."
         )
     return [*splits[::-1], (data.present, data.present[:0])]
 

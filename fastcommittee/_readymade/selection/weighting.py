@@ -5,6 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 from scipy.optimize import minimize
 
+from ..._base.checks.weights import limited
 from ..problem import Problem
 from .out_of_fold import OutOfFold, on_common_rows
 
@@ -12,6 +13,7 @@ MAX_VALUES = 1 << 17  # rows x scores that are looked at
 SHRINKAGE = 10.0  # towards equal weights, in rows' worth of the least loss
 LEAST_WEIGHT = 0.02  # less is not worth its time at prediction
 HOPELESS_WEIGHT = 0.1
+REACH = 4.0  # in standard units, and beyond Huber's threshold
 CLEAR_MARGIN, CLEAR_ERRORS = 0.02, 2.5  # of the best loss, and in standard errors
 
 
@@ -20,12 +22,16 @@ class Comparison:
 
     def __init__(self, problem: Problem, parts: Sequence[OutOfFold]) -> None:
         parts = on_common_rows(parts)
-        weights = problem.data.relative_weights[parts[0].rows]
+        weights = limited(problem.data.relative_weights[parts[0].rows])
         chosen, size = np.flatnonzero(weights), MAX_VALUES // problem.n_scores
         if len(chosen) > size:
             chosen = np.random.default_rng(0).choice(chosen, size, replace=False)
         self.loss, self.y = problem.loss, problem.data.y[parts[0].rows[chosen]]
         self.scores = np.stack([part.scores[chosen] for part in parts], axis=-1)
+        if self.loss.is_robust:
+            # Beyond all the scores a target only adds a constant, which would dwarf the rest.
+            low, high = self.scores.min(axis=-1), self.scores.max(axis=-1)
+            self.y = self.y.clip(low - REACH, high + REACH)
         self.shares = weights[chosen] / weights[chosen].sum()
         self.losses = np.array(list(map(self._losses, np.eye(len(parts)))))
 

@@ -6,10 +6,12 @@ from functools import cached_property
 import numpy as np
 
 from ..._base.checks.validation import row_blocks
+from ..._base.checks.weights import limited
 from ..._base.data.compact_rows import CompactRows
 from ..._base.data.folds import make_folds
 from ..._base.data.training_data import TrainingData, take_rows
 from ..._base.frozen import Frozen
+from ..._base.losses.outliers import drawn_in
 from ..._base.parallel.tasks import Progress
 from ..._base.stored import expect, expect_array, expect_indices, record
 from ..._base.types import Split
@@ -19,15 +21,17 @@ from ..blend import Blend
 from ..families.networks import NetworkCandidate
 from ..folds import Fold
 from ..problem import Problem
-from ..selection.out_of_fold import OutOfFold
 from ..selection.schedule import Schedule
 from ..settings import NOISE_HYPERPARAMETERS, noise_sizes
-from .conformal import MAX_SCORES, equally_weighted
+from .conformal import MAX_SCORES
+from .newcomers import Cohort
+from .residuals import Residuals, learn_residuals, piled_ends
 
 N_FOLDS = 5
 MIN_ROWS = 40  # with fewer, the noise is taken to be the same everywhere
 VARIANCE_ROWS = 500  # enough for the mean of the members' variance
 FLOOR = 0.05  # the least noise, as a share of the usual
+WILD = 3.0  # times all but a few residuals; under a robust loss, none counts as larger
 LEAST_ERROR = 1e-6  # in standard units: about what float32 leaves
 
 
@@ -46,8 +50,8 @@ class Noise(Frozen):
         Those inputs.
     usual : ndarray of shape (n_outputs,)
         The mean absolute residual.
-    conformity_scores : ndarray of shape (n_scores, n_outputs)
-        Residuals over s(x), sorted, and each of the same weight.
+    residuals : Residuals
+        How they are spread in units of s(x).
     variance : ndarray of shape (n_outputs,)
         The noise's variance over s(x)².
     """
@@ -55,14 +59,14 @@ class Noise(Frozen):
     networks: list[NetworkModel]
     columns: np.ndarray
     usual: np.ndarray
-    conformity_scores: np.ndarray
+    residuals: Residuals
     variance: np.ndarray
 
     def check_stored(self, n_inputs: int, n_outputs: int) -> None:
         """Refuse arrays from a file that do not fit the committee."""
         for values in self.usual, self.variance:
             expect_array(values, "a scale of the noise", "f", n_outputs)
-        expect_array(self.conformity_scores, "conformity_scores", "f", None, n_outputs)
+        self.residuals.check_stored(n_outputs)
         n_columns = len(expect_indices(self.columns, "the noise's columns", n_inputs))
         for network in self.networks:
             network.check_stored(n_columns + n_outputs, n_outputs)
@@ -102,42 +106,51 @@ def _relative(group: NetworkEnsemble, predictors: np.ndarray) -> np.ndarray:
 def learn_noise(
     blend: Blend,
     problem: Problem,
-    held: OutOfFold,
+    cohort: Cohort,
     seed: int,
     seconds: float,
     n_jobs: int | None,
 ) -> Noise:
-    """Learn from the residuals of the held-out rows."""
-    data, columns = problem.data, _columns(problem)
+    """Learn from the residuals of some held-out rows."""
+    data, columns, held = problem.data, _columns(problem), cohort.held
     if len(held.rows) > MAX_SCORES:
         random = np.random.default_rng(seed)
         held = held.on(np.sort(random.choice(held.rows, MAX_SCORES, replace=False)))
     rows, is_forward = held.rows, problem.recency is not None
-    residuals = data.y[rows] - problem.loss.inverse_link(held.scores)
-    groups = held.folds if is_forward else take_rows(data.groups, rows)
-    held_data = TrainingData(None, residuals, take_rows(data.weights, rows), groups)
-    weights = held_data.relative_weights
-    usual = np.maximum(np.average(np.abs(residuals), 0, weights), LEAST_ERROR)
+    y, means = data.y[rows], problem.loss.inverse_link(held.scores)
+    residuals = y - means
+    if cohort.entity_codes is not None:
+        groups = cohort.entity_codes[rows]
+    else:
+        groups = held.folds if is_forward else take_rows(data.groups, rows)
+    weights = limited(data.relative_weights[rows])
+    held_data = TrainingData(None, residuals, weights, groups)
+    tame = drawn_in(residuals, weights, WILD) if problem.loss.is_robust else residuals
+    usual = np.maximum(np.average(np.abs(tame), 0, weights), LEAST_ERROR)
     networks: list[NetworkModel] = []
     size = np.tile(usual, (len(rows), 1))
     splits = make_folds(held_data, held_data.present, N_FOLDS, seed, adapts=True)
     if len(rows) >= MIN_ROWS and splits and seconds > 0:
         X = _predictors(data.X, rows, columns, held.scores)
-        errors = TrainingData(X, np.abs(residuals) / usual, weights)
+        errors = TrainingData(X, np.abs(tame) / usual, weights)
         networks = _train(errors, splits, seed, seconds, n_jobs)
         for network, (_, part) in zip(networks, splits, strict=False):
             size[part] *= _relative(NetworkEnsemble([network]), X[part])
     scores = residuals / size
-    total = np.maximum(np.average(scores**2, 0, weights), LEAST_ERROR)
+    total = np.maximum(np.average((tame / size) ** 2, 0, weights), LEAST_ERROR)
     # The members' disagreement is added back at prediction, so it must not count twice.
     few = np.flatnonzero(weights)
     few = few[:: len(few) // VARIANCE_ROWS + 1]
     among = _disagreement(blend, data.X[rows[few]])
     shared = np.average(among / size[few] ** 2, 0, weights[few])
     variance = np.maximum(total - shared, total / 4)
-    if is_forward:
-        scores, weights = _with_reversed_drift(scores, weights, held.folds)
-    return Noise(networks, columns, usual, equally_weighted(scores, weights), variance)
+    if is_forward:  # the next period may drift either way
+        scores = np.concatenate(
+            [scores, _with_reversed_drift(scores, weights, held.folds)]
+        )
+        weights, y, means = (np.concatenate([one, one]) for one in (weights, y, means))
+    spread = learn_residuals(scores, weights, y, means, piled_ends(data.y))
+    return Noise(networks, columns, usual, spread, variance)
 
 
 def _disagreement(blend: Blend, X: CompactRows) -> np.ndarray:
@@ -175,10 +188,10 @@ def _train(
 
 def _with_reversed_drift(
     scores: np.ndarray, weights: np.ndarray, periods: np.ndarray
-) -> tuple[np.ndarray, np.ndarray]:
-    """Add each period's scores with their mean reversed: the next may drift either way."""
+) -> np.ndarray:
+    """Return the scores with each period's mean reversed."""
     mirrored = scores.copy()
     for period in np.unique(periods):
         own = periods == period
         mirrored[own] -= 2 * np.average(scores[own], 0, weights[own])
-    return np.concatenate([scores, mirrored]), np.tile(weights, 2)
+    return mirrored

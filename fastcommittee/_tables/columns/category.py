@@ -1,6 +1,7 @@
 """A column of labels."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import ClassVar
 
 import numpy as np
@@ -64,6 +65,15 @@ class Category(Field[np.ndarray]):
                 f"have: {labels[:3]} against {self.levels.labels[:3]}.",
             )
         return codes
+
+    def gist(self, values: np.ndarray) -> np.ndarray:
+        gists = np.where(values == len(self.levels.labels), np.inf, values)
+        return np.where(values == self._missing_code, np.nan, gists)
+
+    @cached_property
+    def _missing_code(self) -> int:
+        labels = self.levels.labels
+        return labels.index("") if "" in labels else -1
 
     def categories(self) -> Levels:
         return self.levels

@@ -106,6 +106,10 @@ class Field(Frozen, ABC, Generic[ValuesT]):
         """Return one of the aspects as float64, with NaN for a missing value."""
         raise NotImplementedError
 
+    def gist(self, values: ValuesT) -> np.ndarray:
+        """Return one float for each row: NaN if it is missing, and infinity if it is new."""
+        return self.aspect(values, next(iter(self.aspects())))
+
     def categories(self) -> Levels | None:
         """Return its levels, if its values are their codes."""
         return None

@@ -62,6 +62,24 @@ def with_codes(
     return Columns(replace(columns.schema, learnt=fields), columns.n_rows, values)
 
 
+def encode_on_folds(
+    columns: Columns,
+    data: TrainingData,
+    folds: Sequence[np.ndarray],
+    has_time: Callable[[], bool],
+) -> tuple[Encoding, CompactRows]:
+    """Learn and encode, with outputs for each fold that owe all to its own rows' targets.
+
+    The steps are a refinement, which a fold goes without if there is no time for it.
+    """
+    encoding = Encoding(columns.schema, [], [])
+    encoding = with_steps(encoding, columns, data, folds, has_time)
+    encoding = with_means(encoding, columns, data, folds)
+    X = encoding.compactor.rows(columns, is_exact=False)
+    hide_own_targets(X, encoding, columns, data, folds)
+    return encoding, X
+
+
 def with_steps(
     encoding: Encoding,
     columns: Columns,

@@ -5,6 +5,8 @@ Format 2 had a class of ensemble for each family, and kept networks as MLP estim
 
 from dataclasses import replace
 
+import numpy as np
+
 from ...._networks.model import NetworkModel
 from ...drafts import Draft
 
@@ -19,8 +21,11 @@ def migrate_readymade(draft: Draft) -> None:
             _trees(draft)
         case "Blend":
             state["parts"] = state.pop("ensembles")
+        case "Noise":
+            _noise(draft)
         case "CommitteeClassifier" | "CommitteeRegressor" if "_blend_" in state:
             _committee(draft)
+            _one_cohort(draft)
 
 
 def _networks(draft: Draft) -> None:
@@ -53,10 +58,39 @@ def _trees(draft: Draft) -> None:
     state.update(models=members, parameters=[None] * len(members), averages_scores=True)
 
 
+def _noise(draft: Draft) -> None:
+    """Keep the conformity scores as one stratum, of targets that have no ends."""
+    scores = draft.fields.pop("conformity_scores")
+    n_outputs = scores.shape[1]
+    draft.fields["residuals"] = Draft.of(
+        "Residuals",
+        scores=scores[np.newaxis],
+        edges=np.empty((0, n_outputs)),
+        ends=_no_ends(n_outputs),
+    )
+
+
+def _no_ends(n_outputs: int) -> np.ndarray:
+    return np.repeat([[-np.inf], [np.inf]], n_outputs, axis=1)
+
+
+def _one_cohort(draft: Draft) -> None:
+    """Let all rows share one calibration, whether or not their entities are new."""
+    state = draft.fields
+    state["_keys_"] = []
+    if draft.name == "CommitteeRegressor":
+        state["_noises_"] = [state.pop("_noise_")]
+        state["_ends_"] = _no_ends(len(state["_noises_"][0].fields["usual"]))
+    elif (scores := state["_conformity_scores_"]) is not None:
+        state["_conformity_scores_"] = [scores.ravel()]
+
+
 def _committee(draft: Draft) -> None:
     state = draft.fields
     blend, classes = state.pop("_blend_"), state.get("classes_")
     blend.fields.update(classes=classes, units=state.get("_units_"))
+    if (report := state["_report_"]) is not None:
+        report.fields.update(newcomers={}, time_feature=state["time_feature"])
     if classes is None:
         n_scores = state["_n_targets_"]
     elif len(classes) == 2:

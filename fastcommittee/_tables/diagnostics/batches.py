@@ -1,0 +1,134 @@
+"""Noticing a later batch in which a whole column is missing, rescaled or recoded.
+
+A sample is a float matrix of fields x rows, with NaN for a missing value and infinity for
+a level that training did not have.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+from ..._base.stored import expect, expect_array, expect_indices, record
+from ..._base.warning import warn
+
+LEAST_ROWS = 20  # fewer may be odd by chance, and so a single record costs nothing
+BATCH_SAMPLE, TRAINING_SAMPLE = 256, 1024  # rows
+LEAST_VALUES = 15  # that a finding rests on
+LEFT = 0.1  # the share of a column's values that is left of one that has gone missing
+MOST = 0.5
+TIMES_AS_NEW = 4  # as the levels of fresh training rows would be
+TAIL = 0.005  # of the training values' sizes, at either end
+# A rescaled value is so many times beyond the tail, and so many from the median.
+PAST_TAIL, PAST_MEDIAN = 2, 8
+SHOWN = 5
+GOLDEN_RATIO = (1 + 5**0.5) / 2
+
+
+@record
+@dataclass(frozen=True, eq=False)
+class Profile:
+    """What some fields held in training. Each array has a last axis for those.
+
+    Attributes
+    ----------
+    fields : ndarray
+        Their indices in the schema.
+    filled : ndarray
+        The share of rows with a value.
+    unseen : ndarray
+        The share of fresh rows that would have a new level.
+    sizes : ndarray of shape (3, n_fields)
+        A low, the median and a high absolute value, apart from zeros. They are 0 for a
+        field that holds no amounts.
+    """
+
+    fields: np.ndarray
+    filled: np.ndarray
+    unseen: np.ndarray
+    sizes: np.ndarray
+
+    @classmethod
+    def learn(
+        cls, sample: np.ndarray, unseen: np.ndarray, is_amount: np.ndarray
+    ) -> Self:
+        """Learn from a sample of all the fields."""
+        sizes = np.abs(sample)
+        sizes[(sizes == 0) | ~is_amount[:, np.newaxis]] = np.nan
+        sizes.sort(axis=1)  # NaN goes last
+        counts = np.count_nonzero(sizes > 0, axis=1)
+        places = np.rint(np.outer([TAIL, 0.5, 1 - TAIL], counts - 1)).astype(np.intp)
+        fields = np.arange(len(sample))
+        chosen = np.where(counts >= LEAST_VALUES, sizes[fields, places], 0)
+        return cls(fields, 1 - np.isnan(sample).mean(axis=1), unseen, chosen)
+
+    def among(self, is_kept: np.ndarray) -> Self:
+        """Narrow it by a mask of all the schema's fields."""
+        own = is_kept[self.fields]
+        return type(self)(
+            self.fields[own], self.filled[own], self.unseen[own], self.sizes[:, own]
+        )
+
+    def warn_if_broken(self, sample: np.ndarray, name_of: Callable[[int], str]) -> None:
+        """Compare a sample of its own fields with it. ``name_of`` names a field's column."""
+        n_rows, sizes = sample.shape[1], np.abs(sample)
+        low, median, high = self.sizes[..., np.newaxis]
+        n_filled = n_rows - np.isnan(sample).sum(axis=1)
+        n_expected = n_rows * self.filled
+        n_needed = np.maximum(MOST * (sizes > 0).sum(axis=1), LEAST_VALUES)
+        is_larger = sizes > np.maximum(PAST_TAIL * high, PAST_MEDIAN * median)
+        is_smaller = sizes < np.minimum(low / PAST_TAIL, median / PAST_MEDIAN)
+        is_smaller &= sizes > 0
+        # Someone who asks "what if" may hold a column at any one value near 0.
+        varies = (sample != sample[:, :1]).any(axis=1)
+        new_shares = np.isinf(sample).mean(axis=1)
+        findings = {
+            "is nearly all missing, as it was not in training": (
+                (n_expected >= LEAST_VALUES) & (n_filled <= LEFT * n_expected)
+            ),
+            "holds values far larger than training's, as if in another unit": (
+                (is_larger.sum(axis=1) >= n_needed) & (median[:, 0] > 0)
+            ),
+            "holds values far smaller than training's, as if in another unit": (
+                (is_smaller.sum(axis=1) >= n_needed) & varies
+            ),
+            "holds mostly gaps or categories that training did not have": (
+                new_shares >= np.maximum(MOST, TIMES_AS_NEW * self.unseen)
+            ),
+        }
+        for fault, is_found in findings.items():
+            if is_found.any():
+                _warn(list(map(name_of, self.fields[is_found].tolist())), fault)
+
+    def check_stored(self, n_fields: int) -> None:
+        """Refuse arrays from a file that are not of so many fields."""
+        n_own = len(expect_indices(self.fields, "a profile's fields", n_fields))
+        for shares in self.filled, self.unseen:
+            expect_array(shares, "a profile's shares", "f", n_own)
+        sizes = expect_array(self.sizes, "a profile's sizes", "f", 3, n_own)
+        expect((sizes >= 0).all(), "a profile has a negative size")
+
+
+def some_rows(n_rows: int, n_wanted: int) -> np.ndarray:
+    """Choose rows from all over a table, in steps that keep time with no cycle in it."""
+    if n_rows <= n_wanted:
+        return np.arange(n_rows)
+    offsets = np.arange(n_wanted) * GOLDEN_RATIO % 1
+    return ((np.arange(n_wanted) + offsets) * (n_rows / n_wanted)).astype(np.intp)
+
+
+def unseen_share(codes: np.ndarray, n_levels: int) -> float:
+    """Estimate the chance of a new level by the levels that have one row (Good 1953)."""
+    counts = np.bincount(codes[:].astype(np.intp), minlength=n_levels + 1)
+    return float(np.count_nonzero(counts[:-1] == 1) + counts[-1]) / len(codes)
+
+
+def _warn(names: list[str], fault: str) -> None:
+    first, *others = dict.fromkeys(names)
+    more = f" and {len(others) - SHOWN} more" if len(others) > SHOWN else ""
+    likewise = f" The same goes for {others[:SHOWN]}{more}." if others else ""
+    warn(
+        f"In this batch, column {first!r} {fault}.{likewise} The model relies on it, so "
+        "its answers may be poor. Check where the batch came from."
+    )

@@ -1,0 +1,165 @@
+"""Noticing a column that gives the target away.
+
+Such a column is usually known only after the outcome, or numbers the rows of a sorted file.
+Held-out rows have it too, so no score can show it. Only the user can tell, and is warned.
+"""
+
+import numpy as np
+from scipy.stats import rankdata
+
+from .._base.data.training_data import TrainingData
+from .._base.warning import warn
+from .schema import Columns
+
+LEAST_ROWS = 50
+LEAST_CHANGES = 20  # of class between neighbours, that chance would give
+SCREENED_ROWS, POOL_ROWS = 256, 1 << 16
+MOST_SUSPECTS = 8
+# Shares of the target's variation that a column explains alone.
+SUSPECT, BY_GAPS, OF_CLASSES, OF_NUMBERS = 0.5, 0.75, 0.9, 0.999
+# A class that is a threshold on a smooth measurement explains 0.64 to 0.75 of that
+# measurement, and is a rule to be learnt. It explains more of a copy of itself.
+CLUSTERED = 0.85
+NEARLY_ALL = 0.9
+SPARSEST = 20  # the mean step of a running number whose rows are shuffled
+
+
+def warn_of_leaks(columns: Columns, data: TrainingData) -> None:
+    """Name the columns that each tell the target almost without error."""
+    rows, schema = _independent_rows(data), columns.schema
+    if not columns.can_sample or schema.n_columns < 2 or len(rows) < LEAST_ROWS:
+        return
+    if data.classes is not None and data.strata is None:  # several labels to a row
+        return
+    y, has_classes = data.y[rows].reshape(len(rows), -1)[:, 0], data.classes is not None
+    reasons = {}
+    for index in _suspects(columns, rows, y, has_classes):
+        field, (values,) = schema.fields[index], columns.sample(rows, [index])
+        if reason := _reason(values, field.kind, y, has_classes):
+            reasons[schema.name_of(index)] = reason
+    for name, reason in reasons.items():
+        warn(
+            f"Column {name!r} gives the target away: {reason}. If it will not be so when "
+            "you predict, drop the column, or the scores are too good to be true."
+        )
+
+
+def _independent_rows(data: TrainingData) -> np.ndarray:
+    """Take one row of each group, if that leaves enough, since a group may share its target."""
+    rows = data.present
+    if data.groups is None:
+        return rows
+    firsts = np.unique(data.groups[rows], return_index=True)[1]
+    return rows[np.sort(firsts)] if len(firsts) >= LEAST_CHANGES else rows
+
+
+def _suspects(
+    columns: Columns, rows: np.ndarray, y: np.ndarray, has_classes: bool
+) -> list[int]:
+    """Screen all the fields on a few rows, among which the classes are equally common."""
+    random = np.random.default_rng(0)
+    pool = random.choice(len(rows), min(len(rows), POOL_ROWS), replace=False)
+    classes = _classes(y[pool], has_classes)
+    # The first row of each class comes before the second of any, and so on.
+    order = np.argsort(classes, kind="stable")
+    turns = np.arange(len(pool)) - np.searchsorted(classes[order], classes[order])
+    chosen = np.sort(order[np.argsort(turns, kind="stable")[:SCREENED_ROWS]])
+    sample, targets = columns.sample(rows[pool[chosen]]), y[pool[chosen]]
+    if has_classes:
+        shares = _by_neighbours(sample, targets)
+    else:
+        ranks = rankdata(targets)[np.argsort(sample, axis=1)]
+        shares = _squared_correlations(ranks, np.arange(len(targets)))
+    shares = np.maximum(shares, _by_gaps(sample, classes[chosen]))
+    best = np.argsort(-shares, kind="stable")[:MOST_SUSPECTS]
+    return best[shares[best] >= SUSPECT].tolist()
+
+
+def _classes(y: np.ndarray, has_classes: bool) -> np.ndarray:
+    """Return the classes or else whether a number is above its least, as a claim is."""
+    return y if has_classes else (y > y.min()).astype(np.int32)
+
+
+def _reason(
+    values: np.ndarray, kind: str, y: np.ndarray, has_classes: bool
+) -> str | None:
+    """Say how a field gives the target away on all the rows, if it does."""
+    if _by_gaps(values[np.newaxis], _classes(y, has_classes))[0] >= BY_GAPS:
+        return "it is filled in or left empty according to the outcome"
+    is_filled = np.isfinite(values)
+    is_running = kind != "category" and _is_running(values, kind)
+    if has_classes:
+        order = np.random.default_rng(0).permutation(len(y))  # which breaks the ties
+        is_telling = (
+            _by_neighbours(values[np.newaxis, order], y[order])[0] >= OF_CLASSES
+        )
+        is_telling &= is_running or kind == "category" or _is_clustered(values, y)
+    elif kind != "category" and is_filled.mean() >= NEARLY_ALL:
+        ranks = rankdata(values[is_filled])[np.newaxis]
+        is_telling = (
+            _squared_correlations(ranks, rankdata(y[is_filled]))[0] >= OF_NUMBERS
+        )
+    else:
+        is_telling = False
+    if not is_telling:
+        return None
+    if is_running:
+        return "it runs through rows that seem to have been sorted by the target"
+    return "it tells the target almost without error, as a copy would"
+
+
+def _by_neighbours(sample: np.ndarray, classes: np.ndarray) -> np.ndarray:
+    """Sort the rows by each field, and return the share of changes of class that this saves."""
+    counts = np.bincount(classes)
+    n_needed = np.count_nonzero(counts) - 1
+    by_chance = len(classes) - (counts**2).sum() / len(classes) - n_needed
+    if by_chance < LEAST_CHANGES:
+        return np.zeros(len(sample))
+    in_order = classes[np.argsort(sample, axis=1)]
+    n_changes = np.count_nonzero(np.diff(in_order, axis=1), axis=1)
+    return 1 - (n_changes - n_needed) / by_chance
+
+
+def _by_gaps(sample: np.ndarray, classes: np.ndarray) -> np.ndarray:
+    """Return each field's greatest squared correlation between its gaps and one class."""
+    is_missing, shares = np.isnan(sample), np.zeros(len(sample))
+    counts = np.bincount(classes).astype(np.float64)
+    is_common = np.minimum(counts, len(classes) - counts) >= LEAST_CHANGES / 2
+    for index in np.flatnonzero(is_missing.any(axis=1) & ~is_missing.all(axis=1)):
+        share = is_missing[index].mean()
+        excess = np.bincount(classes, is_missing[index]) - share * counts
+        variances = share * (1 - share) * counts * (len(classes) - counts)
+        shares[index] = (excess[is_common] ** 2 / variances[is_common]).max(initial=0)
+    return shares
+
+
+def _squared_correlations(sample: np.ndarray, y: np.ndarray) -> np.ndarray:
+    sample, y = sample - sample.mean(axis=1, keepdims=True), y - y.mean()
+    variances = (sample**2).sum(axis=1) * (y**2).sum()
+    return (sample * y).sum(axis=1) ** 2 / np.maximum(variances, 1e-300)
+
+
+def _is_running(values: np.ndarray, kind: str) -> bool:
+    """Tell whether a field holds times, or whole numbers that count the rows."""
+    if kind == "time":
+        return True
+    distinct = np.unique(values[np.isfinite(values)])
+    if len(distinct) < NEARLY_ALL * len(values) or (distinct % 1).any():
+        return False
+    steps = np.diff(values)
+    is_in_order = (steps >= 0).all() or (steps <= 0).all()
+    return bool(is_in_order or np.ptp(distinct) <= SPARSEST * len(distinct))
+
+
+def _is_clustered(values: np.ndarray, classes: np.ndarray) -> bool:
+    """Tell whether the classes lie apart in a field, or one of them has a value of its own."""
+    is_filled = np.isfinite(values)
+    values, classes = values[is_filled], classes[is_filled]
+    counts = np.maximum(np.bincount(classes), 1)
+    distinct, sizes = np.unique(values, return_counts=True)
+    shares = np.bincount(classes, values == distinct[sizes.argmax()]) / counts
+    values = values / (np.abs(values).max() or 1)
+    within = values - (np.bincount(classes, values) / counts)[classes]
+    return bool(
+        shares.max() >= NEARLY_ALL or within.var() <= (1 - CLUSTERED) * values.var()
+    )
