@@ -337,16 +337,16 @@ class Columns(NamedTuple):
         gists = [fields[index].gist(self.values[index][rows]) for index in own]
         return np.array(gists, np.float64).reshape(len(own), len(rows))
 
-    def profiled(self) -> "Columns":
-        """Let the schema compare later batches with these rows."""
-        if not self.can_sample or self.n_rows < LEAST_ROWS:
+    def profiled(self, rows: np.ndarray) -> "Columns":
+        """Let the schema compare later batches with some of its rows."""
+        if not self.can_sample or len(rows) < LEAST_ROWS:
             return self
-        sample = self.sample(some_rows(self.n_rows, TRAINING_SAMPLE))
+        sample = self.sample(rows[some_rows(len(rows), TRAINING_SAMPLE)])
         unseen, is_amount = np.zeros(len(sample)), np.ones(len(sample), bool)
         for index, field in enumerate(self.schema.learnt or ()):
             is_amount[index] = field.kind in ("number", "duration")
             if (levels := field.categories()) is not None:
-                unseen[index] = unseen_share(self.values[index], len(levels.labels))
+                unseen[index] = unseen_share(self.values[index][rows], len(levels.labels))
         profile = Profile.learn(sample, unseen, is_amount)
         return self._replace(schema=replace(self.schema, profile=profile))
 

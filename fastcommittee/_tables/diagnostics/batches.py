@@ -120,7 +120,7 @@ def some_rows(n_rows: int, n_wanted: int) -> np.ndarray:
 
 def unseen_share(codes: np.ndarray, n_levels: int) -> float:
     """Estimate the chance of a new level by the levels that have one row (Good 1953)."""
-    counts = np.bincount(codes[:].astype(np.intp), minlength=n_levels + 1)
+    counts = np.bincount(codes.astype(np.intp), minlength=n_levels + 1)
     return float(np.count_nonzero(counts[:-1] == 1) + counts[-1]) / len(codes)
 
 
@@ -129,6 +129,6 @@ def _warn(names: list[str], fault: str) -> None:
     more = f" and {len(others) - SHOWN} more" if len(others) > SHOWN else ""
     likewise = f" The same goes for {others[:SHOWN]}{more}." if others else ""
     warn(
-        f"In this batch, column {first!r} {fault}.{likewise} The model relies on it, so "
-        "its answers may be poor. Check where the batch came from."
+        f"In this batch, column {first!r} {fault}.{likewise} Answers that rest on it "
+        "may be poor, so check where the batch came from."
     )

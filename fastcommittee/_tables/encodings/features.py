@@ -17,7 +17,9 @@ from ..._base.stored import expect, expect_array, record
 from ..._base.types import Matrix, RowIndex, TableLike
 from ..columns.field import Field, ReadOptions, suffix_of
 from ..columns.words import Documents
+from ..diagnostics.batches import LEAST_ROWS
 from ..diagnostics.matrices import check_range, is_clean
+from ..leaks import warn_of_leaks
 from ..schema import Columns, Schema, stand_ins
 from ..sources.column import Column
 from ..sources.matching import match_table
@@ -165,6 +167,10 @@ class FeatureMap(Frozen):
             {new: means[old] for new, old in moves if old in means},
         )
 
+    def relying_on(self, importances: np.ndarray) -> "FeatureMap":
+        """Check later batches only in the columns that matter to a model."""
+        return replace(self, schema=self.schema.relying_on(importances))
+
     def features_of(self, places: np.ndarray | None) -> np.ndarray | None:
         """List the features of some columns, in the order that `on_columns` has them."""
         n_columns = self.schema.n_columns
@@ -193,6 +199,8 @@ class FeatureMap(Frozen):
         """Find a fitted estimator's columns in X, and return their matrix."""
         is_plain = self.schema.is_plain and is_float_array(estimator, X)
         if is_plain and isinstance(X, np.ndarray) and is_clean(X):
+            if len(X) >= LEAST_ROWS:
+                Columns(self.schema, len(X), [], X).warn_if_broken()
             return X  # the whole route would take as long as predicting a row
         return self.read(match_table(estimator, X)).matrix
 
@@ -335,6 +343,8 @@ def learn_features(
         data = replace(data, weights=data.draw_weights)
     if max_unordered is not None:
         columns = with_ordered_codes(columns, table, data)
+    warn_of_leaks(columns, data)
+    columns = columns.profiled(data.present)
     levels, orders = _learn_levels(columns, data, max_levels, max_unordered)
     texts, present = _texts(columns), data.present
     weights = {
