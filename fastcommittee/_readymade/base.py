@@ -289,7 +289,9 @@ class ReadyCommittee(Estimator):
         """Keep the blend, and what later rows are checked and explained by."""
         blend = outcome.blend()
         overview = learn_overview(blend, encoding, problem, clock.left() / 4)
-        schema = columns.profiled(problem.data.present).schema.relying_on(overview.importances)
+        schema = columns.profiled(problem.data.present).schema.relying_on(
+            overview.importances
+        )
         encoding = replace(encoding, schema=schema)
         adopt_encoding(self.encoder_, encoding)
         ranges = date_ranges(columns) if self.time_feature is None else {}

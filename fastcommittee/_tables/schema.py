@@ -346,7 +346,9 @@ class Columns(NamedTuple):
         for index, field in enumerate(self.schema.learnt or ()):
             is_amount[index] = field.kind in ("number", "duration")
             if (levels := field.categories()) is not None:
-                unseen[index] = unseen_share(self.values[index][rows], len(levels.labels))
+                unseen[index] = unseen_share(
+                    self.values[index][rows], len(levels.labels)
+                )
         profile = Profile.learn(sample, unseen, is_amount)
         return self._replace(schema=replace(self.schema, profile=profile))
 

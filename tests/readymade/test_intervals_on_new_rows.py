@@ -52,7 +52,10 @@ def test_only_a_pile_of_targets_is_an_end():
 
 
 def test_a_censored_score_goes_to_those_below_it():
-    scores, is_censored = np.array([3.0, 1, 4, 2]), np.array([True, False, False, False])
+    scores, is_censored = (
+        np.array([3.0, 1, 4, 2]),
+        np.array([True, False, False, False]),
+    )
     masses = _kaplan_meier(scores, np.ones(4), is_censored)
     assert masses == pytest.approx([0, 3 / 8, 1 / 4, 3 / 8])
 

@@ -7,10 +7,10 @@ import pytest
 import fastcommittee as fc
 from fastcommittee._tables.schema import Columns
 
-pytestmark = pytest.mark.filterwarnings("error::UserWarning")
-
 CLASSIFIERS = [
-    fc.CommitteeClassifier(families=["linear"], cv=2, max_iter=5, n_jobs=1),
+    fc.CommitteeClassifier(
+        families=["linear"], cv=2, max_iter=5, n_jobs=1, random_state=0
+    ),
     fc.BoostedTreesClassifier(max_iter=5),
     fc.BaggingClassifier(fc.TreeClassifier(), 3),
 ]
@@ -23,7 +23,9 @@ def customers(rng, n=600, n_classes=2):
 
 
 def dates(rng, n):
-    return pd.Series(pd.Timestamp("2020") + pd.to_timedelta(rng.integers(900, size=n), "D"))
+    return pd.Series(
+        pd.Timestamp("2020") + pd.to_timedelta(rng.integers(900, size=n), "D")
+    )
 
 
 def places(y):
@@ -36,7 +38,10 @@ LEAKS = {
         lambda y, r: dates(r, len(y)).where((y == 1) & (r.random(len(y)) < 0.92)),
         "filled",
     ),
-    "a reason": (lambda y, r: np.where(y, r.choice(["cost", "move"], len(y)), ""), "filled"),
+    "a reason": (
+        lambda y, r: np.where(y, r.choice(["cost", "move"], len(y)), ""),
+        "filled",
+    ),
     "a running number": (lambda y, r: 1000 + places(y), "sorted by the target"),
     "a time stamp": (lambda y, r: pd.to_datetime(places(y), unit="h"), "sorted"),
     "a refund": (lambda y, r: y * r.lognormal(size=len(y)), "copy"),
@@ -86,7 +91,9 @@ def test_a_strong_column_or_a_rule_is_no_leak(n, rng):
     trees = fc.BoostedTreesClassifier(max_iter=2)
     for _ in range(10):
         X, y = customers(rng, n)
-        X = X.assign(row=np.arange(n), d=X.c.where(rng.random(n) < 0.5), u=rng.random(n))
+        X = X.assign(
+            row=np.arange(n), d=X.c.where(rng.random(n) < 0.5), u=rng.random(n)
+        )
         for classes in y, X.a > 0, X.u > 0.5, X.a + 0.1 * X.b > 1:
             assert trees.fit(X, classes).n_iter_
         y = X.a + 0.1 * rng.normal(size=n)

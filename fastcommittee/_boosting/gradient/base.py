@@ -173,6 +173,8 @@ class BoostedTrees(Estimator):
                 validation.boost if self.early_stopping else boost,
             )
         self._model_ = parts[0] if len(parts) == 1 else BoostedTargets(parts)
+        if not self.warm_start:  # or else later trees may need other columns
+            self._inputs_ = self._inputs_.relying_on(self.feature_importances_)
         return self
 
     def _model_to_continue(self) -> Boosted | BoostedTargets | None:

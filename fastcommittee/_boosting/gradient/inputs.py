@@ -74,6 +74,11 @@ class TreeInputs:
         """Whether each column's codes are levels, which have no order."""
         return np.isin(np.arange(len(self.sources)), list(self.features.levels))
 
+    def relying_on(self, importances: np.ndarray) -> Self:
+        """Check later batches only in the columns that matter to the trees."""
+        features = self.features.relying_on(importances)
+        return replace(self, bins=replace(self.bins, features=features))
+
     def codes(self, matrix: Matrix, n_threads: int = 1) -> np.ndarray:
         """Return columns x rows for the rows of a matrix of features."""
         return self.with_means(self.bins.codes(matrix, n_threads), matrix)

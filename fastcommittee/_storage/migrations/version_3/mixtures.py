@@ -41,6 +41,7 @@ def _layout_of_numbers(estimator: Draft) -> Draft:
         names=None,
         has_text_names=False,
         learnt=None,
+        profile=None,
         unused={},
     )
     return Draft.of("InputLayout", schema=schema, group=group)

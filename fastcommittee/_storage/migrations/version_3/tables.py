@@ -81,7 +81,9 @@ def _encoding(draft: Draft) -> None:
         name: state.pop(name)
         for name in ("n_columns", "names", "has_text_names", "unused")
     }
-    state["schema"] = Draft.of("Schema", learnt=state.pop("fields"), **moved)
+    state["schema"] = Draft.of(
+        "Schema", learnt=state.pop("fields"), profile=None, **moved
+    )
 
 
 def _tree_schema(draft: Draft) -> None:
@@ -114,6 +116,7 @@ def _feature_map(
         names=None,
         has_text_names=False,
         learnt=fields,
+        profile=None,
         unused={},
     )
     return Draft.of(
