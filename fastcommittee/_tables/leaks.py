@@ -17,9 +17,9 @@ SCREENED_ROWS, POOL_ROWS = 256, 1 << 16
 MOST_SUSPECTS = 8
 # Shares of the target's variation that a column explains alone.
 SUSPECT, BY_GAPS, OF_CLASSES, OF_NUMBERS = 0.5, 0.75, 0.9, 0.999
-# A class that is a threshold on a smooth measurement explains 0.64 to 0.75 of that
-# measurement, and is a rule to be learnt. It explains more of a copy of itself.
-CLUSTERED = 0.85
+# A class that is a threshold on a smooth measurement, or a species with its own size, is a
+# rule to be learnt. A class explains more than this share only of a copy of itself.
+CLUSTERED = 0.95
 NEARLY_ALL = 0.9
 SPARSEST = 20  # the mean step of a running number whose rows are shuffled
 
