@@ -1,5 +1,6 @@
 """The picture of how a model's mean prediction changes with one column."""
 
+import warnings
 from collections.abc import Callable
 from typing import NamedTuple
 
@@ -10,6 +11,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from .._base.checks import constraints as allow
 from .._base.types import TableLike
+from .._tables.diagnostics.batches import BROKEN_BATCH
 from .._tables.sources.table import as_table
 from .canvas import PLAIN, Axes, axes, label_rows, place_of_output, shortened
 from .grid import Grid, Sliceable, as_sliceable, make_grid, with_value
@@ -68,7 +70,10 @@ def dependence(
     grid = make_grid(X, column, getattr(model, "categorical_features", None))
     rows = np.random.default_rng(0).permutation(len(as_table(X)))[:max_rows]
     predict, quantity = _method(model)
-    curves = _curves(model, predict, X, rows, grid, output)
+    with warnings.catch_warnings():
+        # A column that is missing or extreme in every row is our own doing here.
+        warnings.filterwarnings("ignore", BROKEN_BATCH)
+        curves = _curves(model, predict, X, rows, grid, output)
     if len(curves) == 1 and curves[0].label:
         quantity += f" of {curves[0].label}"
     ax = axes(ax)

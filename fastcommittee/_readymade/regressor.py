@@ -357,8 +357,11 @@ class CommitteeRegressor(ParsedTargets, ReadyCommittee):
             In the units of y, and summed over the outputs. Under "squared_log_error" it
             is log(1 + y) that is normal.
         """
+        self._check_row_order(X=X, y=y)
         mean, std = self._normal(X)
-        y = self._code_targets(self._check_y(y, "y"), "y")
+        y, blend = super()._code_targets(self._check_y(y, "y"), "y"), self._model_.blend
+        trained_on = "squared_log_error" if self._units_.takes_log else blend.loss_name
+        check_targets(y, "y", trained_on, blend.loss_parameter)
         check_consistent_length(mean, y)
         standard = self._units_.standard(y)
         z, slopes = (standard - mean) / std, self._units_.slopes(standard)

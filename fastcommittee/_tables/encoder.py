@@ -59,8 +59,9 @@ class TableEncoder(TransformerMixin, Estimator):
     Attributes
     ----------
     kinds_ : list of str
-        How each column is read: "number", "time", "duration", "category", "text", or
-        "unused" for one that is empty, constant or new on nearly every row.
+        How each column is read: "number", "time", "duration", "category", "text",
+        "tags", "vector", or "unused" for one that is empty, constant or new on nearly
+        every row.
     n_features_in_ : int
         The number of columns seen in ``fit``.
     feature_names_in_ : ndarray of shape (n_features_in_,)

@@ -9,6 +9,7 @@ from scipy.stats import rankdata
 
 from .._base.data.training_data import TrainingData
 from .._base.warning import warn
+from .diagnostics.batches import sample_size
 from .schema import Columns
 
 LEAST_ROWS = 50
@@ -63,7 +64,8 @@ def _suspects(
     # The first row of each class comes before the second of any, and so on.
     order = np.argsort(classes, kind="stable")
     turns = np.arange(len(pool)) - np.searchsorted(classes[order], classes[order])
-    chosen = np.sort(order[np.argsort(turns, kind="stable")[:SCREENED_ROWS]])
+    size = sample_size(SCREENED_ROWS, columns.schema.n_columns)
+    chosen = np.sort(order[np.argsort(turns, kind="stable")[:size]])
     sample, targets = columns.sample(rows[pool[chosen]]), y[pool[chosen]]
     if has_classes:
         shares = _by_neighbours(sample, targets)

@@ -26,6 +26,7 @@ from .diagnostics.batches import (
     LEAST_ROWS,
     TRAINING_SAMPLE,
     Profile,
+    sample_size,
     some_rows,
     unseen_share,
 )
@@ -341,7 +342,8 @@ class Columns(NamedTuple):
         """Let the schema compare later batches with some of its rows."""
         if not self.can_sample or len(rows) < LEAST_ROWS:
             return self
-        sample = self.sample(rows[some_rows(len(rows), TRAINING_SAMPLE)])
+        size = sample_size(TRAINING_SAMPLE, self.schema.n_columns)
+        sample = self.sample(rows[some_rows(len(rows), size)])
         unseen, is_amount = np.zeros(len(sample)), np.ones(len(sample), bool)
         for index, field in enumerate(self.schema.learnt or ()):
             is_amount[index] = field.kind in ("number", "duration")
@@ -356,7 +358,8 @@ class Columns(NamedTuple):
         """Compare a later batch with training. A few rows are not looked at."""
         profile = self.schema.profile
         if self.n_rows >= LEAST_ROWS and profile is not None and self.can_sample:
-            sample = self.sample(some_rows(self.n_rows, BATCH_SAMPLE), profile.fields)
+            size = sample_size(BATCH_SAMPLE, len(profile.fields))
+            sample = self.sample(some_rows(self.n_rows, size), profile.fields)
             profile.warn_if_broken(sample, self.schema.name_of)
 
     def matrix(self) -> NamedMatrix:

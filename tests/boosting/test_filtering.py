@@ -52,6 +52,7 @@ def test_each_member_gets_its_own_distribution():
     np.testing.assert_allclose(model.estimator_errors_, errors)
 
 
+@pytest.mark.filterwarnings("ignore:In this batch")
 def test_inner_committees_see_the_outer_filters_and_fresh_rows():
     X, y = next(stream(slope, size=100_000))
     X = np.column_stack([X, np.arange(len(y))])
@@ -129,6 +130,7 @@ def test_the_third_member_settles_a_disagreement_among_many_classes(member):
     np.testing.assert_array_equal(model.predict(X), np.where(c1 == c2, c1, c3))
 
 
+@pytest.mark.filterwarnings("ignore:.* gives the target away")
 def test_a_perfect_first_member_ends_at_the_budget_in_constant_memory():
     peaks = []
     for budget in (10**5, 10**6):
@@ -142,6 +144,7 @@ def test_a_perfect_first_member_ends_at_the_budget_in_constant_memory():
     assert peaks[1] < 1.5 * peaks[0]
 
 
+@pytest.mark.filterwarnings("ignore:.* gives the target away")
 def test_the_default_budget_ends_an_endless_stream():
     model = Filtering(StumpClassifier(), 50).fit_stream(stream(step), [0, 1])
     assert (model.stop_reason_, model.n_draws_) == ("max_draws", 50_000)

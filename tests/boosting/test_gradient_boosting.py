@@ -125,6 +125,7 @@ def test_the_units_of_targets_and_weights_do_not_matter(loss, factor, amounts):
 
 
 @pytest.mark.parametrize("loss", ["squared_error", "absolute_error", "huber"])
+@pytest.mark.filterwarnings("ignore:.* gives the target away")
 def test_large_targets_keep_their_precision(loss, curve):
     X = curve[0].astype(np.float32)
     y = 1.7e9 + 20 * X[:, 0].astype(float)
@@ -205,6 +206,7 @@ def test_missing_values_take_the_side_that_fits(growth):
         assert model.fit(x, y * 20).score(x, y * 20) == 1
 
 
+@pytest.mark.filterwarnings("ignore:In this batch")
 def test_a_missing_value_that_training_never_saw_is_like_the_median(curve):
     X, y = curve[0][:299], curve[1][:299]
     model, missing, median = regressor(**PLAIN).fit(X, y), X.copy(), X.copy()
@@ -212,6 +214,7 @@ def test_a_missing_value_that_training_never_saw_is_like_the_median(curve):
     assert_array_equal(model.predict(missing), model.predict(median))
 
 
+@pytest.mark.filterwarnings("ignore:In this batch")
 def test_many_levels_are_learnt_and_new_ones_are_average(shops):
     X, y = shops
     model = regressor().fit(X[:5000], y[:5000])
@@ -360,6 +363,7 @@ def test_threads_change_no_bit(growth, rng):
     assert_array_equal(found, [found[0]] * 3)
 
 
+@pytest.mark.filterwarnings("ignore:.* gives the target away")
 def test_max_features_hides_the_best_column_from_some_levels(curve):
     X = curve[0]
     model = regressor(
@@ -428,6 +432,7 @@ def test_damaged_trees_are_refused_on_opening(damage, curve, tmp_path):
 
 
 @pytest.mark.parametrize("loss", ["squared_error", "gamma"])
+@pytest.mark.filterwarnings("ignore:.* gives the target away")
 def test_several_targets_are_each_boosted_as_they_would_be_alone(loss, rng, tmp_path):
     X = rng.normal(size=(300, 4))
     Y = np.exp(np.column_stack([X[:, 0], 0.1 * rng.normal(size=300), X[:, 2]]))

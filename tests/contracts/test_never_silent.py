@@ -42,6 +42,7 @@ def X(rng):
 
 
 @each(REGRESSORS)
+@pytest.mark.filterwarnings("ignore:.* gives the target away")
 def test_float32_rows_leave_large_targets_their_precision(model, X, tmp_path):
     X, y = X.astype(np.float32), 1.7e9 + 20 * X[:, 0]
     model = clone(model).fit(X, y)
@@ -119,6 +120,7 @@ def test_a_quantity_is_refused_as_classes(model, rng):
         ),
     ]
 )
+@pytest.mark.filterwarnings("ignore:.* gives the target away")
 def test_a_model_too_large_for_the_memory_is_refused(model, X, monkeypatch):
     assert memory.memory_limit() > memory.SMALL_BYTES
     monkeypatch.setattr(memory, "memory_limit", lambda: 1e9)
@@ -261,6 +263,7 @@ def test_the_same_labels_in_another_order_warn_in_the_drop_in_classes(model, X):
         fc.CommitteeRegressor(2, **SMALL),
     ]
 )
+@pytest.mark.filterwarnings("ignore:.* gives the target away")
 def test_the_other_arguments_are_compared_too(model, X):
     frame, model = pd.DataFrame(X, columns=list("abc")), clone(model)
     y, backwards = frame["a"], pd.Series(1 + np.arange(len(X)) % 20)[::-1]
@@ -296,6 +299,7 @@ def test_an_integer_is_a_position_and_warns_if_it_names_another_column(parameter
 
 
 @each([*REGRESSORS, *NETWORKS])
+@pytest.mark.filterwarnings("ignore:.* gives the target away")
 def test_integer_names_in_another_order_are_found_or_warned_of(model, X):
     frame = pd.DataFrame(X, columns=[5, 1, 0])
     model = clone(model).fit(frame, X[:, 0])

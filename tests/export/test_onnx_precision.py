@@ -89,6 +89,7 @@ def test_large_codes_are_told_apart():
 
 @pytest.mark.parametrize("name", ["tree", "boosted trees", "committee"])
 @pytest.mark.parametrize("scale", [1e-50, 1e30])
+@pytest.mark.filterwarnings("ignore:.* gives the target away")
 def test_targets_of_any_size_keep_their_intercept(name, scale, rng):
     X = rng.normal(size=(200, 2))
     check(fit(MODELS[name], X, scale * (5 + X[:, 0])), X)
@@ -96,6 +97,7 @@ def test_targets_of_any_size_keep_their_intercept(name, scale, rng):
 
 @pytest.mark.parametrize("name", ["tree", "depthwise trees"])
 @pytest.mark.parametrize("n_targets", [1, 2])
+@pytest.mark.filterwarnings("ignore:.* gives the target away")
 def test_no_node_has_two_children_of_one_number(name, n_targets):
     # onnxruntime 1.21 and 1.23 take such a root for a leaf.
     n_nodes = 0

@@ -235,6 +235,7 @@ def test_calibration_of_intervals(committee, table, ax):
     assert observed == np.mean((low <= y) & (y <= high))
 
 
+@pytest.mark.filterwarnings("ignore:.* gives the target away")
 def test_refusals(trees, classifier, table, labels, curve):
     (X, y), explanation = table, trees.explain(table[0])
     rule = fc.DeltaRuleClassifier(max_iter=1).fit(curve[0], curve[1] > 0)

@@ -297,6 +297,7 @@ def test_max_iter_bounds_the_epochs(table, family):
     assert {one.max_iter for one in model.fit(*table).families_[family]} == {8}
 
 
+@pytest.mark.filterwarnings("ignore:.* gives the target away")
 def test_max_iter_limits_the_rounds_of_the_trees(rng):
     X = rng.normal(size=(300, 3))
     model = CommitteeRegressor(families=["trees"], max_iter=2, cv=2, random_state=0)

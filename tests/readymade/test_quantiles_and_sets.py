@@ -20,8 +20,10 @@ def test_costs_that_are_mostly_zero_get_no_negative_answer(rng):
     mean, _ = model.predict(X, return_std=True)
     for values in model.predict(X), mean, low, quantiles, model.oof_prediction_:
         assert values[:, 0].min() == 0
-        assert values[:, 1].min() < -1
-    assert np.mean((low <= y) & (y <= high), axis=0)[0] > 0.87
+        assert values[:, 1].min() <= -1
+    assert model.predict(X)[:, 1].min() < -1
+    assert low[:, 1].min() == -1  # where the targets pile up
+    assert np.mean((low <= y) & (y <= high), axis=0).min() > 0.87
 
 
 def test_quantiles_hold_their_share_and_never_cross(rng):

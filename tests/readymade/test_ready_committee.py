@@ -302,7 +302,9 @@ def test_only_the_proportions_of_the_weights_count(shops):
         answer(model.fit(*shops, 2.0**1020 * weights), shops[0]), expected
     )
     lopsided = np.append(1, np.full(399, 1e-200))
-    assert np.isfinite(model.fit(*shops, lopsided).predict(shops[0])).all()
+    with pytest.warns(UserWarning, match="sample_weight gives row 0"):
+        model.fit(*shops, lopsided)
+    assert np.isfinite(model.predict(shops[0])).all()
 
 
 def test_a_sharp_threshold_gets_a_step_and_noise_gets_none(rng):

@@ -85,24 +85,24 @@ def test_time_may_be_text_or_a_number(spell, rng):
 
 
 @pytest.mark.parametrize(
-    ("change", "parameters", "arguments", "message"),
+    ("change", "parameters", "message"),
     [
-        ({}, {"time_feature": "date"}, {}, "names 'date', which X lacks"),
-        ({}, {"time_feature": 3}, {}, "position 3, which X lacks"),
-        ({}, {"cv": KFold()}, {}, "cv must be a number"),
-        ({"day": 1}, {}, {}, "'day' .* only one time"),
-        ({"day": ["early", "late"] * 30}, {}, {}, "'day' .* no order"),
-        ({"day": [*range(59), None]}, {}, {}, "'day' .* first in row 59"),
-        ({}, {}, {"groups": np.arange(60) % 3}, "seen before"),
+        ({}, {"time_feature": "date"}, "names 'date', which X lacks"),
+        ({}, {"time_feature": 3}, "position 3, which X lacks"),
+        ({}, {"cv": KFold()}, "cv must be a number"),
+        ({"day": 1}, {}, "'day' .* only one time"),
+        ({"day": ["early", "late"] * 30}, {}, "'day' .* no order"),
+        ({"day": [*range(59), None]}, {}, "'day' .* first in row 59"),
     ],
 )
-def test_what_cannot_be_ordered_is_refused(change, parameters, arguments, message, rng):
+def test_what_cannot_be_ordered_is_refused(change, parameters, message, rng):
     X = days(rng, 60).assign(**change)
     model = fc.CommitteeRegressor(**{"time_feature": "day"} | parameters)
     with pytest.raises(ValueError, match=message):
-        model.fit(X, X.a, **arguments)
+        model.fit(X, X.a)
 
 
+@pytest.mark.filterwarnings("ignore:.* gives the target away")
 def test_dates_among_those_of_training_raise_no_alarm(rng):
     X = days(rng).sample(frac=1, random_state=0)
     X = pd.concat([X[X.day < X.day.max()], X[X.day == X.day.max()]])

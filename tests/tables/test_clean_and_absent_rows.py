@@ -60,6 +60,7 @@ def test_rows_of_weight_0_have_no_say_in_how_a_table_is_read(model, rng):
 
 
 @each_model
+@pytest.mark.filterwarnings("ignore:.* gives the target away")
 def test_rows_of_weight_0_of_an_array_get_no_warning(model, rng):
     X, weights = rng.uniform(10, 50, (90, 3)), np.ones(90)
     X[:5, 1], weights[:5] = -999, 0
@@ -112,6 +113,7 @@ def test_a_warm_start_on_overlapping_rows_shows_none_its_target(rng, rows, n_cla
 
 
 @each_model
+@pytest.mark.filterwarnings("ignore:.* gives the target away")
 def test_columns_that_pandas_numbered_are_taken_in_order(model, rng):
     numbered = pd.DataFrame(rng.normal(size=(60, 2)))
     named, y = numbered.set_axis(["a", "b"], axis=1), numbered[0].to_numpy()

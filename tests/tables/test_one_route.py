@@ -222,7 +222,7 @@ def odd_numbers(n_rows):
     numbers = np.random.default_rng(1).uniform(10, 50, (n_rows, 4)).round(2)
     numbers[2::30, 1], numbers[9] = -999, np.nan
     numbers[-1] = np.nansum(numbers[:-1], axis=0)
-    return numbers, np.nan_to_num(numbers[:, 0]).clip(max=50)
+    return numbers, np.nan_to_num(numbers[:, [0, 2]].mean(axis=1)).clip(max=50)
 
 
 @EVERY

@@ -217,6 +217,7 @@ def test_a_row_is_read_the_same_alone_and_among_many(read):
         ("sold", None, [np.nan, "", pd.NaT]),
     ],
 )
+@pytest.mark.filterwarnings("ignore:In this batch")
 def test_spellings_of_one_value(read, key, cell, spellings):
     expected = read(pd.DataFrame([ROW | {key: cell}] * (FEW_ROWS + 1)))[:1]
     assert not np.array_equal(expected, read(ROW)) or ROW[key] == cell
@@ -414,6 +415,7 @@ def test_the_records_are_left_as_they_were(encoder):
 
 
 @pytest.mark.parametrize("model", REGRESSORS[:2], ids=name)
+@pytest.mark.filterwarnings("ignore:In this batch")
 def test_threads_get_the_same_answers_from_a_loaded_model(model, tmp_path):
     records = [r | {"town": "Paris"} if i % 5 else r for i, r in enumerate(RECORDS)]
     model = clone(model).fit(RECORDS, Y)

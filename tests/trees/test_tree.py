@@ -115,6 +115,7 @@ def test_being_missing_can_be_the_split():
 
 @pytest.mark.parametrize("frame", [pd.DataFrame, pl.DataFrame])
 @pytest.mark.parametrize("n_classes", [2, 4, 12])
+@pytest.mark.filterwarnings("ignore:.* gives the target away")
 def test_levels_are_split_as_sets(rng, frame, n_classes):
     shops = rng.integers(200, size=3000)
     X = frame({"shop": [f"shop {i}" for i in shops], "noise": rng.random(3000)})
@@ -174,6 +175,7 @@ def test_max_features(given, n_tried):
     assert GrowthSettings("gini", None, 1, given, 255).n_tried(40) == n_tried
 
 
+@pytest.mark.filterwarnings("ignore:.* gives the target away")
 def test_drawn_features_that_cannot_split_do_not_end_the_growth():
     X = np.zeros((50, 30))
     X[:, 7] = y = np.arange(50)

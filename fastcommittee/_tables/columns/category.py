@@ -8,6 +8,7 @@ import numpy as np
 
 from ..._base.stored import record
 from ..._base.warning import warn
+from ..diagnostics.batches import LEAST_ROWS
 from ..diagnostics.unused import CONSTANT, EMPTY, IDENTIFIER
 from ..parsing.formats import is_missing_word
 from ..sources.column import Column
@@ -53,20 +54,27 @@ class Category(Field[np.ndarray]):
                 "held codes too long for float64 in training, but now holds floats, which "
                 "have lost their last digits. Pass the codes as integers or as text."
             )
-        column, unknown = column.as_labels(), len(self.levels.labels)
+        column = column.as_labels()
         codes = self.levels.codes(column)
-        # One new label is to be expected. Nothing but new ones is another coding.
-        is_closed = len(self.levels.indicators) == unknown + 1 > 1
-        is_closed &= not self.levels.indicators[-1].any()
-        labels = [label for label in column.labels if not is_missing_word(label)]
-        if is_closed and len(labels) > 1 and (codes == unknown).all():
-            warn(
-                f"Column {column.name!r} holds only categories that training did not "
-                f"have: {labels[:3]} against {self.levels.labels[:3]}.",
-            )
+        if self._is_recoded(codes):
+            labels = [label for label in column.labels if not is_missing_word(label)]
+            # One new label is to be expected, unless a whole batch has it.
+            if len(labels) > 1 or len(codes) >= LEAST_ROWS:
+                warn(
+                    f"Column {column.name!r} holds only categories that training did not "
+                    f"have: {labels[:3] or 'gaps'} against {self.levels.labels[:3]}.",
+                )
         return codes
 
+    def _is_recoded(self, codes: np.ndarray) -> bool:
+        """Tell whether all the rows are new to a short list that had no rare level."""
+        unknown, indicators = len(self.levels.labels), self.levels.indicators
+        is_closed = len(indicators) == unknown + 1 > 1 and not indicators[-1].any()
+        return is_closed and bool((codes == unknown).all())
+
     def gist(self, values: np.ndarray) -> np.ndarray:
+        if self._is_recoded(values):  # `read` has said so, and in more detail
+            return values
         gists = np.where(values == len(self.levels.labels), np.inf, values)
         return np.where(values == self._missing_code, np.nan, gists)
 

@@ -15,6 +15,7 @@ from ..._base.warning import warn
 
 LEAST_ROWS = 20  # fewer may be odd by chance, and so a single record costs nothing
 BATCH_SAMPLE, TRAINING_SAMPLE = 256, 1024  # rows
+SAMPLE_VALUES, LEAST_SAMPLE = 1 << 15, 64  # a wide table gives fewer
 LEAST_VALUES = 15  # that a finding rests on
 LEFT = 0.1  # the share of a column's values that is left of one that has gone missing
 MOST = 0.5
@@ -23,6 +24,7 @@ TAIL = 0.005  # of the training values' sizes, at either end
 # A rescaled value is so many times beyond the tail, and so many from the median.
 PAST_TAIL, PAST_MEDIAN = 2, 8
 SHOWN = 5
+BROKEN_BATCH = "In this batch, column"  # how the warnings begin
 GOLDEN_RATIO = (1 + 5**0.5) / 2
 
 
@@ -110,6 +112,11 @@ class Profile:
         expect((sizes >= 0).all(), "a profile has a negative size")
 
 
+def sample_size(n_wanted: int, n_fields: int) -> int:
+    """Return how many rows to look at, so that a wide table costs little more."""
+    return min(max(SAMPLE_VALUES // max(n_fields, 1), LEAST_SAMPLE), n_wanted)
+
+
 def some_rows(n_rows: int, n_wanted: int) -> np.ndarray:
     """Choose rows from all over a table, in steps that keep time with no cycle in it."""
     if n_rows <= n_wanted:
@@ -129,6 +136,6 @@ def _warn(names: list[str], fault: str) -> None:
     more = f" and {len(others) - SHOWN} more" if len(others) > SHOWN else ""
     likewise = f" The same goes for {others[:SHOWN]}{more}." if others else ""
     warn(
-        f"In this batch, column {first!r} {fault}.{likewise} Answers that rest on it "
+        f"{BROKEN_BATCH} {first!r} {fault}.{likewise} Answers that rest on it "
         "may be poor, so check where the batch came from."
     )
