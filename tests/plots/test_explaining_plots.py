@@ -148,7 +148,8 @@ def test_dependence_on_numbers_and_dates(trees, table, ax, column, convert):
     expected = [trees.predict(given(X, column, value)).mean() for value in x[::4]]
     assert_allclose(means[::4], expected)
     if column == PRICE:
-        without = trees.predict(given(X, column, np.nan)).mean()
+        with pytest.warns(UserWarning, match="nearly all missing"):  # unlike the plot
+            without = trees.predict(given(X, column, np.nan)).mean()
         assert_allclose(missing[0].get_ydata(), without)
 
 
@@ -158,7 +159,10 @@ def test_dependence_on_levels_for_each_class(classifier, table, ax, kind):
     plot.dependence(classifier, X, 1, ax=ax)
     towns = [None if town == "(missing)" else town for town in rows_of(ax)]
     assert set(towns) == {*TOWNS, None}
-    expected = [classifier.predict_proba(given(X, "town", t)).mean(0) for t in towns]
+    with pytest.warns(UserWarning, match="nearly all missing"):
+        expected = [
+            classifier.predict_proba(given(X, "town", t)).mean(0) for t in towns
+        ]
     assert_allclose(np.transpose([line.get_xdata() for line in ax.lines]), expected)
     legend = [text.get_text() for text in ax.get_legend().get_texts()]
     assert legend == [f"class {name}" for name in CLASSES]

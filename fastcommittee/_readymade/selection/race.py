@@ -3,7 +3,7 @@
 import math
 from collections.abc import Sequence
 from dataclasses import replace
-from statistics import median
+from statistics import mean
 from typing import NamedTuple
 
 import numpy as np
@@ -184,7 +184,7 @@ def _seconds(finished: list[Finished]) -> float:
 
 
 def _best_length(entry: Entry) -> int:
-    best = median(one.trained.best_length for one in entry.finished)
+    best = mean(one.trained.best_length for one in entry.finished)
     return min(max(math.ceil(best), 2), entry.candidate.length)
 
 
