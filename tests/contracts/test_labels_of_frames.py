@@ -139,6 +139,7 @@ def test_rows_in_another_order_are_refused(name):
     ],
     ids=["repeated", "nested", "missing"],
 )
+@pytest.mark.filterwarnings("ignore:.* gives the target away")
 def test_indexes_of_other_sorts(index):
     X, model = FRAME.set_axis(index), fc.TreeRegressor(max_depth=1)
     moved = X.sort_values("c")

@@ -19,7 +19,10 @@ def model(rng):
     X = pd.concat([X, X[:40]]).assign(id=[f"r{i}" for i in range(140)], empty=np.nan)
     weights = np.where(np.isin(np.arange(140), [50, 51]), 0, 1)
     model = fc.CommitteeRegressor(3, cv=3, max_iter=20, random_state=0)
-    return model.fit(X, X[ODD_NAME], weights)
+    with pytest.warns(
+        UserWarning, match=r"'<script>\$x\$\\x1b\[2J\\n' gives the target"
+    ):
+        return model.fit(X, X[ODD_NAME], weights)
 
 
 def test_it_tells_of_columns_rows_and_members(model):

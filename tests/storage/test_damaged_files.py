@@ -178,7 +178,8 @@ def test_changed_arrays(name, tmp_path, rng):
     paths = file.paths_of_arrays()
     for _ in range(60):
         index = rng.integers(len(paths))
-        array = changes[rng.integers(len(changes))](file.array(index))
+        with np.errstate(over="ignore"):  # of float16
+            array = changes[rng.integers(len(changes))](file.array(index))
         change = f"{array.dtype}{array.shape} of {array.flat[:1]}"
         outcomes.add(f"{paths[index]} = {change}", **{str(index): array})
     outcomes.check(least_refused=21)
