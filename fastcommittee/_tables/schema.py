@@ -137,7 +137,8 @@ class Schema(Frozen):
         if self.profile is None:
             return self
         matters = importances > LEAST_IMPORTANCE * importances.max()
-        return replace(self, profile=self.profile.among(matters[self._places]))
+        by_field = matters if self.is_plain else matters[self._places]
+        return replace(self, profile=self.profile.among(by_field))
 
     def describe(self) -> list[ColumnDescription]:
         """Say how each column is read, or why it is not."""

@@ -32,6 +32,9 @@ def are_apart(distinct: np.ndarray) -> np.ndarray:
     is_apart = np.ones(max(len(distinct) - 1, 0), bool)
     if len(distinct) < 2:
         return is_apart
+    largest = max(-distinct[0], distinct[-1])
+    if (distinct[1:] - distinct[:-1]).min() > rounding_reach(largest):
+        return is_apart
     # An error is as large as the operands were, for which the column's usual size stands.
     sizes = np.sort(np.abs(distinct[:: len(distinct) // 64 + 1]))
     usual = sizes[len(sizes) // 2]

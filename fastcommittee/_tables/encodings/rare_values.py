@@ -138,7 +138,11 @@ def _rare_codes(
     if not (most := _most_rare_rows(rows)):
         return
     has_missing = codes.max(axis=1) == MISSING
-    for column, first in enumerate(codes[:, rows[:FIRST_ROWS]]):
+    firsts = codes[:, rows[:FIRST_ROWS]]
+    # Each odd row of a nearly constant column makes at most two changes down the column.
+    may_be_constant = (firsts[:, 1:] != firsts[:, :-1]).sum(axis=1) <= 2 * most
+    for column in np.flatnonzero(is_category | has_missing | may_be_constant).tolist():
+        first = firsts[column]
         counts = np.bincount(first, minlength=MISSING + 1)
         n_others = len(first) - counts[MISSING] - counts[:MISSING].max()
         misses_few = has_missing[column] and counts[MISSING] <= most
