@@ -208,3 +208,21 @@ def test_target_means_do_not_see_a_rows_target_through_its_copy(rng):
 def test_a_splitter_of_the_users_that_parts_copies_is_named(model, noise):
     with pytest.warns(UserWarning, match="rows that cv holds out are copies"):
         model.fit(*noise)
+
+
+@pytest.mark.parametrize("n_settings", [24, 40, 96])
+def test_settings_that_come_again_and_again_are_no_copies(n_settings, rng):
+    setting = rng.integers(n_settings, size=2500)
+    angle, y = 2 * np.pi * setting / n_settings, rng.normal(size=n_settings)[setting]
+    for X in angle[:, np.newaxis], np.column_stack([np.sin(angle), np.cos(angle)]):
+        model = fc.CommitteeRegressor(families=["trees"], cv=2, effort="fast", n_jobs=1)
+        assert model.fit(X[:2000], y[:2000]).summary().n_copies == 0
+        assert model.score(X[2000:].round(10), y[2000:]) > 0.95
+
+
+def test_many_copies_of_wide_or_of_some_rows_are_still_copies(rng):
+    X, y = rng.normal(size=(200, 6)), rng.normal(size=200)
+    rows = repeated(rng, 200, times=10)
+    assert TrainingData(X[rows], y[rows]).n_copies == 1800
+    rows = repeated(rng, 200, share=0.1, times=50)
+    assert TrainingData(X[rows, :1], y[rows]).n_copies == 980

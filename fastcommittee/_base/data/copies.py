@@ -7,6 +7,7 @@ ones out together would teach the opposite of the truth.
 
 from collections.abc import Iterator
 from functools import singledispatch
+from itertools import islice
 
 import numpy as np
 from scipy import sparse
@@ -16,6 +17,7 @@ from ..types import Sparse
 MIN_DISTINCT_ROWS = 30  # fewer are the cells of a design, and too few to split
 # If this share of the rows that repeat an X disagree on y, then X repeats by nature.
 MIXED_SHARE = 0.25
+REPEATS_PER_COLUMN = 5  # of the usual distinct row, in a design
 SPARSE_BANDS = 32  # a sparse matrix is read as this many sums of columns
 _ODD = np.uint64(0x9E3779B97F4A7C15)
 
@@ -55,6 +57,8 @@ def find_originals(X: object, y: np.ndarray, rows: np.ndarray) -> np.ndarray:
         # Only a target that would hardly be met twice can then show a copy.
         by_chance = n_same_x * _chance(iter(y.T), n_same_row)
         first = np.where(by_chance < 0.1, same_row, np.arange(len(rows)))
+    elif _is_design(X, rows, np.bincount(same_x)):
+        return originals
     else:
         by_chance = len(rows) * _chance(_features(X, rows), n_same_x)
         is_unlikely = by_chance < 1
@@ -66,6 +70,19 @@ def find_originals(X: object, y: np.ndarray, rows: np.ndarray) -> np.ndarray:
     if np.count_nonzero(np.bincount(first)) >= MIN_DISTINCT_ROWS:
         originals[rows] = rows[first]
     return originals
+
+
+def _is_design(X: object, rows: np.ndarray, sizes: np.ndarray) -> bool:
+    """Tell whether the rows keep to a short list of settings, as later ones then will.
+
+    Independence is no guide there, since the sine and the cosine of an hour go together.
+    """
+    sizes = sizes[sizes > 0]
+    if len(sizes) < MIN_DISTINCT_ROWS:
+        return True
+    most_columns = int(np.median(sizes) // REPEATS_PER_COLUMN)
+    columns = islice(_features(X, rows), most_columns + 1)
+    return sum(1 for _ in columns) <= most_columns
 
 
 def _features(X: object, rows: np.ndarray) -> Iterator[np.ndarray]:
