@@ -1,8 +1,8 @@
 """What the two ready-made committees share: the way from a raw table to a blend, and back."""
 
 from abc import abstractmethod
-from collections.abc import Iterator
-from dataclasses import replace
+from collections.abc import Callable, Iterator
+from functools import partial
 from numbers import Integral
 from typing import ClassVar, Self, SupportsInt
 
@@ -17,7 +17,7 @@ from .._base.checks.monotonic import MONOTONIC
 from .._base.data.compact_rows import CompactRows
 from .._base.data.folds import has_copies
 from .._base.data.odd_rows import as_cells
-from .._base.data.training_data import TrainingData, take_rows
+from .._base.data.training_data import TrainingData
 from .._base.estimator import Estimator, fitting, member_seeds
 from .._base.explanation import Explanation, explanation_of
 from .._base.models.attributions import Attributions
@@ -27,37 +27,28 @@ from .._base.types import Split, TableLike
 from .._tables.encoder import (
     CATEGORICAL_FEATURES,
     TableEncoder,
-    adopt_encoding,
     describe_columns,
     encoding_of,
 )
-from .._tables.encodings.encoding import Encoding
-from .._tables.leaks import warn_of_leaks
 from .._tables.schema import Columns
 from .._tables.sources.records import Records, as_records
 from .._tables.sources.table import Table
 from .._tables.targets import check_table_target
-from .diagnostics import date_ranges, warn_unless_useful
-from .encoded import EncodedTable, encode, read_for_training
-from .families import FAMILIES, are_families, plan_candidates
-from .families.base import Candidate, Curve
-from .importances import Overview, learn_overview
+from .diagnostics import warn_unless_useful
+from .encoded import EncodedTable
+from .families import FAMILIES, are_families
+from .families.base import Curve
 from .model import CommitteeModel
 from .problem import Problem
 from .selection import splits
 from .selection.budget import (
-    ENCODING_SHARE,
-    Budget,
     Clock,
-    affordable_members,
-    fit_into_time,
 )
 from .selection.out_of_fold import OutOfFold
-from .selection.race import Outcome, Resources, train_forward, train_on_folds
-from .settings import EFFORTS, Overrides, choose_folds
+from .settings import EFFORTS, Overrides
 from .summary import FitReport, Summary, describe_families, summarise
-from .uncertainty.entities import EntityKey, find_entities
-from .uncertainty.newcomers import Cohort, Probing, form_cohorts
+from .training import CommitteeJob, TrainedCommittee, train_committee
+from .uncertainty.entities import EntityKey
 
 
 class ReadyCommittee(Estimator):
@@ -127,13 +118,7 @@ class ReadyCommittee(Estimator):
 
     @abstractmethod
     def _learn_uncertainty(
-        self,
-        encoded: EncodedTable,
-        problem: Problem,
-        held: OutOfFold,
-        cohorts: list[Cohort],
-        seed: int,
-        seconds: float,
+        self, trained: TrainedCommittee, seed: int, seconds: float
     ) -> None:
         """Learn from the held-out rows how far to trust the blend."""
 
@@ -177,56 +162,21 @@ class ReadyCommittee(Estimator):
         self._forget()
         clock = Clock(self.max_time)
         groups = as_cells(groups) if isinstance(groups, list | tuple) else groups
-        fold_seed, noise_seed, member_seed = member_seeds(self.random_state, 3)
-        overrides = self._overrides()
+        seeds = member_seeds(self.random_state, 3)
         whole = self._training_data(
             X, y, sample_weight, X_val, y_val, sample_weight_val, groups
         )
-        whole, codes = _with_group_codes(whole)
-        data, budget = fit_into_time(
-            whole, self._encoder_targets, overrides, clock.limit, fold_seed
-        )
-        times = splits.read_times(data, self.time_feature)
-        data = splits.without_series(data, times)
-        if isinstance(self.cv, str | Integral) or times is not None:
-            rows = self._own_splits(data, times, fold_seed, clock.limit)
-        else:
-            rows = splits.given_splits(data, self.cv, X, y, codes)
-        targets = self._encoder_targets(data)
-        read = self._learn_columns(data, targets, rows[0][0], budget)
-
-        def plan(rows: list[Split]) -> tuple[EncodedTable, list[Candidate]]:
-            encoded = encode(
-                read, targets, rows, lambda: clock.left(ENCODING_SHARE) > 0
-            )
-            encoded = encoded.constrained(self.monotonic_cst).screened(budget.n_inputs)
-            problem = replace(self._problem(encoded), recency=splits.recency(times))
-            return encoded, plan_candidates(self.families, problem, overrides)
-
-        encoded, candidates = plan(rows)
-        problem = candidates[0].problem
-        clock.end("reading and encoding")
-
-        train = train_on_folds if times is None else train_forward
-        resources = Resources(clock.for_training(), self.n_jobs, self.verbose)
-        outcome = train(candidates, member_seed, resources)
-        overview = self._keep_model(read.X, encoded.encoding, problem, outcome, clock)
-        clock.end("members")
-
-        held = outcome.held()
-        kinds = find_entities(read.X, targets, overview.importances, problem, held)
-        probing = Probing(
-            read.X, problem, outcome, plan, noise_seed, clock, self.n_jobs
-        )
-        cohorts = form_cohorts(kinds, probing)
-        self._keys_ = [one.key for one in cohorts if one.key is not None]
-        self._learn_uncertainty(
-            encoded, problem, held, cohorts, noise_seed, clock.left()
-        )
+        whole, codes = splits.with_group_codes(whole)
+        trained = train_committee(whole, self._job(X, y, codes), seeds, clock)
+        self._keep_model(trained)
+        self._learn_uncertainty(trained, seeds[1], clock.left())
         clock.end("uncertainty")
-        self._report(whole, data, encoded.n_inputs_read, outcome, cohorts, clock)
-        self._keep_out_of_fold(data, held)
-        warn_unless_useful(problem, held, was_cut=self.stop_reason_ == "max_time")
+        self._report(whole, trained, clock)
+        held = trained.outcome.held()
+        self._keep_out_of_fold(trained.data, held)
+        warn_unless_useful(
+            trained.problem, held, was_cut=self.stop_reason_ == "max_time"
+        )
         clock.warn_if_late()
         return self
 
@@ -243,80 +193,55 @@ class ReadyCommittee(Estimator):
         n_networks = _unless_auto(self.n_estimators)
         return Overrides(self.effort, n_networks, hidden, _unless_auto(self.max_iter))
 
-    def _own_splits(
-        self, data: TrainingData, times: np.ndarray | None, seed: int, seconds: float
-    ) -> list[Split]:
-        """Make periods if there are times, and otherwise shuffled folds."""
-        if not isinstance(self.cv, str | Integral):
+    def _job(
+        self, X: TableLike, y: ArrayLike, groups: np.ndarray | None
+    ) -> CommitteeJob:
+        """State the parameters. The arguments are for a splitter of the user's."""
+        folds: int | Callable[[TrainingData], list[Split]] | None
+        if isinstance(self.cv, str | Integral):
+            folds = _unless_auto(self.cv)
+        elif self.time_feature is None:
+            folds = partial(splits.given_splits, cv=self.cv, X=X, y=y, groups=groups)
+        else:
             raise allow.ParameterError(
                 "time_feature makes its own splits, so cv must be a number or 'auto'."
             )
-        n_folds, overrides = _unless_auto(self.cv), self._overrides()
-        if times is not None:
-            return splits.forward_splits(data, times, n_folds or splits.N_PERIODS)
-        n_folds = n_folds or choose_folds(len(data), overrides)
-        # Each fold has its own target means, so leave out those that will get no member.
-        n_turns = affordable_members(data, overrides, seconds)
-        n_kept = int(min(n_turns * count_workers(self.n_jobs), n_folds))
-        return splits.shuffled_splits(data, n_folds, seed)[:n_kept]
-
-    def _learn_columns(
-        self, data: TrainingData, targets: np.ndarray, rows: np.ndarray, budget: Budget
-    ) -> TrainingData[Columns]:
-        """Begin the encoder's fit, and read the table. ``rows`` are one fold's."""
-        self.encoder_ = TableEncoder(
-            self.categorical_features,
-            n_bins=budget.n_bins,
+        return CommitteeJob(
+            owner=type(self).__name__,
+            targets_of=self._encoder_targets,
+            problem_of=self._problem,
+            folds=folds,
+            overrides=self._overrides(),
+            families=self.families,
+            categorical_features=self.categorical_features,
             text_features=self.text_features,
+            time_feature=self.time_feature,
+            monotonic_cst=self.monotonic_cst,
+            n_jobs=self.n_jobs,
+            verbose=self.verbose,
         )
-        read = read_for_training(
-            self.encoder_, data, targets, rows, type(self).__name__
-        )
-        self.n_features_in_ = read.X.schema.n_columns
-        if read.X.schema.has_text_names:
-            self.feature_names_in_ = self.encoder_.feature_names_in_
-        warn_of_leaks(read.X, read)
-        return read
 
-    def _keep_model(
-        self,
-        columns: Columns,
-        encoding: Encoding,
-        problem: Problem,
-        outcome: Outcome,
-        clock: Clock,
-    ) -> Overview:
-        """Keep the blend, and what later rows are checked and explained by."""
-        blend = outcome.blend()
-        overview = learn_overview(blend, encoding, problem, clock.left() / 4)
-        schema = columns.profiled(problem.data.present).schema.relying_on(
-            overview.importances
-        )
-        encoding = replace(encoding, schema=schema)
-        adopt_encoding(self.encoder_, encoding)
-        ranges = date_ranges(columns) if self.time_feature is None else {}
-        self._model_ = CommitteeModel(
-            encoding, blend, problem.n_scores, ranges, overview
-        )
-        return overview
+    def _keep_model(self, trained: TrainedCommittee) -> None:
+        self.encoder_, self._model_ = trained.encoder, trained.model
+        self._keys_ = [one.key for one in trained.cohorts if one.key is not None]
+        schema = trained.model.encoding.schema
+        self.n_features_in_ = schema.n_columns
+        if schema.has_text_names:
+            self.feature_names_in_ = self.encoder_.feature_names_in_
 
     def _report(
-        self,
-        whole: TrainingData,
-        data: TrainingData,
-        n_inputs_read: int | None,
-        outcome: Outcome,
-        cohorts: list[Cohort],
-        clock: Clock,
+        self, whole: TrainingData, trained: TrainedCommittee, clock: Clock
     ) -> None:
+        data, outcome = trained.data, trained.outcome
+        n_inputs_read = trained.encoded.n_inputs_read
         self.n_iter_, self.stop_reason_ = outcome.length(), outcome.stop_reason()
         if n_inputs_read is not None or len(data) < len(whole):
             self.stop_reason_ = "max_time"
         schema = self._model_.encoding.schema
         newcomers = {
-            schema.name_of(key.field): self._score_of(data, held)
-            for held, key, _ in cohorts
-            if key is not None
+            schema.name_of(cohort.key.field): self._score_of(data, cohort.held)
+            for cohort in trained.cohorts
+            if cohort.key is not None
         }
         self._report_ = FitReport(
             len(whole),
@@ -503,14 +428,6 @@ class ReadyCommittee(Estimator):
         tags = super().__sklearn_tags__()
         tags.input_tags.allow_nan = tags.input_tags.string = True
         return tags
-
-
-def _with_group_codes(data: TrainingData) -> tuple[TrainingData, np.ndarray | None]:
-    """Code the groups, and give a code to every row of the user's, for their splitter."""
-    if data.groups is None:
-        return data, None
-    codes = splits.group_codes(data.to_all_rows(data.groups, data.groups[0]))
-    return replace(data, groups=take_rows(codes, data.kept)), codes
 
 
 def _unless_auto(value: str | SupportsInt) -> int | None:

@@ -31,9 +31,10 @@ from .docs import ATTRIBUTES, PARAMETERS
 from .encoded import EncodedTable
 from .problem import Problem
 from .selection.out_of_fold import OutOfFold
+from .training import TrainedCommittee
 from .uncertainty.calibration import Calibration, calibrate
 from .uncertainty.conformal import equally_weighted, parts_left_out
-from .uncertainty.newcomers import Cohort, cohorts_of
+from .uncertainty.newcomers import cohorts_of
 
 
 @documented(parameters=PARAMETERS, attributes=ATTRIBUTES)
@@ -123,20 +124,16 @@ class CommitteeClassifier(ClassTargets, ReadyCommittee):
         return encoded.problem(data, "log_loss", float(data.n_classes))
 
     def _learn_uncertainty(
-        self,
-        encoded: EncodedTable,
-        problem: Problem,
-        held: OutOfFold,
-        cohorts: list[Cohort],
-        seed: int,
-        seconds: float,
+        self, trained: TrainedCommittee, seed: int, seconds: float
     ) -> None:
+        problem, held = trained.problem, trained.outcome.held()
         logs = LogLoss(len(self.classes_)).log_probabilities(held.scores)
         codes = problem.data.y[held.rows]
         weights = limited(problem.data.relative_weights[held.rows])
         self._calibration_ = calibrate(logs, codes, weights, seed)
         self._conformity_scores_ = [
-            self._true_probabilities(encoded.data, cohort.held) for cohort in cohorts
+            self._true_probabilities(trained.data, cohort.held)
+            for cohort in trained.cohorts
         ]
 
     def _true_probabilities(self, data: TrainingData, held: OutOfFold) -> np.ndarray:
@@ -158,7 +155,8 @@ class CommitteeClassifier(ClassTargets, ReadyCommittee):
 
     def _score_of(self, data: TrainingData, held: OutOfFold) -> float:
         hits = self._predictions(held.scores).argmax(axis=1) == data.y[held.rows]
-        return float(np.average(hits, weights=data.relative_weights[held.rows]))
+        weights = limited(data.relative_weights[held.rows])
+        return float(np.average(hits, weights=weights))
 
     @property
     def _n_scores(self) -> int:

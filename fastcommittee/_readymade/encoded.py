@@ -17,8 +17,7 @@ from .._tables.encodings.rare_values import supported_outputs
 from .._tables.encodings.target_means import EncoderData
 from .._tables.schema import Columns
 from .._tables.sources.table import Table
-from .folds import Fold, with_inputs
-from .problem import Problem
+from .problem import Fold, Problem
 
 
 @dataclass(frozen=True)
@@ -107,13 +106,23 @@ def encode(
     rows = [train for train, _ in splits]
     encoding, X = encode_on_folds(read.X, _aims(read, targets), rows, has_time)
     data = read.with_X(lambda own: X if own is read.X else encoding.compactor.rows(own))
-    folds = [with_inputs(split, k, encoding) for k, split in enumerate(splits)]
+    folds = [_with_inputs(split, k, encoding) for k, split in enumerate(splits)]
     folds = [
         fold.among(supported_outputs(data, fold.rows, fold.features[~fold.is_bin]))
         for fold in folds
     ]
     signs = np.zeros(encoding.width, np.int8)
     return EncodedTable(data, encoding, targets, folds, signs)
+
+
+def _with_inputs(split: Split, index: int, encoding: Encoding) -> Fold:
+    """Give a fold the shared inputs, and the means and steps learnt from its own rows."""
+    means, steps = encoding.mean_outputs(index), encoding.step_outputs(index)
+    shared = encoding.is_bin
+    is_bin = np.append(shared, np.repeat([False, True], [len(means), len(steps)]))
+    features = np.r_[: len(shared), means, steps].astype(np.int32)
+    rows, held_out = split
+    return Fold(rows, held_out if len(held_out) else None, features, is_bin)
 
 
 def _aims(data: TrainingData, targets: np.ndarray) -> EncoderData:

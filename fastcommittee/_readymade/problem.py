@@ -2,13 +2,31 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
 from .._base.data.training_data import TrainingData
 from .._base.losses import LOSSES, Loss
-from .folds import Fold
 from .target_units import TargetUnits
+
+
+class Fold(NamedTuple):
+    """Rows to train on and to stop on, the inputs to read, and a mask of their bins."""
+
+    rows: np.ndarray
+    held_out: np.ndarray | None
+    features: np.ndarray
+    is_bin: np.ndarray
+
+    def reading(self, chosen: np.ndarray) -> "Fold":
+        """Narrow the fold to some of its inputs."""
+        return self._replace(features=self.features[chosen], is_bin=self.is_bin[chosen])
+
+    def among(self, is_allowed: np.ndarray) -> "Fold":
+        """Narrow the fold by a mask of all the inputs, unless that would leave it none."""
+        chosen = is_allowed[self.features]
+        return self.reading(chosen) if chosen.any() else self
 
 
 @dataclass(frozen=True)

@@ -36,7 +36,8 @@ from .encoded import EncodedTable
 from .problem import Problem
 from .selection.out_of_fold import OutOfFold
 from .target_units import TREATMENTS, TargetUnits, check_targets, learn_units
-from .uncertainty.newcomers import Cohort, cohorts_of
+from .training import TrainedCommittee
+from .uncertainty.newcomers import cohorts_of
 from .uncertainty.noise import Noise, learn_noise
 from .uncertainty.residuals import check_ends, piled_ends
 
@@ -162,20 +163,14 @@ class CommitteeRegressor(ParsedTargets, ReadyCommittee):
         return replace(problem, units=self._units_)
 
     def _learn_uncertainty(
-        self,
-        encoded: EncodedTable,
-        problem: Problem,
-        held: OutOfFold,
-        cohorts: list[Cohort],
-        seed: int,
-        seconds: float,
+        self, trained: TrainedCommittee, seed: int, seconds: float
     ) -> None:
-        blend, each = self._model_.blend, seconds / len(cohorts)
+        blend, each = self._model_.blend, seconds / len(trained.cohorts)
         self._noises_ = [
-            learn_noise(blend, problem, cohort, seed, each, self.n_jobs)
-            for cohort in cohorts
+            learn_noise(blend, trained.problem, cohort, seed, each, self.n_jobs)
+            for cohort in trained.cohorts
         ]
-        self._ends_ = piled_ends(encoded.data.y)
+        self._ends_ = piled_ends(trained.data.y)
 
     def _predictions(self, scores: np.ndarray) -> np.ndarray:
         return self._restored(self._model_.blend.loss.inverse_link(scores))
@@ -189,7 +184,7 @@ class CommitteeRegressor(ParsedTargets, ReadyCommittee):
         return _flat(self._units_.predictions(values))
 
     def _score_of(self, data: TrainingData, held: OutOfFold) -> float:
-        y, weights = data.y[held.rows], data.relative_weights[held.rows]
+        y, weights = data.y[held.rows], limited(data.relative_weights[held.rows])
         return float(r2_score(y, self._predictions(held.scores), sample_weight=weights))
 
     @property

@@ -159,3 +159,19 @@ def test_groups_that_come_and_go_are_scored_only_while_new(rng):
     is_scored = np.isfinite(model.oof_prediction_)
     assert not is_scored[300:303].any()
     assert is_scored[303:360].all()
+
+
+@pytest.mark.parametrize("odd", [1e-3, 1e3])
+def test_one_odd_row_of_any_size_leaves_the_coverage_alone(odd, rng):
+    X = rng.normal(size=(1300, 4))
+    y = X[:, 0] + X[:, 1] + 0.1 * rng.normal(size=1300)
+    X[:300, 3], X[0, 3], X[300:, 3] = 0, odd, 2
+    model = fc.CommitteeRegressor(**QUICK).fit(X[:300], y[:300])
+    assert covered(model, X[300:], y[300:]).mean() > 0.84
+
+
+def test_one_weight_does_not_decide_the_score(rng):
+    X, weights = rng.normal(size=(300, 2)), np.append(1e5, np.ones(299))
+    y = X[:, 0] + 0.1 * rng.normal(size=300)
+    model = fc.CommitteeRegressor(**QUICK).fit(X, y, weights)
+    assert model.oof_score_ > 0.95

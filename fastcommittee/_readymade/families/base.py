@@ -10,8 +10,7 @@ import numpy as np
 from ..._base.data.compact_rows import CompactRows
 from ..._base.models.model import Model
 from ..._base.parallel.tasks import Progress
-from ..folds import Fold
-from ..problem import Problem
+from ..problem import Fold, Problem
 from ..settings import Overrides
 from ..target_units import TargetUnits
 

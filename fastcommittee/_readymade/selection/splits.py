@@ -15,7 +15,7 @@ from ..._base.data.folds import (
     restrict,
     warn_of_parted_copies,
 )
-from ..._base.data.training_data import TrainingData
+from ..._base.data.training_data import TrainingData, take_rows
 from ..._base.types import Split, Splitter, TableLike
 from ..._tables.columns.field import ReadOptions, TrainingColumn
 from ..._tables.columns.kinds import learn_fields
@@ -25,15 +25,17 @@ N_PERIODS = 5  # held out in turn under time_feature, unless cv is a number
 FADING = 2.0  # the earliest row counts exp(-FADING) as much as the latest
 
 
-def group_codes(groups: ArrayLike | None) -> np.ndarray | None:
-    """Return the user's groups as integers."""
-    if groups is None:
-        return None
+def with_group_codes(data: TrainingData) -> tuple[TrainingData, np.ndarray | None]:
+    """Code the groups, and give a code to every row of the user's, for their splitter."""
+    if data.groups is None:
+        return data, None
+    groups = data.to_all_rows(data.groups, data.groups[0])
     if (missing := missing_among(groups)).any():
         raise ValueError(
             f"groups has a missing value in row {missing.argmax()}. Each row needs a group."
         )
-    return np.unique(groups, return_inverse=True)[1].reshape(np.shape(groups))
+    codes = np.unique(groups, return_inverse=True)[1].reshape(np.shape(groups))
+    return replace(data, groups=take_rows(codes, data.kept)), codes
 
 
 def shuffled_splits(data: TrainingData, n_folds: int, seed: int) -> list[Split]:

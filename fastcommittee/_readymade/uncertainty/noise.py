@@ -19,8 +19,7 @@ from ..._networks.ensemble import NetworkEnsemble, are_alike
 from ..._networks.model import NetworkModel
 from ..blend import Blend
 from ..families.networks import NetworkCandidate
-from ..folds import Fold
-from ..problem import Problem
+from ..problem import Fold, Problem
 from ..selection.schedule import Schedule
 from ..settings import NOISE_HYPERPARAMETERS, noise_sizes
 from .conformal import MAX_SCORES
