@@ -204,7 +204,7 @@ class TableEncoder(TransformerMixin, Estimator):
     ) -> tuple[Table, ArrayLike | None]:
         """Return a training table and its targets, without the rows that are not data."""
         self._check_row_order(X=X, y=y)
-        table = Table(X)
+        table = Table(X).for_training()
         if not (is_odd := find_odd_rows(table, y)).any():
             return table, y
         rows = np.flatnonzero(~is_odd)

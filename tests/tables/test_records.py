@@ -423,3 +423,20 @@ def test_threads_get_the_same_answers_from_a_loaded_model(model, tmp_path):
     with ThreadPoolExecutor(8) as pool:
         found = list(pool.map(fc.load(tmp_path / "model.fcm").predict, records * 2))
     assert_array_equal(np.concatenate(found), np.tile(model.predict(records), 2))
+
+
+@pytest.mark.parametrize(
+    "model",
+    [fc.TreeRegressor(), fc.BoostedTreesRegressor(max_iter=5), fc.TableEncoder()],
+)
+def test_many_keys_that_one_record_has_are_no_columns(rng, model):
+    plain = [{"a": a, "b": b} for a, b in rng.normal(size=(200, 2)).tolist()]
+    y = [row["a"] + row["b"] for row in plain]
+    model, twin = clone(model), clone(model)
+    if hasattr(model, "random_state"):
+        model.random_state = twin.random_state = 0
+    model.fit([{f"key{i}": 1} | row for i, row in enumerate(plain)], y)
+    assert model.feature_names_in_.tolist() == ["a", "b"]
+    method = "predict" if hasattr(model, "predict") else "transform"
+    expected = getattr(twin.fit(plain, y), method)(plain)
+    assert_array_equal(getattr(model, method)(plain), expected)

@@ -11,12 +11,11 @@ from ..sources.column import Column
 from ..sources.table import Table
 from .matrices import may_have_odd_rows
 from .rows import ANSWERED, UNITS, survey_rows, warn_of_rows
+from .totals import MAX_COLUMNS, spread_out
 
 LEFT_OUT = "Such rows are left out of training."
 KEPT = "Such rows could be data and are trained on, so drop any that is not."
-HEADER_ROWS = (
-    2  # below which a row of words is more likely a fault than a second header
-)
+HEADER_ROWS = 2  # further down, a row of words is more likely a fault than a header
 
 
 def find_odd_rows(
@@ -53,12 +52,16 @@ def _without_odd_rows(
 
 
 def _needs_survey(table: Table) -> bool:
-    """Spare a float array the survey, unless one pass over it finds something."""
-    if table.dtype is None or table.dtype.kind != "f":
+    """Spare a table of bare numbers the survey, unless one pass over it finds something."""
+    if not table.is_numeric or table.row_labels() is not None:
         return True
-    matrix = table.numbers()
-    assert isinstance(matrix, np.ndarray)
-    return may_have_odd_rows(matrix)
+    if table.dtype is not None and table.dtype.kind == "f":
+        return may_have_odd_rows(np.asarray(table.numbers()))
+    # Any other table would have to be copied, so some of its columns speak for it.
+    columns = list(map(table.column, spread_out(table.places(), MAX_COLUMNS)))
+    if not columns or any(column.labels for column in columns):
+        return True
+    return may_have_odd_rows(np.array([column.values for column in columns]).T)
 
 
 def _target_table(y: ArrayLike | None, n_rows: int) -> Table | None:
@@ -78,11 +81,8 @@ class LaterOddRows:
     def __init__(self, table: Table) -> None:
         self._table = table
         self._findings = [
-            (
-                what,
-                np.flatnonzero(is_found[:HEADER_ROWS] if what == UNITS else is_found),
-            )
-            for what, is_found, _ in survey_rows(table)
+            (what, np.flatnonzero(found[:HEADER_ROWS] if what == UNITS else found))
+            for what, found, _ in survey_rows(table)
         ]
 
     @property

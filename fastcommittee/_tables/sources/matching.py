@@ -81,6 +81,7 @@ def match_table(estimator: Estimator, X: object, *, reset: bool = False) -> Tabl
     table = copy.copy(X) if isinstance(X, Table) else Table(X, takes_sparse=True)
     table.is_matched = False
     if reset:
+        table = table.for_training()
         _note_columns(estimator, table)
     else:
         table = table.on_columns(find_fitted_columns(estimator, table))

@@ -13,6 +13,9 @@ from ..._base.data.training_data import take_rows
 from ..._base.types import RowIndex
 from .column import Column, column_from_cells, folded
 
+# So many keys that only one record has are kept as columns. More would cost rows x rows.
+MAX_LONE_KEYS = 32
+
 
 class Records:
     """Plain dicts, and the keys that are the columns. A missing key is a missing value."""
@@ -44,6 +47,14 @@ class Records:
     def on_columns(self, places: Sequence[int]) -> "Records":
         """Keep the columns at these places, in this order."""
         return Records(self.rows, [self.names[place] for place in places])
+
+    def stray_keys(self) -> set[Hashable]:
+        """Return the keys that only one record has, if those are many."""
+        if min(self.shape) <= MAX_LONE_KEYS:
+            return set()
+        counts = Counter(chain.from_iterable(self.rows))
+        lone = {name for name in self.names if counts[name] == 1}
+        return lone if len(lone) > MAX_LONE_KEYS else set()
 
     def column(self, place: int, name: str) -> Column:
         """Read one column, which messages call ``name``."""

@@ -89,6 +89,13 @@ class Table:
         """Whether it is a sparse matrix, which has only `numbers`."""
         return isinstance(self._source, _Sparse)
 
+    @property
+    def is_numeric(self) -> bool:
+        """Whether its types say that it holds only numbers."""
+        if isinstance(self._source, _Frame):
+            return self._source.is_numeric
+        return self.dtype is not None and self.dtype.kind in "biuf"
+
     def __len__(self) -> int:
         return self.n_rows
 
@@ -125,6 +132,14 @@ class Table:
         some = copy.copy(self)
         some.skipped = reasons
         return some
+
+    def for_training(self) -> "Table":
+        """Return the table without any columns that are only the stray keys of records."""
+        if not isinstance(self._source, Records):
+            return self
+        strays = self._source.stray_keys()
+        kept = [i for i, name in enumerate(self.names or []) if name not in strays]
+        return self.on_columns(kept) if strays and kept else self
 
     def places(self) -> list[int]:
         """List the columns that are to be read."""
@@ -285,6 +300,11 @@ class _Frame:
     def _frame(self) -> nw.DataFrame:
         return nw.from_native(self._native, eager_only=True)
 
+    @property
+    def is_numeric(self) -> bool:
+        types = set(self._frame.schema.dtypes())
+        return all(one.is_numeric() or one == nw.Boolean for one in types)
+
     def column(self, place: int, name: str) -> Column:
         # Renamed, since polars takes some names for patterns.
         series = self._frame.get_column(self.names[place]).alias("column")
@@ -305,6 +325,10 @@ class _Frame:
 
 class _Pandas(_Frame):
     _native: "pandas.DataFrame"
+
+    @property
+    def is_numeric(self) -> bool:
+        return all(one.kind in "biuf" for one in set(self._native.dtypes))
 
     def row_labels(self) -> Column | None:
         index = self._native.index
