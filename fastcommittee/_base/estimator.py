@@ -109,6 +109,10 @@ class Estimator(BaseEstimator):
     def _check_X(self, X: TableLike, *, reset: bool) -> Rows:
         return check_features(self, X, reset=reset)
 
+    def _table_of(self, rows: Rows) -> Rows:
+        """Return checked rows in the form that is searched for those that are not data."""
+        return rows
+
     def _check_y(self, y: ArrayLike, name: str) -> np.ndarray:
         return check_target(self, y, name)
 
@@ -160,8 +164,8 @@ class Estimator(BaseEstimator):
         rows = self._check_X(X, reset=not hasattr(self, "n_features_in_"))
         is_weighted, is_odd = weights is not None, None
         if not keeps_odd_rows:
-            given = ByRow(rows, y, weights, groups)
-            (rows, y, weights, groups), is_odd = leave_out_odd_rows(given)
+            given, table = ByRow(rows, y, weights, groups), self._table_of(rows)
+            (rows, y, weights, groups), is_odd = leave_out_odd_rows(given, table)
         y = self._check_y(y, f"y{suffix}")
         check_consistent_length(rows, y)
         name = f"sample_weight{suffix}"

@@ -11,6 +11,7 @@ from numpy.typing import ArrayLike
 
 from ..checks.frames import is_missing_cell
 from ..types import Rows
+from .training_data import take_rows
 
 Given = TypeVar("Given")
 
@@ -35,15 +36,18 @@ def without_odd_rows(
     return X, None
 
 
-def leave_out_odd_rows(given: ByRow) -> tuple[ByRow, np.ndarray | None]:
+def leave_out_odd_rows(given: ByRow, table: Rows) -> tuple[ByRow, np.ndarray | None]:
     """Return the arguments with the odd rows made absent, and a mask of them, if any.
 
+    They are sought in ``table``, which is X or the table that members will make of it.
     Such rows may have anything for a target, a weight or a group.
     """
-    X, is_odd = without_odd_rows(given.X, given.y, _is_present(given))
+    X, is_odd = without_odd_rows(table, given.y, _is_present(given.weights, table))
     if is_odd is None:
         return given, None
     rows = stand_ins(np.flatnonzero(~is_odd), len(is_odd))
+    if table is not given.X:
+        X = take_rows(given.X, rows)
     weights = 1.0 if given.weights is None else given.weights
     if np.isscalar(weights):
         weights = np.full(len(rows), weights)
@@ -67,11 +71,11 @@ def as_cells(values: object) -> np.ndarray:
     return np.asanyarray(values, object if isinstance(values, list | tuple) else None)
 
 
-def _is_present(given: ByRow) -> np.ndarray | None:
-    if given.weights is None:
+def _is_present(given: ArrayLike | None, X: Rows) -> np.ndarray | None:
+    if given is None:
         return None
-    weights = as_cells(given.weights)
-    if weights.shape != given.X.shape[:1] or weights.dtype.kind not in "biufO":
+    weights = as_cells(given)
+    if weights.shape != np.shape(X)[:1] or weights.dtype.kind not in "biufO":
         return None
     if weights.dtype == object:  # pandas's NA is neither equal nor unequal to 0
         weights = np.array([is_missing_cell(one) or one != 0 for one in weights])
