@@ -48,6 +48,8 @@ POINT_STYLES = {
     "decimal commas": lambda point: f"{point[0]}, {point[1]}".replace(".", ","),
     "bar": "{0[0]}|{0[1]}".format,
     "space": "{0[0]} {0[1]}".format,
+    "well-known text": "POINT ({0[0]} {0[1]})".format,
+    "degrees": lambda point: f"{point[0]}°N, {abs(point[1])}°{'EW'[point[1] < 0]}",
     "printed": str,
     "printed array": lambda point: str(np.array(point)),
     "tuple": tuple,
@@ -212,3 +214,12 @@ def test_onnx_refuses_them_by_name(rng, make):
     cells, y = make(rng)
     with pytest.raises(ValueError, match="cannot read 'cell', a column of kind"):
         fc.to_onnx(fc.TreeRegressor(max_depth=2).fit(frame(cells), y))
+
+
+@pytest.mark.parametrize("separator", ["|", ", "])
+def test_pairs_in_any_order_are_tags_if_they_are_too_many_for_labels(rng, separator):
+    pairs = np.array([rng.choice(30, 2, replace=False) for _ in range(N_ROWS)])
+    X = frame(f"tag{first}{separator}tag{second}" for first, second in pairs)
+    y = (pairs < 4).sum(axis=1)
+    model = clone(REGRESSORS["boosted"]).fit(X[:N_TRAINED], y[:N_TRAINED])
+    assert model.score(X[N_TRAINED:], y[N_TRAINED:]) > 0.9

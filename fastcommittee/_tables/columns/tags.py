@@ -26,6 +26,7 @@ OTHERS = "others"
 # Of a column's distinct texts, the shares that must be in brackets or have a separator.
 LISTED, SEPARATED = 0.5, 0.2
 RECURRING = 0.8  # the share of the parts that must be in several distinct texts
+ROWS_PER_PAIR = 5  # on average, for pairs that come in both orders to stay labels
 LONGEST_PHRASE = 3  # words between commas, past which those are a sentence's
 
 
@@ -141,7 +142,9 @@ def _separator_of(given: TrainingColumn) -> str | None:
         if separator == "," and not _commas_part_tags(sample):
             continue
         cells = _parts(column.labels, separator)
-        if _recur(cells) and not _are_ordered_pairs(cells):
+        # Labels keep the order of a pair, but each needs rows of its own to be of use.
+        are_common = len(column.values) >= ROWS_PER_PAIR * len(cells)
+        if _recur(cells) and not (are_common and _are_ordered_pairs(cells)):
             return separator
     return None
 

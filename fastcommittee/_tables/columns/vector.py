@@ -21,6 +21,10 @@ N_JUDGED = 100  # texts that show whether a column is worth reading in full
 MOST = 0.9  # the share of a column's texts that must be such numbers
 
 _DECIMAL_COMMA = re.compile(r"(?<=\d),(?=\d)")
+_POINT = re.compile(r"POINT ?\(([^()]+)\)", re.IGNORECASE)
+_DEGREES = re.compile(
+    r"(-?\d+\.\d+)°? ?([NS]?)[,; ] ?(-?\d+\.\d+)(?=°| ?[EW])°? ?([EW]?)"
+)
 _SPACED_FRACTIONS = re.compile(r"(?:-?\d++\.\d++(?: ++|$))++")
 
 
@@ -116,7 +120,7 @@ def _numbers_in(column: Column, label: str) -> np.ndarray | None:
         return np.asarray(items) if isinstance(items, np.ndarray) or not items else None
     if "'" in label or '"' in label:  # numbers in quotes are labels
         return None
-    text = narrow(label)
+    text = _bare_coordinates(narrow(label))
     if ";" in text or (", " in text and "." not in text):
         text = _DECIMAL_COMMA.sub(".", text)
     text = text.replace(";", ",").replace("|", ",")
@@ -129,6 +133,19 @@ def _numbers_in(column: Column, label: str) -> np.ndarray | None:
         )
     except ValueError:
         return None
+
+
+def _bare_coordinates(text: str) -> str:
+    """Respell POINT (2.17 41.38) and 41.38°N, 2.17°E as plain lists."""
+    if point := _POINT.fullmatch(text):
+        return f"[{point[1]}]"
+    if found := _DEGREES.fullmatch(text):
+        north, east = (
+            f"-{number}" if side in ("S", "W") else number
+            for number, side in (found.group(1, 2), found.group(3, 4))
+        )
+        return f"[{north}, {east}]"
+    return text
 
 
 def _are_mostly_numbers(given: TrainingColumn) -> bool:
