@@ -260,6 +260,7 @@ NUMBER_CELLS = [
         "2h",
     ),
     *("pending", "4O", "n/a", "1:30", "inf", 1.234, 1e-5, 0, 7, None, dt.timedelta(1)),
+    *(1.2, "1.2", "1.234", "1.234 kg", 2.5),
 ]
 DATE_COLUMNS = [
     list(DAYS),
@@ -343,3 +344,39 @@ def test_later_text_with_two_readings_is_fixed_or_refused():
         read(learn(list(DAYS)), ["25/11/2020", "02/11/2020"])
     day_first = learn(list(DAYS.strftime("%d/%m/%Y")))
     assert read(day_first, ["02-11-2020"]) == seconds(["2020-11-02"])
+
+
+@pytest.mark.parametrize(
+    "note", ["see note {}", "note {}", "retest on {}/03", "Note_{}", "abbreviated"]
+)
+def test_notes_among_whole_numbers_may_have_digits_or_be_short(rng, note):
+    weights, is_note = rng.integers(50, 110, 400), rng.random(400) < 0.4
+    notes = list(map(note.format, rng.integers(1, 30, 400)))
+    if note == "abbreviated":
+        notes = rng.choice(["ND", "NR", "n.d.", "x", "n/k", "??", "TBD"], 400)
+    learnt = learn_with_notes(np.where(is_note, notes, weights.astype(str)))
+    assert_array_equal(learnt.values[0], np.where(is_note, np.nan, weights))
+
+
+def test_a_number_and_text_that_is_spelt_alike_keep_their_own_values():
+    cells = [1.234, "1.234", "2,5", 1.234]
+    assert read(learn(["1,5", "7"]), cells).tolist() == [1.234, 1234, 2.5, 1.234]
+    in_kilos = learn(["1,5 kg", "7 kg", "9 kg"])
+    assert read(in_kilos, [1.234, "1.234 kg"]).tolist() == [1.234, 1234]
+    with pytest.raises(ValueError, match=r"'1\.234', which may be"):
+        learn(cells)
+
+
+@pytest.mark.parametrize("decimals", [0, 1, 2, 3, 9])
+@pytest.mark.parametrize("largest", [9, 5000])
+def test_the_floats_of_training_are_read_back_from_text(rng, largest, decimals):
+    numbers = rng.uniform(-largest, largest, 200).round(decimals).tolist()
+    assert_array_equal(read(learn(numbers), map(str, numbers)), numbers)
+
+
+def test_points_that_may_mark_thousands_are_named():
+    counts = range(250, 5000, 125)
+    with pytest.warns(UserWarning, match="'c' holds '1.000', whose point is read as"):
+        learn([f"{count:,}".replace(",", ".") for count in counts])
+    for form in "{:.3f}", "{:g}":
+        learn([form.format(count / 8) for count in counts])

@@ -115,6 +115,8 @@ class Quantity(NumericField):
         is_final = self.column_format.is_final
         if is_final and column.kind == "number" and not self._takes_numbers:
             column = column.as_labels()  # to fare as they would among text
+        if is_final:
+            column = column.with_typed_apart()
         if self.notes and column.labels:
             labels = ["" if _note(one) in self._notes else one for one in column.labels]
             column = replace(column, labels=labels)

@@ -36,6 +36,9 @@ Sample = dict[str, int]  # labels, and the number of rows of each
 _FRACTION = re.compile(r"-?\d+[.,]\d+")
 _LETTERED_CODE = re.compile(r"[A-Z]{1,3}[- ]?\d[\d.]*")
 _WORD = re.compile(r"[^\W\d_]{3,}|[^\W\d_a-zA-Z]")
+# Not detected, not recorded, don't know, and marks that are no letters.
+_SHORT_NOTE = re.compile(r"n[./]?[a-z]\.?|dk|xx?|\W+", re.IGNORECASE)
+_NUMBERED_NOTE = re.compile(r"[A-Za-z][a-z]{2,}\D+\d{1,3}(?:\D\d\d?)?")  # note 17
 _VERSION = re.compile(r"(?:[1-9]?\d\.){2}[1-9]?\d")
 
 
@@ -161,9 +164,12 @@ def _are_strays(unparsed: Sample, sample: Sample) -> bool:
 
 
 def _is_note(label: str) -> bool:
-    """Tell words from a code. Beside a number, as in Room 12, one word is not enough."""
-    n_needed = 2 if any(map(str.isdigit, label)) else 1
-    return len(_WORD.findall(label[: 4 * LONGEST])) >= n_needed
+    """Tell words from a code. Beside a number, as in PC 17599, one word is seldom enough."""
+    text = label[: 4 * LONGEST]
+    words = _WORD.findall(text)
+    if any(map(str.isdigit, text)):
+        return len(words) > 1 or _NUMBERED_NOTE.fullmatch(text) is not None
+    return bool(words) or _SHORT_NOTE.fullmatch(text) is not None
 
 
 def _outweigh_notes(parsed: Sample, notes: Sample) -> bool:

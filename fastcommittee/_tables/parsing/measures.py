@@ -200,7 +200,8 @@ def read_measures(
     for mark, places in _places_by_mark(measures, known).items():
         texts = sorted({term.number for at in places for term in measures[at].terms})
         spelling = ColumnFormat(mark, unit="", is_final=known.is_final)
-        read, found = read_numbers(replace(column, labels=texts), spelling)
+        typed = frozenset() if known.is_final else column.typed  # those have been read
+        read, found = read_numbers(replace(column, labels=texts, typed=typed), spelling)
         numbers = dict(zip(texts, read.tolist(), strict=True))
         for place in places:
             values[place] = _middle(measures[place], numbers, known)

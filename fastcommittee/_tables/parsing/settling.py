@@ -21,6 +21,7 @@ _PST = re.compile(r"(?<![a-z])pst\b", re.IGNORECASE)
 
 def learn_quantities(column: Column, kind: str, start: ColumnFormat) -> ParsedColumn:
     """Read a training column, and return a format that leaves nothing open."""
+    column = column.with_typed_apart()
     parsed = read_quantities(column, kind, start)
     found = final = replace(parsed.column_format, is_final=True)
     if not np.isnan(parsed.values).all():
@@ -40,17 +41,33 @@ def _settle_numbers(
     column: Column, values: np.ndarray, known: ColumnFormat
 ) -> ColumnFormat:
     """Decide what brackets mean, and whether a later 1.200 could be 1200."""
-    largest = max(np.fmax.reduce(values), -np.fmin.reduce(values))
-    doubts_points = (
-        known.decimal_mark is None
-        and largest >= 1000
-        and not any(
-            "." in label and looks_like_number(label) for label in column.labels
-        )
-        and np.array_equal(values, values.round(2), equal_nan=True)
-    )
+    doubts_points = False
+    if known.decimal_mark is None:
+        points = [one for one in column.labels if "." in one and looks_like_number(one)]
+        doubts_points = not points and _could_have_thousands(values)
+        _warn_of_thousands(column, points, values)
     brackets = "years" if _holds_years(column, values, known) else "minus"
-    return replace(known, brackets=brackets, doubts_points=bool(doubts_points))
+    return replace(known, brackets=brackets, doubts_points=doubts_points)
+
+
+def _could_have_thousands(values: np.ndarray) -> bool:
+    """Tell whether some numbers reach 1,000, and none has three decimals."""
+    if max(np.fmax.reduce(values), -np.fmin.reduce(values)) < 1000:
+        return False
+    return np.array_equal(values, values.round(2), equal_nan=True)
+
+
+def _warn_of_thousands(column: Column, points: list[str], values: np.ndarray) -> None:
+    """Point out 3.850 beside 412: a writer of decimals pads all the numbers, or none."""
+    padded = [one for one in points if one.endswith("0") and one not in column.typed]
+    if len(points) <= FEW or not padded or np.fmax.reduce(np.abs(values)) >= 1000:
+        return
+    if any(label.isdecimal() and len(label) == 3 for label in column.labels):
+        warn(
+            f"Column {column.name!r} holds {quoted(padded[0])}, whose point is read as a "
+            "decimal point. If it marks thousands, convert the column to numbers, as with "
+            "the thousands= option of pandas.read_csv.",
+        )
 
 
 def _holds_years(column: Column, values: np.ndarray, known: ColumnFormat) -> bool:

@@ -6,6 +6,7 @@ import unicodedata
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from decimal import Decimal
+from itertools import compress
 from numbers import Integral, Real
 from typing import Literal, TypeGuard, TypeVar
 
@@ -67,6 +68,8 @@ class Column:
         The same numbers in the table's own type and, if possible, its own memory.
     typed : frozenset of str
         The labels that were numbers among text, and so have a decimal point.
+    is_typed : ndarray or None
+        Which rows were such numbers, if other rows have text that is spelt as they are.
     given_rows : ndarray or None
         The places of its rows in the user's table, if they are only some of them.
     zone : str
@@ -82,6 +85,7 @@ class Column:
     is_zoned: bool = False
     stored: np.ndarray | None = None
     typed: frozenset[str] = frozenset()
+    is_typed: np.ndarray | None = None
     given_rows: np.ndarray | None = None
     zone: str = ""
     lists: dict[str, ListItems] = field(default_factory=dict)
@@ -98,7 +102,23 @@ class Column:
             stored = None if self.stored is None else self.stored[rows]
             return replace(self, values=self.values[rows], stored=stored)
         used, places = np.unique(self.values[rows], return_inverse=True)
-        return replace(self, values=places, labels=[self.labels[i] for i in used])
+        labels = [self.labels[i] for i in used]
+        is_typed = None if self.is_typed is None else self.is_typed[rows]
+        return replace(self, values=places, labels=labels, is_typed=is_typed)
+
+    def with_typed_apart(self) -> "Column":
+        """Part the number 1.234 from the text "1.234", which may be 1234.
+
+        The number gets more zeros, so that it has a label of its own.
+        """
+        if self.is_typed is None:
+            return self
+        pairs = zip(self.values.tolist(), self.is_typed.tolist(), strict=True)
+        cells = [(self.labels[code], is_typed) for code, is_typed in pairs]
+        texts = [_with_zeros(label) if is_typed else label for label, is_typed in cells]
+        typed = frozenset(compress(texts, self.is_typed))
+        apart = column_from_cells(self.name, texts)
+        return replace(apart, typed=typed, given_rows=self.given_rows)
 
     def counts(self) -> np.ndarray:
         """Count the rows of each label."""
@@ -176,9 +196,19 @@ def column_from_cells(name: str, cells: Sequence[object]) -> Column:
     texts = [_spell(name, value) for value in values]
     labels = {text: place for place, text in enumerate(dict.fromkeys(texts))}
     merged = np.array([labels[text] for text in texts])
-    pairs = zip(texts, values, strict=True)
+    pairs = list(zip(texts, values, strict=True))
     typed = frozenset(text for text, value in pairs if isinstance(value, FRACTIONAL))
-    return Column(name, "text", merged[places], list(labels), typed=typed)
+    is_typed = None
+    if typed and any(text in typed and isinstance(value, str) for text, value in pairs):
+        is_typed = np.array([isinstance(one, FRACTIONAL) for one in values])[places]
+    return Column(
+        name, "text", merged[places], list(labels), typed=typed, is_typed=is_typed
+    )
+
+
+def _with_zeros(number: str) -> str:
+    digits, e, exponent = number.partition("e")
+    return f"{digits}0000{e}{exponent}" if "." in digits else number
 
 
 def _column_of_lists(name: str, cells: Sequence[object]) -> Column:
