@@ -201,9 +201,9 @@ def _score_out_of_bag(bagging: StaticCommittee, data: TrainingData) -> None:
     bagging.oob_coverage_ = float(covered.sum() / len(data.present))
     if bagging.oob_coverage_ < 1:
         warn(
-            f"Some inputs do not have OOB scores: only {bagging.oob_coverage_:.1%} of the "
-            "rows were left out by a member. The others are NaN and are not scored. "
-            "More members would cover them.",
+            f"Some inputs do not have OOB scores: only {covered.sum():,} of the "
+            f"{len(data.present):,} rows were left out by a member. The others are NaN "
+            "and are not scored. More members would cover them.",
         )
     # A classifier's sums are divided by their total, since raw outputs need not sum to 1.
     totals = counts if data.classes is None else sums.sum(axis=1)

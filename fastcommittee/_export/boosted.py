@@ -41,11 +41,14 @@ def binned(own: TreeInputs, inputs: GraphInputs, place: int) -> Binned:
     if place >= features.n_features:
         means = own.means[place - features.n_features]
         levels = inputs.feature(features, means.column)
-        found = places_or_last(levels, len(means.means) - 1).look_up(means.means)
-        return Binned(found, means.thresholds)
+        if means.column in own.coded_numbers:
+            places = inputs.places_among(levels, own.coded_numbers[means.column])
+        else:
+            places = places_or_last(levels, len(means.means) - 1)
+        return Binned(places.look_up(means.means), means.thresholds)
     numbers, thresholds = inputs.feature(features, place), own.bins.thresholds_of(place)
     if place not in features.levels:
-        inputs.allow_for(thresholds)
+        inputs.allow_for(features, thresholds)
     if len(features.levels.get(place, ())) > (n_bins := len(thresholds) + 1):
         numbers = numbers.op("Less", float(n_bins)).where(numbers, np.nan)
     return Binned(numbers, thresholds)

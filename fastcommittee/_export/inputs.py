@@ -16,10 +16,16 @@ from .._tables.columns.quantity import LEAST_LOGGED, LOG, Quantity
 from .._tables.columns.spellings import Spellings, likely_spellings
 from .._tables.encodings.features import FeatureMap
 from .._tables.parsing.formats import MISSING_WORDS
+from .._tables.schema import Schema
 from .._tables.sources.column import Column, column_from_array
 from .dates import date_part
 from .graph import Graph, Value, as_tensor, side_by_side
-from .precision import EXACT_WHOLE, thresholds_need_doubles
+from .precision import (
+    EXACT_WHOLE,
+    logarithm_needs_doubles,
+    thresholds_are_crowded,
+    thresholds_need_doubles,
+)
 
 RESPELT_LEVELS = 1000  # the heaviest, which are also known by their other spellings
 
@@ -78,9 +84,13 @@ class GraphInputs:
         if not self.names:
             self.graph.retype(self._array_input(), np.float64)
 
-    def allow_for(self, thresholds: np.ndarray) -> None:
-        """Keep the precision that it takes to compare the table's numbers with these."""
-        if thresholds_need_doubles(thresholds):
+    def allow_for(self, features: FeatureMap, thresholds: np.ndarray) -> None:
+        """Keep the precision that it takes to compare some features with these."""
+        if features.suits_float32:
+            needs_doubles = thresholds_need_doubles(thresholds)
+        else:
+            needs_doubles = thresholds_are_crowded(thresholds)
+        if needs_doubles:
             self.require_doubles()
 
     def matrix(self, features: FeatureMap, indices: Sequence[int]) -> Value:
@@ -100,14 +110,8 @@ class GraphInputs:
         self.check_readable(own)
         if index in features.levels:
             return self.level_codes(features, own)
-        if feature.mean is not None and (levels := own.categories()) is not None:
-            main = features.schema.main_fields[own.place]
-            if isinstance(main, Quantity):
-                codes = self.codes_of_quantity(main, levels.labels)
-            else:
-                codes = self.codes(
-                    own.place, levels.labels, levels.codes, levels.spellings
-                )
+        if feature.mean is not None:
+            codes = self.category_codes(own, features.schema)
             means = features.level_means[own.place][:, feature.mean]
             return codes.look_up(means.astype(np.float64))
         return self.aspect(own, feature.aspect)
@@ -118,7 +122,8 @@ class GraphInputs:
         assert isinstance(own, Quantity)
         values = self.quantity(own)
         if name == LOG:
-            self.require_doubles()  # float32 would make 0 of the smallest
+            if logarithm_needs_doubles(own.scales[LOG]):
+                self.require_doubles()
             return values.op("Less", LEAST_LOGGED).where(LEAST_LOGGED, values).op("Log")
         return date_part(values, name, own.local_time) if name else values
 
@@ -157,30 +162,42 @@ class GraphInputs:
         key = int(self.places[place]), tuple(labels)
         if key not in self._codes:
             read = partial(features.level_codes, own)
-            found = self.codes(place, labels, read, levels.spellings)
+            found = self._places(place, labels, read, levels.spellings)
             self._codes[key] = found.look_up(np.append(np.arange(len(labels)), np.nan))
         return self._codes[key]
 
-    def codes(
+    def category_codes(self, own: Field, schema: Schema) -> Value:
+        """Return each row's place among all a field's levels, or their number, as int64."""
+        levels, main = own.categories(), schema.main_fields[own.place]
+        assert levels is not None
+        if isinstance(main, Quantity) and self.names:
+            return self._places_of_quantity(main, levels.labels)
+        return self._places(own.place, levels.labels, levels.codes, levels.spellings)
+
+    def places_among(self, numbers: Value, known: np.ndarray) -> Value:
+        """Return each number's place among some whole ones, or their number, as int64."""
+        if (known.astype(np.float32) != known).any():
+            self.require_doubles()
+        return _encoded(numbers, known, np.arange(len(known)), len(known))
+
+    def _places(
         self, place: int, labels: list[str], read: ReadCodes, spellings: Spellings
     ) -> Value:
         """Return each row's place in ``labels`` as int64, or their number for any other."""
-        if not self.names:
-            return _encoded(*self._codes_of_numbers(place, labels), len(labels))
-        return _encoded(
-            *self._codes_of_text(place, labels, read, spellings), len(labels)
-        )
+        if self.names:
+            column, keys, codes = self._codes_of_text(place, labels, read, spellings)
+        else:
+            column, keys, codes = self._codes_of_numbers(place, labels)
+        return _encoded(column, keys, codes, len(labels))
 
-    def codes_of_quantity(self, own: Quantity, labels: list[str]) -> Value:
-        """Return `codes` for a column whose input is a number, since it is one as well."""
+    def _places_of_quantity(self, own: Quantity, labels: list[str]) -> Value:
+        """Return `_places` for a column whose input is a number, since it is one as well."""
         column = Column(self.name(own.place), "text", np.arange(len(labels)), labels)
         if _statement(own):
             raise column.error(
                 "holds numbers spelt as text that are also read as codes, which a graph "
                 "cannot do. Convert it to numbers, and fit again."
             )
-        if not self.names:
-            return _encoded(*self._codes_of_numbers(own.place, labels), len(labels))
         keys, firsts = np.unique(own.read(column), return_index=True)
         return _encoded(self.quantity(own), keys, firsts, len(labels))
 

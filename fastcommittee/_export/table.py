@@ -7,7 +7,6 @@ import numpy as np
 
 from .._base.data.compact_rows import Layout
 from .._tables.columns.field import Field
-from .._tables.columns.quantity import Quantity
 from .._tables.columns.scales import SOFT_CLIP, Scale
 from .._tables.encodings.compact import Piece
 from .._tables.encodings.encoding import Encoding
@@ -76,17 +75,9 @@ def _level_codes(
     encoding: Encoding, inputs: GraphInputs
 ) -> Iterator[tuple[int, Value]]:
     """Yield the index and the codes of each category."""
-    numbers = {f.place: f for f in encoding.fields if isinstance(f, Quantity)}
     for index, field in enumerate(encoding.fields):
-        if (levels := field.categories()) is not None:
-            place = field.place
-            if place in numbers:
-                yield index, inputs.codes_of_quantity(numbers[place], levels.labels)
-            else:
-                yield (
-                    index,
-                    inputs.codes(place, levels.labels, levels.codes, levels.spellings),
-                )
+        if field.categories() is not None:
+            yield index, inputs.category_codes(field, encoding.schema)
 
 
 def _capped(codes: Value, field: Field) -> Value:

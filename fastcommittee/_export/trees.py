@@ -23,7 +23,7 @@ def stump(model: StumpClassifier, inputs: GraphInputs) -> Answer:
     column = inputs.feature(split.own_features, split.feature).columns(0)
     if split.level == NO_LEVEL:
         if split.column >= 0:
-            inputs.allow_for(np.array([split.threshold]))
+            inputs.allow_for(split.features, np.array([split.threshold]))
         leaves = column.op("Greater", float(split.threshold)).cast(np.int64)
     else:
         leaves = column.op("Equal", float(split.level)).cast(np.int64)
@@ -50,7 +50,9 @@ def leaf_values(nodes: Nodes, feature_map: FeatureMap, inputs: GraphInputs) -> V
         rows = inputs.feature(feature_map, 0).columns(0).op("IsNaN").cast(np.int64)
         return rows.look_up(nodes.values[nodes.children[[0, 0]]])
     matrix, features, thresholds = _tested_columns(nodes, is_inner, feature_map, inputs)
-    inputs.allow_for(nodes.thresholds[is_inner & (nodes.kinds != LEVEL_SET)])
+    inputs.allow_for(
+        feature_map, nodes.thresholds[is_inner & (nodes.kinds != LEVEL_SET)]
+    )
     below = nodes.children[is_inner, np.newaxis] + [0, 1]
     numbers = np.where(is_inner, np.cumsum(is_inner) - 1, nodes.children)
     splits = Splits(

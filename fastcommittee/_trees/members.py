@@ -4,7 +4,7 @@ import copy
 from abc import abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 from typing import ClassVar
 
 import numpy as np
@@ -88,12 +88,14 @@ def read_training_rows(
 ) -> FeatureRows:
     """Learn how to read a table from the rows that have weight, and read it."""
     table = as_rows(data.X)
-    limits = max_levels, min(max_levels, options.max_categories)
+    learn = partial(
+        learn_features, options=options, max_levels=max_levels, orders_levels=True
+    )
     weights = data.weights if data.draw_weights is None else data.draw_weights
     if isinstance(table, FeatureRows) or weights is None or weights.all():
-        return learn_features(replace(data, X=table), options, *limits)
+        return learn(replace(data, X=table))
     data = replace(data, X=table, weights=weights)
-    present = learn_features(data.take(data.present), options, *limits)
+    present = learn(data.take(data.present))
     # A plan counts the absent rows too. No member uses them, so a neighbour fills the place.
     rows = present[np.maximum(np.cumsum(weights > 0) - 1, 0)]
     table.last_read = rows

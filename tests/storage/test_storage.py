@@ -20,7 +20,7 @@ from zoo import STORABLE, ZOO, answers, examples, fit_as_stored, fitted, train_o
 import fastcommittee as fc
 from fastcommittee._base.frozen import Frozen
 from fastcommittee._base.stored import is_fitted_name, stored_attributes
-from fastcommittee._storage import migrations, names
+from fastcommittee._storage import migrations, names, pickling
 from fastcommittee._storage.migrations import FORMAT_VERSION
 
 FIXTURES = Path(__file__).parents[1] / "fixtures"
@@ -181,9 +181,7 @@ def test_a_pickle_names_one_module_of_the_package(name):
 
 
 def test_a_pickle_from_a_newer_release_is_refused(monkeypatch):
-    monkeypatch.setattr(
-        "fastcommittee._storage.pickling.FORMAT_VERSION", FORMAT_VERSION + 1
-    )
+    monkeypatch.setattr(pickling, "FORMAT_VERSION", FORMAT_VERSION + 1)
     with pytest.raises(ValueError, match="Upgrade fastcommittee"):
         pickle.loads(pickle.dumps(fitted("MLPClassifier")))
 

@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
+from scipy import sparse
 from sklearn.base import clone
 
 import fastcommittee as fc
@@ -13,6 +14,7 @@ pytestmark = pytest.mark.filterwarnings("ignore:Some inputs do not have OOB scor
 N_ROWS = 8000
 TREE = fc.TreeRegressor(random_state=0)
 FOREST = fc.BaggingRegressor(TREE, 25, oob_score=True, random_state=0)
+BOOSTED = fc.BoostedTreesRegressor(max_iter=20, learning_rate=0.3, random_state=0)
 
 
 def shops(levels):
@@ -106,6 +108,47 @@ def test_sets_of_many_levels_still_find_an_interaction(rng):
     assert clone(FOREST).fit(X[:3000], y[:3000]).score(X[3000:], y[3000:]) > 0.8
 
 
+@pytest.mark.parametrize("main_effect", [0, 0.5])
+def test_levels_of_ten_rows_still_find_an_interaction(rng, main_effect):
+    scores = []
+    for _ in range(3):
+        levels, x = rng.integers(200, size=3000), rng.uniform(-1, 1, 3000)
+        slopes, effects = rng.normal(size=(2, 200))
+        X = shops(levels).assign(x=x)
+        y = slopes[levels] * x + main_effect * effects[levels]
+        scores.append(clone(FOREST).fit(X[:2000], y[:2000]).score(X[2000:], y[2000:]))
+    assert np.mean(scores) > 0.5
+
+
+def test_means_that_predict_nothing_are_left_out(rng):
+    X, _, _, _ = drawn(rng)
+    trees = [clone(TREE).fit(X, rng.normal(size=N_ROWS)) for _ in range(5)]
+    assert sum("shop_mean0" in tree.export_text() for tree in trees) <= 2
+
+
+@pytest.mark.parametrize("n_targets", [12, 30])
+@pytest.mark.parametrize("are_classes", [False, True])
+def test_the_encoder_gives_means_for_every_class_and_output(
+    rng, n_targets, are_classes
+):
+    X, levels, _, _ = drawn(rng, 300, 3000)
+    classes = np.arange(300) % n_targets
+    y = np.char.mod("c%d", classes) if are_classes else np.eye(n_targets)[classes]
+    encoder = fc.TableEncoder().fit(X, y[levels])
+    is_mean = ["_mean" in name for name in encoder.get_feature_names_out()]
+    assert is_mean.count(True) == min(n_targets, 16)
+    by_level = encoder.transform(shops(range(300)))[:, is_mean]
+    by_level /= np.linalg.norm(by_level, axis=1, keepdims=True)
+    is_same = classes[:, np.newaxis] == classes
+    assert (by_level @ by_level.T)[~is_same].max() < 0.97
+
+
+def test_a_committee_tells_the_ninth_class_from_the_tenth(rng):
+    X, levels, X_later, later = drawn(rng, 300, 3000)
+    model = fc.CommitteeClassifier(1, cv=2, families=["trees"], random_state=0)
+    assert model.fit(X, levels % 14).score(X_later, later % 14) > 0.95
+
+
 def test_stored_named_and_drawn_by_column(rng, tmp_path):
     X, levels, X_later, later = drawn(rng, 300, 3000)
     X, X_later = X.assign(x=levels % 2), X_later.assign(x=later % 2)
@@ -144,7 +187,8 @@ def test_export(rng, model, is_array):
 
 
 @pytest.mark.parametrize("form", ["float32", "int64", "frame", "mixed frame"])
-def test_codes_that_are_bare_numbers(rng, form, tmp_path):
+@pytest.mark.parametrize("model", [TREE, BOOSTED], ids=["tree", "boosted"])
+def test_codes_that_are_bare_numbers(rng, model, form, tmp_path):
     levels, effects = rng.integers(1000, size=N_ROWS), rng.normal(size=1000)
     X = np.c_[rng.integers(5, size=N_ROWS), levels]
     if "frame" in form:
@@ -153,7 +197,7 @@ def test_codes_that_are_bare_numbers(rng, form, tmp_path):
     else:
         X = X.astype(form)
     y = effects[levels] + rng.normal(0, 0.1, N_ROWS)
-    tree = clone(TREE).set_params(max_depth=6).fit(X[:7000], y[:7000])
+    tree = clone(model).set_params(max_depth=6).fit(X[:7000], y[:7000])
     fc.save(tree, tmp_path / "tree.fcm")
     tree = fc.load(tmp_path / "tree.fcm")
     assert tree.score(X[7000:], y[7000:]) > 0.95
@@ -170,7 +214,29 @@ def test_codes_that_are_bare_numbers(rng, form, tmp_path):
         one.name: np.asarray(X if one.name == "X" else X[[one.name]], types[one.type])
         for one in session.get_inputs()
     }
-    assert_allclose(session.run(None, feed)[0].ravel(), tree.predict(X), atol=1e-6)
+    assert_allclose(session.run(None, feed)[0].ravel(), tree.predict(X), atol=1e-5)
+
+
+def test_boosted_codes_in_a_warm_start_and_in_sparse_rows(rng):
+    levels, effects = rng.integers(1000, size=N_ROWS), rng.normal(size=1000)
+    X, y = 1e9 + levels[:, np.newaxis], effects[levels] + rng.normal(0, 0.1, N_ROWS)
+    model = clone(BOOSTED).set_params(warm_start=True, early_stopping=False)
+    whole = clone(model).fit(X, y)
+    model.set_params(max_iter=5).fit(X, y).set_params(max_iter=20).fit(X, y)
+    later = np.r_[X[:20], [[np.nan], [0], [2e9], [1e9 + 0.5]]]
+    assert_array_equal(model.predict(later), whole.predict(later))
+    assert_array_equal(model.predict(sparse.csr_array(later)), whole.predict(later))
+    assert_allclose(model.predict(later[20:]), 0, atol=0.6)
+    runtime = pytest.importorskip("onnxruntime")
+    session = runtime.InferenceSession(fc.to_onnx(model).SerializeToString())
+    assert_allclose(session.run(None, {"X": later})[0], model.predict(later), atol=1e-5)
+
+
+def test_out_of_bag_rows_are_counted(rng):
+    X = rng.normal(size=(N_ROWS, 2))
+    stumps = clone(FOREST).set_params(estimator__max_depth=1, n_estimators=17)
+    with pytest.warns(UserWarning, match=r"only 7,99\d of the 8,000 rows"):
+        stumps.fit(X, X.sum(axis=1))
 
 
 def test_later_days_follow_the_last_and_not_the_mean(rng):

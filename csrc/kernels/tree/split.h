@@ -8,6 +8,7 @@
 #define NO_CUT FC_MAX_BINS
 #define MAX_LEVEL_ORDERS 8 /* the classes or outputs by which levels are put in order */
 #define FEW_LEVELS 32      /* up to which a column's sets are judged as thresholds are */
+#define HANDICAP 0.4       /* of the chance gain */
 
 FC_INLINE vd impurity_after(const fc_tree_task *task, const fc_grower *g, size_t cut, size_t n_bins,
                             int is_pair)
@@ -136,8 +137,8 @@ static void note_levels(fc_tree_split *best, const bin_order *order, size_t cut)
     best->saw_missing = set_holds(best->left, FC_MISSING) | set_holds(best->right, FC_MISSING);
 }
 
-/* Among k levels that mean nothing, the best set removes up to (k - 1) / (n - 1) of the impurity
- * of n samples, as in the adjusted R squared. A threshold is worth about one such share. */
+/* Parting all of k levels that mean nothing removes (k - 1) / (n - 1) of the impurity of n
+ * samples, as in the adjusted R squared. A threshold is worth about one such share. */
 static double chance_gain(const fc_tree_task *task, const fc_grower *g, size_t n_levels)
 {
     double impurity = g->impurity;
@@ -149,11 +150,13 @@ static double chance_gain(const fc_tree_task *task, const fc_grower *g, size_t n
     return impurity * (double)(n_levels - 2) / (double)(count_samples(g->open) - 1);
 }
 
-/* A column of many levels has so many sets that it must beat the others by its chance gain. */
+/* Of many levels, some set always fits by chance, so it must beat the other features by a margin.
+ * The best set gets 2 / pi of the chance gain. The margin is less, so that such sets still win
+ * where nothing else gains: their children may then find an interaction. */
 static void search_levels(const fc_tree_task *task, fc_grower *g, size_t column, bin_order *order)
 {
     const int has_many = task->starts[column + 1] - task->starts[column] >= FEW_LEVELS;
-    const double handicap = has_many ? chance_gain(task, g, order->n) : 0;
+    const double handicap = has_many ? HANDICAP * chance_gain(task, g, order->n) : 0;
     const size_t n = has_classes(task) ? g->n_present : task->n_outputs;
     const size_t n_orders = g->n_present == 2 ? 1 : min_size(n, MAX_LEVEL_ORDERS);
     for (size_t t = 0, j = n; t < n_orders && (j = next_heaviest(g->masses, n, j)) < n; t++) {

@@ -234,7 +234,7 @@ class BoostedTrees(Estimator):
             options = ReadOptions(self.categorical_features, self.text_features)
             rows = learn_features(data, options, MAX_LEVELS)
             table = bin_matrix(rows, data.weights, self.max_bins, n_threads)
-            inputs = TreeInputs(table.bins, [], rows.seen_texts)
+            inputs = TreeInputs(table.bins, [], rows.seen_texts, {})
             matrix, codes = rows.matrix, table.codes
         else:
             inputs = self._inputs_

@@ -15,10 +15,12 @@ from ..._base.stored import expect, expect_array, record
 from ..._base.types import Matrix
 from ..._tables.encodings.binning import MAX_VALUE_BINS, Bins, choose_cuts
 from ..._tables.encodings.features import FeatureMap
-from ..._tables.encodings.level_order import summed, target_sums
+from ..._tables.encodings.level_order import find_codes, wide_columns
 from ..._tables.encodings.target_means import (
     cross_fitted_means,
     level_means,
+    summed,
+    target_sums,
 )
 from ..._tables.encodings.thresholds import between
 
@@ -53,11 +55,14 @@ class TreeInputs:
 
     A level that is too rare to have a bin of its own still has its means. By the
     fingerprints in ``seen_texts``, a warm start knows the rows that text scores came from.
+    Whole numbers that are codes get means too. Their levels are in ``coded_numbers``,
+    ascending, by the place of their column.
     """
 
     bins: Bins
     means: list[LevelMeans]
     seen_texts: dict[int, np.ndarray]
+    coded_numbers: dict[int, np.ndarray]
 
     @property
     def features(self) -> FeatureMap:
@@ -92,16 +97,28 @@ class TreeInputs:
 
     def learn_means(self, data: TrainingData, rows: np.ndarray) -> Self:
         """Return the inputs with means from some rows. X is the matrix of features."""
-        found = []
-        for column, levels in self._levels(data.X).items():
-            n_levels = len(self.features.levels[column]) + 1
+        inputs, found = replace(self, coded_numbers=self._find_codes(data)), []
+        for column, levels in inputs._levels(data.X).items():
+            n_levels = inputs._n_levels(column) + 1
             masses = np.bincount(levels[rows], minlength=n_levels)
             for factors in target_sums(data, rows):
                 aimed = _aimed_at(data, factors)
                 means = level_means(aimed, levels, n_levels, rows)[:, 0]
                 thresholds = _thresholds(means, masses)
                 found.append(LevelMeans(column, factors, means, thresholds))
-        return replace(self, means=found)
+        return replace(inputs, means=found)
+
+    def _find_codes(self, data: TrainingData) -> dict[int, np.ndarray]:
+        schema = self.features.schema
+        numbers = wide_columns(data.X)
+        if not schema.is_plain:
+            places = {one.place for one in schema.fields if one.may_be_codes}
+            numbers = {place: numbers[place] for place in sorted(places & {*numbers})}
+        found = {}
+        for place in find_codes(numbers, data):
+            values = numbers[place][data.present].astype(np.float64)
+            found[place] = np.unique(values[~np.isnan(values)])
+        return found
 
     def cross_fit(
         self, codes: np.ndarray, data: TrainingData, rows: np.ndarray, seed: int
@@ -119,11 +136,21 @@ class TreeInputs:
     def _levels(self, matrix: Matrix) -> dict[int, np.ndarray]:
         """Return the rows' level numbers, in each column that has means."""
         # fmin turns NaN, a missing or new level, into the number after the last.
-        return {
+        levels = {
             column: np.fmin(matrix[:, column], len(labels)).astype(np.intp)
             for column, labels in self.features.levels.items()
             if len(labels) > FEW_LEVELS
         }
+        for column, known in self.coded_numbers.items():
+            values = matrix[:, [column]]
+            values = values if isinstance(values, np.ndarray) else values.toarray()
+            levels[column] = _places_among(known, values[:, 0])
+        return levels
+
+    def _n_levels(self, column: int) -> int:
+        if column in self.coded_numbers:
+            return len(self.coded_numbers[column])
+        return len(self.features.levels.get(column, ()))
 
     def check_stored(self, n_columns: int) -> None:
         """Refuse damaged inputs."""
@@ -132,14 +159,24 @@ class TreeInputs:
         expect(self.seen_texts.keys() == texts, "a text has no fingerprints")
         for fingerprints in self.seen_texts.values():
             expect_array(fingerprints, "seen_texts", "i", None)
+        for column, known in self.coded_numbers.items():
+            is_number = 0 <= column < n_columns and column not in self.features.levels
+            rises = np.diff(expect_array(known, "coded_numbers", "f", None)) > 0
+            expect(is_number and len(rises) and rises.all(), "its codes are damaged")
         for one in self.means:
-            n_levels = len(self.features.levels.get(one.column, ()))
+            n_levels = self._n_levels(one.column)
             expect(n_levels > FEW_LEVELS, "a column that has no means is given some")
             expect_array(one.factors, "factors", "f", None)
             expect_array(one.means, "means", "f", n_levels + 1)
             n_cuts = len(expect_array(one.thresholds, "thresholds", "f", None))
             is_sorted = (np.diff(one.thresholds) > 0).all()
             expect(is_sorted and n_cuts < MAX_VALUE_BINS, "the means' bins are damaged")
+
+
+def _places_among(known: np.ndarray, values: np.ndarray) -> np.ndarray:
+    """Return each value's place among ascending ones, or their number if it is not there."""
+    places = np.searchsorted(known[:-1], values)
+    return np.where(known[places] == values, places, len(known))
 
 
 def _aimed_at(data: TrainingData, factors: np.ndarray) -> TrainingData:

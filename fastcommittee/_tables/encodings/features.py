@@ -26,7 +26,7 @@ from ..sources.matching import match_table
 from ..sources.table import Table
 from .level_order import LevelOrder, order_levels, with_ordered_codes
 from .target_means import number_targets, standardised
-from .word_scores import MAX_CLASSES, cross_fitted_scores, term_weights
+from .word_scores import commonest_classes, cross_fitted_scores, term_weights
 
 # Fewer texts than this that a first fit also had are too few to cross-fit, or to mislead.
 FEW_SEEN = 20
@@ -83,12 +83,16 @@ class FeatureMap(Frozen):
         (terms + a bias) x scores, by the place of each column of text.
     level_means : dict
         (all the levels + a new one) x targets, by the place of each such category.
+    suits_float32 : bool
+        Whether training kept the thresholds on these features clear of float32's rounding,
+        wherever the gaps allowed it.
     """
 
     schema: Schema
     levels: dict[int, list[str]]
     term_weights: dict[int, np.ndarray]
     level_means: dict[int, np.ndarray]
+    suits_float32: bool = True
 
     @classmethod
     def plain(cls, n_columns: int) -> "FeatureMap":
@@ -165,6 +169,7 @@ class FeatureMap(Frozen):
             {new: self.levels[old] for new, old in moves if old in self.levels},
             {new: weights[old] for new, old in moves if old in weights},
             {new: means[old] for new, old in moves if old in means},
+            self.suits_float32,
         )
 
     def relying_on(self, importances: np.ndarray) -> "FeatureMap":
@@ -327,13 +332,14 @@ def learn_features(
     data: TrainingData,
     options: ReadOptions,
     max_levels: int,
-    max_unordered: int | None = None,
+    *,
+    orders_levels: bool = False,
 ) -> FeatureRows:
     """Learn from a training table and read it, unless a committee already has.
 
-    At most ``max_levels`` levels of a category get a code, and if it has more than
-    ``max_unordered`` they all get mean targets. No row's means, or scores of text, owe
-    anything to its own target.
+    At most ``max_levels`` levels of a category get a code. With ``orders_levels``, the
+    levels of a larger one get mean targets, as do whole numbers that are codes. No row's
+    means, or scores of text, owe anything to its own target.
     """
     if isinstance(table := data.X, FeatureRows):
         return table
@@ -341,11 +347,12 @@ def learn_features(
     is_absent = None if data.weights is None else data.weights == 0
     if data.draw_weights is not None:
         data = replace(data, weights=data.draw_weights)
-    if max_unordered is not None:
+    if orders_levels:
         columns = with_ordered_codes(columns, table, data)
     warn_of_leaks(columns, data)
     columns = columns.profiled(data.present)
-    levels, orders = _learn_levels(columns, data, max_levels, max_unordered)
+    levels = _heaviest_levels(columns, data.weights, max_levels)
+    orders = _level_orders(columns, data, max_levels) if orders_levels else {}
     texts, present = _texts(columns), data.present
     weights = {
         place: term_weights(_score_targets(data, present), documents, present)
@@ -385,31 +392,40 @@ def reread_features(
     return rows
 
 
-def _learn_levels(
-    columns: Columns, data: TrainingData, max_levels: int, max_unordered: int | None
-) -> tuple[dict[int, list[str]], dict[int, LevelOrder]]:
-    """Choose the levels that get a code, and put those of a crowded category in order."""
-    schema, levels, orders = columns.schema, {}, {}
+def _heaviest_levels(
+    columns: Columns, weights: np.ndarray | None, max_levels: int
+) -> dict[int, list[str]]:
+    """Choose the levels that get a code. Whole numbers have their bins instead."""
+    schema, levels = columns.schema, {}
     for index, field in enumerate(schema.learnt or ()):
-        if (known := field.categories()) is None:
-            continue
-        labels, codes = known.labels, columns.values[index]
         main = schema.main_fields[field.place]
-        if (
-            main.is_ordered
-        ):  # whole numbers, which their bins already tell apart in part
-            orders[field.place] = order_levels(data, codes, len(labels) + 1)
+        if (known := field.categories()) is None or main.is_ordered:
             continue
+        labels = known.labels
         if main is not field:
             # Sets of rare texts would fit the training rows better than their words do.
             labels = labels[: len(known.indicators) - 1]
-        masses = np.bincount(codes, data.weights, len(labels))[: len(labels)]
+        masses = np.bincount(columns.values[index], weights, len(labels))[: len(labels)]
         order = np.lexsort((np.array(labels, object), -masses))
         heaviest = [labels[i] for i in order if masses[i] > 0 and labels[i]]
-        if main is field and len(heaviest) > (max_unordered or len(heaviest)):
-            orders[field.place] = order_levels(data, codes, len(labels) + 1)
         levels[field.place] = heaviest[:max_levels]
-    return levels, orders
+    return levels
+
+
+def _level_orders(
+    columns: Columns, data: TrainingData, max_levels: int
+) -> dict[int, LevelOrder]:
+    """Put in order the levels of each category that has more of them than codes."""
+    schema, orders = columns.schema, {}
+    for index, field in enumerate(schema.learnt or ()):
+        main, known = schema.main_fields[field.place], field.categories()
+        if known is None or not (main is field or main.is_ordered):
+            continue
+        if len(known.labels) - ("" in known.labels) > max_levels:
+            order = order_levels(data, columns.values[index], len(known.labels) + 1)
+            if order is not None:
+                orders[field.place] = order
+    return orders
 
 
 def _texts(columns: Columns) -> dict[int, Documents]:
@@ -430,8 +446,7 @@ def _score_targets(data: TrainingData, rows: np.ndarray) -> TrainingData:
         own = number_targets(data.y[rows])
     else:
         counts = np.bincount(data.y[rows], minlength=data.n_classes)
-        commonest = np.argsort(-counts, kind="stable")[:MAX_CLASSES]
-        scored = [1] if data.n_classes == 2 else np.sort(commonest)
+        scored = [1] if data.n_classes == 2 else np.sort(commonest_classes(counts))
         own = standardised(data.y[rows, np.newaxis] == scored)
     y = np.zeros((len(data), own.shape[1]))
     y[rows] = own

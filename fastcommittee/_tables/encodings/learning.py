@@ -19,7 +19,7 @@ from ..sources.table import Table
 from .compact import Compactor
 from .encoding import Encoding
 from .steps import MIN_ROWS, NO_STEPS, learn_steps, rows_to_read
-from .target_means import cross_fitted_means, level_means
+from .target_means import N_ALONE, cross_fitted_means, level_means
 from .word_scores import cross_fitted_scores, term_weights
 
 CROSS_FITTING_FOLDS = 10
@@ -47,11 +47,8 @@ def with_codes(
 
     The new fields come last. ``rows`` are one fold's, to show whether levels recur.
     """
-    fields, values, halves = (
-        [*columns.schema.fields],
-        [*columns.values],
-        halves_of(data),
-    )
+    fields, values = [*columns.schema.fields], [*columns.values]
+    halves = halves_of(data)
     for index, ranks in code_candidates(columns, max_categories):
         if levels_recur(ranks, rows) and have_own_effects(data, ranks, halves):
             place = fields[index].place
@@ -98,7 +95,8 @@ def with_steps(
             steps.append(NO_STEPS)
             continue
         rows = rows_to_read(rows, len(outputs))
-        some = replace(data.take(rows), X=plain.dense(columns.take(rows)))
+        X, y = plain.dense(columns.take(rows)), data.y[rows, :N_ALONE]
+        some = replace(data.take(rows), X=X, y=y)
         steps.append(learn_steps(some, outputs, has_bins))
     return replace(encoding, steps=steps)
 

@@ -7,12 +7,14 @@ for every class, so its width is not bounded.
 from dataclasses import dataclass
 
 import numpy as np
+from scipy.linalg import block_diag
 
 from ..._base.data.training_data import TrainingData
 from ..._base.types import Split
 from .cross_fitting import cross_fit
 
-MAX_TARGETS = 8
+N_ALONE = 8  # classes or outputs that have a mean to themselves, however many there are
+MAX_EXPONENT = 1000  # of a factor, which must be finite
 
 
 @dataclass(frozen=True)
@@ -65,16 +67,51 @@ def _shrunk(
     return means
 
 
-def class_targets(codes: np.ndarray, limit: int = MAX_TARGETS) -> np.ndarray:
-    """Return standardised indicators of the commonest classes; of two, one will do."""
-    order = np.argsort(-np.bincount(codes), kind="stable")
-    chosen = order[:limit] if len(order) > 2 else order[-1:]
-    return standardised((codes[:, np.newaxis] == chosen).astype(np.float64))
+def target_sums(data: TrainingData, rows: np.ndarray) -> np.ndarray:
+    """Choose what to take means of, as sums x factors on the classes or the outputs."""
+    if data.classes is None:
+        return _output_sums(data.y[rows].reshape(len(rows), -1))
+    return _class_sums(np.bincount(data.y[rows], minlength=data.n_classes))
+
+
+def summed(data: TrainingData, factors: np.ndarray) -> np.ndarray:
+    """Return one of those sums for each row. The factors may stop short of the last zeros."""
+    if data.classes is not None:
+        return np.append(factors, np.zeros(data.n_classes))[data.y]
+    y, used = data.y.reshape(len(data), -1), np.flatnonzero(factors)
+    return np.asarray((y[:, used] * factors[used]).sum(axis=1))
+
+
+def class_targets(codes: np.ndarray) -> np.ndarray:
+    """Return rows x the `target_sums` of classes, standardised."""
+    return standardised(_class_sums(np.bincount(codes)).T[codes])
 
 
 def number_targets(y: np.ndarray) -> np.ndarray:
-    """Return the first few targets, standardised."""
-    return standardised(y.reshape(len(y), -1)[:, :MAX_TARGETS])
+    """Return rows x the `target_sums` of outputs, standardised."""
+    y = y.reshape(len(y), -1)
+    return standardised(y @ _output_sums(y).T)
+
+
+def _class_sums(counts: np.ndarray) -> np.ndarray:
+    """Put the commonest classes first. Of two, the rarer will do."""
+    order = np.argsort(-counts, kind="stable")
+    sums = _covering_sums(len(counts))[:, np.argsort(order)]
+    return sums[1:] if len(counts) == 2 else sums
+
+
+def _output_sums(y: np.ndarray) -> np.ndarray:
+    """Let outputs count alike whatever their units, and keep their squares finite."""
+    exponents = np.frexp(np.ptp(y, axis=0))[1].clip(-MAX_EXPONENT, MAX_EXPONENT)
+    return np.asarray(np.ldexp(_covering_sums(y.shape[1]), -exponents))
+
+
+def _covering_sums(n_terms: int) -> np.ndarray:
+    """Let the first terms stand alone. Many others share random sums, in which any shows."""
+    if n_terms <= 2 * N_ALONE:
+        return np.eye(n_terms)
+    mixed = np.random.default_rng(0).normal(size=(N_ALONE, n_terms - N_ALONE))
+    return np.asarray(block_diag(np.eye(N_ALONE), mixed))
 
 
 def standardised(y: np.ndarray) -> np.ndarray:

@@ -15,7 +15,7 @@ from ..._core.networks.sparse_linear import is_sparse_linear, train_sparse_linea
 from ..._core.networks.training import train
 from ..columns.words import Documents
 from .cross_fitting import cross_fit
-from .target_means import EncoderData, class_targets
+from .target_means import EncoderData, standardised
 
 EPOCHS = 5
 RATE = 0.25  # at the start; with rows and a bias of length 1, a rate of 1 is unstable
@@ -25,11 +25,18 @@ INNER_FOLDS = 5
 LEAST_PARTS = 4  # with fewer, leaving two out would leave too little
 
 
+def commonest_classes(counts: np.ndarray) -> np.ndarray:
+    """List the classes that get a score, the commonest first. Of two, the rarer will do."""
+    order = np.argsort(-counts, kind="stable")
+    return order[1:] if len(order) == 2 else order[:MAX_CLASSES]
+
+
 def _for_words(data: TrainingData) -> TrainingData:
-    """Give each class a target, where the means have only the commonest few."""
+    """Give each class a target, where the means have only a few sums of them."""
     if not isinstance(data, EncoderData) or data.class_codes is None:
         return data
-    y = class_targets(data.class_codes, MAX_CLASSES)
+    scored = commonest_classes(np.bincount(data.class_codes))
+    y = standardised(data.class_codes[:, np.newaxis] == scored)
     return replace(data, y=y, class_codes=None)
 
 

@@ -35,7 +35,7 @@ def migrate_tables(draft: Draft) -> None:
         case "LevelMeans":
             state["factors"] = np.append(np.zeros(state.pop("target")), 1.0)
         case "TreeInputs":
-            state["seen_texts"] = {}
+            state.update(seen_texts={}, coded_numbers={})
         case "TreeClassifier" | "TreeRegressor":
             state.setdefault("text_features", None)
             if "_schema_" in state:
@@ -120,5 +120,10 @@ def _feature_map(
         unused={},
     )
     return Draft.of(
-        "FeatureMap", schema=schema, levels=levels, term_weights={}, level_means={}
+        "FeatureMap",
+        schema=schema,
+        levels=levels,
+        term_weights={},
+        level_means={},
+        suits_float32=False,
     )
