@@ -8,6 +8,8 @@ from sklearn.utils import Tags, get_tags
 from .._base.checks.constraints import ParameterError
 from .._base.checks.validation import check_target
 from .._base.estimator import Estimator
+from .._base.types import Rows
+from .._tables.sources.table import as_table
 from .._tables.targets import check_table_target
 from .adapter import has_tags
 from .families import family_of
@@ -37,6 +39,16 @@ def check_member_target(committee: Estimator, y: ArrayLike, name: str) -> np.nda
     if family_of(committee.estimator_).takes_tables:
         return check_table_target(committee, y, name)
     return check_target(committee, y, name)
+
+
+def member_table(committee: Estimator, rows: Rows) -> Rows:
+    """Return checked rows as a table, if the member will read them as one.
+
+    A member that gets only a draw of them could not tell a row of totals by its sums.
+    """
+    member = committee.estimator_
+    reads_tables = isinstance(member, Estimator) and get_tags(member).input_tags.string
+    return as_table(rows) if reads_tables else rows
 
 
 def with_member_inputs(committee: Estimator, tags: Tags) -> Tags:

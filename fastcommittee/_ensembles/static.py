@@ -23,6 +23,7 @@ from .committee import (
     check_member_target,
     checked_member,
     chosen_member,
+    member_table,
     with_member_inputs,
 )
 from .disagreement import spread
@@ -126,6 +127,9 @@ class StaticCommittee(Estimator):
         return family_of(self.estimator_).check_training_rows(
             self, X, reset=reset, as_given=self._keeps_tables
         )
+
+    def _table_of(self, rows: Rows) -> Rows:
+        return member_table(self, rows)
 
     def _check_y(self, y: ArrayLike, name: str) -> np.ndarray:
         return check_member_target(self, y, name)

@@ -20,6 +20,18 @@ def date_part(seconds: Value, name: str, local_time: LocalTime | None) -> Value:
     return counts.op("Floor") if name == "weekday" else counts
 
 
+def seconds_of_digits(numbers: Value) -> Value:
+    """Return numbers such as 20240325 as times. Whole eras, which no part shows, are lost."""
+    n_hundreds = numbers.op("Div", 100.0).op("Floor")
+    years = n_hundreds.op("Div", 100.0).op("Floor")
+    n_months = years.op("Sub", 1970.0).op("Mul", 12.0).op("Sub", 1.0)
+    n_months = n_months.op("Add", _remainder(n_hundreds, 100.0))
+    n_months = _remainder(n_months, len(MONTH_STARTS) - 1.0)
+    places = numbers.op("IsNaN").where(0.0, n_months).cast(np.int64)
+    days = places.look_up(MONTH_STARTS).op("Add", _remainder(numbers, 100.0))
+    return days.op("Sub", 1.0).op("Mul", DAY)
+
+
 def _in_calendar(seconds: Value, name: str) -> Value:
     days = _remainder(seconds.op("Div", DAY).op("Floor"), ERA)
     month = _count_reached(MONTH_STARTS[1:-1], days)

@@ -18,7 +18,7 @@ from .._tables.encodings.features import FeatureMap
 from .._tables.parsing.formats import MISSING_WORDS
 from .._tables.schema import Schema
 from .._tables.sources.column import Column, column_from_array
-from .dates import date_part
+from .dates import date_part, seconds_of_digits
 from .graph import Graph, Value, as_tensor, side_by_side
 from .precision import (
     EXACT_WHOLE,
@@ -125,6 +125,9 @@ class GraphInputs:
             if logarithm_needs_doubles(own.scales[LOG]):
                 self.require_doubles()
             return values.op("Less", LEAST_LOGGED).where(LEAST_LOGGED, values).op("Log")
+        if name and own.kind == "number":
+            self.require_doubles()  # float32 would move the day
+            values = seconds_of_digits(values)
         return date_part(values, name, own.local_time) if name else values
 
     def check_readable(self, own: Field) -> None:
