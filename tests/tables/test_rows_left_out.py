@@ -250,3 +250,18 @@ def small_table(seed):
 def test_small_clean_tables_lose_no_row():
     for X, y in map(small_table, range(200)):
         assert not heard(find_odd_rows, Table(X), y)[0].any()
+
+
+@pytest.mark.parametrize(
+    "committee", [fc.AveragingRegressor, fc.BaggingRegressor, fc.AdaBoostRegressor]
+)
+@pytest.mark.parametrize("container", [np.array, pd.DataFrame])
+def test_a_committee_of_boosted_trees_leaves_a_total_out(rng, committee, container):
+    X = rng.integers(1, 100, (150, 2))
+    y = X @ [2.0, 1.0]
+    member = fc.BoostedTreesRegressor(max_iter=20, learning_rate=0.3)
+    model = committee(member, n_estimators=3, random_state=0)
+    with pytest.warns(UserWarning, match="row 150 .* left out of training") as caught:
+        model.fit(container(np.vstack([X, X.sum(axis=0)])), np.append(y, y.sum()))
+    assert len(caught) == 1
+    assert model.score(container(X), y) > 0.9

@@ -20,6 +20,7 @@ from ..._base.types import Rows, TableLike
 from ..._ensembles.committee import (
     check_member_target,
     checked_member,
+    member_table,
     with_member_inputs,
 )
 from ..._ensembles.families import family_of
@@ -214,6 +215,9 @@ class BaseAdaBoost(Estimator):
         if getattr(X, "ndim", 2) > 2:  # images, say, for a member that reads them
             return validate_data(self, X, reset=reset, allow_nd=True, dtype=None)
         return family_of(self.estimator_).check_training_rows(self, X, reset=reset)
+
+    def _table_of(self, rows: Rows) -> Rows:
+        return member_table(self, rows)
 
     def _check_y(self, y: ArrayLike, name: str) -> np.ndarray:
         return check_member_target(self, y, name)
