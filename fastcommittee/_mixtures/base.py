@@ -431,10 +431,8 @@ class BaseMixture(Estimator):
         if isinstance(X, np.ndarray) and self._layout_.takes_as_it_is(self, X):
             rows = X
         else:
-            table, means = (
-                self._check_X(X, reset=False),
-                self._model_.units.inputs.centres,
-            )
+            table = self._check_X(X, reset=False)
+            means = self._model_.units.inputs.centres
             rows = reading.read_X(self, self._layout_, X, table, means)
         if roles.trials is not None:
             checks.check_trials(rows, roles, self._input_names())

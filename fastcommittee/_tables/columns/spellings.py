@@ -90,9 +90,7 @@ def _with_case(label: str) -> str:
     if len(label) <= DIGITS or "." not in label or not _DECIMAL.fullmatch(label):
         return unicodedata.normalize("NFKC", label)
     number = float(label)
-    if (
-        abs(number) >= 1 / ROUNDING
-    ):  # such as seconds since 1970, in which all digits count
+    if abs(number) >= 1 / ROUNDING:  # in seconds since 1970, all digits count
         return label
     short = float(f"{number:.6g}")
     if float(np.float32(short)) == number:

@@ -109,11 +109,9 @@ class CellCounts:
     def _add_text(self, column: Column, is_filled: np.ndarray) -> None:
         is_quantity = _where(column, column.labels, _QUANTITY.match)
         if self._add_quantities(column, is_quantity, is_filled & ~is_quantity):
-            is_text = np.ones(len(column.labels), bool)
-            is_text[column.values[is_quantity]] = False
-            texts = [
-                label if is_text[i] else "" for i, label in enumerate(column.labels)
-            ]
+            texts = list(column.labels)
+            for code in np.unique(column.values[is_quantity]).tolist():
+                texts[code] = ""
         else:
             texts = column.labels
             self._labelled.append(column.values)

@@ -111,20 +111,16 @@ def _add_up_together(columns: list[np.ndarray], is_named: np.ndarray) -> bool:
 
     Each tier of subtotals then adds up to the sum of the data once more.
     """
-    n_agreeing, columns = (
-        0,
-        list(compress(columns, are_independent(columns, ~is_named))),
-    )
+    columns = list(compress(columns, are_independent(columns, ~is_named)))
+    n_agreeing = 0
     for values in columns:
         named, whole = np.nansum(values[is_named]), np.nansum(values[~is_named])
         tiers = whole * np.arange(1, MAX_TIERS + 1)
-        is_near = np.abs(named - tiers) < 1e-6 * np.abs(tiers)
-        is_near &= abs(whole) > 100 * rounding_of(
-            float(whole)
-        )  # small sums meet by chance
-        n_agreeing += bool(
-            is_near.any() and np.count_nonzero(values[~is_named]) > MANY_ROWS
-        )
+        is_near = (np.abs(named - tiers) < 1e-6 * np.abs(tiers)).any()
+        # Small sums, and those of few rows, meet by chance.
+        is_large = abs(whole) > 100 * rounding_of(float(whole))
+        is_of_many = np.count_nonzero(values[~is_named]) > MANY_ROWS
+        n_agreeing += bool(is_near and is_large and is_of_many)
     return is_named.sum() > 1 and n_agreeing > 1 and 2 * n_agreeing >= len(columns)
 
 

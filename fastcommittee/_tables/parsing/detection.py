@@ -97,9 +97,8 @@ def _reads_more(
     sample: Sample,
 ) -> bool:
     """Tell whether the text among numbers is measures. A rare unit may be a slip."""
-    if sum(map(sample.__getitem__, measures)) + sum(unparsed.values()) <= sum(
-        sample.values()
-    ):
+    n_numbers = sum(sample.values()) - sum(unparsed.values())
+    if sum(sample[label] for label in measures) <= n_numbers:
         return False
     gained = [measures[label] for label in unparsed if label in measures]
     are_bounds = all(one.side is not None for one in gained)

@@ -22,13 +22,9 @@ _WITH_SUMMER_TIME = (
     *("Europe/London", "Europe/Berlin", "Europe/Athens", "America/New_York"),
     *("America/Chicago", "America/Denver", "America/Los_Angeles", "America/Anchorage"),
     *("America/Halifax", "America/St_Johns", "America/Mexico_City", "America/Santiago"),
-    *(
-        "America/Sao_Paulo",
-        "Australia/Sydney",
-        "Australia/Adelaide",
-        "Pacific/Auckland",
-    ),
-    *("Asia/Jerusalem", "Africa/Cairo", "Europe/Moscow", "Europe/Istanbul"),
+    *("America/Sao_Paulo", "Australia/Sydney", "Australia/Adelaide"),
+    *("Pacific/Auckland", "Asia/Jerusalem", "Africa/Cairo", "Europe/Moscow"),
+    "Europe/Istanbul",
 )
 _FIXED = re.compile(r"(?:UTC)?([-+])(\d\d):?(\d\d)")
 _MINUTES = re.compile(r"pytz\.FixedOffset\((-?\d+)\)")
