@@ -16,7 +16,7 @@ from .._base.types import Matrix, RowIndex, TableLike
 from .._core.tables.cells import CellReader
 from .columns.category import Category
 from .columns.codes import has_long_codes
-from .columns.cycles import COLLINEAR
+from .columns.cycles import COLLINEAR, CYCLES, has_digit_dates
 from .columns.field import Field, Learnt, ReadOptions, TrainingColumn, suffix_of
 from .columns.kinds import learn_fields
 from .columns.quantity import Quantity
@@ -34,6 +34,7 @@ from .diagnostics.matrices import check_later_matrix, check_training_matrix
 from .diagnostics.odd_rows import LaterOddRows
 from .diagnostics.rows import check_header, check_last_row
 from .diagnostics.unused import ANY_REASON, warn_of_unused
+from .parsing.formats import BARE, ColumnFormat
 from .sources.column import LARGEST
 from .sources.matching import declared_columns, find_training_columns
 from .sources.table import Table, as_table
@@ -71,6 +72,8 @@ class Schema(Frozen):
         Why each other column was left out, by its place, if that is known.
     profile : Profile or None
         What later batches are compared with.
+    plain_format : ColumnFormat
+        How a plain schema reads numbers that come later as text.
     """
 
     n_columns: int
@@ -79,6 +82,7 @@ class Schema(Frozen):
     learnt: list[Field] | None
     unused: dict[int, str]
     profile: Profile | None = None
+    plain_format: ColumnFormat = BARE
 
     @staticmethod
     def learn(X: TableLike | Table, options: ReadOptions = DEFAULTS) -> "Schema":
@@ -99,7 +103,8 @@ class Schema(Frozen):
     def fields(self) -> list[Field]:
         """The readings of the columns that are used."""
         if self.learnt is None:
-            return [Quantity.plain(place) for place in range(self.n_columns)]
+            places = range(self.n_columns)
+            return [Quantity.plain(place, self.plain_format) for place in places]
         return self.learnt
 
     @cached_property
@@ -169,7 +174,8 @@ class Schema(Frozen):
         unused = {
             i: self.unused[old] for i, old in enumerate(places) if old in self.unused
         }
-        return Schema(len(places), names, self.has_text_names, learnt, unused)
+        kept = replace(self, n_columns=len(places), names=names, learnt=learnt)
+        return replace(kept, unused=unused, profile=None)
 
     def find_columns(self, table: Table, owner: str) -> Sequence[int]:
         """Return the place of each training column in a table."""
@@ -248,6 +254,7 @@ class Schema(Frozen):
         expect_count(self.n_columns, "the number of columns")
         is_named = self.names is None or len(self.names) == self.n_columns
         expect(is_named, "it has the wrong names")
+        Quantity.plain(0, self.plain_format).check_stored()
         fields = self.learnt or []
         for field in fields:
             expect(0 <= field.place < self.n_columns, "a column is out of range")
@@ -304,7 +311,7 @@ class Columns(NamedTuple):
         present = None if weights is None or weights.all() else np.flatnonzero(weights)
         may_be_plain = not (options.is_scaled or declared or texts)
         numbers = table.numbers() if may_be_plain else None
-        if numbers is not None and not has_long_codes(table, numbers):
+        if numbers is not None and _are_bare(table, numbers, present):
             check_training_matrix(table, numbers, present)
             return Columns(_plain_schema(table), table.n_rows, [], numbers)
         columns = _learn_columns(table.take(present), options, declared, texts)
@@ -393,6 +400,13 @@ class Columns(NamedTuple):
         return NamedMatrix(matrix, [name for _, name, _ in inputs], sources)
 
 
+def _are_bare(table: Table, numbers: Matrix, present: np.ndarray | None) -> bool:
+    """Tell whether no column of numbers stands for long codes or for dates."""
+    if not isinstance(numbers, np.ndarray):
+        return True
+    return not (has_long_codes(table, numbers) or has_digit_dates(numbers, present))
+
+
 def _plain_schema(table: Table) -> Schema:
     names = None if table.names is None else list(map(str, table.names))
     has_text_names = names is not None and names == table.names
@@ -415,7 +429,8 @@ def _learn_columns(
         values += [column.to_keep(one.values) for one in kept]
         if not kept:
             unused[place] = main.field.why_unused(column)
-        if may_be_plain and column.kind == main.field.kind == "number":
+        is_date = not CYCLES.keys().isdisjoint(main.field.aspects())
+        if may_be_plain and column.kind == main.field.kind == "number" and not is_date:
             bare.append(column.to_keep(main.values))
     warn_of_unused(table, unused, declared, texts)
     schema = _plain_schema(table)

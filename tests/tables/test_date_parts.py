@@ -110,3 +110,40 @@ def test_a_graph_has_the_same_parts(rng, days, zone):
     session = runtime.InferenceSession(graph.SerializeToString())
     found = session.run(None, {"at": seconds[:, np.newaxis]})[0]
     assert_allclose(found.ravel(), expected, atol=1e-5)
+
+
+def digits_of(at):
+    return at.dt.strftime("%Y%m%d").astype(float)
+
+
+@pytest.mark.parametrize("start", ["1931", "2021"])
+@pytest.mark.parametrize("dtype", ["Int64", float, "string"])
+def test_dates_written_as_digits_have_the_same_parts(rng, start, dtype):
+    at = stamps(rng, 900, start, 300).dt.floor("D").mask(rng.random(300) < 0.1)
+    parts = parts_of(digits_of(at).astype("Int64").astype(dtype))
+    expected = parts_of(at)
+    assert [*parts] == ["season", "month", "day", "month_end", "weekday"]
+    for name, values in parts.items():
+        assert_array_equal(values, expected[name])
+
+
+def test_other_numbers_of_eight_digits_have_no_parts(rng):
+    for numbers in rng.integers(20200101, 20221231, 300), 20240301 + np.arange(28):
+        assert Columns.learn(numbers[:, np.newaxis]).schema.is_plain
+
+
+@pytest.mark.parametrize("container", [np.array, pd.DataFrame])
+def test_trees_and_their_graph_find_the_day_in_digits(rng, container):
+    runtime = pytest.importorskip("onnxruntime")
+    at = stamps(rng, 900)
+    numbers, y = digits_of(at).to_numpy()[:, np.newaxis], 10.0 * (at.dt.day == 25)
+    y = (y + at.dt.day_of_week).to_numpy()
+    model = fc.BoostedTreesRegressor(max_iter=60, learning_rate=0.3, random_state=0)
+    model.fit(container(numbers[:1100]), y[:1100])
+    assert model.score(container(numbers[1100:]), y[1100:]) > 0.95
+    later = np.vstack([numbers, [[np.nan], [0], [19470325], [20240231], [99999999]]])
+    session = runtime.InferenceSession(fc.to_onnx(model).SerializeToString())
+    found = session.run(None, {session.get_inputs()[0].name: later})[0]
+    assert_allclose(found.ravel(), model.predict(container(later)), atol=1e-4)
+    model.set_params(monotonic_cst=[1]).fit(container(numbers), y)
+    assert (np.diff(model.predict(container(np.sort(numbers, axis=0)))) >= 0).all()

@@ -2,6 +2,7 @@
 
 import datetime as dt
 import warnings
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -380,3 +381,16 @@ def test_points_that_may_mark_thousands_are_named():
         learn([f"{count:,}".replace(",", ".") for count in counts])
     for form in "{:.3f}", "{:g}":
         learn([form.format(count / 8) for count in counts])
+
+
+def test_an_old_tree_of_bare_numbers_reads_text_as_it_did():
+    model = fc.load(Path(__file__).parents[1] / "fixtures/v2/AdaBoostClassifier.fcm")
+    schema = model.estimators_[0]._model_.features.schema
+    assert schema.is_plain
+
+    def read_first(cells):
+        return schema.read([[cell] * schema.n_columns for cell in cells]).values[0]
+
+    assert read_first(["1,200", "2.5"]).tolist() == [1200, 2.5]
+    with pytest.raises(ValueError, match="held numbers in training"):
+        read_first(["<1"])

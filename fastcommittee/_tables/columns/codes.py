@@ -10,7 +10,6 @@ rows, so that noise adds nothing to the product.
 import numpy as np
 
 from ..._base.data.training_data import TrainingData
-from ..._base.types import Matrix
 from ..._core.tables.screening import count_beyond
 from ..sources.column import Column
 from ..sources.table import Table
@@ -37,9 +36,9 @@ def are_long_codes(column: Column) -> bool:
     return len(np.unique(long)) < len(long) and 2 * len(labels) <= len(column.values)
 
 
-def has_long_codes(table: Table, numbers: Matrix) -> bool:
+def has_long_codes(table: Table, numbers: np.ndarray) -> bool:
     """Tell whether a table's `Table.numbers` have merged the codes of some column."""
-    if not isinstance(numbers, np.ndarray) or table.dtype in (np.float32, np.float64):
+    if table.dtype in (np.float32, np.float64):
         return False
     if not count_beyond(numbers.ravel("K"), EXACT - 1):
         return False

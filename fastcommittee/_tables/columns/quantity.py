@@ -18,7 +18,7 @@ from ..parsing.settling import learn_quantities
 from ..parsing.zones import LocalTime, local_time
 from ..sources.column import Column
 from .category import Category
-from .cycles import CYCLES, aspect, cycles_within
+from .cycles import CYCLES, aspect, cycles_within, digit_cycles, seconds_of_digits
 from .field import Learnt, NumericField, PlainCells, TrainingColumn, percent
 from .scales import NO_SCALE, Scale, learn_scale
 
@@ -35,7 +35,9 @@ LEAST_LOGGED = 1e-300  # what stands for 0 and less
 @record
 @dataclass(frozen=True, eq=False)
 class Quantity(NumericField):
-    """A column of numbers, times or durations. A time's cycles are further aspects.
+    """A column of numbers, times or durations.
+
+    The cycles of a time are further aspects, and so are those of numbers such as 20240325.
 
     Attributes
     ----------
@@ -58,9 +60,9 @@ class Quantity(NumericField):
     local_time: LocalTime | None = None
 
     @classmethod
-    def plain(cls, place: int) -> "Quantity":
+    def plain(cls, place: int, column_format: ColumnFormat = BARE) -> "Quantity":
         """Return the field of bare numbers that are never scaled."""
-        return cls(place, {"": NO_SCALE}, "number", BARE, [])
+        return cls(place, {"": NO_SCALE}, "number", column_format, [])
 
     @classmethod
     def learn(cls, given: TrainingColumn) -> list[Learnt]:
@@ -101,15 +103,26 @@ class Quantity(NumericField):
         warn_of_missing_codes(column.name, kind, values)
         scales = {"": learn_scale(values, n_bins)}
         clocks = local_time(column_format.zone) if column_format.zone else None
-        if kind == "time" and scales[""].spread > 0:
-            local = values if clocks is None else clocks.of(values)
-            for name in cycles_within(local):
-                scale = learn_scale(aspect(local, name), n_bins)
-                scales[name] = replace(scale, missing_share=0.0)  # one flag is enough
-        if kind == "number" and _spans_widely(scales[""]) and np.nanmin(values) >= 0:
-            scales[LOG] = replace(learn_scale(_logs(values), n_bins), missing_share=0.0)
         field = cls(given.place, scales, kind, column_format, notes, is_strict, clocks)
-        return Learnt(field, values)
+        further = {}
+        for name in field._further_aspects(values):
+            scale = learn_scale(field.aspect(values, name), n_bins)
+            further[name] = replace(scale, missing_share=0.0)  # one flag is enough
+        return Learnt(replace(field, scales=scales | further), values)
+
+    def _further_aspects(self, values: np.ndarray) -> list[str]:
+        if self.kind == "duration" or not self.scales[""].spread:
+            return []
+        if self.kind == "time":
+            return cycles_within(self._local_seconds(values))
+        if _spans_widely(self.scales[""]) and np.nanmin(values) >= 0:
+            return [LOG]
+        return digit_cycles(values)
+
+    def _local_seconds(self, values: np.ndarray) -> np.ndarray:
+        if self.kind == "number":
+            return seconds_of_digits(values)
+        return values if self.local_time is None else self.local_time.of(values)
 
     def read(self, column: Column) -> np.ndarray:
         is_final = self.column_format.is_final
@@ -160,10 +173,8 @@ class Quantity(NumericField):
 
     def aspect(self, values: np.ndarray, name: str) -> np.ndarray:
         if name == LOG:
-            return _logs(values[:])
-        if name and self.local_time is not None:
-            return aspect(self.local_time.of(values[:]), name)
-        return aspect(values[:], name)
+            return np.log(np.maximum(values[:], LEAST_LOGGED, dtype=np.float64))
+        return aspect(self._local_seconds(values[:]), name) if name else values[:]
 
     def plain_cells(self) -> PlainCells:
         own = self.column_format
@@ -222,14 +233,11 @@ class Quantity(NumericField):
         is_known = self.kind in PARSERS and self.scales.keys() <= {"", LOG, *CYCLES}
         expect(is_known and "" in self.scales, "a column is of an unknown kind")
         may_have_units = self.kind != "time" and not self.is_strict
-        has_units = self.column_format.measure is not None
-        expect(
-            may_have_units or not has_units, "a column has units that it cannot have"
-        )
         own = self.column_format
-        expect(
-            own.decimal_mark in (None, ".", ","), "a column has no such decimal mark"
-        )
+        is_possible = may_have_units or own.measure is None
+        expect(is_possible, "a column has units that it cannot have")
+        is_mark = own.decimal_mark in (None, ".", ",")
+        expect(is_mark, "a column has no such decimal mark")
         expect_count(own.first_year, "the first year of a century", -100, 10_000)
         if self.local_time is not None:
             self.local_time.check_stored()
@@ -240,10 +248,6 @@ def _spans_widely(scale: Scale) -> bool:
     """Judge by the knots, but for two at each end, which may be zeros or outliers."""
     inner = scale.centre + scale.knots[2:-2]
     return len(inner) > 4 and bool(WIDE_SPAN * inner[0] < inner[-1])
-
-
-def _logs(values: np.ndarray) -> np.ndarray:
-    return np.log(np.maximum(values, LEAST_LOGGED, dtype=np.float64))
 
 
 def _note(label: str) -> str:

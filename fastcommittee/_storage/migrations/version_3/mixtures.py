@@ -6,6 +6,7 @@ Format 2 kept the parts of the model, and those of a stream, as attributes of th
 import numpy as np
 
 from ...drafts import Draft
+from .quantities import plain_format
 
 
 def migrate_mixtures(draft: Draft) -> None:
@@ -42,6 +43,7 @@ def _layout_of_numbers(estimator: Draft) -> Draft:
         has_text_names=False,
         learnt=None,
         profile=None,
+        plain_format=plain_format(),
         unused={},
     )
     return Draft.of("InputLayout", schema=schema, group=group)

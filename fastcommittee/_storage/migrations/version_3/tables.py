@@ -4,6 +4,7 @@ import numpy as np
 
 from ...drafts import Draft
 from ...format_1 import Format1ColumnFormat
+from .quantities import plain_format
 
 
 def migrate_tables(draft: Draft) -> None:
@@ -82,7 +83,11 @@ def _encoding(draft: Draft) -> None:
         for name in ("n_columns", "names", "has_text_names", "unused")
     }
     state["schema"] = Draft.of(
-        "Schema", learnt=state.pop("fields"), profile=None, **moved
+        "Schema",
+        learnt=state.pop("fields"),
+        profile=None,
+        plain_format=plain_format(),
+        **moved,
     )
 
 
@@ -117,6 +122,7 @@ def _feature_map(
         has_text_names=False,
         learnt=fields,
         profile=None,
+        plain_format=plain_format(),
         unused={},
     )
     return Draft.of(
