@@ -1,13 +1,18 @@
 """Graphs keep the precision that their answers need, and suit older runtimes."""
 
+from dataclasses import replace
+from pathlib import Path
+
 import numpy as np
 import onnxruntime
 import pytest
 from numpy.testing import assert_allclose
 from sklearn.base import clone, is_classifier
+from zoo import examples
 
 import fastcommittee as fc
 
+FIXTURES = Path(__file__).parents[1] / "fixtures"
 FEW = {"max_iter": 20, "early_stopping": False}
 READY = {"cv": 2, "max_iter": 5, "effort": "fast"}
 MODELS = {
@@ -79,6 +84,53 @@ def test_a_committee_takes_the_logarithm_of_p_values(rng):
     X[:4] = np.nan
     model = fit(MODELS["committee"], X, np.sin(exponents / 9))
     assert check(model, np.vstack([X, [[0], [-1]]])) is np.float64
+
+
+@pytest.mark.parametrize("n_zeros", [0, 30])
+def test_logarithms_of_ordinary_amounts_need_no_doubles(n_zeros, rng):
+    exponents = rng.uniform(-2, 10, 300)
+    X = 10 ** exponents[:, np.newaxis]
+    X[:n_zeros] = 0
+    model = fit(MODELS["committee"], X, np.sin(exponents))
+    assert "x0_log_value" in model.encoder_.get_feature_names_out()
+    assert check(model, X) is np.float32
+
+
+@pytest.mark.parametrize("name", MODELS)
+def test_a_model_of_float32_takes_float32(name, rng):
+    X = rng.uniform(1.6e9, 1.601e9, (300, 2)).astype(np.float32)
+    y = np.sin(X.astype(float) / 1e5).sum(axis=1)
+    assert check(fit(MODELS[name], X, y), X) is np.float32
+
+
+@pytest.mark.parametrize(
+    "name",
+    [
+        "v1/StumpClassifier",
+        "v2/StumpClassifier",
+        "v2/TreeClassifier",
+        "v2/Forest",
+        "v2/BaggingRegressor",
+        "v2/BoostedTreesClassifier",
+    ],
+)
+def test_trees_from_older_files_still_take_float32(name):
+    model = fc.load(FIXTURES / f"{name}.fcm")
+    X, _ = examples(model)
+    assert check(model, X) is np.float32
+
+
+@pytest.mark.parametrize(("step", "dtype"), [(1, np.float64), (1e6 + 1, np.float32)])
+def test_older_trees_take_doubles_if_large_thresholds_are_crowded(step, dtype):
+    X = 20240101.0 + step * np.arange(28)[:, np.newaxis]
+    model = fc.TreeRegressor().fit(X, np.arange(28) % 2)
+    tree = model._model_
+    model._model_ = replace(
+        tree,
+        features=replace(tree.features, suits_float32=False),
+        nodes=replace(tree.nodes, thresholds=np.floor(tree.nodes.thresholds) + 0.25),
+    )
+    assert check(model, X) is dtype
 
 
 def test_large_codes_are_told_apart():

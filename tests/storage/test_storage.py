@@ -20,7 +20,7 @@ from zoo import STORABLE, ZOO, answers, examples, fit_as_stored, fitted, train_o
 import fastcommittee as fc
 from fastcommittee._base.frozen import Frozen
 from fastcommittee._base.stored import is_fitted_name, stored_attributes
-from fastcommittee._storage import migrations, names, pickling
+from fastcommittee._storage import archive, migrations, names, pickling
 from fastcommittee._storage.migrations import FORMAT_VERSION
 
 FIXTURES = Path(__file__).parents[1] / "fixtures"
@@ -142,7 +142,8 @@ def test_old_models_open_after_parameters_have_been_added(suffix, monkeypatch):
             draft.fields["changing"] = "old"
 
     monkeypatch.setattr(fc.StumpClassifier, "__init__", __init__)
-    monkeypatch.setattr(migrations, "FORMAT_VERSION", FORMAT_VERSION + 1)
+    for module in migrations, archive, pickling:
+        monkeypatch.setattr(module, "FORMAT_VERSION", FORMAT_VERSION + 1)
     monkeypatch.setattr(
         migrations, "MIGRATIONS", [*migrations.MIGRATIONS, keep_old_behaviour]
     )

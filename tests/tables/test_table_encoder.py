@@ -56,13 +56,13 @@ def test_a_row_is_encoded_alike_in_any_block(rng):
     np.testing.assert_array_equal(encoder.transform(X)[-3:], encoder.transform(X[-3:]))
 
 
-@pytest.mark.parametrize("n_classes", [2, 15])
-def test_the_width_of_a_category_is_bounded(rng, n_classes):
+@pytest.mark.parametrize(("n_classes", "n_means"), [(2, 1), (15, 15), (19, 16)])
+def test_the_width_of_a_category_is_bounded(rng, n_classes, n_means):
     table = pd.DataFrame({"shop": rng.integers(500, size=8000)})
     out = encoded(
         table, rng.integers(n_classes, size=8000), categorical_features=["shop"]
     )
-    assert out.shape[1] == 32 + 1 + (1 if n_classes == 2 else 8)
+    assert out.shape[1] == 32 + 1 + n_means
 
 
 def test_target_means_carry_the_effects_of_many_levels(rng):
