@@ -6,10 +6,12 @@ a level that training did not have.
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Self
 
 import numpy as np
 
+from ..._base.frozen import Frozen
 from ..._base.stored import expect, expect_array, expect_indices, record
 from ..._base.warning import warn
 
@@ -30,7 +32,7 @@ GOLDEN_RATIO = (1 + 5**0.5) / 2
 
 @record
 @dataclass(frozen=True, eq=False)
-class Profile:
+class Profile(Frozen):
     """What some fields held in training. Each array has a last axis for those.
 
     Attributes
@@ -72,16 +74,28 @@ class Profile:
             self.fields[own], self.filled[own], self.unseen[own], self.sizes[:, own]
         )
 
+    @cached_property
+    def _usual_sizes(self) -> tuple[np.ndarray, np.ndarray]:
+        """The least and the greatest size that is in training's unit, as columns."""
+        low, median, high = self.sizes[..., np.newaxis]
+        least = np.minimum(low / PAST_TAIL, median / PAST_MEDIAN)
+        greatest = np.maximum(PAST_TAIL * high, PAST_MEDIAN * median)
+        return least, np.where(median > 0, greatest, np.finfo(np.float64).max)
+
     def warn_if_broken(self, sample: np.ndarray, name_of: Callable[[int], str]) -> None:
         """Compare a sample of its own fields with it. ``name_of`` names a field's column."""
         n_rows, sizes = sample.shape[1], np.abs(sample)
-        low, median, high = self.sizes[..., np.newaxis]
+        least, greatest = self._usual_sizes
+        is_smaller = (sizes < least) & (sizes > 0)
+        # Each finding needs many odd values in one field, and most batches have few in all.
+        is_odd = is_smaller | ~(sizes <= greatest)
+        n_least = MOST * LEAST_ROWS
+        if np.count_nonzero(is_odd) < n_least or is_odd.sum(axis=1).max() < n_least:
+            return
         n_filled = n_rows - np.isnan(sample).sum(axis=1)
         n_expected = n_rows * self.filled
         n_needed = np.maximum(MOST * (sizes > 0).sum(axis=1), LEAST_VALUES)
-        is_larger = sizes > np.maximum(PAST_TAIL * high, PAST_MEDIAN * median)
-        is_smaller = sizes < np.minimum(low / PAST_TAIL, median / PAST_MEDIAN)
-        is_smaller &= sizes > 0
+        is_larger = (sizes > greatest) & np.isfinite(sizes)
         # Someone who asks "what if" may hold a column at any one value near 0.
         varies = (sample != sample[:, :1]).any(axis=1)
         new_shares = np.isinf(sample).mean(axis=1)
@@ -90,7 +104,7 @@ class Profile:
                 (n_expected >= LEAST_VALUES) & (n_filled <= LEFT * n_expected)
             ),
             "holds values far larger than training's, as if in another unit": (
-                (is_larger.sum(axis=1) >= n_needed) & (median[:, 0] > 0)
+                is_larger.sum(axis=1) >= n_needed
             ),
             "holds values far smaller than training's, as if in another unit": (
                 (is_smaller.sum(axis=1) >= n_needed) & varies
