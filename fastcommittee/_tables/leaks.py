@@ -15,34 +15,49 @@ from .schema import Columns
 LEAST_ROWS = 50
 LEAST_CHANGES = 20  # of class between neighbours, that chance would give
 SCREENED_ROWS, POOL_ROWS = 256, 1 << 16
-MOST_SUSPECTS = 8
+MOST_SUSPECTS, MOST_TARGETS = 8, 4
 # Shares of the target's variation that a column explains alone.
 SUSPECT, BY_GAPS, OF_CLASSES, OF_NUMBERS = 0.5, 0.75, 0.9, 0.999
-# A class that is a threshold on a smooth measurement, or a species with its own size, is a
-# rule to be learnt. A class explains more than this share only of a copy of itself.
-CLUSTERED = 0.95
+IN_ONE_CLASS = (
+    0.35  # will do for the gaps of a column that no other class ever fills in
+)
+# A class that is a threshold on a smooth measurement, or a cluster of its own, is a rule to
+# be learnt. A copy differs from the target by no more than this share of its variance.
+COPY_NOISE = 0.05
+CLEAR_EFFECT = 4.0  # standard errors of a correlation
 NEARLY_ALL = 0.9
 SPARSEST = 20  # the mean step of a running number whose rows are shuffled
 
 
 def warn_of_leaks(columns: Columns, data: TrainingData) -> None:
     """Name the columns that each tell the target almost without error."""
-    rows, schema = _independent_rows(data), columns.schema
-    if not columns.can_sample or schema.n_columns < 2 or len(rows) < LEAST_ROWS:
+    rows, n_columns = _independent_rows(data), columns.schema.n_columns
+    if not columns.can_sample or n_columns < 2 or len(rows) < LEAST_ROWS:
         return
     if data.classes is not None and data.strata is None:  # several labels to a row
         return
-    y, has_classes = data.y[rows].reshape(len(rows), -1)[:, 0], data.classes is not None
-    reasons = {}
-    for index in _suspects(columns, rows, y, has_classes):
-        field, (values,) = schema.fields[index], columns.sample(rows, [index])
-        if reason := _reason(values, field.kind, y, has_classes):
-            reasons[schema.name_of(index)] = reason
+    reasons: dict[str, str] = {}
+    for y in data.y[rows].reshape(len(rows), -1).T[:MOST_TARGETS]:
+        reasons |= _leaks(columns, rows, y, data.classes)
     for name, reason in reasons.items():
         warn(
             f"Column {name!r} gives the target away: {reason}. If it will not be so when "
             "you predict, drop the column, or the scores are too good to be true."
         )
+
+
+def _leaks(
+    columns: Columns, rows: np.ndarray, y: np.ndarray, classes: np.ndarray | None
+) -> dict[str, str]:
+    """Return how each column gives one target away, by its name."""
+    shares, n_screened = _screen(columns, rows, y, classes is not None)
+    is_alone = np.count_nonzero(shares > CLEAR_EFFECT**2 / n_screened) == 1
+    best, reasons = np.argsort(-shares, kind="stable")[:MOST_SUSPECTS], {}
+    for index in best[shares[best] >= SUSPECT].tolist():
+        field, (values,) = columns.schema.fields[index], columns.sample(rows, [index])
+        if reason := _reason(values, field.kind, y, classes, is_alone):
+            reasons[columns.schema.name_of(index)] = reason
+    return reasons
 
 
 def _independent_rows(data: TrainingData) -> np.ndarray:
@@ -54,10 +69,13 @@ def _independent_rows(data: TrainingData) -> np.ndarray:
     return rows[np.sort(firsts)] if len(firsts) >= LEAST_CHANGES else rows
 
 
-def _suspects(
+def _screen(
     columns: Columns, rows: np.ndarray, y: np.ndarray, has_classes: bool
-) -> list[int]:
-    """Screen all the fields on a few rows, among which the classes are equally common."""
+) -> tuple[np.ndarray, int]:
+    """Return the share of y that each field explains on a few rows, and their number.
+
+    Among those rows the classes are equally common.
+    """
     random = np.random.default_rng(0)
     pool = random.choice(len(rows), min(len(rows), POOL_ROWS), replace=False)
     classes = _classes(y[pool], has_classes)
@@ -72,9 +90,7 @@ def _suspects(
     else:
         ranks = rankdata(targets)[np.argsort(sample, axis=1)]
         shares = _squared_correlations(ranks, np.arange(len(targets)))
-    shares = np.maximum(shares, _by_gaps(sample, classes[chosen]))
-    best = np.argsort(-shares, kind="stable")[:MOST_SUSPECTS]
-    return best[shares[best] >= SUSPECT].tolist()
+    return np.maximum(shares, _by_gaps(sample, classes[chosen])), len(chosen)
 
 
 def _classes(y: np.ndarray, has_classes: bool) -> np.ndarray:
@@ -83,31 +99,46 @@ def _classes(y: np.ndarray, has_classes: bool) -> np.ndarray:
 
 
 def _reason(
-    values: np.ndarray, kind: str, y: np.ndarray, has_classes: bool
+    values: np.ndarray,
+    kind: str,
+    y: np.ndarray,
+    classes: np.ndarray | None,
+    is_alone: bool,
 ) -> str | None:
-    """Say how a field gives the target away on all the rows, if it does."""
-    if _by_gaps(values[np.newaxis], _classes(y, has_classes))[0] >= BY_GAPS:
+    """Say how a field gives the target away on all the rows, if it does.
+
+    It ``is_alone`` if no other field says anything of the target.
+    """
+    if _by_gaps(values[np.newaxis], _classes(y, classes is not None))[0] >= BY_GAPS:
         return "it is filled in or left empty according to the outcome"
-    is_filled = np.isfinite(values)
-    is_running = kind != "category" and _is_running(values, kind)
-    if has_classes:
-        order = np.random.default_rng(0).permutation(len(y))  # which breaks the ties
-        is_telling = (
-            _by_neighbours(values[np.newaxis, order], y[order])[0] >= OF_CLASSES
-        )
-        is_telling &= is_running or kind == "category" or _is_clustered(values, y)
-    elif kind != "category" and is_filled.mean() >= NEARLY_ALL:
-        ranks = rankdata(values[is_filled])[np.newaxis]
-        is_telling = (
-            _squared_correlations(ranks, rankdata(y[is_filled]))[0] >= OF_NUMBERS
-        )
+    if classes is None:
+        # A target that keeps pace with the date has a trend.
+        if kind in ("category", "time") or not _tells_numbers(values, y):
+            return None
+        # A signed measurement that alone moves y is its cause, as in a simulation.
+        is_copy = not is_alone or np.nanmin(values) >= 0 or _is_copy(values, y)
     else:
-        is_telling = False
-    if not is_telling:
-        return None
-    if is_running:
+        order = np.random.default_rng(0).permutation(len(y))  # which breaks the ties
+        if _by_neighbours(values[np.newaxis, order], y[order])[0] < OF_CLASSES:
+            return None
+        labels = classes[y] if classes.dtype.kind in "iuf" else y
+        is_copy = (
+            kind == "category" or _has_own_value(values, y) or _is_copy(values, labels)
+        )
+    if kind != "category" and _is_running(values, kind):
         return "it runs through rows that seem to have been sorted by the target"
-    return "it tells the target almost without error, as a copy would"
+    return (
+        "it tells the target almost without error, as a copy would" if is_copy else None
+    )
+
+
+def _tells_numbers(values: np.ndarray, y: np.ndarray) -> bool:
+    """Tell whether a field puts nearly all the targets in order."""
+    is_filled = np.isfinite(values)
+    if is_filled.mean() < NEARLY_ALL:
+        return False
+    ranks = rankdata(values[is_filled])[np.newaxis]
+    return bool(_squared_correlations(ranks, rankdata(y[is_filled]))[0] >= OF_NUMBERS)
 
 
 def _by_neighbours(sample: np.ndarray, classes: np.ndarray) -> np.ndarray:
@@ -129,9 +160,12 @@ def _by_gaps(sample: np.ndarray, classes: np.ndarray) -> np.ndarray:
     is_common = np.minimum(counts, len(classes) - counts) >= LEAST_CHANGES / 2
     for index in np.flatnonzero(is_missing.any(axis=1) & ~is_missing.all(axis=1)):
         share = is_missing[index].mean()
-        excess = np.bincount(classes, is_missing[index]) - share * counts
+        n_missing = np.bincount(classes, is_missing[index])
+        excess = n_missing - share * counts
         variances = share * (1 - share) * counts * (len(classes) - counts)
         shares[index] = (excess[is_common] ** 2 / variances[is_common]).max(initial=0)
+        if shares[index] >= IN_ONE_CLASS and np.count_nonzero(counts - n_missing) == 1:
+            shares[index] = 1
     return shares
 
 
@@ -153,15 +187,18 @@ def _is_running(values: np.ndarray, kind: str) -> bool:
     return bool(is_in_order or np.ptp(distinct) <= SPARSEST * len(distinct))
 
 
-def _is_clustered(values: np.ndarray, classes: np.ndarray) -> bool:
-    """Tell whether the classes lie apart in a field, or one of them has a value of its own."""
+def _has_own_value(values: np.ndarray, classes: np.ndarray) -> bool:
+    """Tell whether nearly all the rows of some class have the field's commonest value."""
     is_filled = np.isfinite(values)
     values, classes = values[is_filled], classes[is_filled]
-    counts = np.maximum(np.bincount(classes), 1)
     distinct, sizes = np.unique(values, return_counts=True)
-    shares = np.bincount(classes, values == distinct[sizes.argmax()]) / counts
-    values = values / (np.abs(values).max() or 1)
-    within = values - (np.bincount(classes, values) / counts)[classes]
-    return bool(
-        shares.max() >= NEARLY_ALL or within.var() <= (1 - CLUSTERED) * values.var()
-    )
+    counts = np.bincount(classes, values == distinct[sizes.argmax()])
+    return bool((counts / np.maximum(np.bincount(classes), 1)).max() >= NEARLY_ALL)
+
+
+def _is_copy(values: np.ndarray, y: np.ndarray) -> bool:
+    """Tell whether a field is the target itself, but for a little noise."""
+    is_filled = np.isfinite(values)
+    both = np.array([values[is_filled], y[is_filled]], np.float64)
+    values, y = both / (np.abs(both).max() or 1)
+    return bool(np.mean((values - y) ** 2) <= COPY_NOISE * y.var())

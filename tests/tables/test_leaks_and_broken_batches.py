@@ -3,6 +3,7 @@
 import numpy as np
 import pandas as pd
 import pytest
+from sklearn import datasets
 
 import fastcommittee as fc
 from fastcommittee._tables.schema import Columns
@@ -36,6 +37,10 @@ LEAKS = {
     "a date after the outcome": (lambda y, r: dates(r, len(y)).where(y == 1), "filled"),
     "a date after most": (
         lambda y, r: dates(r, len(y)).where((y == 1) & (r.random(len(y)) < 0.92)),
+        "filled",
+    ),
+    "a date after some": (
+        lambda y, r: dates(r, len(y)).where((y == 1) & (r.random(len(y)) < 0.65)),
         "filled",
     ),
     "a reason": (
@@ -173,3 +178,32 @@ def test_an_array_is_checked_too(model, rng):
     model.fit(X, X[:, 1] + X[:, 2])
     with pytest.warns(UserWarning, match=r"'x1' holds values far larger.*\['x2'\]"):
         model.predict(X * [1, 1000, 1000])
+
+
+@pytest.mark.parametrize("seed", range(10))
+def test_generated_clusters_and_lines_are_no_leaks(seed):
+    classifier = fc.BoostedTreesClassifier(max_iter=1, early_stopping=False)
+    for n_classes, spread in (2, 0.3), (3, 1.0):
+        blobs = datasets.make_blobs(
+            200, centers=n_classes, cluster_std=spread, random_state=seed
+        )
+        assert classifier.fit(*blobs).n_iter_
+    line = datasets.make_regression(200, 4, n_informative=1, random_state=seed)
+    assert fc.BoostedTreesRegressor(max_iter=1).fit(*line).n_iter_
+
+
+def test_a_later_target_has_leaks_too_but_a_trend_is_none(rng):
+    X, _ = customers(rng)
+    trees, y = fc.BoostedTreesRegressor(max_iter=1), rng.lognormal(size=(len(X), 2))
+    with pytest.warns(UserWarning, match="'z' gives the target away: .*copy"):
+        trees.fit(X.assign(z=3 * y[:, 1]), y)
+    X["day"] = pd.date_range("2020", periods=len(X))
+    assert trees.fit(X, y[:, 0].cumsum()).n_iter_
+
+
+@pytest.mark.parametrize(("effect", "factor"), [(1, -2.5), (0, 1)])
+def test_a_signed_copy_of_the_target_is_named(effect, factor, rng):
+    X, _ = customers(rng)
+    y = effect * X.a + rng.normal(size=len(X))
+    with pytest.warns(UserWarning, match="'z' gives the target away: .*copy"):
+        fc.BoostedTreesRegressor(max_iter=1).fit(X.assign(z=factor * y), y)
