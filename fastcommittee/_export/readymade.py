@@ -20,14 +20,23 @@ from .graph import Value, side_by_side, total
 from .inputs import GraphInputs
 from .networks import network_scores
 from .precision import scale_needs_doubles
-from .table import EncodedValues, encoded
+from .table import EncodedValues, encoded, level_codes
 
 
 def committee_classifier(model: CommitteeClassifier, inputs: GraphInputs) -> Answer:
     """Convert the blend and its calibration."""
     scores, (power, offsets) = _scores(model, inputs), model._calibration_
     factors = LogLoss(len(model.classes_)).logits(np.full(model._n_scores, power))
-    return Answer(scores.op("Mul", factors).op("Add", offsets).op("Softmax", axis=1))
+    chosen = logits = scores.op("Mul", factors).op("Add", offsets)
+    encoding = model._model_.encoding
+    for key, again in model._new_levels_:
+        levels = encoding.fields[key.field].categories()
+        assert levels is not None
+        codes = dict(level_codes(encoding, inputs))[key.field]
+        is_new = codes.op("Equal", np.int64(len(levels.labels)))
+        own = logits.op("Mul", again.power).op("Add", again.offsets)
+        chosen = is_new.where(own, chosen)
+    return Answer(chosen.op("Softmax", axis=1))
 
 
 def committee_regressor(model: CommitteeRegressor, inputs: GraphInputs) -> Answer:

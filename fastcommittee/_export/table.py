@@ -44,7 +44,7 @@ def encoded(encoding: Encoding, inputs: GraphInputs) -> EncodedValues:
     for field in encoding.fields:
         inputs.check_readable(field)
     compactor = encoding.compactor
-    layout, levels = compactor.layout, dict(_level_codes(encoding, inputs))
+    layout, levels = compactor.layout, dict(level_codes(encoding, inputs))
     pieces = compactor.pieces["codes"]
     codes = [_capped(levels[one.field], encoding.fields[one.field]) for one in pieces]
     blocks = [
@@ -71,9 +71,7 @@ def _firsts(encoding: Encoding) -> list[int]:
     return np.cumsum([0, *(len(field.parts()) for field in encoding.fields)]).tolist()
 
 
-def _level_codes(
-    encoding: Encoding, inputs: GraphInputs
-) -> Iterator[tuple[int, Value]]:
+def level_codes(encoding: Encoding, inputs: GraphInputs) -> Iterator[tuple[int, Value]]:
     """Yield the index and the codes of each category."""
     for index, field in enumerate(encoding.fields):
         if field.categories() is not None:

@@ -14,7 +14,6 @@ from sklearn.utils.validation import check_is_fitted
 from .._base.checks import constraints as allow
 from .._base.checks.frames import in_memory
 from .._base.checks.monotonic import MONOTONIC
-from .._base.data.compact_rows import CompactRows
 from .._base.data.folds import has_copies
 from .._base.data.odd_rows import as_cells
 from .._base.data.training_data import TrainingData
@@ -126,6 +125,9 @@ class ReadyCommittee(Estimator):
     def _score_of(self, data: TrainingData, held: OutOfFold) -> float:
         """Return the accuracy or the R² of some held-out rows."""
 
+    def _explain_newcomers(self, values: np.ndarray, columns: Columns) -> None:
+        """Add to the attributions whatever changes in a prediction for a new entity."""
+
     @fitting
     def fit(
         self,
@@ -181,7 +183,7 @@ class ReadyCommittee(Estimator):
         return self
 
     def _check_X(self, X: TableLike, *, reset: bool) -> Table:
-        return Table(X)
+        return Table(X).for_training() if reset else Table(X)
 
     def _check_y(self, y: ArrayLike, name: str) -> np.ndarray:
         return check_table_target(self, y, name)
@@ -223,7 +225,7 @@ class ReadyCommittee(Estimator):
 
     def _keep_model(self, trained: TrainedCommittee) -> None:
         self.encoder_, self._model_ = trained.encoder, trained.model
-        self._keys_ = [one.key for one in trained.cohorts if one.key is not None]
+        self._keys_ = [one.entities.key for one in trained.cohorts if one.entities]
         schema = trained.model.encoding.schema
         self.n_features_in_ = schema.n_columns
         if schema.has_text_names:
@@ -239,9 +241,9 @@ class ReadyCommittee(Estimator):
             self.stop_reason_ = "max_time"
         schema = self._model_.encoding.schema
         newcomers = {
-            schema.name_of(cohort.key.field): self._score_of(data, cohort.held)
-            for cohort in trained.cohorts
-            if cohort.key is not None
+            schema.name_of(entities.key.field): self._score_of(data, held)
+            for held, entities in trained.cohorts
+            if entities is not None
         }
         self._report_ = FitReport(
             len(whole),
@@ -296,9 +298,6 @@ class ReadyCommittee(Estimator):
     def _read(self, X: TableLike) -> Columns:
         return self._fitted_model().read(X, type(self).__name__)
 
-    def _blocks(self, X: TableLike) -> Iterator[CompactRows]:
-        return self._fitted_model().encode(self._read(X))
-
     def _predict(self, columns: Columns) -> np.ndarray:
         """Return the numbers or the probabilities of a table's rows, as float64."""
         blocks = [
@@ -315,7 +314,7 @@ class ReadyCommittee(Estimator):
                 f"This committee has no members of the family {family!r}. Its families "
                 f"are {families}."
             )
-        for rows in self._blocks(X):
+        for rows in self._model_.encode(self._read(X)):
             yield self._model_.answers(family, rows, self.n_jobs)
 
     def predict_members(self, X: TableLike, family: str = "networks") -> np.ndarray:
@@ -374,10 +373,12 @@ class ReadyCommittee(Estimator):
             for those. For two classes they are the second's.
         """
         X = in_memory(X)
-        blocks = list(self._blocks(X))
+        columns = self._read(X)
+        blocks = list(self._model_.encode(columns))
         scores = self._model_.contributions(blocks, count_workers(self.n_jobs))
         parts = list(map(self._attributions, scores))
         values = np.concatenate([part.values for part in parts])
+        self._explain_newcomers(values, columns)
         schema, owner = self._model_.encoding.schema, type(self).__name__
         cells, places = as_records(X) or X, None
         if isinstance(cells, Records):  # whose other keys may be as many as the rows

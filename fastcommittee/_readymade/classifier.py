@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import ClassVar
+from typing import ClassVar, NamedTuple
 
 import numpy as np
 
@@ -13,7 +13,7 @@ from .._base.data.training_data import TrainingData
 from .._base.estimator import documented
 from .._base.losses.log_loss import LogLoss
 from .._base.models.attributions import Attributions
-from .._base.stored import expect, expect_array
+from .._base.stored import expect, expect_array, record
 from .._base.targets import ClassTargets, class_weights, loss_weights
 from .._base.types import (
     ClassWeight,
@@ -26,15 +26,25 @@ from .._base.types import (
 from .._base.warning import warn
 from .._ensembles.disagreement import mutual_information
 from .._tables.encodings.target_means import class_targets
+from .._tables.schema import Columns
 from .base import ReadyCommittee
 from .docs import ATTRIBUTES, PARAMETERS
 from .encoded import EncodedTable
 from .problem import Problem
 from .selection.out_of_fold import OutOfFold
 from .training import TrainedCommittee
-from .uncertainty.calibration import Calibration, calibrate
+from .uncertainty.calibration import Calibration, calibrate, logs_of
 from .uncertainty.conformal import equally_weighted, parts_left_out
-from .uncertainty.newcomers import cohorts_of
+from .uncertainty.entities import EntityKey
+from .uncertainty.newcomers import Cohort, cohorts_of
+
+
+@record
+class NewLevels(NamedTuple):
+    """A second calibration, for the rows whose level of a key training did not have."""
+
+    key: EntityKey
+    calibration: Calibration
 
 
 @documented(parameters=PARAMETERS, attributes=ATTRIBUTES)
@@ -74,6 +84,7 @@ class CommitteeClassifier(ClassTargets, ReadyCommittee):
     _constraints: ClassVar = {"class_weight": allow.CLASS_WEIGHT}
 
     _calibration_: Calibration
+    _new_levels_: list[NewLevels]
     # For each cohort, the sorted out-of-fold probabilities of the true classes.
     _conformity_scores_: list[np.ndarray] | None
 
@@ -131,16 +142,50 @@ class CommitteeClassifier(ClassTargets, ReadyCommittee):
         codes = problem.data.y[held.rows]
         weights = limited(problem.data.relative_weights[held.rows])
         self._calibration_ = calibrate(logs, codes, weights, seed)
-        self._conformity_scores_ = [
-            self._true_probabilities(trained.data, cohort.held)
-            for cohort in trained.cohorts
-        ]
+        self._new_levels_, self._conformity_scores_ = [], []
+        for cohort in trained.cohorts:
+            probabilities = self._predictions(cohort.held.scores)
+            codes = problem.data.y[cohort.held.rows]
+            if (key := self._key_to_calibrate(cohort, problem)) is not None:
+                weights = cohort.weights(problem.data)
+                again = calibrate(logs_of(probabilities), codes, weights, seed)
+                self._new_levels_.append(NewLevels(key, again))
+                probabilities = again.of_probabilities(probabilities)
+            own = probabilities[np.arange(len(codes)), codes]
+            scores = equally_weighted(own, cohort.weights(trained.data))
+            self._conformity_scores_.append(scores)
 
-    def _true_probabilities(self, data: TrainingData, held: OutOfFold) -> np.ndarray:
-        probabilities = self._predictions(held.scores)
-        own = probabilities[np.arange(len(held.rows)), data.y[held.rows]]
-        weights = limited(data.relative_weights[held.rows])
-        return equally_weighted(own, weights / weights.max())
+    def _key_to_calibrate(self, cohort: Cohort, problem: Problem) -> EntityKey | None:
+        """Return a key of levels. Along a number, the probabilities must not jump about."""
+        if cohort.entities is None or (key := cohort.entities.key).known is not None:
+            return None
+        encoding = self._model_.encoding
+        is_own = encoding.sources == encoding.schema.fields[key.field].place
+        return None if problem.signs[is_own].any() else key
+
+    def _predict(self, columns: Columns) -> np.ndarray:
+        probabilities = super()._predict(columns)
+        for (_, calibration), rows in self._newcomers(columns):
+            probabilities[rows] = calibration.of_probabilities(probabilities[rows])
+        return probabilities
+
+    def _explain_newcomers(self, values: np.ndarray, columns: Columns) -> None:
+        for (key, calibration), rows in self._newcomers(columns):
+            before = super()._predict(columns.take(rows))
+            change = calibration.of_probabilities(before) - before
+            place = columns.schema.fields[key.field].place
+            values[rows, place] += change[:, -self._n_scores :]
+
+    def _newcomers(self, columns: Columns) -> list[tuple[NewLevels, np.ndarray]]:
+        """List the further calibrations that some rows need, with those rows."""
+        if not self._new_levels_:
+            return []
+        places = cohorts_of([one.key for one in self._new_levels_], columns)
+        return [
+            (one, rows)
+            for place, one in enumerate(self._new_levels_, 1)
+            if len(rows := np.flatnonzero(places == place))
+        ]
 
     def _predictions(self, scores: np.ndarray) -> np.ndarray:
         return self._calibration_.apply(LogLoss(len(self.classes_)).logits(scores))
@@ -176,6 +221,10 @@ class CommitteeClassifier(ClassTargets, ReadyCommittee):
             "its loss is for other targets",
         )
         expect_array(self._calibration_.offsets, "offsets", "f", n_classes)
+        for key, calibration in self._new_levels_:
+            key.check_stored(self._model_.encoding.schema)
+            expect(key.known is None, "a calibration is for no levels")
+            expect_array(calibration.offsets, "offsets", "f", n_classes)
         if (by_cohort := self._conformity_scores_) is not None:
             expect(len(by_cohort) == 1 + len(self._keys_), "a cohort has no scores")
             for scores in by_cohort:
@@ -183,6 +232,8 @@ class CommitteeClassifier(ClassTargets, ReadyCommittee):
 
     def predict_proba(self, X: TableLike) -> np.ndarray:
         """Predict probabilities: the families' blend, calibrated out of fold.
+
+        They are calibrated apart for a new customer or other entity, if a column names it.
 
         Parameters
         ----------

@@ -166,8 +166,11 @@ class CommitteeRegressor(ParsedTargets, ReadyCommittee):
         self, trained: TrainedCommittee, seed: int, seconds: float
     ) -> None:
         blend, each = self._model_.blend, seconds / len(trained.cohorts)
+        sources = self._model_.encoding.sources
         self._noises_ = [
-            learn_noise(blend, trained.problem, cohort, seed, each, self.n_jobs)
+            learn_noise(
+                blend, trained.problem, cohort, sources, seed, each, self.n_jobs
+            )
             for cohort in trained.cohorts
         ]
         self._ends_ = piled_ends(trained.data.y)

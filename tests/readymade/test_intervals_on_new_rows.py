@@ -114,6 +114,64 @@ def test_sets_hold_for_new_entities(rng):
     assert sets[np.arange(2000), (y_new > 0).astype(int)].mean() > 0.92
 
 
+@pytest.mark.filterwarnings("ignore:In this batch, column 'machine'")
+@pytest.mark.parametrize(("naming", "cuts"), [("text", [0]), ("numbers", [-0.7, 0.7])])
+def test_probabilities_hold_for_new_entities(naming, cuts, rng, tmp_path):
+    named = NAMINGS[naming]
+    (X, y), _ = machines(rng, 0, 150, 8)
+    (new, y_new), _ = machines(rng, 150, 2000, 1)
+    model = fc.CommitteeClassifier(**QUICK).fit(named(X), np.searchsorted(cuts, y))
+    confidence = model.predict_proba(named(new)).max(axis=1).mean()
+    accuracy = model.score(named(new), np.searchsorted(cuts, y_new))
+    assert confidence == pytest.approx(accuracy, abs=0.07)
+
+    mixed = named(pd.concat([X[:4], new[:4]]))
+    probabilities, explanation = model.predict_proba(mixed), model.explain(mixed)
+    totals = explanation.values.sum(axis=1) + explanation.base_values
+    expected = probabilities[:, 1] if len(cuts) == 1 else probabilities
+    np.testing.assert_allclose(totals, expected, atol=1e-4)
+    fc.save(model, tmp_path / "model.fcm")
+    loaded = fc.load(tmp_path / "model.fcm")
+    one_by_one = [loaded.predict_proba(row) for row in mixed.to_dict("records")]
+    np.testing.assert_allclose(np.vstack(one_by_one), probabilities, atol=1e-5)
+
+    runtime = pytest.importorskip("onnxruntime")
+    session = runtime.InferenceSession(fc.to_onnx(model).SerializeToString())
+    types = {"tensor(double)": float, "tensor(string)": object}
+    feed = {
+        one.name: mixed[[one.name]].to_numpy(types[one.type])
+        for one in session.get_inputs()
+    }
+    (found,) = session.run(["probabilities"], feed)
+    np.testing.assert_allclose(found, probabilities, atol=1e-4)
+
+
+@pytest.mark.filterwarnings("ignore:.*olumn 'machine' holds")
+@pytest.mark.parametrize("naming", ["text", "no id"])
+def test_intervals_widen_for_a_new_one_of_few_entities(naming, rng):
+    named = NAMINGS[naming]
+    (X, y), _ = machines(rng, 0, 16, 20)
+    (new, y_new), _ = machines(rng, 16, 1000, 1)
+    model = fc.CommitteeRegressor(**QUICK).fit(named(X), y)
+    assert covered(model, named(new), y_new).mean() > 0.7  # 16 say no more exactly
+
+
+def test_without_networks_the_noise_of_counts_still_grows(rng):
+    X, y, _ = counts(rng, 39)
+    model = fc.CommitteeRegressor(loss="poisson", **QUICK).fit(X, y)
+    later = np.array([[-1.0, 0, 0], [1.5, 0, 0]])
+    _, high = model.predict_interval(later, coverage=0.8)
+    above = high - model.predict(later)
+    assert above[1] > 1.3 * above[0]
+
+
+def test_a_number_that_is_mostly_zero_names_no_entities(rng):
+    which = rng.integers(100, size=1500) * (rng.random(1500) < 0.4)
+    X = pd.DataFrame({"share": which / 7, "x": rng.normal(size=1500)})
+    y = X.x + rng.normal(size=100)[which] + 0.1 * rng.normal(size=1500)
+    assert "new value" not in str(fc.CommitteeRegressor(**QUICK).fit(X, y).summary())
+
+
 def test_levels_that_come_once_stand_for_new_ones_at_no_cost(rng, monkeypatch):
     monkeypatch.delattr("fastcommittee._readymade.uncertainty.newcomers._probe")
     effects = rng.normal(size=2000)
@@ -173,5 +231,6 @@ def test_one_odd_row_of_any_size_leaves_the_coverage_alone(odd, rng):
 def test_one_weight_does_not_decide_the_score(rng):
     X, weights = rng.normal(size=(300, 2)), np.append(1e5, np.ones(299))
     y = X[:, 0] + 0.1 * rng.normal(size=300)
-    model = fc.CommitteeRegressor(**QUICK).fit(X, y, weights)
-    assert model.oof_score_ > 0.95
+    y[0] += 0.5
+    model = fc.CommitteeRegressor(families=["trees"], **QUICK).fit(X, y, weights)
+    assert model.oof_score_ > 0.8

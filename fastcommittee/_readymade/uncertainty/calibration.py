@@ -28,6 +28,15 @@ class Calibration(NamedTuple):
         softmax(probabilities, probabilities)
         return probabilities
 
+    def of_probabilities(self, probabilities: np.ndarray) -> np.ndarray:
+        """Calibrate probabilities, of which some may be 0."""
+        return self.apply(logs_of(probabilities))
+
+
+def logs_of(probabilities: np.ndarray) -> np.ndarray:
+    """Return logarithms that are finite."""
+    return np.log(np.maximum(probabilities, np.finfo(np.float64).tiny))
+
 
 def calibrate(
     logs: np.ndarray, codes: np.ndarray, weights: np.ndarray | None, seed: int

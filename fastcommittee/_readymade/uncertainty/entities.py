@@ -5,6 +5,7 @@ identifier, or by measurements that never change. Held-out rows are then of know
 entities, and say nothing of the larger errors on new ones.
 """
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
@@ -19,6 +20,8 @@ from ..selection.out_of_fold import OutOfFold
 
 # With fewer, a column is more likely to be a closed list, such as the months or the hours.
 LEAST_LEVELS, LEAST_NUMBERS = 20, 25
+FEWEST = 8  # will do, if each has two further measurements of its own
+COMMONEST = 0.25  # a number that more of the rows share, such as 0, names no entity
 LEAST_ROWS = 1.5  # of a number's entities, on average
 LEAST_IMPORTANCE = 0.005  # of a column that is looked at, which bounds their number
 # The part of a prediction that an entity's columns make, over the usual error. With less,
@@ -62,10 +65,11 @@ class EntityKey:
 
 
 class Entities(NamedTuple):
-    """A key, and the number of each training row's entity, from 0."""
+    """A key, each training row's entity from 0, and the columns that are fixed in each."""
 
     key: EntityKey
     codes: np.ndarray
+    places: Sequence[int] = ()
 
 
 def find_entities(
@@ -97,8 +101,10 @@ def find_entities(
         fixed = _fixed_within(entities.codes, columns, looked_at)
         places = list({fields[own].place for own in fixed})
         reliance = importances[places].sum() * signal_to_noise
-        if reliance >= LEAST_RELIANCE and _names_things(entities, columns, fixed, data):
-            found.append((reliance, entities))
+        if reliance >= LEAST_RELIANCE:
+            reliance *= _own_share(entities, columns, fixed, data)
+        if reliance >= LEAST_RELIANCE:
+            found.append((reliance, entities._replace(places=places)))
     found.sort(key=lambda pair: -pair[0])
     return [entities for _, entities in found[:MAX_KEYS]]
 
@@ -118,7 +124,7 @@ def _entities_of(columns: Columns, index: int) -> Entities | None:
     """Take a field's values for entities, if there are many and they recur."""
     values = columns.values[index][:]
     if (levels := columns.schema.fields[index].categories()) is not None:
-        if len(levels.labels) < LEAST_LEVELS:
+        if len(levels.labels) < FEWEST:
             return None
         codes = values.astype(np.intp)
         # The levels that were too rare to be kept are each an entity of their own.
@@ -126,8 +132,11 @@ def _entities_of(columns: Columns, index: int) -> Entities | None:
         codes[is_rare] += np.arange(np.count_nonzero(is_rare))
         return Entities(EntityKey(index, None), codes)
     is_present = ~np.isnan(values)
-    known = np.unique(values[is_present])
-    if not LEAST_NUMBERS <= len(known) <= np.count_nonzero(is_present) / LEAST_ROWS:
+    known, sizes = np.unique(values[is_present], return_counts=True)
+    n_rows = sizes.sum()
+    if not FEWEST <= len(known) <= n_rows / LEAST_ROWS:
+        return None
+    if sizes.max() > COMMONEST * n_rows:
         return None
     return Entities(EntityKey(index, known), np.searchsorted(known, values))
 
@@ -155,22 +164,44 @@ def _fixed_within(codes: np.ndarray, columns: Columns, indices: list[int]) -> li
     ]
 
 
-def _names_things(
+def _own_share(
     entities: Entities, columns: Columns, fixed: list[int], data: TrainingData
-) -> bool:
-    """Tell a key from a quantity whose values merely recur, as ages do.
+) -> float:
+    """Return the share of a key's effect that a new value would lack.
 
-    Its values must fix another measurement, or have effects that their order does not tell.
+    It is 0 for a closed list, and for a quantity whose values merely recur, as ages do. A
+    number is a key if it fixes other measurements, or has effects that its order does not tell.
     """
-    key, codes = entities
-    if key.known is None:
-        return True
+    key, codes, fields = entities.key, entities.codes, columns.schema.fields
+    n_entities, place = codes.max() + 1, fields[key.field].place
+    ordered = [index for index in fixed if fields[index].is_ordered]
+    others = [index for index in ordered if fields[index].place != place]
+    n_measured = sum(_is_measured(columns.values[index], codes) for index in others)
+    if n_entities < (LEAST_LEVELS if key.known is None else LEAST_NUMBERS):
+        return float(n_measured >= 2)
+    if n_measured or not (numbers := [i for i in ordered if i not in others]):
+        return 1.0
+    ranks = np.unique(columns.values[numbers[0]][:], return_inverse=True)[1]
+    if not have_own_effects(data, ranks + 1, halves_of(data)):
+        return 0.0
+    return max(_roughness(ranks, y) for y in data.y.T)
+
+
+def _is_measured(values: np.ndarray, codes: np.ndarray) -> bool:
+    """Tell whether values that are fixed within entities differ among them, in no order."""
     rows = np.unique(codes, return_index=True)[1]
-    for index in fixed:
-        if not columns.schema.fields[index].is_ordered:
-            continue
-        distinct, ranks = np.unique(columns.values[index][rows], return_inverse=True)
-        is_varied = len(distinct) >= LEAST_LEVELS
-        if is_varied and abs(np.corrcoef(ranks, codes[rows])[0, 1]) < RESTATED:
-            return True
-    return have_own_effects(data, codes + 1, halves_of(data))
+    distinct, ranks = np.unique(values[rows], return_inverse=True)
+    if len(distinct) < min(LEAST_LEVELS, len(rows)):
+        return False
+    return bool(abs(np.corrcoef(ranks, codes[rows])[0, 1]) < RESTATED)
+
+
+def _roughness(ranks: np.ndarray, y: np.ndarray) -> float:
+    """Compare the steps between neighbours' mean targets, less their noise, with the means."""
+    sizes = np.bincount(ranks)
+    means = np.bincount(ranks, y - y.mean()) / sizes
+    noise = ((y - y.mean() - means[ranks]) ** 2).sum() / max(len(y) - len(sizes), 1)
+    precisions = 1 / (1 / sizes[1:] + 1 / sizes[:-1])
+    steps = np.mean(precisions * np.diff(means) ** 2) - noise
+    total = np.mean(precisions * (means[1:] ** 2 + means[:-1] ** 2)) - noise
+    return float(np.sqrt(steps / max(total, steps))) if steps > 0 else 0.0

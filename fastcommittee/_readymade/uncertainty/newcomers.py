@@ -7,6 +7,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from ..._base.checks.weights import limited
+from ..._base.data.training_data import TrainingData
 from ..._base.parallel.tasks import Progress
 from ..._base.types import Split
 from ..._tables.schema import Columns
@@ -23,20 +25,26 @@ from .entities import Entities, EntityKey
 
 ENOUGH_ENTITIES = 300  # whose errors tell a coverage to about two points
 LEAST_PARTS, MOST_PARTS = 3, 10  # that the entities are dealt into
-FEW_KNOWN = (
-    0.1  # with no more of the held-out rows, the folds already test new entities
-)
+# With no more of the held-out rows, the folds already test new entities.
+FEW_KNOWN = 0.1
 
 # Encodes the table again for other folds, and plans the candidates on those.
 Replan = Callable[[list[Split]], tuple[EncodedTable, Sequence[Candidate]]]
 
 
 class Cohort(NamedTuple):
-    """Held-out rows that stand for later ones. Those of a key are of new entities."""
+    """Held-out rows that stand for later ones. With ``entities`` they are of new ones."""
 
     held: OutOfFold
-    key: EntityKey | None = None
-    entity_codes: np.ndarray | None = None
+    entities: Entities | None = None
+
+    def weights(self, data: TrainingData) -> np.ndarray:
+        """Weight the rows so that no row decides, nor a large entity among the new ones."""
+        weights = data.relative_weights[self.held.rows]
+        if self.entities is not None:
+            codes = self.entities.codes[self.held.rows]
+            weights /= np.bincount(codes)[codes]
+        return limited(weights / weights.max())
 
 
 class Probing(NamedTuple):
@@ -58,7 +66,8 @@ def form_cohorts(kinds: list[Entities], probing: Probing) -> list[Cohort]:
     """
     held = probing.outcome.held()
     cohorts, is_known = [], np.ones(len(held.rows), bool)
-    for key, codes in kinds:
+    for entities in kinds:
+        codes = entities.codes
         is_new = _are_unseen(codes, probing.problem, held)
         if (is_known & ~is_new).mean() <= FEW_KNOWN:
             continue
@@ -66,7 +75,7 @@ def form_cohorts(kinds: list[Entities], probing: Probing) -> list[Cohort]:
         if len(np.unique(codes[held.rows[is_new]])) < ENOUGH_ENTITIES:
             new = _probe(codes, probing)
         if new is not None:
-            cohorts.append(Cohort(new, key, codes))
+            cohorts.append(Cohort(new, entities))
             is_known &= ~is_new
     # A row that is new in several ways belongs to the last of them: the hardest.
     cohorts.sort(key=lambda one: _mean_loss(probing.problem, one.held))

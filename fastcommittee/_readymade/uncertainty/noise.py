@@ -6,11 +6,11 @@ from functools import cached_property
 import numpy as np
 
 from ..._base.checks.validation import row_blocks
-from ..._base.checks.weights import limited
 from ..._base.data.compact_rows import CompactRows
 from ..._base.data.folds import make_folds
 from ..._base.data.training_data import TrainingData, take_rows
 from ..._base.frozen import Frozen
+from ..._base.losses.base import MAX_LOG_MEAN, DevianceLoss
 from ..._base.losses.outliers import drawn_in
 from ..._base.parallel.tasks import Progress
 from ..._base.stored import expect, expect_array, expect_indices, record
@@ -30,6 +30,9 @@ N_FOLDS = 5
 MIN_ROWS = 40  # with fewer, the noise is taken to be the same everywhere
 VARIANCE_ROWS = 500  # enough for the mean of the members' variance
 FLOOR = 0.05  # the least noise, as a share of the usual
+LEAST_LOG_MEAN = (
+    -3.0
+)  # errors shrink no further with the mean, since that is itself in doubt
 WILD = 3.0  # times all but a few residuals; under a robust loss, none counts as larger
 LEAST_ERROR = 1e-6  # in standard units: about what float32 leaves
 
@@ -44,15 +47,17 @@ class Noise(Frozen):
     Attributes
     ----------
     networks : list of NetworkModel
-        They map some inputs and the raw scores to s(x) / ``usual``. There may be none.
+        They map some inputs and the raw scores to a factor on s(x). There may be none.
     columns : ndarray
         Those inputs.
     usual : ndarray of shape (n_outputs,)
-        The mean absolute residual.
+        The mean absolute residual, at a mean of 1 if it grows with the mean.
     residuals : Residuals
         How they are spread in units of s(x).
     variance : ndarray of shape (n_outputs,)
         The noise's variance over s(x)².
+    growth : float
+        The power of the mean that the loss expects s(x) to grow with.
     """
 
     networks: list[NetworkModel]
@@ -60,11 +65,13 @@ class Noise(Frozen):
     usual: np.ndarray
     residuals: Residuals
     variance: np.ndarray
+    growth: float
 
     def check_stored(self, n_inputs: int, n_outputs: int) -> None:
         """Refuse arrays from a file that do not fit the committee."""
         for values in self.usual, self.variance:
             expect_array(values, "a scale of the noise", "f", n_outputs)
+        expect(0 <= self.growth <= 1, "the noise's growth is out of range")
         self.residuals.check_stored(n_outputs)
         n_columns = len(expect_indices(self.columns, "the noise's columns", n_inputs))
         for network in self.networks:
@@ -78,10 +85,16 @@ class Noise(Frozen):
 
     def size(self, X: CompactRows, scores: np.ndarray) -> np.ndarray:
         """Return s(x), as rows x outputs."""
+        size = self.usual * _trend(scores, self.growth)
         if not self.networks:
-            return np.broadcast_to(self.usual, scores.shape)
+            return size
         predictors = _predictors(X, None, self.columns, scores)
-        return self.usual * _relative(self._group, predictors)
+        return size * _relative(self._group, predictors)
+
+
+def _trend(scores: np.ndarray, growth: float) -> np.ndarray:
+    """Return a power of the mean, whose logarithm the scores are if ``growth`` is not 0."""
+    return np.exp(growth * scores.clip(LEAST_LOG_MEAN, MAX_LOG_MEAN))
 
 
 def _predictors(
@@ -97,7 +110,7 @@ def _predictors(
 
 
 def _relative(group: NetworkEnsemble, predictors: np.ndarray) -> np.ndarray:
-    """Return s(x) over the usual size, by the geometric mean of the networks' outputs."""
+    """Return the factor on s(x), by the geometric mean of the networks' outputs."""
     logs = group.mean_scores(predictors)
     return FLOOR + np.exp(np.minimum(logs, 20))
 
@@ -106,11 +119,12 @@ def learn_noise(
     blend: Blend,
     problem: Problem,
     cohort: Cohort,
+    sources: np.ndarray,
     seed: int,
     seconds: float,
     n_jobs: int | None,
 ) -> Noise:
-    """Learn from the residuals of some held-out rows."""
+    """Learn from the residuals of some held-out rows. ``sources`` has each input's column."""
     data, columns, held = problem.data, _columns(problem), cohort.held
     if len(held.rows) > MAX_SCORES:
         random = np.random.default_rng(seed)
@@ -118,20 +132,25 @@ def learn_noise(
     rows, is_forward = held.rows, problem.recency is not None
     y, means = data.y[rows], problem.loss.inverse_link(held.scores)
     residuals = y - means
-    if cohort.entity_codes is not None:
-        groups = cohort.entity_codes[rows]
+    if (entities := cohort.entities) is not None:
+        groups = entities.codes[rows]
+        # From what is fixed in an entity, networks would learn only these entities' luck.
+        columns = columns[~np.isin(sources[columns], entities.places)]
     else:
         groups = held.folds if is_forward else take_rows(data.groups, rows)
-    weights = limited(data.relative_weights[rows])
+    weights = cohort._replace(held=held).weights(data)
     held_data = TrainingData(None, residuals, weights, groups)
     tame = drawn_in(residuals, weights, WILD) if problem.loss.is_robust else residuals
-    usual = np.maximum(np.average(np.abs(tame), 0, weights), LEAST_ERROR)
+    growth = problem.loss.power / 2 if isinstance(problem.loss, DevianceLoss) else 0.0
+    size = _trend(held.scores, growth)
+    usual = np.average(np.abs(tame), 0, weights) / np.average(size, 0, weights)
+    usual = np.maximum(usual, LEAST_ERROR)
+    size *= usual
     networks: list[NetworkModel] = []
-    size = np.tile(usual, (len(rows), 1))
     splits = make_folds(held_data, held_data.present, N_FOLDS, seed, adapts=True)
     if len(rows) >= MIN_ROWS and splits and seconds > 0:
         X = _predictors(data.X, rows, columns, held.scores)
-        errors = TrainingData(X, np.abs(tame) / usual, weights)
+        errors = TrainingData(X, np.abs(tame) / size, weights)
         networks = _train(errors, splits, seed, seconds, n_jobs)
         for network, (_, part) in zip(networks, splits, strict=False):
             size[part] *= _relative(NetworkEnsemble([network]), X[part])
@@ -149,7 +168,7 @@ def learn_noise(
         )
         weights, y, means = (np.concatenate([one, one]) for one in (weights, y, means))
     spread = learn_residuals(scores, weights, y, means, piled_ends(data.y))
-    return Noise(networks, columns, usual, spread, variance)
+    return Noise(networks, columns, usual, spread, variance, growth)
 
 
 def _disagreement(blend: Blend, X: CompactRows) -> np.ndarray:

@@ -62,6 +62,7 @@ def _noise(draft: Draft) -> None:
     """Keep the conformity scores as one stratum, of targets that have no ends."""
     scores = draft.fields.pop("conformity_scores")
     n_outputs = scores.shape[1]
+    draft.fields["growth"] = 0.0
     draft.fields["residuals"] = Draft.of(
         "Residuals",
         scores=scores[np.newaxis],
@@ -81,7 +82,9 @@ def _one_cohort(draft: Draft) -> None:
     if draft.name == "CommitteeRegressor":
         state["_noises_"] = [state.pop("_noise_")]
         state["_ends_"] = _no_ends(len(state["_noises_"][0].fields["usual"]))
-    elif (scores := state["_conformity_scores_"]) is not None:
+        return
+    state["_new_levels_"] = []
+    if (scores := state["_conformity_scores_"]) is not None:
         state["_conformity_scores_"] = [scores.ravel()]
 
 
