@@ -427,7 +427,12 @@ def test_threads_get_the_same_answers_from_a_loaded_model(model, tmp_path):
 
 @pytest.mark.parametrize(
     "model",
-    [fc.TreeRegressor(), fc.BoostedTreesRegressor(max_iter=5), fc.TableEncoder()],
+    [
+        fc.TreeRegressor(),
+        fc.BoostedTreesRegressor(max_iter=5),
+        fc.TableEncoder(),
+        fc.CommitteeRegressor(1, cv=2, max_iter=30, families=["networks"]),
+    ],
 )
 def test_many_keys_that_one_record_has_are_no_columns(rng, model):
     plain = [{"a": a, "b": b} for a, b in rng.normal(size=(200, 2)).tolist()]
