@@ -28,6 +28,7 @@ ROUNDED = {
     "squared sine": (sine(HOURS) ** 2, 7),
     "size of a cosine": (np.abs(np.cos(2 * np.pi * HOURS / 24)), 7),
     "a year of hours": (sine(np.arange(8760)), 13),
+    "a year of hours, cast": (sine(np.arange(8760)).astype(np.float32), 13),
     "hours since 1970": (sine(480_000 + np.arange(3000)), 13),
     "float32": (sine(HOURS, np.float32), 13),
     "float32 as text": (sine(HOURS, np.float32).astype(str), 13),

@@ -67,6 +67,15 @@ def test_rounding_changes_no_answer(name, dtype):
     assert_allclose(answers(model, singles), expected, rtol=0, atol=1e-3)
 
 
+@pytest.mark.parametrize("name", ["tree", "boosted trees", "CommitteeRegressor"])
+@pytest.mark.parametrize("dtype", [np.float64, np.float32])
+def test_the_many_errors_of_a_running_hour_get_no_split(name, dtype, rng):
+    hours = rng.integers(8760, size=2000)
+    X = np.c_[np.sin(2 * np.pi * hours / 24), np.cos(2 * np.pi * hours / 24)]
+    model = fit(MODELS[name], X.astype(dtype), np.sin((hours % 24) ** 2.0))
+    assert_allclose(model.predict(X.round(10)), model.predict(X), rtol=0, atol=1e-4)
+
+
 def test_the_hour_is_still_known_once_it_is_rounded():
     X, y = hourly_table(0, np.float64, [1])
     for name in "tree", "boosted trees":

@@ -19,6 +19,7 @@ SINGLE_DIGITS = 9  # with which a float32 is written to a text file
 MAX_ZERO_SPAN = 1e9  # from the least to the greatest of the errors around 0
 # What arithmetic on numbers near 1 leaves in place of 0, and how many such values.
 LEAST_RESIDUE, GREATEST_RESIDUE, MAX_RESIDUES = 2.0**-60, 2.0**-43, 64
+LEAST_ORDINARY = 2.0**-10  # of the other values of a column that has many residues
 
 
 def rounding_reach(largest: np.ndarray | float) -> np.ndarray:
@@ -35,9 +36,7 @@ def are_apart(distinct: np.ndarray) -> np.ndarray:
     largest = max(-distinct[0], distinct[-1])
     if (distinct[1:] - distinct[:-1]).min() > rounding_reach(largest):
         return is_apart
-    # An error is as large as the operands were, for which the column's usual size stands.
-    sizes = np.sort(np.abs(distinct[:: len(distinct) // 64 + 1]))
-    usual = sizes[len(sizes) // 2]
+    usual = _usual_size(distinct)
     for share in DOUBLE_WIDTH, SINGLE_WIDTH:
         runs = isolated_runs(distinct, share, share * usual, MAX_WIDTH, ISOLATION)
         if runs.size and share == SINGLE_WIDTH:
@@ -65,6 +64,20 @@ def are_constant(columns: np.ndarray) -> np.ndarray:
     for place in np.flatnonzero(is_constant & (lows < highs)):
         is_constant[place] = not are_apart(np.unique(columns[place])).any()
     return is_constant
+
+
+def _usual_size(distinct: np.ndarray) -> float:
+    """Return what stands for the size of the operands, to which an error is in proportion.
+
+    In float32 only the errors around 0 stay distinct, and may outnumber the true values.
+    """
+    first, end = distinct.searchsorted([-DOUBLE_WIDTH, DOUBLE_WIDTH])
+    if end - first > 1:
+        others = np.append(distinct[:first], distinct[end:])
+        if len(others) > 1 and np.abs(others).min() > LEAST_ORDINARY:
+            distinct = others
+    sizes = np.sort(np.abs(distinct[:: len(distinct) // 64 + 1]))
+    return float(sizes[len(sizes) // 2])
 
 
 def _are_errors(
