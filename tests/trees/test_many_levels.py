@@ -217,6 +217,12 @@ def test_codes_that_are_bare_numbers(rng, model, form, tmp_path):
     assert_allclose(session.run(None, feed)[0].ravel(), tree.predict(X), atol=1e-5)
 
 
+def test_boosted_trees_read_codes_that_each_have_a_bin(rng):
+    levels, effects = rng.integers(200, size=4000), rng.normal(size=200)
+    X, y = levels[:, np.newaxis], effects[levels] + rng.normal(0, 0.1, 4000)
+    assert clone(BOOSTED).fit(X[:3000], y[:3000]).score(X[3000:], y[3000:]) > 0.95
+
+
 def test_boosted_codes_in_a_warm_start_and_in_sparse_rows(rng):
     levels, effects = rng.integers(1000, size=N_ROWS), rng.normal(size=1000)
     X, y = 1e9 + levels[:, np.newaxis], effects[levels] + rng.normal(0, 0.1, N_ROWS)

@@ -26,6 +26,7 @@ from ..._tables.encodings.thresholds import between
 
 MAX_LEVELS = 1 << 20
 FEW_LEVELS = 4  # tests of single levels part so few in any way
+FEW_CODES = 100  # thresholds part so few whole numbers nearly as well as their means do
 N_FOLDS = 5
 MEAN_BINS = 32  # finer ones would let trees read a row's fold, and so its target
 
@@ -110,12 +111,12 @@ class TreeInputs:
 
     def _find_codes(self, data: TrainingData) -> dict[int, np.ndarray]:
         schema = self.features.schema
-        numbers = wide_columns(data.X)
+        numbers = wide_columns(data.X, FEW_CODES)
         if not schema.is_plain:
             places = {one.place for one in schema.fields if one.may_be_codes}
             numbers = {place: numbers[place] for place in sorted(places & {*numbers})}
         found = {}
-        for place in find_codes(numbers, data):
+        for place in find_codes(numbers, data, FEW_CODES):
             values = numbers[place][data.present].astype(np.float64)
             found[place] = np.unique(values[~np.isnan(values)])
         return found

@@ -59,8 +59,8 @@ def with_ordered_codes(columns: Columns, table: Table, data: TrainingData) -> Co
         pairs = zip(columns.schema.fields, columns.values, strict=True)
         numbers = {field.place: values for field, values in pairs if field.may_be_codes}
     else:
-        numbers = wide_columns(matrix)
-    places = find_codes(numbers, data)
+        numbers = wide_columns(matrix, MAX_BINNED)
+    places = find_codes(numbers, data, MAX_BINNED)
     if not places:
         return columns
     fields = [*columns.schema.fields]
@@ -73,22 +73,24 @@ def with_ordered_codes(columns: Columns, table: Table, data: TrainingData) -> Co
     return Columns(replace(columns.schema, learnt=fields), columns.n_rows, values)
 
 
-def wide_columns(matrix: Matrix) -> dict[int, np.ndarray]:
-    """Return, by their places, the columns with room for more whole numbers than bins."""
-    if not isinstance(matrix, np.ndarray) or len(matrix) <= MAX_BINNED:
+def wide_columns(matrix: Matrix, least: int) -> dict[int, np.ndarray]:
+    """Return, by their places, the columns with room for more than so many whole numbers."""
+    if not isinstance(matrix, np.ndarray) or len(matrix) <= least:
         return {}
     sample = matrix[:: len(matrix) // SAMPLE_ROWS + 1]
     spans = np.fmax.reduce(sample).astype(np.float64) - np.fmin.reduce(sample)
-    places = np.flatnonzero(spans >= MAX_BINNED).tolist()
+    places = np.flatnonzero(spans >= least).tolist()
     return {place: matrix[:, place] for place in places}
 
 
-def find_codes(numbers: dict[int, np.ndarray], data: TrainingData) -> list[int]:
-    """List the places of the whole numbers whose bins would merge effects of their own."""
+def find_codes(
+    numbers: dict[int, np.ndarray], data: TrainingData, least: int
+) -> list[int]:
+    """List the places of columns of more than so many whole numbers with their own effects."""
     found = {
         place: ranks
         for place, values in numbers.items()
-        if (ranks := ranks_of_whole(values, MAX_BINNED)) is not None
+        if (ranks := ranks_of_whole(values, least)) is not None
     }
     if not found:
         return []
