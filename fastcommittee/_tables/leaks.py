@@ -15,7 +15,7 @@ from .schema import Columns
 LEAST_ROWS = 50
 LEAST_CHANGES = 20  # of class between neighbours, that chance would give
 SCREENED_ROWS, POOL_ROWS = 256, 1 << 16
-MOST_SUSPECTS, MOST_TARGETS = 8, 4
+MOST_SUSPECTS = 8
 # Shares of the target's variation that a column explains alone.
 SUSPECT, BY_GAPS, OF_CLASSES, OF_NUMBERS = 0.5, 0.75, 0.9, 0.999
 IN_ONE_CLASS = (
@@ -30,16 +30,14 @@ SPARSEST = 20  # the mean step of a running number whose rows are shuffled
 
 
 def warn_of_leaks(columns: Columns, data: TrainingData) -> None:
-    """Name the columns that each tell the target almost without error."""
+    """Name the columns that each tell the target, or the first of several, almost without error."""
     rows, n_columns = _independent_rows(data), columns.schema.n_columns
     if not columns.can_sample or n_columns < 2 or len(rows) < LEAST_ROWS:
         return
     if data.classes is not None and data.strata is None:  # several labels to a row
         return
-    reasons: dict[str, str] = {}
-    for y in data.y[rows].reshape(len(rows), -1).T[:MOST_TARGETS]:
-        reasons |= _leaks(columns, rows, y, data.classes)
-    for name, reason in reasons.items():
+    y = data.y[rows].reshape(len(rows), -1)[:, 0]
+    for name, reason in _leaks(columns, rows, y, data.classes).items():
         warn(
             f"Column {name!r} gives the target away: {reason}. If it will not be so when "
             "you predict, drop the column, or the scores are too good to be true."

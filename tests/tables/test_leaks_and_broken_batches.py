@@ -192,13 +192,11 @@ def test_generated_clusters_and_lines_are_no_leaks(seed):
     assert fc.BoostedTreesRegressor(max_iter=1).fit(*line).n_iter_
 
 
-def test_a_later_target_has_leaks_too_but_a_trend_is_none(rng):
+def test_a_trend_is_no_leak(rng):
     X, _ = customers(rng)
-    trees, y = fc.BoostedTreesRegressor(max_iter=1), rng.lognormal(size=(len(X), 2))
-    with pytest.warns(UserWarning, match="'z' gives the target away: .*copy"):
-        trees.fit(X.assign(z=3 * y[:, 1]), y)
     X["day"] = pd.date_range("2020", periods=len(X))
-    assert trees.fit(X, y[:, 0].cumsum()).n_iter_
+    y = rng.lognormal(size=len(X)).cumsum()
+    assert fc.BoostedTreesRegressor(max_iter=1).fit(X, y).n_iter_
 
 
 @pytest.mark.parametrize(("effect", "factor"), [(1, -2.5), (0, 1)])

@@ -17,6 +17,14 @@ MAX_RATIO = 1000  # of one row's weight to that of all the ordinary rows togethe
 _are_own: ContextVar[bool] = ContextVar("the weights are a committee's", default=False)
 
 
+def effective_size(weights: np.ndarray) -> float:
+    """Return how many rows of equal weight would make as steady a sum as these."""
+    if not weights.any():
+        return 0.0
+    weights = weights / weights.max()  # their squares might overflow
+    return float(weights.sum() ** 2 / (weights**2).sum())
+
+
 def limited(weights: np.ndarray) -> np.ndarray:
     """Lower the heaviest weights until none is more than a twentieth of their sum.
 

@@ -14,7 +14,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..._base.checks.weights import limited
+from ..._base.checks.weights import effective_size, limited
 from ..._base.data.training_data import TrainingData
 from ..._base.losses.outliers import weighted_quantile
 from ..._base.types import Split
@@ -90,11 +90,10 @@ class Validation:
         if (coverage := model.loss.coverage) is None:
             return []
         n_needed = max(QUANTILE_ROWS, TAIL_ROWS / min(coverage, 1 - coverage))
-        n_needed -= _count_effective(job.held_weights(job.split[1]))
+        n_needed -= effective_size(job.held_weights(job.split[1]))
         # Folds that start afresh can stand for a warm start, unless it has far fewer rows.
-        if earlier is not None and earlier.trees.covers[0].sum() < 2 * len(
-            job.split[0]
-        ):
+        n_rows = len(job.split[0])
+        if earlier is not None and earlier.trees.covers[0].sum() < 2 * n_rows:
             earlier = None
         held = []
         for fold in self.folds if n_needed > 0 else ():
@@ -102,7 +101,7 @@ class Validation:
                 break
             own, _ = boost(job.on_fold(fold, len(model.trees)), earlier)
             held.append(HeldOut(own, fold[1]))
-            n_needed -= _count_effective(job.held_weights(fold[1]))
+            n_needed -= effective_size(job.held_weights(fold[1]))
         return held
 
 
@@ -134,14 +133,6 @@ def _least_rounds(job: BoostingJob, held: np.ndarray) -> int:
     return math.ceil(min(LEAST_PATH / settings.learning_rate, settings.max_rounds))
 
 
-def _count_effective(sizes: np.ndarray) -> float:
-    """Return how many equal terms would make as steady a sum as these."""
-    if not sizes.any():
-        return 0.0
-    sizes = sizes / sizes.max()
-    return float(sizes.sum() ** 2 / (sizes**2).sum())
-
-
 def _is_thin(job: BoostingJob) -> bool:
     """Tell whether a few rows make up the held-out loss, or would if they were held out."""
     training, held = job.split
@@ -151,8 +142,8 @@ def _is_thin(job: BoostingJob) -> bool:
     pulls = _pulls(job.data, rows, job.settings.is_robust)
     if not pulls.any():  # the targets are constant
         return False
-    expected = _count_effective(pulls) * len(held) / len(rows)
-    return min(expected, _count_effective(pulls[: len(held)])) < MIN_EVIDENCE
+    expected = effective_size(pulls) * len(held) / len(rows)
+    return min(expected, effective_size(pulls[: len(held)])) < MIN_EVIDENCE
 
 
 def _pulls(data: TrainingData, rows: np.ndarray, is_robust: bool) -> np.ndarray:
@@ -214,7 +205,7 @@ def _corrected(job: BoostingJob, model: Boosted, held: list[HeldOut]) -> Boosted
     if job.data.weights is not None:
         weights = job.held_weights(rows)
     # Of n residuals, the i-th is above i / (n + 1) of new ones. Neither end is to be trusted.
-    n = _count_effective(job.held_weights(rows))
+    n = effective_size(job.held_weights(rows))
     rank = np.clip(round(coverage * (n + 1)), min(2, n / 2), max(n - 1, n / 2))
     share = max(rank - 0.5, 0) / n
     stages = zip(*(_stages(job, part) for part in held), strict=True)

@@ -6,6 +6,7 @@ import numpy as np
 from scipy.optimize import minimize
 from scipy.special import log_softmax
 
+from ..._base.checks.weights import effective_size
 from ..._base.stored import record
 from ..._core.arrays import softmax
 
@@ -49,7 +50,7 @@ def calibrate(
         rows = np.random.default_rng(seed).choice(rows, size, replace=False)
     logs, truth = logs[rows], (np.arange(len(rows)), codes[rows])
     counts = np.ones(len(rows)) if weights is None else weights[rows] / weights.max()
-    counts *= counts.sum() / (counts**2).sum()  # to sum to the effective number of rows
+    counts *= effective_size(counts) / counts.sum()
     precisions = np.array([LOG_POWER_DEVIATION] + [OFFSET_DEVIATION] * n_classes) ** -2
 
     def loss_and_gradient(point: np.ndarray) -> tuple[float, np.ndarray]:

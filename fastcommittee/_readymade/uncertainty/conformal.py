@@ -4,19 +4,21 @@ import math
 
 import numpy as np
 
+from ..._base.checks.weights import effective_size
+
 MAX_SCORES = 100_000  # more would not sharpen their quantiles
 
 
-def effective_size(weights: np.ndarray) -> int:
-    """Return how many rows of equal weight are worth as much as these."""
-    return min(round(weights.sum() ** 2 / (weights**2).sum()), MAX_SCORES)
+def count_scores(weights: np.ndarray) -> int:
+    """Return how many scores of equal weight are kept for these rows."""
+    return min(round(effective_size(weights)), MAX_SCORES)
 
 
 def equally_weighted(
     scores: np.ndarray, weights: np.ndarray, n_scores: int | None = None
 ) -> np.ndarray:
     """Sort each column, and pick as many quantiles as the weights are worth in rows."""
-    n_scores = n_scores or effective_size(weights)
+    n_scores = n_scores or count_scores(weights)
     levels = (np.arange(n_scores) + 0.5) / n_scores
     return np.quantile(scores, levels, axis=0, weights=weights, method="inverted_cdf")
 

@@ -48,10 +48,9 @@ class EntityKey:
             levels = columns.schema.fields[self.field].categories()
             assert levels is not None
             return values == len(levels.labels)
-        middles = self.known[:-1] / 2 + self.known[1:] / 2
-        nearest = self.known[np.searchsorted(middles, values)]
-        tolerance = np.minimum(ROUNDING * np.maximum(np.abs(nearest), 1e-3), 0.25)
-        return ~(np.abs(values - nearest) <= tolerance)
+        tolerance = np.minimum(ROUNDING * np.maximum(np.abs(values), 1e-3), 0.25)
+        n_below = np.searchsorted(self.known, values - tolerance)
+        return n_below == np.searchsorted(self.known, values + tolerance, "right")
 
     def check_stored(self, schema: Schema) -> None:
         """Refuse a key from a file that its table does not have."""

@@ -27,6 +27,9 @@ ENOUGH_ENTITIES = 300  # whose errors tell a coverage to about two points
 LEAST_PARTS, MOST_PARTS = 3, 10  # that the entities are dealt into
 # With no more of the held-out rows, the folds already test new entities.
 FEW_KNOWN = 0.1
+LEAST_KNOWN = (
+    40  # with fewer rows of known entities, all the held-out rows stand for them
+)
 
 # Encodes the table again for other folds, and plans the candidates on those.
 Replan = Callable[[list[Split]], tuple[EncodedTable, Sequence[Candidate]]]
@@ -79,7 +82,9 @@ def form_cohorts(kinds: list[Entities], probing: Probing) -> list[Cohort]:
             is_known &= ~is_new
     # A row that is new in several ways belongs to the last of them: the hardest.
     cohorts.sort(key=lambda one: _mean_loss(probing.problem, one.held))
-    return [Cohort(held.on(held.rows[is_known])), *cohorts]
+    if np.count_nonzero(is_known) >= LEAST_KNOWN:
+        held = held.on(held.rows[is_known])
+    return [Cohort(held), *cohorts]
 
 
 def cohorts_of(keys: list[EntityKey], columns: Columns) -> np.ndarray:

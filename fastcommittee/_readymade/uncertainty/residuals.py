@@ -11,7 +11,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from ..._base.stored import expect, expect_array, record
-from .conformal import effective_size, equally_weighted, parts_left_out
+from .conformal import count_scores, equally_weighted, parts_left_out
 
 PILE_ROWS, PILE_SHARE = 10, 0.02  # at the least or greatest target, for it to be an end
 MAX_STRATA, STRATUM_ROWS = 8, 250
@@ -119,7 +119,7 @@ def learn_residuals(
     ends: np.ndarray,
 ) -> Residuals:
     """Learn from the scores, targets and predictions (rows x outputs) of held-out rows."""
-    n_rows, n_outputs = effective_size(weights), y.shape[1]
+    n_rows, n_outputs = count_scores(weights), y.shape[1]
     if np.isinf(ends).all():
         pooled = equally_weighted(scores, weights)[np.newaxis]
         return Residuals(pooled, np.empty((0, n_outputs)), ends)

@@ -11,9 +11,8 @@ SOFT_CLIP = 3.0
 FAR = 1e6  # in spreads: the soft clip is flat there, and the square is still finite
 NEARLY_ALL = 0.9  # of the values are one number, in a column that is nearly constant
 MIN_BINNED = 10  # other values that such a column needs to have bins
-MIN_TABLE_ROWS = (
-    20  # in a smaller table even a single row is a fair share of the evidence
-)
+# In a smaller table even a single row is a fair share of the evidence.
+MIN_TABLE_ROWS = 20
 
 
 @record
