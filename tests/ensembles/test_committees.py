@@ -286,7 +286,7 @@ def test_out_of_bag_answers_come_from_members_that_left_the_row_out(iris, member
 
 def test_rows_in_every_bag_are_nan_and_not_scored():
     x = np.arange(100.0)
-    with pytest.warns(UserWarning, match=r"only \d+\.\d% of the rows"):
+    with pytest.warns(UserWarning, match=r"only \d\d of the 100 rows"):
         bag = fc.BaggingRegressor(
             LinearRegression(), 3, oob_score=True, random_state=0
         ).fit(x[:, None], 1000 + x)
