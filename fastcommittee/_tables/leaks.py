@@ -18,9 +18,7 @@ SCREENED_ROWS, POOL_ROWS = 256, 1 << 16
 MOST_SUSPECTS = 8
 # Shares of the target's variation that a column explains alone.
 SUSPECT, BY_GAPS, OF_CLASSES, OF_NUMBERS = 0.5, 0.75, 0.9, 0.999
-IN_ONE_CLASS = (
-    0.35  # will do for the gaps of a column that no other class ever fills in
-)
+IN_ONE_CLASS = 0.35  # will do for a column that no other class ever fills in
 # A class that is a threshold on a smooth measurement, or a cluster of its own, is a rule to
 # be learnt. A copy differs from the target by no more than this share of its variance.
 COPY_NOISE = 0.05

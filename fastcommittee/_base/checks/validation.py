@@ -5,6 +5,7 @@ from functools import singledispatch
 from itertools import chain
 from typing import TypeGuard, TypeVar, cast
 
+import narwhals.stable.v2 as nw
 import numpy as np
 from narwhals.dependencies import is_pandas_dataframe
 from narwhals.typing import IntoDataFrame
@@ -87,8 +88,8 @@ def _validated(
         X = with_fitted_order(estimator, cast(IntoDataFrame, X), names)
     if options is None:
         return X
-    # Beside a boolean or nullable column, scikit-learn may cast text to floats.
-    X = _with_text_kept(X) if options["dtype"] is None else X
+    # Beside other columns, scikit-learn may cast text to floats, and polars its dates.
+    X = _with_cells_kept(X) if options["dtype"] is None else X
     return check_array(_sound(X), input_name="X", estimator=estimator, **options)
 
 
@@ -136,10 +137,15 @@ def check_table(
     )
 
 
-def _with_text_kept(X: object) -> object:
-    """Turn a pandas frame that holds any text into objects."""
+def _with_cells_kept(X: object) -> object:
+    """Turn a frame into objects, if it is pandas's with text or another's with times."""
     if not is_pandas_dataframe(X):
-        return X
+        frame = nw.from_native(
+            cast(IntoDataFrame, X), eager_only=True, pass_through=True
+        )
+        dtypes = frame.schema.dtypes() if isinstance(frame, nw.DataFrame) else []
+        has_times = any(dtype.is_temporal() for dtype in dtypes)
+        return np.array(frame.rows(), object) if has_times else X
     held = (own.categories.dtype if own.name == "category" else own for own in X.dtypes)
     return X.astype(object) if any(dtype.kind in "OU" for dtype in held) else X
 

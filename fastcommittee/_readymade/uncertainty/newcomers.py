@@ -27,9 +27,8 @@ ENOUGH_ENTITIES = 300  # whose errors tell a coverage to about two points
 LEAST_PARTS, MOST_PARTS = 3, 10  # that the entities are dealt into
 # With no more of the held-out rows, the folds already test new entities.
 FEW_KNOWN = 0.1
-LEAST_KNOWN = (
-    40  # with fewer rows of known entities, all the held-out rows stand for them
-)
+# With fewer rows of known entities, all the held-out rows stand for them.
+LEAST_KNOWN = 40
 
 # Encodes the table again for other folds, and plans the candidates on those.
 Replan = Callable[[list[Split]], tuple[EncodedTable, Sequence[Candidate]]]

@@ -30,9 +30,8 @@ N_FOLDS = 5
 MIN_ROWS = 40  # with fewer, the noise is taken to be the same everywhere
 VARIANCE_ROWS = 500  # enough for the mean of the members' variance
 FLOOR = 0.05  # the least noise, as a share of the usual
-LEAST_LOG_MEAN = (
-    -3.0
-)  # errors shrink no further with the mean, since that is itself in doubt
+# Below this, errors shrink no further with the mean, since that is itself in doubt.
+LEAST_LOG_MEAN = -3.0
 WILD = 3.0  # times all but a few residuals; under a robust loss, none counts as larger
 LEAST_ERROR = 1e-6  # in standard units: about what float32 leaves
 
