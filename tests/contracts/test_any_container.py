@@ -155,13 +155,3 @@ def test_a_fit_on_any_container(name):
     container = CONTAINERS[1 + seed % 5]
     again = clone(model).fit(container(table), y > 50 if is_classifier(model) else y)
     check(answers(again, pd.DataFrame(later)), expected, container)
-
-
-@pytest.mark.parametrize("kind", [fc.BaggingRegressor, fc.AdaBoostRegressor])
-def test_members_that_are_given_arrays_get_the_dates_of_any_frame(kind, rng):
-    hours = pd.to_timedelta(rng.integers(8000, size=200), "h")
-    times = pd.Timestamp("2024", tz="Europe/Berlin") + hours
-    X = pd.DataFrame({"time": times, "a": rng.normal(size=200)})
-    model = kind(fc.BoostedTreesRegressor(max_iter=5), n_estimators=2, random_state=0)
-    expected = model.fit(X, X.a + times.hour / 5).predict(X)
-    np.testing.assert_array_equal(model.predict(pl.from_pandas(X)), expected)

@@ -384,7 +384,7 @@ def test_points_that_may_mark_thousands_are_named():
 
 
 def test_an_old_tree_of_bare_numbers_reads_text_as_it_did():
-    model = fc.load(Path(__file__).parents[1] / "fixtures/v2/AdaBoostClassifier.fcm")
+    model = fc.load(Path(__file__).parents[2] / "fixtures/v2/AdaBoostClassifier.fcm")
     schema = model.estimators_[0]._model_.features.schema
     assert schema.is_plain
 
