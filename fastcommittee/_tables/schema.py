@@ -339,8 +339,12 @@ class Columns(NamedTuple):
     def sample(self, rows: np.ndarray, indices: ArrayLike | None = None) -> np.ndarray:
         """Return fields x rows, with one `Field.gist` of each cell."""
         if self.numbers is not None:
-            chosen = slice(None) if indices is None else indices
-            return np.array(self.numbers[rows].T[chosen], np.float64, order="C")
+            numbers = self.numbers
+            if indices is None or len(rows) <= BATCH_SAMPLE:  # whole rows are quicker
+                some = numbers[rows].T[slice(None) if indices is None else indices]
+            else:
+                some = numbers[np.ix_(rows, np.asarray(indices))].T
+            return np.array(some, np.float64, order="C")
         fields = self.schema.fields
         own = range(len(fields)) if indices is None else np.asarray(indices).tolist()
         gists = [fields[index].gist(self.values[index][rows]) for index in own]

@@ -1,11 +1,15 @@
 """What only the user can judge: a column that gives y away, and a batch that has changed."""
 
+import tracemalloc
+
 import numpy as np
 import pandas as pd
 import pytest
 from sklearn import datasets
 
 import fastcommittee as fc
+from fastcommittee._base.data.training_data import TrainingData
+from fastcommittee._tables.leaks import warn_of_leaks
 from fastcommittee._tables.schema import Columns
 
 CLASSIFIERS = [
@@ -205,3 +209,14 @@ def test_a_signed_copy_of_the_target_is_named(effect, factor, rng):
     y = effect * X.a + rng.normal(size=len(X))
     with pytest.warns(UserWarning, match="'z' gives the target away: .*copy"):
         fc.BoostedTreesRegressor(max_iter=1).fit(X.assign(z=factor * y), y)
+
+
+def test_a_suspect_is_checked_without_a_copy_of_the_table(rng):
+    X = rng.normal(size=(4000, 500))
+    y = (X[:, 0] > 0).astype(np.int32)
+    columns, data = Columns.learn(X), TrainingData(None, y, classes=np.arange(2))
+    tracemalloc.start()
+    warn_of_leaks(columns, data)
+    _, peak = tracemalloc.get_traced_memory()
+    tracemalloc.stop()
+    assert peak < X.nbytes / 4
