@@ -11,8 +11,8 @@ WORDING = {
     "mlp: nonfinite_params": "too large for float32",
     "mlp: warm_start": "classes that the model was not set up for",
     "mlp: early_stopping_stratified": "The validation set is too small",
-    "bagging: oob_score_classification": "of the rows were left out by a member",
-    "bagging: oob_score_regression": "of the rows were left out by a member",
+    "bagging: oob_score_classification": "rows were left out by a member. The others",
+    "bagging: oob_score_regression": "rows were left out by a member. The others",
     "bagging: invalid_sample_weight_max_samples_bootstrap_combinations": (
         "it is a share of their sum"
     ),
