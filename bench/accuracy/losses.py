@@ -17,7 +17,8 @@ from sklearn.compose import TransformedTargetRegressor
 import fastcommittee as fc
 
 from ..data import read_table
-from .__main__ import lightgbm, splits
+from .contenders import lightgbm
+from .suite import splits
 
 N_POLICIES = 30_000
 
