@@ -30,6 +30,7 @@ typedef struct {
     size_t n_rows, n_features, n_outputs; /* each class is an output */
     size_t max_depth, min_leaf, max_features;
     fc_criterion criterion;
+    int is_random; /* whether each feature is tried at one random cut */
 } fc_tree_task;
 
 /* The tree so far. A split's right child follows its left one, which `children` names. For

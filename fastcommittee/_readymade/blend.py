@@ -1,6 +1,7 @@
 """The members that predict: subcommittees whose raw scores are summed under weights."""
 
-from collections.abc import Callable
+from collections import defaultdict
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -18,6 +19,7 @@ from .._base.models.attributions import (
 from .._base.models.model import Explaining, Model
 from .._base.stored import expect, expect_shares, record
 from .._core.arrays import mean_in_order
+from .._tables.schema import Schema
 from .families import FAMILIES
 from .families.base import Candidate, Curve, Trained
 from .target_units import TargetUnits
@@ -29,21 +31,28 @@ Runner = Callable[[CompactRows, int | None], np.ndarray]
 @record
 @dataclass(frozen=True, eq=False)
 class Subcommittee:
-    """The members that one `Candidate` trained, which count equally."""
+    """The members that one `Candidate` trained, which count equally.
+
+    Refits hold no rows out, so they come with the learning curves of the folds.
+    """
 
     family: str
     models: list[Model]
     parameters: list[dict[str, object] | None]
     averages_scores: bool
+    fold_curves: list[Curve]
 
     @classmethod
-    def of(cls, candidate: Candidate, members: list[Trained]) -> "Subcommittee":
-        """Gather a candidate's members."""
+    def of(
+        cls, candidate: Candidate, members: list[Trained], tried: Sequence[Trained] = ()
+    ) -> "Subcommittee":
+        """Gather a candidate's members, which may have replaced those that were tried."""
         return cls(
             candidate.family,
             [member.model for member in members],
             [member.parameters for member in members],
             candidate.averages_scores,
+            [stages.curve for member in tried for stages in member.stages],
         )
 
     def runner(self, like: CompactRows) -> Runner:
@@ -71,6 +80,11 @@ class Subcommittee:
         answers = (through_inverse_link(loss, part) for part in parts)
         return through_link(loss, weighted_sum(answers, weights))
 
+    def curves(self) -> list[Curve]:
+        """Return the learning curves."""
+        of_member = FAMILIES[self.family].curves
+        return self.fold_curves or [one for own in self.models for one in of_member(own)]
+
     def first(self, n_members: int) -> "Subcommittee":
         """Return at most so many of the members."""
         models, parameters = self.models[:n_members], self.parameters[:n_members]
@@ -84,6 +98,8 @@ class Subcommittee:
         expect(self.models, "it has no members")
         expect(len(self.parameters) == len(self.models), "a member has no parameters")
         expect(len(set(map(type, self.models))) == 1, "its members are unlike")
+        for curve in self.fold_curves:
+            curve.check_stored()
         for model, parameters in zip(self.models, self.parameters, strict=True):
             family.check_member(model, parameters, like, n_classes, n_scores)
 
@@ -157,10 +173,19 @@ class Blend(Frozen):
 
     def curves(self) -> dict[str, list[Curve]]:
         """Return the learning curves of each family."""
-        return {
-            name: [curve for model in models for curve in FAMILIES[name].curves(model)]
-            for name, models in self.families.items()
-        }
+        curves: dict[str, list[Curve]] = {name: [] for name in self.families}
+        for part in self.parts:
+            curves[part.family] += part.curves()
+        return curves
+
+    def derived_gains(self, schema: Schema) -> dict[tuple[str, str], float]:
+        """Return each derived column's share of the gain, by its name and kind."""
+        gains: defaultdict[tuple[str, str], float] = defaultdict(float)
+        for weight, part in self.counting:
+            for model in part.models:
+                for key, share in FAMILIES[part.family].derived_gains(model, schema).items():
+                    gains[key] += share * weight / len(part.models)
+        return dict(gains)
 
     def first(self, n_members: int) -> "Blend":
         """Return a blend with at most so many members in each part."""

@@ -32,6 +32,7 @@ class EncodedTable:
     targets : ndarray
         The standardised ones that the encoder learnt from.
     folds : list of Fold
+        The last may hold no rows out, and is then for refits.
     signs : ndarray
         The monotone constraint on each of the encoder's outputs.
     n_inputs_read : int or None
@@ -47,8 +48,16 @@ class EncodedTable:
 
     def problem(self, data: TrainingData, loss_name: str, parameter: float) -> Problem:
         """State the members' problem, for these rows with other targets or weights."""
-        n_shared = len(self.encoding.parts)
-        return Problem(data, self.folds, n_shared, loss_name, parameter, self.signs)
+        return Problem(
+            data,
+            [fold for fold in self.folds if fold.held_out is not None],
+            len(self.encoding.parts),
+            loss_name,
+            parameter,
+            self.signs,
+            sources=self.encoding.sources,
+            whole=self.folds[-1] if self.folds[-1].held_out is None else None,
+        )
 
     def constrained(self, monotonic_cst: MonotonicConstraints) -> Self:
         """Leave a constrained column only its value and its flag of missing values."""

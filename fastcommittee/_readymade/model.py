@@ -1,7 +1,7 @@
 """What a ready-made committee predicts with: an encoding, and a blend that reads it."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -117,4 +117,6 @@ class CommitteeModel(Frozen):
         expect(is_known, "a column of dates is out of range")
         if self.overview is not None:
             self.overview.check_stored(encoding)
-        self.blend.check_stored(encoding.compactor.empty(0), classes, n_scores)
+        no_rows = Columns(encoding.schema, 0, [])
+        like = replace(encoding.compactor.empty(0), table=no_rows)
+        self.blend.check_stored(like, classes, n_scores)

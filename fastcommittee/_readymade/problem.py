@@ -51,6 +51,10 @@ class Problem:
         A further factor on the weight of each row that is trained on.
     units : TargetUnits or None
         Those of a regressor's targets.
+    sources : ndarray or None
+        The table's column that each of the encoder's outputs comes from.
+    whole : Fold or None
+        All the rows that any fold trains on, for refits. It holds none out.
     """
 
     data: TrainingData
@@ -61,6 +65,8 @@ class Problem:
     signs: np.ndarray
     recency: np.ndarray | None = None
     units: TargetUnits | None = None
+    sources: np.ndarray | None = None
+    whole: Fold | None = None
 
     @property
     def loss(self) -> Loss:
@@ -69,7 +75,7 @@ class Problem:
 
     @property
     def n_rows(self) -> int:
-        """The most rows that a member trains on."""
+        """The most rows that a fold trains on."""
         return max(len(fold.rows) for fold in self.folds)
 
     @property

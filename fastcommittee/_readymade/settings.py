@@ -28,6 +28,8 @@ class Effort(NamedTuple):
     n_folds : tuple of int
         For a small, a middling and a large table. More leave more rows to train on, and
         members are cheapest, and differ most, on a small table.
+    n_refits : tuple of int
+        Likewise, the members of a kind that train on all the rows.
     n_turns : int
         The usual networks of each fold.
     other_kinds : tuple of str
@@ -37,6 +39,7 @@ class Effort(NamedTuple):
     """
 
     n_folds: tuple[int, int, int]
+    n_refits: tuple[int, int, int]
     n_turns: int
     other_kinds: tuple[str, ...]
     share_of_steps: float = 1.0
@@ -44,9 +47,9 @@ class Effort(NamedTuple):
 
 
 EFFORTS = {
-    "fast": Effort((5, 5, 5), 1, (), share_of_steps=0.4, most_units=64),
-    "balanced": Effort((10, 5, 5), 1, ("deep",)),
-    "best": Effort((10, 10, 5), 2, ("deep", "wide", "noisy")),
+    "fast": Effort((5, 5, 5), (2, 1, 1), 1, (), share_of_steps=0.4, most_units=64),
+    "balanced": Effort((10, 5, 5), (4, 2, 1), 1, ("deep", "gentle")),
+    "best": Effort((10, 10, 5), (8, 6, 2), 2, ("deep", "gentle", "wide", "noisy")),
 }
 
 
@@ -57,6 +60,7 @@ class Overrides(NamedTuple):
     n_networks: int | None = None
     hidden_layer_sizes: tuple[int, ...] | None = None
     n_epochs: int | None = None
+    may_derive: bool = True  # unless there is no time to look for derived columns
 
 
 @dataclass(frozen=True)
@@ -112,15 +116,30 @@ NUMBER_HYPERPARAMETERS = (
     Hyperparameters(0.01, weight_decay=0.1, dropout=0.0, scale_rate=20, bin_scale=0.7),
 )
 
-# Further kinds, each with its hyperparameters and its layers as multiples of the usual width.
+
+class NetworkKind(NamedTuple):
+    """A further kind of network. Its layers and its epochs are multiples of the usual."""
+
+    hyperparameters: Hyperparameters
+    layers: tuple[int, ...]
+    share_of_epochs: float = 1.0
+
+
 # Without bins to overfit first, a deep network finds fine contrasts between correlated columns.
+# A gentle one starts nearly deaf and learns which few inputs to hear, as noisy tables need.
 OTHER_KINDS = {
-    "deep": (
-        Hyperparameters(0.005, 0.1, 0.0, 2, bin_scale=0, init_range=0.15),
-        (1, 1, 1),
+    "deep": NetworkKind(
+        Hyperparameters(0.005, 0.1, 0.0, 2, bin_scale=0, init_range=0.15), (1, 1, 1)
     ),
-    "wide": (Hyperparameters(0.01, 0.3, 0.0, 1, bin_scale=0.1, init_range=0.5), (3,)),
-    "noisy": (Hyperparameters(0.01, 1.0, 0.3, 2, bin_scale=0.3), (1, 1)),
+    "gentle": NetworkKind(
+        Hyperparameters(0.003, 1.0, 0.1, 40, value_scale=0.15, bin_scale=0.05),
+        (1, 1),
+        share_of_epochs=0.5,
+    ),
+    "wide": NetworkKind(
+        Hyperparameters(0.01, 0.3, 0.0, 1, bin_scale=0.1, init_range=0.5), (3,)
+    ),
+    "noisy": NetworkKind(Hyperparameters(0.01, 1.0, 0.3, 2, bin_scale=0.3), (1, 1)),
 }
 NOISE_HYPERPARAMETERS = Hyperparameters(
     0.01, weight_decay=0.3, dropout=0.0, scale_rate=10, init_range=0.1
@@ -140,7 +159,16 @@ def choose_folds(n_rows: int, overrides: Overrides) -> int:
     """Return the number of folds, which follows the user's number of networks if given."""
     if overrides.n_networks:
         return 10 if overrides.n_networks >= 20 else 5
-    small, middling, large = EFFORTS[overrides.effort].n_folds
+    return _by_size(EFFORTS[overrides.effort].n_folds, n_rows)
+
+
+def choose_refits(n_rows: int, overrides: Overrides) -> int:
+    """Return how many members of a kind train on all the rows."""
+    return _by_size(EFFORTS[overrides.effort].n_refits, n_rows)
+
+
+def _by_size(counts: tuple[int, int, int], n_rows: int) -> int:
+    small, middling, large = counts
     if n_rows <= 2500:
         return small
     return middling if n_rows <= 200_000 else large

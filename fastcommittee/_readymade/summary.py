@@ -105,7 +105,7 @@ def describe_families(
         held, share = own[0].held, float(weights.sum())
         if share:
             held = blended([entry.held for entry in own], weights / share)
-        n_members = sum(len(entry.finished) for entry in own if entry.is_kept)
+        n_members = sum(len(entry.members) for entry in own if entry.is_kept)
         seconds = sum(entry.seconds for entry in own)
         descriptions.append(
             FamilyDescription(name, n_members, score(held), share, seconds)

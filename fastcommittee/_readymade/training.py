@@ -92,7 +92,8 @@ def train_committee(
         encoded = encode(read, targets, rows, lambda: clock.left(ENCODING_SHARE) > 0)
         encoded = encoded.constrained(job.monotonic_cst).screened(budget.n_inputs)
         problem = replace(job.problem_of(encoded), recency=splits.recency(times))
-        return encoded, plan_candidates(job.families, problem, job.overrides)
+        overrides = job.overrides._replace(may_derive=clock.left(ENCODING_SHARE) > 0)
+        return encoded, plan_candidates(job.families, problem, overrides)
 
     encoded, candidates = plan(rows)
     problem = candidates[0].problem
@@ -120,16 +121,17 @@ def _splits(
     seed: int,
     seconds: float,
 ) -> list[Split]:
-    """Return the user's splits, periods if there are times, or else shuffled folds."""
+    """Return the user's splits, periods or shuffled folds, and last any for refits."""
     if callable(job.folds):
-        return job.folds(data)
+        return splits.with_whole(job.folds(data))
     if times is not None:
         return splits.forward_splits(data, times, job.folds or splits.N_PERIODS)
     n_folds = job.folds or choose_folds(len(data), job.overrides)
     # Each fold has its own target means, so leave out those that will get no member.
     n_turns = affordable_members(data, job.overrides, seconds)
     n_kept = int(min(n_turns * count_workers(job.n_jobs), n_folds))
-    return splits.shuffled_splits(data, n_folds, seed)[:n_kept]
+    folds = splits.shuffled_splits(data, n_folds, seed)
+    return splits.with_whole(folds) if n_kept >= len(folds) else folds[:n_kept]
 
 
 def _model(

@@ -3,7 +3,7 @@
 #ifndef FC_TREE_GROW_H
 #define FC_TREE_GROW_H
 
-#include "../random.h"
+#include "random_split.h"
 #include "split.h"
 
 #define STEP_COST 32 /* what a step takes besides its samples, counted in samples */
@@ -32,11 +32,31 @@ FC_INLINE int has_searched(const fc_tree_task *task, const fc_grower *g)
     return g->n_tried >= (g->best.loss < INFINITY ? task->max_features : task->n_features);
 }
 
+FC_INLINE void search_feature(const fc_tree_task *task, fc_grower *g, size_t feature, int is_pair)
+{
+    const size_t column = (size_t)task->columns[feature];
+    const uint8_t *codes = task->codes + column * task->n_rows;
+    const double loss_before = g->best.loss;
+    bin_order order;
+    if (has_classes(task)) fill_node_histogram(task, g, codes, 1, is_pair);
+    else fill_node_histogram(task, g, codes, 0, is_pair);
+    list_occupied(g, &order);
+    if (order.n < 2) g->constant_in[feature] = g->open;
+    else if (task->is_random && task->is_category[column]) try_random_levels(task, g, &order);
+    else if (task->is_random) try_random_threshold(task, g, &order);
+    else if (task->is_category[column]) search_levels(task, g, column, &order);
+    else search_numbers(task, g, &order, is_pair);
+    clear_node_histogram(task, g, &order, is_pair);
+    if (g->best.loss < loss_before) {
+        uint8_t *kept = g->codes;
+        g->codes = g->best_codes, g->best_codes = kept, g->best.feature = feature;
+    }
+}
+
 /* Features are drawn even if all are tried, so that ties fall differently in each tree. */
 static void try_next_feature(const fc_tree_task *task, fc_grower *g)
 {
-    uint32_t bits = (uint32_t)(next_random(&g->random) >> 32);
-    size_t drawn = g->n_tried + below((uint32_t)(task->n_features - g->n_tried), bits, &g->random);
+    size_t drawn = g->n_tried + draw_below(g, task->n_features - g->n_tried);
     int32_t feature = g->order[drawn];
     g->order[drawn] = g->order[g->n_tried], g->order[g->n_tried++] = feature;
     fc_node_span constant = g->constant_in[feature];

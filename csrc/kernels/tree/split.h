@@ -6,6 +6,7 @@
 #include "histogram.h"
 
 #define NO_CUT FC_MAX_BINS
+#define ANY_CUT FC_MAX_BINS
 #define MAX_LEVEL_ORDERS 8 /* the classes or outputs by which levels are put in order */
 #define FEW_LEVELS 32      /* up to which a column's sets are judged as thresholds are */
 #define HANDICAP 0.4       /* of the chance gain */
@@ -31,13 +32,17 @@ static void spare_leaves(const fc_tree_task *task, const fc_grower *g, const bin
 }
 
 /* Returns the place of the last bin to go left, if a cut beats the best split, whose loss it
- * then lowers. The first of tied cuts is taken. */
+ * then lowers. The first of tied cuts is taken. Unless `only` is ANY_CUT, no other is tried. */
 FC_INLINE size_t search_order(const fc_tree_task *task, fc_grower *g, const bin_order *order,
-                              int is_pair)
+                              size_t only, int is_pair)
 {
     double scores[FC_PREFIX_STRIDE];
     size_t first = 0, end = order->n - 1;
     if (task->min_leaf > 1) spare_leaves(task, g, order, &first, &end);
+    if (only != ANY_CUT) {
+        if (only < first || only >= end) return NO_CUT;
+        first = only, end = only + 1;
+    }
     sum_prefixes(task, g, order, is_pair);
     vd peaks = vd_set(-INFINITY);
     for (size_t cut = first; cut < end; cut += VD_LANES) {
@@ -56,9 +61,9 @@ FC_INLINE size_t search_order(const fc_tree_task *task, fc_grower *g, const bin_
 
 /* Missing values and categories are rarer, so they share one copy of the search. */
 FC_NOINLINE size_t search_other_order(const fc_tree_task *task, fc_grower *g,
-                                      const bin_order *order)
+                                      const bin_order *order, size_t only)
 {
-    return search_order(task, g, order, 0);
+    return search_order(task, g, order, only, 0);
 }
 
 FC_INLINE void note_threshold(fc_grower *g, const bin_order *order, size_t cut, fc_split_kind kind,
@@ -68,18 +73,24 @@ FC_INLINE void note_threshold(fc_grower *g, const bin_order *order, size_t cut, 
     g->best.kind = kind, g->best.saw_missing = saw_missing;
 }
 
+static bin_order with_missing_first(const bin_order *order)
+{
+    bin_order turned;
+    turned.n = order->n, turned.bins[0] = FC_MISSING;
+    memcpy(turned.bins + 1, order->bins, order->n - 1);
+    return turned;
+}
+
 /* The missing values are the last bin, so they go right. Then they are tried as the first. */
 FC_INLINE void search_numbers(const fc_tree_task *task, fc_grower *g, const bin_order *order,
                               int is_pair)
 {
     const int saw_missing = order->bins[order->n - 1] == FC_MISSING;
-    size_t cut = search_order(task, g, order, is_pair);
+    size_t cut = search_order(task, g, order, ANY_CUT, is_pair);
     if (cut != NO_CUT) note_threshold(g, order, cut, FC_MISSING_RIGHT, saw_missing);
     if (!saw_missing) return;
-    bin_order turned;
-    turned.n = order->n, turned.bins[0] = FC_MISSING;
-    memcpy(turned.bins + 1, order->bins, order->n - 1);
-    cut = search_other_order(task, g, &turned);
+    const bin_order turned = with_missing_first(order);
+    cut = search_other_order(task, g, &turned, ANY_CUT);
     if (cut == 0) note_threshold(g, order, order->n - 2, FC_MISSING_RIGHT, 1); /* its mirror */
     else if (cut != NO_CUT) note_threshold(g, &turned, cut, FC_MISSING_LEFT, 1);
 }
@@ -163,28 +174,9 @@ static void search_levels(const fc_tree_task *task, fc_grower *g, size_t column,
         order_levels(task, g, j, order);
         const double to_beat = g->best.loss;
         g->best.loss -= handicap;
-        size_t cut = search_other_order(task, g, order);
+        size_t cut = search_other_order(task, g, order, ANY_CUT);
         g->best.loss = cut == NO_CUT ? to_beat : g->best.loss + handicap;
         if (cut != NO_CUT) note_levels(&g->best, order, cut);
-    }
-}
-
-FC_INLINE void search_feature(const fc_tree_task *task, fc_grower *g, size_t feature, int is_pair)
-{
-    const size_t column = (size_t)task->columns[feature];
-    const uint8_t *codes = task->codes + column * task->n_rows;
-    const double loss_before = g->best.loss;
-    bin_order order;
-    if (has_classes(task)) fill_node_histogram(task, g, codes, 1, is_pair);
-    else fill_node_histogram(task, g, codes, 0, is_pair);
-    list_occupied(g, &order);
-    if (order.n < 2) g->constant_in[feature] = g->open;
-    else if (task->is_category[column]) search_levels(task, g, column, &order);
-    else search_numbers(task, g, &order, is_pair);
-    clear_node_histogram(task, g, &order, is_pair);
-    if (g->best.loss < loss_before) {
-        uint8_t *kept = g->codes;
-        g->codes = g->best_codes, g->best_codes = kept, g->best.feature = feature;
     }
 }
 

@@ -1,9 +1,9 @@
 """An encoded table without its dense matrix, most of which is bins and indicators."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import ClassVar
+from typing import ClassVar, Protocol
 
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike
@@ -18,6 +18,13 @@ from .copies import columns_of
 from .training_data import take_rows
 
 ColumnIndex = np.ndarray | slice | list[int]
+
+
+class Unencoded(Protocol):
+    """A table as it was read, before any scaling."""
+
+    def take(self, rows: RowIndex) -> "Unencoded":
+        """Return some of the rows."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,6 +49,9 @@ class Layout(Frozen):
         each less its share.
     blanks : ndarray of shape (n_codes,)
         The code at which all of a category's outputs are 0 instead, or -1.
+    flags : ndarray of shape (n_flags, 2)
+        The column of the values that holds a number, and the one that is above 0 where
+        that number is missing.
     """
 
     width: int
@@ -53,6 +63,7 @@ class Layout(Frozen):
     outputs: np.ndarray
     shares: np.ndarray
     blanks: np.ndarray
+    flags: np.ndarray = field(default_factory=lambda: np.empty((0, 2), np.int32))
 
     @cached_property
     def lookup(self) -> Lookup:
@@ -93,12 +104,15 @@ class CompactRows:
     codes : ndarray of uint16, of shape (n_rows, n_codes)
         Each category's level. Those without an indicator may share a code.
     layout : Layout
+    table : Columns or None
+        What they were encoded from, for members that derive columns of their own.
     """
 
     values: np.ndarray
     places: np.ndarray
     codes: np.ndarray
     layout: Layout
+    table: Unencoded | None = None
     format: ClassVar[str] = "compact"  # as SciPy's sparse matrices name theirs
 
     def __len__(self) -> int:
@@ -138,7 +152,8 @@ class CompactRows:
         """Return some of the rows: a view for a slice, and else a copy."""
         parts = self.values, self.places, self.codes
         values, places, codes = (np.ascontiguousarray(part[rows]) for part in parts)
-        return CompactRows(values, places, codes, self.layout)
+        table = None if self.table is None else self.table.take(rows)
+        return CompactRows(values, places, codes, self.layout, table)
 
     def __array__(
         self, dtype: DTypeLike | None = None, copy: bool | None = None

@@ -1,5 +1,6 @@
 """Gradient boosting: from binned columns, training data and settings to trees."""
 
+import itertools
 import math
 import time
 from collections.abc import Callable, Iterator, Sequence
@@ -54,13 +55,21 @@ class BinnedColumns:
             self.codes[places], self.is_category[places], self.signs[places]
         )
 
+    def with_numbers(self, codes: np.ndarray) -> "BinnedColumns":
+        """Append some columns of numbers, which have no constraint."""
+        return BinnedColumns(
+            np.vstack([self.codes, codes]),
+            np.pad(self.is_category, (0, len(codes))),
+            np.pad(self.signs, (0, len(codes))),
+        )
+
 
 @dataclass(frozen=True)
 class BoostingSettings:
     """What is to be trained.
 
     ``patience`` counts the rounds with no gain on the held-out rows after which training
-    stops, and goes back to the best. With None it does neither.
+    stops, or is None. A model that stops goes back to its best if it ``restores_best``.
     """
 
     loss: str
@@ -70,6 +79,7 @@ class BoostingSettings:
     max_rounds: int
     patience: float | None
     seed: int
+    restores_best: bool = True
 
     @property
     def is_robust(self) -> bool:
@@ -129,6 +139,19 @@ class Boosted(Model[np.ndarray]):
                 self.offsets[tree + 1] if len(self.offsets) else self.scaling.offset
             )
             yield self._unscaled(sums, offset)
+
+    def scores_after(self, codes: np.ndarray, rounds: np.ndarray) -> list[np.ndarray]:
+        """Return the uncorrected raw scores after each of some ascending rounds."""
+        sums, scores = self.starting_sums(codes.shape[1]), []
+        for first, end in itertools.pairwise([0, *rounds.tolist()]):
+            self.trees[first:end].add_to(sums, codes)
+            scores.append(self._unscaled(sums, self.uncorrected().scaling.offset))
+        return scores
+
+    def first(self, n_rounds: int) -> Self:
+        """Return the uncorrected model as it was after at most so many rounds."""
+        trees = CompleteTrees.join([self.trees[:n_rounds]])  # a copy, to free the rest
+        return replace(self.uncorrected(), trees=trees, curves=self.curves[:n_rounds])
 
     def corrected(self, shifts: np.ndarray) -> Self:
         """Return the model whose scores after each round are shifted by so much."""
@@ -300,7 +323,8 @@ def boost(job: BoostingJob, model: Boosted | None) -> tuple[Boosted, str]:
         rule.update(rounds.sums["validation_loss"])
     with serving(pool):
         trees, sums, reason = _run(job, model, rounds, rule, pool)
-    n_kept = max(len(trees) - (rule.n_stalled if patience else 0), 1)
+    goes_back = patience and job.settings.restores_best
+    n_kept = max(len(trees) - (rule.n_stalled if goes_back else 0), 1)
     weights = job.training_weights()
     masses = [
         len(job.split[0]) if weights is None else weights.sum(),

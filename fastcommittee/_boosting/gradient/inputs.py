@@ -13,7 +13,7 @@ from ..._base.data.folds import make_folds
 from ..._base.data.training_data import TrainingData
 from ..._base.stored import expect, expect_array, record
 from ..._base.types import Matrix
-from ..._tables.encodings.binning import MAX_VALUE_BINS, Bins, choose_cuts
+from ..._tables.encodings.binning import MAX_VALUE_BINS, Bins, mean_thresholds
 from ..._tables.encodings.features import FeatureMap
 from ..._tables.encodings.level_order import find_codes, wide_columns
 from ..._tables.encodings.target_means import (
@@ -22,13 +22,11 @@ from ..._tables.encodings.target_means import (
     summed,
     target_sums,
 )
-from ..._tables.encodings.thresholds import between
 
 MAX_LEVELS = 1 << 20
 FEW_LEVELS = 4  # tests of single levels part so few in any way
 FEW_CODES = 100  # thresholds part so few whole numbers nearly as well as their means do
 N_FOLDS = 5
-MEAN_BINS = 32  # finer ones would let trees read a row's fold, and so its target
 
 
 @record
@@ -105,7 +103,7 @@ class TreeInputs:
             for factors in target_sums(data, rows):
                 aimed = _aimed_at(data, factors)
                 means = level_means(aimed, levels, n_levels, rows)[:, 0]
-                thresholds = _thresholds(means, masses)
+                thresholds = mean_thresholds(means, masses)
                 found.append(LevelMeans(column, factors, means, thresholds))
         return replace(inputs, means=found)
 
@@ -183,9 +181,3 @@ def _places_among(known: np.ndarray, values: np.ndarray) -> np.ndarray:
 def _aimed_at(data: TrainingData, factors: np.ndarray) -> TrainingData:
     """Return the data with one column of targets, in units that a warm start shares."""
     return replace(data, y=summed(data, factors)[:, np.newaxis])
-
-
-def _thresholds(means: np.ndarray, masses: np.ndarray) -> np.ndarray:
-    values, places = np.unique(means, return_inverse=True)
-    cuts = choose_cuts(np.bincount(places, masses + 1e-3), MEAN_BINS)
-    return between(values[cuts], values[cuts + 1])

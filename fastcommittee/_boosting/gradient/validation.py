@@ -107,7 +107,7 @@ class Validation:
 
 def boost_patiently(job: BoostingJob, model: Boosted | None) -> tuple[Boosted, str]:
     """Do as `boost` does, but let no handful of rare targets stop it at the outset."""
-    n_least = _least_rounds(job, job.split[1])
+    n_least = least_rounds(job, job.split[1])
     if n_least > (1 if model is None else len(model.trees)):
         model, reason = boost(job.for_rounds(n_least), model)
         if reason == "max_time":
@@ -115,7 +115,7 @@ def boost_patiently(job: BoostingJob, model: Boosted | None) -> tuple[Boosted, s
     return boost(job, model)
 
 
-def _least_rounds(job: BoostingJob, held: np.ndarray) -> int:
+def least_rounds(job: BoostingJob, held: np.ndarray) -> int:
     """Return the fewest rounds to keep, if these rows are to choose."""
     settings, y = job.settings, job.data.y[job.split[0]]
     if settings.patience is None or settings.is_robust:
@@ -175,7 +175,7 @@ def _cross_validate(
     weights = limited(job.data.relative_weights)
     masses = [weights[held].sum() for _, held in folds]
     n_seen, reason = len(first.trees), "max_iter"
-    n_least, curve = _least_rounds(job, job.split[0]), first.curves[:, 1]
+    n_least, curve = least_rounds(job, job.split[0]), first.curves[:, 1]
     while n_seen < max_rounds and reason == "max_iter":
         n_rounds = int(min(max(n_seen, n_least) + patience, max_rounds))
         for index, fold in enumerate(folds):

@@ -25,6 +25,7 @@ cdef extern from "fastcommittee.h" nogil:
         size_t n_rows, n_features, n_outputs
         size_t max_depth, min_leaf, max_features
         fc_criterion criterion
+        bint is_random
 
     ctypedef struct fc_growing_tree:
         int32_t* features

@@ -110,6 +110,7 @@ cdef class NodeGrower:
         size_t min_leaf,
         size_t max_features,
         uint64_t seed,
+        bint is_random=False,
     ):
         cdef const int32_t[::1] own = np.array(columns)
         check_indices(own, problem.codes.shape[0], "The columns")
@@ -119,6 +120,7 @@ cdef class NodeGrower:
         self.task.columns, self.task.n_features = &own[0], own.shape[0]
         self.task.max_depth, self.task.min_leaf = max_depth, min_leaf
         self.task.max_features, self.state.random = max_features, seed
+        self.task.is_random = is_random
         n_samples = self.take_samples(weights)
         self.make_state(n_samples)
         self.make_tree(min(n_samples, 2 ** <object>min(max_depth, <size_t>31)))

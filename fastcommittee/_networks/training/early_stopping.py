@@ -112,6 +112,8 @@ class EarlyStopping:
         loss, score, monitored = self._measure(flat)
         self.losses.append(loss)
         self.scores.append(score)
+        if self.stopping.observer is not None:
+            self.stopping.observer(self.outputs)
         if self.learner.validate(monitored):
             self._keep(flat, score)
 

@@ -139,6 +139,8 @@ class Stopping:
         Whether reaching ``max_epochs`` is a failure even under infinite patience.
     expects_least_squares : bool
         Whether a standalone linear network that converges elsewhere has stalled.
+    observer : callable or None
+        It is shown the outputs for the validation rows at each check, and must copy them.
     """
 
     max_epochs: int
@@ -155,6 +157,7 @@ class Stopping:
     averaging: float | None = None
     must_converge: bool = False
     expects_least_squares: bool = False
+    observer: Callable[[np.ndarray], None] | None = None
 
     def rule(self) -> StoppingRule:
         """Return a fresh count of the epochs without a gain."""

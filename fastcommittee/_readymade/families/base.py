@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import ClassVar, NamedTuple, Self
 
 import numpy as np
@@ -10,12 +10,40 @@ import numpy as np
 from ..._base.data.compact_rows import CompactRows
 from ..._base.models.model import Model
 from ..._base.parallel.tasks import Progress
+from ..._base.stored import expect, expect_array, record
+from ..._tables.schema import Schema
 from ..problem import Fold, Problem
 from ..settings import Overrides
 from ..target_units import TargetUnits
 
 MAX_STOPPING_ROWS = 30_000  # more would cost time and not change the choice
-N_REFITS = 3  # members of a kind that train on all the rows, under time_feature
+# Held-out answers that a member keeps of all its stages. So many rows leave luck little room.
+MAX_STAGED_VALUES = 1 << 21
+
+
+@record
+class Curve(NamedTuple):
+    """A member's mean losses after some epochs or rounds, on rows that it held out or not."""
+
+    steps: np.ndarray
+    losses: np.ndarray
+    is_held_out: bool
+
+    def check_stored(self) -> None:
+        """Refuse arrays from a file that are no curve."""
+        n_steps = len(expect_array(self.steps, "steps", "i", None))
+        is_paired = self.losses.dtype.kind == "f" and self.losses.shape == (n_steps,)
+        expect(is_paired and n_steps, "a learning curve is damaged")
+
+
+class Stages(NamedTuple):
+    """How a member did on its held-out rows, or that part of it which stops by itself.
+
+    ``answers`` has its rows x outputs at each of the curve's steps, if they were kept.
+    """
+
+    curve: Curve
+    answers: Sequence[np.ndarray] | None
 
 
 class Trained(NamedTuple):
@@ -27,8 +55,10 @@ class Trained(NamedTuple):
         It reads `CompactRows`, and answers in the standard units that it learnt. In
         float32 it could not tell 1.7e9 from 1.7e9 + 1, but the committee can.
     stop_reason : str
-    length, best_length : int
-        The epochs or rounds that it reports, and the one that it was best at.
+    length : int
+        The epochs or rounds that it reports.
+    stages : sequence of Stages
+        For each of its parts, if it trained in steps and was judged after them.
     parameters : dict or None
         Those of the estimator that stands for it before the user, if one does.
     """
@@ -36,16 +66,8 @@ class Trained(NamedTuple):
     model: Model
     stop_reason: str
     length: int = 1
-    best_length: int = 1
+    stages: Sequence[Stages] = ()
     parameters: dict[str, object] | None = None
-
-
-class Curve(NamedTuple):
-    """A member's mean losses after some epochs or rounds, on rows that it held out or not."""
-
-    steps: np.ndarray
-    losses: np.ndarray
-    is_held_out: bool
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -57,12 +79,16 @@ class Candidate(ABC):
     Attributes
     ----------
     family : str
+    kind : str
+        What tells it from the family's other candidates.
     problem : Problem
     n_members : int
         Raised to one for each fold.
     min_members : int
         How many train even if the first folds show that others are far better; if any,
         then also at least one for each fold.
+    n_refits : int
+        How many may train on all the rows, and take the place of the folds' members.
     length : int
         The most epochs or rounds.
     """
@@ -71,9 +97,11 @@ class Candidate(ABC):
     averages_scores: ClassVar[bool] = True
 
     family: str
+    kind: str = "usual"
     problem: Problem
     n_members: int = 1
     min_members: int = 0
+    n_refits: int = 0
     length: int = 1
 
     @classmethod
@@ -94,6 +122,32 @@ class Candidate(ABC):
     ) -> Trained:
         """Train member ``index`` on this thread, and count up to ``length`` as progress."""
 
+    def gains_by_refits(self, lengths: Sequence[int]) -> bool:
+        """Tell whether all the rows are worth more than the folds' variety.
+
+        ``lengths`` are the epochs or rounds that were best, for each part of a member.
+        """
+        return self.n_refits > 0
+
+    def on_all_rows(self, lengths: Sequence[int]) -> Self:
+        """Return the candidate whose members train on all the rows, for so long."""
+        assert self.problem.whole is not None
+        problem = replace(self.problem, folds=[self.problem.whole])
+        if problem.data.validation is not None or not lengths:
+            return replace(self, problem=problem)
+        return replace(self._for_lengths(lengths), problem=problem)
+
+    def _for_lengths(self, lengths: Sequence[int]) -> Self:
+        return replace(self, length=min(max(*lengths, 2), self.length))
+
+    def keeps_answers(self, index: int, n_stages: int) -> bool:
+        """Tell whether a member is to keep its `Stages`' answers."""
+        held_out = self.fold(index).held_out
+        if held_out is None or self.problem.data.validation is not None:
+            return False
+        n_values = n_stages * len(held_out) * self.problem.n_scores
+        return len(held_out) <= MAX_STOPPING_ROWS and n_values <= MAX_STAGED_VALUES
+
     def fold(self, index: int) -> Fold:
         """Return the fold of a member."""
         return self.problem.folds[index % len(self.problem.folds)]
@@ -110,6 +164,11 @@ class Candidate(ABC):
     def curves(model: Model) -> list[Curve]:
         """Return how a member's losses fell, if it trained in steps."""
         return []
+
+    @staticmethod
+    def derived_gains(model: Model, schema: Schema) -> dict[tuple[str, str], float]:
+        """Return the share of a member's gain from each derived column, by name and kind."""
+        return {}
 
     @staticmethod
     def public_member(

@@ -1,6 +1,7 @@
 """Networks as members of a ready-made committee."""
 
 import copy
+import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import ClassVar, Self
@@ -35,12 +36,19 @@ from ..settings import (
     Overrides,
     Sizes,
     choose_members,
+    choose_refits,
     choose_sizes,
     member_settings,
     mlp_parameters,
 )
 from ..target_units import TargetUnits
-from .base import N_REFITS, Candidate, Curve, Trained
+from .base import Candidate, Curve, Stages, Trained
+
+# Networks that are best before this share of their epochs are held back by noise, which the
+# folds' members average out better than a few refits do.
+LONG_RUN = 0.4
+LEAST_REFITS = 2  # so that they can disagree
+LEAST_COMPLEMENT = 2.0**-25  # of a float32 probability that was rounded to 1
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -85,26 +93,34 @@ class NetworkCandidate(Candidate):
         n_classes = problem.data.n_classes
         choices = CLASS_HYPERPARAMETERS if n_classes else NUMBER_HYPERPARAMETERS
         sizes = choose_sizes(problem.n_rows, n_classes, overrides)
+        n_refits = max(choose_refits(len(problem.data), overrides), LEAST_REFITS)
         usual = replace(
             cls.of(family, problem, choices, sizes),
             n_members=choose_members(len(problem.data), overrides),
             min_members=overrides.n_networks or 1,
+            n_refits=0 if overrides.n_networks else n_refits,
         )
         if overrides.n_networks or overrides.hidden_layer_sizes is not None:
             return [usual]
-        return [usual, *map(usual._other_kind, EFFORTS[overrides.effort].other_kinds)]
+        kinds = EFFORTS[overrides.effort].other_kinds
+        return [usual, *(usual._other_kind(kind, overrides) for kind in kinds)]
 
-    def _other_kind(self, kind: str) -> Self:
-        chosen, multiples = OTHER_KINDS[kind]
+    def _other_kind(self, kind: str, overrides: Overrides) -> Self:
+        chosen, multiples, share_of_epochs = OTHER_KINDS[kind]
         width = self.sizes.hidden_layer_sizes[0]
         hidden = tuple(width * multiple for multiple in multiples)
         return replace(
             self,
-            n_members=min(N_REFITS, len(self.problem.folds)),
+            kind=kind,
+            n_members=1,
             min_members=0,
+            length=overrides.n_epochs or math.ceil(share_of_epochs * self.length),
             choices=[chosen],
             sizes=replace(self.sizes, hidden_layer_sizes=hidden),
         )
+
+    def gains_by_refits(self, lengths: Sequence[int]) -> bool:
+        return self.n_refits > 0 and max(lengths, default=0) >= LONG_RUN * self.length
 
     def train(
         self, index: int, seed: int, seconds: float, progress: Progress
@@ -123,6 +139,11 @@ class NetworkCandidate(Candidate):
         settings = member_settings(
             chosen, sizes, self.output_layer, fold.is_bin, stops=held_out is not None
         )
+        answers: list[np.ndarray] = []
+        if self.keeps_answers(index, self.length // settings.stopping.interval + 1):
+            settings = settings.stopped_by(
+                observer=lambda outputs: answers.append(self._answers(outputs))
+            )
         (network,) = train_networks(
             self.examples,
             settings,
@@ -137,13 +158,30 @@ class NetworkCandidate(Candidate):
             settings, self.problem.loss_name, self.problem.loss_parameter, seed
         )
         training = network.training
+        stages = self._stages(network, answers, held_out)
         return Trained(
-            network,
-            training.stop_reason,
-            length=training.n_epochs,
-            best_length=training.best_epoch or training.n_epochs,
-            parameters=parameters,
+            network, training.stop_reason, training.n_epochs, stages, parameters
         )
+
+    def _answers(self, outputs: np.ndarray) -> np.ndarray:
+        """Copy a network's outputs, with the probability of the first of two classes."""
+        if self.problem.data.n_classes != 2:
+            return outputs.copy()
+        return np.hstack([np.maximum(1 - outputs, LEAST_COMPLEMENT), outputs])
+
+    def _stages(
+        self,
+        network: NetworkModel,
+        answers: list[np.ndarray],
+        held_out: np.ndarray | None,
+    ) -> list[Stages]:
+        """Return none for a run that was cut short, whose epochs are not like the others'."""
+        (curve,) = self.curves(network)
+        if not curve.is_held_out or network.training.stop_reason == "max_time":
+            return []
+        # A network does not answer for rows of weight 0.
+        are_whole = answers and held_out is not None and len(answers[0]) == len(held_out)
+        return [Stages(curve, answers if are_whole else None)]
 
     @staticmethod
     def curves(model: Model) -> list[Curve]:

@@ -3,15 +3,14 @@
 import numpy as np
 
 from ..._base.data.compact_rows import CompactRows
-from ..._boosting.gradient.inputs import MEAN_BINS
-from ..._core.tables.binning import assign_bins
-from ..._tables.encodings.binning import Bins, bin_matrix
+from ..._core.tables.binning import MISSING, assign_bins
+from ..._tables.encodings.binning import MEAN_BINS, Bins, bin_matrix
 from ..._tables.encodings.features import FeatureMap, FeatureRows
 from ..problem import Problem
 
 
 def learn_bins(problem: Problem, max_bins: int) -> tuple[Bins, np.ndarray]:
-    """Return the bins of the values, and the training rows as `tree_codes` gives them."""
+    """Return the bins of the values, and the `tree_codes` of the rows and of any to stop on."""
     X, weights = problem.data.X, problem.data.weights
     n_shared = np.count_nonzero(X.value_outputs < problem.n_shared)
     # The later values were cross-fitted, and fine bins would give away a row's fold.
@@ -27,17 +26,31 @@ def learn_bins(problem: Problem, max_bins: int) -> tuple[Bins, np.ndarray]:
     thresholds = np.concatenate([[], *(one.bins.thresholds for one in tables)])
     starts = np.cumsum([0, *sizes], dtype=np.int64)
     bins = Bins(FeatureMap.plain(len(sizes)), thresholds, starts)
-    return bins, _stacked(X, *(one.codes for one in tables))
+    codes = _stacked(X, *(one.codes for one in tables))
+    _mark_missing(codes[X.codes.shape[1] :], X.values, X.layout.flags)
+    if (given := problem.data.validation) is not None:
+        codes = np.hstack([codes, tree_codes(bins, X.layout.flags, given.X)])
+    return bins, codes
 
 
-def tree_codes(bins: Bins, X: CompactRows, rows: slice = slice(None)) -> np.ndarray:
-    """Return uint8 codes, as columns x rows."""
+def tree_codes(
+    bins: Bins, flags: np.ndarray, X: CompactRows, rows: slice = slice(None)
+) -> np.ndarray:
+    """Return uint8 codes, as columns x rows. ``flags`` are as in `Layout`."""
     values, n_levelled = X.values[rows], X.codes.shape[1]
     codes = np.empty((n_levelled + values.shape[1], len(values)), np.uint8)
     codes[:n_levelled] = X.codes[rows].T
     if values.size:
         assign_bins(values, bins.thresholds, bins.starts, codes[n_levelled:])
+        _mark_missing(codes[n_levelled:], values, flags)
     return codes
+
+
+def _mark_missing(codes: np.ndarray, values: np.ndarray, flags: np.ndarray) -> None:
+    """Take missing numbers off the median, so that each split can send them either way."""
+    if len(flags):
+        pairs, rows = np.nonzero(values[:, flags[:, 1]].T > 0)
+        codes[flags[pairs, 0], rows] = MISSING
 
 
 def _stacked(X: CompactRows, *blocks: np.ndarray) -> np.ndarray:

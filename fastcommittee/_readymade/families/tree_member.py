@@ -1,7 +1,7 @@
 """Boosted trees that read the encoder's outputs, alone and together."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Self
 
@@ -12,29 +12,38 @@ from ..._base.models.attributions import Attributions
 from ..._base.models.ensemble import Ensemble
 from ..._base.models.model import Explaining, Model
 from ..._base.parallel.tasks import count_workers, map_on_threads
-from ..._base.stored import expect, record
+from ..._base.stored import expect, expect_array, record
 from ..._boosting.gradient.booster import Boosted, BoostedTargets
 from ..._core.boosting.tree_sums import TreeSums
 from ..._tables.encodings.binning import Bins
+from ..._tables.schema import Schema
 from ..._trees.boosted.complete import MIN_TASK_ROWS, TASK_WORK
+from ..derived.columns import DerivedColumns
+from ..derived.parents import table_of
 from .tree_columns import column_outputs, count_columns, tree_codes
 
 
 @record
 @dataclass(frozen=True, eq=False)
 class TreeMember(Model[CompactRows]):
-    """Boosted trees for the classes, or for each target, and the bins of their values."""
+    """Boosted trees for the classes, or for each target.
+
+    They test the `tree_codes` under ``bins`` and ``flags``, and then the derived columns.
+    """
 
     models: list[Boosted]
     bins: Bins
+    flags: np.ndarray
+    derived: DerivedColumns
 
     @classmethod
     def ensemble(cls, models: Sequence[Self]) -> Ensemble[CompactRows]:
         """Gather members, to bin the rows once if they share their bins."""
-        first = models[0].bins
+        first = models[0]
         share_bins = all(
-            np.array_equal(member.bins.thresholds, first.thresholds)
-            and np.array_equal(member.bins.starts, first.starts)
+            np.array_equal(member.bins.thresholds, first.bins.thresholds)
+            and np.array_equal(member.bins.starts, first.bins.starts)
+            and np.array_equal(member.flags, first.flags)
             for member in models
         )
         return BinnedEnsemble(models) if share_bins else Ensemble(models)
@@ -53,10 +62,67 @@ class TreeMember(Model[CompactRows]):
         return self.models[0].loss.inverse_link(self.scores(rows, n_threads))
 
     def contributions(self, rows: CompactRows, how: Explaining) -> Attributions:
-        """Return the Shapley values of the raw scores."""
-        how = how._replace(sources=how.sources[column_outputs(rows)])
-        codes = tree_codes(self.bins, rows)
-        return BoostedTargets(self.models).contributions(codes, how)
+        """Return the Shapley values of the raw scores.
+
+        A derived column is a player of its own, whose value its parents then share.
+        """
+        n_columns, n_players = how.n_columns, how.n_columns + len(self.derived)
+        sources = np.r_[how.sources[column_outputs(rows)], n_columns:n_players]
+        how = how._replace(sources=sources, n_columns=n_players)
+        codes = BinnedEnsemble([self]).codes(rows)
+        found = BoostedTargets(self.models).contributions(codes, how)
+        values = found.values[:, :n_columns]
+        for player, column in enumerate(self.derived.columns, n_columns):
+            fields = table_of(rows).schema.fields
+            for parent in column.fields:
+                share = found.values[:, player] / len(column.fields)
+                values[:, fields[parent].place] += share
+        return found._replace(values=values)
+
+    def with_columns(self, places: np.ndarray) -> list[Boosted]:
+        """Return copies of the models, which test column ``places[j]`` instead of j."""
+        models = []
+        for model in self.models:
+            tests = model.trees.tests.copy()
+            tests[..., 0] = places[tests[..., 0]]
+            models.append(replace(model, trees=replace(model.trees, tests=tests)))
+        return models
+
+    def without_unused(self, n_encoded: int) -> Self:
+        """Drop the derived columns that no tree tests. They follow so many others."""
+        if not len(self.derived):
+            return self
+        is_used = np.arange(n_encoded + len(self.derived)) < n_encoded
+        for model in self.models:
+            is_used[model.trees.tests[..., 0]] = True
+        models = self.with_columns(np.cumsum(is_used) - 1)
+        return replace(self, models=models, derived=self.derived.only(is_used[n_encoded:]))
+
+    def derived_gains(self, schema: Schema) -> dict[tuple[str, str], float]:
+        """Return each derived column's share of the trees' gain, by its name and kind."""
+        gains = np.zeros(len(self.derived))
+        if len(gains):
+            # The last derived column is tested, so the counts reach it.
+            width = 1 + max(model.trees.tests[..., 0].max() for model in self.models)
+            totals = sum(model.trees.gain_by_column(width) for model in self.models)
+            gains = totals[-len(gains) :] / (totals.sum() or 1)
+        shares: dict[tuple[str, str], float] = {}
+        for column, gain in zip(self.derived.columns, gains.tolist(), strict=True):
+            key = column.name(schema), column.kind
+            shares[key] = shares.get(key, 0) + gain
+        return shares
+
+    def check_reading(self, like: CompactRows) -> None:
+        """Refuse a member from a file, unless it can make its codes of such rows."""
+        if n_values := like.values.shape[1]:
+            self.bins.check_stored(n_values)
+        flags = expect_array(self.flags, "flags", "i", None, 2)
+        expect(((flags >= 0) & (flags < n_values)).all(), "a flag is out of range")
+        self.derived.check_stored(table_of(like).schema)
+        if len(self.derived):
+            last = max(model.trees.tests[..., 0].max() for model in self.models)
+            is_tested = last == count_columns(like) + len(self.derived) - 1
+            expect(is_tested, "a derived column is not its trees'")
 
     def check_stored(self, n_inputs: int, n_outputs: int) -> None:
         """Refuse damaged trees. A category is one of their inputs, whatever its levels."""
@@ -67,7 +133,10 @@ class TreeMember(Model[CompactRows]):
 
 @dataclass(frozen=True, eq=False)
 class BinnedEnsemble(Ensemble[CompactRows]):
-    """Members with the same bins, which score in one pass over ``n_columns`` of codes."""
+    """Members with the same bins, which score in one pass over the rows.
+
+    They share ``n_columns`` of codes, after which each has its own derived columns.
+    """
 
     models: Sequence[TreeMember]
     n_columns: int | None = None
@@ -80,24 +149,42 @@ class BinnedEnsemble(Ensemble[CompactRows]):
         """Return members x rows x scores."""
         if self.n_columns is None:
             return self.prepared_for(rows).scores(rows, n_jobs)
-        n_rows, bins = len(rows), self.models[0].bins
+        n_rows = len(rows)
         sums, step = self._sums, self._rows_per_task
         out = np.empty((len(self.models), n_rows, self._n_scores))
         if n_rows <= step:
-            sums.fill(tree_codes(bins, rows), out)
+            sums.fill(self.codes(rows), out)
             return out
 
         def fill(first: int) -> None:
             block = slice(first, first + step)
-            sums.fill(tree_codes(bins, rows, block), out[:, block])
+            sums.fill(self.codes(rows, block), out[:, block])
 
         map_on_threads(fill, range(0, n_rows, step), count_workers(n_jobs))
         return out
 
+    def codes(self, X: CompactRows, rows: slice | None = None) -> np.ndarray:
+        """Return columns x rows, of some rows or of all."""
+        first = self.models[0]
+        codes = tree_codes(first.bins, first.flags, X, rows or slice(None))
+        if not self._derived:
+            return codes
+        table = table_of(X) if rows is None else table_of(X).take(rows)
+        return np.vstack([codes, *(own.codes(table) for own in self._derived)])
+
+    @cached_property
+    def _derived(self) -> list[DerivedColumns]:
+        return [member.derived for member in self.models if len(member.derived)]
+
     @cached_property
     def _sums(self) -> TreeSums:
         assert self.n_columns is not None
-        return TreeSums([member.models for member in self.models], self.n_columns)
+        members, end = [], self.n_columns
+        for member in self.models:
+            start, end = end, end + len(member.derived)
+            places = np.r_[: self.n_columns, start:end]
+            members.append(member.with_columns(places) if start < end else member.models)
+        return TreeSums(members, end)
 
     @cached_property
     def _n_scores(self) -> int:

@@ -1,5 +1,7 @@
 """How the ready-made committee sizes its boosted trees."""
 
+import math
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -8,20 +10,27 @@ from ..._trees.boosted.level_growth import Growth
 
 # At a learning rate of 0.1; a lower one gets more in proportion.
 N_ROUNDS, PATIENCE = 1400, 32
+N_DEPTHWISE_ROUNDS = 300  # fewer, since each of those trees is many times as large
 ROUNDS_PER_EPOCH = 10  # that a number as max_iter allows
 MANY_CELLS = 40_000  # rows x scores, past which the rate rises to bound the time
+USUAL_DEPTH = 6
+LEAF_ROWS = 12  # on average, in the deepest trees that are worth growing
+MAX_NODE_CELLS = 1 << 16  # leaves x columns x scores, of a tree deeper than usual
 
 
 class TreeHyperparameters(NamedTuple):
-    """One way to boost."""
+    """One way to boost. If it ``derives``, the trees also read derived columns."""
 
+    name: str
     growth: Growth
     max_bins: int
     learning_rate: float
+    derives: bool = False
 
     def n_rounds(self, n_epochs: int | None) -> int:
         """Return the most rounds, given the user's limit on the networks' epochs."""
-        n_rounds = round(N_ROUNDS * 0.1 / self.learning_rate)
+        usual = N_ROUNDS if self.growth.is_symmetric else N_DEPTHWISE_ROUNDS
+        n_rounds = round(usual * 0.1 / self.learning_rate)
         if n_epochs is None:
             return n_rounds
         return min(n_rounds, ROUNDS_PER_EPOCH * n_epochs)
@@ -35,33 +44,50 @@ class TreeHyperparameters(NamedTuple):
 # Sharp trees find exact rules and rare values. Smooth ones, on coarse bins and few
 # columns at a time, do better on noisy tables and on many columns that are alike.
 SHARP = TreeHyperparameters(
-    Growth(6, True, 1, l2=0.1, subsample=1, max_features=0.5), 255, 0.055
+    "sharp", Growth(6, True, 1, l2=0.1, subsample=1, max_features=0.5), 255, 0.055
 )
 SMOOTH = TreeHyperparameters(
-    Growth(6, True, 1, l2=1, subsample=0.6, max_features=0.15), 32, 0.07
+    "smooth", Growth(6, True, 1, l2=1, subsample=0.6, max_features=0.15), 32, 0.07
 )
 SHALLOW = TreeHyperparameters(
-    Growth(3, True, 1, l2=1, subsample=1, max_features=0.5), 255, 0.1
+    "shallow", Growth(3, True, 1, l2=3, subsample=0.7, max_features=0.3), 64, 0.08
 )
-DEPTHWISE = TreeHyperparameters(
-    Growth(6, False, 5, l2=1, subsample=0.8, max_features=0.25), 255, 0.05
+# Deep trees gain where near neighbours share a target.
+DEEP = TreeHyperparameters(
+    "deep", Growth(10, False, 5, l2=2, subsample=0.7, max_features=0.3), 64, 0.06
+)
+DERIVED = TreeHyperparameters(
+    "derived",
+    Growth(8, False, 5, l2=1, subsample=0.8, max_features=0.3),
+    64,
+    0.07,
+    derives=True,
 )
 
 # Each effort's kinds of tree, and the factor on their rates.
 KINDS: dict[str, tuple[tuple[TreeHyperparameters, ...], float]] = {
-    "fast": ((SHARP, SMOOTH), 2.4),
-    "balanced": ((SHARP, SMOOTH), 1.0),
-    "best": ((SHARP, SMOOTH, DEPTHWISE, SHALLOW), 0.7),
+    "fast": ((SHARP, SMOOTH, DERIVED), 2.4),
+    "balanced": ((SHARP, SMOOTH, DERIVED, DEEP), 1.0),
+    "best": ((SHARP, SMOOTH, DERIVED, DEEP, SHALLOW), 0.6),
 }
 
 
-def choose_kinds(n_rows: int, n_scores: int, effort: str) -> list[TreeHyperparameters]:
+def choose_kinds(
+    n_rows: int, n_columns: int, n_scores: int, effort: str
+) -> list[TreeHyperparameters]:
     """Return the kinds of tree to try on a table."""
     kinds, rate_factor = KINDS[effort]
     size = n_rows * n_scores / MANY_CELLS
-    if size > 5:  # so much evidence leaves little for smoothing to do
-        kinds = tuple(kind for kind in kinds if kind is not SMOOTH)
     rate_factor *= float(np.clip(size**0.4, 1, 3))
-    return [
-        kind._replace(learning_rate=rate_factor * kind.learning_rate) for kind in kinds
-    ]
+    n_leaves = min(n_rows / LEAF_ROWS, MAX_NODE_CELLS / (n_columns * n_scores))
+    most_depth = max(round(math.log2(n_leaves)), USUAL_DEPTH)
+    chosen = []
+    for kind in kinds:
+        if kind is SMOOTH and size > 5:  # so much evidence leaves little to smooth
+            continue
+        if kind is DEEP and most_depth == USUAL_DEPTH:
+            continue
+        growth = replace(kind.growth, depth=min(kind.growth.depth, most_depth))
+        rate = rate_factor * kind.learning_rate
+        chosen.append(kind._replace(growth=growth, learning_rate=rate))
+    return chosen

@@ -1,7 +1,8 @@
 """Boosted trees as members of a ready-made committee."""
 
+import math
 import time
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Self
 
@@ -18,47 +19,67 @@ from ..._boosting.gradient.booster import (
     Boosted,
     BoostingJob,
     BoostingSettings,
+    boost,
     boost_targets,
 )
-from ..._boosting.gradient.validation import boost_patiently
+from ..._boosting.gradient.validation import boost_patiently, least_rounds
 from ..._tables.encodings.binning import Bins
+from ..._tables.schema import Schema
+from ..derived.columns import CLEAR_SCORE, NO_DERIVED_COLUMNS, derive, search
+from ..derived.residuals import with_a_mean
 from ..problem import Problem
-from ..settings import Overrides
-from .base import N_REFITS, Candidate, Curve, Trained
-from .tree_columns import column_outputs, count_columns, learn_bins, tree_codes
+from ..settings import Overrides, choose_refits
+from .base import Candidate, Curve, Stages, Trained
+from .tree_columns import column_outputs, count_columns, learn_bins
 from .tree_member import TreeMember
 from .tree_settings import TreeHyperparameters, choose_kinds
 
 MAX_SCORES = 256  # with more, trees are far slower than networks, and no better
+STAGE_RATIO = 1.1  # from one round that the folds compare to the next
+MORE_ROUNDS = 1.1  # that all the rows can bear, as a factor on the folds' best
 
 
 @dataclass(frozen=True, kw_only=True)
 class TreeCandidate(Candidate):
-    """Trees of one kind. ``codes`` has the training rows, and then any to stop on."""
+    """Trees of one kind. ``codes`` has the training rows, and then any to stop on.
+
+    Refits have ``lengths``: the rounds for each target.
+    """
 
     hyperparameters: TreeHyperparameters
     bins: Bins
     codes: np.ndarray
+    lengths: Sequence[int] = ()
 
     @classmethod
     def plan(cls, family: str, problem: Problem, overrides: Overrides) -> list[Self]:
         """Plan trees of each kind. Those with as many bins share their codes."""
-        kinds = choose_kinds(problem.n_rows, problem.n_scores, overrides.effort)
-        binned = {n: _binned(problem, n) for n in {kind.max_bins for kind in kinds}}
+        is_read = np.isin(column_outputs(problem.data.X), problem.folds[0].features)
+        shape = problem.n_rows, max(np.count_nonzero(is_read), 1), problem.n_scores
+        kinds = choose_kinds(*shape, overrides.effort)
+        binned = {n: learn_bins(problem, n) for n in {kind.max_bins for kind in kinds}}
         candidates = []
         for kind in kinds:
             bins, codes = binned[kind.max_bins]
             candidate = cls(
                 family=family,
+                kind=kind.name,
                 problem=problem,
-                n_members=min(N_REFITS, len(problem.folds)),
+                n_refits=choose_refits(len(problem.data), overrides),
                 length=kind.n_rounds(overrides.n_epochs),
                 hyperparameters=kind,
                 bins=bins,
                 codes=codes,
             )
-            candidates.append(candidate)
+            if not kind.derives or (overrides.may_derive and candidate._finds_any()):
+                candidates.append(candidate)
         return candidates
+
+    def _finds_any(self) -> bool:
+        """Tell whether some derived column stands out clearly on the first fold."""
+        places, columns = self._columns(0)
+        found = search(self.problem, self.fold(0), columns, self._sources(places), 0)
+        return found.best_score > CLEAR_SCORE
 
     @staticmethod
     def unsupported_reason(problem: Problem) -> str | None:
@@ -74,20 +95,64 @@ class TreeCandidate(Candidate):
     def train(
         self, index: int, seed: int, seconds: float, progress: Progress
     ) -> Trained:
-        places, columns = self._columns(index)
-        data, split = self._rows(index, seed)
-        settings = self._settings(seed, stops=len(split[1]) > 0)
-        if not data.n_classes:  # a log link cannot start from a fold of zeros
-            is_zero = ~data.y[split[0]].any(axis=0)
-            if is_zero.any():
-                data = replace(data, y=data.y + 1e-6 * is_zero)
         deadline = time.monotonic() + seconds
+        (places, columns), derived = self._columns(index), NO_DERIVED_COLUMNS
+        if self.hyperparameters.derives:
+            sources = self._sources(places)
+            derived, codes = derive(self.problem, self.fold(index), columns, sources, seed)
+            columns = columns.with_numbers(codes)
+            places = np.append(places, len(self.codes) + np.arange(len(derived)))
+        data, split = self._rows(index, seed)
+        data = with_a_mean(data, split[0])
+        settings = self._settings(seed, stops=len(split[1]) > 0)
         job = BoostingJob(columns, data, split, settings, progress, deadline)
-        models, reason = boost_targets(job, boost_one=boost_patiently)
+        models, stages, reason = self._boost(job, index)
         for model in models:
             model.trees.tests[..., 0] = places[model.trees.tests[..., 0]]
-        member = TreeMember(models, self.bins)
-        return Trained(member, reason, member.n_iter_, best_length=member.n_iter_)
+        flags = self.problem.data.X.layout.flags
+        member = TreeMember(models, self.bins, flags, derived)
+        member = member.without_unused(len(self.codes))
+        return Trained(member, reason, member.n_iter_, stages)
+
+    def _boost(
+        self, job: BoostingJob, index: int
+    ) -> tuple[list[Boosted], list[Stages], str]:
+        """Boost each target for its length, or else to its best on the held-out rows."""
+        lengths, stages = list(self.lengths), []
+
+        def boost_one(own: BoostingJob, _: Boosted | None) -> tuple[Boosted, str]:
+            if not len(own.split[1]):
+                return boost(own.for_rounds(lengths.pop(0)) if lengths else own, None)
+            model, reason = boost_patiently(own, None)
+            n_least = min(least_rounds(own, own.split[1]), len(model.trees))
+            stages.append(self._stages(model, own, n_least, index))
+            n_best = n_least + int(model.curves[n_least - 1 :, 1].argmin())
+            return model.first(n_best), reason
+
+        models, reason = boost_targets(job, boost_one=boost_one)
+        return models, [] if reason == "max_time" else stages, reason
+
+    def _stages(
+        self, model: Boosted, job: BoostingJob, n_least: int, index: int
+    ) -> Stages:
+        n_rounds = len(model.trees)
+        powers = np.arange(math.ceil(math.log(n_rounds, STAGE_RATIO)) + 1)
+        steps = np.unique((STAGE_RATIO**powers).astype(int).clip(n_least, n_rounds))
+        curve = Curve(steps, model.curves[steps - 1, 1], is_held_out=True)
+        if not self.keeps_answers(index, len(steps)):
+            return Stages(curve, None)
+        codes = job.columns.codes.take(job.split[1], axis=1)
+        scores = np.array(model.scores_after(codes, steps))
+        return Stages(curve, list(model.loss.inverse_link(scores).astype(np.float32)))
+
+    def _for_lengths(self, lengths: Sequence[int]) -> Self:
+        lengths = [min(math.ceil(MORE_ROUNDS * n), self.length) for n in lengths]
+        return replace(self, lengths=lengths, length=max(lengths))
+
+    def _sources(self, places: np.ndarray) -> np.ndarray:
+        """Return the table's column that each of some columns of codes comes from."""
+        assert self.problem.sources is not None
+        return np.asarray(self.problem.sources[column_outputs(self.problem.data.X)[places]])
 
     def _columns(self, index: int) -> tuple[np.ndarray, BinnedColumns]:
         """Return the columns that a member's fold reads, and their places among all."""
@@ -125,12 +190,18 @@ class TreeCandidate(Candidate):
             max_rounds=self.length,
             patience=chosen.patience if stops else None,
             seed=seed,
+            restores_best=False,  # since other folds may favour a later round
         )
 
     @staticmethod
     def curves(model: Model) -> list[Curve]:
         assert isinstance(model, TreeMember)
         return list(map(_curve, model.models))
+
+    @staticmethod
+    def derived_gains(model: Model, schema: Schema) -> dict[tuple[str, str], float]:
+        assert isinstance(model, TreeMember)
+        return model.derived_gains(schema)
 
     @staticmethod
     def check_member(
@@ -142,9 +213,8 @@ class TreeCandidate(Candidate):
     ) -> None:
         if not isinstance(model, TreeMember):
             raise InconsistencyError("a member has no trees")
-        if n_values := like.values.shape[1]:
-            model.bins.check_stored(n_values)
-        model.check_stored(count_columns(like), n_scores)
+        model.check_stored(count_columns(like) + len(model.derived), n_scores)
+        model.check_reading(like)
 
 
 def _curve(model: Boosted) -> Curve:
@@ -153,10 +223,3 @@ def _curve(model: Boosted) -> Curve:
     if np.isnan(held_out).all():
         return Curve(rounds, training, is_held_out=False)
     return Curve(rounds, held_out, is_held_out=True)
-
-
-def _binned(problem: Problem, max_bins: int) -> tuple[Bins, np.ndarray]:
-    bins, codes = learn_bins(problem, max_bins)
-    if (given := problem.data.validation) is not None:
-        codes = np.hstack([codes, tree_codes(bins, given.X)])
-    return bins, codes

@@ -1,18 +1,19 @@
-"""From candidates to a blend: train on the first folds, drop the hopeless, and go on."""
+"""From candidates to a blend: try the first folds, drop the hopeless, go on, and refit."""
 
 import math
+import time
 from collections.abc import Sequence
 from dataclasses import replace
-from statistics import mean
 from typing import NamedTuple
 
 import numpy as np
 
 from ..._base.parallel.tasks import Progress
 from ..blend import Blend, Subcommittee
-from ..families.base import Candidate
+from ..families.base import Candidate, Trained
 from .out_of_fold import OutOfFold, blended, out_of_fold
 from .schedule import STEPS, Finished, Schedule
+from .stopping import best_lengths, honest_answers
 from .weighting import Comparison
 
 N_PILOT_FOLDS = 2  # on which every candidate is tried
@@ -27,20 +28,36 @@ class Resources(NamedTuple):
 
 
 class Entry(NamedTuple):
-    """How one candidate did. A weight of 0 leaves it out, unless it ``is_kept``."""
+    """How one candidate did. A weight of 0 leaves it out, unless it ``is_kept``.
+
+    ``finished`` has the members of the folds, whose place any ``refits`` take.
+    """
 
     candidate: Candidate
     finished: list[Finished]
     held: OutOfFold
     weight: float
-    seconds: float
+    refits: Sequence[Finished] = ()
 
     @property
     def is_kept(self) -> bool:
         """Whether its members stay in the model."""
-        return bool(self.finished) and (
-            self.weight > 0 or self.candidate.min_members > 0
-        )
+        return self.weight > 0 or self.candidate.min_members > 0
+
+    @property
+    def members(self) -> list[Trained]:
+        """Those that would predict."""
+        return [one.trained for one in self.refits or self.finished]
+
+    @property
+    def seconds(self) -> float:
+        """The time of all its members, summed over the threads."""
+        return math.fsum(one.seconds for one in (*self.finished, *self.refits))
+
+    def subcommittee(self) -> Subcommittee:
+        """Gather its members."""
+        tried = [one.trained for one in self.finished] if self.refits else []
+        return Subcommittee.of(self.candidate, self.members, tried)
 
 
 class Outcome(NamedTuple):
@@ -52,10 +69,7 @@ class Outcome(NamedTuple):
     def blend(self) -> Blend:
         """Return the members that predict."""
         kept = [entry for entry in self.entries if entry.is_kept]
-        parts = [
-            Subcommittee.of(entry.candidate, [one.trained for one in entry.finished])
-            for entry in kept
-        ]
+        parts = [entry.subcommittee() for entry in kept]
         problem, weights = kept[0].candidate.problem, [entry.weight for entry in kept]
         shares = np.array(weights) / sum(weights)
         loss = problem.loss_name, problem.loss_parameter
@@ -65,10 +79,10 @@ class Outcome(NamedTuple):
         """Return the most epochs or rounds of any member of the first family."""
         kept = [entry for entry in self.entries if entry.is_kept]
         return max(
-            one.trained.length
+            member.length
             for entry in kept
             if entry.candidate.family == kept[0].candidate.family
-            for one in entry.finished
+            for member in entry.members
         )
 
     def held(self) -> OutOfFold:
@@ -77,7 +91,7 @@ class Outcome(NamedTuple):
         return blended([entry.held for entry in self.entries], weights)
 
     def stop_reason(self) -> str:
-        """Sum up why the members stopped."""
+        """Sum up why the members stopped. Refits run for as long as those of the folds did."""
         reasons = {
             one.trained.stop_reason
             for entry in self.entries
@@ -92,47 +106,78 @@ class Outcome(NamedTuple):
 def train_on_folds(
     candidates: Sequence[Candidate], seed: int, resources: Resources
 ) -> Outcome:
-    """Train members that each stop on a fold, and weigh the candidates."""
-    with _progress(sum(_counts(candidates)), resources) as progress:
-        return _race(candidates, seed, resources, progress)
+    """Weigh the candidates by members that each stop on a fold. Refit those that gain by it."""
+    deadline = time.monotonic() + resources.seconds
+    n_refits = sum(one.n_refits for one in candidates)
+    with _progress(sum(_counts(candidates)) + n_refits, resources) as progress:
+        tried = _race(candidates, seed, resources, progress)
+        counts = [_count_refits(entry) for entry in tried.entries]
+        if tried.stop_reason() == "max_time":
+            counts = [0] * len(counts)
+        left = resources._replace(seconds=deadline - time.monotonic())
+        refits, is_cut = _refit(tried, counts, seed, left, progress)
+        progress.advance(STEPS * (n_refits - sum(map(len, refits))))
+    entries = []
+    for entry, count, own in zip(tried.entries, counts, refits, strict=True):
+        # The folds' members are better than too few refits, or unfinished ones.
+        if len(own) < count or any(one.trained.stop_reason == "max_time" for one in own):
+            own, is_cut = [], True
+        entries.append(entry._replace(refits=own))
+    return Outcome(entries, tried.is_cut or is_cut)
+
+
+def _count_refits(entry: Entry) -> int:
+    candidate = entry.candidate
+    if candidate.problem.whole is None or entry.weight == 0:
+        return 0
+    is_worth_it = candidate.gains_by_refits(best_lengths(entry.finished))
+    return candidate.n_refits if is_worth_it else 0
 
 
 def train_forward(
     candidates: Sequence[Candidate], seed: int, resources: Resources
 ) -> Outcome:
-    """Try the candidates on each period, then train members on the last fold: all rows."""
-    problem = candidates[0].problem
+    """Try the candidates on each period. Then refit all, or they would lack the latest rows."""
     half = resources._replace(seconds=resources.seconds / 2)
-    *periods, everything = problem.folds
+    n_periods = len(candidates[0].problem.folds)
     trials = [
         replace(
             one,
-            problem=replace(problem, folds=periods),
-            n_members=min(one.n_members // len(periods), 2) * len(periods),
+            n_members=min(one.n_members // n_periods, 2) * n_periods,
             min_members=min(one.min_members, 1),
         )
         for one in candidates
     ]
-    n_refits = sum(one.n_members for one in candidates)
-    with _progress(sum(_counts(trials)) + n_refits, resources) as progress:
+    wanted = [max(one.n_members, one.n_refits) for one in candidates]
+    with _progress(sum(_counts(trials)) + sum(wanted), resources) as progress:
         tried = _race(trials, seed, half, progress)
-        refits = [
-            replace(
-                one,
-                problem=replace(problem, folds=[everything]),
-                length=_best_length(entry),
-                min_members=int(entry.is_kept),
-            )
-            for one, entry in zip(candidates, tried.entries, strict=False)
-        ]
-        schedule = Schedule(refits, seed, half.seconds, half.n_jobs, progress)
-        schedule.train_up_to([one.n_members * one.min_members for one in refits])
-        progress.advance(STEPS * (n_refits - sum(map(len, schedule.finished))))
-    entries = [
-        entry._replace(finished=finished, seconds=entry.seconds + _seconds(finished))
-        for entry, finished in zip(tried.entries, schedule.finished, strict=True)
+        pairs = zip(wanted, tried.entries, strict=False)
+        counts = [count if entry.is_kept else 0 for count, entry in pairs]
+        refits, is_cut = _refit(tried, counts, seed, half, progress)
+        progress.advance(STEPS * (sum(wanted) - sum(map(len, refits))))
+    entries = []
+    for entry, own in zip(tried.entries, refits, strict=True):
+        is_cut |= any(one.trained.stop_reason == "max_time" for one in own)
+        entries.append(entry._replace(refits=own))
+    return Outcome(entries, tried.is_cut or is_cut)
+
+
+def _refit(
+    tried: Outcome, counts: list[int], seed: int, resources: Resources, progress: Progress
+) -> tuple[list[list[Finished]], bool]:
+    """Train so many of each candidate's members on all the rows. Say if time ran out."""
+    if not any(counts) or resources.seconds <= 0:
+        return [[] for _ in counts], any(counts)
+    candidates = [
+        replace(
+            entry.candidate.on_all_rows(best_lengths(entry.finished)),
+            min_members=min(count, 1),
+        )
+        for entry, count in zip(tried.entries, counts, strict=True)
     ]
-    return Outcome(entries, tried.stop_reason() == "max_time" or schedule.is_cut)
+    schedule = Schedule(candidates, seed, resources.seconds, resources.n_jobs, progress)
+    schedule.train_up_to(counts)
+    return schedule.finished, schedule.is_cut
 
 
 def _race(
@@ -166,26 +211,16 @@ def _entries(schedule: Schedule, is_running: np.ndarray) -> list[Entry]:
     running, weights = np.flatnonzero(is_running[: len(tried)]), np.zeros(len(tried))
     problem = schedule.candidates[0].problem
     weights[running] = Comparison(problem, [parts[i] for i in running]).weights()
-    return list(
-        map(Entry, schedule.candidates, tried, parts, weights, map(_seconds, tried))
-    )
+    return list(map(Entry, schedule.candidates, tried, parts, weights))
 
 
 def _out_of_fold(candidate: Candidate, finished: list[Finished]) -> OutOfFold:
-    return out_of_fold(candidate.problem, [one.answers for one in finished])
+    problem = candidate.problem
+    return out_of_fold(problem, honest_answers(finished, len(problem.folds)))
 
 
 def _counts(candidates: Sequence[Candidate]) -> list[int]:
     return [max(one.n_members, len(one.problem.folds)) for one in candidates]
-
-
-def _seconds(finished: list[Finished]) -> float:
-    return math.fsum(one.seconds for one in finished)
-
-
-def _best_length(entry: Entry) -> int:
-    best = mean(one.trained.best_length for one in entry.finished)
-    return min(max(math.ceil(best), 2), entry.candidate.length)
 
 
 def _progress(n_members: int, resources: Resources) -> Progress:

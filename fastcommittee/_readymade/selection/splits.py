@@ -67,6 +67,17 @@ def given_splits(
     return splits
 
 
+def with_whole(splits: list[Split]) -> list[Split]:
+    """Add a split for refits, of all the rows that any trains on, if that is more of them.
+
+    Rows that the user's splits only ever hold out may be meant for a later test.
+    """
+    rows = np.unique(np.concatenate([train for train, _ in splits]))
+    if len(rows) == max(len(np.unique(train)) for train, _ in splits):
+        return splits
+    return [*splits, (rows, rows[:0])]
+
+
 def read_times(data: TrainingData, time_feature: str | int | None) -> np.ndarray | None:
     """Return each row's time, from the column that ``time_feature`` names, if any."""
     if time_feature is None:

@@ -10,7 +10,7 @@ from ..problem import Problem
 from .out_of_fold import OutOfFold, on_common_rows
 
 MAX_VALUES = 1 << 17  # rows x scores that are looked at
-SHRINKAGE = 10.0  # towards equal weights, in rows' worth of the least loss
+SHRINKAGE = 30.0  # towards equal weights, in rows' worth of the least loss
 LEAST_WEIGHT = 0.02  # less is not worth its time at prediction
 HOPELESS_WEIGHT = 0.1
 REACH = 4.0  # in standard units, and beyond Huber's threshold

@@ -170,13 +170,12 @@ def _like_the_blend(
 ) -> tuple[list[Candidate], np.ndarray]:
     """Return the candidates whose kinds count in the blend, and their weights there."""
     candidates, weights = [], []
-    for family in dict.fromkeys(one.family for one in planned):
-        own = [one for one in planned if one.family == family]
-        entries = [one for one in outcome.entries if one.candidate.family == family]
-        for place, entry in enumerate(entries):
-            if entry.weight > 0:  # fewer rows may be planned other kinds
-                candidates.append(own[min(place, len(own) - 1)])
-                weights.append(entry.weight)
+    for entry in outcome.entries:
+        if entry.weight > 0:
+            own = [one for one in planned if one.family == entry.candidate.family]
+            alike = [one for one in own if one.kind == entry.candidate.kind]
+            candidates.append((alike or own)[0])  # fewer rows may be planned other kinds
+            weights.append(entry.weight)
     return candidates, np.array(weights)
 
 

@@ -23,6 +23,7 @@ from .features import FeatureMap, FeatureRows
 from .thresholds import between
 
 MAX_VALUE_BINS = MISSING  # the codes below it
+MEAN_BINS = 32  # finer ones would let trees read a row's fold, and so its target
 SAMPLE_ROWS = 1 << 17  # enough to place 255 bins to within 5% of their mass
 GROUP = 8  # columns that are gathered together, since they share cache lines
 MAX_SPARSE_CELLS = 1 << 32  # the codes are dense even if X is not
@@ -240,6 +241,13 @@ def choose_cuts(
             break
         size = masses[masses <= size].sum() / (max_bins - n_heavy)
     return cuts_at(masses, size if n_heavy else np.inf, spacing(max_bins))
+
+
+def mean_thresholds(means: np.ndarray, masses: np.ndarray) -> np.ndarray:
+    """Bin the means of some levels, given their rows, with no cut inside a level."""
+    values, places = np.unique(means, return_inverse=True)
+    cuts = choose_cuts(np.bincount(places, masses + 1e-3), MEAN_BINS)
+    return between(values[cuts], values[cuts + 1])
 
 
 def _dense(block: Matrix) -> np.ndarray:

@@ -128,7 +128,7 @@ class Compactor:
         X = self.empty(columns.n_rows, is_exact or n_places <= MAX_EXACT_PLACES)
         for rows, block in columns.blocks(4 * self._n_sources):
             self._fill(X if block is columns else X.take(rows), block.values)
-        return X
+        return CompactRows(X.values, X.places, X.codes, self.layout, columns)
 
     def dense(self, columns: Columns) -> np.ndarray:
         """Return the encoded matrix."""
@@ -169,6 +169,7 @@ def _lay_out(by_fold: list[Steps], plan: _Plan) -> Layout:
     )
     width = plan.n_outputs + len(columns)
     steps = _rounded_down(thresholds), -HEIGHT * shares, HEIGHT * (1 - shares)
+    flags = [(value, flag) for *_, value, flag in plan.scales if min(value, flag) >= 0]
     return Layout(
         width,
         np.array(plan.value_outputs, np.int32),
@@ -179,6 +180,7 @@ def _lay_out(by_fold: list[Steps], plan: _Plan) -> Layout:
         _joined([piece.outputs for piece in looked_up], np.int32),
         _joined([piece.shares for piece in looked_up], np.float32),
         np.array([piece.blank for piece in plan.pieces["codes"]], np.int32),
+        np.array(flags, np.int32).reshape(-1, 2),
     )
 
 

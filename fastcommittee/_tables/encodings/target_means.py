@@ -54,17 +54,32 @@ def _shrunk(
     totals = np.bincount(codes, weights, n_codes)
     squares = np.bincount(codes, weights**2, n_codes)
     sums = np.bincount(codes, weights * y, n_codes)
-    # Two rows of one level have the variance of the effects as their covariance.
-    pairs = (totals**2 - squares).sum()
-    between = ((sums**2).sum() - ((weights * y) ** 2).sum()) / max(pairs, 1)
-    variance = np.average(y**2, weights=weights)
-    between = np.clip(between, 0.01 * variance, 0.99 * variance)
-    seen = (squares > 0) & (variance > 0)
+    seen = squares > 0
     n_rows = totals[seen] ** 2 / squares[seen]  # as many of equal weight would do
     means = np.zeros(n_codes)
-    trust = n_rows * between / (n_rows * between + variance - between)
+    trust = n_rows / (n_rows + _prior(y, weights, totals, sums))
     means[seen] = trust * sums[seen] / totals[seen]
     return means
+
+
+def prior_rows(
+    codes: np.ndarray, n_codes: int, y: np.ndarray, weights: np.ndarray
+) -> float:
+    """Return how many rows of 0 to add to each level of centred targets, to shrink it."""
+    totals = np.bincount(codes, weights, n_codes)
+    return _prior(y, weights, totals, np.bincount(codes, weights * y, n_codes))
+
+
+def _prior(
+    y: np.ndarray, weights: np.ndarray, totals: np.ndarray, sums: np.ndarray
+) -> float:
+    """Return the variance within the levels over that between them."""
+    # Two rows of one level have the variance of the effects as their covariance.
+    pairs = (totals**2).sum() - (weights**2).sum()
+    between = ((sums**2).sum() - ((weights * y) ** 2).sum()) / max(pairs, 1)
+    variance = np.average(y**2, weights=weights)
+    share = np.clip(between / variance, 0.01, 0.99) if variance > 0 else 0.01
+    return float((1 - share) / share)
 
 
 def target_sums(data: TrainingData, rows: np.ndarray) -> np.ndarray:

@@ -35,6 +35,9 @@ from .nodes import find_leaves
 from .text import plain, tree_lines
 
 PARAMETERS = """
+    splitter : {"best", "random"}, default="best"
+        Whether each feature is tried at every threshold, or at one that is drawn at random.
+        Averaged, trees of the second kind are extremely randomised trees.
     max_depth : int or None, default=None
         The most splits from the root to a leaf. None splits for as long as it can.
     min_samples_leaf : int or float, default=1
@@ -50,7 +53,7 @@ PARAMETERS = """
         Columns to read as categories whatever they hold, by name, position or mask.
         Categorical types, and text that is not numbers or dates, always are.
     random_state : int, RandomState or None, default=None
-        Fixes the draws of features, which also settle ties between them.
+        Fixes the random thresholds, and the draws of features, which also settle ties.
     text_features : "auto", None or list of str, int or bool, default="auto"
         Columns to read for their words, which give a linear score for each target. "auto"
         takes prose, and varied phrases whose words recur."""
@@ -72,6 +75,7 @@ class BaseTree(Estimator):
     """An estimator whose model is one tree."""
 
     _constraints: ClassVar = {
+        "splitter": allow.one_of("best", "random"),
         "max_depth": allow.NONE | allow.integer(1),
         "min_samples_leaf": allow.integer(1) | allow.SHARE,
         "max_features": allow.one_of(None, "sqrt", "log2")
@@ -137,6 +141,7 @@ class BaseTree(Estimator):
             self.min_samples_leaf,
             self.max_features,
             self.max_bins,
+            self.splitter,
         )
 
     def _read_training_rows(self, data: TrainingData) -> FeatureRows:
@@ -244,6 +249,7 @@ class TreeClassifier(ClassTargets, BaseTree):
         self,
         *,
         criterion: str = "gini",
+        splitter: str = "best",
         max_depth: int | None = None,
         min_samples_leaf: float = 1,
         max_features: float | str | None = None,
@@ -253,6 +259,7 @@ class TreeClassifier(ClassTargets, BaseTree):
         text_features: ColumnChoice = "auto",
     ) -> None:
         self.criterion = criterion
+        self.splitter = splitter
         self.max_depth = max_depth
         self.min_samples_leaf = min_samples_leaf
         self.max_features = max_features
@@ -336,6 +343,7 @@ class TreeRegressor(ParsedTargets, BaseTree):
         self,
         *,
         criterion: str = "squared_error",
+        splitter: str = "best",
         max_depth: int | None = None,
         min_samples_leaf: float = 1,
         max_features: float | str | None = None,
@@ -345,6 +353,7 @@ class TreeRegressor(ParsedTargets, BaseTree):
         text_features: ColumnChoice = "auto",
     ) -> None:
         self.criterion = criterion
+        self.splitter = splitter
         self.max_depth = max_depth
         self.min_samples_leaf = min_samples_leaf
         self.max_features = max_features

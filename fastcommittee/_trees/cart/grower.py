@@ -31,6 +31,7 @@ class GrowthSettings(NamedTuple):
     min_samples_leaf: float
     max_features: float | str | None
     max_bins: int
+    splitter: str = "best"
 
     def min_leaf(self, weights: np.ndarray) -> int:
         """Return the fewest rows that a leaf may have."""
@@ -127,6 +128,7 @@ class TreeGrower:
             self.settings.min_leaf(weights),
             self.settings.n_tried(len(tried)),
             seed,
+            is_random=self.settings.splitter == "random",
         )
         while not grower.advance(BUDGET):
             progress.advance()

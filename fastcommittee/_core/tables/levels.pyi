@@ -1,0 +1,13 @@
+from typing import Self
+
+import numpy as np
+
+def score_levels(
+    levels: np.ndarray, residuals: np.ndarray, prior: float
+) -> np.ndarray: ...
+
+class KeyIndex:
+    def __new__(cls, keys: np.ndarray) -> Self: ...
+    @property
+    def keys(self) -> np.ndarray: ...
+    def places(self, keys: np.ndarray) -> np.ndarray: ...

@@ -1,0 +1,118 @@
+"""One member's derived columns: how they are found, and how later rows get their codes."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+
+from ..._base.frozen import Frozen
+from ..._base.stored import expect, record
+from ..._boosting.gradient.booster import BinnedColumns
+from ..._tables.schema import Columns, Schema
+from ..problem import Fold, Problem
+from .arithmetic import Arithmetic, Calculator, find_arithmetic
+from .cross_search import Choice, choose_crosses, learn_crosses
+from .crosses import MAX_CROSSES, MAX_PARENTS, Cross, CrossReader
+from .parents import possible_parents, table_of
+from .residuals import find_clues
+
+CLEAR_SCORE = 4.0  # which some column must reach, for a member to be worth its time
+LEAST_ROWS = 200  # with fewer, whatever stands out does so by chance
+
+
+@record
+@dataclass(frozen=True, eq=False)
+class DerivedColumns(Frozen):
+    """Columns of codes that trees read after the encoder's own."""
+
+    arithmetic: list[Arithmetic]
+    crosses: list[Cross]
+
+    def __len__(self) -> int:
+        return len(self.arithmetic) + len(self.crosses)
+
+    @property
+    def columns(self) -> list[Arithmetic | Cross]:
+        """All of them, in the order of their codes."""
+        return [*self.arithmetic, *self.crosses]
+
+    @cached_property
+    def _readers(self) -> list[tuple[Calculator | CrossReader, slice]]:
+        readers: list[tuple[Calculator | CrossReader, slice]] = []
+        if self.arithmetic:
+            readers.append((Calculator(self.arithmetic), slice(len(self.arithmetic))))
+        if self.crosses:
+            readers.append((CrossReader(self.crosses), slice(len(self.arithmetic), None)))
+        return readers
+
+    def codes(self, table: Columns) -> np.ndarray:
+        """Return uint8 codes, as columns x rows."""
+        codes = np.empty((len(self), table.n_rows), np.uint8)
+        for rows, block in table.blocks(8 * MAX_PARENTS * len(self)):
+            for reader, own in self._readers:
+                reader.fill(block, codes[own, rows])
+        return codes
+
+    def only(self, is_kept: np.ndarray) -> "DerivedColumns":
+        """Return the columns that a mask marks."""
+        n_first = len(self.arithmetic)
+        return DerivedColumns(
+            [self.arithmetic[i] for i in np.flatnonzero(is_kept[:n_first])],
+            [self.crosses[i] for i in np.flatnonzero(is_kept[n_first:])],
+        )
+
+    def check_stored(self, schema: Schema) -> None:
+        """Refuse columns from a file, unless they can be made from such a table."""
+        expect(len(self.crosses) <= MAX_CROSSES, "a member has too many crosses")
+        for column in self.columns:
+            column.check_stored(schema)
+
+
+NO_DERIVED_COLUMNS = DerivedColumns([], [])
+
+
+class Findings(NamedTuple):
+    """The columns that stood out in a search, and the best of their scores."""
+
+    arithmetic: list[Arithmetic]
+    crosses: list[Choice]
+    best_score: float
+
+
+NOTHING = Findings([], [], 0.0)
+
+
+def search(
+    problem: Problem, fold: Fold, columns: BinnedColumns, places: np.ndarray, seed: int
+) -> Findings:
+    """Find what stands out on a fold's training rows. No other row's target has a say.
+
+    ``columns`` are those that the fold's trees read, from the table's at ``places``.
+    """
+    table, parents = table_of(problem.data.X), possible_parents(problem, fold)
+    if len(parents) < 2 or len(fold.rows) < LEAST_ROWS:
+        return NOTHING
+    if (clues := find_clues(problem, columns, fold.rows, seed)) is None:
+        return NOTHING
+    gains = np.bincount(places, clues.gains, table.schema.n_columns)
+    parents.sort(key=lambda field: -gains[table.schema.fields[field].place])
+    arithmetic, score = find_arithmetic(table, clues, parents)
+    crosses = choose_crosses(table, clues, parents)
+    return Findings(arithmetic, crosses, max([score, *(one.score for one in crosses)]))
+
+
+def derive(
+    problem: Problem, fold: Fold, columns: BinnedColumns, places: np.ndarray, seed: int
+) -> tuple[DerivedColumns, np.ndarray]:
+    """Return what `search` finds, and the codes of all the rows and then of any to stop on."""
+    data, table = problem.data, table_of(problem.data.X)
+    arithmetic, choices, _ = search(problem, fold, columns, places, seed)
+    crosses, cross_fitted = learn_crosses(table, data, fold.rows, choices, seed)
+    derived = DerivedColumns(arithmetic, crosses)
+    codes = derived.codes(table)
+    for place, own in enumerate(cross_fitted, len(arithmetic)):
+        codes[place, fold.rows] = own
+    if data.validation is not None:
+        codes = np.hstack([codes, derived.codes(table_of(data.validation.X))])
+    return derived, codes
