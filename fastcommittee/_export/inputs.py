@@ -181,7 +181,7 @@ class GraphInputs:
         """Return each number's place among some whole ones, or their number, as int64."""
         if (known.astype(np.float32) != known).any():
             self.require_doubles()
-        return _encoded(numbers, known, np.arange(len(known)), len(known))
+        return looked_up(numbers, known, np.arange(len(known)), len(known))
 
     def _places(
         self, place: int, labels: list[str], read: ReadCodes, spellings: Spellings
@@ -191,7 +191,7 @@ class GraphInputs:
             column, keys, codes = self._codes_of_text(place, labels, read, spellings)
         else:
             column, keys, codes = self._codes_of_numbers(place, labels)
-        return _encoded(column, keys, codes, len(labels))
+        return looked_up(column, keys, codes, len(labels))
 
     def _places_of_quantity(self, own: Quantity, labels: list[str]) -> Value:
         """Return `_places` for a column whose input is a number, since it is one as well."""
@@ -202,7 +202,7 @@ class GraphInputs:
                 "cannot do. Convert it to numbers, and fit again."
             )
         keys, firsts = np.unique(own.read(column), return_index=True)
-        return _encoded(self.quantity(own), keys, firsts, len(labels))
+        return looked_up(self.quantity(own), keys, firsts, len(labels))
 
     def _codes_of_text(
         self, place: int, labels: list[str], read: ReadCodes, spellings: Spellings
@@ -280,7 +280,8 @@ class GraphInputs:
         return value
 
 
-def _encoded(column: Value, keys: np.ndarray, codes: np.ndarray, other: int) -> Value:
+def looked_up(column: Value, keys: np.ndarray, codes: np.ndarray, other: int) -> Value:
+    """Return the code of each value among the keys, or else ``other``, as int64."""
     return column.op(
         "LabelEncoder",
         keys_tensor=as_tensor(keys),

@@ -55,6 +55,15 @@ def scale_needs_doubles(scale: Scale) -> bool:
     return bool(moves_value.any() or moves_bin.any())
 
 
+def result_needs_doubles(thresholds: np.ndarray, operands: np.ndarray) -> bool:
+    """Tell whether rounding would show in the bins of a result of arithmetic.
+
+    A sum or a difference errs as its ``operands`` do, however small it is itself.
+    """
+    errors = 2 * _greatest_errors(thresholds[1:]) + _greatest_errors(operands).sum()
+    return bool((errors > BIN_ERROR * np.diff(thresholds)).any())
+
+
 def _greatest_errors(values: np.ndarray) -> np.ndarray:
     """Return half the step of float32 at each value."""
     least = float(np.finfo(np.float32).smallest_subnormal)

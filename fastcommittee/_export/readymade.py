@@ -10,12 +10,13 @@ from .._base.losses import LogLoss, Loss
 from .._networks.model import NetworkModel
 from .._readymade.blend import Subcommittee
 from .._readymade.classifier import CommitteeClassifier
-from .._readymade.families.tree_member import TreeMember
+from .._readymade.families.tree_member import TreeMember, on_joined_columns
 from .._readymade.regressor import CommitteeRegressor
 from .._trees.boosted.complete import CompleteTrees
 from . import links
 from .answer import Answer
 from .boosted import Binned, complete_trees
+from .derived import derived_column
 from .graph import Value, side_by_side, total
 from .inputs import GraphInputs
 from .networks import network_scores
@@ -78,16 +79,24 @@ def _trees(part: Subcommittee, X: EncodedValues, loss: Loss) -> Value:
     """Join the members' trees for each target into one sum. They share their bins."""
     members = cast(list[TreeMember], part.models)
     n_levelled, scores = len(X.codes), []
+    n_encoded = n_levelled + len(X.layout.value_outputs)
+    derived = [column for member in members for column in member.derived.columns]
+    flags = dict(members[0].flags.tolist())
 
     def column(place: int) -> Binned:
         if place < n_levelled:
             n_codes = X.layout.sizes[len(X.layout.sizes) - n_levelled + place] + 2
             return Binned(X.codes[place].cast(np.float64), np.arange(n_codes - 1) + 0.5)
-        values = X.matrix.columns([X.layout.value_outputs[place - n_levelled]])
-        thresholds = members[0].bins.thresholds_of(place - n_levelled)
-        return Binned(values.cast(np.float64), thresholds)
+        if place >= n_encoded:
+            return derived_column(derived[place - n_encoded], X.schema, X.inputs)
+        place -= n_levelled
+        values = X.matrix.columns([X.layout.value_outputs[place]]).cast(np.float64)
+        if place in flags:
+            flag = X.matrix.columns([X.layout.value_outputs[flags[place]]])
+            values = flag.op("Greater", np.float32(0)).where(np.nan, values)
+        return Binned(values, members[0].bins.thresholds_of(place))
 
-    for models in zip(*(member.models for member in members), strict=True):
+    for models in zip(*on_joined_columns(members, n_encoded), strict=True):
         trees, starts = [], []
         for model in models:
             scale, offset = model.scaling.scale, model.scaling.offset

@@ -10,16 +10,22 @@ from .._tables.columns.field import Field
 from .._tables.columns.scales import SOFT_CLIP, Scale
 from .._tables.encodings.compact import Piece
 from .._tables.encodings.encoding import Encoding
+from .._tables.schema import Schema
 from .graph import Value, side_by_side
 from .inputs import GraphInputs
 
 
 class EncodedValues(NamedTuple):
-    """The encoder's outputs as a float32 matrix, and the codes of `CompactRows` as int64."""
+    """The encoder's outputs as a float32 matrix, and the codes of `CompactRows` as int64.
+
+    Derived columns go back to the ``inputs``, which the ``schema`` reads.
+    """
 
     matrix: Value
     codes: list[Value]
     layout: Layout
+    schema: Schema
+    inputs: GraphInputs
 
 
 class Block(NamedTuple):
@@ -58,7 +64,7 @@ def encoded(encoding: Encoding, inputs: GraphInputs) -> EncodedValues:
         values = matrix.columns(layout.value_outputs[layout.step_columns])
         steps = values.op("Greater", thresholds).where(above, below)
         matrix = side_by_side([matrix, steps])
-    return EncodedValues(matrix, codes, layout)
+    return EncodedValues(matrix, codes, layout, encoding.schema, inputs)
 
 
 def _in_order(blocks: Sequence[Block]) -> Value:

@@ -406,12 +406,13 @@ class ReadyCommittee(Estimator):
         -------
         summary : object
             It prints, and shows in a notebook: how each column was read or why it was
-            left out, the rows that were copies or were left out, and each family's
-            out-of-fold score, share and time. These are also its attributes ``columns``,
-            ``n_copies`` and ``families``.
+            left out, the rows that were copies or were left out, each family's out-of-fold
+            score, share and time, and the derived columns, such as ``paid - due``. These
+            are also its attributes ``columns``, ``n_copies``, ``families`` and ``derived``.
         """
         check_is_fitted(self)
-        return summarise(self, self._report_, describe_columns(self.encoder_))
+        derived = self._model_.blend.derived_gains(self._model_.encoding.schema)
+        return summarise(self, self._report_, describe_columns(self.encoder_), derived)
 
     def _check_stored(self) -> None:
         super()._check_stored()

@@ -83,7 +83,9 @@ class Subcommittee:
     def curves(self) -> list[Curve]:
         """Return the learning curves."""
         of_member = FAMILIES[self.family].curves
-        return self.fold_curves or [one for own in self.models for one in of_member(own)]
+        return self.fold_curves or [
+            one for own in self.models for one in of_member(own)
+        ]
 
     def first(self, n_members: int) -> "Subcommittee":
         """Return at most so many of the members."""
@@ -183,7 +185,9 @@ class Blend(Frozen):
         gains: defaultdict[tuple[str, str], float] = defaultdict(float)
         for weight, part in self.counting:
             for model in part.models:
-                for key, share in FAMILIES[part.family].derived_gains(model, schema).items():
+                for key, share in (
+                    FAMILIES[part.family].derived_gains(model, schema).items()
+                ):
                     gains[key] += share * weight / len(part.models)
         return dict(gains)
 

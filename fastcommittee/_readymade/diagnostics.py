@@ -22,7 +22,8 @@ def warn_unless_useful(problem: Problem, held: OutOfFold, was_cut: bool) -> None
     Those rows chose when to stop, so a gain within two standard errors is none.
     """
     weights = limited(problem.data.relative_weights[held.rows])
-    constant, shares = problem.constant_losses(held.rows), weights / weights.sum()
+    constant = problem.losses(held.rows, problem.constant_scores(len(held.rows)))
+    shares = weights / weights.sum()
     gains = constant - problem.losses(held.rows, held.scores)
     gain, baseline = shares @ gains, shares @ constant
     error = math.sqrt(shares**2 @ (gains - gain) ** 2)

@@ -10,14 +10,21 @@ from .._base.data.training_data import TrainingData
 from .._base.losses import LOSSES, Loss
 from .target_units import TargetUnits
 
+NO_INPUTS = np.empty(0, np.int32)
+
 
 class Fold(NamedTuple):
-    """Rows to train on and to stop on, the inputs to read, and a mask of their bins."""
+    """Rows to train on and to stop on, the inputs to read, and a mask of their bins.
+
+    ``idle`` lists further inputs, which seem to say nothing. Only trees that look for
+    exact rules read them.
+    """
 
     rows: np.ndarray
     held_out: np.ndarray | None
     features: np.ndarray
     is_bin: np.ndarray
+    idle: np.ndarray = NO_INPUTS
 
     def reading(self, chosen: np.ndarray) -> "Fold":
         """Narrow the fold to some of its inputs."""
@@ -27,6 +34,13 @@ class Fold(NamedTuple):
         """Narrow the fold by a mask of all the inputs, unless that would leave it none."""
         chosen = is_allowed[self.features]
         return self.reading(chosen) if chosen.any() else self
+
+    def without(self, inputs: np.ndarray) -> "Fold":
+        """Make some inputs idle, unless that would leave the fold none."""
+        is_idle = np.isin(self.features, inputs)
+        if is_idle.all():
+            return self
+        return self.reading(~is_idle)._replace(idle=self.features[is_idle])
 
 
 @dataclass(frozen=True)
@@ -89,8 +103,8 @@ class Problem:
         """Return the loss of each of these rows, given their raw scores."""
         return self.loss.of_outputs(self.data.y[rows], scores)
 
-    def constant_losses(self, rows: np.ndarray) -> np.ndarray:
-        """Return what these rows would lose to the best constant."""
+    def constant_scores(self, n_rows: int) -> np.ndarray:
+        """Return the raw scores of the best constant, for so many rows."""
         columns = self.data.y.reshape(len(self.data), -1).T
         start = np.hstack([self.loss.start(y, self.data.weights) for y in columns])
-        return self.losses(rows, np.tile(start, (len(rows), 1)))
+        return np.tile(start, (n_rows, 1))

@@ -14,6 +14,15 @@ from .selection.out_of_fold import OutOfFold, blended
 from .selection.race import Outcome
 
 LONGEST_CELL = 120  # characters
+MOST_DERIVED = 20  # columns that are printed
+
+
+class DerivedDescription(NamedTuple):
+    """A derived column, and its share of its member's gain times that member's weight."""
+
+    name: str
+    kind: str
+    share: float
 
 
 @record
@@ -64,6 +73,8 @@ class Summary:
         How each column was read, or why it was left out.
     families : list of (name, n_members, oof_score, share, seconds)
         Each family that was tried, with its seconds summed over the threads.
+    derived : list of (name, kind, share)
+        The derived columns that the trees read, the most useful first.
     n_copies : int or None
         The rows that are copies of an earlier one.
     """
@@ -72,6 +83,7 @@ class Summary:
     notes: list[str]
     columns: list[ColumnDescription]
     families: list[FamilyDescription]
+    derived: list[DerivedDescription]
     n_copies: int | None
 
     def _tables(self) -> list[list[list[str]]]:
@@ -82,7 +94,14 @@ class Summary:
                 [name, str(n_members), f"{score:.4g}", f"{share:.0%}", time]
             )
         columns = [list(map(_shortened, column)) for column in self.columns]
-        return [[["column", "read as", "detail"], *columns], families]
+        tables = [[["column", "read as", "detail"], *columns], families]
+        if self.derived:
+            derived = [
+                [_shortened(name), kind, f"{share:.1%}"]
+                for name, kind, share in self.derived[:MOST_DERIVED]
+            ]
+            tables.append([["derived column", "kind", "share of the gain"], *derived])
+        return tables
 
     def __repr__(self) -> str:
         head = "\n".join([self.title, *map(printable, self.notes)])
@@ -114,7 +133,10 @@ def describe_families(
 
 
 def summarise(
-    model: Estimator, report: FitReport | None, columns: list[ColumnDescription]
+    model: Estimator,
+    report: FitReport | None,
+    columns: list[ColumnDescription],
+    derived_gains: dict[tuple[str, str], float],
 ) -> Summary:
     """Describe a fitted committee. One from an earlier release has no report."""
     if report is None:
@@ -133,8 +155,15 @@ def summarise(
         notes += _notes(report, n_rows)
     if model.stop_reason_ == "max_time":
         notes.append("max_time cut the fit short.")
+    derived = [DerivedDescription(*key, share) for key, share in derived_gains.items()]
+    derived.sort(key=lambda one: -one.share)
+    if len(derived) > MOST_DERIVED:
+        notes.append(
+            f"The trees read {len(derived)} derived columns, of which the most useful "
+            f"{MOST_DERIVED} are shown."
+        )
     n_copies = None if report is None else report.n_copies
-    return Summary(type(model).__name__, notes, columns, families, n_copies)
+    return Summary(type(model).__name__, notes, columns, families, derived, n_copies)
 
 
 def _notes(report: FitReport, n_rows: int) -> list[str]:

@@ -23,6 +23,7 @@ from .model import CommitteeModel
 from .problem import Problem
 from .selection import splits
 from .selection.budget import ENCODING_SHARE, Clock, affordable_members, fit_into_time
+from .selection.cycles import without_idle_cycles
 from .selection.race import Outcome, Resources, train_forward, train_on_folds
 from .settings import Overrides, choose_folds
 from .uncertainty.entities import find_entities
@@ -92,7 +93,10 @@ def train_committee(
         encoded = encode(read, targets, rows, lambda: clock.left(ENCODING_SHARE) > 0)
         encoded = encoded.constrained(job.monotonic_cst).screened(budget.n_inputs)
         problem = replace(job.problem_of(encoded), recency=splits.recency(times))
-        overrides = job.overrides._replace(may_derive=clock.left(ENCODING_SHARE) > 0)
+        has_time = clock.left(ENCODING_SHARE) > 0
+        if has_time:
+            problem = without_idle_cycles(problem, encoded.encoding, targets, fold_seed)
+        overrides = job.overrides._replace(may_derive=has_time)
         return encoded, plan_candidates(job.families, problem, overrides)
 
     encoded, candidates = plan(rows)

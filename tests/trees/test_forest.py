@@ -8,7 +8,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from scipy import sparse
 from sklearn.base import clone, is_classifier
 from sklearn.datasets import make_friedman1
-from sklearn.ensemble import RandomForestRegressor
+from sklearn.ensemble import ExtraTreesRegressor, RandomForestRegressor
 
 import fastcommittee as fc
 from fastcommittee._tables.encodings.features import FeatureMap
@@ -158,3 +158,19 @@ def test_a_forest_is_as_good_as_scikit_learns():
         for model in (ours, theirs)
     ]
     assert errors[0] == pytest.approx(errors[1], rel=0.05)
+
+
+def test_random_thresholds_make_extremely_randomised_trees():
+    X, y = make_friedman1(3000, noise=0.3, random_state=0)
+    errors = [
+        1 - model.fit(X[:1000], y[:1000]).score(X[1000:], y[1000:])
+        for model in (
+            fc.AveragingRegressor(
+                fc.TreeRegressor(splitter="random"), 60, random_state=0
+            ),
+            ExtraTreesRegressor(60, random_state=0),
+            fc.AveragingRegressor(fc.TreeRegressor(), 60, random_state=0),
+        )
+    ]
+    assert errors[0] == pytest.approx(errors[1], rel=0.1)
+    assert errors[0] < errors[2] / 2

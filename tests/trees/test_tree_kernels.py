@@ -280,3 +280,42 @@ def test_the_grower_refuses_arrays_that_do_not_fit(rng, call):
     case = Case(rng, "gini", 2)
     with pytest.raises(ValueError, match=r"tree|Expected|must|needs"):
         call(case)
+
+
+@pytest.mark.parametrize("min_leaf", [1, 6])
+@pytest.mark.parametrize(("criterion", "n_outputs"), TASKS)
+def test_random_splits_part_the_rows_that_they_were_scored_on(
+    isa, rng, criterion, n_outputs, min_leaf
+):
+    case = Case(rng, criterion, n_outputs, 200)
+    nodes, gains = case.grow(is_random=True, min_leaf=min_leaf, max_features=2)
+    nodes.check_stored(5, n_outputs)
+    expected = np.zeros(5)
+    for node, _, rows in visits(nodes, case.X, np.flatnonzero(case.weights)):
+        assert len(rows) >= min_leaf
+        if nodes.features[node] == LEAF:
+            assert_allclose(nodes.values[nodes.children[node]], case.mean(rows))
+            is_pure = (case.Y[rows] == case.Y[rows[0]]).all()
+            assert is_pure or min_leaf > 1 or criterion == "poisson"
+            continue
+        right = goes_right(nodes, node, case.X[rows])
+        loss = case.loss(rows[right]) + case.loss(rows[~right])
+        expected[nodes.features[node]] += case.loss(rows) - loss
+    assert_allclose(gains / gains.sum(), expected / expected.sum(), atol=1e-9)
+
+
+@pytest.mark.parametrize("column", [1, 3, 4])
+def test_any_split_may_be_drawn(rng, column):
+    case = Case(rng, "squared_error", 1, 300)
+    case.X[:, 3] = case.X[:, 3].clip(-1, 1).round()
+    case.table = bin_matrix(read_features(case.X, [4]), None, 255)
+    case.X, case.weights = read_features(case.X, [4]).matrix, np.ones(300)
+    settings = {"columns": ints(column), "max_features": 1, "max_depth": 1}
+    drawn = set()
+    for seed in range(1500):
+        nodes, _ = case.grow(is_random=True, seed=seed, **settings)
+        right = goes_right(nodes, 0, case.X[:, [column]])
+        drawn.add((right ^ right[0]).tobytes())
+    n_values = len(np.unique(case.X[:, 1]))
+    # Two thresholds with missing values on either side, or apart; any set of 5 + 1 levels.
+    assert len(drawn) == {1: n_values - 1, 3: 2 * 2 + 1, 4: 2**5 - 1}[column]

@@ -135,7 +135,9 @@ def find_arithmetic(
             values = calculate(symbol, numbers[a], numbers[a + 1 :])
             scores = clues.scores(_quantile_codes(values))
             scores -= np.maximum(own[a], own[a + 1 :])
-            is_kept = (scores > LEAST_SCORE) & _make_sense(symbol, kinds[a], kinds[a + 1 :])
+            is_kept = (scores > LEAST_SCORE) & _make_sense(
+                symbol, kinds[a], kinds[a + 1 :]
+            )
             for b in np.flatnonzero(is_kept).tolist():
                 column = Arithmetic(symbol, fields[a], fields[a + 1 + b], np.empty(0))
                 found.append((scores[b], column))

@@ -17,7 +17,8 @@ from .crosses import MAX_CROSSES, MAX_PARENTS, Cross, CrossReader
 from .parents import possible_parents, table_of
 from .residuals import find_clues
 
-CLEAR_SCORE = 4.0  # which some column must reach, for a member to be worth its time
+CLEAR_SCORE = 3.0  # which some column must reach, for a member to be worth its time
+MAX_HISTOGRAMS = 100  # columns of one kind x scores, since trees pay for each
 LEAST_ROWS = 200  # with fewer, whatever stands out does so by chance
 
 
@@ -43,7 +44,9 @@ class DerivedColumns(Frozen):
         if self.arithmetic:
             readers.append((Calculator(self.arithmetic), slice(len(self.arithmetic))))
         if self.crosses:
-            readers.append((CrossReader(self.crosses), slice(len(self.arithmetic), None)))
+            readers.append(
+                (CrossReader(self.crosses), slice(len(self.arithmetic), None))
+            )
         return readers
 
     def codes(self, table: Columns) -> np.ndarray:
@@ -99,7 +102,9 @@ def search(
     parents.sort(key=lambda field: -gains[table.schema.fields[field].place])
     arithmetic, score = find_arithmetic(table, clues, parents)
     crosses = choose_crosses(table, clues, parents)
-    return Findings(arithmetic, crosses, max([score, *(one.score for one in crosses)]))
+    best_score = max([score, *(one.score for one in crosses)])
+    n_kept = max(MAX_HISTOGRAMS // problem.n_scores, 1)
+    return Findings(arithmetic[:n_kept], crosses[:n_kept], best_score)
 
 
 def derive(

@@ -21,7 +21,8 @@ N_PAIRED, N_TRIPLED = 12, 8  # of the most important columns
 # Codes may matter only as a pair, so some more with many levels are tried.
 N_MORE_CODES, MANY_LEVELS, MAX_COMPARED = 8, 8, 100
 NUMBER_BINS = 8
-N_KEPT, N_COUNTED = 30, 10
+N_KEPT, N_COUNTED = 40, 20
+N_OF_NUMBERS = 8  # of those kept, since trees can find most such patterns by themselves
 LEAST_SCORE = 2.0
 LEAST_COUNTED = 100  # combinations. The means of fewer tell them apart already
 N_PARTS = 10  # of the rows, each of which gets the means of the others
@@ -59,19 +60,22 @@ def choose_crosses(table: Columns, clues: Clues, parents: list[int]) -> list[Cho
             for first in range(0, len(candidates), BLOCK_CROSSES)
         ]
     )
-    # What a parent explains alone, the first model has merely left unfinished.
+    # What a number explains alone, the first model has merely left unfinished.
     alone = np.maximum(clues.scores(levels), 0)
-    scores -= [SUB * alone[list(own)].max() for own in candidates]
-    best = np.argsort(-scores, kind="stable")[:N_KEPT]
+    alone[[factor.edges is None for factor in factors]] = 0
+    scores -= [alone[list(own)].max() for own in candidates]
+    order = np.argsort(-scores, kind="stable")
+    is_coarse = [
+        i < len(plain) and one.edges is not None for i, one in enumerate(factors)
+    ]
+    of_numbers = np.array([all(is_coarse[i] for i in candidates[j]) for j in order])
+    best = order[~of_numbers | (np.cumsum(of_numbers) <= N_OF_NUMBERS)][:N_KEPT]
     choices = []
     for place in best[scores[best] > LEAST_SCORE]:
         own = sorted(candidates[place], key=places.__getitem__)
         aim = _aim(keys_of(levels, [own])[0], clues)
         choices.append(Choice([factors[i] for i in own], aim, scores[place]))
     return choices
-
-
-SUB = 1
 
 
 def _factors(sample: Columns, parents: list[int]) -> tuple[list[Factor], list[Factor]]:
@@ -118,15 +122,21 @@ def _aim(keys: np.ndarray, clues: Clues) -> np.ndarray:
 
 
 def learn_crosses(
-    table: Columns, data: TrainingData, rows: np.ndarray, choices: list[Choice], seed: int
+    table: Columns,
+    data: TrainingData,
+    rows: np.ndarray,
+    choices: list[Choice],
+    seed: int,
 ) -> tuple[list[Cross], list[np.ndarray]]:
     """Learn from some rows. Return the crosses, and the codes that those rows train on."""
-    parts, folds = np.zeros(len(data), np.intp), []
-    if choices:
-        folds = make_folds(replace(data, X=None), rows, N_PARTS, seed, adapts=True)
+    if not choices:
+        return [], []
+    parts = np.zeros(len(data), np.int64)
+    folds = make_folds(replace(data, X=None), rows, N_PARTS, seed, adapts=True)
     for part, (_, held_out) in enumerate(folds):
         parts[held_out] = part
     own_table, parts = table.take(rows), parts[rows]
+    groups = rows if data.groups is None else data.groups[rows]
     weights = limited(data.relative_weights[rows])
     weights = weights / weights.mean()
     crosses, all_codes = [], []
@@ -135,12 +145,12 @@ def learn_crosses(
         (keys,) = keys_of(levels, [range(len(factors))])
         index = KeyIndex(keys)
         distinct = index.keys
-        tally = Tally(index.places(keys), len(distinct), parts, len(folds))
+        met = index.places(keys).astype(np.int64)
         y = summed(data, aim)[rows]
-        statistics = {"mean target": _means(tally, y, weights)}
+        statistics = {"mean target": _means(met, parts, y, weights)}
         if rank < N_COUNTED and len(distinct) > LEAST_COUNTED:
-            statistics["count"] = _counts(tally)
-        masses = np.bincount(tally.levels, minlength=tally.n_levels + 1)
+            statistics["count"] = _sums(met, _cells(met, groups), np.ones(len(rows)))
+        masses = np.append(np.bincount(met), 0)
         for kind, (by_level, by_row) in statistics.items():
             by_level = np.append(by_level, 0)  # for a combination that was not met
             thresholds = mean_thresholds(by_level, masses)
@@ -150,32 +160,26 @@ def learn_crosses(
     return crosses, all_codes
 
 
-class Tally(NamedTuple):
-    """Each row's level, and the part of the rows that it belongs to."""
+def _cells(levels: np.ndarray, parts: np.ndarray) -> np.ndarray:
+    """Give one number to the rows that share both a level and a part."""
+    keys = levels << 32 | parts
+    return KeyIndex(keys).places(keys)
 
-    levels: np.ndarray
-    n_levels: int
-    parts: np.ndarray
-    n_parts: int
 
-    def sums(self, values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """Return each level's sum, and for each row that of its level in the other parts."""
-        cells = self.levels.astype(np.intp) * self.n_parts + self.parts
-        totals = np.bincount(self.levels, values, self.n_levels)
-        return totals, totals[self.levels] - np.bincount(cells, values)[cells]
+def _sums(
+    levels: np.ndarray, cells: np.ndarray, values: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """Return each level's sum, and for each row that of its level outside its own cell."""
+    totals = np.bincount(levels, values)
+    return totals, totals[levels] - np.bincount(cells, values)[cells]
 
 
 def _means(
-    tally: Tally, y: np.ndarray, weights: np.ndarray
+    levels: np.ndarray, parts: np.ndarray, y: np.ndarray, weights: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
     """Return shrunk means about the overall one: each level's, and each row's."""
-    y = y - np.average(y, weights=weights)
-    prior = prior_rows(tally.levels, tally.n_levels, y, weights)
-    (sums, other_sums), (masses, other_masses) = map(tally.sums, (weights * y, weights))
+    y, cells = y - np.average(y, weights=weights), _cells(levels, parts)
+    prior = prior_rows(levels, y, weights)
+    sums, other_sums = _sums(levels, cells, weights * y)
+    masses, other_masses = _sums(levels, cells, weights)
     return sums / (masses + prior), other_sums / (other_masses + prior)
-
-
-def _counts(tally: Tally) -> tuple[np.ndarray, np.ndarray]:
-    """Return each level's rows, and what each row would have met had it come later."""
-    counts, others = tally.sums(np.ones(len(tally.levels)))
-    return counts, others * tally.n_parts / (tally.n_parts - 1)

@@ -35,7 +35,7 @@ class Clues(NamedTuple):
     ----------
     rows : ndarray
     residuals : ndarray of shape (n_rows, n_sums)
-        Centred, and scaled so that noise has scores of deviation 1.
+        As `unit_noise` leaves them.
     sums : ndarray of shape (n_sums, n_classes or n_targets)
         The factors that made them, of the residuals of the classes or the targets.
     gains : ndarray
@@ -75,11 +75,17 @@ def find_clues(
         gains += sum(model.trees.gain_by_column(len(gains)) for model in models)
     sums = target_sums(data, data.present)
     residuals = _residuals(data, problem.loss.inverse_link(scores), sums)
-    size = np.sqrt(np.linalg.norm(np.einsum("ij,ik", residuals, residuals)) / len(rows))
-    if not size > 0:
+    if not residuals.any():
         return None
     order = random.permutation(len(rows))
-    return Clues(rows[order], residuals[order] / size, sums, gains)
+    return Clues(rows[order], unit_noise(residuals[order]), sums, gains)
+
+
+def unit_noise(values: np.ndarray) -> np.ndarray:
+    """Centre and scale rows x outputs, so that scores of noise have a deviation of 1."""
+    centred = np.ascontiguousarray(values - values.mean(axis=0))
+    covariance = np.einsum("ij,ik", centred, centred) / len(centred)
+    return np.asarray(centred / (np.sqrt(np.linalg.norm(covariance)) or 1))
 
 
 def with_a_mean(data: TrainingData, rows: np.ndarray) -> TrainingData:

@@ -180,7 +180,9 @@ class NetworkCandidate(Candidate):
         if not curve.is_held_out or network.training.stop_reason == "max_time":
             return []
         # A network does not answer for rows of weight 0.
-        are_whole = answers and held_out is not None and len(answers[0]) == len(held_out)
+        are_whole = (
+            answers and held_out is not None and len(answers[0]) == len(held_out)
+        )
         return [Stages(curve, answers if are_whole else None)]
 
     @staticmethod

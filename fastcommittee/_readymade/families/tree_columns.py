@@ -3,6 +3,7 @@
 import numpy as np
 
 from ..._base.data.compact_rows import CompactRows
+from ..._boosting.gradient.booster import BinnedColumns
 from ..._core.tables.binning import MISSING, assign_bins
 from ..._tables.encodings.binning import MEAN_BINS, Bins, bin_matrix
 from ..._tables.encodings.features import FeatureMap, FeatureRows
@@ -57,6 +58,23 @@ def _stacked(X: CompactRows, *blocks: np.ndarray) -> np.ndarray:
     if len(blocks) == 1 and not X.codes.size:
         return blocks[0]
     return np.vstack([np.ascontiguousarray(X.codes.T, np.uint8), *blocks])
+
+
+def fold_columns(
+    problem: Problem, codes: np.ndarray, features: np.ndarray
+) -> tuple[np.ndarray, BinnedColumns]:
+    """Return the places among all the codes of those of some outputs, and those codes."""
+    X = problem.data.X
+    outputs = column_outputs(X)
+    places = np.flatnonzero(np.isin(outputs, features))
+    if not len(places):  # then the trees are constants
+        blank = np.zeros((1, codes.shape[1]), np.uint8)
+        return np.zeros(1, int), BinnedColumns(
+            blank, np.zeros(1, bool), np.zeros(1, "i1")
+        )
+    own = codes if len(places) == len(outputs) else codes[places]
+    signs = problem.signs[outputs[places]]
+    return places, BinnedColumns(own, places < X.codes.shape[1], signs)
 
 
 def count_columns(X: CompactRows) -> int:

@@ -96,7 +96,9 @@ class TreeMember(Model[CompactRows]):
         for model in self.models:
             is_used[model.trees.tests[..., 0]] = True
         models = self.with_columns(np.cumsum(is_used) - 1)
-        return replace(self, models=models, derived=self.derived.only(is_used[n_encoded:]))
+        return replace(
+            self, models=models, derived=self.derived.only(is_used[n_encoded:])
+        )
 
     def derived_gains(self, schema: Schema) -> dict[tuple[str, str], float]:
         """Return each derived column's share of the trees' gain, by its name and kind."""
@@ -129,6 +131,18 @@ class TreeMember(Model[CompactRows]):
         expect(len(self.models) in (1, n_outputs), "a member lacks an output")
         for model in self.models:
             model.check_stored(n_inputs, n_outputs // len(self.models))
+
+
+def on_joined_columns(
+    members: Sequence[TreeMember], n_encoded: int
+) -> list[list[Boosted]]:
+    """Return the members' models, for codes that hold all their derived columns in turn."""
+    joined, end = [], n_encoded
+    for member in members:
+        start, end = end, end + len(member.derived)
+        places = np.r_[:n_encoded, start:end]
+        joined.append(member.with_columns(places) if start < end else member.models)
+    return joined
 
 
 @dataclass(frozen=True, eq=False)
@@ -179,12 +193,8 @@ class BinnedEnsemble(Ensemble[CompactRows]):
     @cached_property
     def _sums(self) -> TreeSums:
         assert self.n_columns is not None
-        members, end = [], self.n_columns
-        for member in self.models:
-            start, end = end, end + len(member.derived)
-            places = np.r_[: self.n_columns, start:end]
-            members.append(member.with_columns(places) if start < end else member.models)
-        return TreeSums(members, end)
+        members = on_joined_columns(self.models, self.n_columns)
+        return TreeSums(members, self.n_columns + sum(map(len, self._derived)))
 
     @cached_property
     def _n_scores(self) -> int:

@@ -8,9 +8,7 @@ import numpy as np
 
 from ..._trees.boosted.level_growth import Growth
 
-# At a learning rate of 0.1; a lower one gets more in proportion.
-N_ROUNDS, PATIENCE = 1400, 32
-N_DEPTHWISE_ROUNDS = 300  # fewer, since each of those trees is many times as large
+PATIENCE = 32  # at a learning rate of 0.1; a lower one gets more in proportion
 ROUNDS_PER_EPOCH = 10  # that a number as max_iter allows
 MANY_CELLS = 40_000  # rows x scores, past which the rate rises to bound the time
 USUAL_DEPTH = 6
@@ -19,18 +17,24 @@ MAX_NODE_CELLS = 1 << 16  # leaves x columns x scores, of a tree deeper than usu
 
 
 class TreeHyperparameters(NamedTuple):
-    """One way to boost. If it ``derives``, the trees also read derived columns."""
+    """One way to boost.
+
+    ``path`` is the most that the learning rates of its rounds may sum to. If it
+    ``derives``, the trees also read derived columns, and if it ``reads_idle``, a
+    fold's idle inputs.
+    """
 
     name: str
     growth: Growth
     max_bins: int
     learning_rate: float
+    path: float = 140
     derives: bool = False
+    reads_idle: bool = False
 
     def n_rounds(self, n_epochs: int | None) -> int:
         """Return the most rounds, given the user's limit on the networks' epochs."""
-        usual = N_ROUNDS if self.growth.is_symmetric else N_DEPTHWISE_ROUNDS
-        n_rounds = round(usual * 0.1 / self.learning_rate)
+        n_rounds = round(self.path / self.learning_rate)
         if n_epochs is None:
             return n_rounds
         return min(n_rounds, ROUNDS_PER_EPOCH * n_epochs)
@@ -44,7 +48,11 @@ class TreeHyperparameters(NamedTuple):
 # Sharp trees find exact rules and rare values. Smooth ones, on coarse bins and few
 # columns at a time, do better on noisy tables and on many columns that are alike.
 SHARP = TreeHyperparameters(
-    "sharp", Growth(6, True, 1, l2=0.1, subsample=1, max_features=0.5), 255, 0.055
+    "sharp",
+    Growth(6, True, 1, l2=0.1, subsample=1, max_features=0.5),
+    255,
+    0.055,
+    reads_idle=True,
 )
 SMOOTH = TreeHyperparameters(
     "smooth", Growth(6, True, 1, l2=1, subsample=0.6, max_features=0.15), 32, 0.07
@@ -54,13 +62,18 @@ SHALLOW = TreeHyperparameters(
 )
 # Deep trees gain where near neighbours share a target.
 DEEP = TreeHyperparameters(
-    "deep", Growth(10, False, 5, l2=2, subsample=0.7, max_features=0.3), 64, 0.06
+    "deep",
+    Growth(10, False, 5, l2=2, subsample=0.7, max_features=0.3),
+    64,
+    0.06,
+    path=30,
 )
 DERIVED = TreeHyperparameters(
     "derived",
-    Growth(8, False, 5, l2=1, subsample=0.8, max_features=0.3),
+    Growth(6, True, 1, l2=1, subsample=0.8, max_features=0.3),
     64,
-    0.07,
+    0.08,
+    path=50,
     derives=True,
 )
 

@@ -30,7 +30,7 @@ from ..derived.residuals import with_a_mean
 from ..problem import Problem
 from ..settings import Overrides, choose_refits
 from .base import Candidate, Curve, Stages, Trained
-from .tree_columns import column_outputs, count_columns, learn_bins
+from .tree_columns import column_outputs, count_columns, fold_columns, learn_bins
 from .tree_member import TreeMember
 from .tree_settings import TreeHyperparameters, choose_kinds
 
@@ -99,7 +99,9 @@ class TreeCandidate(Candidate):
         (places, columns), derived = self._columns(index), NO_DERIVED_COLUMNS
         if self.hyperparameters.derives:
             sources = self._sources(places)
-            derived, codes = derive(self.problem, self.fold(index), columns, sources, seed)
+            derived, codes = derive(
+                self.problem, self.fold(index), columns, sources, seed
+            )
             columns = columns.with_numbers(codes)
             places = np.append(places, len(self.codes) + np.arange(len(derived)))
         data, split = self._rows(index, seed)
@@ -152,21 +154,17 @@ class TreeCandidate(Candidate):
     def _sources(self, places: np.ndarray) -> np.ndarray:
         """Return the table's column that each of some columns of codes comes from."""
         assert self.problem.sources is not None
-        return np.asarray(self.problem.sources[column_outputs(self.problem.data.X)[places]])
+        return np.asarray(
+            self.problem.sources[column_outputs(self.problem.data.X)[places]]
+        )
 
     def _columns(self, index: int) -> tuple[np.ndarray, BinnedColumns]:
         """Return the columns that a member's fold reads, and their places among all."""
-        X = self.problem.data.X
-        outputs = column_outputs(X)
-        places = np.flatnonzero(np.isin(outputs, self.fold(index).features))
-        if not len(places):  # then the trees are constants
-            blank = np.zeros((1, self.codes.shape[1]), np.uint8)
-            return np.zeros(1, int), BinnedColumns(
-                blank, np.zeros(1, bool), np.zeros(1, "i1")
-            )
-        codes = self.codes if len(places) == len(outputs) else self.codes[places]
-        signs = self.problem.signs[outputs[places]]
-        return places, BinnedColumns(codes, places < X.codes.shape[1], signs)
+        fold = self.fold(index)
+        features = fold.features
+        if self.hyperparameters.reads_idle:
+            features = np.append(features, fold.idle)
+        return fold_columns(self.problem, self.codes, features)
 
     def _rows(self, index: int, seed: int) -> tuple[TrainingData, Split]:
         """Return the targets and weights of all the codes, and a member's rows."""

@@ -16,7 +16,7 @@ from .schedule import STEPS, Finished, Schedule
 from .stopping import best_lengths, honest_answers
 from .weighting import Comparison
 
-N_PILOT_FOLDS = 2  # on which every candidate is tried
+PILOT_SHARE, LEAST_PILOTS = 0.4, 2  # of the folds, on which every candidate is tried
 
 
 class Resources(NamedTuple):
@@ -120,7 +120,9 @@ def train_on_folds(
     entries = []
     for entry, count, own in zip(tried.entries, counts, refits, strict=True):
         # The folds' members are better than too few refits, or unfinished ones.
-        if len(own) < count or any(one.trained.stop_reason == "max_time" for one in own):
+        if len(own) < count or any(
+            one.trained.stop_reason == "max_time" for one in own
+        ):
             own, is_cut = [], True
         entries.append(entry._replace(refits=own))
     return Outcome(entries, tried.is_cut or is_cut)
@@ -163,7 +165,11 @@ def train_forward(
 
 
 def _refit(
-    tried: Outcome, counts: list[int], seed: int, resources: Resources, progress: Progress
+    tried: Outcome,
+    counts: list[int],
+    seed: int,
+    resources: Resources,
+    progress: Progress,
 ) -> tuple[list[list[Finished]], bool]:
     """Train so many of each candidate's members on all the rows. Say if time ran out."""
     if not any(counts) or resources.seconds <= 0:
@@ -191,13 +197,13 @@ def _race(
     ]
     is_behind = np.zeros(len(candidates), bool)
     if len(candidates) > 1 and owed != counts:
-        n_pilots = min(N_PILOT_FOLDS, n_folds)
+        n_pilots = min(max(round(PILOT_SHARE * n_folds), LEAST_PILOTS), n_folds)
         # Members that are sure to be needed keep the threads busy meanwhile.
         schedule.train_up_to([n_folds if n_owed else n_pilots for n_owed in owed])
         if not schedule.is_cut:
             pilots = [own[:n_pilots] for own in schedule.finished]
             parts = list(map(_out_of_fold, candidates, pilots))
-            is_behind = Comparison(candidates[0].problem, parts).far_behind()
+            is_behind = Comparison(candidates[0].problem, parts).needless()
     wanted = np.where(is_behind, owed, counts)
     schedule.train_up_to(wanted.tolist())
     progress.advance(STEPS * (sum(counts) - sum(map(len, schedule.finished))))

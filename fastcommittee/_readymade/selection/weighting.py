@@ -11,8 +11,12 @@ from .out_of_fold import OutOfFold, on_common_rows
 
 MAX_VALUES = 1 << 17  # rows x scores that are looked at
 SHRINKAGE = 30.0  # towards equal weights, in rows' worth of the least loss
-LEAST_WEIGHT = 0.02  # less is not worth its time at prediction
+LEAST_WEIGHT = 0.05  # less is not worth its time at prediction
 HOPELESS_WEIGHT = 0.1
+PLENTY_OF_ROWS = 3000  # that show what a candidate adds to the blend
+LEAST_GAIN = (
+    0.002  # of the loss, that the candidates which are dropped may cost together
+)
 REACH = 4.0  # in standard units, and beyond Huber's threshold
 CLEAR_MARGIN, CLEAR_ERRORS = 0.02, 2.5  # of the best loss, and in standard errors
 
@@ -33,6 +37,9 @@ class Comparison:
             low, high = self.scores.min(axis=-1), self.scores.max(axis=-1)
             self.y = self.y.clip(low - REACH, high + REACH)
         self.shares = weights[chosen] / weights[chosen].sum()
+        self.n_rows = 1 / self._mean(self.shares)
+        constant = problem.constant_scores(len(chosen))
+        self.constant_loss = self._mean(self.loss.of_outputs(self.y, constant))
         self.losses = np.array(list(map(self._losses, np.eye(len(parts)))))
 
     def _losses(self, weights: np.ndarray) -> np.ndarray:
@@ -43,27 +50,43 @@ class Comparison:
 
     def weights(self) -> np.ndarray:
         """Return the shares that minimise the loss, shrunk towards equal if rows are few."""
-        equal = np.full(len(self.losses), 1 / len(self.losses))
-        least = self._mean(self.losses).min()
-        if len(equal) == 1 or not least > 0:
-            return np.eye(len(equal))[self._mean(self.losses).argmin()]
-        penalty = SHRINKAGE * self._mean(self.shares)
+        return self._weights(np.ones(len(self.losses), bool))
 
-        def percent(weights: np.ndarray) -> float:
-            loss = self._mean(self._losses(weights)) / least
-            return 100 * float(loss + penalty * ((weights - equal) ** 2).sum())
+    def _weights(self, is_running: np.ndarray) -> np.ndarray:
+        """Return `weights` for some of the candidates, and 0 for the others."""
+        losses, n = self._mean(self.losses)[is_running], np.count_nonzero(is_running)
+        start, least = np.eye(n)[losses.argmin()], losses.min()
+        penalty = SHRINKAGE / self.n_rows
 
-        start = np.eye(len(equal))[self._mean(self.losses).argmin()]
+        def of_all(own: np.ndarray) -> np.ndarray:
+            weights = np.zeros(len(is_running))
+            weights[is_running] = own
+            return weights
+
+        def percent(own: np.ndarray) -> float:
+            loss = self._mean(self._losses(of_all(own))) / least
+            return 100 * float(loss + penalty * ((own - 1 / n) ** 2).sum())
+
+        if n == 1 or not least > 0:
+            return of_all(start)
         found = minimize(
             percent,
             start,
             method="SLSQP",
-            bounds=[(0, 1)] * len(equal),
-            constraints={"type": "eq", "fun": lambda weights: weights.sum() - 1},
+            bounds=[(0, 1)] * n,
+            constraints={"type": "eq", "fun": lambda own: own.sum() - 1},
             options={"ftol": 1e-3, "eps": 1e-4},
         ).x
-        weights = np.where(found >= LEAST_WEIGHT, found, 0)
-        return weights / weights.sum() if percent(found) <= percent(start) else start
+        if not percent(found) <= percent(start):
+            return of_all(start)
+        kept = np.where(found >= min(LEAST_WEIGHT, found.max()), found, 0)
+        return of_all(kept / kept.sum())
+
+    def needless(self) -> np.ndarray:
+        """Mark the candidates that are not worth more folds."""
+        if self.n_rows >= PLENTY_OF_ROWS:
+            return self._adding_nothing()
+        return self.far_behind()
 
     def far_behind(self) -> np.ndarray:
         """Mark the candidates that are clearly worse than the best, and add little to it."""
@@ -75,3 +98,18 @@ class Comparison:
             CLEAR_ERRORS * np.sqrt(variances), CLEAR_MARGIN * self._mean(best)
         )
         return (margins > bound) & (self.weights() < HOPELESS_WEIGHT)
+
+    def _adding_nothing(self) -> np.ndarray:
+        """Take the candidates out, the last first, for as long as the blend hardly suffers."""
+        weights = self.weights()
+        loss = self._mean(self._losses(weights))
+        # On a noisy table most of the loss is noise, so a gain is set against the whole gain.
+        scale = min(loss, abs(self.constant_loss - loss))
+        for place in reversed(range(len(weights))):
+            if 0 < weights[place] < 1:
+                others = self._weights(
+                    (weights > 0) & (np.arange(len(weights)) != place)
+                )
+                if self._mean(self._losses(others)) < loss + LEAST_GAIN * scale:
+                    weights = others
+        return np.asarray(weights == 0)

@@ -62,12 +62,10 @@ def _shrunk(
     return means
 
 
-def prior_rows(
-    codes: np.ndarray, n_codes: int, y: np.ndarray, weights: np.ndarray
-) -> float:
+def prior_rows(codes: np.ndarray, y: np.ndarray, weights: np.ndarray) -> float:
     """Return how many rows of 0 to add to each level of centred targets, to shrink it."""
-    totals = np.bincount(codes, weights, n_codes)
-    return _prior(y, weights, totals, np.bincount(codes, weights * y, n_codes))
+    totals, sums = np.bincount(codes, weights), np.bincount(codes, weights * y)
+    return _prior(y, weights, totals, sums)
 
 
 def _prior(

@@ -38,7 +38,7 @@ def _networks(draft: Draft) -> None:
         for mlp, (coefs, intercepts) in zip(mlps, state.pop("layers"), strict=True)
     ]
     state["parameters"] = [mlp.get_params(deep=False) for mlp in mlps]
-    state["averages_scores"] = False
+    state.update(averages_scores=False, fold_curves=[])
 
 
 def _without_moments(network: NetworkModel) -> NetworkModel:
@@ -52,10 +52,13 @@ def _without_moments(network: NetworkModel) -> NetworkModel:
 def _trees(draft: Draft) -> None:
     state = draft.fields
     members, bins = state.pop("members"), state.pop("bins")
+    none = Draft.of("DerivedColumns", arithmetic=[], crosses=[])
     for member in members:
-        member.fields["bins"] = bins
+        # With no flags, a missing number stays at the median, where its trees expect it.
+        member.fields.update(bins=bins, flags=np.empty((0, 2), np.int32), derived=none)
     draft.name = "Subcommittee"
     state.update(models=members, parameters=[None] * len(members), averages_scores=True)
+    state["fold_curves"] = []
 
 
 def _noise(draft: Draft) -> None:
