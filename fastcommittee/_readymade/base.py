@@ -174,7 +174,7 @@ class ReadyCommittee(Estimator):
         self._learn_uncertainty(trained, seeds[1], clock.left())
         clock.end("uncertainty")
         self._report(whole, trained, clock)
-        held = trained.outcome.held()
+        held = trained.outcome.held
         self._keep_out_of_fold(trained.data, held)
         warn_unless_useful(
             trained.problem, held, was_cut=self.stop_reason_ == "max_time"

@@ -137,7 +137,7 @@ class CommitteeClassifier(ClassTargets, ReadyCommittee):
     def _learn_uncertainty(
         self, trained: TrainedCommittee, seed: int, seconds: float
     ) -> None:
-        problem, held = trained.problem, trained.outcome.held()
+        problem, held = trained.problem, trained.outcome.held
         logs = LogLoss(len(self.classes_)).log_probabilities(held.scores)
         codes = problem.data.y[held.rows]
         weights = limited(problem.data.relative_weights[held.rows])

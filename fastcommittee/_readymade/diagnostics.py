@@ -11,7 +11,7 @@ from .._tables.schema import Columns
 from .problem import Problem
 from .selection.out_of_fold import OutOfFold
 
-CLEAR_GAIN = 0.05  # of the constant's loss; it needs no test of significance
+CLEAR_GAIN = 0.2  # of the constant's loss; it needs no test of significance
 # A share of the new rows. A few of any sample are beyond another sample's ends.
 MANY_BEYOND = 0.1
 
@@ -19,7 +19,7 @@ MANY_BEYOND = 0.1
 def warn_unless_useful(problem: Problem, held: OutOfFold, was_cut: bool) -> None:
     """Compare the held-out rows' losses with those of the best constant.
 
-    Those rows chose when to stop, so a gain within two standard errors is none.
+    A gain within two standard errors is none.
     """
     weights = limited(problem.data.relative_weights[held.rows])
     constant = problem.losses(held.rows, problem.constant_scores(len(held.rows)))

@@ -60,7 +60,7 @@ class Overrides(NamedTuple):
     n_networks: int | None = None
     hidden_layer_sizes: tuple[int, ...] | None = None
     n_epochs: int | None = None
-    may_derive: bool = True  # unless there is no time to look for derived columns
+    deadline: float = math.inf  # of the planning, as a time of time.monotonic
 
 
 @dataclass(frozen=True)

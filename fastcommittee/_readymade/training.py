@@ -93,10 +93,9 @@ def train_committee(
         encoded = encode(read, targets, rows, lambda: clock.left(ENCODING_SHARE) > 0)
         encoded = encoded.constrained(job.monotonic_cst).screened(budget.n_inputs)
         problem = replace(job.problem_of(encoded), recency=splits.recency(times))
-        has_time = clock.left(ENCODING_SHARE) > 0
-        if has_time:
-            problem = without_idle_cycles(problem, encoded.encoding, targets, fold_seed)
-        overrides = job.overrides._replace(may_derive=has_time)
+        deadline = clock.deadline(ENCODING_SHARE)
+        problem = without_idle_cycles(problem, encoded, fold_seed, deadline)
+        overrides = job.overrides._replace(deadline=deadline)
         return encoded, plan_candidates(job.families, problem, overrides)
 
     encoded, candidates = plan(rows)
@@ -112,7 +111,7 @@ def train_committee(
 
     assert model.overview is not None
     importances = model.overview.importances
-    kinds = find_entities(read.X, targets, importances, problem, outcome.held())
+    kinds = find_entities(read.X, targets, importances, problem, outcome.held)
     probing = Probing(read.X, problem, outcome, plan, probe_seed, clock, job.n_jobs)
     cohorts = form_cohorts(kinds, probing)
     return TrainedCommittee(encoder, model, data, encoded, problem, outcome, cohorts)

@@ -12,8 +12,9 @@ from sklearn.exceptions import ConvergenceWarning
 from fastcommittee import CommitteeClassifier, CommitteeRegressor
 from fastcommittee._boosting.gradient import booster
 from fastcommittee._networks.training import trainer as network_training
+from fastcommittee._readymade.derived import residuals
 from fastcommittee._readymade.families import trees
-from fastcommittee._readymade.selection import budget, schedule
+from fastcommittee._readymade.selection import budget, race, schedule
 
 QUICK = {"cv": 3, "hidden_layer_sizes": (16,), "n_jobs": 1, "random_state": 0}
 
@@ -24,7 +25,8 @@ def clock(monkeypatch):
 
     def start(tick):
         ticks = itertools.count(0, tick)
-        for module in budget, schedule, network_training, trees, booster:
+        modules = budget, race, schedule, network_training, trees, residuals, booster
+        for module in modules:
             monkeypatch.setattr(
                 module, "time", SimpleNamespace(monotonic=ticks.__next__)
             )

@@ -82,12 +82,13 @@ def test_linear_members_can_be_used_alone_too(table):
 @pytest.mark.parametrize("family", ["trees", "linear"])
 def test_a_held_out_row_is_predicted_by_its_own_folds_members(family, table):
     X, y = table
-    model = CommitteeRegressor(families=[family], cv=KFold(3), random_state=0).fit(X, y)
-    answers = model.predict_members(X, family)
-    for fold, (_, rows) in enumerate(KFold(3).split(X)):
-        own, found = answers[fold::3, rows], model.oof_prediction_[rows]
-        assert (own.min(axis=0) - 1e-5 <= found).all()
-        assert (found <= own.max(axis=0) + 1e-5).all()
+    split = next(KFold(3).split(X))  # alone, so that its members are not refitted
+    model = CommitteeRegressor(families=[family], cv=[split], random_state=0).fit(X, y)
+    own = model.predict_members(X, family)[:, split[1]]
+    found = model.oof_prediction_[split[1]]
+    assert (own.min(axis=0) - 1e-5 <= found).all()
+    assert (found <= own.max(axis=0) + 1e-5).all()
+    assert np.isnan(model.oof_prediction_[split[0]]).all()
 
 
 def test_a_family_that_is_far_behind_gets_only_two_members(rng, monkeypatch):
@@ -112,10 +113,10 @@ def test_a_family_that_is_far_behind_gets_only_two_members(rng, monkeypatch):
 
 
 def test_networks_stay_even_when_trees_are_far_better(rng):
-    X = rng.integers(100, size=(1000, 2))
-    y = 5.0 * ((X[:, 0] % 7 == 0) & (X[:, 1] > 50))
+    X = rng.normal(size=(1000, 2)) + rng.normal(0, 500, (1000, 1))
+    y = 5.0 * (X[:, 0] > X[:, 1])
     model = CommitteeRegressor(max_iter=10, cv=3, random_state=0).fit(X, y)
-    assert model.family_weights_["trees"] > 0.8
+    assert model.family_weights_["trees"] > 0.9
     assert len(model.predict_members(X)) == len(model.estimators_) >= 3
 
 

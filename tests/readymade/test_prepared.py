@@ -30,7 +30,7 @@ def data(rng):
 @pytest.fixture
 def few_rounds(monkeypatch):
     """Hundreds of rounds take long under the sanitizers, and show nothing more."""
-    monkeypatch.setattr(tree_settings, "N_ROUNDS", 20)
+    monkeypatch.setattr(tree_settings.TreeHyperparameters, "n_rounds", lambda *_: 20)
 
 
 @pytest.mark.kernels

@@ -84,7 +84,10 @@ def test_members_are_networks_that_read_the_encoder(kind, shops):
 
 def test_member_i_holds_out_fold_i_mod_k(shops):
     X, y = shops
-    model = quick(CommitteeRegressor, 7, cv=KFold(3), families=["networks"]).fit(X, y)
+    model = quick(CommitteeRegressor, 7, cv=KFold(3), families=["networks"])
+    model.fit(
+        X, y, X_val=X[:50], y_val=y[:50]
+    )  # so each is scored just where it stopped
     answers = model.predict_members(X)
     for fold, (_, rows) in enumerate(KFold(3).split(X)):
         expected = answers[fold::3, rows].mean(axis=0)
@@ -311,10 +314,11 @@ def test_a_sharp_threshold_gets_a_step_and_noise_gets_none(rng):
     X = pd.DataFrame({"dose": rng.uniform(0, 100, 1000), "age": rng.normal(size=1000)})
     model = quick(CommitteeClassifier).fit(X, X["dose"] > 41.3)
     names = model.encoder_.get_feature_names_out()
-    assert names[-3:].tolist() == [f"dose_step0_fold{k}" for k in range(3)]
+    # The last is for members that train on all the rows.
+    assert names[-4:].tolist() == [f"dose_step0_fold{k}" for k in range(4)]
     near = pd.DataFrame({"dose": [40.9, 41.7], "age": 0.0})
     assert model.predict_proba(near)[:, 1] == pytest.approx([0, 1], abs=0.1)
     for k, member in enumerate(model.estimators_):  # each reads its own fold's alone
-        assert member.coefs_[0][-3:].any(axis=1).tolist() == [i == k for i in range(3)]
+        assert member.coefs_[0][-4:].any(axis=1).tolist() == [i == k for i in range(4)]
     model.fit(X, rng.uniform(size=1000) < 0.5)
     assert not any("step" in name for name in model.encoder_.get_feature_names_out())

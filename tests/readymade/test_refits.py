@@ -1,14 +1,17 @@
 """Stopping points that the scored rows did not choose, and members on all the rows."""
 
+import warnings
+
 import numpy as np
 import pandas as pd
 import pytest
 from numpy.testing import assert_array_equal
-from sklearn.exceptions import ConvergenceWarning
 from sklearn.metrics import roc_auc_score
 
 import fastcommittee as fc
+from fastcommittee._core.tables.binning import MISSING
 from fastcommittee._readymade.families.base import Curve, Stages, Trained
+from fastcommittee._readymade.families.tree_member import BinnedEnsemble
 from fastcommittee._readymade.selection.schedule import Finished
 from fastcommittee._readymade.selection.stopping import best_step, honest_answers
 
@@ -39,14 +42,16 @@ def test_the_folds_stop_no_sooner_than_each_may():
 
 @pytest.mark.parametrize("shape", [(60, 300), (200, 200)])
 def test_pure_noise_scores_as_noise(rng, shape):
-    scores = []
-    for seed in range(5):
+    scores, n_warned = [], 0
+    for seed in range(8):
         X, y = rng.normal(size=shape), rng.permutation(shape[0]) % 2
-        model = fc.CommitteeClassifier(effort="fast", random_state=seed)
-        with pytest.warns(ConvergenceWarning, match="no better than a constant"):
-            model.fit(X, y)
+        with warnings.catch_warnings(record=True) as caught:
+            warnings.simplefilter("always")
+            model = fc.CommitteeClassifier(effort="fast", random_state=seed).fit(X, y)
+        n_warned += any("no better than a constant" in str(w.message) for w in caught)
         scores.append(roc_auc_score(y, model.oof_prediction_[:, 1]))
-    assert np.mean(scores) < 0.58
+    assert np.mean(scores) < 0.57
+    assert n_warned >= 7  # noise passes a test of significance now and then
 
 
 def rows_trained_on(model):
@@ -90,9 +95,10 @@ def test_a_missing_number_is_not_the_median_to_the_trees(rng):
     y, is_missing = X[:, 0] > 1, rng.random(1000) < 0.5
     X[y & is_missing] = np.nan
     model = fc.CommitteeClassifier(**TREES).fit(X, y)
-    for one in model.families_["trees"]:  # one test sends both high and missing right
-        trees = one.models[0].trees
-        assert trees.gains[0, 0] > 0.95 * trees.gains[0].sum()
+    codes = BinnedEnsemble(model.families_["trees"][:1]).codes(
+        next(model._model_.encode(model._read([[np.nan], [np.nanmedian(X)]])))
+    )
+    assert codes[0, 0] == MISSING != codes[0, 1]
     assert_array_equal(model.predict([[np.nan], [0], [2]]), [True, False, True])
 
 
@@ -107,6 +113,6 @@ def cycles_read(model):
 def test_only_the_cycles_that_tell_are_read(rng):
     days = pd.Timestamp("2020") + pd.to_timedelta(rng.integers(1500, size=1500), "D")
     X = pd.DataFrame({"sold": days, "size": rng.integers(3, size=1500)})
-    y = 30 * X["size"] + (days.weekday == 2) + rng.normal(size=1500)
+    y = 30 * X["size"] + (days.day_of_week == 2) + rng.normal(size=1500)
     model = fc.CommitteeRegressor(families=["networks"], effort="fast", random_state=0)
     assert cycles_read(model.fit(X, y)) & {"weekday", "season", "day"} == {"weekday"}

@@ -86,38 +86,47 @@ class Findings(NamedTuple):
 NOTHING = Findings([], [], 0.0)
 
 
-def search(
-    problem: Problem, fold: Fold, columns: BinnedColumns, places: np.ndarray, seed: int
-) -> Findings:
-    """Find what stands out on a fold's training rows. No other row's target has a say.
+@dataclass(frozen=True)
+class Search:
+    """A search on a fold's training rows, in which no other row's target has a say.
 
-    ``columns`` are those that the fold's trees read, from the table's at ``places``.
+    ``columns`` are those that the fold's trees read, and ``sources`` the table's column
+    that each comes from. Past the deadline, a time of ``time.monotonic``, it finds nothing.
     """
-    table, parents = table_of(problem.data.X), possible_parents(problem, fold)
-    if len(parents) < 2 or len(fold.rows) < LEAST_ROWS:
-        return NOTHING
-    if (clues := find_clues(problem, columns, fold.rows, seed)) is None:
-        return NOTHING
-    gains = np.bincount(places, clues.gains, table.schema.n_columns)
-    parents.sort(key=lambda field: -gains[table.schema.fields[field].place])
-    arithmetic, score = find_arithmetic(table, clues, parents)
-    crosses = choose_crosses(table, clues, parents)
-    best_score = max([score, *(one.score for one in crosses)])
-    n_kept = max(MAX_HISTOGRAMS // problem.n_scores, 1)
-    return Findings(arithmetic[:n_kept], crosses[:n_kept], best_score)
 
+    problem: Problem
+    fold: Fold
+    columns: BinnedColumns
+    sources: np.ndarray
+    seed: int
+    deadline: float
 
-def derive(
-    problem: Problem, fold: Fold, columns: BinnedColumns, places: np.ndarray, seed: int
-) -> tuple[DerivedColumns, np.ndarray]:
-    """Return what `search` finds, and the codes of all the rows and then of any to stop on."""
-    data, table = problem.data, table_of(problem.data.X)
-    arithmetic, choices, _ = search(problem, fold, columns, places, seed)
-    crosses, cross_fitted = learn_crosses(table, data, fold.rows, choices, seed)
-    derived = DerivedColumns(arithmetic, crosses)
-    codes = derived.codes(table)
-    for place, own in enumerate(cross_fitted, len(arithmetic)):
-        codes[place, fold.rows] = own
-    if data.validation is not None:
-        codes = np.hstack([codes, derived.codes(table_of(data.validation.X))])
-    return derived, codes
+    def find(self) -> Findings:
+        """Return what stands out."""
+        problem, rows = self.problem, self.fold.rows
+        table, parents = table_of(problem.data.X), possible_parents(problem, self.fold)
+        if len(parents) < 2 or len(rows) < LEAST_ROWS:
+            return NOTHING
+        clues = find_clues(problem, self.columns, rows, self.seed, self.deadline)
+        if clues is None:
+            return NOTHING
+        gains = np.bincount(self.sources, clues.gains, table.schema.n_columns)
+        parents.sort(key=lambda field: -gains[table.schema.fields[field].place])
+        arithmetic, score = find_arithmetic(table, clues, parents)
+        crosses = choose_crosses(table, clues, parents)
+        best_score = max([score, *(one.score for one in crosses)])
+        n_kept = max(MAX_HISTOGRAMS // problem.n_scores, 1)
+        return Findings(arithmetic[:n_kept], crosses[:n_kept], best_score)
+
+    def derive(self) -> tuple[DerivedColumns, np.ndarray]:
+        """Return those columns, and the codes of all the rows and then of any to stop on."""
+        data, rows = self.problem.data, self.fold.rows
+        table, (arithmetic, choices, _) = table_of(data.X), self.find()
+        crosses, cross_fitted = learn_crosses(table, data, rows, choices, self.seed)
+        derived = DerivedColumns(arithmetic, crosses)
+        codes = derived.codes(table)
+        for place, own in enumerate(cross_fitted, len(arithmetic)):
+            codes[place, rows] = own
+        if data.validation is not None:
+            codes = np.hstack([codes, derived.codes(table_of(data.validation.X))])
+        return derived, codes

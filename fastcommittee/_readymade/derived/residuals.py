@@ -1,5 +1,6 @@
 """What a first, cheap model leaves unexplained, in which the search looks for a pattern."""
 
+import time
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -53,14 +54,28 @@ class Clues(NamedTuple):
 
 
 def find_clues(
-    problem: Problem, columns: BinnedColumns, rows: np.ndarray, seed: int
+    problem: Problem,
+    columns: BinnedColumns,
+    rows: np.ndarray,
+    seed: int,
+    deadline: float,
 ) -> Clues | None:
-    """Boost each half of some rows to predict the other. None is nothing to explain."""
+    """Boost each half of some rows to predict the other.
+
+    The answer is None if there is nothing to explain, or no time. The model need not
+    keep any constraint, since it only points the way.
+    """
+    if time.monotonic() >= deadline:
+        return None
     random = np.random.default_rng(seed)
     rows = rows[problem.data.relative_weights[rows] > 0]
     rows = np.sort(random.permutation(rows)[:MAX_ROWS])
     data = replace(problem.data, X=None, validation=None).take(rows)
-    columns = replace(columns, codes=columns.codes.take(rows, axis=1))
+    columns = replace(
+        columns,
+        codes=columns.codes.take(rows, axis=1),
+        signs=np.zeros_like(columns.signs),
+    )
     halves = make_folds(data, data.present, 2, seed, adapts=True)
     if not halves:
         return None
@@ -70,7 +85,10 @@ def find_clues(
     gains = np.zeros(len(columns.codes))
     for half in halves:
         own = with_a_mean(data, half[0])
-        models, _ = boost_targets(BoostingJob(columns, own, half, settings, Progress()))
+        job = BoostingJob(columns, own, half, settings, Progress(), deadline)
+        models, reason = boost_targets(job)
+        if reason == "max_time":
+            return None
         scores[half[1]] = BoostedTargets(models).scores(columns.codes.take(half[1], 1))
         gains += sum(model.trees.gain_by_column(len(gains)) for model in models)
     sums = target_sums(data, data.present)

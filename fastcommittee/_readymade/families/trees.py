@@ -25,7 +25,7 @@ from ..._boosting.gradient.booster import (
 from ..._boosting.gradient.validation import boost_patiently, least_rounds
 from ..._tables.encodings.binning import Bins
 from ..._tables.schema import Schema
-from ..derived.columns import CLEAR_SCORE, NO_DERIVED_COLUMNS, derive, search
+from ..derived.columns import CLEAR_SCORE, NO_DERIVED_COLUMNS, Search
 from ..derived.residuals import with_a_mean
 from ..problem import Problem
 from ..settings import Overrides, choose_refits
@@ -71,15 +71,19 @@ class TreeCandidate(Candidate):
                 bins=bins,
                 codes=codes,
             )
-            if not kind.derives or (overrides.may_derive and candidate._finds_any()):
+            if not kind.derives or candidate._finds_any(overrides.deadline):
                 candidates.append(candidate)
         return candidates
 
-    def _finds_any(self) -> bool:
+    def _finds_any(self, deadline: float) -> bool:
         """Tell whether some derived column stands out clearly on the first fold."""
-        places, columns = self._columns(0)
-        found = search(self.problem, self.fold(0), columns, self._sources(places), 0)
-        return found.best_score > CLEAR_SCORE
+        return self._search(0, 0, deadline).find().best_score > CLEAR_SCORE
+
+    def _search(self, index: int, seed: int, deadline: float) -> Search:
+        problem, (places, columns) = self.problem, self._columns(index)
+        assert problem.sources is not None
+        sources = problem.sources[column_outputs(problem.data.X)[places]]
+        return Search(problem, self.fold(index), columns, sources, seed, deadline)
 
     @staticmethod
     def unsupported_reason(problem: Problem) -> str | None:
@@ -98,10 +102,7 @@ class TreeCandidate(Candidate):
         deadline = time.monotonic() + seconds
         (places, columns), derived = self._columns(index), NO_DERIVED_COLUMNS
         if self.hyperparameters.derives:
-            sources = self._sources(places)
-            derived, codes = derive(
-                self.problem, self.fold(index), columns, sources, seed
-            )
+            derived, codes = self._search(index, seed, deadline).derive()
             columns = columns.with_numbers(codes)
             places = np.append(places, len(self.codes) + np.arange(len(derived)))
         data, split = self._rows(index, seed)
@@ -150,13 +151,6 @@ class TreeCandidate(Candidate):
     def _for_lengths(self, lengths: Sequence[int]) -> Self:
         lengths = [min(math.ceil(MORE_ROUNDS * n), self.length) for n in lengths]
         return replace(self, lengths=lengths, length=max(lengths))
-
-    def _sources(self, places: np.ndarray) -> np.ndarray:
-        """Return the table's column that each of some columns of codes comes from."""
-        assert self.problem.sources is not None
-        return np.asarray(
-            self.problem.sources[column_outputs(self.problem.data.X)[places]]
-        )
 
     def _columns(self, index: int) -> tuple[np.ndarray, BinnedColumns]:
         """Return the columns that a member's fold reads, and their places among all."""

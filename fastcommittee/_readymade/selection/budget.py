@@ -40,6 +40,10 @@ class Clock:
         """Return the seconds until this share of the limit has passed."""
         return share * self.limit - (time.monotonic() - self.start)
 
+    def deadline(self, share: float) -> float:
+        """Return the time at which this share of the limit will have passed."""
+        return self.start + share * self.limit
+
     def for_training(self) -> float:
         """Return the seconds that the members get, if they start now."""
         left = self.left(ENCODING_SHARE + TRAINING_SHARE)

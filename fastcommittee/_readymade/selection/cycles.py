@@ -11,6 +11,7 @@ from ..._core.tables.levels import score_levels
 from ..._tables.columns.cycles import CYCLES
 from ..._tables.encodings.encoding import Encoding
 from ..derived.residuals import PRIOR_ROWS, find_clues, unit_noise
+from ..encoded import EncodedTable
 from ..families.tree_columns import column_outputs, fold_columns, learn_bins
 from ..problem import Fold, Problem
 
@@ -20,10 +21,10 @@ LEAST_SCORE = 2.0
 
 
 def without_idle_cycles(
-    problem: Problem, encoding: Encoding, targets: np.ndarray, seed: int
+    problem: Problem, encoded: EncodedTable, seed: int, deadline: float
 ) -> Problem:
-    """Let each fold judge the cycles on its own training rows."""
-    cycles = _cycle_outputs(encoding)
+    """Let each fold judge the cycles on its own training rows, if there is time."""
+    cycles, targets = _cycle_outputs(encoded.encoding), encoded.targets
     if not cycles or problem.n_rows > MANY_ROWS:
         return problem
     _, codes = learn_bins(problem, N_BINS)
@@ -33,7 +34,7 @@ def without_idle_cycles(
         """Look in the targets, and in what the other columns leave of them."""
         others = fold.without(np.concatenate(list(cycles.values())))
         _, columns = fold_columns(problem, codes, others.features)
-        if (clues := find_clues(problem, columns, fold.rows, seed)) is None:
+        if (clues := find_clues(problem, columns, fold.rows, seed, deadline)) is None:
             return fold
         levels = codes[places].take(clues.rows, axis=1)
         of_targets = score_levels(levels, unit_noise(targets[clues.rows]), PRIOR_ROWS)

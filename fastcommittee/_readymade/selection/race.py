@@ -11,10 +11,10 @@ import numpy as np
 from ..._base.parallel.tasks import Progress
 from ..blend import Blend, Subcommittee
 from ..families.base import Candidate, Trained
-from .out_of_fold import OutOfFold, blended, out_of_fold
+from .out_of_fold import OutOfFold, out_of_fold
 from .schedule import STEPS, Finished, Schedule
 from .stopping import best_lengths, honest_answers
-from .weighting import Comparison
+from .weighting import Comparison, honest_blend
 
 PILOT_SHARE, LEAST_PILOTS = 0.4, 2  # of the folds, on which every candidate is tried
 
@@ -61,9 +61,13 @@ class Entry(NamedTuple):
 
 
 class Outcome(NamedTuple):
-    """The candidates that were tried, and whether there was no time for some members."""
+    """The candidates that were tried, and whether there was no time for some members.
+
+    ``held`` is what the held-out rows got from their blend.
+    """
 
     entries: list[Entry]
+    held: OutOfFold
     is_cut: bool
 
     def blend(self) -> Blend:
@@ -84,11 +88,6 @@ class Outcome(NamedTuple):
             if entry.candidate.family == kept[0].candidate.family
             for member in entry.members
         )
-
-    def held(self) -> OutOfFold:
-        """Return what the held-out rows got from the blend."""
-        weights = np.array([entry.weight for entry in self.entries])
-        return blended([entry.held for entry in self.entries], weights)
 
     def stop_reason(self) -> str:
         """Sum up why the members stopped. Refits run for as long as those of the folds did."""
@@ -125,7 +124,7 @@ def train_on_folds(
         ):
             own, is_cut = [], True
         entries.append(entry._replace(refits=own))
-    return Outcome(entries, tried.is_cut or is_cut)
+    return Outcome(entries, tried.held, tried.is_cut or is_cut)
 
 
 def _count_refits(entry: Entry) -> int:
@@ -161,7 +160,7 @@ def train_forward(
     for entry, own in zip(tried.entries, refits, strict=True):
         is_cut |= any(one.trained.stop_reason == "max_time" for one in own)
         entries.append(entry._replace(refits=own))
-    return Outcome(entries, tried.is_cut or is_cut)
+    return Outcome(entries, tried.held, tried.is_cut or is_cut)
 
 
 def _refit(
@@ -207,17 +206,20 @@ def _race(
     wanted = np.where(is_behind, owed, counts)
     schedule.train_up_to(wanted.tolist())
     progress.advance(STEPS * (sum(counts) - sum(map(len, schedule.finished))))
-    return Outcome(_entries(schedule, wanted > 0), schedule.is_cut)
+    return _outcome(schedule, wanted > 0)
 
 
-def _entries(schedule: Schedule, is_running: np.ndarray) -> list[Entry]:
+def _outcome(schedule: Schedule, is_running: np.ndarray) -> Outcome:
     """Weigh the candidates that are still in the race. The last may have had no time."""
     tried = [own for own in schedule.finished if own]
     parts = list(map(_out_of_fold, schedule.candidates, tried))
     running, weights = np.flatnonzero(is_running[: len(tried)]), np.zeros(len(tried))
     problem = schedule.candidates[0].problem
-    weights[running] = Comparison(problem, [parts[i] for i in running]).weights()
-    return list(map(Entry, schedule.candidates, tried, parts, weights))
+    rivals = [parts[i] for i in running]
+    weights[running] = Comparison(problem, rivals).weights()
+    held = honest_blend(problem, rivals, weights[running])
+    entries = list(map(Entry, schedule.candidates, tried, parts, weights))
+    return Outcome(entries, held, schedule.is_cut)
 
 
 def _out_of_fold(candidate: Candidate, finished: list[Finished]) -> OutOfFold:

@@ -7,7 +7,7 @@ from scipy.optimize import minimize
 
 from ..._base.checks.weights import limited
 from ..problem import Problem
-from .out_of_fold import OutOfFold, on_common_rows
+from .out_of_fold import OutOfFold, blended, on_common_rows
 
 MAX_VALUES = 1 << 17  # rows x scores that are looked at
 SHRINKAGE = 30.0  # towards equal weights, in rows' worth of the least loss
@@ -16,6 +16,9 @@ HOPELESS_WEIGHT = 0.1
 PLENTY_OF_ROWS = 3000  # that show what a candidate adds to the blend
 LEAST_GAIN = (
     0.002  # of the loss, that the candidates which are dropped may cost together
+)
+FEW_ROWS = (
+    500  # among which the weights could follow the luck of the rows that they score
 )
 REACH = 4.0  # in standard units, and beyond Huber's threshold
 CLEAR_MARGIN, CLEAR_ERRORS = 0.02, 2.5  # of the best loss, and in standard errors
@@ -113,3 +116,27 @@ class Comparison:
                 if self._mean(self._losses(others)) < loss + LEAST_GAIN * scale:
                     weights = others
         return np.asarray(weights == 0)
+
+
+def honest_blend(
+    problem: Problem, parts: Sequence[OutOfFold], weights: np.ndarray
+) -> OutOfFold:
+    """Blend the parts. If rows are few, each fold takes the weights that the others choose."""
+    held, parts = blended(parts, weights), on_common_rows(parts)
+    if (
+        len(parts) == 1
+        or len(held.rows) > FEW_ROWS
+        or len(parts[0].rows) < len(held.rows)
+    ):
+        return held
+    scores, has_weight = (
+        held.scores.copy(),
+        problem.data.relative_weights[held.rows] > 0,
+    )
+    for fold in np.unique(held.folds):
+        is_own = held.folds == fold
+        if has_weight[~is_own].any():
+            others = [part.on(held.rows[~is_own]) for part in parts]
+            own = [part.on(held.rows[is_own]) for part in parts]
+            scores[is_own] = blended(own, Comparison(problem, others).weights()).scores
+    return OutOfFold(held.rows, scores, held.folds)

@@ -66,7 +66,7 @@ def form_cohorts(kinds: list[Entities], probing: Probing) -> list[Cohort]:
 
     The folds may have held out enough entities whole by chance. If not, probes do.
     """
-    held = probing.outcome.held()
+    held = probing.outcome.held
     cohorts, is_known = [], np.ones(len(held.rows), bool)
     for entities in kinds:
         codes = entities.codes
