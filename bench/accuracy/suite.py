@@ -96,11 +96,13 @@ def error(model: Any, X: Any, y: np.ndarray, has_classes: bool) -> float:
     return log_loss(y, probabilities, labels=model.classes_)
 
 
-def measure(name: str, contender: Contender, n_jobs: int) -> Result:
+def measure(
+    name: str, contender: Contender, n_jobs: int, most_splits: int = 4
+) -> Result:
     """Fit and score one model on one table."""
     table, y = read_table(name)
     has_classes, errors, seconds = name not in REGRESSIONS, [], []
-    for train, test in splits(y, has_classes, name in RAW_TARGETS):
+    for train, test in splits(y, has_classes, name in RAW_TARGETS)[:most_splits]:
         model, X = contender(table, has_classes, n_jobs)
         start = time.perf_counter()
         model.fit(X.iloc[train], y[train])

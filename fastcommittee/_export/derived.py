@@ -29,6 +29,8 @@ def _arithmetic(column: Arithmetic, schema: Schema, inputs: GraphInputs) -> Binn
     if result_needs_doubles(column.thresholds, operands):
         inputs.require_doubles()
     left, right = (inputs.aspect(field, "") for field in fields)
+    if column.symbol == "/":
+        right = right.op("Abs").op("Less", column.least_divisor).where(np.nan, right)
     values = left.op(OPERATORS[column.symbol].onnx_name, right)
     return Binned(values.op("IsInf").where(np.nan, values), column.thresholds)
 

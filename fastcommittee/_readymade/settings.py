@@ -30,8 +30,6 @@ class Effort(NamedTuple):
         members are cheapest, and differ most, on a small table.
     n_refits : tuple of int
         Likewise, the members of a kind that train on all the rows.
-    n_turns : int
-        The usual networks of each fold.
     other_kinds : tuple of str
         The further networks to try, one of each for each fold.
     share_of_steps, most_units
@@ -40,16 +38,15 @@ class Effort(NamedTuple):
 
     n_folds: tuple[int, int, int]
     n_refits: tuple[int, int, int]
-    n_turns: int
     other_kinds: tuple[str, ...]
     share_of_steps: float = 1.0
     most_units: int = 128
 
 
 EFFORTS = {
-    "fast": Effort((5, 5, 5), (2, 1, 1), 1, (), share_of_steps=0.4, most_units=64),
-    "balanced": Effort((10, 5, 5), (4, 2, 1), 1, ("deep", "gentle")),
-    "best": Effort((10, 10, 5), (8, 6, 2), 2, ("deep", "gentle", "wide", "noisy")),
+    "fast": Effort((5, 5, 5), (2, 1, 1), (), share_of_steps=0.4, most_units=64),
+    "balanced": Effort((10, 5, 5), (4, 2, 1), ("deep", "gentle")),
+    "best": Effort((10, 5, 5), (10, 4, 2), ("deep", "gentle", "wide", "noisy", "long")),
 }
 
 
@@ -139,6 +136,7 @@ OTHER_KINDS = {
     "wide": NetworkKind(
         Hyperparameters(0.01, 0.3, 0.0, 1, bin_scale=0.1, init_range=0.5), (3,)
     ),
+    "long": NetworkKind(NUMBER_HYPERPARAMETERS[1], (1, 1, 1), share_of_epochs=3),
     "noisy": NetworkKind(Hyperparameters(0.01, 1.0, 0.3, 2, bin_scale=0.3), (1, 1)),
 }
 NOISE_HYPERPARAMETERS = Hyperparameters(
@@ -172,12 +170,6 @@ def _by_size(counts: tuple[int, int, int], n_rows: int) -> int:
     if n_rows <= 2500:
         return small
     return middling if n_rows <= 200_000 else large
-
-
-def choose_members(n_rows: int, overrides: Overrides) -> int:
-    """Return the number of the usual networks."""
-    n_turns = EFFORTS[overrides.effort].n_turns
-    return overrides.n_networks or n_turns * choose_folds(n_rows, overrides)
 
 
 def choose_bins(n_columns: int, n_classes: int) -> int:

@@ -92,11 +92,12 @@ def test_the_learning_curves_of_every_family(table, ax, time_feature):
     model.set_params(time_feature=time_feature).fit(*table)
     plot.learning_curves(model, ax=ax)
     assert [text.get_text().split(":")[0] for text in ax.get_legend().texts] == families
-    assert len(ax.lines) == 2 * sum(map(len, model.families_.values()))
-    first = model.estimators_[0]
-    losses = first.loss_curve_ if time_feature else first.validation_loss_curve_
-    assert_array_equal(ax.lines[0].get_ydata(), losses)
-    assert ax.get_ylabel() == ("training loss" if time_feature else "held-out loss")
+    # A line and a dot for each of two folds: of the networks, two kinds of tree, and linear.
+    assert len(ax.lines) == 2 * 2 * 4
+    if not time_feature:  # then the networks are those of the folds
+        losses = model.estimators_[0].validation_loss_curve_
+        assert_array_equal(ax.lines[0].get_ydata(), losses)
+    assert ax.get_ylabel() == "held-out loss"
 
 
 def test_importances(trees, ax):

@@ -11,7 +11,7 @@ from sklearn.base import clone
 
 import fastcommittee as fc
 from fastcommittee._base.stored import InconsistencyError
-from fastcommittee._readymade.derived.columns import Search
+from fastcommittee._readymade.derived.columns import ColumnSearch
 from fastcommittee._readymade.derived.crosses import Factor
 
 TREES = {"families": ["trees"], "effort": "fast", "cv": 3, "random_state": 0}
@@ -150,11 +150,11 @@ def test_no_held_out_target_has_a_say(rng, monkeypatch):
     y, held_out = sign + effect > 0, np.arange(1000, 1500)
     found = []
 
-    def derive(search, real=Search.derive):
+    def derive(search, real=ColumnSearch.derive):
         found.append(real(search))
         return found[-1]
 
-    monkeypatch.setattr(Search, "derive", derive)
+    monkeypatch.setattr(ColumnSearch, "derive", derive)
     model = fc.CommitteeClassifier(**TREES | {"cv": [(np.arange(1000), held_out)]})
     model.fit(X, y)
     y[held_out] = rng.permutation(y[held_out])

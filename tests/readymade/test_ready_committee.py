@@ -25,7 +25,7 @@ from fastcommittee import (
 from fastcommittee._base.frozen import Frozen
 from fastcommittee._readymade.settings import (
     Overrides,
-    choose_members,
+    choose_folds,
     choose_sizes,
 )
 
@@ -252,7 +252,7 @@ def test_a_table_that_says_nothing_gives_the_shares_of_the_classes():
 @pytest.mark.parametrize("n_rows", [24, 1000, 100_000, 10_000_000])
 def test_the_work_grows_no_faster_than_the_table(n_rows):
     n_epochs = choose_sizes(n_rows, 2, Overrides()).n_epochs
-    assert choose_members(n_rows, Overrides()) * n_epochs * n_rows < 3e7 + 50 * n_rows
+    assert choose_folds(n_rows, Overrides()) * n_epochs * n_rows < 3e7 + 50 * n_rows
 
 
 @pytest.mark.parametrize(

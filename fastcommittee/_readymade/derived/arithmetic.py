@@ -1,13 +1,15 @@
 """Differences, sums, products and ratios of two numbers, in the user's own units."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from itertools import product
 from typing import NamedTuple
 
 import numpy as np
 
 from ..._base.stored import expect, expect_array, record
 from ..._core.tables.binning import assign_bins
+from ..._tables.columns.field import Field
 from ..._tables.encodings.binning import MAX_VALUE_BINS
 from ..._tables.schema import Columns, Schema
 from .parents import binned, check_parent, is_number, values_of
@@ -18,6 +20,7 @@ LEAST_SCORE = 3.0  # beyond that of the better parent
 LEAST_VALUES = 4  # distinct ones of a parent. Crosses suit any with fewer
 SEARCH_ROWS, EDGE_ROWS, SEARCH_BINS = 8000, 256, 16
 N_BINS = 64
+LEAST_DIVISOR = 1e-6  # of its spread. Less is 0 but for rounding, as sin(pi) is
 # Nearly equal columns may matter only by their difference, and then have no importance.
 TWIN_CORRELATION, N_TWINS, MAX_COMPARED = 0.98, 10, 300
 
@@ -41,11 +44,15 @@ OPERATORS = {
 @record
 @dataclass(frozen=True, eq=False)
 class Arithmetic:
-    """Two fields under one of the `OPERATORS`, and the thresholds that bin the result."""
+    """Two fields under one of the `OPERATORS`, and the thresholds that bin the result.
+
+    A ratio is missing where the right one is nearer to 0 than ``least_divisor``.
+    """
 
     symbol: str
     left: int
     right: int
+    least_divisor: float
     thresholds: np.ndarray
 
     @property
@@ -67,6 +74,7 @@ class Arithmetic:
         expect(self.symbol in OPERATORS, f"{self.symbol!r} is not an operator")
         for field in self.fields:
             check_parent(schema, field, as_number=True)
+        expect(0 <= self.least_divisor < np.inf, "a divisor is out of range")
         check_thresholds(self.thresholds)
 
 
@@ -77,8 +85,17 @@ def check_thresholds(thresholds: np.ndarray) -> None:
     expect(is_sorted and n_thresholds < MAX_VALUE_BINS, "its thresholds are damaged")
 
 
-def calculate(symbol: str, left: np.ndarray, right: np.ndarray) -> np.ndarray:
-    """Apply an operator. What has no finite result, as x / 0, is a missing value."""
+def least_divisor(field: Field) -> float:
+    """Return the size below which a field's values count as 0."""
+    return LEAST_DIVISOR * field.aspects()[""].spread
+
+
+def calculate(
+    symbol: str, left: np.ndarray, right: np.ndarray, least_divisors: np.ndarray
+) -> np.ndarray:
+    """Apply an operator to columns x rows. Without a finite result, a value is missing."""
+    if symbol == "/":
+        right = np.where(np.abs(right) < least_divisors[:, np.newaxis], np.nan, right)
     with np.errstate(all="ignore"):
         values = OPERATORS[symbol].function(left, right)
     values[np.isinf(values)] = np.nan
@@ -93,8 +110,9 @@ class Calculator:
         self.fields, parents = np.unique(fields, return_inverse=True)
         parents = parents.reshape(fields.shape)
         symbols = np.array([column.symbol for column in columns])
+        least = np.array([column.least_divisor for column in columns])
         self.groups = [
-            (symbol, own, *parents[:, own])
+            (symbol, own, parents[0, own], parents[1, own], least[own])
             for symbol in OPERATORS
             if len(own := np.flatnonzero(symbols == symbol))
         ]
@@ -106,8 +124,8 @@ class Calculator:
         """Return columns x rows, before they are binned."""
         parents = values_of(table, self.fields.tolist())
         values = np.empty((len(self.starts) - 1, table.n_rows))
-        for symbol, own, left, right in self.groups:
-            values[own] = calculate(symbol, parents[left], parents[right])
+        for symbol, own, left, right, least in self.groups:
+            values[own] = calculate(symbol, parents[left], parents[right], least)
         return values
 
     def fill(self, table: Columns, codes: np.ndarray) -> None:
@@ -129,18 +147,18 @@ def find_arithmetic(
     numbers = values_of(sample, fields)
     own = np.maximum(clues.scores(_quantile_codes(numbers)), 0)
     kinds = np.array([table.schema.fields[field].kind for field in fields])
+    least = np.array([least_divisor(table.schema.fields[field]) for field in fields])
     found = []
-    for a in range(len(fields) - 1):
-        for symbol in OPERATORS:
-            values = calculate(symbol, numbers[a], numbers[a + 1 :])
-            scores = clues.scores(_quantile_codes(values))
-            scores -= np.maximum(own[a], own[a + 1 :])
-            is_kept = (scores > LEAST_SCORE) & _make_sense(
-                symbol, kinds[a], kinds[a + 1 :]
+    for a, symbol in product(range(len(fields) - 1), OPERATORS):
+        later = slice(a + 1, None)
+        values = calculate(symbol, numbers[a], numbers[later], least[later])
+        scores = clues.scores(_quantile_codes(values)) - np.maximum(own[a], own[later])
+        is_kept = (scores > LEAST_SCORE) & _make_sense(symbol, kinds[a], kinds[later])
+        for b in (a + 1 + np.flatnonzero(is_kept)).tolist():
+            column = Arithmetic(
+                symbol, fields[a], fields[b], float(least[b]), np.empty(0)
             )
-            for b in np.flatnonzero(is_kept).tolist():
-                column = Arithmetic(symbol, fields[a], fields[a + 1 + b], np.empty(0))
-                found.append((scores[b], column))
+            found.append((scores[b - a - 1], column))
     if not found:
         return [], 0.0
     found.sort(key=lambda pair: -pair[0])
@@ -192,6 +210,6 @@ def _quantile_codes(values: np.ndarray) -> np.ndarray:
 def _with_thresholds(columns: list[Arithmetic], sample: Columns) -> list[Arithmetic]:
     bins = binned(Calculator(columns).values(sample), N_BINS).bins
     return [
-        Arithmetic(one.symbol, one.left, one.right, bins.thresholds_of(place).copy())
+        replace(one, thresholds=bins.thresholds_of(place).copy())
         for place, one in enumerate(columns)
     ]

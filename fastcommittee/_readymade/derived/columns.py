@@ -87,7 +87,7 @@ NOTHING = Findings([], [], 0.0)
 
 
 @dataclass(frozen=True)
-class Search:
+class ColumnSearch:
     """A search on a fold's training rows, in which no other row's target has a say.
 
     ``columns`` are those that the fold's trees read, and ``sources`` the table's column

@@ -60,14 +60,16 @@ def choose_crosses(table: Columns, clues: Clues, parents: list[int]) -> list[Cho
             for first in range(0, len(candidates), BLOCK_CROSSES)
         ]
     )
-    # What a number explains alone, the first model has merely left unfinished.
-    alone = np.maximum(clues.scores(levels), 0)
-    alone[[factor.edges is None for factor in factors]] = 0
-    scores -= [alone[list(own)].max() for own in candidates]
-    order = np.argsort(-scores, kind="stable")
     is_coarse = [
         i < len(plain) and one.edges is not None for i, one in enumerate(factors)
     ]
+    # What a number explains alone, the first model has merely left unfinished.
+    alone = np.maximum(clues.scores(levels), 0)
+    alone[[factor.edges is None for factor in factors]] = 0
+    scores -= _rival_scores(
+        dict(zip(candidates, scores, strict=True)), alone, is_coarse
+    )
+    order = np.argsort(-scores, kind="stable")
     of_numbers = np.array([all(is_coarse[i] for i in candidates[j]) for j in order])
     best = order[~of_numbers | (np.cumsum(of_numbers) <= N_OF_NUMBERS)][:N_KEPT]
     choices = []
@@ -78,11 +80,23 @@ def choose_crosses(table: Columns, clues: Clues, parents: list[int]) -> list[Cho
     return choices
 
 
+def _rival_scores(
+    scores: dict[tuple[int, ...], float], alone: np.ndarray, is_coarse: list[bool]
+) -> list[float]:
+    """Return what each cross must beat. A third factor that is a number must add to its pair."""
+    rivals = []
+    for own in scores:
+        pairs = [tuple(j for j in own if j != i) for i in own if is_coarse[i]]
+        rivals.append(max(*alone[list(own)], *(scores.get(pair, 0) for pair in pairs)))
+    return rivals
+
+
 def _factors(sample: Columns, parents: list[int]) -> tuple[list[Factor], list[Factor]]:
     """Return the most important fields, and then those that may be codes, level by level."""
     fields = sample.schema.fields
     have_levels = {one.place for one in fields if one.categories() is not None}
-    plain, codes = [], []
+    plain: list[Factor] = []
+    codes: list[Factor] = []
     for rank, index in enumerate(parents[:MAX_COMPARED]):
         field, is_wanted = fields[index], len(codes) < N_MORE_CODES
         if not is_number(field):

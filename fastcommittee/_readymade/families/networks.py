@@ -35,7 +35,7 @@ from ..settings import (
     Hyperparameters,
     Overrides,
     Sizes,
-    choose_members,
+    choose_folds,
     choose_refits,
     choose_sizes,
     member_settings,
@@ -96,7 +96,8 @@ class NetworkCandidate(Candidate):
         n_refits = max(choose_refits(len(problem.data), overrides), LEAST_REFITS)
         usual = replace(
             cls.of(family, problem, choices, sizes),
-            n_members=choose_members(len(problem.data), overrides),
+            n_members=overrides.n_networks
+            or choose_folds(len(problem.data), overrides),
             min_members=overrides.n_networks or 1,
             n_refits=0 if overrides.n_networks else n_refits,
         )

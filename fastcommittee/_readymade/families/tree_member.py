@@ -106,7 +106,7 @@ class TreeMember(Model[CompactRows]):
         if len(gains):
             # The last derived column is tested, so the counts reach it.
             width = 1 + max(model.trees.tests[..., 0].max() for model in self.models)
-            totals = sum(model.trees.gain_by_column(width) for model in self.models)
+            totals = np.sum([one.trees.gain_by_column(width) for one in self.models], 0)
             gains = totals[-len(gains) :] / (totals.sum() or 1)
         shares: dict[tuple[str, str], float] = {}
         for column, gain in zip(self.derived.columns, gains.tolist(), strict=True):

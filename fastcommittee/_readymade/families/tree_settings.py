@@ -60,28 +60,32 @@ SMOOTH = TreeHyperparameters(
 SHALLOW = TreeHyperparameters(
     "shallow", Growth(3, True, 1, l2=3, subsample=0.7, max_features=0.3), 64, 0.08
 )
-# Deep trees gain where near neighbours share a target.
+# Deep trees gain where near neighbours share a target. Bushy ones are nearly a forest.
 DEEP = TreeHyperparameters(
-    "deep",
-    Growth(10, False, 5, l2=2, subsample=0.7, max_features=0.3),
-    64,
-    0.06,
-    path=30,
+    "deep", Growth(10, False, 5, l2=2, subsample=0.7, max_features=0.3), 64, 0.06, 30
+)
+BUSHY = TreeHyperparameters(
+    "bushy", Growth(8, False, 10, l2=3, subsample=0.6, max_features=0.2), 32, 0.07, 30
 )
 DERIVED = TreeHyperparameters(
     "derived",
     Growth(6, True, 1, l2=1, subsample=0.8, max_features=0.3),
-    64,
-    0.08,
+    max_bins=64,
+    learning_rate=0.08,
     path=50,
     derives=True,
+)
+DEEP_DERIVED = DERIVED._replace(
+    name="deep derived",
+    growth=Growth(8, False, 5, l2=1, subsample=0.8, max_features=0.3),
+    path=30,
 )
 
 # Each effort's kinds of tree, and the factor on their rates.
 KINDS: dict[str, tuple[tuple[TreeHyperparameters, ...], float]] = {
     "fast": ((SHARP, SMOOTH, DERIVED), 2.4),
     "balanced": ((SHARP, SMOOTH, DERIVED, DEEP), 1.0),
-    "best": ((SHARP, SMOOTH, DERIVED, DEEP, SHALLOW), 0.6),
+    "best": ((SHARP, SMOOTH, DERIVED, DEEP, SHALLOW, BUSHY, DEEP_DERIVED), 0.6),
 }
 
 

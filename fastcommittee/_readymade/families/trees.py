@@ -25,7 +25,7 @@ from ..._boosting.gradient.booster import (
 from ..._boosting.gradient.validation import boost_patiently, least_rounds
 from ..._tables.encodings.binning import Bins
 from ..._tables.schema import Schema
-from ..derived.columns import CLEAR_SCORE, NO_DERIVED_COLUMNS, Search
+from ..derived.columns import CLEAR_SCORE, NO_DERIVED_COLUMNS, ColumnSearch
 from ..derived.residuals import with_a_mean
 from ..problem import Problem
 from ..settings import Overrides, choose_refits
@@ -55,35 +55,36 @@ class TreeCandidate(Candidate):
     def plan(cls, family: str, problem: Problem, overrides: Overrides) -> list[Self]:
         """Plan trees of each kind. Those with as many bins share their codes."""
         is_read = np.isin(column_outputs(problem.data.X), problem.folds[0].features)
-        shape = problem.n_rows, max(np.count_nonzero(is_read), 1), problem.n_scores
+        shape = problem.n_rows, max(int(is_read.sum()), 1), problem.n_scores
         kinds = choose_kinds(*shape, overrides.effort)
         binned = {n: learn_bins(problem, n) for n in {kind.max_bins for kind in kinds}}
-        candidates = []
-        for kind in kinds:
-            bins, codes = binned[kind.max_bins]
-            candidate = cls(
+        candidates = [
+            cls(
                 family=family,
                 kind=kind.name,
                 problem=problem,
                 n_refits=choose_refits(len(problem.data), overrides),
                 length=kind.n_rounds(overrides.n_epochs),
                 hyperparameters=kind,
-                bins=bins,
-                codes=codes,
+                bins=binned[kind.max_bins][0],
+                codes=binned[kind.max_bins][1],
             )
-            if not kind.derives or candidate._finds_any(overrides.deadline):
-                candidates.append(candidate)
-        return candidates
+            for kind in kinds
+        ]
+        deriving = [one for one in candidates if one.hyperparameters.derives]
+        if deriving and deriving[0]._finds_any(overrides.deadline):
+            return candidates
+        return [one for one in candidates if not one.hyperparameters.derives]
 
     def _finds_any(self, deadline: float) -> bool:
         """Tell whether some derived column stands out clearly on the first fold."""
         return self._search(0, 0, deadline).find().best_score > CLEAR_SCORE
 
-    def _search(self, index: int, seed: int, deadline: float) -> Search:
+    def _search(self, index: int, seed: int, deadline: float) -> ColumnSearch:
         problem, (places, columns) = self.problem, self._columns(index)
         assert problem.sources is not None
         sources = problem.sources[column_outputs(problem.data.X)[places]]
-        return Search(problem, self.fold(index), columns, sources, seed, deadline)
+        return ColumnSearch(problem, self.fold(index), columns, sources, seed, deadline)
 
     @staticmethod
     def unsupported_reason(problem: Problem) -> str | None:

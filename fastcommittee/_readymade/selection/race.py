@@ -13,7 +13,7 @@ from ..blend import Blend, Subcommittee
 from ..families.base import Candidate, Trained
 from .out_of_fold import OutOfFold, out_of_fold
 from .schedule import STEPS, Finished, Schedule
-from .stopping import best_lengths, honest_answers
+from .stopping import best_lengths, drift_factor, honest_answers
 from .weighting import Comparison, honest_blend
 
 PILOT_SHARE, LEAST_PILOTS = 0.4, 2  # of the folds, on which every candidate is tried
@@ -173,13 +173,12 @@ def _refit(
     """Train so many of each candidate's members on all the rows. Say if time ran out."""
     if not any(counts) or resources.seconds <= 0:
         return [[] for _ in counts], any(counts)
-    candidates = [
-        replace(
-            entry.candidate.on_all_rows(best_lengths(entry.finished)),
-            min_members=min(count, 1),
-        )
-        for entry, count in zip(tried.entries, counts, strict=True)
-    ]
+    problem, candidates = tried.entries[0].candidate.problem, []
+    factor = 1 if problem.recency is None else drift_factor(problem, tried.held)
+    for entry, count in zip(tried.entries, counts, strict=True):
+        lengths = [factor * length for length in best_lengths(entry.finished)]
+        candidate = entry.candidate.on_all_rows(lengths)
+        candidates.append(replace(candidate, min_members=min(count, 1)))
     schedule = Schedule(candidates, seed, resources.seconds, resources.n_jobs, progress)
     schedule.train_up_to(counts)
     return schedule.finished, schedule.is_cut

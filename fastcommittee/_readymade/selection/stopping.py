@@ -8,8 +8,16 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from ..._base.targets import one_hot
 from ..families.base import Curve, Stages
+from ..problem import Problem
+from .out_of_fold import OutOfFold
 from .schedule import Finished
+
+DRIFT_SHARE = (
+    0.1  # of the squared residuals, beyond chance, that the periods' means explain
+)
+DRIFT_FACTOR = 2
 
 
 def best_step(curves: Sequence[Curve]) -> int:
@@ -27,6 +35,20 @@ def best_lengths(finished: Sequence[Finished]) -> list[int]:
         best_step([stages.curve for stages in part])
         for part in zip(*staged, strict=True)
     ]
+
+
+def drift_factor(problem: Problem, held: OutOfFold) -> int:
+    """Return how many times as long to train as the periods say.
+
+    Where a period's level is luck, members stop early, before they have the latest level.
+    """
+    data, answers = problem.data, problem.loss.inverse_link(held.scores)
+    y = data.y[held.rows]
+    residuals = (one_hot(y, data.n_classes) if data.n_classes else y) - answers
+    by_period = [residuals[held.folds == period] for period in np.unique(held.folds)]
+    drift = sum(len(own) * (own.mean(axis=0) ** 2).sum() for own in by_period)
+    least = (DRIFT_SHARE + 3 * len(by_period) / len(y)) * (residuals**2).sum()
+    return DRIFT_FACTOR if drift > least else 1
 
 
 def honest_answers(finished: Sequence[Finished], n_folds: int) -> list[np.ndarray]:

@@ -10,7 +10,7 @@ from ..problem import Problem
 from .out_of_fold import OutOfFold, blended, on_common_rows
 
 MAX_VALUES = 1 << 17  # rows x scores that are looked at
-SHRINKAGE = 30.0  # towards equal weights, in rows' worth of the least loss
+SHRINKAGE = 20.0  # towards equal weights, in rows' worth of the least loss
 LEAST_WEIGHT = 0.05  # less is not worth its time at prediction
 HOPELESS_WEIGHT = 0.1
 PLENTY_OF_ROWS = 3000  # that show what a candidate adds to the blend
@@ -57,7 +57,7 @@ class Comparison:
 
     def _weights(self, is_running: np.ndarray) -> np.ndarray:
         """Return `weights` for some of the candidates, and 0 for the others."""
-        losses, n = self._mean(self.losses)[is_running], np.count_nonzero(is_running)
+        losses, n = self._mean(self.losses)[is_running], int(is_running.sum())
         start, least = np.eye(n)[losses.argmin()], losses.min()
         penalty = SHRINKAGE / self.n_rows
 
