@@ -7,6 +7,7 @@ nav:
   - If you have a table:
       - Fitting a raw table: tables.md
       - How columns are read: columns.md
+      - Derived columns: derived-columns.md
       - Intervals and probabilities: uncertainty.md
       - Explaining predictions: explaining.md
       - From a CSV file to a served model: serving.md
@@ -28,6 +29,7 @@ nav:
   - Reference:
       - Threads, clusters and big data: parallel.md
       - Model files: model-files.md
+      - Accuracy: accuracy.md
       - Performance: performance.md
       - Data sets: data.md
       - Limits and compatibility: limits.md

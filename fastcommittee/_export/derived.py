@@ -3,7 +3,7 @@
 import numpy as np
 
 from .._core.tables.binning import MISSING
-from .._readymade.derived.arithmetic import OPERATORS, Arithmetic
+from .._readymade.derived.arithmetic import GREATEST_RESULT, OPERATORS, Arithmetic
 from .._readymade.derived.crosses import Cross, Factor
 from .._readymade.derived.parents import LEVEL_BITS
 from .._tables.schema import Schema
@@ -32,7 +32,8 @@ def _arithmetic(column: Arithmetic, schema: Schema, inputs: GraphInputs) -> Binn
     if column.symbol == "/":
         right = right.op("Abs").op("Less", column.least_divisor).where(np.nan, right)
     values = left.op(OPERATORS[column.symbol].onnx_name, right)
-    return Binned(values.op("IsInf").where(np.nan, values), column.thresholds)
+    overflows = values.op("Abs").op("Greater", GREATEST_RESULT)
+    return Binned(overflows.where(np.nan, values), column.thresholds)
 
 
 def _cross(column: Cross, schema: Schema, inputs: GraphInputs) -> Binned:

@@ -18,8 +18,8 @@ from .canvas import PLAIN, Axes, axes, require
 def learning_curves(model: BaseEstimator, *, ax: Axes | None = None) -> Axes:
     """Draw a network's training and validation losses, and where it stopped.
 
-    For a ready-made committee it draws each member's loss on the rows that it held out, in
-    its family's colour, with a dot at the lowest. Targets are in standard units there.
+    For a ready-made committee it draws the loss of each fold's member on the rows that it
+    held out, in its family's colour, with a dot at the lowest. Targets are in standard units.
 
     Parameters
     ----------

@@ -68,7 +68,7 @@ class CommitteeClassifier(ClassTargets, ReadyCommittee):
         Each training row's calibrated probabilities, from the members that held it out.
         NaN for a row that none did.
     oof_score_ : float
-        Their accuracy. A little optimistic, as those rows also chose when to stop.
+        Their accuracy. Each fold is scored where the other folds would have stopped it.
     %(attributes)s
 
     Examples

@@ -2,13 +2,14 @@
 
 PARAMETERS = """
     n_estimators : int or "auto", default="auto"
-        The number of networks, which is raised to one for each fold. "auto" is one for each
-        fold, or two with ``effort="best"``, and as many again of each other kind that helps.
+        The number of networks, which is raised to one for each fold. "auto" tries several
+        kinds, and keeps of each that helps either the folds' networks or a few refits.
     cv : int, splitter, iterable of splits or "auto", default="auto"
         Each family's member i trains on split i mod k and stops on that split's held-out
-        rows. A number gives shuffled folds, which keep ``groups`` and copies of a row
-        together, and else classes in proportion. "auto" is 5 or 10, by ``effort`` and the
-        rows, or if ``n_estimators`` is given, 10 for 20 networks or more and else 5.
+        rows. Refits then train on all the rows that any split trains on. A number gives
+        shuffled folds, which keep ``groups`` and copies of a row together, and else classes
+        in proportion. "auto" is 5 or 10, by ``effort`` and the rows, or if ``n_estimators``
+        is given, 10 for 20 networks or more and else 5.
     hidden_layer_sizes : sequence of int or "auto", default="auto"
         The units in each of a network's hidden layers.
     max_iter : int or "auto", default="auto"
@@ -36,7 +37,7 @@ PARAMETERS = """
         never the networks. Those of a list are all kept.
     effort : {"fast", "balanced", "best"}, default="balanced"
         "fast" takes about a third of the time, for trying things out. "best" takes
-        about five times as long, and chooses among more kinds of member.
+        about three times as long, and chooses among more kinds of member.
     monotonic_cst : dict, list or None, default=None
         1 for a column that the prediction must not fall with, and -1 for one that it must
         not rise with, by name or position, or in a list with 0 for the others. For two

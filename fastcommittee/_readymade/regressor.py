@@ -74,7 +74,7 @@ class CommitteeRegressor(ParsedTargets, ReadyCommittee):
         Each training row's prediction by the members that held it out. NaN for a row
         that none did.
     oof_score_ : float
-        Their R². A little optimistic, as those rows also chose when to stop.
+        Their R². Each fold is scored where the other folds would have stopped it.
     %(attributes)s
 
     Examples

@@ -20,6 +20,7 @@ LEAST_SCORE = 3.0  # beyond that of the better parent
 LEAST_VALUES = 4  # distinct ones of a parent. Crosses suit any with fewer
 SEARCH_ROWS, EDGE_ROWS, SEARCH_BINS = 8000, 256, 16
 N_BINS = 64
+GREATEST_RESULT = 1e300  # so that thresholds between results are finite too
 LEAST_DIVISOR = 1e-6  # of its spread. Less is 0 but for rounding, as sin(pi) is
 # Nearly equal columns may matter only by their difference, and then have no importance.
 TWIN_CORRELATION, N_TWINS, MAX_COMPARED = 0.98, 10, 300
@@ -93,12 +94,12 @@ def least_divisor(field: Field) -> float:
 def calculate(
     symbol: str, left: np.ndarray, right: np.ndarray, least_divisors: np.ndarray
 ) -> np.ndarray:
-    """Apply an operator to columns x rows. Without a finite result, a value is missing."""
+    """Apply an operator to columns x rows. A result that overflows is a missing value."""
     if symbol == "/":
         right = np.where(np.abs(right) < least_divisors[:, np.newaxis], np.nan, right)
     with np.errstate(all="ignore"):
         values = OPERATORS[symbol].function(left, right)
-    values[np.isinf(values)] = np.nan
+    values[np.abs(values) > GREATEST_RESULT] = np.nan
     return np.asarray(values)
 
 
