@@ -68,6 +68,9 @@ VARIANTS = {
         2, text_features=[5], **ALL_FAMILIES, **TINY
     ),
     "BlendOfCounts": fc.CommitteeRegressor(2, loss="poisson", **ALL_FAMILIES, **TINY),
+    "BlendOfDerivedColumns": fc.CommitteeRegressor(
+        cv=2, max_iter=1, effort="fast", families=["trees"]
+    ),
     "Forest": fc.BaggingClassifier(fc.TreeClassifier(max_depth=3, max_features=2), 2),
     "MixtureOfCounts": fc.MixtureOfExpertsRegressor(
         2, family="poisson", offset_feature=2, shared_features=[1], max_iter=5, n_init=2
@@ -76,8 +79,20 @@ VARIANTS = {
 STORABLE = ZOO | VARIANTS
 
 
+def ledger():
+    """Return a table that is worth a difference and a cross, and has missing numbers."""
+    waves = np.sin(np.arange(1, 601)[:, None] ** 2 * [1.0, 2.3, 3.7, 5.1])
+    codes = np.floor(3 * waves[:, 2:])
+    X = np.c_[50 * waves[:, 0] + waves[:, 1], 50 * waves[:, 0], codes]
+    y = np.sign(waves[:, 1]) + 2 * (codes.sum(axis=1) % 2)
+    X[::40, 0] = np.nan
+    return X, y
+
+
 def examples(model):
     """Return rows and targets that no random generator has a say in."""
+    if getattr(model, "families", None) == ["trees"]:
+        return ledger()
     X = np.sin(np.arange(1, 61)[:, None] * [1.0, 2.3, 3.7])
     y = X[:, 0] + X[:, 1] ** 2 + np.cos(np.arange(60) * 5.1) / 5
     if is_classifier(model):
