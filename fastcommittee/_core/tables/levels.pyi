@@ -1,4 +1,4 @@
-from typing import Self
+from typing import Self, final
 
 import numpy as np
 
@@ -6,6 +6,7 @@ def score_levels(
     levels: np.ndarray, residuals: np.ndarray, prior: float
 ) -> np.ndarray: ...
 
+@final
 class KeyIndex:
     def __new__(cls, keys: np.ndarray) -> Self: ...
     @property
