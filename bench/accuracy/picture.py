@@ -28,9 +28,12 @@ STYLES = {
 }
 TABLE = {"marker": "o", "markersize": 4.5, "alpha": 0.45, "markeredgewidth": 0}
 MEDIAN = {"marker": "_", "markersize": 20, "markeredgewidth": 3}
+LOWEST = (
+    0.5  # of the ratios that are drawn, so that one table does not flatten the rest
+)
 JUST_ABOVE = {"xytext": (0, 7)}
 # The reference has no spread, so a label just above it would run into its neighbours.
-FAR_ABOVE = {"xytext": (0, 68), "arrowprops": {"arrowstyle": "->", "color": "#999999"}}
+FAR_ABOVE = {"xytext": (0, 45), "arrowprops": {"arrowstyle": "->", "color": "#999999"}}
 
 
 def save(results: pd.DataFrame) -> None:
@@ -47,7 +50,7 @@ def draw() -> None:
     for ax, (task, results) in zip(axes, tasks, strict=True):
         _draw_models(ax, results)
         _label_axes(ax, f"{task.capitalize()}, {results['table'].nunique()} tables")
-    axes[0].set_ylabel("test error ÷ CatBoost's\n(lower is better)")
+    axes[0].set_ylabel(f"test error ÷ CatBoost's\n(lower is better; cut at {LOWEST})")
     figure.legend(handles=_legend(), loc="outside lower center", ncols=3, frameon=False)
     figure.savefig(PICTURE, dpi=130)
 
@@ -59,6 +62,7 @@ def _draw_models(ax: Axes, results: pd.DataFrame) -> None:
     ax.axhline(1, color=GREY, linewidth=0.7, linestyle="--")
     for model, (label, colour) in STYLES.items():
         ratios, seconds = errors[model] / errors[REFERENCE], totals[model]
+        ratios = ratios.clip(lower=LOWEST)
         ax.plot([seconds] * len(ratios), ratios, color=colour, linewidth=0.8, **TABLE)
         ax.plot(seconds, ratios.median(), color=colour, **MEDIAN)
         ax.annotate(
