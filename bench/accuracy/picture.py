@@ -33,7 +33,10 @@ LOWEST = (
 )
 JUST_ABOVE = {"xytext": (0, 7)}
 # The reference has no spread, so a label just above it would run into its neighbours.
-FAR_ABOVE = {"xytext": (0, 45), "arrowprops": {"arrowstyle": "->", "color": "#999999"}}
+FAR_ABOVE = {
+    "xytext": (-45, 45),
+    "arrowprops": {"arrowstyle": "->", "color": "#999999"},
+}
 
 
 def save(results: pd.DataFrame) -> None:
