@@ -12,7 +12,7 @@ from sklearn.model_selection import KFold, StratifiedKFold
 
 from ..data import RAW_TARGETS, read_table
 
-CLASSIC = (
+CLASSIC_CLASSES = (
     "letter",
     "satimage",
     "adult",
@@ -21,6 +21,8 @@ CLASSIC = (
     "vehicle",
     "sick",
     "dna",
+)
+CLASSIC_NUMBERS = (
     "california-housing",
     "concrete",
     "kin8nm",
@@ -28,7 +30,7 @@ CLASSIC = (
     "bike-sharing",
     "energy",
 )
-RECENT = (
+RECENT_CLASSES = (
     "amazon-employee",
     "bank-marketing",
     "diabetes130",
@@ -38,11 +40,10 @@ RECENT = (
     "vehicle-coupon",
     "mic",
     "students-dropout",
-    "airfoil",
-    "protein",
-    "qsar-fish",
 )
-SUITE = CLASSIC + RECENT
+RECENT_NUMBERS = ("airfoil", "protein", "qsar-fish")
+RECENT = RECENT_CLASSES + RECENT_NUMBERS
+SUITE = CLASSIC_CLASSES + CLASSIC_NUMBERS + RECENT
 OUTSIDE = (
     "diabetes",
     "hypo",
@@ -51,19 +52,7 @@ OUTSIDE = (
     "mcycle",
     *RAW_TARGETS,
 )
-REGRESSIONS = (
-    "california-housing",
-    "concrete",
-    "kin8nm",
-    "abalone",
-    "bike-sharing",
-    "energy",
-    "airfoil",
-    "protein",
-    "qsar-fish",
-    "mcycle",
-    "AmesHousing",
-)
+REGRESSIONS = (*CLASSIC_NUMBERS, *RECENT_NUMBERS, "mcycle", "AmesHousing")
 
 # From a table, whether it has classes, and n_jobs, to a model and the table as it takes it.
 Contender = Callable[[pd.DataFrame, bool, int], tuple[Any, Any]]

@@ -111,10 +111,9 @@ class TreeCandidate(Candidate):
         settings = self._settings(seed, stops=len(split[1]) > 0)
         job = BoostingJob(columns, data, split, settings, progress, deadline)
         models, stages, reason = self._boost(job, index)
-        for model in models:
-            model.trees.tests[..., 0] = places[model.trees.tests[..., 0]]
         flags = self.problem.data.X.layout.flags
         member = TreeMember(models, self.bins, flags, derived)
+        member = replace(member, models=member.with_columns(places))
         member = member.without_unused(len(self.codes))
         return Trained(member, reason, member.n_iter_, stages)
 

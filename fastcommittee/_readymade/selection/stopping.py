@@ -14,9 +14,8 @@ from ..problem import Problem
 from .out_of_fold import OutOfFold
 from .schedule import Finished
 
-DRIFT_SHARE = (
-    0.1  # of the squared residuals, beyond chance, that the periods' means explain
-)
+# Of the squared residuals, beyond chance, that the periods' means explain.
+DRIFT_SHARE = 0.1
 DRIFT_FACTOR = 2
 
 

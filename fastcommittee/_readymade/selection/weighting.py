@@ -14,12 +14,8 @@ SHRINKAGE = 20.0  # towards equal weights, in rows' worth of the least loss
 LEAST_WEIGHT = 0.05  # less is not worth its time at prediction
 HOPELESS_WEIGHT = 0.1
 PLENTY_OF_ROWS = 3000  # that show what a candidate adds to the blend
-LEAST_GAIN = (
-    0.002  # of the loss, that the candidates which are dropped may cost together
-)
-FEW_ROWS = (
-    500  # among which the weights could follow the luck of the rows that they score
-)
+LEAST_GAIN = 0.002  # of the loss, that the dropped candidates may cost together
+FEW_ROWS = 500  # whose luck the weights could follow
 REACH = 4.0  # in standard units, and beyond Huber's threshold
 CLEAR_MARGIN, CLEAR_ERRORS = 0.02, 2.5  # of the best loss, and in standard errors
 
@@ -129,10 +125,8 @@ def honest_blend(
         or len(parts[0].rows) < len(held.rows)
     ):
         return held
-    scores, has_weight = (
-        held.scores.copy(),
-        problem.data.relative_weights[held.rows] > 0,
-    )
+    scores = held.scores.copy()
+    has_weight = problem.data.relative_weights[held.rows] > 0
     for fold in np.unique(held.folds):
         is_own = held.folds == fold
         if has_weight[~is_own].any():

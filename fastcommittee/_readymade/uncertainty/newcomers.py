@@ -174,9 +174,8 @@ def _like_the_blend(
         if entry.weight > 0:
             own = [one for one in planned if one.family == entry.candidate.family]
             alike = [one for one in own if one.kind == entry.candidate.kind]
-            candidates.append(
-                (alike or own)[0]
-            )  # fewer rows may be planned other kinds
+            # Fewer rows may be planned other kinds.
+            candidates.append((alike or own)[0])
             weights.append(entry.weight)
     return candidates, np.array(weights)
 
