@@ -15,6 +15,7 @@
 #define FC_BLOCK_ROWS 65536 /* the most rows in a block, which numbers them in 16 bits */
 #define FC_ROWS_AHEAD 16    /* that a tally prefetches */
 #define FC_MAX_LEVELS 12
+#define FC_FEW_ROWS 32      /* the most in a node that is searched without a tally */
 /* From one column's tallies to the next's, if a cell is one pair: 256 cells, and a cache line
  * so that the columns fall in different sets. */
 #define FC_PAIR_STRIDE 528
@@ -40,7 +41,7 @@ typedef struct {
  * A histogram is (n_bins + 1) x cell_size x FC_TILE_WIDTH: for each b, the sum of the cells
  * in the bins below b, with a column in each lane. n_bins x cell_size is a multiple of 16. */
 typedef struct {
-    const uint8_t *bins; /* rows x n_columns */
+    const uint8_t *bins; /* rows x n_columns, after which FC_TILE_WIDTH more can be read */
     size_t n_columns, n_bins, cell_size, stride;
 } fc_tile;
 
@@ -96,10 +97,19 @@ typedef struct {
      * Then takes it from `parent`, if that is given. */
     void (*cumulate)(const fc_tile *tile, int32_t *tallies, size_t n, size_t step,
                      int32_t *histogram, int32_t *parent);
+    /* Makes a histogram whose n + 1 bins end at `edges` (bins x FC_TILE_WIDTH), which it fills
+     * with 0 and then the bins of the listed rows, in order. Its first cell is left at 0. */
+    void (*cumulate_few)(const fc_tile *tile, const int32_t *cells, const uint32_t *rows, size_t n,
+                         float *edges, int32_t *histogram);
     /* gains (candidates x FC_TILE_WIDTH) += the gains of candidates first ... end - 1, or 0 for
      * one that gains nothing or breaks the rule. */
     void (*add_gains)(const fc_tile *tile, const fc_gain_rule *rule, const int32_t *histogram,
                       fc_scan scan, size_t first, size_t end, float *gains);
+    /* steps (the tile's bins x FC_TILE_WIDTH) += at each edge of such a histogram, the rise of
+     * its gain over the one before. Clears the gains. */
+    void (*add_steps)(const fc_tile *node, const float *edges, float *gains, double *steps);
+    /* gains += the sum of the steps up to each bin. Clears the steps. */
+    void (*climb_steps)(const fc_tile *tile, double *steps, float *gains);
     /* Finds each lane's largest gain and the first candidate that has it. Clears the gains. */
     void (*take_best)(const fc_tile *tile, float *gains, float *best, float *candidates);
     /* Numbers the leaves of the first tree that n rows of codes (columns x stride) fall in. */

@@ -1,5 +1,6 @@
 /* Gradient boosting's table. */
 #include "boosting/derivatives.h"
+#include "boosting/few_rows.h"
 #include "boosting/gains.h"
 #include "boosting/histograms.h"
 #include "boosting/leaves.h"
@@ -12,7 +13,10 @@ static const fc_boosting_kernels boosting_kernels = {
     .partition = partition_row_list,
     .tally = tally_cells,
     .cumulate = cumulate_tallies,
+    .cumulate_few = cumulate_few_rows,
     .add_gains = add_gains,
+    .add_steps = add_gain_steps,
+    .climb_steps = climb_gain_steps,
     .take_best = take_best_gains,
     .find_leaves = find_boosted_leaves,
     .sum_by_leaf = sum_by_leaf,

@@ -166,6 +166,8 @@ FC_INLINE void vi_store(int32_t *p, vi a) { _mm256_storeu_si256((__m256i *)p, a)
 FC_INLINE vi vi_set(int32_t x) { return _mm256_set1_epi32(x); }
 FC_INLINE vi vi_add(vi a, vi b) { return _mm256_add_epi32(a, b); }
 FC_INLINE vi vi_sub(vi a, vi b) { return _mm256_sub_epi32(a, b); }
+FC_INLINE vi vi_add_if_at_most(vi sum, vi x, vf a, vf b)
+{ return vi_add(sum, _mm256_and_si256(x, _mm256_castps_si256(_mm256_cmp_ps(a, b, _CMP_LE_OQ)))); }
 FC_INLINE vi vi_round(vf a) { return _mm256_cvtps_epi32(a); }
 FC_INLINE vf vi_to_floats(vi a) { return _mm256_cvtepi32_ps(a); }
 

@@ -156,6 +156,8 @@ FC_INLINE void vi_store(int32_t *p, vi a) { _mm512_storeu_si512(p, a); }
 FC_INLINE vi vi_set(int32_t x) { return _mm512_set1_epi32(x); }
 FC_INLINE vi vi_add(vi a, vi b) { return _mm512_add_epi32(a, b); }
 FC_INLINE vi vi_sub(vi a, vi b) { return _mm512_sub_epi32(a, b); }
+FC_INLINE vi vi_add_if_at_most(vi sum, vi x, vf a, vf b)
+{ return _mm512_mask_add_epi32(sum, _mm512_cmp_ps_mask(a, b, _CMP_LE_OQ), sum, x); }
 FC_INLINE vi vi_round(vf a) { return _mm512_cvtps_epi32(a); }
 FC_INLINE vf vi_to_floats(vi a) { return _mm512_cvtepi32_ps(a); }
 

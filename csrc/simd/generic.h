@@ -113,6 +113,9 @@ FC_INLINE void vi_store(int32_t *p, vi a) { memcpy(p, a.lane, sizeof a.lane); }
 FC_INLINE vi vi_set(int32_t x) LANEWISE(vi, VF_LANES, x)
 FC_INLINE vi vi_add(vi a, vi b) LANEWISE(vi, VF_LANES, a.lane[i] + b.lane[i])
 FC_INLINE vi vi_sub(vi a, vi b) LANEWISE(vi, VF_LANES, a.lane[i] - b.lane[i])
+/* sum + x in the lanes where a <= b. */
+FC_INLINE vi vi_add_if_at_most(vi sum, vi x, vf a, vf b)
+    LANEWISE(vi, VF_LANES, sum.lane[i] + (a.lane[i] <= b.lane[i] ? x.lane[i] : 0))
 /* To the nearest integer, and to the even one of two. */
 FC_INLINE vi vi_round(vf a) LANEWISE(vi, VF_LANES, (int32_t)lrintf(a.lane[i]))
 FC_INLINE vf vi_to_floats(vi a) LANEWISE(vf, VF_LANES, (float)a.lane[i])

@@ -125,6 +125,8 @@ FC_INLINE void vi_store(int32_t *p, vi a) { vst1q_s32(p, a); }
 FC_INLINE vi vi_set(int32_t x) { return vdupq_n_s32(x); }
 FC_INLINE vi vi_add(vi a, vi b) { return vaddq_s32(a, b); }
 FC_INLINE vi vi_sub(vi a, vi b) { return vsubq_s32(a, b); }
+FC_INLINE vi vi_add_if_at_most(vi sum, vi x, vf a, vf b)
+{ return vaddq_s32(sum, vandq_s32(x, vreinterpretq_s32_u32(vcleq_f32(a, b)))); }
 FC_INLINE vi vi_round(vf a) { return vcvtnq_s32_f32(a); }
 FC_INLINE vf vi_to_floats(vi a) { return vcvtq_f32_s32(a); }
 

@@ -1,5 +1,6 @@
 """The compiled rounds of gradient boosting against their twins, on every instruction set."""
 
+import itertools
 from dataclasses import dataclass, replace
 
 import boosting_reference as twin
@@ -41,6 +42,8 @@ class Problem:
     n_shards: int = 1
     n_workers: int = 1
     l2: float = 0.7
+    n_drawn_tiles: int | None = None
+    has_categories: bool = True  # whose tiles are never searched by rows
 
     def arrays(self):
         rng, n = np.random.default_rng(self.n_columns), self.n_rows
@@ -61,7 +64,7 @@ class Problem:
 
     @property
     def is_category(self):
-        return np.arange(self.n_columns) % 7 == 2
+        return (np.arange(self.n_columns) % 7 == 2) & self.has_categories
 
     @property
     def signs(self):
@@ -83,9 +86,9 @@ class Problem:
         )
         names = "depth", "is_symmetric", "l2", "subsample", "block_rows", "n_shards"
         settings = {name: getattr(self, name) for name in names}
-        return LevelGrower(
-            tiles, pool, **settings | {"n_drawn": self.n_columns} | changes
-        )
+        n_tiles = self.n_drawn_tiles or tiles.n_tiles
+        draws = {"n_drawn": self.n_columns, "n_drawn_tiles": n_tiles}
+        return LevelGrower(tiles, pool, **settings | draws | changes)
 
     def run(self, n_rounds=1):
         """Return the trees, the sums of the losses and the new scores."""
@@ -132,6 +135,13 @@ PROBLEMS = [
     Problem(n_columns=40, n_shards=3),
     Problem(n_rows=15),
     Problem(depth=1),
+    # Nodes of few rows: from the root on, beside larger ones, and in several blocks.
+    Problem(n_rows=20, has_categories=False),
+    Problem(n_rows=90, n_columns=23, depth=5, has_categories=False, block_rows=16),
+    Problem(n_rows=70, depth=4, is_monotone=True, has_categories=False, min_rows=2),
+    Problem("log_loss", n_outputs=5, n_rows=60, depth=4, has_categories=False),
+    Problem(n_rows=150, n_columns=40, depth=5, block_rows=32, n_shards=3),
+    Problem(n_rows=400, n_columns=140, n_shards=2),  # where small nodes tally afresh
 ]
 
 
@@ -225,6 +235,7 @@ def test_a_tile_of_each_width_tallies_its_last_column(n_columns, isa):
         l2=0,
         subsample=1,
         n_drawn=n_columns,
+        n_drawn_tiles=1,
         block_rows=64,
         n_shards=1,
     )
@@ -243,6 +254,7 @@ def test_a_tile_of_each_width_tallies_its_last_column(n_columns, isa):
         Problem(n_columns=40, subsample=0.7, depth=8, l2=0),
         Problem("pinball", 0.8, is_symmetric=False, is_monotone=True),
         Problem("log_loss", n_outputs=9, n_columns=20, min_rows=3),
+        Problem("huber", 0.6, n_columns=70, n_drawn_tiles=2, depth=7),
     ],
     ids=lambda problem: problem.loss,
 )
@@ -257,6 +269,18 @@ def test_threads_and_shards_change_no_bit(problem, isa):
     codes, _, _, start = problem.arrays()
     start = start.astype(np.float32)
     assert_array_equal(twin.add_trees(trees.tests, trees.values, codes, start), scores)
+
+
+def test_a_tree_tests_only_the_tiles_that_it_drew(isa):
+    problem = Problem(n_columns=48, depth=6, is_symmetric=False, n_drawn_tiles=1)
+    trees, _, _ = problem.run(30)
+    by_tree = [
+        set(tests[gains > 0, 0])
+        for tests, gains in zip(trees.tests, trees.gains, strict=True)
+    ]
+    for one, other in itertools.combinations(by_tree, 2):
+        assert not one & other or len(one | other) <= 16
+    assert len(set.union(*by_tree)) > 16
 
 
 def random_trees(rng, depth, is_symmetric, n_outputs):

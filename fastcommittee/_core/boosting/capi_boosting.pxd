@@ -11,6 +11,7 @@ cdef extern from "fastcommittee.h" nogil:
         FC_BLOCK_ROWS
         FC_ROWS_AHEAD
         FC_MAX_LEVELS
+        FC_FEW_ROWS
         FC_PAIR_STRIDE
 
     ctypedef struct fc_boosting_rows:
@@ -58,9 +59,14 @@ cdef extern from "fastcommittee.h" nogil:
         void (*cumulate)(
             const fc_tile*, int32_t*, size_t, size_t, int32_t*, int32_t*
         ) noexcept nogil
+        void (*cumulate_few)(
+            const fc_tile*, const int32_t*, const uint32_t*, size_t, float*, int32_t*
+        ) noexcept nogil
         void (*add_gains)(
             const fc_tile*, const fc_gain_rule*, const int32_t*, fc_scan, size_t, size_t, float*
         ) noexcept nogil
+        void (*add_steps)(const fc_tile*, const float*, float*, double*) noexcept nogil
+        void (*climb_steps)(const fc_tile*, double*, float*) noexcept nogil
         void (*take_best)(const fc_tile*, float*, float*, float*) noexcept nogil
         void (*find_leaves)(
             const fc_boosted_trees*, const uint8_t*, size_t, size_t, uint16_t*

@@ -5,12 +5,12 @@ from .capi_boosting cimport (
     fc_boosting_kernels,
     fc_boosting_rows,
     fc_gain_rule,
-    fc_scan,
     fc_test,
 )
 from ..worker_pool cimport WorkerPool
 from ..memory cimport Memory
-from .tiles cimport Tile, Tiles
+from .search cimport Choice, Search, Sums
+from .tiles cimport Tiles
 
 
 cdef enum:
@@ -35,19 +35,14 @@ cdef struct Span:
     uint32_t start, n_rows
 
 
-cdef struct Choice:
-    float gain
-    size_t tile, lane, candidate
-    fc_scan scan
-
-
 @cython.final
 cdef class LevelGrower:
     cdef const fc_boosting_kernels* kernels
     cdef Memory memory
     cdef Tiles table
+    cdef Search search
     cdef WorkerPool pool
-    cdef size_t depth, block_rows, n_blocks, n_shards, n_drawn
+    cdef size_t depth, block_rows, n_blocks, n_shards
     cdef bint is_symmetric
     cdef double l2
     cdef uint32_t share
@@ -58,12 +53,10 @@ cdef class LevelGrower:
     cdef Span* spans  # blocks x nodes above the leaves: their places in the lists
     cdef int32_t** histograms  # for each tile, slots x its size
     cdef int32_t* shard_tallies  # pairs of siblings x tiles x shards
-    cdef Choice* choices  # tiles x the nodes of a level
-    cdef int32_t* column_order
-    cdef bint* is_drawn
+    cdef Choice* choices  # drawn tiles x the nodes of a level
+    cdef uint32_t* few_rows  # nodes above the leaves x FC_FEW_ROWS, of those with no more
     # For each worker:
     cdef int32_t* tallies
-    cdef float* gains
     cdef uint16_t* spare
 
     # Of the tree in hand:
@@ -80,17 +73,20 @@ cdef class LevelGrower:
     ) noexcept nogil
     cdef void plant(self) noexcept nogil
     cdef void list_rows(self, size_t block) noexcept nogil
-    cdef void draw_columns(self) noexcept nogil
+    cdef void list_if_few(self, size_t node) noexcept nogil
     cdef void search_level(self) noexcept nogil
     cdef void tally_shard(self, size_t shard, size_t tile) noexcept nogil
     cdef void tally(self, size_t tile, size_t block, size_t node, int32_t* tallies) noexcept nogil
-    cdef void search_tile(self, size_t tile, size_t worker) noexcept nogil
+    cdef void search_tile(self, size_t drawn, size_t worker) noexcept nogil
     cdef void build_histograms(self, size_t tile, size_t node, size_t worker) noexcept nogil
-    cdef void add_gains(self, size_t tile, size_t node, float* gains) noexcept nogil
-    cdef Choice take_best(self, size_t tile, float* gains) noexcept nogil
+    cdef void make_histogram(
+        self, size_t tile, size_t node, size_t worker, int32_t* histogram, int32_t* parent
+    ) noexcept nogil
+    cdef bint is_tallied(self, size_t tile, size_t node) noexcept nogil
+    cdef Sums sums_of(self, size_t tile, size_t node, size_t worker) noexcept nogil
     cdef Choice best_choice(self, size_t place) noexcept nogil
     cdef double split(self, size_t node, Choice choice) noexcept nogil
-    cdef void bound_children(self, size_t node, Choice choice) noexcept nogil
+    cdef void bound_children(self, size_t node, const Sums* sums, Choice choice) noexcept nogil
     cdef void partition(self, size_t block, size_t worker) noexcept nogil
     cdef void open_children(self, size_t node) noexcept nogil
     cdef fc_test test_of(self, Choice choice) noexcept nogil

@@ -19,6 +19,7 @@ class LevelGrower:
         l2: float,
         subsample: float,
         n_drawn: int,
+        n_drawn_tiles: int,
         block_rows: int,
         n_shards: int,
     ) -> Self: ...

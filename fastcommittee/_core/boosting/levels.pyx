@@ -1,8 +1,9 @@
 """Growing the tests of one boosted tree, a level at a time.
 
 Of two siblings only the one with fewer rows is tallied. The other's histogram is what is
-left of their parent's, and takes its place. In a symmetric tree the nodes of a level are
-all offered one test, the best in sum, and a node that would gain nothing by it stays whole.
+left of their parent's, and takes its place. A node of few rows needs none. In a symmetric
+tree the nodes of a level are all offered one test, the best in sum, and a node that would
+gain nothing by it stays whole.
 """
 
 cimport cython
@@ -11,8 +12,8 @@ from libc.string cimport memset
 
 from .capi_boosting cimport (
     FC_BLOCK_ROWS,
+    FC_FEW_ROWS,
     FC_MAX_LEVELS,
-    FC_N_SCANS,
     FC_PRESENT_UP_TO,
     FC_PADDED_ROWS,
     FC_ROWS_AHEAD,
@@ -22,7 +23,6 @@ from ..dispatch cimport kernels
 
 MAX_DEPTH = FC_MAX_LEVELS
 
-cdef size_t SCAN_SIZE = 256 * FC_TILE_WIDTH  # the gains of one scan
 cdef size_t SHARDED_PAIRS = 32  # a wider level would take too much memory in every shard
 cdef double CELL_SUM = 1 << 30  # of |g| or h over all rows, which leaves room for rounding
 cdef fc_test ALL_RIGHT = fc_test(0, 0, 255)
@@ -62,6 +62,7 @@ cdef class LevelGrower:
         double l2,
         double subsample,
         size_t n_drawn,
+        size_t n_drawn_tiles,
         size_t block_rows,
         size_t n_shards,
     ):
@@ -73,7 +74,8 @@ cdef class LevelGrower:
             raise ValueError("The penalty, or a share of the rows or columns, is out of range.")
         self.kernels, self.table, self.pool = kernels().boosting, table, pool
         self.depth, self.is_symmetric, self.l2 = depth, is_symmetric, l2
-        self.share, self.n_drawn = max(1, round(subsample * 65536)), n_drawn
+        self.share = max(1, round(subsample * 65536))
+        self.search = Search(table, n_drawn_tiles, n_drawn, pool.n_workers)
         self.block_rows, self.n_blocks = block_rows, (table.n_rows - 1) // block_rows + 1
         self.n_shards = min(n_shards, self.n_blocks)
         self.allocate()
@@ -98,10 +100,8 @@ cdef class LevelGrower:
             tallies_bytes,
         )
         self.choices = <Choice*>memory.zeros(table.n_tiles * n_leaves // 2, sizeof(Choice))
-        self.column_order = <int32_t*>memory.zeros(table.n_columns, 4)
-        self.is_drawn = <bint*>memory.zeros(table.n_columns, sizeof(bint))
+        self.few_rows = <uint32_t*>memory.zeros(n_leaves * FC_FEW_ROWS, 4)
         self.tallies = <int32_t*>memory.zeros(n_workers, tallies_bytes)
-        self.gains = <float*>memory.zeros(n_workers * FC_N_SCANS * SCAN_SIZE, 4)
         self.spare = <uint16_t*>memory.zeros(n_workers * self.block_rows, 2)
 
     cdef void grow(
@@ -120,7 +120,7 @@ cdef class LevelGrower:
         self.plant()
         for level in range(self.depth):
             self.level_start = <size_t>ROOT << level
-            self.draw_columns()
+            self.search.draw_columns(&self.random)
             self.search_level()
             if self.pool.is_abandoned():
                 return
@@ -139,14 +139,13 @@ cdef class LevelGrower:
 
     cdef void plant(self) noexcept nogil:
         """Begin a tree, with all its rows in the root."""
-        cdef size_t j
         cdef Node* root = &self.nodes[ROOT]
         self.pool.run(list_block, <void*>self, self.n_blocks)
         root.n_rows, root.lower, root.upper = self.count_rows(ROOT), -INFINITY, INFINITY
         root.is_open = root.is_tallied = root.n_rows // 2 >= self.table.min_rows
         self.n_slots = 1
-        for j in range(self.table.n_columns):
-            self.column_order[j] = <int32_t>j
+        self.list_if_few(ROOT)
+        self.search.draw_tiles(&self.random)
 
     cdef void list_rows(self, size_t block) noexcept nogil:
         cdef const fc_boosting_rows* rows = &self.blocks[block]
@@ -160,19 +159,26 @@ cdef class LevelGrower:
             self.random + (block + 1) * 0xD1B54A32D192ED03ULL, self.lists + first,
         )
 
-    cdef void draw_columns(self) noexcept nogil:
-        cdef size_t j, n_columns = self.table.n_columns
-        if self.n_drawn < n_columns:
-            kernels().sampling.shuffle(&self.random, self.column_order, n_columns)
-        for j in range(n_columns):
-            self.is_drawn[self.column_order[j]] = j < self.n_drawn
+    cdef void list_if_few(self, size_t node) noexcept nogil:
+        """Gather a node's rows from all the blocks, if some tile may search it by them."""
+        cdef uint32_t* rows = self.few_rows + node * FC_FEW_ROWS
+        cdef size_t block, first, i
+        cdef Span* span
+        if not self.nodes[node].is_open or self.nodes[node].n_rows > FC_FEW_ROWS:
+            return
+        for block in range(self.n_blocks):
+            span, first = self.span_of(block, node), block * self.block_rows
+            for i in range(span.n_rows):
+                rows[i] = <uint32_t>(first + self.lists[first + span.start + i])
+            rows += span.n_rows
 
     cdef void search_level(self) noexcept nogil:
-        """Fill in each tile's choices."""
+        """Fill in each drawn tile's choices."""
+        cdef size_t n_tiles = self.search.n_drawn_tiles
         self.is_sharded = self.n_shards > 1 and self.level_start <= 2 * SHARDED_PAIRS
         if self.is_sharded:
-            self.pool.run(tally_shard, <void*>self, self.n_shards * self.table.n_tiles)
-        self.pool.run(search_tile, <void*>self, self.table.n_tiles)
+            self.pool.run(tally_shard, <void*>self, self.n_shards * n_tiles)
+        self.pool.run(search_tile, <void*>self, n_tiles)
 
     cdef void tally_shard(self, size_t shard, size_t tile) noexcept nogil:
         """Go block by block, so that all the nodes find a block's rows in the cache."""
@@ -181,7 +187,7 @@ cdef class LevelGrower:
             shard * self.n_blocks // self.n_shards, (shard + 1) * self.n_blocks // self.n_shards
         ):
             for node in range(self.level_start, 2 * self.level_start):
-                if self.nodes[node].is_tallied:
+                if self.is_tallied(tile, node):
                     self.tally(tile, block, node, self.shard_tallies_of(tile, node) + own)
 
     cdef void tally(self, size_t tile, size_t block, size_t node, int32_t* tallies) noexcept nogil:
@@ -196,82 +202,82 @@ cdef class LevelGrower:
             tallies,
         )
 
-    cdef void search_tile(self, size_t tile, size_t worker) noexcept nogil:
+    cdef void search_tile(self, size_t drawn, size_t worker) noexcept nogil:
         """Search each pair of siblings as soon as it has histograms, which are then at hand."""
-        cdef float* gains = self.gains + worker * FC_N_SCANS * SCAN_SIZE
-        cdef Choice* choices = self.choices + (tile << self.depth - 1)
-        cdef size_t node
+        cdef Choice* choices = self.choices + (drawn << self.depth - 1)
+        cdef size_t node, place, tile = self.search.tiles[drawn]
+        cdef fc_gain_rule rule
+        cdef Sums sums
         for node in range(self.level_start, 2 * self.level_start):
             if self.pool.is_abandoned():
                 return
             if node == ROOT or node % 2 == 0:
                 self.build_histograms(tile, node, worker)
                 self.build_histograms(tile, node ^ 1, worker)
-            if self.nodes[node].is_open:
-                self.add_gains(tile, node, gains)
-            if not self.is_symmetric:
-                choices[node - self.level_start].gain = 0
-                if self.nodes[node].is_open:
-                    choices[node - self.level_start] = self.take_best(tile, gains)
+            place = node - self.level_start
+            choices[place].gain = 0
+            if not self.nodes[node].is_open:
+                continue
+            sums, rule = self.sums_of(tile, node, worker), self.rule_of(tile, node)
+            if self.is_symmetric:
+                self.search.pool_gains(tile, &sums, &rule, worker)
+            else:
+                choices[place] = self.search.best_of_node(tile, &sums, &rule, worker)
         if self.is_symmetric:
-            choices[0] = self.take_best(tile, gains)
+            choices[0] = self.search.best_of_pool(tile, worker)
 
     cdef void build_histograms(self, size_t tile, size_t node, size_t worker) noexcept nogil:
         """If a node is the one that is tallied, make its histogram and its sibling's."""
-        cdef size_t block, size = self.table.tallies_size
-        cdef int32_t* tallies = self.tallies + worker * size
-        if not self.nodes[node].is_tallied:
+        if not self.is_tallied(tile, node):
             return
+        cdef int32_t* own = self.histogram_of(tile, node)
+        cdef int32_t* parent = NULL if node == ROOT else self.histogram_of(tile, node ^ 1)
         if self.is_sharded:
-            tallies = self.shard_tallies_of(tile, node)
+            self.kernels.cumulate(
+                &self.table.tiles[tile].c, self.shard_tallies_of(tile, node), self.n_shards,
+                self.table.tallies_size, own, parent,
+            )
         else:
-            for block in range(self.n_blocks):
-                self.tally(tile, block, node, tallies)
-        self.kernels.cumulate(
-            &self.table.tiles[tile].c, tallies, self.n_shards if self.is_sharded else 1, size,
-            self.histogram_of(tile, node),
-            NULL if node == ROOT else self.histogram_of(tile, node ^ 1),
+            self.make_histogram(tile, node, worker, own, parent)
+
+    cdef void make_histogram(
+        self, size_t tile, size_t node, size_t worker, int32_t* histogram, int32_t* parent
+    ) noexcept nogil:
+        cdef int32_t* tallies = self.tallies + worker * self.table.tallies_size
+        cdef size_t block
+        for block in range(self.n_blocks):
+            self.tally(tile, block, node, tallies)
+        self.kernels.cumulate(&self.table.tiles[tile].c, tallies, 1, 0, histogram, parent)
+
+    cdef bint is_tallied(self, size_t tile, size_t node) noexcept nogil:
+        """Tell whether a node is tallied, which takes a sibling that keeps a histogram."""
+        cdef size_t larger = node if node == ROOT else node ^ 1
+        return self.nodes[node].is_tallied and (
+            self.nodes[larger].n_rows > self.table.tiles[tile].fresh_rows
         )
 
-    cdef void add_gains(self, size_t tile, size_t node, float* gains) noexcept nogil:
-        cdef Tile* own = &self.table.tiles[tile]
-        cdef fc_gain_rule rule = self.rule_of(tile, node)
-        cdef int scan
-        for scan in range(<int>FC_N_SCANS):
-            if own.scans >> scan & 1:
-                self.kernels.add_gains(
-                    &own.c, &rule, self.histogram_of(tile, node), <fc_scan>scan, 0, own.c.n_bins,
-                    gains + scan * SCAN_SIZE,
-                )
-
-    cdef Choice take_best(self, size_t tile, float* gains) noexcept nogil:
-        """Choose among the gains of the drawn columns, and clear them all."""
-        cdef Tile* own = &self.table.tiles[tile]
-        cdef Choice choice
-        cdef float[FC_TILE_WIDTH] best, candidates
-        cdef size_t lane
-        cdef int scan
-        memset(&choice, 0, sizeof(choice))
-        for scan in range(<int>FC_N_SCANS):
-            if not own.scans >> scan & 1:
-                continue
-            self.kernels.take_best(&own.c, gains + scan * SCAN_SIZE, best, candidates)
-            for lane in range(own.c.n_columns):
-                if (
-                    best[lane] > choice.gain
-                    and self.is_drawn[own.columns[lane]]
-                    and self.table.columns[own.columns[lane]].scans >> scan & 1
-                ):
-                    choice = Choice(best[lane], tile, lane, <size_t>candidates[lane], <fc_scan>scan)
-        return choice
+    cdef Sums sums_of(self, size_t tile, size_t node, size_t worker) noexcept nogil:
+        cdef size_t n_rows = self.nodes[node].n_rows
+        cdef int32_t* fresh = self.search.workspaces[worker].histogram
+        cdef Sums sums
+        if n_rows <= self.table.tiles[tile].few_rows:
+            return self.search.sum_few_rows(
+                tile, self.cells, self.few_rows + node * FC_FEW_ROWS, n_rows, worker
+            )
+        sums.c, sums.histogram = self.table.tiles[tile].c, self.histogram_of(tile, node)
+        sums.edges = NULL
+        if n_rows <= self.table.tiles[tile].fresh_rows:
+            sums.histogram = fresh
+            self.make_histogram(tile, node, worker, fresh, NULL)
+        return sums
 
     cdef Choice best_choice(self, size_t place) noexcept nogil:
         cdef Choice best
-        cdef size_t tile
+        cdef size_t drawn
         memset(&best, 0, sizeof(best))
-        for tile in range(self.table.n_tiles):
-            if self.choices[(tile << self.depth - 1) + place].gain > best.gain:
-                best = self.choices[(tile << self.depth - 1) + place]
+        for drawn in range(self.search.n_drawn_tiles):
+            if self.choices[(drawn << self.depth - 1) + place].gain > best.gain:
+                best = self.choices[(drawn << self.depth - 1) + place]
         return best
 
     cdef double split(self, size_t node, Choice choice) noexcept nogil:
@@ -279,20 +285,23 @@ cdef class LevelGrower:
         cdef Node* own = &self.nodes[node]
         cdef float[FC_TILE_WIDTH] gains
         cdef fc_gain_rule rule
+        cdef fc_test test = self.test_of(choice)
+        cdef Sums sums
         memset(gains, 0, sizeof(gains))
         if own.is_open and choice.gain > 0:
-            rule = self.rule_of(choice.tile, node)
+            sums, rule = self.sums_of(choice.tile, node, 0), self.rule_of(choice.tile, node)
+            choice.candidate = self.search.place_among(&sums, choice)
             self.kernels.add_gains(
-                &self.table.tiles[choice.tile].c, &rule, self.histogram_of(choice.tile, node),
-                choice.scan, choice.candidate, choice.candidate + 1, gains,
+                &sums.c, &rule, sums.histogram, choice.scan, choice.candidate,
+                choice.candidate + 1, gains,
             )
         own.is_split = gains[choice.lane] > 0
-        own.test = self.test_of(choice) if own.is_split else ALL_RIGHT
+        own.test = test if own.is_split else ALL_RIGHT
         if self.table.is_constrained:
-            self.bound_children(node, choice)
+            self.bound_children(node, &sums, choice)
         return gains[choice.lane] * self.hessian_scale / self.gradient_scale / self.gradient_scale
 
-    cdef void bound_children(self, size_t node, Choice choice) noexcept nogil:
+    cdef void bound_children(self, size_t node, const Sums* sums, Choice choice) noexcept nogil:
         """Keep the sides of a monotone split on their own sides of its midpoint."""
         cdef Node* own = &self.nodes[node]
         cdef Node* children = &self.nodes[2 * node]
@@ -301,13 +310,13 @@ cdef class LevelGrower:
         if not own.is_split or self.table.columns[own.test.column].sign == 0:
             return
         cdef size_t word, step = self.table.cell_size * FC_TILE_WIDTH
-        cdef const int32_t* sums = self.histogram_of(choice.tile, node) + choice.lane
+        cdef const int32_t* words = sums.histogram + choice.lane
         cdef double[2] left, right  # (H, G)
         for word in range(2):
-            left[word] = sums[(choice.candidate + 1) * step]
-            left[word] -= sums[step] if choice.scan == FC_PRESENT_UP_TO else 0
-            right[word] = sums[self.table.tiles[choice.tile].c.n_bins * step] - left[word]
-            sums += FC_TILE_WIDTH
+            left[word] = words[(choice.candidate + 1) * step]
+            left[word] -= words[step] if choice.scan == FC_PRESENT_UP_TO else 0
+            right[word] = words[sums.c.n_bins * step] - left[word]
+            words += FC_TILE_WIDTH
         cdef double l2 = self.rule_of(choice.tile, node).l2
         cdef double middle = clip(-left[1] / (left[0] + l2), own.lower, own.upper) / 2
         middle += clip(-right[1] / (right[0] + l2), own.lower, own.upper) / 2
@@ -340,6 +349,7 @@ cdef class LevelGrower:
         for side in range(2):
             children[side].slot, children[side].is_tallied = own.slot, False
             children[side].is_open = goes_on and children[side].n_rows // 2 >= self.table.min_rows
+            self.list_if_few(2 * node + side)
         side = children[1].n_rows < children[0].n_rows
         if children[side].n_rows > 0 and children[1 - side].is_open:
             children[side].slot, children[side].is_tallied = self.n_slots, True
@@ -387,12 +397,13 @@ cdef void list_block(void* grower, size_t block, size_t worker) noexcept nogil:
 
 
 cdef void tally_shard(void* grower, size_t task, size_t worker) noexcept nogil:
-    cdef size_t n_tiles = (<LevelGrower>grower).table.n_tiles
-    (<LevelGrower>grower).tally_shard(task // n_tiles, task % n_tiles)
+    cdef size_t n_tiles = (<LevelGrower>grower).search.n_drawn_tiles
+    cdef size_t tile = (<LevelGrower>grower).search.tiles[task % n_tiles]
+    (<LevelGrower>grower).tally_shard(task // n_tiles, tile)
 
 
-cdef void search_tile(void* grower, size_t tile, size_t worker) noexcept nogil:
-    (<LevelGrower>grower).search_tile(tile, worker)
+cdef void search_tile(void* grower, size_t drawn, size_t worker) noexcept nogil:
+    (<LevelGrower>grower).search_tile(drawn, worker)
 
 
 cdef void partition_block(void* grower, size_t block, size_t worker) noexcept nogil:

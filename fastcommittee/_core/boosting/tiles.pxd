@@ -7,6 +7,8 @@ from ..memory cimport Memory
 cdef struct Tile:
     fc_tile c
     size_t histogram_size
+    size_t few_rows  # up to which a node is searched by its rows, and not by its bins
+    size_t fresh_rows  # up to which it keeps no histogram for its children
     int scans  # a bit for each fc_scan that any of its columns takes
     int32_t columns[FC_TILE_WIDTH]
     float signs[FC_TILE_WIDTH]

@@ -5,9 +5,11 @@ A tile's histogram fits in the first cache, and its columns fill the lanes of th
 
 import numpy as np
 
+from libc.math cimport sqrt
 from libc.stdint cimport int64_t
 
 from .capi_boosting cimport (
+    FC_FEW_ROWS,
     FC_PAIR_STRIDE,
     FC_PRESENT_UP_TO,
     FC_PADDED_ROWS,
@@ -17,6 +19,11 @@ from .capi_boosting cimport (
 
 cdef int MISSING = 255
 cdef size_t COPIED_ROWS = 1024  # that stay in the cache from one column to the next
+# The histograms of so many leave the cache between levels. Fetching a parent's then takes
+# longer than a tally of as many rows as there are bins.
+cdef size_t MANY_TILES = 8
+# A search by n rows costs about as much as one by (n / FEW_ROWS_FACTOR)^2 bins.
+cdef double FEW_ROWS_FACTOR = 1.25
 
 
 cdef size_t round_up(size_t n, size_t step) noexcept:
@@ -105,7 +112,7 @@ cdef class Tiles:
 
     cdef void lay_out(self, Tile* tile, const int32_t[::1] columns, size_t n_bins) except *:
         cdef size_t i, j, first = 0, width = columns.shape[0], size = self.cell_size
-        cdef uint8_t* bins = <uint8_t*>self.memory.zeros(self.n_rows, width)
+        cdef uint8_t* bins = <uint8_t*>self.memory.zeros(self.n_rows + FC_TILE_WIDTH, width)
         cdef const uint8_t* column
         n_bins = round_up(n_bins * size, 16) // size
         # An odd number of cache lines, so that the columns fall in different sets.
@@ -118,6 +125,11 @@ cdef class Tiles:
         for j in range(width):
             tile.columns[j], tile.signs[j] = columns[j], self.columns[columns[j]].sign
             tile.scans |= self.columns[columns[j]].scans
+        if not tile.scans >> FC_SINGLE_BIN & 1:
+            tile.few_rows = min(<size_t>(FEW_ROWS_FACTOR * sqrt(n_bins)), <size_t>FC_FEW_ROWS)
+        tile.fresh_rows = tile.few_rows
+        if self.n_tiles >= MANY_TILES:
+            tile.fresh_rows = max(tile.few_rows, n_bins)
         with nogil:
             while first < self.n_rows:
                 for j in range(width):

@@ -22,7 +22,8 @@ class Growth:
     """The shape of the trees, and what each may see.
 
     ``subsample`` is the share of the rows for a tree, and ``max_features`` the share of
-    the columns for a level.
+    the columns for a level. A level draws among those of its tree, which are about
+    ``tree_features`` of all: whole tiles, so that the others cost nothing.
     """
 
     depth: int
@@ -31,6 +32,7 @@ class Growth:
     l2: float
     subsample: float
     max_features: float
+    tree_features: float = 1.0
 
 
 def padded(values: np.ndarray) -> np.ndarray:
@@ -61,6 +63,7 @@ def make_grower(
         l2=growth.l2,
         subsample=growth.subsample,
         n_drawn=math.ceil(growth.max_features * tiles.n_columns),
+        n_drawn_tiles=math.ceil(growth.tree_features * tiles.n_tiles),
         block_rows=block_rows,
         n_shards=n_shards,
     )

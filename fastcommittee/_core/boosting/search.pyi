@@ -1,0 +1,9 @@
+from typing import Self, final
+
+from .tiles import Tiles
+
+@final
+class Search:
+    def __new__(
+        cls, table: Tiles, n_tiles: int, n_columns: int, n_workers: int
+    ) -> Self: ...
