@@ -16,7 +16,7 @@ from .problem import Problem
 
 # The sample is sized to take a few percent of the time that the members took to train.
 N_MEMBERS = 4  # of each subcommittee
-ROW_SHARE = 1 / 16
+ROW_SHARE = 1 / 64
 FEWEST_ROWS, USUAL_ROWS, MOST_ROWS = 48, 192, 1024
 MAX_VALUES = 1 << 18  # rows x columns x scores
 
@@ -37,13 +37,13 @@ class Overview:
 
 
 def learn_overview(
-    blend: Blend, encoding: Encoding, problem: Problem, seconds: float
+    blend: Blend, encoding: Encoding, problem: Problem, seconds: float, n_threads: int
 ) -> Overview:
     """Explain a sample of the encoded rows, or a very small one if time is short."""
     data, n_scores = problem.data, problem.n_scores
     baseline = np.zeros(encoding.width, np.float32)  # all but the values are centred
     baseline[data.X.value_outputs] = data.X.values.mean(axis=0, dtype=np.float64)
-    how = Explaining(encoding.sources, encoding.n_columns, baseline, 1, is_rough=True)
+    how = Explaining(encoding.sources, encoding.n_columns, baseline, n_threads, is_rough=True)
     wanted = np.clip(ROW_SHARE * len(data), USUAL_ROWS, MOST_ROWS) / math.sqrt(n_scores)
     room = MAX_VALUES / (encoding.n_columns * n_scores)
     n_rows = int(max(min(wanted, room), FEWEST_ROWS))

@@ -10,6 +10,7 @@ from .._base.data.training_data import TrainingData
 from .._base.losses import LOSSES, Loss
 from .target_units import TargetUnits
 
+AMPLE_ROWS = 7500
 NO_INPUTS = np.empty(0, np.int32)
 
 
@@ -91,6 +92,11 @@ class Problem:
     def n_rows(self) -> int:
         """The most rows that a fold trains on."""
         return max(len(fold.rows) for fold in self.folds)
+
+    @property
+    def is_ample(self) -> bool:
+        """Whether one fold trains on so many rows that types for noisy tables are idle."""
+        return len(self.folds) == 1 and self.whole is None and self.n_rows >= AMPLE_ROWS
 
     @property
     def n_scores(self) -> int:

@@ -17,7 +17,7 @@ PATIENCE = 0.15  # as a share of the epochs
 MAX_EPOCHS = 400
 MAX_BIN_INPUTS = 1024  # over all columns
 MANY_ROWS = 20_000  # past this, the rows themselves do more of the regularising
-N_STEPS = 2000  # of a network, on a table of up to 10,000 rows
+N_STEPS = 2000  # of a network, on a table of up to MANY_ROWS
 
 
 class Effort(NamedTuple):
@@ -29,7 +29,9 @@ class Effort(NamedTuple):
         For a small, a middling and a large table. More leave more rows to train on, and
         members are cheapest, and differ most, on a small table.
     n_refits : tuple of int
-        Likewise, the members of a kind that train on all the rows.
+        Likewise, the members that train on all the rows, which the kinds share by weight.
+    evidence : float
+        The effective rows that it is enough to hold out. Further folds get no members.
     other_kinds : tuple of str
         The further networks to try, one of each for each fold.
     share_of_steps, most_units
@@ -38,15 +40,16 @@ class Effort(NamedTuple):
 
     n_folds: tuple[int, int, int]
     n_refits: tuple[int, int, int]
+    evidence: float
     other_kinds: tuple[str, ...]
     share_of_steps: float = 1.0
     most_units: int = 128
 
 
 EFFORTS = {
-    "fast": Effort((5, 5, 5), (2, 1, 1), (), share_of_steps=0.4, most_units=64),
-    "balanced": Effort((10, 5, 5), (4, 2, 1), ("deep", "gentle")),
-    "best": Effort((10, 5, 5), (10, 4, 2), ("deep", "gentle", "wide", "noisy", "long")),
+    "fast": Effort((5, 5, 5), (3, 1, 1), 1000, (), share_of_steps=0.4, most_units=64),
+    "balanced": Effort((10, 5, 5), (6, 3, 2), 1500, ("deep", "gentle")),
+    "best": Effort((10, 5, 5), (24, 12, 6), 30_000, ("deep", "gentle", "wide", "noisy", "long")),
 }
 
 
@@ -120,6 +123,7 @@ class NetworkKind(NamedTuple):
     hyperparameters: Hyperparameters
     layers: tuple[int, ...]
     share_of_epochs: float = 1.0
+    is_for_noise: bool = False
 
 
 # Without bins to overfit first, a deep network finds fine contrasts between correlated columns.
@@ -132,12 +136,13 @@ OTHER_KINDS = {
         Hyperparameters(0.003, 1.0, 0.1, 40, value_scale=0.15, bin_scale=0.05),
         (1, 1),
         share_of_epochs=0.5,
+        is_for_noise=True,
     ),
     "wide": NetworkKind(
         Hyperparameters(0.01, 0.3, 0.0, 1, bin_scale=0.1, init_range=0.5), (3,)
     ),
     "long": NetworkKind(NUMBER_HYPERPARAMETERS[1], (1, 1, 1), share_of_epochs=3),
-    "noisy": NetworkKind(Hyperparameters(0.01, 1.0, 0.3, 2, bin_scale=0.3), (1, 1)),
+    "noisy": NetworkKind(Hyperparameters(0.01, 1.0, 0.3, 2, bin_scale=0.3), (1, 1), is_for_noise=True),
 }
 NOISE_HYPERPARAMETERS = Hyperparameters(
     0.01, weight_decay=0.3, dropout=0.0, scale_rate=10, init_range=0.1
@@ -161,7 +166,7 @@ def choose_folds(n_rows: int, overrides: Overrides) -> int:
 
 
 def choose_refits(n_rows: int, overrides: Overrides) -> int:
-    """Return how many members of a kind train on all the rows."""
+    """Return how many members train on all the rows, of a kind that has all the weight."""
     return _by_size(EFFORTS[overrides.effort].n_refits, n_rows)
 
 
@@ -169,7 +174,7 @@ def _by_size(counts: tuple[int, int, int], n_rows: int) -> int:
     small, middling, large = counts
     if n_rows <= 2500:
         return small
-    return middling if n_rows <= 200_000 else large
+    return middling if n_rows <= 8000 else large
 
 
 def choose_bins(n_columns: int, n_classes: int) -> int:
@@ -179,7 +184,7 @@ def choose_bins(n_columns: int, n_classes: int) -> int:
 
 def choose_sizes(n_rows: int, n_classes: int, overrides: Overrides) -> Sizes:
     """Size a network that trains on so many rows. A regressor has no classes."""
-    n_answers = n_rows * max(n_classes - 1, 1)  # what the outputs have to learn
+    n_answers = n_rows * max(n_classes - 2, 0)  # that many classes add to learn
     if n_rows < 1000:
         width = 64
     elif n_answers < 100_000:
@@ -216,7 +221,7 @@ def _batch_size(n_rows: int) -> int:
 
 
 def _more_steps(n_rows: int) -> float:
-    return max(math.sqrt(n_rows / 10_000), 1)
+    return max(math.sqrt(n_rows / MANY_ROWS), 1)
 
 
 def _epochs(n_steps: float, n_rows: int, batch_size: int) -> int:

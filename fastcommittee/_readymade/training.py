@@ -25,7 +25,7 @@ from .selection import splits
 from .selection.budget import ENCODING_SHARE, Clock, affordable_members, fit_into_time
 from .selection.cycles import without_idle_cycles
 from .selection.race import Outcome, Resources, train_forward, train_on_folds
-from .settings import Overrides, choose_folds
+from .settings import EFFORTS, Overrides, choose_folds
 from .uncertainty.entities import find_entities
 from .uncertainty.newcomers import Cohort, Probing, form_cohorts
 
@@ -105,7 +105,7 @@ def train_committee(
     train = train_on_folds if times is None else train_forward
     resources = Resources(clock.for_training(), job.n_jobs, job.verbose)
     outcome = train(candidates, member_seed, resources)
-    model = _model(read.X, encoded.encoding, problem, outcome, clock.left() / 4)
+    model = _model(read.X, encoded.encoding, problem, outcome, clock.left() / 4, job.n_jobs)
     adopt_encoding(encoder, model.encoding)
     clock.end("members")
 
@@ -130,11 +130,15 @@ def _splits(
     if times is not None:
         return splits.forward_splits(data, times, job.folds or splits.N_PERIODS)
     n_folds = job.folds or choose_folds(len(data), job.overrides)
+    if job.folds or job.overrides.n_networks:
+        folds = splits.with_whole(splits.shuffled_splits(data, n_folds, seed))
+    else:
+        wanted = EFFORTS[job.overrides.effort].evidence
+        folds = splits.enough_splits(data, n_folds, wanted, seed)
     # Each fold has its own target means, so leave out those that will get no member.
-    n_turns = affordable_members(data, job.overrides, seconds)
-    n_kept = int(min(n_turns * count_workers(job.n_jobs), n_folds))
-    folds = splits.shuffled_splits(data, n_folds, seed)
-    return splits.with_whole(folds) if n_kept >= len(folds) else folds[:n_kept]
+    n_members = affordable_members(data, job.overrides, seconds) * count_workers(job.n_jobs)
+    n_folds = sum(len(held) > 0 for _, held in folds)
+    return folds if n_members >= n_folds else folds[: int(n_members)]
 
 
 def _model(
@@ -143,10 +147,11 @@ def _model(
     problem: Problem,
     outcome: Outcome,
     seconds: float,
+    n_jobs: int | None,
 ) -> CommitteeModel:
     """Join the blend with what later rows are checked and explained by."""
     blend = outcome.blend()
-    overview = learn_overview(blend, encoding, problem, seconds)
+    overview = learn_overview(blend, encoding, problem, seconds, count_workers(n_jobs))
     schema = columns.profiled(problem.data.present).schema
     encoding = replace(encoding, schema=schema.relying_on(overview.importances))
     ranges = date_ranges(columns) if problem.recency is None else {}

@@ -15,6 +15,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ..._base.checks.weights import effective_size, limited
+from ..._base.data.evidence import pulls
 from ..._base.data.training_data import TrainingData
 from ..._base.losses.outliers import weighted_quantile
 from ..._base.types import Split
@@ -139,22 +140,11 @@ def _is_thin(job: BoostingJob) -> bool:
     if not len(held):
         return False
     rows = np.concatenate([held, training])
-    pulls = _pulls(job.data, rows, job.settings.is_robust)
-    if not pulls.any():  # the targets are constant
+    own = pulls(job.data, rows, job.settings.is_robust)
+    if not own.any():  # the targets are constant
         return False
-    expected = effective_size(pulls) * len(held) / len(rows)
-    return min(expected, effective_size(pulls[: len(held)])) < MIN_EVIDENCE
-
-
-def _pulls(data: TrainingData, rows: np.ndarray, is_robust: bool) -> np.ndarray:
-    """Return about how hard each row pulls on the best constant."""
-    y, weights = data.y[rows], limited(data.relative_weights[rows])
-    if is_robust:
-        return weights
-    if data.classes is not None:
-        return weights * (1 - np.bincount(y, weights)[y] / weights.sum())
-    y = y - y[0]
-    return weights * np.abs(y - np.average(y, weights=weights))
+    expected = effective_size(own) * len(held) / len(rows)
+    return min(expected, effective_size(own[: len(held)])) < MIN_EVIDENCE
 
 
 def _was_trained_on(model: Boosted, job: BoostingJob) -> bool:

@@ -118,10 +118,10 @@ class ColumnSearch:
         n_kept = max(MAX_HISTOGRAMS // problem.n_scores, 1)
         return Findings(arithmetic[:n_kept], crosses[:n_kept], best_score)
 
-    def derive(self) -> tuple[DerivedColumns, np.ndarray]:
-        """Return those columns, and the codes of all the rows and then of any to stop on."""
+    def derive(self, findings: Findings) -> tuple[DerivedColumns, np.ndarray]:
+        """Return some columns, and the codes of all the rows and then of any to stop on."""
         data, rows = self.problem.data, self.fold.rows
-        table, (arithmetic, choices, _) = table_of(data.X), self.find()
+        table, (arithmetic, choices, _) = table_of(data.X), findings
         crosses, cross_fitted = learn_crosses(table, data, rows, choices, self.seed)
         derived = DerivedColumns(arithmetic, crosses)
         codes = derived.codes(table)

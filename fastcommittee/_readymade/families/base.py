@@ -88,7 +88,8 @@ class Candidate(ABC):
         How many train even if the first folds show that others are far better; if any,
         then also at least one for each fold.
     n_refits : int
-        How many may train on all the rows, and take the place of the folds' members.
+        How many would take the place of the folds' members, and train on all the rows, if
+        it had all the weight.
     length : int
         The most epochs or rounds.
     """
@@ -122,12 +123,17 @@ class Candidate(ABC):
     ) -> Trained:
         """Train member ``index`` on this thread, and count up to ``length`` as progress."""
 
-    def gains_by_refits(self, lengths: Sequence[int]) -> bool:
-        """Tell whether all the rows are worth more than the folds' variety.
+    def count_refits(self, weight: float, lengths: Sequence[int]) -> int:
+        """Return how many refits so much weight is worth, or 0 if the folds do as well.
 
         ``lengths`` are the epochs or rounds that were best, for each part of a member.
         """
-        return self.n_refits > 0
+        return max(round(weight * self.n_refits), min(self.n_refits, 1))
+
+    @property
+    def stays_beside_refits(self) -> bool:
+        """Whether the folds' members predict together with the refits."""
+        return False
 
     def on_all_rows(self, lengths: Sequence[int]) -> Self:
         """Return the candidate whose members train on all the rows, for so long."""

@@ -35,7 +35,6 @@ from ..settings import (
     Hyperparameters,
     Overrides,
     Sizes,
-    choose_folds,
     choose_refits,
     choose_sizes,
     member_settings,
@@ -47,7 +46,8 @@ from .base import Candidate, Curve, Stages, Trained
 # Networks that are best before this share of their epochs are held back by noise, which the
 # folds' members average out better than a few refits do.
 LONG_RUN = 0.4
-LEAST_REFITS = 2  # so that they can disagree
+LEAST_NETWORKS = 2  # so that they can disagree
+FEW_FOLDS = 2  # whose networks are so few that they stay beside the refits
 LEAST_COMPLEMENT = 2.0**-25  # of a float32 probability that was rounded to 1
 
 
@@ -93,21 +93,23 @@ class NetworkCandidate(Candidate):
         n_classes = problem.data.n_classes
         choices = CLASS_HYPERPARAMETERS if n_classes else NUMBER_HYPERPARAMETERS
         sizes = choose_sizes(problem.n_rows, n_classes, overrides)
-        n_refits = max(choose_refits(len(problem.data), overrides), LEAST_REFITS)
+        n_refits = choose_refits(len(problem.data), overrides)
+        n_networks = overrides.n_networks and max(overrides.n_networks, len(problem.folds))
         usual = replace(
             cls.of(family, problem, choices, sizes),
-            n_members=overrides.n_networks
-            or choose_folds(len(problem.data), overrides),
-            min_members=overrides.n_networks or 1,
+            n_members=n_networks or LEAST_NETWORKS,
+            min_members=n_networks or LEAST_NETWORKS,
             n_refits=0 if overrides.n_networks else n_refits,
         )
         if overrides.n_networks or overrides.hidden_layer_sizes is not None:
             return [usual]
         kinds = EFFORTS[overrides.effort].other_kinds
+        if problem.is_ample:
+            kinds = tuple(kind for kind in kinds if not OTHER_KINDS[kind].is_for_noise)
         return [usual, *(usual._other_kind(kind, overrides) for kind in kinds)]
 
     def _other_kind(self, kind: str, overrides: Overrides) -> Self:
-        chosen, multiples, share_of_epochs = OTHER_KINDS[kind]
+        chosen, multiples, share_of_epochs, _ = OTHER_KINDS[kind]
         width = self.sizes.hidden_layer_sizes[0]
         hidden = tuple(width * multiple for multiple in multiples)
         return replace(
@@ -120,8 +122,16 @@ class NetworkCandidate(Candidate):
             sizes=replace(self.sizes, hidden_layer_sizes=hidden),
         )
 
-    def gains_by_refits(self, lengths: Sequence[int]) -> bool:
-        return self.n_refits > 0 and max(lengths, default=0) >= LONG_RUN * self.length
+    def count_refits(self, weight: float, lengths: Sequence[int]) -> int:
+        count = super().count_refits(weight, lengths)
+        if self.stays_beside_refits or count == 0:
+            return count
+        is_long = max(lengths, default=0) >= LONG_RUN * self.length
+        return max(count, LEAST_NETWORKS) if is_long else 0
+
+    @property
+    def stays_beside_refits(self) -> bool:
+        return len(self.problem.folds) <= FEW_FOLDS
 
     def train(
         self, index: int, seed: int, seconds: float, progress: Progress

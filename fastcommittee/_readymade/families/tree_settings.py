@@ -10,7 +10,11 @@ from ..._trees.boosted.level_growth import Growth
 
 PATIENCE = 32  # at a learning rate of 0.1; a lower one gets more in proportion
 ROUNDS_PER_EPOCH = 10  # that a number as max_iter allows
-MANY_CELLS = 40_000  # rows x scores, past which the rate rises to bound the time
+MANY_CELLS = 15_000  # rows x scores, past which the rate rises to bound the time
+MOST_SMOOTHED_CELLS = 200_000  # more leave little to smooth
+MOST_SAMPLED_ROWS = 150_000  # that choose a tree's tests. All of them give its values
+TREE_POWER = 0.8  # a tree's share of the columns is this power of a level's
+AMPLE_PATH = 70  # on a long table, where deeper trees and networks find the fine detail
 USUAL_DEPTH = 6
 LEAF_ROWS = 12  # on average, in the deepest trees that are worth growing
 MAX_NODE_CELLS = 1 << 16  # leaves x columns x scores, of a tree deeper than usual
@@ -90,21 +94,27 @@ KINDS: dict[str, tuple[tuple[TreeHyperparameters, ...], float]] = {
 
 
 def choose_kinds(
-    n_rows: int, n_columns: int, n_scores: int, effort: str
+    n_rows: int, n_columns: int, n_scores: int, effort: str, is_ample: bool
 ) -> list[TreeHyperparameters]:
     """Return the kinds of tree to try on a table."""
     kinds, rate_factor = KINDS[effort]
-    size = n_rows * n_scores / MANY_CELLS
-    rate_factor *= float(np.clip(size**0.4, 1, 3))
+    n_cells = n_rows * n_scores
+    rate_factor *= float(np.clip((n_cells / MANY_CELLS) ** 0.4, 1, 3))
     n_leaves = min(n_rows / LEAF_ROWS, MAX_NODE_CELLS / (n_columns * n_scores))
     most_depth = max(round(math.log2(n_leaves)), USUAL_DEPTH)
     chosen = []
     for kind in kinds:
-        if kind is SMOOTH and size > 5:  # so much evidence leaves little to smooth
+        if kind is SMOOTH and (is_ample or n_cells > MOST_SMOOTHED_CELLS):
             continue
         if kind is DEEP and most_depth == USUAL_DEPTH:
             continue
-        growth = replace(kind.growth, depth=min(kind.growth.depth, most_depth))
+        growth = replace(
+            kind.growth,
+            depth=min(kind.growth.depth, most_depth),
+            subsample=min(kind.growth.subsample, MOST_SAMPLED_ROWS / n_rows),
+            tree_features=kind.growth.max_features**TREE_POWER,
+        )
         rate = rate_factor * kind.learning_rate
-        chosen.append(kind._replace(growth=growth, learning_rate=rate))
+        path = min(kind.path, AMPLE_PATH) if is_ample else kind.path
+        chosen.append(kind._replace(growth=growth, learning_rate=rate, path=path))
     return chosen

@@ -25,7 +25,7 @@ from ..._boosting.gradient.booster import (
 from ..._boosting.gradient.validation import boost_patiently, least_rounds
 from ..._tables.encodings.binning import Bins
 from ..._tables.schema import Schema
-from ..derived.columns import CLEAR_SCORE, NO_DERIVED_COLUMNS, ColumnSearch
+from ..derived.columns import CLEAR_SCORE, NO_DERIVED_COLUMNS, NOTHING, ColumnSearch, Findings
 from ..derived.residuals import with_a_mean
 from ..problem import Problem
 from ..settings import Overrides, choose_refits
@@ -43,20 +43,22 @@ MORE_ROUNDS = 1.1  # that all the rows can bear, as a factor on the folds' best
 class TreeCandidate(Candidate):
     """Trees of one kind. ``codes`` has the training rows, and then any to stop on.
 
-    Refits have ``lengths``: the rounds for each target.
+    Refits have ``lengths``: the rounds for each target. Member 0 derives the columns of
+    ``findings``, which are those of the first fold.
     """
 
     hyperparameters: TreeHyperparameters
     bins: Bins
     codes: np.ndarray
     lengths: Sequence[int] = ()
+    findings: Findings = NOTHING
 
     @classmethod
     def plan(cls, family: str, problem: Problem, overrides: Overrides) -> list[Self]:
         """Plan trees of each kind. Those with as many bins share their codes."""
         is_read = np.isin(column_outputs(problem.data.X), problem.folds[0].features)
         shape = problem.n_rows, max(int(is_read.sum()), 1), problem.n_scores
-        kinds = choose_kinds(*shape, overrides.effort)
+        kinds = choose_kinds(*shape, overrides.effort, problem.is_ample)
         binned = {n: learn_bins(problem, n) for n in {kind.max_bins for kind in kinds}}
         candidates = [
             cls(
@@ -72,13 +74,12 @@ class TreeCandidate(Candidate):
             for kind in kinds
         ]
         deriving = [one for one in candidates if one.hyperparameters.derives]
-        if deriving and deriving[0]._finds_any(overrides.deadline):
-            return candidates
-        return [one for one in candidates if not one.hyperparameters.derives]
-
-    def _finds_any(self, deadline: float) -> bool:
-        """Tell whether some derived column stands out clearly on the first fold."""
-        return self._search(0, 0, deadline).find().best_score > CLEAR_SCORE
+        found = deriving[0]._search(0, 0, overrides.deadline).find()
+        return [
+            replace(one, findings=found)
+            for one in candidates
+            if found.best_score > CLEAR_SCORE or not one.hyperparameters.derives
+        ]
 
     def _search(self, index: int, seed: int, deadline: float) -> ColumnSearch:
         problem, (places, columns) = self.problem, self._columns(index)
@@ -103,7 +104,8 @@ class TreeCandidate(Candidate):
         deadline = time.monotonic() + seconds
         (places, columns), derived = self._columns(index), NO_DERIVED_COLUMNS
         if self.hyperparameters.derives:
-            derived, codes = self._search(index, seed, deadline).derive()
+            search = self._search(index, seed, deadline)
+            derived, codes = search.derive(search.find() if index else self.findings)
             columns = columns.with_numbers(codes)
             places = np.append(places, len(self.codes) + np.arange(len(derived)))
         data, split = self._rows(index, seed)

@@ -16,7 +16,7 @@ from .schedule import STEPS, Finished, Schedule
 from .stopping import best_lengths, drift_factor, honest_answers
 from .weighting import Comparison, honest_blend
 
-PILOT_SHARE, LEAST_PILOTS = 0.4, 2  # of the folds, on which every candidate is tried
+PILOT_SHARE = 0.4  # of the folds, on which every candidate is tried
 
 
 class Resources(NamedTuple):
@@ -47,12 +47,19 @@ class Entry(NamedTuple):
     @property
     def members(self) -> list[Trained]:
         """Those that would predict."""
-        return [one.trained for one in self.refits or self.finished]
+        stay = not self.refits or self.candidate.stays_beside_refits
+        return [one.trained for one in (*self.refits, *(self.finished if stay else ()))]
 
     @property
     def seconds(self) -> float:
         """The time of all its members, summed over the threads."""
         return math.fsum(one.seconds for one in (*self.finished, *self.refits))
+
+    def count_refits(self) -> int:
+        """Return how many of its members are to train on all the rows."""
+        if self.candidate.problem.whole is None or self.weight == 0:
+            return 0
+        return self.candidate.count_refits(self.weight, best_lengths(self.finished))
 
     def subcommittee(self) -> Subcommittee:
         """Gather its members."""
@@ -110,7 +117,7 @@ def train_on_folds(
     n_refits = sum(one.n_refits for one in candidates)
     with _progress(sum(_counts(candidates)) + n_refits, resources) as progress:
         tried = _race(candidates, seed, resources, progress)
-        counts = [_count_refits(entry) for entry in tried.entries]
+        counts = [entry.count_refits() for entry in tried.entries]
         if tried.stop_reason() == "max_time":
             counts = [0] * len(counts)
         left = resources._replace(seconds=deadline - time.monotonic())
@@ -125,14 +132,6 @@ def train_on_folds(
             own, is_cut = [], True
         entries.append(entry._replace(refits=own))
     return Outcome(entries, tried.held, tried.is_cut or is_cut)
-
-
-def _count_refits(entry: Entry) -> int:
-    candidate = entry.candidate
-    if candidate.problem.whole is None or entry.weight == 0:
-        return 0
-    is_worth_it = candidate.gains_by_refits(best_lengths(entry.finished))
-    return candidate.n_refits if is_worth_it else 0
 
 
 def train_forward(
@@ -152,8 +151,10 @@ def train_forward(
     wanted = [max(one.n_members, one.n_refits) for one in candidates]
     with _progress(sum(_counts(trials)) + sum(wanted), resources) as progress:
         tried = _race(trials, seed, half, progress)
-        pairs = zip(wanted, tried.entries, strict=False)
-        counts = [count if entry.is_kept else 0 for count, entry in pairs]
+        counts = [
+            max(one.n_members, entry.count_refits()) if entry.is_kept else 0
+            for one, entry in zip(candidates, tried.entries, strict=False)
+        ]
         refits, is_cut = _refit(tried, counts, seed, half, progress)
         progress.advance(STEPS * (sum(wanted) - sum(map(len, refits))))
     entries = []
@@ -189,23 +190,17 @@ def _race(
 ) -> Outcome:
     """Give every member to the candidates that are not far behind on the first folds."""
     schedule = Schedule(candidates, seed, resources.seconds, resources.n_jobs, progress)
-    counts, n_folds = _counts(candidates), len(candidates[0].problem.folds)
-    owed = [
-        max(one.min_members, n_folds) if one.min_members else 0 for one in candidates
-    ]
+    counts, owed = _counts(candidates), [one.min_members for one in candidates]
     is_behind = np.zeros(len(candidates), bool)
     if len(candidates) > 1 and owed != counts:
-        n_pilots = min(max(round(PILOT_SHARE * n_folds), LEAST_PILOTS), n_folds)
-        # Members that are sure to be needed keep the threads busy meanwhile.
-        schedule.train_up_to([n_folds if n_owed else n_pilots for n_owed in owed])
+        n_pilots = math.ceil(PILOT_SHARE * len(candidates[0].problem.folds))
+        schedule.train_up_to([max(n_pilots, n_owed) for n_owed in owed])
         if not schedule.is_cut:
-            pilots = [own[:n_pilots] for own in schedule.finished]
-            parts = list(map(_out_of_fold, candidates, pilots))
+            parts = list(map(_out_of_fold, candidates, schedule.finished))
             is_behind = Comparison(candidates[0].problem, parts).needless()
-    wanted = np.where(is_behind, owed, counts)
-    schedule.train_up_to(wanted.tolist())
+    schedule.train_up_to(np.where(is_behind, owed, counts).tolist())
     progress.advance(STEPS * (sum(counts) - sum(map(len, schedule.finished))))
-    return _outcome(schedule, wanted > 0)
+    return _outcome(schedule, ~is_behind)
 
 
 def _outcome(schedule: Schedule, is_running: np.ndarray) -> Outcome:

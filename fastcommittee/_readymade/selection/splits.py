@@ -1,5 +1,6 @@
 """Resolving ``cv`` and ``time_feature`` into the rows of each fold."""
 
+import math
 from collections.abc import Iterable
 from dataclasses import replace
 
@@ -8,6 +9,7 @@ from numpy.typing import ArrayLike
 from scipy.stats import rankdata
 
 from ..._base.checks.frames import find_columns
+from ..._base.data.evidence import count_evidence
 from ..._base.data.folds import (
     forward_folds,
     given_folds,
@@ -22,6 +24,11 @@ from ..._tables.columns.kinds import learn_fields
 from ..._tables.sources.column import missing_among
 
 N_PERIODS = 5  # held out in turn under time_feature, unless cv is a number
+LABEL_WORTH = 0.5  # as evidence, beside a number
+# A table is long if it has, for each class, so many times the evidence that is to be held
+# out. It is cut into more parts, of which it holds out one.
+AMPLE = 5
+LEAST_PARTS, MOST_PARTS = 10, 20
 FADING = 2.0  # the earliest row counts exp(-FADING) as much as the latest
 
 
@@ -47,6 +54,22 @@ def shuffled_splits(data: TrainingData, n_folds: int, seed: int) -> list[Split]:
         f"Each member needs rows to train on and rows to stop on, but {found}. "
         "Rows of weight 0 do not count."
     )
+
+
+def enough_splits(
+    data: TrainingData, n_folds: int, wanted: float, seed: int
+) -> list[Split]:
+    """Return the first shuffled folds that hold out enough evidence, and one for refits.
+
+    A long table spares so small a share of its rows that refits would gain nothing.
+    """
+    evidence = count_evidence(data, data.present) * (LABEL_WORTH if data.n_classes else 1)
+    if evidence >= AMPLE * wanted * max(data.n_classes, 1):
+        n_parts = np.clip(evidence // (2 * wanted), LEAST_PARTS, MOST_PARTS)
+        return shuffled_splits(data, int(n_parts), seed)[:1]
+    folds = shuffled_splits(data, n_folds, seed)
+    n_needed = math.ceil(len(folds) * wanted / max(evidence, wanted))
+    return folds[:n_needed] + with_whole(folds)[len(folds) :]
 
 
 def given_splits(

@@ -13,6 +13,7 @@ MAX_HISTOGRAM_BYTES = 8 << 30
 BLOCK_ROWS = 1 << 15  # whose tile and cells stay in the second cache
 MIN_BLOCK_ROWS = 1 << 12
 BLOCK_SCORES = 1 << 21  # rows x outputs, so that Ctrl-C never waits long for a block
+LEAST_TILES = 3  # that a tree draws: with fewer, columns that act together seldom meet
 SHARD_ROWS = 1 << 13  # with fewer, adding up the shards costs more than it saves
 THREAD_CELLS = 1 << 13  # with fewer, a thread's steps are shorter than its waits
 
@@ -63,7 +64,7 @@ def make_grower(
         l2=growth.l2,
         subsample=growth.subsample,
         n_drawn=math.ceil(growth.max_features * tiles.n_columns),
-        n_drawn_tiles=math.ceil(growth.tree_features * tiles.n_tiles),
+        n_drawn_tiles=max(math.ceil(growth.tree_features * tiles.n_tiles), LEAST_TILES),
         block_rows=block_rows,
         n_shards=n_shards,
     )
