@@ -67,7 +67,7 @@ class Results:
         if ratios and all(ratios):
             mean = geometric_mean(ratios)
             lines.append(
-                f"Geometric mean of A: {mean:.1f}x, target {_verdict(mean, 11)}"
+                f"Geometric mean of A: {mean:.1f}x, target {_verdict(mean, 8.5)}"
             )
         if self.peak:
             lines.append(

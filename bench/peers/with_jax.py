@@ -51,8 +51,11 @@ def adam_step(state: Any, X: Any, targets: Any) -> Any:
     return layers, first, second, t
 
 
-def prepare(job: Job, n_threads: int) -> Callable[[], Predict]:
-    """Return the call to time, which shares the members among ``n_threads`` calls."""
+def prepare(job: Job, n_threads: int, unroll: int) -> Callable[[], Predict]:
+    """Return the call to time, which shares the members among ``n_threads`` calls.
+
+    ``unroll`` is the number of steps in one turn of the compiled loop.
+    """
     X, targets = jnp.asarray(job.data[0]), jax.nn.one_hot(job.data[1], job.sizes[-1])
     step = textbook_step if job.batch_size == 1 else adam_step
     steps = job.orders()[..., : job.n_rows // job.batch_size * job.batch_size]
@@ -62,7 +65,10 @@ def prepare(job: Job, n_threads: int) -> Callable[[], Predict]:
         zeros = jax.tree.map(jnp.zeros_like, layers)
         state = layers, zeros, zeros, jnp.float32(0)
         return jax.lax.scan(
-            lambda s, rows: (step(s, X[rows], targets[rows]), None), state, steps
+            lambda s, rows: (step(s, X[rows], targets[rows]), None),
+            state,
+            steps,
+            unroll=unroll,
         )[0][0]
 
     train = jax.jit(jax.vmap(train_member, in_axes=(0, 0, None, None)))

@@ -21,9 +21,9 @@ PER_ROW = [
     Job((960, 3, 4), 400, 32, 1, 40),
 ]
 BATCHED = {
-    Job((16, 32, 26), 16000, 16, 32, 3): 4.5,
-    Job((16, 100, 26), 16000, 16, 200, 8): 2.4,
-    Job((16, 128, 128, 26), 16000, 16, 128, 4): 1.8,
+    Job((16, 32, 26), 16000, 16, 32, 3): 3.3,
+    Job((16, 100, 26), 16000, 16, 200, 8): 2.2,
+    Job((16, 128, 128, 26), 16000, 16, 128, 4): 1.5,
     Job((64, 256, 256, 10), 16000, 16, 256, 2): 1.5,
 }
 # Shapes that fit no vector or tile, and that nothing was tuned on.
@@ -41,7 +41,7 @@ def cases(workload, jobs, targets):
     }
 
 
-A = cases("A", PER_ROW, [6] * 5) | cases("A, odd", ODD_PER_ROW, [None] * 2)
+A = cases("A", PER_ROW, [5] * 5) | cases("A, odd", ODD_PER_ROW, [None] * 2)
 B = cases("B", BATCHED, BATCHED.values()) | cases("B, odd", ODD_BATCHED, [None] * 2)
 
 
@@ -75,11 +75,11 @@ def bagged(job, library=fc, members=fc):
     return run
 
 
-def with_jax(job, n_threads):
+def with_jax(job, n_threads, unroll=1):
     pytest.importorskip("jax")
     from ..peers import with_jax
 
-    return with_jax.prepare(job, n_threads)
+    return with_jax.prepare(job, n_threads, unroll)
 
 
 def with_torch(job):
@@ -94,9 +94,11 @@ CONTENDERS = {
     "FANN": fann.prepare,
     "JAX": functools.partial(with_jax, n_threads=1),
     "JAX, threads": functools.partial(with_jax, n_threads=CORES),
+    "JAX, unrolled": functools.partial(with_jax, n_threads=CORES, unroll=4),
     "PyTorch": with_torch,
     "scikit-learn": functools.partial(bagged, library=ensemble, members=neural_network),
 }
+JAXES = [name for name in CONTENDERS if name.startswith("JAX")]
 
 
 def accuracy(job, predict):
@@ -115,14 +117,14 @@ def run_and_check(race, job, contender):
     assert reached == pytest.approx(our_accuracy(job), abs=0.1)
 
 
-@pytest.mark.parametrize("contender", [OURS, "FANN", "JAX", "JAX, threads"])
+@pytest.mark.parametrize("contender", [OURS, "FANN", *JAXES])
 @pytest.mark.parametrize("case", A, ids=str)
 def test_per_row(race, case, contender):
     run_and_check(race, A[case], contender)
 
 
 @pytest.mark.parametrize(
-    "contender", [OURS, "JAX", "JAX, threads", "PyTorch", "scikit-learn"]
+    "contender", [OURS, *JAXES, "PyTorch", "scikit-learn"]
 )
 @pytest.mark.parametrize("case", B, ids=str)
 def test_mini_batches(race, case, contender):

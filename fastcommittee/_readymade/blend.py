@@ -17,7 +17,7 @@ from .._base.models.attributions import (
     weighted_sum,
 )
 from .._base.models.model import Explaining, Model
-from .._base.stored import expect, expect_shares, record
+from .._base.stored import expect, expect_array, expect_shares, record
 from .._core.arrays import mean_in_order
 from .._tables.schema import Schema
 from .families import FAMILIES
@@ -30,14 +30,16 @@ Runner = Callable[[CompactRows, int | None], np.ndarray]
 
 @record
 @dataclass(frozen=True, eq=False)
-class Subcommittee:
+class Subcommittee(Frozen):
     """The members that one `Candidate` trained, which count equally.
 
-    Refits hold no rows out, so they come with the learning curves of the folds.
+    Each is ``stored`` as it was trained, with its `Trained.inputs`. Refits hold no rows
+    out, so they come with the learning curves of the folds.
     """
 
     family: str
-    models: list[Model]
+    stored: list[Model]
+    inputs: list[np.ndarray | None]
     parameters: list[dict[str, object] | None]
     averages_scores: bool
     fold_curves: list[Curve]
@@ -50,10 +52,19 @@ class Subcommittee:
         return cls(
             candidate.family,
             [member.model for member in members],
+            [member.inputs for member in members],
             [member.parameters for member in members],
             candidate.averages_scores,
             [stages.curve for member in tried for stages in member.stages],
         )
+
+    @cached_property
+    def models(self) -> list[Model]:
+        """The members, which all read the same rows."""
+        return [
+            model if inputs is None else FAMILIES[self.family].widened(model, inputs)
+            for model, inputs in zip(self.stored, self.inputs, strict=True)
+        ]
 
     def runner(self, like: CompactRows) -> Runner:
         """Prepare the members for any rows of this layout."""
@@ -89,17 +100,26 @@ class Subcommittee:
 
     def first(self, n_members: int) -> "Subcommittee":
         """Return at most so many of the members."""
-        models, parameters = self.models[:n_members], self.parameters[:n_members]
-        return replace(self, models=models, parameters=parameters)
+        return replace(
+            self,
+            stored=self.stored[:n_members],
+            inputs=self.inputs[:n_members],
+            parameters=self.parameters[:n_members],
+        )
 
     def check_stored(self, like: CompactRows, n_classes: int, n_scores: int) -> None:
         """Refuse members from a file, unless they can read rows of this layout."""
         expect(self.family in FAMILIES, f"{self.family!r} is not a family")
         family = FAMILIES[self.family]
         expect(self.averages_scores == family.averages_scores, "it averages wrongly")
-        expect(self.models, "it has no members")
-        expect(len(self.parameters) == len(self.models), "a member has no parameters")
-        expect(len(set(map(type, self.models))) == 1, "its members are unlike")
+        expect(self.stored, "it has no members")
+        expect(len(self.parameters) == len(self.stored), "a member has no parameters")
+        expect(len(self.inputs) == len(self.stored), "a member has no inputs")
+        expect(len(set(map(type, self.stored))) == 1, "its members are unlike")
+        for model, inputs in zip(self.stored, self.inputs, strict=True):
+            if inputs is not None:
+                expect_array(inputs, "a member's inputs", "b", like.shape[1])
+                model.check_stored(int(inputs.sum()), n_scores)
         for curve in self.fold_curves:
             curve.check_stored()
         for model, parameters in zip(self.models, self.parameters, strict=True):

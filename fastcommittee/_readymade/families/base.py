@@ -61,6 +61,8 @@ class Trained(NamedTuple):
         For each of its parts, if it trained in steps and was judged after them.
     parameters : dict or None
         Those of the estimator that stands for it before the user, if one does.
+    inputs : ndarray of bool or None
+        Those of the encoder's outputs that it reads, if it is to be `Candidate.widened`.
     """
 
     model: Model
@@ -68,6 +70,7 @@ class Trained(NamedTuple):
     length: int = 1
     stages: Sequence[Stages] = ()
     parameters: dict[str, object] | None = None
+    inputs: np.ndarray | None = None
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -130,10 +133,9 @@ class Candidate(ABC):
         """
         return max(round(weight * self.n_refits), min(self.n_refits, 1))
 
-    @property
-    def stays_beside_refits(self) -> bool:
-        """Whether the folds' members predict together with the refits."""
-        return False
+    def count_staying(self, weight: float, n_refits: int) -> int | None:
+        """Return how many of the folds' members predict beside so many refits, or None for all."""
+        return 0 if n_refits else None
 
     def on_all_rows(self, lengths: Sequence[int]) -> Self:
         """Return the candidate whose members train on all the rows, for so long."""
@@ -165,6 +167,11 @@ class Candidate(ABC):
             return held_out
         random = np.random.default_rng(seed)
         return np.sort(random.choice(held_out, MAX_STOPPING_ROWS, replace=False))
+
+    @staticmethod
+    def widened(model: Model, inputs: np.ndarray) -> Model:
+        """Return a member that reads all the encoder's outputs, and heeds only its own."""
+        return model
 
     @staticmethod
     def curves(model: Model) -> list[Curve]:

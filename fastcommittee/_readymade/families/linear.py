@@ -1,10 +1,11 @@
 """Linear members: on the encoder's bins, each is a sum of one curve for each column."""
 
+from dataclasses import replace
 from typing import Self
 
 from ..problem import Problem
-from ..settings import Hyperparameters, Overrides, linear_sizes
-from .networks import NetworkCandidate
+from ..settings import Hyperparameters, Overrides, choose_refits, linear_sizes
+from .networks import STAYING, NetworkCandidate
 
 HYPERPARAMETERS = Hyperparameters(
     0.01, weight_decay=0.3, dropout=0.0, scale_rate=2, bin_scale=0.2, init_range=0.01
@@ -17,4 +18,6 @@ class LinearCandidate(NetworkCandidate):
     @classmethod
     def plan(cls, family: str, problem: Problem, overrides: Overrides) -> list[Self]:
         sizes = linear_sizes(problem.n_rows, overrides)
-        return [cls.of(family, problem, [HYPERPARAMETERS], sizes)]
+        n_staying = STAYING * choose_refits(len(problem.data), overrides)
+        linear = cls.of(family, problem, [HYPERPARAMETERS], sizes)
+        return [replace(linear, n_staying=n_staying)]

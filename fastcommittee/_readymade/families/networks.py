@@ -47,13 +47,18 @@ from .base import Candidate, Curve, Stages, Trained
 # folds' members average out better than a few refits do.
 LONG_RUN = 0.4
 LEAST_NETWORKS = 2  # so that they can disagree
+STAYING = 2  # networks of the folds, for each refit that there might have been
 FEW_FOLDS = 2  # whose networks are so few that they stay beside the refits
 LEAST_COMPLEMENT = 2.0**-25  # of a float32 probability that was rounded to 1
 
 
 @dataclass(frozen=True, kw_only=True)
 class NetworkCandidate(Candidate):
-    """Networks of one size, which take the ``choices`` of hyperparameters in turn."""
+    """Networks of one size, which take the ``choices`` of hyperparameters in turn.
+
+    Without refits, ``n_staying`` of the folds' networks would predict if they had all the
+    weight. More would cost time and room at prediction, for a gain within the noise.
+    """
 
     averages_scores: ClassVar[bool] = False
 
@@ -61,6 +66,7 @@ class NetworkCandidate(Candidate):
     output_layer: OutputLayer
     choices: Sequence[Hyperparameters]
     sizes: Sizes
+    n_staying: int = 0
 
     @classmethod
     def of(
@@ -100,6 +106,7 @@ class NetworkCandidate(Candidate):
             n_members=n_networks or LEAST_NETWORKS,
             min_members=n_networks or LEAST_NETWORKS,
             n_refits=0 if overrides.n_networks else n_refits,
+            n_staying=STAYING * n_refits,
         )
         if overrides.n_networks or overrides.hidden_layer_sizes is not None:
             return [usual]
@@ -124,14 +131,15 @@ class NetworkCandidate(Candidate):
 
     def count_refits(self, weight: float, lengths: Sequence[int]) -> int:
         count = super().count_refits(weight, lengths)
-        if self.stays_beside_refits or count == 0:
+        if len(self.problem.folds) <= FEW_FOLDS or count == 0:
             return count
         is_long = max(lengths, default=0) >= LONG_RUN * self.length
         return max(count, LEAST_NETWORKS) if is_long else 0
 
-    @property
-    def stays_beside_refits(self) -> bool:
-        return len(self.problem.folds) <= FEW_FOLDS
+    def count_staying(self, weight: float, n_refits: int) -> int | None:
+        if n_refits:
+            return None if len(self.problem.folds) <= FEW_FOLDS else 0
+        return max(round(weight * self.n_staying), self.min_members, LEAST_NETWORKS)
 
     def train(
         self, index: int, seed: int, seconds: float, progress: Progress
@@ -163,15 +171,14 @@ class NetworkCandidate(Candidate):
             seconds=seconds,
             must_converge=False,
         )
-        if features is not None:  # so that all the members take the same rows
-            network = network.widened(features, self.examples.inputs.n_columns)
+        inputs = np.isin(np.arange(self.problem.data.X.shape[1]), fold.features)
         parameters = mlp_parameters(
             settings, self.problem.loss_name, self.problem.loss_parameter, seed
         )
         training = network.training
         stages = self._stages(network, answers, held_out)
         return Trained(
-            network, training.stop_reason, training.n_epochs, stages, parameters
+            network, training.stop_reason, training.n_epochs, stages, parameters, inputs
         )
 
     def _answers(self, outputs: np.ndarray) -> np.ndarray:
@@ -195,6 +202,11 @@ class NetworkCandidate(Candidate):
             answers and held_out is not None and len(answers[0]) == len(held_out)
         )
         return [Stages(curve, answers if are_whole else None)]
+
+    @staticmethod
+    def widened(model: Model, inputs: np.ndarray) -> NetworkModel:
+        assert isinstance(model, NetworkModel)
+        return model.widened(np.flatnonzero(inputs), len(inputs))
 
     @staticmethod
     def curves(model: Model) -> list[Curve]:

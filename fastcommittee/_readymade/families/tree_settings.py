@@ -66,8 +66,9 @@ SHALLOW = TreeHyperparameters(
 )
 # Deep trees gain where near neighbours share a target. Bushy ones are nearly a forest.
 DEEP = TreeHyperparameters(
-    "deep", Growth(10, False, 5, l2=2, subsample=0.7, max_features=0.3), 64, 0.06, 30
+    "deep", Growth(8, False, 5, l2=2, subsample=0.7, max_features=0.3), 64, 0.06, 30
 )
+DEEPER = DEEP._replace(growth=replace(DEEP.growth, depth=10))
 BUSHY = TreeHyperparameters(
     "bushy", Growth(8, False, 10, l2=3, subsample=0.6, max_features=0.2), 32, 0.07, 30
 )
@@ -89,7 +90,7 @@ DEEP_DERIVED = DERIVED._replace(
 KINDS: dict[str, tuple[tuple[TreeHyperparameters, ...], float]] = {
     "fast": ((SHARP, SMOOTH, DERIVED), 2.4),
     "balanced": ((SHARP, SMOOTH, DERIVED, DEEP), 1.0),
-    "best": ((SHARP, SMOOTH, DERIVED, DEEP, SHALLOW, BUSHY, DEEP_DERIVED), 0.6),
+    "best": ((SHARP, SMOOTH, DERIVED, DEEPER, SHALLOW, BUSHY, DEEP_DERIVED), 0.6),
 }
 
 
@@ -106,7 +107,7 @@ def choose_kinds(
     for kind in kinds:
         if kind is SMOOTH and (is_ample or n_cells > MOST_SMOOTHED_CELLS):
             continue
-        if kind is DEEP and most_depth == USUAL_DEPTH:
+        if kind in (DEEP, DEEPER) and most_depth == USUAL_DEPTH:
             continue
         growth = replace(
             kind.growth,

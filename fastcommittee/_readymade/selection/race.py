@@ -47,8 +47,8 @@ class Entry(NamedTuple):
     @property
     def members(self) -> list[Trained]:
         """Those that would predict."""
-        stay = not self.refits or self.candidate.stays_beside_refits
-        return [one.trained for one in (*self.refits, *(self.finished if stay else ()))]
+        n_staying = self.candidate.count_staying(self.weight, len(self.refits))
+        return [one.trained for one in (*self.refits, *self.finished[:n_staying])]
 
     @property
     def seconds(self) -> float:

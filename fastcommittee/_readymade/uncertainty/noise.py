@@ -196,7 +196,7 @@ def _train(
     # The Poisson loss fits the logarithm of a mean, whatever the distribution around it.
     problem = Problem(errors, folds, len(inputs), "poisson", 1, np.zeros(len(inputs)))
     sizes = noise_sizes(len(folds[0].rows))
-    candidate = NetworkCandidate.of("noise", problem, [NOISE_HYPERPARAMETERS], sizes)
+    candidate = NetworkCandidate.of("networks", problem, [NOISE_HYPERPARAMETERS], sizes)
     schedule = Schedule([candidate], seed, seconds, n_jobs, Progress())
     schedule.train_up_to([len(folds)])
     networks: list = [one.trained.model for one in schedule.finished[0]]

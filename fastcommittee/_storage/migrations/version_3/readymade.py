@@ -33,7 +33,8 @@ def _networks(draft: Draft) -> None:
     state = draft.fields
     mlps = state.pop("members")
     draft.name = "Subcommittee"
-    state["models"] = [
+    state["inputs"] = [None] * len(mlps)
+    state["stored"] = [
         replace(_without_moments(mlp._model_), coefs=coefs, intercepts=intercepts)
         for mlp, (coefs, intercepts) in zip(mlps, state.pop("layers"), strict=True)
     ]
@@ -57,8 +58,8 @@ def _trees(draft: Draft) -> None:
         # With no flags, a missing number stays at the median, where its trees expect it.
         member.fields.update(bins=bins, flags=np.empty((0, 2), np.int32), derived=none)
     draft.name = "Subcommittee"
-    state.update(models=members, parameters=[None] * len(members), averages_scores=True)
-    state["fold_curves"] = []
+    state.update(stored=members, averages_scores=True, fold_curves=[])
+    state.update(parameters=[None] * len(members), inputs=[None] * len(members))
 
 
 def _noise(draft: Draft) -> None:
