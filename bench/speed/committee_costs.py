@@ -9,10 +9,9 @@ import json
 import pickle
 import sys
 from collections.abc import Callable
-from functools import partial
 from statistics import median
-from timeit import repeat
-from typing import Any, NamedTuple
+from timeit import timeit
+from typing import Any
 
 import pandas as pd
 
@@ -21,15 +20,7 @@ from ..accuracy.suite import REGRESSIONS, SUITE, Contender, splits
 from ..data import read_table
 from ..race import CORES
 
-BULK_ROWS, RECORDS = 20_000, 100
-
-
-class Costs(NamedTuple):
-    """Microseconds for a row in bulk and for a row alone, and the pickle's megabytes."""
-
-    bulk: float
-    record: float
-    size: float
+BULK_ROWS, RECORDS, TURNS = 20_000, 100, 7
 
 
 def fitted(name: str, contender: Contender) -> tuple[Any, pd.DataFrame]:
@@ -42,17 +33,27 @@ def fitted(name: str, contender: Contender) -> tuple[Any, pd.DataFrame]:
     return model, X.sample(BULK_ROWS, replace=True, random_state=0)
 
 
-def measure(model: Any, X: pd.DataFrame, records: list[Any], **options: int) -> Costs:
-    """Time a model. The options are for single records."""
+def predicting(model: Any, inputs: list[Any], **options: int) -> Callable[[], object]:
+    """Return a call that predicts each of some inputs."""
     predict = getattr(model, "predict_proba", model.predict)
-    bulk = _least_seconds(partial(predict, X))
-    singly = _least_seconds(lambda: [predict(one, **options) for one in records])
-    size = len(pickle.dumps(model))
-    return Costs(bulk / len(X) * 1e6, singly / len(records) * 1e6, size / 1e6)
+    return lambda: [predict(one, **options) for one in inputs]
 
 
-def _least_seconds(call: Callable[[], object]) -> float:
-    return min(repeat(call, number=1, repeat=5))
+def microseconds(calls: list[Callable[[], object]], n_rows: int) -> list[float]:
+    """Return each call's least time for a row. They take turns, since a machine drifts."""
+    turns = [[timeit(call, number=1) for call in calls] for _ in range(TURNS)]
+    return [min(own) / n_rows * 1e6 for own in zip(*turns, strict=True)]
+
+
+def measure(name: str) -> list[list[float]]:
+    """Return ours and CatBoost's: a row in bulk, a row alone, and the pickle's megabytes."""
+    (model, X), (peer, peer_X) = fitted(name, committee), fitted(name, catboost)
+    records = json.loads(X[:RECORDS].to_json(orient="records"))
+    lists = peer_X[:RECORDS].to_numpy(object).tolist()
+    in_bulk = [predicting(model, [X]), predicting(peer, [peer_X])]
+    singly = [predicting(model, records), predicting(peer, lists, thread_count=1)]
+    sizes = [len(pickle.dumps(one)) / 1e6 for one in (model, peer)]
+    return [microseconds(in_bulk, BULK_ROWS), microseconds(singly, RECORDS), sizes]
 
 
 def main() -> None:
@@ -60,10 +61,7 @@ def main() -> None:
     print("| Table | Bulk, µs a row | One record, µs | Pickle, MB |\n|---|---|---|---|")
     ratios = []
     for name in sys.argv[1:] or SUITE:
-        (model, X), (peer, peer_X) = fitted(name, committee), fitted(name, catboost)
-        ours = measure(model, X, json.loads(X[:RECORDS].to_json(orient="records")))
-        lists = peer_X[:RECORDS].to_numpy(object).tolist()
-        pairs = list(zip(ours, measure(peer, peer_X, lists, thread_count=1), strict=True))
+        pairs = measure(name)
         ratios.append([a / b for a, b in pairs])
         cells = (f"{a:.3g} / {b:.3g} = {a / b:.2f}" for a, b in pairs)
         print(f"| {name} | {' | '.join(cells)} |", flush=True)

@@ -1,8 +1,10 @@
 """The ready-made committee on long tables: its memory, and its time beside CatBoost's.
 
-Run with ``python -m bench.speed.committee_scale``. It takes several minutes.
+Run with ``python -m bench.speed.committee_scale``. It takes a few minutes.
 """
 
+import resource
+import sys
 from functools import partial
 from timeit import timeit
 
@@ -13,26 +15,33 @@ from fastcommittee import CommitteeRegressor
 
 from ..job import curved_numbers
 from ..race import CORES
-from .scaling import peak_bytes
 
-WIDTH = 50
+LENGTHS, WIDTH = (60_000, 600_000), 30
+MEMORY_SHAPE = 200_000, 50
+
+
+def peak_resident_bytes() -> int:
+    """Return the most memory that this process has held."""
+    unit = 1 if sys.platform == "darwin" else 1024
+    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * unit
 
 
 def main() -> None:
-    """Print the figures."""
+    """Print the figures. The memory comes first, since a process's peak never falls."""
     ours = CommitteeRegressor(n_jobs=CORES, random_state=0)
-    X, y = curved_numbers(200_000, WIDTH, 0)
-    peak = peak_bytes(partial(ours.fit, X, y))
-    print(
-        f"{X.shape} float32: {peak / X.nbytes:.1f} times X beyond the data", flush=True
-    )
-    X, y = curved_numbers(2_000_000, WIDTH, 0)
+    X, y = curved_numbers(*MEMORY_SHAPE, 0)
+    before = peak_resident_bytes()
+    ours.fit(X, y)
+    extra = (peak_resident_bytes() - before) / X.nbytes
+    print(f"{X.shape} float32: {extra:.1f} times X in further memory", flush=True)
     X_test, y_test = curved_numbers(100_000, WIDTH, 1)
     peer = CatBoostRegressor(thread_count=CORES, verbose=0, allow_writing_files=False)
-    for name, model in {"fastcommittee": ours, "CatBoost": peer}.items():
-        seconds = timeit(partial(model.fit, X, y), number=1)
-        error = root_mean_squared_error(y_test, model.predict(X_test))
-        print(f"{X.shape}, {name}: {seconds:.0f} s, RMSE {error:.4f}", flush=True)
+    for n_rows in LENGTHS:
+        X, y = curved_numbers(n_rows, WIDTH, 0)
+        for name, model in {"fastcommittee": ours, "CatBoost": peer}.items():
+            seconds = timeit(partial(model.fit, X, y), number=1)
+            error = root_mean_squared_error(y_test, model.predict(X_test))
+            print(f"{X.shape}, {name}: {seconds:.1f} s, RMSE {error:.4f}", flush=True)
 
 
 if __name__ == "__main__":

@@ -123,9 +123,7 @@ def test_per_row(race, case, contender):
     run_and_check(race, A[case], contender)
 
 
-@pytest.mark.parametrize(
-    "contender", [OURS, *JAXES, "PyTorch", "scikit-learn"]
-)
+@pytest.mark.parametrize("contender", [OURS, *JAXES, "PyTorch", "scikit-learn"])
 @pytest.mark.parametrize("case", B, ids=str)
 def test_mini_batches(race, case, contender):
     run_and_check(race, B[case], contender)

@@ -13,7 +13,7 @@ from ..race import OURS, Case
 
 N_ROWS, N_STORED, N_COLUMNS, EPOCHS = 20_000, 50, 10**6, 5
 DELTA = Case("I", "delta rule, with decay", N_ROWS * EPOCHS, "row", 1.5)
-PERCEPTRON = Case("I", "perceptron", N_ROWS * EPOCHS, "row", 1.5)
+PERCEPTRON = Case("I", "perceptron", N_ROWS * EPOCHS, "row", 1.2)
 NETWORK = Case("Sparse network", "16 hidden units, SGD", N_ROWS, "row", 1.5)
 
 pytestmark = pytest.mark.parametrize("contender", [OURS, "scikit-learn"])

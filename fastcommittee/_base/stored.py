@@ -26,7 +26,10 @@ def type_hints(cls: type) -> dict[str, object]:
 
 
 def record(cls: type[T]) -> type[T]:
-    """Let a dataclass or a named tuple be stored, by its name and its fields."""
+    """Let a dataclass or a named tuple be stored, by its name and its fields.
+
+    If it has a method ``stored_fields``, that gives them in a smaller form which it also takes.
+    """
     if RECORDS.get(cls.__name__, cls).__module__ != cls.__module__:
         raise TypeError(f"Another record is already named {cls.__name__}.")
     RECORDS[cls.__name__] = cls

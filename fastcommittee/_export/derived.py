@@ -2,8 +2,9 @@
 
 import numpy as np
 
+from .._core.tables.arithmetic import GREATEST_RESULT
 from .._core.tables.binning import MISSING
-from .._readymade.derived.arithmetic import GREATEST_RESULT, OPERATORS, Arithmetic
+from .._readymade.derived.arithmetic import OPERATORS, Arithmetic
 from .._readymade.derived.crosses import Cross, Factor
 from .._readymade.derived.parents import LEVEL_BITS
 from .._tables.schema import Schema

@@ -10,7 +10,11 @@ from .._base.losses import LogLoss, Loss
 from .._networks.model import NetworkModel
 from .._readymade.blend import Subcommittee
 from .._readymade.classifier import CommitteeClassifier
-from .._readymade.families.tree_member import TreeMember, on_joined_columns
+from .._readymade.families.tree_member import (
+    TreeMember,
+    joined_columns,
+    on_joined_columns,
+)
 from .._readymade.regressor import CommitteeRegressor
 from .._trees.boosted.complete import CompleteTrees
 from . import links
@@ -80,7 +84,7 @@ def _trees(part: Subcommittee, X: EncodedValues, loss: Loss) -> Value:
     members = cast(list[TreeMember], part.models)
     n_levelled, scores = len(X.codes), []
     n_encoded = n_levelled + len(X.layout.value_outputs)
-    derived = [column for member in members for column in member.derived.columns]
+    derived = joined_columns(members).columns
     flags = dict(members[0].flags.tolist())
 
     def column(place: int) -> Binned:

@@ -43,7 +43,9 @@ def learn_overview(
     data, n_scores = problem.data, problem.n_scores
     baseline = np.zeros(encoding.width, np.float32)  # all but the values are centred
     baseline[data.X.value_outputs] = data.X.values.mean(axis=0, dtype=np.float64)
-    how = Explaining(encoding.sources, encoding.n_columns, baseline, n_threads, is_rough=True)
+    how = Explaining(
+        encoding.sources, encoding.n_columns, baseline, n_threads, is_rough=True
+    )
     wanted = np.clip(ROW_SHARE * len(data), USUAL_ROWS, MOST_ROWS) / math.sqrt(n_scores)
     room = MAX_VALUES / (encoding.n_columns * n_scores)
     n_rows = int(max(min(wanted, room), FEWEST_ROWS))

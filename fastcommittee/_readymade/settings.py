@@ -49,7 +49,9 @@ class Effort(NamedTuple):
 EFFORTS = {
     "fast": Effort((5, 5, 5), (3, 1, 1), 1000, (), share_of_steps=0.4, most_units=64),
     "balanced": Effort((10, 5, 5), (6, 3, 2), 1500, ("deep", "gentle")),
-    "best": Effort((10, 5, 5), (24, 12, 6), 30_000, ("deep", "gentle", "wide", "noisy", "long")),
+    "best": Effort(
+        (10, 5, 5), (24, 12, 6), 30_000, ("deep", "gentle", "wide", "noisy", "long")
+    ),
 }
 
 
@@ -142,7 +144,9 @@ OTHER_KINDS = {
         Hyperparameters(0.01, 0.3, 0.0, 1, bin_scale=0.1, init_range=0.5), (3,)
     ),
     "long": NetworkKind(NUMBER_HYPERPARAMETERS[1], (1, 1, 1), share_of_epochs=3),
-    "noisy": NetworkKind(Hyperparameters(0.01, 1.0, 0.3, 2, bin_scale=0.3), (1, 1), is_for_noise=True),
+    "noisy": NetworkKind(
+        Hyperparameters(0.01, 1.0, 0.3, 2, bin_scale=0.3), (1, 1), is_for_noise=True
+    ),
 }
 NOISE_HYPERPARAMETERS = Hyperparameters(
     0.01, weight_decay=0.3, dropout=0.0, scale_rate=10, init_range=0.1

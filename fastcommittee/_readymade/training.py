@@ -105,7 +105,9 @@ def train_committee(
     train = train_on_folds if times is None else train_forward
     resources = Resources(clock.for_training(), job.n_jobs, job.verbose)
     outcome = train(candidates, member_seed, resources)
-    model = _model(read.X, encoded.encoding, problem, outcome, clock.left() / 4, job.n_jobs)
+    model = _model(
+        read.X, encoded.encoding, problem, outcome, clock.left() / 4, job.n_jobs
+    )
     adopt_encoding(encoder, model.encoding)
     clock.end("members")
 
@@ -136,7 +138,9 @@ def _splits(
         wanted = EFFORTS[job.overrides.effort].evidence
         folds = splits.enough_splits(data, n_folds, wanted, seed)
     # Each fold has its own target means, so leave out those that will get no member.
-    n_members = affordable_members(data, job.overrides, seconds) * count_workers(job.n_jobs)
+    n_members = affordable_members(data, job.overrides, seconds) * count_workers(
+        job.n_jobs
+    )
     n_folds = sum(len(held) > 0 for _, held in folds)
     return folds if n_members >= n_folds else folds[: int(n_members)]
 

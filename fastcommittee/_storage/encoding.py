@@ -76,7 +76,10 @@ class Encoder:
     def _once(self, value: object, path: str) -> Node:
         if kind_of(type(value)) != "record":
             return self._other(value, path)
-        fields = {name: getattr(value, name) for name in field_names(type(value))}
+        if hasattr(value, "stored_fields"):
+            fields = value.stored_fields()
+        else:
+            fields = {name: getattr(value, name) for name in field_names(type(value))}
         fields = self.attributes(fields, path)
         self.records.append({"class": type(value).__name__, "fields": fields})
         return {"type": "record", "index": len(self.records) - 1}

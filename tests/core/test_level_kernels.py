@@ -1,10 +1,11 @@
-"""The scores and the index of levels, against plain NumPy."""
+"""The kernels of derived columns, against plain NumPy."""
 
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
-from fastcommittee._core.tables.levels import KeyIndex, score_levels
+from fastcommittee._core.tables.arithmetic import SYMBOLS, combine
+from fastcommittee._core.tables.levels import CrossCodes, KeyIndex, score_levels
 
 pytestmark = pytest.mark.kernels
 
@@ -59,3 +60,38 @@ def test_misshapen_arrays_are_refused():
             score_levels(levels, np.zeros(shape), prior)
     with pytest.raises(ValueError, match="keys"):
         KeyIndex(levels[0, :0])
+
+
+@pytest.mark.parametrize("n_rows", [0, 1, 300])
+def test_crosses_look_up_their_codes(rng, n_rows):
+    levels, crosses, expected = rng.integers(6, size=(4, n_rows)), [], []
+    for factors in [3, 0], [1, 2, 3]:
+        shifts = 5 * np.arange(len(factors))
+        keys = np.unique((rng.integers(6, size=(40, len(factors))) << shifts).sum(1))
+        codes = rng.integers(255, size=len(keys) + 1, dtype=np.uint8)
+        known = dict(zip(keys, codes, strict=False))
+        asked = (levels[factors].T << shifts).sum(axis=1)
+        expected.append([known.get(key, codes[-1]) for key in asked])
+        crosses.append((factors, keys, codes))
+    found = np.empty((2, n_rows), np.uint8)
+    CrossCodes(crosses, 5).fill(levels, found)
+    assert_array_equal(found, expected)
+    with pytest.raises(ValueError, match="do not fit"):
+        CrossCodes(crosses, 5).fill(levels[:3], found)
+    with pytest.raises(ValueError, match="a code for each"):
+        CrossCodes([(factors, keys, codes[1:])], 5)
+
+
+@pytest.mark.parametrize("symbol", SYMBOLS)
+def test_formulas_give_numpys_results_or_missing_values(rng, symbol):
+    numbers = rng.choice([0, 1e-9, -2.5, 7, 1e200, 9e299, np.nan], size=(3, 200))
+    function = {"-": np.subtract, "+": np.add, "*": np.multiply, "/": np.divide}[symbol]
+    with np.errstate(all="ignore"):
+        expected = function(numbers[2], numbers[0])
+    expected[(abs(expected) > 1e300) | (symbol == "/") & (abs(numbers[0]) < 1e-6)] = (
+        np.nan
+    )
+    formulas, least = np.int32([[SYMBOLS.index(symbol), 2, 0]]), np.array([1e-6])
+    assert_array_equal(combine(numbers, formulas, least)[0], expected)
+    with pytest.raises(ValueError, match="among the 2"):
+        combine(numbers[:2], formulas, least)

@@ -150,8 +150,8 @@ def test_no_held_out_target_has_a_say(rng, monkeypatch):
     y, held_out = sign + effect > 0, np.arange(1000, 1500)
     found = []
 
-    def derive(search, real=ColumnSearch.derive):
-        found.append(real(search))
+    def derive(search, findings, real=ColumnSearch.derive):
+        found.append(real(search, findings))
         return found[-1]
 
     monkeypatch.setattr(ColumnSearch, "derive", derive)

@@ -10,7 +10,7 @@
 #include "row_losses.h"
 #include "step.h"
 
-#define SWEEP_VECTORS 4
+#define SWEEP_VECTORS 5
 
 /* One row's values. A unit has the same place here as its bias has among the biases. */
 typedef struct {
@@ -135,14 +135,12 @@ FC_INLINE void sweep_layer(const fc_method method, const step *s, optimised o, c
                            size_t n_inputs, vf *squares)
 {
     size_t column = 0, left = (n_inputs + VF_LANES - 1) / VF_LANES;
-    /* One vector alone would wait on its own sum, so five go as three and two. */
-    for (; left == 4 || left > 5; left -= 4, column += 4 * VF_LANES)
-        sweep_columns(method, s, o, w, column, 4, squares);
-    if (left >= 3) {
+    /* Few vectors would wait on their own sums, so six go as three and three. */
+    for (; left == 5 || left > 6; left -= 5, column += 5 * VF_LANES)
+        sweep_columns(method, s, o, w, column, 5, squares);
+    for (; left == 3 || left == 6; left -= 3, column += 3 * VF_LANES)
         sweep_columns(method, s, o, w, column, 3, squares);
-        left -= 3;
-        column += 3 * VF_LANES;
-    }
+    if (left == 4) sweep_columns(method, s, o, w, column, 4, squares);
     if (left == 2) sweep_columns(method, s, o, w, column, 2, squares);
     if (left == 1) sweep_columns(method, s, o, w, column, 1, squares);
 }
@@ -154,6 +152,22 @@ FC_INLINE void move_biases(const fc_method method, const step *s, optimised o,
     vf unused = vf_zero();
     for (size_t j = 0; j < layer->n_outputs; j += VF_LANES)
         take_step(method, &of_biases, o, layer->biases + j, s->gain, vf_load(deltas + j), &unused);
+}
+
+/* A loop over one or two vectors would cost as much as their arithmetic, so those lengths are
+ * made constants. */
+FC_INLINE void step_first_layer(const fc_method method, const pending_step *last, optimised o,
+                                fc_layer layer, row_state r)
+{
+    if (layer.stride == VF_LANES) {
+        layer.stride = layer.n_inputs = VF_LANES;
+        row_net_inputs(method, last, o, &layer, r.next_inputs, r.outputs);
+    } else if (layer.stride == 2 * VF_LANES) {
+        layer.stride = layer.n_inputs = 2 * VF_LANES;
+        row_net_inputs(method, last, o, &layer, r.next_inputs, r.outputs);
+    } else {
+        row_net_inputs(method, last, o, &layer, r.next_inputs, r.outputs);
+    }
 }
 
 /* Takes the row's step, and leaves the first layer's net inputs for the next row. Returns the sum
@@ -173,7 +187,7 @@ FC_INLINE float row_backward(const fc_method method, const fc_network *net, cons
     for (size_t j = 0; j < net->layers->n_outputs; j += VF_LANES)
         vf_store(r.deltas + j, vf_mul(s->gain, vf_load(r.deltas + j)));
     const pending_step last = {s, r.inputs, r.deltas, &squares};
-    row_net_inputs(method, &last, o, net->layers, r.next_inputs, r.outputs);
+    step_first_layer(method, &last, o, *net->layers, r);
     return method >= FC_SGD ? vf_sum(squares) : 0;
 }
 

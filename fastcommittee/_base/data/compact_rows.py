@@ -106,6 +106,9 @@ class CompactRows:
     layout : Layout
     table : Columns or None
         What they were encoded from, for members that derive columns of their own.
+    taken : tuple
+        The rows of that table that were taken, one choice after another. Few members
+        read it, so it is copied only by `unencoded`.
     """
 
     values: np.ndarray
@@ -113,6 +116,7 @@ class CompactRows:
     codes: np.ndarray
     layout: Layout
     table: Unencoded | None = None
+    taken: tuple[RowIndex, ...] = ()
     format: ClassVar[str] = "compact"  # as SciPy's sparse matrices name theirs
 
     def __len__(self) -> int:
@@ -152,8 +156,16 @@ class CompactRows:
         """Return some of the rows: a view for a slice, and else a copy."""
         parts = self.values, self.places, self.codes
         values, places, codes = (np.ascontiguousarray(part[rows]) for part in parts)
-        table = None if self.table is None else self.table.take(rows)
-        return CompactRows(values, places, codes, self.layout, table)
+        taken = (*self.taken, rows)
+        return CompactRows(values, places, codes, self.layout, self.table, taken)
+
+    def unencoded(self) -> Unencoded:
+        """Return these rows as they were read."""
+        table = self.table
+        assert table is not None
+        for rows in self.taken:
+            table = table.take(rows)
+        return table
 
     def __array__(
         self, dtype: DTypeLike | None = None, copy: bool | None = None

@@ -27,5 +27,7 @@ def count_evidence(data: TrainingData, rows: np.ndarray) -> float:
     groups, counts = take_rows(data.groups, rows), []
     for y in data.y.reshape(len(data), -1).T:
         own = pulls(replace(data, y=y), rows)
-        counts.append(effective_size(own if groups is None else np.bincount(groups, own)))
+        counts.append(
+            effective_size(own if groups is None else np.bincount(groups, own))
+        )
     return min(counts)

@@ -16,7 +16,6 @@ import numpy as np
 
 from ..._base.checks.weights import effective_size, limited
 from ..._base.data.evidence import pulls
-from ..._base.data.training_data import TrainingData
 from ..._base.losses.outliers import weighted_quantile
 from ..._base.types import Split
 from ..._core.stopping import StoppingRule

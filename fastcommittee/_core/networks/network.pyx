@@ -229,8 +229,8 @@ cdef class Network:
         """How many rows one member may pass through in one call of a block kernel."""
         return round_up(CALL_WORK // (self.c.n_parameters + 256) + 1, 128)
 
-    def rows_at_once(self, Inputs inputs not None):
-        """As `rows_per_call`, but sparse rows count by their stored values."""
+    def rows_worth_a_thread(self, Inputs inputs not None):
+        """Return `rows_per_call`, but count sparse rows by their stored values."""
         if not self.keeps_sparse(inputs):
             return self.rows_per_call
         cdef size_t above = self.layers[1].weights if self.c.n_layers > 1 else self.c.n_weights
@@ -238,8 +238,11 @@ cdef class Network:
             inputs.density * inputs.n_columns
             * (VALUE_WORK + UNIT_WORK * self.layers[0].n_outputs)
         )
-        cdef size_t n_rows = min(round_up(CALL_WORK // work + 1, 128), MOST_SPARSE_ROWS)
-        return max(n_rows, <size_t>self.rows_per_call)
+        return max(round_up(CALL_WORK // work + 1, 128), <size_t>self.rows_per_call)
+
+    def rows_at_once(self, Inputs inputs not None):
+        """Return the rows of one task: fewer sparse ones, so that threads share them evenly."""
+        return max(min(self.rows_worth_a_thread(inputs), MOST_SPARSE_ROWS), self.rows_per_call)
 
     def views(self, flat):
         """Return views of a flat array: all the weights, all the biases, any scales."""

@@ -12,6 +12,8 @@ ctypedef fused level_t:
     int64_t
 
 cdef Py_ssize_t MAX_ROWS = 1 << 24, MAX_KEYS = 1 << 30
+# A thread that gives up the GIL may wait far longer for it than so few keys take.
+cdef Py_ssize_t FEW_KEYS = 256
 
 
 cdef inline size_t first_slot(int64_t key, int shift) noexcept nogil:
@@ -59,20 +61,76 @@ cdef class KeyIndex:
         """Return each key's place among the distinct ones, or their number if it is new."""
         places = np.empty(keys.shape[0], np.int32)
         cdef int32_t[::1] out = places
-        # A thread that gives up the GIL may wait far longer for it than a few keys take.
-        if keys.shape[0] < 1024:
-            self.fill(keys, out)
-        else:
-            with nogil:
-                self.fill(keys, out)
+        cdef Py_ssize_t i
+        with nogil:
+            for i in range(keys.shape[0]):
+                out[i] = self.place(keys[i])
         return places
 
-    cdef void fill(self, const int64_t[::1] keys, int32_t[::1] out) noexcept nogil:
-        cdef Py_ssize_t i
-        cdef int32_t found
-        for i in range(keys.shape[0]):
-            found = self.find(keys[i])[0]
-            out[i] = found - 1 if found else self.n_keys
+    cdef inline int32_t place(self, int64_t key) noexcept nogil:
+        cdef int32_t found = self.find(key)[0]
+        return found - 1 if found else self.n_keys
+
+
+@cython.final
+cdef class CrossCodes:
+    """The code of each combination of levels, for many crosses. Threads may share it.
+
+    A cross is some factors, its keys, and a code for each key and last for any other. A key
+    holds the level of the cross's factor i in ``level_bits`` bits, i places up.
+    """
+
+    cdef list crosses
+    cdef int level_bits
+    cdef Py_ssize_t n_factors
+
+    def __cinit__(self, crosses, int level_bits):
+        self.level_bits = level_bits
+        self.crosses = [CrossTable(*cross) for cross in crosses]
+        for factors, _, _ in crosses:
+            if min(factors) < 0 or not 0 < level_bits * len(factors) < 64:
+                raise ValueError("A cross's factors do not fit in a key.")
+            self.n_factors = max(self.n_factors, max(factors) + 1)
+
+    def fill(self, const int64_t[:, ::1] levels not None, uint8_t[:, :] codes not None):
+        """Write crosses x rows, given the levels as factors x rows."""
+        cdef Py_ssize_t j, n_rows = levels.shape[1]
+        cdef CrossTable cross
+        if levels.shape[0] < self.n_factors or (
+            (codes.shape[0], codes.shape[1]) != (len(self.crosses), n_rows)
+        ):
+            raise ValueError("The levels or the codes do not fit the crosses.")
+        for j, cross in enumerate(self.crosses):
+            if n_rows < FEW_KEYS:
+                cross.fill(levels, self.level_bits, &codes[j, 0], codes.strides[1])
+            else:
+                with nogil:
+                    cross.fill(levels, self.level_bits, &codes[j, 0], codes.strides[1])
+
+
+@cython.final
+@cython.internal
+cdef class CrossTable:
+    cdef KeyIndex index
+    cdef const int32_t[::1] factors
+    cdef const uint8_t[::1] codes
+
+    def __cinit__(self, factors, keys, codes):
+        self.index, self.codes = KeyIndex(keys), codes
+        self.factors = np.array(factors, np.int32)
+        if self.codes.shape[0] != self.index.n_keys + 1:
+            raise ValueError("A cross needs a code for each distinct key, and one more.")
+
+    cdef void fill(
+        self, const int64_t[:, ::1] levels, int level_bits, uint8_t* out, Py_ssize_t step
+    ) noexcept nogil:
+        cdef Py_ssize_t i, k
+        cdef uint64_t key
+        for i in range(levels.shape[1]):
+            key = 0
+            for k in range(self.factors.shape[0]):
+                key |= <uint64_t>levels[self.factors[k], i] << level_bits * k
+            out[i * step] = self.codes[self.index.place(<int64_t>key)]
 
 
 cdef struct Table:

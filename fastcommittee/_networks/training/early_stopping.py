@@ -49,7 +49,9 @@ class Evaluation:
             return learner.evaluate(inputs, self.targets, self.rows[part], own, flat)
 
         firsts = range(0, len(self.rows), step)
-        n_threads = blas_threads() if self.shares_cores and len(firsts) > 1 else 1
+        # Another core must first fetch the weights, which can be most of the work.
+        are_many = len(self.rows) >= 2 * learner.network.rows_worth_a_thread(inputs)
+        n_threads = blas_threads() if self.shares_cores and are_many else 1
         for sums in map_on_threads(evaluate, firsts, n_threads):
             loss, weight = loss + sums[0], weight + sums[1]
         return loss / weight

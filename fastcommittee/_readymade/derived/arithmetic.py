@@ -8,6 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ..._base.stored import expect, expect_array, record
+from ..._core.tables.arithmetic import SYMBOLS, combine
 from ..._core.tables.binning import assign_bins
 from ..._tables.columns.field import Field
 from ..._tables.encodings.binning import MAX_VALUE_BINS
@@ -20,25 +21,23 @@ LEAST_SCORE = 3.0  # beyond that of the better parent
 LEAST_VALUES = 4  # distinct ones of a parent. Crosses suit any with fewer
 SEARCH_ROWS, EDGE_ROWS, SEARCH_BINS = 8000, 256, 16
 N_BINS = 64
-GREATEST_RESULT = 1e300  # so that thresholds between results are finite too
 LEAST_DIVISOR = 1e-6  # of its spread. Less is 0 but for rounding, as sin(pi) is
 # Nearly equal columns may matter only by their difference, and then have no importance.
 TWIN_CORRELATION, N_TWINS, MAX_COMPARED = 0.98, 10, 300
 
 
 class Operator(NamedTuple):
-    """What `summary` calls its result, and its function in NumPy and in ONNX."""
+    """What `summary` calls its result, and its name in ONNX."""
 
     kind: str
-    function: np.ufunc
     onnx_name: str
 
 
 OPERATORS = {
-    "-": Operator("difference", np.subtract, "Sub"),
-    "+": Operator("sum", np.add, "Add"),
-    "*": Operator("product", np.multiply, "Mul"),
-    "/": Operator("ratio", np.divide, "Div"),
+    "-": Operator("difference", "Sub"),
+    "+": Operator("sum", "Add"),
+    "*": Operator("product", "Mul"),
+    "/": Operator("ratio", "Div"),
 }
 
 
@@ -91,43 +90,27 @@ def least_divisor(field: Field) -> float:
     return LEAST_DIVISOR * field.aspects()[""].spread
 
 
-def calculate(
-    symbol: str, left: np.ndarray, right: np.ndarray, least_divisors: np.ndarray
-) -> np.ndarray:
-    """Apply an operator to columns x rows. A result that overflows is a missing value."""
-    if symbol == "/":
-        right = np.where(np.abs(right) < least_divisors[:, np.newaxis], np.nan, right)
-    with np.errstate(all="ignore"):
-        values = OPERATORS[symbol].function(left, right)
-    values[np.abs(values) > GREATEST_RESULT] = np.nan
-    return np.asarray(values)
-
-
 class Calculator:
-    """Makes the codes of many columns, with one call for each operator."""
+    """Makes the codes of many columns."""
 
     def __init__(self, columns: Sequence[Arithmetic]) -> None:
-        fields = np.array([column.fields for column in columns]).T
-        self.fields, parents = np.unique(fields, return_inverse=True)
-        parents = parents.reshape(fields.shape)
-        symbols = np.array([column.symbol for column in columns])
-        least = np.array([column.least_divisor for column in columns])
-        self.groups = [
-            (symbol, own, parents[0, own], parents[1, own], least[own])
-            for symbol in OPERATORS
-            if len(own := np.flatnonzero(symbols == symbol))
-        ]
+        fields, parents = np.unique(
+            [one.fields for one in columns], return_inverse=True
+        )
+        symbols = [SYMBOLS.index(column.symbol) for column in columns]
+        self.fields = fields.tolist()
+        self.formulas = np.column_stack([symbols, parents.reshape(-1, 2)]).astype(
+            np.int32
+        )
+        self.least_divisors = np.array([one.least_divisor for one in columns], float)
         sizes = [len(column.thresholds) for column in columns]
         self.starts = np.cumsum([0, *sizes], dtype=np.int64)
         self.thresholds = np.concatenate([column.thresholds for column in columns])
 
     def values(self, table: Columns) -> np.ndarray:
         """Return columns x rows, before they are binned."""
-        parents = values_of(table, self.fields.tolist())
-        values = np.empty((len(self.starts) - 1, table.n_rows))
-        for symbol, own, left, right, least in self.groups:
-            values[own] = calculate(symbol, parents[left], parents[right], least)
-        return values
+        parents = values_of(table, self.fields)
+        return combine(parents, self.formulas, self.least_divisors)
 
     def fill(self, table: Columns, codes: np.ndarray) -> None:
         """Write the codes, as columns x rows."""
@@ -152,7 +135,8 @@ def find_arithmetic(
     found = []
     for a, symbol in product(range(len(fields) - 1), OPERATORS):
         later = slice(a + 1, None)
-        values = calculate(symbol, numbers[a], numbers[later], least[later])
+        formulas = [(SYMBOLS.index(symbol), a, b) for b in range(a + 1, len(fields))]
+        values = combine(numbers, np.array(formulas, np.int32), least[later])
         scores = clues.scores(_quantile_codes(values)) - np.maximum(own[a], own[later])
         is_kept = (scores > LEAST_SCORE) & _make_sense(symbol, kinds[a], kinds[later])
         for b in (a + 1 + np.flatnonzero(is_kept)).tolist():

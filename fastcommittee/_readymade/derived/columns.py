@@ -7,13 +7,13 @@ from typing import NamedTuple
 import numpy as np
 
 from ..._base.frozen import Frozen
-from ..._base.stored import expect, record
+from ..._base.stored import record
 from ..._boosting.gradient.booster import BinnedColumns
 from ..._tables.schema import Columns, Schema
 from ..problem import Fold, Problem
 from .arithmetic import Arithmetic, Calculator, find_arithmetic
 from .cross_search import Choice, choose_crosses, learn_crosses
-from .crosses import MAX_CROSSES, MAX_PARENTS, Cross, CrossReader
+from .crosses import Cross, CrossReader
 from .parents import possible_parents, table_of
 from .residuals import find_clues
 
@@ -52,7 +52,7 @@ class DerivedColumns(Frozen):
     def codes(self, table: Columns) -> np.ndarray:
         """Return uint8 codes, as columns x rows."""
         codes = np.empty((len(self), table.n_rows), np.uint8)
-        for rows, block in table.blocks(8 * MAX_PARENTS * len(self)):
+        for rows, block in table.blocks(8 * len(self)):
             for reader, own in self._readers:
                 reader.fill(block, codes[own, rows])
         return codes
@@ -67,7 +67,6 @@ class DerivedColumns(Frozen):
 
     def check_stored(self, schema: Schema) -> None:
         """Refuse columns from a file, unless they can be made from such a table."""
-        expect(len(self.crosses) <= MAX_CROSSES, "a member has too many crosses")
         for column in self.columns:
             column.check_stored(schema)
 

@@ -149,14 +149,14 @@ def learn_crosses(
     folds = make_folds(replace(data, X=None), rows, N_PARTS, seed, adapts=True)
     for part, (_, held_out) in enumerate(folds):
         parts[held_out] = part
-    own_table, parts = table.take(rows), parts[rows]
+    parts = parts[rows]
     groups = rows if data.groups is None else data.groups[rows]
     weights = limited(data.relative_weights[rows])
     weights = weights / weights.mean()
     crosses, all_codes = [], []
     for rank, (factors, aim, _) in enumerate(choices):
-        levels = FactorReader(factors).levels(own_table)
-        (keys,) = keys_of(levels, [range(len(factors))])
+        levels = FactorReader(factors).levels(table)
+        keys = keys_of(levels, [range(len(factors))])[0, rows]
         index = KeyIndex(keys)
         distinct = index.keys
         met = index.places(keys).astype(np.int64)

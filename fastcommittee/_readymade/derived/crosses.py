@@ -8,13 +8,12 @@ import numpy as np
 
 from ..._base.stored import expect, expect_array, record
 from ..._core.tables.binning import MISSING, assign_bins
-from ..._core.tables.levels import KeyIndex
+from ..._core.tables.levels import CrossCodes
 from ..._tables.schema import Columns, Schema
 from .arithmetic import check_thresholds
 from .parents import LEVEL_BITS, check_parent, values_of
 
 MAX_PARENTS = 3
-MAX_CROSSES = 64  # whose numbers fill the bits of a key that its levels leave
 KINDS = "mean target", "count"
 
 
@@ -95,32 +94,22 @@ def keys_of(levels: np.ndarray, combinations: Sequence[Sequence[int]]) -> np.nda
 
 
 class CrossReader:
-    """Makes the codes of many crosses, whose keys share one index."""
+    """Makes the codes of many crosses, and reads each of their factors once."""
 
     def __init__(self, crosses: Sequence[Cross]) -> None:
         places: dict[tuple[int, bytes | None], int] = {}
         factors: list[Factor] = []
-        # A pair has any third factor, which it multiplies by 0.
-        self.parents = np.zeros((MAX_PARENTS, len(crosses)), np.intp)
-        self.multipliers = np.zeros((MAX_PARENTS, len(crosses), 1), np.int64)
-        for column, cross in enumerate(crosses):
-            for place, (field, edges) in enumerate(cross.factors):
+        tables = []
+        for cross in crosses:
+            own = []
+            for field, edges in cross.factors:
                 name = field, None if edges is None else edges.tobytes()
                 if places.setdefault(name, len(factors)) == len(factors):
                     factors.append(Factor(field, edges))
-                self.parents[place, column] = places[name]
-                self.multipliers[place, column] = 1 << LEVEL_BITS * place
-        self.reader = FactorReader(factors)
-        numbers = np.arange(len(crosses), dtype=np.int64) << LEVEL_BITS * MAX_PARENTS
-        self.numbers = numbers[:, np.newaxis]
-        pairs = zip(crosses, numbers, strict=True)
-        self.index = KeyIndex(np.concatenate([one.keys | n for one, n in pairs]))
-        self.codes = np.concatenate([*(one.codes[:-1] for one in crosses), [MISSING]])
-        self.unmet = np.array([one.codes[-1:] for one in crosses])
+                own.append(places[name])
+            tables.append((own, cross.keys, cross.codes))
+        self.reader, self.codes = FactorReader(factors), CrossCodes(tables, LEVEL_BITS)
 
     def fill(self, table: Columns, codes: np.ndarray) -> None:
         """Write the codes, as crosses x rows."""
-        keys = (self.reader.levels(table)[self.parents] * self.multipliers).sum(axis=0)
-        keys |= self.numbers
-        found = self.codes[self.index.places(keys.ravel())].reshape(keys.shape)
-        codes[:] = np.where(found == MISSING, self.unmet, found)
+        self.codes.fill(self.reader.levels(table), codes)

@@ -17,14 +17,15 @@ LEVEL_BITS = 19  # of a parent's level, in the key of a cross
 
 def table_of(X: CompactRows) -> Columns:
     """Return the table that some rows were encoded from."""
-    assert isinstance(X.table, Columns)
-    return X.table
+    table = X.unencoded()
+    assert isinstance(table, Columns)
+    return table
 
 
 def values_of(table: Columns, fields: Sequence[int]) -> np.ndarray:
     """Return fields x rows as float64: unscaled numbers, or the codes of levels."""
     if isinstance(table.values, np.ndarray):
-        return table.values[fields]
+        return np.ascontiguousarray(table.values[fields], np.float64)
     values = [table.values[field][:] for field in fields]
     return np.array(values, np.float64).reshape(len(fields), table.n_rows)
 

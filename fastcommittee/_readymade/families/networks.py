@@ -100,7 +100,9 @@ class NetworkCandidate(Candidate):
         choices = CLASS_HYPERPARAMETERS if n_classes else NUMBER_HYPERPARAMETERS
         sizes = choose_sizes(problem.n_rows, n_classes, overrides)
         n_refits = choose_refits(len(problem.data), overrides)
-        n_networks = overrides.n_networks and max(overrides.n_networks, len(problem.folds))
+        n_networks = overrides.n_networks and max(
+            overrides.n_networks, len(problem.folds)
+        )
         usual = replace(
             cls.of(family, problem, choices, sizes),
             n_members=n_networks or LEAST_NETWORKS,

@@ -72,8 +72,8 @@ class TreeMember(Model[CompactRows]):
         codes = BinnedEnsemble([self]).codes(rows)
         found = BoostedTargets(self.models).contributions(codes, how)
         values = found.values[:, :n_columns]
+        fields = table_of(rows[:0]).schema.fields
         for player, column in enumerate(self.derived.columns, n_columns):
-            fields = table_of(rows).schema.fields
             for parent in column.fields:
                 share = found.values[:, player] / len(column.fields)
                 values[:, fields[parent].place] += share
@@ -133,15 +133,25 @@ class TreeMember(Model[CompactRows]):
             model.check_stored(n_inputs, n_outputs // len(self.models))
 
 
+def joined_columns(members: Sequence[TreeMember]) -> DerivedColumns:
+    """Return the derived columns of all the members."""
+    return DerivedColumns(
+        [column for member in members for column in member.derived.arithmetic],
+        [column for member in members for column in member.derived.crosses],
+    )
+
+
 def on_joined_columns(
     members: Sequence[TreeMember], n_encoded: int
 ) -> list[list[Boosted]]:
-    """Return the members' models, for codes that hold all their derived columns in turn."""
-    joined, end = [], n_encoded
+    """Return the members' models, for codes in which the `joined_columns` follow so many."""
+    columns = joined_columns(members).columns
+    places = {column: place for place, column in enumerate(columns, n_encoded)}
+    joined = []
     for member in members:
-        start, end = end, end + len(member.derived)
-        places = np.r_[:n_encoded, start:end]
-        joined.append(member.with_columns(places) if start < end else member.models)
+        own = [*range(n_encoded), *map(places.get, member.derived.columns)]
+        is_moved = len(own) > n_encoded
+        joined.append(member.with_columns(np.array(own)) if is_moved else member.models)
     return joined
 
 
@@ -149,7 +159,7 @@ def on_joined_columns(
 class BinnedEnsemble(Ensemble[CompactRows]):
     """Members with the same bins, which score in one pass over the rows.
 
-    They share ``n_columns`` of codes, after which each has its own derived columns.
+    They share ``n_columns`` of codes, after which come their `joined_columns`.
     """
 
     models: Sequence[TreeMember]
@@ -181,20 +191,20 @@ class BinnedEnsemble(Ensemble[CompactRows]):
         """Return columns x rows, of some rows or of all."""
         first = self.models[0]
         codes = tree_codes(first.bins, first.flags, X, rows or slice(None))
-        if not self._derived:
+        if not len(self._derived):
             return codes
-        table = table_of(X) if rows is None else table_of(X).take(rows)
-        return np.vstack([codes, *(own.codes(table) for own in self._derived)])
+        table = table_of(X if rows is None else X[rows])
+        return np.concatenate([codes, self._derived.codes(table)])
 
     @cached_property
-    def _derived(self) -> list[DerivedColumns]:
-        return [member.derived for member in self.models if len(member.derived)]
+    def _derived(self) -> DerivedColumns:
+        return joined_columns(self.models)
 
     @cached_property
     def _sums(self) -> TreeSums:
         assert self.n_columns is not None
         members = on_joined_columns(self.models, self.n_columns)
-        return TreeSums(members, self.n_columns + sum(map(len, self._derived)))
+        return TreeSums(members, self.n_columns + len(self._derived))
 
     @cached_property
     def _n_scores(self) -> int:

@@ -25,7 +25,14 @@ from ..._boosting.gradient.booster import (
 from ..._boosting.gradient.validation import boost_patiently, least_rounds
 from ..._tables.encodings.binning import Bins
 from ..._tables.schema import Schema
-from ..derived.columns import CLEAR_SCORE, NO_DERIVED_COLUMNS, NOTHING, ColumnSearch, Findings
+from ..derived.columns import (
+    CLEAR_SCORE,
+    NO_DERIVED_COLUMNS,
+    NOTHING,
+    ColumnSearch,
+    DerivedColumns,
+    Findings,
+)
 from ..derived.residuals import with_a_mean
 from ..problem import Problem
 from ..settings import Overrides, choose_refits
@@ -104,9 +111,7 @@ class TreeCandidate(Candidate):
         deadline = time.monotonic() + seconds
         (places, columns), derived = self._columns(index), NO_DERIVED_COLUMNS
         if self.hyperparameters.derives:
-            search = self._search(index, seed, deadline)
-            derived, codes = search.derive(search.find() if index else self.findings)
-            columns = columns.with_numbers(codes)
+            derived, columns = self._derive(index, seed, deadline)
             places = np.append(places, len(self.codes) + np.arange(len(derived)))
         data, split = self._rows(index, seed)
         data = with_a_mean(data, split[0])
@@ -118,6 +123,14 @@ class TreeCandidate(Candidate):
         member = replace(member, models=member.with_columns(places))
         member = member.without_unused(len(self.codes))
         return Trained(member, reason, member.n_iter_, stages)
+
+    def _derive(
+        self, index: int, seed: int, deadline: float
+    ) -> tuple[DerivedColumns, BinnedColumns]:
+        """Return a member's derived columns, and its fold's columns with theirs appended."""
+        search = self._search(index, seed, deadline)
+        derived, codes = search.derive(search.find() if index else self.findings)
+        return derived, search.columns.with_numbers(codes)
 
     def _boost(
         self, job: BoostingJob, index: int

@@ -13,6 +13,7 @@ from ..._base.data.evidence import count_evidence
 from ..._base.data.folds import (
     forward_folds,
     given_folds,
+    hold_out,
     make_folds,
     restrict,
     warn_of_parted_copies,
@@ -26,9 +27,9 @@ from ..._tables.sources.column import missing_among
 N_PERIODS = 5  # held out in turn under time_feature, unless cv is a number
 LABEL_WORTH = 0.5  # as evidence, beside a number
 # A table is long if it has, for each class, so many times the evidence that is to be held
-# out. It is cut into more parts, of which it holds out one.
+# out. It holds out a share of its rows between these two.
 AMPLE = 5
-LEAST_PARTS, MOST_PARTS = 10, 20
+LEAST_SHARE, MOST_SHARE = 0.05, 0.1
 FADING = 2.0  # the earliest row counts exp(-FADING) as much as the latest
 
 
@@ -63,10 +64,12 @@ def enough_splits(
 
     A long table spares so small a share of its rows that refits would gain nothing.
     """
-    evidence = count_evidence(data, data.present) * (LABEL_WORTH if data.n_classes else 1)
+    evidence = count_evidence(data, data.present) * (
+        LABEL_WORTH if data.n_classes else 1
+    )
     if evidence >= AMPLE * wanted * max(data.n_classes, 1):
-        n_parts = np.clip(evidence // (2 * wanted), LEAST_PARTS, MOST_PARTS)
-        return shuffled_splits(data, int(n_parts), seed)[:1]
+        share = float(np.clip(2 * wanted / evidence, LEAST_SHARE, MOST_SHARE))
+        return [hold_out(data, data.present, share, seed)]
     folds = shuffled_splits(data, n_folds, seed)
     n_needed = math.ceil(len(folds) * wanted / max(evidence, wanted))
     return folds[:n_needed] + with_whole(folds)[len(folds) :]

@@ -13,6 +13,8 @@ from ..._core.boosting.booster import add_trees, check_trees
 TASK_WORK = 1 << 23  # rows x trees x outputs: some milliseconds
 MIN_TASK_ROWS = 1024
 CALL_WORK = 1 << 25  # between looks for Ctrl-C
+WIDE_TYPES = {"tests": np.int32, "covers": np.float32}
+NARROW_TYPES = np.uint8, np.uint16  # in which those may be stored
 
 
 @record
@@ -38,6 +40,15 @@ class CompleteTrees:
     values: np.ndarray
     gains: np.ndarray
     covers: np.ndarray
+
+    def __post_init__(self) -> None:
+        for name, dtype in WIDE_TYPES.items():
+            if (array := getattr(self, name)).dtype in NARROW_TYPES:
+                object.__setattr__(self, name, array.astype(dtype))
+
+    def stored_fields(self) -> dict[str, np.ndarray]:
+        """Return the arrays, with small whole numbers in the narrowest type that holds them."""
+        return vars(self) | {name: _narrowed(vars(self)[name]) for name in WIDE_TYPES}
 
     @classmethod
     def zeros(
@@ -104,3 +115,11 @@ class CompleteTrees:
             check_trees(self.tests, values, n_columns)
         except ValueError as error:
             expect(False, f"its trees are damaged ({error})")
+
+
+def _narrowed(array: np.ndarray) -> np.ndarray:
+    for dtype in NARROW_TYPES:
+        narrow = array.clip(0, np.iinfo(dtype).max).astype(dtype)
+        if np.array_equal(narrow, array):
+            return narrow
+    return array
