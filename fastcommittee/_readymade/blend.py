@@ -175,9 +175,8 @@ class Blend(Frozen):
     def family_weights(self) -> dict[str, float]:
         """The total weight of each family."""
         names = np.array([part.family for part in self.parts])
-        return {
-            name: float(self.weights[names == name].sum()) for name in self.families
-        }
+        shares = {name: self.weights[names == name].sum() for name in self.families}
+        return {name: float(own / sum(shares.values())) for name, own in shares.items()}
 
     @property
     def counting(self) -> list[tuple[float, Subcommittee]]:

@@ -95,7 +95,7 @@ def test_epochs_in_separate_calls_give_the_same_bits(rng):
 
 
 def test_the_pocket_scores_alike_on_any_threads(rng, monkeypatch):
-    X, y = sparse_rows(rng, 9000, 200_000), rng.integers(2, size=9000)
+    X, y = sparse_rows(rng, 600_000, 200_000), rng.integers(2, size=600_000)
     asked, found = [], []
     for n in (1, 3):
         monkeypatch.setattr(

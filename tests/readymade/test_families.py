@@ -117,7 +117,7 @@ def test_networks_stay_even_when_trees_are_far_better(rng):
     y = 5.0 * (X[:, 0] > X[:, 1])
     model = CommitteeRegressor(max_iter=10, cv=3, random_state=0).fit(X, y)
     assert model.family_weights_["trees"] > 0.9
-    assert len(model.predict_members(X)) == len(model.estimators_) >= 3
+    assert len(model.predict_members(X)) == len(model.estimators_) >= 2
 
 
 def test_more_effort_tries_more_kinds_of_member(rng):

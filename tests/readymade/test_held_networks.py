@@ -43,6 +43,6 @@ def test_a_member_of_format_2_loses_moments_of_another_shape(iris):
     mlp._model_ = replace(network, training=training)
     draft = Draft("NetworkEnsemble", {"members": [mlp], "layers": [network.layers]})
     migrate_readymade(draft)
-    (migrated,) = draft.fields["models"]
+    (migrated,) = draft.fields["stored"]
     migrated.check_stored(4, 1)
     assert_array_equal(migrated.predict(iris[0]), network.predict(iris[0]))

@@ -160,7 +160,8 @@ def test_without_time_few_rows_and_members_are_explained(monkeypatch):
 
     monkeypatch.setattr(importances, "_importances", counted)
     monkeypatch.setattr(
-        "fastcommittee._readymade.training.learn_overview", lambda *a: learn(*a[:-1], 0)
+        "fastcommittee._readymade.training.learn_overview",
+        lambda *a: learn(*a[:-2], 0, 1),
     )
     assert model.fit(X, Y).feature_importances_.sum() == pytest.approx(1)
     assert asked == [(1, importances.FEWEST_ROWS)]

@@ -85,7 +85,7 @@ def test_networks_are_refitted_unless_they_are_counted_or_stop_early(rng):
     X = rng.uniform(-2, 2, (500, 2))
     y = np.sin(2 * X[:, 0]) * X[:, 1]
     model = fc.CommitteeRegressor(families=["networks"], effort="fast", random_state=0)
-    assert len(model.fit(X, y).estimators_) == 2
+    assert len(model.fit(X, y).estimators_) == 3
     assert len(model.fit(X, X[:, 0] + rng.normal(0, 2, 500)).estimators_) == 5
     assert len(model.set_params(n_estimators=6).fit(X, y).estimators_) == 6
 

@@ -9,7 +9,7 @@ from .capi_boosting cimport (
 )
 from ..worker_pool cimport WorkerPool
 from ..memory cimport Memory
-from .search cimport Choice, Search, Sums
+from .search cimport Choice, SplitSearch, Sums
 from .tiles cimport Tiles
 
 
@@ -40,7 +40,7 @@ cdef class LevelGrower:
     cdef const fc_boosting_kernels* kernels
     cdef Memory memory
     cdef Tiles table
-    cdef Search search
+    cdef SplitSearch search
     cdef WorkerPool pool
     cdef size_t depth, block_rows, n_blocks, n_shards
     cdef bint is_symmetric

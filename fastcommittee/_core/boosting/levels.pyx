@@ -75,7 +75,7 @@ cdef class LevelGrower:
         self.kernels, self.table, self.pool = kernels().boosting, table, pool
         self.depth, self.is_symmetric, self.l2 = depth, is_symmetric, l2
         self.share = max(1, round(subsample * 65536))
-        self.search = Search(table, n_drawn_tiles, n_drawn, pool.n_workers)
+        self.search = SplitSearch(table, n_drawn_tiles, n_drawn, pool.n_workers)
         self.block_rows, self.n_blocks = block_rows, (table.n_rows - 1) // block_rows + 1
         self.n_shards = min(n_shards, self.n_blocks)
         self.allocate()

@@ -29,7 +29,7 @@ cdef struct Workspace:
 
 
 @cython.final
-cdef class Search:
+cdef class SplitSearch:
     cdef const fc_boosting_kernels* kernels
     cdef Memory memory
     cdef Tiles table

@@ -13,7 +13,7 @@ cdef size_t SCAN_SIZE = 256 * FC_TILE_WIDTH  # the gains of one scan
 
 
 @cython.final
-cdef class Search:
+cdef class SplitSearch:
     """Draws so many tiles for each tree, and so many of their columns for each level."""
 
     def __cinit__(

@@ -39,7 +39,8 @@ def plan_candidates(
     for name in able:
         first, *rest = FAMILIES[name].plan(name, problem, overrides)
         if not is_auto:
-            first = replace(first, min_members=max(first.min_members, 1))
+            n_owed = max(first.min_members, len(problem.folds))
+            first = replace(first, min_members=n_owed)
         firsts.append(first)
         others += rest
     return firsts + others  # in case time runs out

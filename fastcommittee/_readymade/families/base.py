@@ -88,8 +88,7 @@ class Candidate(ABC):
     n_members : int
         Raised to one for each fold.
     min_members : int
-        How many train even if the first folds show that others are far better; if any,
-        then also at least one for each fold.
+        How many train even if the first folds show that others are far better.
     n_refits : int
         How many would take the place of the folds' members, and train on all the rows, if
         it had all the weight.

@@ -144,7 +144,7 @@ def train_forward(
         replace(
             one,
             n_members=min(one.n_members // n_periods, 2) * n_periods,
-            min_members=min(one.min_members, 1),
+            min_members=n_periods if one.min_members else 0,
         )
         for one in candidates
     ]
@@ -193,11 +193,16 @@ def _race(
     counts, owed = _counts(candidates), [one.min_members for one in candidates]
     is_behind = np.zeros(len(candidates), bool)
     if len(candidates) > 1 and owed != counts:
-        n_pilots = math.ceil(PILOT_SHARE * len(candidates[0].problem.folds))
+        n_folds = len(candidates[0].problem.folds)
+        n_pilots = math.ceil(PILOT_SHARE * n_folds)
         schedule.train_up_to([max(n_pilots, n_owed) for n_owed in owed])
         if not schedule.is_cut:
             parts = list(map(_out_of_fold, candidates, schedule.finished))
             is_behind = Comparison(candidates[0].problem, parts).needless()
+            if (
+                n_pilots < n_folds
+            ):  # those that train on every fold get a second hearing
+                is_behind &= np.array(owed) < n_folds
     schedule.train_up_to(np.where(is_behind, owed, counts).tolist())
     progress.advance(STEPS * (sum(counts) - sum(map(len, schedule.finished))))
     return _outcome(schedule, ~is_behind)

@@ -48,7 +48,11 @@ class CompleteTrees:
 
     def stored_fields(self) -> dict[str, np.ndarray]:
         """Return the arrays, with small whole numbers in the narrowest type that holds them."""
-        return vars(self) | {name: _narrowed(vars(self)[name]) for name in WIDE_TYPES}
+        arrays = dict(vars(self))
+        for name, dtype in WIDE_TYPES.items():
+            if arrays[name].dtype == dtype:
+                arrays[name] = _narrowed(arrays[name])
+        return arrays
 
     @classmethod
     def zeros(
@@ -119,7 +123,8 @@ class CompleteTrees:
 
 def _narrowed(array: np.ndarray) -> np.ndarray:
     for dtype in NARROW_TYPES:
-        narrow = array.clip(0, np.iinfo(dtype).max).astype(dtype)
+        with np.errstate(invalid="ignore"):  # what does not fit comes out unequal
+            narrow = array.astype(dtype)
         if np.array_equal(narrow, array):
             return narrow
     return array
