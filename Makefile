@@ -5,8 +5,8 @@ CYTHON := $(shell find fastcommittee/_core -name '*.pyx' -o -name '*.pxd')
 SOURCES := pyproject.toml setup.py $(CYTHON) $(shell find csrc -type f)
 PACKAGE := .venv/with-runtime .venv/built
 
-.PHONY: demo test test-second-isa drop-in lint sanitize bench accuracy experiments docs \
-        wheel portability clean check-tools
+.PHONY: demo test test-second-isa drop-in lint sanitize bench bench-avx2 accuracy \
+        experiments docs wheel portability clean check-tools
 
 demo: $(PACKAGE)
 	.venv/bin/python -m examples.demo
@@ -53,7 +53,14 @@ bench: $(PACKAGE) .venv/with-bench
 	.venv/bin/python -m bench.speed.scaling
 	.venv/bin/python -m bench.speed.boosting_scale
 	.venv/bin/python -m bench.speed.committee_scale
+	.venv/bin/python -m bench.speed.committee_costs
 	.venv/bin/python -m bench.speed.lookup
+
+# As on a CPU without AVX-512, as far as the peers can be told. It is for x86-64.
+bench-avx2:
+	FASTCOMMITTEE_ISA=avx2 XLA_FLAGS=--xla_cpu_max_isa=AVX2 OPENBLAS_CORETYPE=Haswell \
+	    ATEN_CPU_CAPABILITY=avx2 ONEDNN_MAX_CPU_ISA=AVX2 MKL_ENABLE_INSTRUCTIONS=AVX2 \
+	    $(MAKE) bench
 
 accuracy: $(PACKAGE) .venv/with-bench
 	.venv/bin/python -m bench.accuracy

@@ -1,8 +1,9 @@
 """Workload K: gradient boosting at equal depth and rounds, in whole calls.
 
 Every contender grows 200 trees of depth 6 at the rate 0.1, on 128 bins and on all the rows
-and columns, and is otherwise left at its defaults. Ours must also come within 2% of
-LightGBM's error on other rows, or below it.
+and columns, and is otherwise left at its defaults. Ours grows symmetric trees, as CatBoost
+does, and then depthwise ones, as LightGBM and XGBoost do. It must also come within 2% of
+LightGBM's error on other rows, or below it. On 120 rows, where luck is larger, it gets 10%.
 """
 
 import functools
@@ -17,27 +18,41 @@ from ..race import CORES, OURS, Case
 
 ROUNDS, DEPTH, BINS, RATE = 200, 6, 128, 0.1
 PEERS = "LightGBM", "XGBoost", "CatBoost"
+# The rows, the columns, and the targets of each kind of growth.
+SHAPES = [
+    (120, 3_000, 4, 4),
+    (1_000, 20, 3, 3),
+    (5_000, 50, 3, 3),
+    (100_000, 24, 3.5, 3.5),
+    (500_000, 30, 1.7, 1.7),
+]
+GROWTHS = "symmetric", "depthwise"
 FITS = {
-    Case("K", f"boosting, {n:,} x {width}", ROUNDS, "round", target): (n, width)
-    for n, width, target in [
-        (1_000, 20, 3),
-        (5_000, 50, 3),
-        (100_000, 20, 1.7),
-        (500_000, 30, 1.7),
-    ]
+    Case("K", f"{growth}, {n:,} x {width:,}", ROUNDS, "round", target): (
+        growth,
+        n,
+        width,
+    )
+    for n, width, *targets in SHAPES
+    for growth, target in zip(GROWTHS, targets, strict=True)
 }
 TEST_ROWS, PREDICTING_TREES = 200_000, 500
 PREDICTION = Case(
-    "K", f"boosting, {PREDICTING_TREES} trees: prediction", TEST_ROWS, "row", 1
+    "K", f"symmetric, {PREDICTING_TREES} trees: prediction", TEST_ROWS, "row", 1
 )
 
 
-def make(contender, rounds):
+def make(contender, rounds, growth="symmetric"):
     usual = {"learning_rate": RATE, "max_depth": DEPTH, "random_state": 0}
     if contender == OURS:
         plain = {"subsample": 1, "max_features": 1, "early_stopping": False}
         return BoostedTreesRegressor(
-            max_iter=rounds, max_bins=BINS, n_jobs=CORES, **plain, **usual
+            max_iter=rounds,
+            growth=growth,
+            max_bins=BINS,
+            n_jobs=CORES,
+            **plain,
+            **usual,
         )
     library = pytest.importorskip(contender.lower())
     usual["n_estimators"] = rounds
@@ -62,7 +77,8 @@ def make(contender, rounds):
 @functools.cache
 def data(n_rows, width):
     """Return the training rows and the test rows, each with their targets."""
-    return curved_numbers(n_rows, width, 0), curved_numbers(TEST_ROWS, width, 1)
+    n_tested = min(TEST_ROWS, 10**7 // width)
+    return curved_numbers(n_rows, width, 0), curved_numbers(n_tested, width, 1)
 
 
 FITTED = {}
@@ -72,25 +88,27 @@ FITTED = {}
 @pytest.mark.parametrize("case", FITS, ids=str)
 def test_fit(race, case, contender):
     """Validation and binning are timed too."""
-    training, _ = data(*FITS[case])
+    growth, *shape = FITS[case]
+    training, _ = data(*shape)
     rounds = 2 if len(training[1]) > 100_000 else 0
     FITTED[case, contender] = race(
-        lambda: make(contender, ROUNDS).fit(*training), rounds
+        lambda: make(contender, ROUNDS, growth).fit(*training), rounds
     )
 
 
 @pytest.mark.parametrize("case", FITS, ids=str)
 def test_the_errors_are_alike(case, capsys):
-    (training, (X, y)), errors = data(*FITS[case]), {}
+    growth, n_rows, width = FITS[case]
+    (training, (X, y)), errors = data(n_rows, width), {}
     for who in (OURS, *PEERS):
         if (case, who) not in FITTED:
-            FITTED[case, who] = make(who, ROUNDS).fit(*training)
+            FITTED[case, who] = make(who, ROUNDS, growth).fit(*training)
         errors[who] = root_mean_squared_error(y, FITTED[case, who].predict(X))
     with capsys.disabled():
         print(
             f"\n{case}: RMSE", *(f"{who} {error:.4f}" for who, error in errors.items())
         )
-    assert errors[OURS] <= 1.02 * errors["LightGBM"]
+    assert errors[OURS] <= (1.02 if n_rows > width else 1.1) * errors["LightGBM"]
 
 
 @pytest.mark.parametrize("contender", [OURS, *PEERS])

@@ -125,6 +125,10 @@ class ReadyCommittee(Estimator):
     def _score_of(self, data: TrainingData, held: OutOfFold) -> float:
         """Return the accuracy or the R² of some held-out rows."""
 
+    def _loss_weights(self, data: TrainingData) -> np.ndarray | None:
+        """Return how much each row counts in the loss."""
+        return data.weights
+
     def _explain_newcomers(self, values: np.ndarray, columns: Columns) -> None:
         """Add to the attributions whatever changes in a prediction for a new entity."""
 
@@ -211,6 +215,7 @@ class ReadyCommittee(Estimator):
         return CommitteeJob(
             owner=type(self).__name__,
             targets_of=self._encoder_targets,
+            weights_of=self._loss_weights,
             problem_of=self._problem,
             folds=folds,
             overrides=self._overrides(),

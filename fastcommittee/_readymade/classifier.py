@@ -66,7 +66,7 @@ class CommitteeClassifier(ClassTargets, ReadyCommittee):
         The labels.
     oof_prediction_ : ndarray of shape (n_samples, n_classes)
         Each training row's calibrated probabilities, from the members that held it out.
-        NaN for a row that none did.
+        NaN for a row that none did, as are most rows of a long table unless ``cv`` is given.
     oof_score_ : float
         Their accuracy. Each fold is scored where the other folds would have stopped it.
     %(attributes)s
@@ -125,6 +125,9 @@ class CommitteeClassifier(ClassTargets, ReadyCommittee):
 
     def _encoder_targets(self, data: TrainingData) -> np.ndarray:
         return class_targets(data.y)
+
+    def _loss_weights(self, data: TrainingData) -> np.ndarray | None:
+        return loss_weights(data, class_weights(self.class_weight, data))
 
     def _problem(self, encoded: EncodedTable) -> Problem:
         data, given = encoded.data, encoded.data.validation

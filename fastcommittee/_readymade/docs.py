@@ -3,13 +3,14 @@
 PARAMETERS = """
     n_estimators : int or "auto", default="auto"
         The number of networks, which is raised to one for each fold. "auto" tries several
-        kinds, and keeps of each that helps either the folds' networks or a few refits.
+        kinds, and keeps of each that helps some of the folds' networks, or a few refits.
     cv : int, splitter, iterable of splits or "auto", default="auto"
         Each family's member i trains on split i mod k and stops on that split's held-out
         rows. Refits then train on all the rows that any split trains on. A number gives
         shuffled folds, which keep ``groups`` and copies of a row together, and else classes
-        in proportion. "auto" is 5 or 10, by ``effort`` and the rows, or if ``n_estimators``
-        is given, 10 for 20 networks or more and else 5.
+        in proportion. "auto" trains only as many of 5 or 10 folds as hold out enough rows,
+        which on a long table is one. With ``n_estimators`` it trains them all: 10 for 20
+        networks or more, and else 5.
     hidden_layer_sizes : sequence of int or "auto", default="auto"
         The units in each of a network's hidden layers.
     max_iter : int or "auto", default="auto"
@@ -36,8 +37,8 @@ PARAMETERS = """
         The kinds of member. "auto" tries all, and drops those that add nothing, though
         never the networks. Those of a list are all kept.
     effort : {"fast", "balanced", "best"}, default="balanced"
-        "fast" takes about a third of the time, for trying things out. "best" takes
-        about three times as long, and chooses among more kinds of member.
+        "fast" takes under half the time, for trying things out. "best" takes
+        about five times as long, for more folds, more kinds of member and more of each.
     monotonic_cst : dict, list or None, default=None
         1 for a column that the prediction must not fall with, and -1 for one that it must
         not rise with, by name or position, or in a list with 0 for the others. For two

@@ -72,7 +72,7 @@ class CommitteeRegressor(ParsedTargets, ReadyCommittee):
     ----------
     oof_prediction_ : ndarray of shape (n_samples,) or (n_samples, n_outputs)
         Each training row's prediction by the members that held it out. NaN for a row
-        that none did.
+        that none did, as are most rows of a long table unless ``cv`` is given.
     oof_score_ : float
         Their R². Each fold is scored where the other folds would have stopped it.
     %(attributes)s

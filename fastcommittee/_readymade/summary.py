@@ -153,6 +153,9 @@ def summarise(
     ]
     if report is not None:
         notes += _notes(report, n_rows)
+    is_held = ~np.isnan(model.oof_prediction_.reshape(n_rows, -1)[:, 0])
+    if not is_held.all():
+        notes.append(f"The scores are those of {is_held.sum():,} held-out rows.")
     if model.stop_reason_ == "max_time":
         notes.append("max_time cut the fit short.")
     derived = [DerivedDescription(*key, share) for key, share in derived_gains.items()]

@@ -39,6 +39,8 @@ class CommitteeJob(NamedTuple):
         The class that messages speak of.
     targets_of : callable
         Gives rows x standardised targets, for the encoder to learn from.
+    weights_of : callable
+        Gives the rows' weights in the loss, or None if they are equal.
     problem_of : callable
         Gives encoded rows the targets, the weights and the loss of the members.
     folds : int, None or callable
@@ -47,6 +49,7 @@ class CommitteeJob(NamedTuple):
 
     owner: str
     targets_of: Callable[[TrainingData], np.ndarray]
+    weights_of: Callable[[TrainingData], np.ndarray | None]
     problem_of: Callable[[EncodedTable], Problem]
     folds: int | Callable[[TrainingData], list[Split]] | None
     overrides: Overrides
@@ -136,7 +139,7 @@ def _splits(
         folds = splits.with_whole(splits.shuffled_splits(data, n_folds, seed))
     else:
         wanted = EFFORTS[job.overrides.effort].evidence
-        folds = splits.enough_splits(data, n_folds, wanted, seed)
+        folds = splits.enough_splits(data, n_folds, wanted, job.weights_of(data), seed)
     # Each fold has its own target means, so leave out those that will get no member.
     n_members = affordable_members(data, job.overrides, seconds) * count_workers(
         job.n_jobs

@@ -9,6 +9,7 @@ from numpy.testing import assert_array_equal
 import fastcommittee as fc
 from fastcommittee._base.data.evidence import count_evidence
 from fastcommittee._base.data.training_data import TrainingData
+from fastcommittee._readymade.selection.splits import enough_splits
 
 QUICK = {"max_iter": 4, "effort": "fast", "random_state": 0}
 
@@ -46,12 +47,48 @@ def test_rare_events_and_few_groups_get_every_fold(rng):
     assert share_held_out(fc.CommitteeRegressor(**QUICK).fit(X, y, groups=groups)) == 1
 
 
+def test_copies_are_no_evidence(rng):
+    X = rng.normal(size=(400, 12))
+    y = X[:, 0] + rng.normal(size=400)
+    model = fc.CommitteeRegressor(**QUICK).fit(X.repeat(40, axis=0), y.repeat(40))
+    assert np.isfinite(model.oof_prediction_[::40]).all()
+
+
+def test_a_rare_class_that_is_made_to_count_gets_every_fold(rng):
+    X, y = curve(rng, 12_000)
+    labels = np.where(np.arange(len(y)) < 15, 2, y > 0)
+    model = fc.CommitteeClassifier(**QUICK)
+    assert share_held_out(model.fit(X, labels)) < 0.5
+    assert share_held_out(model.set_params(class_weight="balanced").fit(X, labels)) == 1
+
+
+def test_a_class_in_one_group_is_never_only_held_out():
+    labels, groups = np.arange(6000) % 2, np.arange(6000)
+    labels[:30], groups[:30] = 2, 0
+    data = TrainingData(None, labels, groups=groups, classes=np.arange(3))
+    lengths = set()
+    for seed in range(60):
+        splits = enough_splits(data, 5, 50, None, seed)
+        assert np.isin(np.arange(30), splits[-1][0]).all()
+        lengths.add(len(splits))
+    assert min(lengths) == 1 < max(lengths)
+
+
+@pytest.mark.parametrize("n_rows", [6000, 12_000])
+@pytest.mark.parametrize(
+    "given", [{"monotonic_cst": [0, 1, 0]}, {"families": ["linear"]}], ids=str
+)
+def test_members_can_disagree_without_networks(rng, given, n_rows):
+    X, y = curve(rng, n_rows)
+    model = fc.CommitteeRegressor(**QUICK | given).fit(X, y)
+    assert (model.disagreement(X[:50]) > 0).all()
+
+
 def test_evidence_is_that_of_the_target_with_least():
     y = np.c_[np.arange(1000) % 2, np.arange(1000) < 10].astype(float)
-    rows = np.arange(1000)
-    assert count_evidence(TrainingData(None, y[:, 0]), rows) == pytest.approx(1000)
-    assert count_evidence(TrainingData(None, y), rows) == pytest.approx(39.6)
-    assert count_evidence(TrainingData(None, 0 * y), rows) == 0
+    assert count_evidence(TrainingData(None, y[:, 0]), None) == pytest.approx(1000)
+    assert count_evidence(TrainingData(None, y), None) == pytest.approx(39.6)
+    assert count_evidence(TrainingData(None, 0 * y), None) == 0
 
 
 def test_one_fold_gives_honest_intervals_and_the_same_bits_on_any_threads(rng):

@@ -5,7 +5,8 @@ from dataclasses import replace
 import numpy as np
 
 from ..checks.weights import effective_size, limited
-from .training_data import TrainingData, take_rows
+from .folds import originals_of
+from .training_data import TrainingData
 
 
 def pulls(data: TrainingData, rows: np.ndarray, is_robust: bool = False) -> np.ndarray:
@@ -19,15 +20,20 @@ def pulls(data: TrainingData, rows: np.ndarray, is_robust: bool = False) -> np.n
     return weights * np.abs(y - np.average(y, weights=weights))
 
 
-def count_evidence(data: TrainingData, rows: np.ndarray) -> float:
-    """Count the effective rows, for the target that has fewest. A group counts as one.
+def count_evidence(data: TrainingData, weights: np.ndarray | None) -> float:
+    """Count the effective rows under some weights, for the target that has fewest.
 
-    A row of a rare class is worth about four, and the usual rows beside it nothing.
+    A group counts as one row, and so do a row's copies. A row of a rare class is worth
+    about four, and the usual rows beside it nothing.
     """
-    groups, counts = take_rows(data.groups, rows), []
+    rows, counts = data.present, []
+    units = originals_of(data)[rows]
+    if data.groups is not None:
+        units = min(units, data.groups[rows], key=lambda own: len(np.unique(own)))
     for y in data.y.reshape(len(data), -1).T:
-        own = pulls(replace(data, y=y), rows)
         counts.append(
-            effective_size(own if groups is None else np.bincount(groups, own))
+            effective_size(
+                np.bincount(units, pulls(replace(data, y=y, weights=weights), rows))
+            )
         )
     return min(counts)

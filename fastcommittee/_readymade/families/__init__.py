@@ -6,7 +6,7 @@ from dataclasses import replace
 from ..._base.checks import constraints as allow
 from ..problem import Problem
 from ..settings import Overrides
-from .base import Candidate
+from .base import LEAST_MEMBERS, Candidate
 from .linear import LinearCandidate
 from .networks import NetworkCandidate
 from .trees import TreeCandidate
@@ -35,12 +35,19 @@ def plan_candidates(
     if not able or (len(able) < len(names) and not is_auto):
         reasons = (f"{name!r} {why}" for name, why in unsupported.items() if why)
         raise allow.ParameterError(f"Of the families, {'; '.join(reasons)}.")
-    firsts, others = [], []
+    firsts: list[Candidate] = []
+    others = []
     for name in able:
         first, *rest = FAMILIES[name].plan(name, problem, overrides)
         if not is_auto:
             n_owed = max(first.min_members, len(problem.folds))
             first = replace(first, min_members=n_owed)
+        if not firsts:  # whose members are asked how much they disagree
+            first = replace(
+                first,
+                n_members=max(first.n_members, LEAST_MEMBERS),
+                min_members=max(first.min_members, LEAST_MEMBERS),
+            )
         firsts.append(first)
         others += rest
     return firsts + others  # in case time runs out

@@ -16,6 +16,7 @@ from ..problem import Fold, Problem
 from ..settings import Overrides
 from ..target_units import TargetUnits
 
+LEAST_MEMBERS = 2  # that can disagree
 MAX_STOPPING_ROWS = 30_000  # more would cost time and not change the choice
 # Held-out answers that a member keeps of all its stages. So many rows leave luck little room.
 MAX_STAGED_VALUES = 1 << 21
@@ -130,7 +131,8 @@ class Candidate(ABC):
 
         ``lengths`` are the epochs or rounds that were best, for each part of a member.
         """
-        return max(round(weight * self.n_refits), min(self.n_refits, 1))
+        least = LEAST_MEMBERS if self.min_members else 1
+        return max(round(weight * self.n_refits), least) if self.n_refits else 0
 
     def count_staying(self, weight: float, n_refits: int) -> int | None:
         """Return how many of the folds' members predict beside so many refits, or None for all."""

@@ -41,12 +41,11 @@ from ..settings import (
     mlp_parameters,
 )
 from ..target_units import TargetUnits
-from .base import Candidate, Curve, Stages, Trained
+from .base import LEAST_MEMBERS, Candidate, Curve, Stages, Trained
 
 # Networks that are best before this share of their epochs are held back by noise, which the
 # folds' members average out better than a few refits do.
 LONG_RUN = 0.4
-LEAST_NETWORKS = 2  # so that they can disagree
 STAYING = 2  # networks of the folds, for each refit that there might have been
 FEW_FOLDS = 2  # whose networks are so few that they stay beside the refits
 LEAST_COMPLEMENT = 2.0**-25  # of a float32 probability that was rounded to 1
@@ -105,8 +104,8 @@ class NetworkCandidate(Candidate):
         )
         usual = replace(
             cls.of(family, problem, choices, sizes),
-            n_members=n_networks or LEAST_NETWORKS,
-            min_members=n_networks or LEAST_NETWORKS,
+            n_members=n_networks or 1,
+            min_members=n_networks or 0,
             n_refits=0 if overrides.n_networks else n_refits,
             n_staying=STAYING * n_refits,
         )
@@ -132,16 +131,18 @@ class NetworkCandidate(Candidate):
         )
 
     def count_refits(self, weight: float, lengths: Sequence[int]) -> int:
-        count = super().count_refits(weight, lengths)
-        if len(self.problem.folds) <= FEW_FOLDS or count == 0:
-            return count
+        if self.n_refits == 0:
+            return 0
+        count = round(weight * self.n_refits)
+        if len(self.problem.folds) <= FEW_FOLDS:
+            return max(count, 1)
         is_long = max(lengths, default=0) >= LONG_RUN * self.length
-        return max(count, LEAST_NETWORKS) if is_long else 0
+        return max(count, LEAST_MEMBERS) if is_long else 0
 
     def count_staying(self, weight: float, n_refits: int) -> int | None:
         if n_refits:
             return None if len(self.problem.folds) <= FEW_FOLDS else 0
-        return max(round(weight * self.n_staying), self.min_members, LEAST_NETWORKS)
+        return max(round(weight * self.n_staying), self.min_members, LEAST_MEMBERS)
 
     def train(
         self, index: int, seed: int, seconds: float, progress: Progress

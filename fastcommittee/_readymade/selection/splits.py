@@ -58,21 +58,38 @@ def shuffled_splits(data: TrainingData, n_folds: int, seed: int) -> list[Split]:
 
 
 def enough_splits(
-    data: TrainingData, n_folds: int, wanted: float, seed: int
+    data: TrainingData,
+    n_folds: int,
+    wanted: float,
+    weights: np.ndarray | None,
+    seed: int,
 ) -> list[Split]:
     """Return the first shuffled folds that hold out enough evidence, and one for refits.
 
-    A long table spares so small a share of its rows that refits would gain nothing.
+    ``weights`` are the rows' in the loss. A long table spares so small a share of its rows
+    that refits would gain nothing.
     """
-    evidence = count_evidence(data, data.present) * (
-        LABEL_WORTH if data.n_classes else 1
-    )
+    evidence = count_evidence(data, weights) * (LABEL_WORTH if data.n_classes else 1)
     if evidence >= AMPLE * wanted * max(data.n_classes, 1):
         share = float(np.clip(2 * wanted / evidence, LEAST_SHARE, MOST_SHARE))
-        return [hold_out(data, data.present, share, seed)]
+        split = hold_out(data, data.present, share, seed)
+        if _teaches_every_class(data, split):
+            return [split]
     folds = shuffled_splits(data, n_folds, seed)
     n_needed = math.ceil(len(folds) * wanted / max(evidence, wanted))
+    if not _teaches_every_class(data, folds[0]):
+        n_needed = len(folds)
     return folds[:n_needed] + with_whole(folds)[len(folds) :]
+
+
+def _teaches_every_class(data: TrainingData, split: Split) -> bool:
+    """Tell whether most of each class is trained on, which a group or a lone row can undo."""
+    if not data.n_classes:
+        return True
+    trained, held = (
+        np.bincount(data.y[own], minlength=data.n_classes) for own in split
+    )
+    return bool((trained >= 2 * held).all())
 
 
 def given_splits(
