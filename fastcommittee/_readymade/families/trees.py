@@ -42,6 +42,7 @@ from .tree_member import TreeMember
 from .tree_settings import TreeHyperparameters, choose_kinds
 
 MAX_SCORES = 256  # with more, trees are far slower than networks, and no better
+USUAL_ROUNDS, MOST_FACTOR = 400, 2.5  # by which shorter members get more refits
 STAGE_RATIO = 1.1  # from one round that the folds compare to the next
 MORE_ROUNDS = 1.1  # that all the rows can bear, as a factor on the folds' best
 
@@ -72,7 +73,9 @@ class TreeCandidate(Candidate):
                 family=family,
                 kind=kind.name,
                 problem=problem,
-                n_refits=choose_refits(len(problem.data), overrides),
+                n_refits=round(
+                    MOST_FACTOR * choose_refits(len(problem.data), overrides)
+                ),
                 length=kind.n_rounds(overrides.n_epochs),
                 hyperparameters=kind,
                 bins=binned[kind.max_bins][0],
@@ -162,6 +165,12 @@ class TreeCandidate(Candidate):
         codes = job.columns.codes.take(job.split[1], axis=1)
         scores = np.array(model.scores_after(codes, steps))
         return Stages(curve, list(model.loss.inverse_link(scores).astype(np.float32)))
+
+    def count_refits(self, weight: float, lengths: Sequence[int]) -> int:
+        """Give more to trees that stop early, which are cheap, and differ most by chance."""
+        factor = math.sqrt(USUAL_ROUNDS / max(lengths, default=USUAL_ROUNDS))
+        share = min(max(factor, 1) / MOST_FACTOR, 1)
+        return super().count_refits(share * weight, lengths)
 
     def _for_lengths(self, lengths: Sequence[int]) -> Self:
         lengths = [min(math.ceil(MORE_ROUNDS * n), self.length) for n in lengths]

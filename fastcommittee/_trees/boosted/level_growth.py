@@ -13,7 +13,7 @@ MAX_HISTOGRAM_BYTES = 8 << 30
 BLOCK_ROWS = 1 << 15  # whose tile and cells stay in the second cache
 MIN_BLOCK_ROWS = 1 << 12
 BLOCK_SCORES = 1 << 21  # rows x outputs, so that Ctrl-C never waits long for a block
-LEAST_TILES = 3  # that a tree draws: with fewer, columns that act together seldom meet
+LEAST_TILES = 6  # that a tree draws: with fewer, columns that act together seldom meet
 SHARD_ROWS = 1 << 13  # with fewer, adding up the shards costs more than it saves
 THREAD_CELLS = 1 << 13  # with fewer, a thread's steps are shorter than its waits
 
