@@ -29,26 +29,32 @@ FC_INLINE narrow_cell load_cell(const int32_t *words, const size_t size)
     return cell;
 }
 
-FC_INLINE narrow_cell add_cells(narrow_cell a, narrow_cell b, const size_t size)
+/* A cell of whole vectors is added as such. Left to itself, GCC may copy it in halves and then
+ * read it whole, which stalls for ten times as long as the sum takes. */
+FC_INLINE void add_cell(int32_t *tally, const int32_t *words, narrow_cell cell, const size_t size)
 {
+    if (size % VF_LANES == 0) {
+        for (size_t k = 0; k < size; k += VF_LANES)
+            vi_store(tally + k, vi_add(vi_load(tally + k), vi_load(words + k)));
+        return;
+    }
+    narrow_cell sum = load_cell(tally, size);
     if (size == 2 && is_first_word_low())
-        a.pair += b.pair;
+        sum.pair += cell.pair;
     else
-        for (size_t j = 0; j < size; j++) a.words[j] += b.words[j];
-    return a;
+        for (size_t j = 0; j < size; j++) sum.words[j] += cell.words[j];
+    memcpy(tally, &sum, size * sizeof *tally);
 }
 
 /* The bins are read first, or each would wait to learn that no store had changed it. */
-FC_INLINE void tally_columns(const uint8_t *bins, const size_t n, narrow_cell cell,
-                             const size_t size, int32_t *tallies, const size_t stride)
+FC_INLINE void tally_columns(const uint8_t *bins, const size_t n, const int32_t *words,
+                             narrow_cell cell, const size_t size, int32_t *tallies,
+                             const size_t stride)
 {
     size_t places[COLUMNS_AT_ONCE];
     UNROLLED for (size_t j = 0; j < n; j++) places[j] = bins[j];
-    UNROLLED for (size_t j = 0; j < n; j++) {
-        int32_t *tally = tallies + j * stride + places[j] * size;
-        narrow_cell sum = add_cells(load_cell(tally, size), cell, size);
-        memcpy(tally, &sum, size * sizeof *tally);
-    }
+    UNROLLED for (size_t j = 0; j < n; j++)
+        add_cell(tallies + j * stride + places[j] * size, words, cell, size);
 }
 
 FC_INLINE void tally_narrow(const uint8_t *bins, const size_t n_columns, const size_t stride,
@@ -59,13 +65,15 @@ FC_INLINE void tally_narrow(const uint8_t *bins, const size_t n_columns, const s
         const size_t row = rows[i], later = rows[i + FC_ROWS_AHEAD];
         prefetch(bins + later * n_columns);
         prefetch(cells + later * size);
-        const narrow_cell cell = load_cell(cells + row * size, size);
+        const int32_t *words = cells + row * size;
+        const narrow_cell cell = load_cell(words, size); /* which no store can change */
         const uint8_t *own = bins + row * n_columns;
         size_t j = 0;
         for (; j + COLUMNS_AT_ONCE <= n_columns; j += COLUMNS_AT_ONCE)
-            tally_columns(own + j, COLUMNS_AT_ONCE, cell, size, tallies + j * stride, stride);
+            tally_columns(own + j, COLUMNS_AT_ONCE, words, cell, size, tallies + j * stride,
+                          stride);
         for (; j < n_columns; j++)
-            tally_columns(own + j, 1, cell, size, tallies + j * stride, stride);
+            tally_columns(own + j, 1, words, cell, size, tallies + j * stride, stride);
     }
 }
 
