@@ -1,9 +1,9 @@
 """Workload K: gradient boosting at equal depth and rounds, in whole calls.
 
 Every contender grows 200 trees of depth 6 at the rate 0.1, on 128 bins and on all the rows
-and columns, and is otherwise left at its defaults. Ours grows symmetric trees, as CatBoost
-does, and then depthwise ones, as LightGBM and XGBoost do. It must also come within 2% of
-LightGBM's error on other rows, or below it. On 120 rows, where luck is larger, it gets 10%.
+and columns, and is otherwise left at its defaults. Our symmetric trees race CatBoost's, and
+our depthwise ones those of LightGBM and XGBoost. Ours must also come within 2% of the first
+peer's error on other rows, or below it. On 120 rows, where luck is larger, it gets 10%.
 """
 
 import functools
@@ -26,7 +26,7 @@ SHAPES = [
     (100_000, 24, 3.5, 3.5),
     (500_000, 30, 1.7, 1.7),
 ]
-GROWTHS = "symmetric", "depthwise"
+GROWTHS = {"symmetric": ["CatBoost"], "depthwise": ["LightGBM", "XGBoost"]}
 FITS = {
     Case("K", f"{growth}, {n:,} x {width:,}", ROUNDS, "round", target): (
         growth,
@@ -82,15 +82,19 @@ def data(n_rows, width):
 
 
 FITTED = {}
+RACES = [
+    (case, who)
+    for case, (growth, *_) in FITS.items()
+    for who in (OURS, *GROWTHS[growth])
+]
 
 
-@pytest.mark.parametrize("contender", [OURS, *PEERS])
-@pytest.mark.parametrize("case", FITS, ids=str)
+@pytest.mark.parametrize(("case", "contender"), RACES, ids=str)
 def test_fit(race, case, contender):
     """Validation and binning are timed too."""
     growth, *shape = FITS[case]
     training, _ = data(*shape)
-    rounds = 2 if len(training[1]) > 100_000 else 0
+    rounds = 2 if training[0].size > 300_000 else 0
     FITTED[case, contender] = race(
         lambda: make(contender, ROUNDS, growth).fit(*training), rounds
     )
@@ -100,7 +104,7 @@ def test_fit(race, case, contender):
 def test_the_errors_are_alike(case, capsys):
     growth, n_rows, width = FITS[case]
     (training, (X, y)), errors = data(n_rows, width), {}
-    for who in (OURS, *PEERS):
+    for who in (OURS, *GROWTHS[growth]):
         if (case, who) not in FITTED:
             FITTED[case, who] = make(who, ROUNDS, growth).fit(*training)
         errors[who] = root_mean_squared_error(y, FITTED[case, who].predict(X))
@@ -108,7 +112,9 @@ def test_the_errors_are_alike(case, capsys):
         print(
             f"\n{case}: RMSE", *(f"{who} {error:.4f}" for who, error in errors.items())
         )
-    assert errors[OURS] <= (1.02 if n_rows > width else 1.1) * errors["LightGBM"]
+    assert (
+        errors[OURS] <= (1.02 if n_rows > width else 1.1) * errors[GROWTHS[growth][0]]
+    )
 
 
 @pytest.mark.parametrize("contender", [OURS, *PEERS])

@@ -15,6 +15,7 @@ MOST_SMOOTHED_CELLS = 200_000  # more leave little to smooth
 MOST_SAMPLED_ROWS = 150_000  # that choose a tree's tests. All of them give its values
 TREE_POWER = 0.8  # a tree's share of the columns is this power of a level's
 AMPLE_PATH = 70  # on a long table, where deeper trees and networks find the fine detail
+LEAST_TILES = 6  # of 16 columns each
 USUAL_DEPTH = 6
 LEAF_ROWS = 12  # on average, in the deepest trees that are worth growing
 MAX_NODE_CELLS = 1 << 16  # leaves x columns x scores, of a tree deeper than usual
@@ -86,11 +87,27 @@ DEEP_DERIVED = DERIVED._replace(
     path=30,
 )
 
-# Each effort's kinds of tree, and the factor on their rates.
-KINDS: dict[str, tuple[tuple[TreeHyperparameters, ...], float]] = {
-    "fast": ((SHARP, SMOOTH, DERIVED), 2.4),
-    "balanced": ((SHARP, SMOOTH, DERIVED, DEEP), 1.0),
-    "best": ((SHARP, SMOOTH, DERIVED, DEEPER, SHALLOW, BUSHY, DEEP_DERIVED), 0.6),
+
+class TreeEffort(NamedTuple):
+    """An effort's kinds of tree, the factor on their rates, and the fewest tiles of a tree.
+
+    Trees that see few columns differ more. That pays if many small steps are averaged,
+    but not where a few derived columns have most to say.
+    """
+
+    kinds: tuple[TreeHyperparameters, ...]
+    rate_factor: float
+    least_tiles: int = LEAST_TILES
+
+
+TREE_EFFORTS = {
+    "fast": TreeEffort((SHARP, SMOOTH, DERIVED), 2.4),
+    "balanced": TreeEffort((SHARP, SMOOTH, DERIVED, DEEP), 1.0),
+    "best": TreeEffort(
+        (SHARP, SMOOTH, DERIVED, DEEPER, SHALLOW, BUSHY, DEEP_DERIVED),
+        0.6,
+        least_tiles=2,
+    ),
 }
 
 
@@ -98,7 +115,7 @@ def choose_kinds(
     n_rows: int, n_columns: int, n_scores: int, effort: str, is_ample: bool
 ) -> list[TreeHyperparameters]:
     """Return the kinds of tree to try on a table."""
-    kinds, rate_factor = KINDS[effort]
+    kinds, rate_factor, least_tiles = TREE_EFFORTS[effort]
     n_cells = n_rows * n_scores
     rate_factor *= float(np.clip((n_cells / MANY_CELLS) ** 0.4, 1, 3))
     n_leaves = min(n_rows / LEAF_ROWS, MAX_NODE_CELLS / (n_columns * n_scores))
@@ -113,6 +130,7 @@ def choose_kinds(
             kind.growth,
             depth=min(kind.growth.depth, most_depth),
             subsample=min(kind.growth.subsample, MOST_SAMPLED_ROWS / n_rows),
+            least_tiles=LEAST_TILES if kind.derives else least_tiles,
             tree_features=kind.growth.max_features**TREE_POWER,
         )
         rate = rate_factor * kind.learning_rate

@@ -13,7 +13,6 @@ MAX_HISTOGRAM_BYTES = 8 << 30
 BLOCK_ROWS = 1 << 15  # whose tile and cells stay in the second cache
 MIN_BLOCK_ROWS = 1 << 12
 BLOCK_SCORES = 1 << 21  # rows x outputs, so that Ctrl-C never waits long for a block
-LEAST_TILES = 6  # that a tree draws: with fewer, columns that act together seldom meet
 SHARD_ROWS = 1 << 13  # with fewer, adding up the shards costs more than it saves
 THREAD_CELLS = 1 << 13  # with fewer, a thread's steps are shorter than its waits
 
@@ -24,7 +23,8 @@ class Growth:
 
     ``subsample`` is the share of the rows for a tree, and ``max_features`` the share of
     the columns for a level. A level draws among those of its tree, which are about
-    ``tree_features`` of all: whole tiles, so that the others cost nothing.
+    ``tree_features`` of all: whole tiles, so that the others cost nothing, and no fewer
+    than ``least_tiles``.
     """
 
     depth: int
@@ -34,6 +34,7 @@ class Growth:
     subsample: float
     max_features: float
     tree_features: float = 1.0
+    least_tiles: int = 1
 
 
 def padded(values: np.ndarray) -> np.ndarray:
@@ -64,7 +65,9 @@ def make_grower(
         l2=growth.l2,
         subsample=growth.subsample,
         n_drawn=math.ceil(growth.max_features * tiles.n_columns),
-        n_drawn_tiles=max(math.ceil(growth.tree_features * tiles.n_tiles), LEAST_TILES),
+        n_drawn_tiles=max(
+            math.ceil(growth.tree_features * tiles.n_tiles), growth.least_tiles
+        ),
         block_rows=block_rows,
         n_shards=n_shards,
     )
