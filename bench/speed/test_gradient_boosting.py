@@ -1,9 +1,9 @@
 """Workload K: gradient boosting at equal depth and rounds, in whole calls.
 
 Every contender grows 200 trees of depth 6 at the rate 0.1, on 128 bins and on all the rows
-and columns, and is otherwise left at its defaults. Our symmetric trees race CatBoost's, and
-our depthwise ones those of LightGBM and XGBoost. Ours must also come within 2% of the first
-peer's error on other rows, or below it. On 120 rows, where luck is larger, it gets 10%.
+and columns, and is otherwise left at its defaults. Our symmetric trees race CatBoost's. Our
+depthwise ones race those of LightGBM and XGBoost, and like LightGBM's have at least 20 rows
+in a leaf. Ours must also come within 2% of LightGBM's error on other rows, or below it.
 """
 
 import functools
@@ -46,6 +46,7 @@ def make(contender, rounds, growth="symmetric"):
     usual = {"learning_rate": RATE, "max_depth": DEPTH, "random_state": 0}
     if contender == OURS:
         plain = {"subsample": 1, "max_features": 1, "early_stopping": False}
+        plain["min_samples_leaf"] = 20 if growth == "depthwise" else 1
         return BoostedTreesRegressor(
             max_iter=rounds,
             growth=growth,
@@ -104,7 +105,7 @@ def test_fit(race, case, contender):
 def test_the_errors_are_alike(case, capsys):
     growth, n_rows, width = FITS[case]
     (training, (X, y)), errors = data(n_rows, width), {}
-    for who in (OURS, *GROWTHS[growth]):
+    for who in dict.fromkeys([OURS, "LightGBM", *GROWTHS[growth]]):
         if (case, who) not in FITTED:
             FITTED[case, who] = make(who, ROUNDS, growth).fit(*training)
         errors[who] = root_mean_squared_error(y, FITTED[case, who].predict(X))
@@ -112,9 +113,7 @@ def test_the_errors_are_alike(case, capsys):
         print(
             f"\n{case}: RMSE", *(f"{who} {error:.4f}" for who, error in errors.items())
         )
-    assert (
-        errors[OURS] <= (1.02 if n_rows > width else 1.1) * errors[GROWTHS[growth][0]]
-    )
+    assert errors[OURS] <= 1.02 * errors["LightGBM"]
 
 
 @pytest.mark.parametrize("contender", [OURS, *PEERS])
