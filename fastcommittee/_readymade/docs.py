@@ -38,7 +38,7 @@ PARAMETERS = """
         never the networks. Those of a list are all kept.
     effort : {"fast", "balanced", "best"}, default="balanced"
         "fast" takes under half the time, for trying things out. "best" takes
-        about five times as long, for more folds, more kinds of member and more of each.
+        three or four times as long, for more folds, more kinds of member and more of each.
     monotonic_cst : dict, list or None, default=None
         1 for a column that the prediction must not fall with, and -1 for one that it must
         not rise with, by name or position, or in a list with 0 for the others. For two
