@@ -23,7 +23,7 @@ class Fold(NamedTuple):
 
     rows: np.ndarray
     held_out: np.ndarray | None
-    features: np.ndarray
+    features: np.ndarray  # ascending
     is_bin: np.ndarray
     idle: np.ndarray = NO_INPUTS
 
@@ -95,7 +95,7 @@ class Problem:
 
     @property
     def is_ample(self) -> bool:
-        """Whether one fold trains on so many rows that types for noisy tables are idle."""
+        """Whether one fold trains on so many rows that the kinds for noisy tables add nothing."""
         return len(self.folds) == 1 and self.whole is None and self.n_rows >= AMPLE_ROWS
 
     @property

@@ -141,9 +141,8 @@ def _splits(
         wanted = EFFORTS[job.overrides.effort].evidence
         folds = splits.enough_splits(data, n_folds, wanted, job.weights_of(data), seed)
     # Each fold has its own target means, so leave out those that will get no member.
-    n_members = affordable_members(data, job.overrides, seconds) * count_workers(
-        job.n_jobs
-    )
+    n_turns = affordable_members(data, job.overrides, seconds)
+    n_members = n_turns * count_workers(job.n_jobs)
     n_folds = sum(len(held) > 0 for _, held in folds)
     return folds if n_members >= n_folds else folds[: int(n_members)]
 

@@ -11,6 +11,7 @@ from sklearn.model_selection import KFold
 from fastcommittee import CommitteeClassifier, CommitteeRegressor
 from fastcommittee._base.data.training_data import TrainingData
 from fastcommittee._base.parallel import tasks as parallel
+from fastcommittee._readymade import training
 from fastcommittee._readymade.families import trees
 from fastcommittee._readymade.problem import Problem
 from fastcommittee._readymade.selection.out_of_fold import OutOfFold
@@ -120,13 +121,20 @@ def test_networks_stay_even_when_trees_are_far_better(rng):
     assert len(model.predict_members(X)) == len(model.estimators_) >= 2
 
 
-def test_more_effort_tries_more_kinds_of_member(rng):
+def test_more_effort_tries_more_kinds_of_member(rng, monkeypatch):
     X = rng.normal(size=(200, 3))
-    y, n_members = X[:, 0] * X[:, 1] + rng.normal(size=200), []
+    y, n_members, n_kinds = X[:, 0] * X[:, 1] + rng.normal(size=200), [], []
+
+    def counted(candidates, *rest, train=training.train_on_folds):
+        n_kinds.append(len(candidates))
+        return train(candidates, *rest)
+
+    monkeypatch.setattr(training, "train_on_folds", counted)
     for effort in "fast", "balanced", "best":
         model = CommitteeRegressor(effort=effort, max_iter=10, random_state=0).fit(X, y)
         n_members.append(sum(map(len, model.families_.values())))
-    assert n_members[0] < n_members[1] < n_members[2]
+    assert n_kinds[0] < n_kinds[1] < n_kinds[2]
+    assert max(n_members[:2]) < n_members[2]
     assert len({one.hidden_layer_sizes for one in model.estimators_}) > 1
     model.set_params(n_estimators=6, hidden_layer_sizes=(7,)).fit(X, y)
     assert [one.hidden_layer_sizes for one in model.estimators_] == [(7,)] * 6

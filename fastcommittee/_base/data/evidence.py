@@ -31,9 +31,6 @@ def count_evidence(data: TrainingData, weights: np.ndarray | None) -> float:
     if data.groups is not None:
         units = min(units, data.groups[rows], key=lambda own: len(np.unique(own)))
     for y in data.y.reshape(len(data), -1).T:
-        counts.append(
-            effective_size(
-                np.bincount(units, pulls(replace(data, y=y, weights=weights), rows))
-            )
-        )
+        by_row = pulls(replace(data, y=y, weights=weights), rows)
+        counts.append(effective_size(np.bincount(units, by_row)))
     return min(counts)

@@ -99,9 +99,8 @@ class Calculator:
         )
         symbols = [SYMBOLS.index(column.symbol) for column in columns]
         self.fields = fields.tolist()
-        self.formulas = np.column_stack([symbols, parents.reshape(-1, 2)]).astype(
-            np.int32
-        )
+        formulas = np.column_stack([symbols, parents.reshape(-1, 2)])
+        self.formulas = formulas.astype(np.int32)
         self.least_divisors = np.array([one.least_divisor for one in columns], float)
         sizes = [len(column.thresholds) for column in columns]
         self.starts = np.cumsum([0, *sizes], dtype=np.int64)

@@ -99,13 +99,12 @@ class NetworkCandidate(Candidate):
         choices = CLASS_HYPERPARAMETERS if n_classes else NUMBER_HYPERPARAMETERS
         sizes = choose_sizes(problem.n_rows, n_classes, overrides)
         n_refits = choose_refits(len(problem.data), overrides)
-        n_networks = overrides.n_networks and max(
-            overrides.n_networks, len(problem.folds)
-        )
+        n_given = overrides.n_networks
+        n_owed = max(n_given, len(problem.folds)) if n_given else 0
         usual = replace(
             cls.of(family, problem, choices, sizes),
-            n_members=n_networks or 1,
-            min_members=n_networks or 0,
+            n_members=max(n_owed, 1),
+            min_members=n_owed,
             n_refits=0 if overrides.n_networks else n_refits,
             n_staying=STAYING * n_refits,
         )

@@ -199,9 +199,8 @@ def _race(
         if not schedule.is_cut:
             parts = list(map(_out_of_fold, candidates, schedule.finished))
             is_behind = Comparison(candidates[0].problem, parts).needless()
-            if (
-                n_pilots < n_folds
-            ):  # those that train on every fold get a second hearing
+            # Those that train on every fold anyway get a second hearing.
+            if n_pilots < n_folds:
                 is_behind &= np.array(owed) < n_folds
     schedule.train_up_to(np.where(is_behind, owed, counts).tolist())
     progress.advance(STEPS * (sum(counts) - sum(map(len, schedule.finished))))
