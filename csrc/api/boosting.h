@@ -56,8 +56,10 @@ typedef enum {
 /* All in the units of the cells. A side's value is -G / (H + l2). */
 typedef struct {
     size_t n_outputs;
-    float l2;       /* positive */
-    float min_rows; /* on each side. Above 1, the cells must count the rows */
+    float l2; /* positive */
+    /* The word of a cell that is the same for all rows, and its least sum on each side. */
+    size_t count_word;
+    float min_count;
     /* With one output, these may give each lane a sign: the value of the bins set apart may
      * not be above the rest's (1), or below (-1). Values then stay within the bounds. */
     const float *signs;

@@ -2,6 +2,9 @@
 #ifndef FC_BINNING_H
 #define FC_BINNING_H
 
+#include <math.h>
+#include <string.h>
+
 /* A search of two levels, each of which compares the value with a whole run of thresholds.
  * It has no branch to mispredict, and two dependent loads where bisection has eight. Each
  * level has a loop of its own, so that more values are under way at once. */
@@ -17,7 +20,9 @@
     static void bin_##real(const real *values, ptrdiff_t step, size_t n, const real *table,  \
                            uint8_t *codes)                                                   \
     {                                                                                        \
-        for (size_t i = 0; i < n; i++) {                                                     \
+        const int has_one_run = table[FC_MAX_BINS] == INFINITY;                              \
+        if (has_one_run) memset(codes, 0, n);                                                \
+        for (size_t i = 0; i < n && !has_one_run; i++) {                                     \
             v value = v##_set(values[(ptrdiff_t)i * step]);                                  \
             codes[i] = (uint8_t)(FC_BIN_RUN * count_below_##real(value, table + FC_MAX_BINS));\
         }                                                                                    \

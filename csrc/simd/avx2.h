@@ -157,6 +157,7 @@ FC_INLINE float float_fma(float a, float b, float c)
 }
 
 #define VB_LANES 32
+#define VB_NODE_LEVELS 8
 
 typedef __m256i vi;
 typedef __m256i vb;
@@ -179,12 +180,78 @@ FC_INLINE void vi_transpose(vi a[VF_LANES])
     UNROLLED for (size_t i = 0; i < VF_LANES; i++) a[i] = _mm256_castps_si256(bits[i]);
 }
 
-/* Not by a gather, which on many of these CPUs is several times as slow as eight loads. */
-FC_INLINE vf vf_look_up(const float *table, size_t size, const uint16_t *at)
+/* Byte j of float i of a table is at [j][i], less the byte 16 places before it. */
+typedef struct {
+    const float *floats;
+    size_t size;
+    uint8_t bytes[4][64];
+} float_table;
+
+FC_INLINE void prepare_table(float_table *table, const float *floats, size_t size)
 {
-    (void)size;
-    return _mm256_setr_ps(table[at[0]], table[at[1]], table[at[2]], table[at[3]], table[at[4]],
-                          table[at[5]], table[at[6]], table[at[7]]);
+    const __m128i by_byte = _mm_setr_epi8(0, 4, 8, 12, 1, 5, 9, 13, 2, 6, 10, 14, 3, 7, 11, 15);
+    __m128i before[4] = {_mm_setzero_si128()};
+    table->floats = floats;
+    table->size = size;
+    for (size_t first = 0; size <= 64 && first < 64; first += 16) {
+        __m128 fours[4];
+        UNROLLED for (size_t j = 0; j < 4; j++) {
+            const size_t at = (first + 4 * j) & (size - 1);
+            const __m128i four = _mm_castps_si128(_mm_maskload_ps(
+                floats + at, _mm256_castsi256_si128(first_words(size))));
+            fours[j] = _mm_castsi128_ps(_mm_shuffle_epi8(four, by_byte));
+        }
+        _MM_TRANSPOSE4_PS(fours[0], fours[1], fours[2], fours[3]);
+        UNROLLED for (size_t j = 0; j < 4; j++) {
+            const __m128i own = _mm_castps_si128(fours[j]);
+            _mm_storeu_si128((__m128i *)(table->bytes[j] + first), _mm_sub_epi8(own, before[j]));
+            before[j] = own;
+        }
+    }
+}
+
+/* Entries of 16 bytes, or 0 where the place is negative. */
+FC_INLINE vb shuffled(const uint8_t *table, vb places)
+{
+    const __m128i entries = _mm_loadu_si128((const __m128i *)table);
+    return _mm256_shuffle_epi8(_mm256_broadcastsi128_si256(entries), places);
+}
+
+/* Not by a gather, which on many of these CPUs is several times as slow as eight loads. A
+ * small table is shuffled a byte at a time, in half the time of those loads. */
+FC_INLINE void vf_look_up(const float_table *table, const uint16_t *at, vf found[4])
+{
+    if (table->size > 64) {
+        const float *t = table->floats;
+        UNROLLED for (size_t v = 0; v < 4; v++, at += 8)
+            found[v] = _mm256_setr_ps(t[at[0]], t[at[1]], t[at[2]], t[at[3]], t[at[4]], t[at[5]],
+                                      t[at[6]], t[at[7]]);
+        return;
+    }
+    /* In such an order that the interleaving below, which keeps to each half, restores theirs. */
+    vb places = _mm256_packus_epi16(_mm256_loadu_si256((const __m256i *)at),
+                                    _mm256_loadu_si256((const __m256i *)at + 1));
+    places = _mm256_permutevar8x32_epi32(places, _mm256_setr_epi32(0, 4, 2, 6, 1, 5, 3, 7));
+    vb bytes[4] = {_mm256_setzero_si256()};
+    UNROLLED for (size_t first = 0; first < 64; first += 16) {
+        UNROLLED for (size_t j = 0; j < 4; j++)
+            bytes[j] = _mm256_add_epi8(bytes[j], shuffled(table->bytes[j] + first, places));
+        places = _mm256_sub_epi8(places, _mm256_set1_epi8(16));
+    }
+    const vb low[2] = {_mm256_unpacklo_epi8(bytes[0], bytes[1]),
+                       _mm256_unpackhi_epi8(bytes[0], bytes[1])};
+    const vb high[2] = {_mm256_unpacklo_epi8(bytes[2], bytes[3]),
+                        _mm256_unpackhi_epi8(bytes[2], bytes[3])};
+    UNROLLED for (size_t j = 0; j < 2; j++) {
+        found[2 * j] = _mm256_castsi256_ps(_mm256_unpacklo_epi16(low[j], high[j]));
+        found[2 * j + 1] = _mm256_castsi256_ps(_mm256_unpackhi_epi16(low[j], high[j]));
+    }
+}
+
+/* Adding 0x70 leaves the sign bit clear only for the places below 16. */
+FC_INLINE vb vb_look_up(const uint8_t *table, vb places)
+{
+    return shuffled(table, _mm256_adds_epu8(places, _mm256_set1_epi8(0x70)));
 }
 
 FC_INLINE vb vb_load(const uint8_t *p) { return _mm256_loadu_si256((const __m256i *)p); }

@@ -147,6 +147,7 @@ FC_INLINE float float_fma(float a, float b, float c)
 }
 
 #define VB_LANES 64
+#define VB_NODE_LEVELS 8
 
 typedef __m512i vi;
 typedef __m512i vb;
@@ -169,8 +170,18 @@ FC_INLINE void vi_transpose(vi a[VF_LANES])
     UNROLLED for (size_t i = 0; i < VF_LANES; i++) a[i] = _mm512_castps_si512(bits[i]);
 }
 
+typedef struct {
+    const float *floats;
+    size_t size;
+} float_table;
+
+FC_INLINE void prepare_table(float_table *table, const float *floats, size_t size)
+{
+    *table = (float_table){floats, size};
+}
+
 /* A small table fits in registers, where a permutation takes far less time than a gather. */
-FC_INLINE vf vf_look_up(const float *table, size_t size, const uint16_t *places)
+FC_INLINE vf entries_at(const float *table, size_t size, const uint16_t *places)
 {
     vi at = _mm512_cvtepu16_epi32(_mm256_loadu_si256((const __m256i *)places));
     if (size > 64) return _mm512_i32gather_ps(at, table, 4);
@@ -179,6 +190,19 @@ FC_INLINE vf vf_look_up(const float *table, size_t size, const uint16_t *places)
     if (size == 32) return low;
     vf high = _mm512_permutex2var_ps(vf_load(table + 32), at, vf_load(table + 48));
     return _mm512_mask_blend_ps(_mm512_test_epi32_mask(at, vi_set(32)), low, high);
+}
+
+FC_INLINE void vf_look_up(const float_table *table, const uint16_t *places, vf found[4])
+{
+    UNROLLED for (size_t v = 0; v < 4; v++)
+        found[v] = entries_at(table->floats, table->size, places + v * VF_LANES);
+}
+
+/* Adding 0x70 leaves the sign bit clear only for the places below 16. */
+FC_INLINE vb vb_look_up(const uint8_t *table, vb places)
+{
+    const vb entries = _mm512_broadcast_i32x4(_mm_loadu_si128((const __m128i *)table));
+    return _mm512_shuffle_epi8(entries, _mm512_adds_epu8(places, _mm512_set1_epi8(0x70)));
 }
 
 FC_INLINE vb vb_load(const uint8_t *p) { return _mm512_loadu_si512(p); }

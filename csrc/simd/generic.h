@@ -128,15 +128,27 @@ FC_INLINE void vi_transpose(vi a[VF_LANES])
         for (size_t j = 0; j < VF_LANES; j++) a[i].lane[j] = before[j].lane[i];
 }
 
-/* Some entries of a table, whose size is a power of 2. */
-FC_INLINE vf vf_look_up(const float *table, size_t size, const uint16_t *places)
+/* Floats, as many as a power of 2, in the form in which they are quickest to look up. */
+typedef struct {
+    const float *floats;
+    size_t size;
+} float_table;
+
+FC_INLINE void prepare_table(float_table *table, const float *floats, size_t size)
 {
-    (void)size;
-    LANEWISE(vf, VF_LANES, table[places[i]])
+    *table = (float_table){floats, size};
 }
 
-/* vb is a vector of unsigned bytes, whose sums wrap around. */
-#define VB_LANES 16
+/* The entries at four vectors' worth of places. */
+FC_INLINE void vf_look_up(const float_table *table, const uint16_t *places, vf found[4])
+{
+    for (size_t v = 0; v < 4; v++, places += VF_LANES)
+        for (size_t i = 0; i < VF_LANES; i++) found[v].lane[i] = table->floats[places[i]];
+}
+
+#define VB_LANES 64 /* of fewer, GCC unrolls the loops and then leaves them scalar */
+/* In so many levels of a tree, a vector of rows tries every node sooner than each walks alone. */
+#define VB_NODE_LEVELS 1
 typedef struct { uint8_t lane[VB_LANES]; } vb;
 
 FC_INLINE vb vb_load(const uint8_t *p) LANEWISE(vb, VB_LANES, p[i])
@@ -145,6 +157,9 @@ FC_INLINE vb vb_add(vb a, vb b) LANEWISE(vb, VB_LANES, (uint8_t)(a.lane[i] + b.l
 FC_INLINE vb vb_sub(vb a, vb b) LANEWISE(vb, VB_LANES, (uint8_t)(a.lane[i] - b.lane[i]))
 FC_INLINE vb vb_if_equal(vb a, vb b, vb yes, vb no)
     LANEWISE(vb, VB_LANES, a.lane[i] == b.lane[i] ? yes.lane[i] : no.lane[i])
+/* Entries of a table of 16 bytes, and 0 at any other place. */
+FC_INLINE vb vb_look_up(const uint8_t *table, vb places)
+    LANEWISE(vb, VB_LANES, places.lane[i] < 16 ? table[places.lane[i]] : 0)
 /* counts + 1 in the lanes where a <= b. */
 FC_INLINE vb vb_count_at_most(vb counts, vb a, vb b)
     LANEWISE(vb, VB_LANES, (uint8_t)(counts.lane[i] + (a.lane[i] <= b.lane[i])))

@@ -116,6 +116,7 @@ FC_INLINE float float_fma(float a, float b, float c)
 }
 
 #define VB_LANES 16
+#define VB_NODE_LEVELS 6
 
 typedef int32x4_t vi;
 typedef uint8x16_t vb;
@@ -138,13 +139,29 @@ FC_INLINE void vi_transpose(vi a[VF_LANES])
     UNROLLED for (size_t i = 0; i < VF_LANES; i++) a[i] = vreinterpretq_s32_f32(bits[i]);
 }
 
-FC_INLINE vf vf_look_up(const float *table, size_t size, const uint16_t *places)
+typedef struct {
+    const float *floats;
+    size_t size;
+} float_table;
+
+FC_INLINE void prepare_table(float_table *table, const float *floats, size_t size)
 {
-    (void)size;
+    *table = (float_table){floats, size};
+}
+
+FC_INLINE vf entries_at(const float *table, const uint16_t *places)
+{
     vf a = vld1q_lane_f32(table + places[1], vld1q_dup_f32(table + places[0]), 1);
     return vld1q_lane_f32(table + places[3], vld1q_lane_f32(table + places[2], a, 2), 3);
 }
 
+FC_INLINE void vf_look_up(const float_table *table, const uint16_t *places, vf found[4])
+{
+    UNROLLED for (size_t v = 0; v < 4; v++)
+        found[v] = entries_at(table->floats, places + v * VF_LANES);
+}
+
+FC_INLINE vb vb_look_up(const uint8_t *table, vb at) { return vqtbl1q_u8(vld1q_u8(table), at); }
 FC_INLINE vb vb_load(const uint8_t *p) { return vld1q_u8(p); }
 FC_INLINE vb vb_set(uint8_t x) { return vdupq_n_u8(x); }
 FC_INLINE vb vb_add(vb a, vb b) { return vaddq_u8(a, b); }

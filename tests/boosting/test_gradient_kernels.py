@@ -43,6 +43,7 @@ class Problem:
     n_workers: int = 1
     l2: float = 0.7
     n_drawn_tiles: int | None = None
+    is_weighted: bool = True
     has_categories: bool = True  # whose tiles are never searched by rows
 
     def arrays(self):
@@ -57,6 +58,9 @@ class Problem:
         elif self.loss in ("poisson", "gamma", "tweedie"):
             y = np.exp(y / 2) * (self.loss == "gamma" or rng.random(n) < 0.8)
         weights = rng.choice([0, 0.5, 1, 2], n) + (np.arange(n) == 0)
+        if not self.is_weighted:
+            weights = 0.5 * np.roll(weights > 0, 1)
+            weights[0] = 0
         scores = rng.normal(size=(self.n_outputs, n)) / 3
         return codes, *(
             a.astype(np.float32).astype(float) for a in (y, weights, scores)
@@ -83,6 +87,7 @@ class Problem:
             self.signs,
             self.n_outputs,
             self.min_rows,
+            has_fixed_curvature=self.loss in ("squared_error", "pinball"),
         )
         names = "depth", "is_symmetric", "l2", "subsample", "block_rows", "n_shards"
         settings = {name: getattr(self, name) for name in names}
@@ -128,6 +133,11 @@ PROBLEMS = [
     *EVERY_LOSS,
     Problem(subsample=0.6),
     Problem(min_rows=25),
+    # Where the curvature counts the rows, and where equal weights are not enough for that.
+    Problem(min_rows=25, is_weighted=False),
+    Problem("pinball", 0.3, min_rows=2, is_weighted=False, depth=6, subsample=0.6),
+    Problem(min_rows=4, is_weighted=False, is_monotone=True, has_categories=False),
+    Problem("poisson", min_rows=25, is_weighted=False),
     Problem(is_monotone=True, depth=4),
     Problem("log_loss", is_monotone=True, min_rows=10, n_columns=19),
     Problem("log_loss", n_outputs=4, min_rows=20),
@@ -293,7 +303,7 @@ def random_trees(rng, depth, is_symmetric, n_outputs):
 
 @pytest.mark.parametrize("n_rows", [0, 1, 63, 64, 257, 2100])
 @pytest.mark.parametrize("is_symmetric", [True, False])
-@pytest.mark.parametrize("depth", [1, 2, 6, 8, 9, 12])
+@pytest.mark.parametrize("depth", [1, 2, 4, 5, 6, 7, 8, 9, 12])
 def test_trees_add_their_leaves(depth, is_symmetric, n_rows, rng, isa):
     trees = random_trees(rng, depth, is_symmetric, 1 + depth % 3)
     codes = rng.integers(256, size=(7, n_rows), dtype=np.uint8)

@@ -73,11 +73,11 @@ FC_INLINE vf worth_of_parent(const fc_gain_rule *rule, const int32_t *total)
 }
 
 /* `floor` where a side has too few rows. */
-FC_INLINE vf if_enough_rows(const fc_gain_rule *rule, candidate_sums c, vf worth, vf floor)
+FC_INLINE vf if_enough_rows(const fc_gain_rule *rule, candidate_sums c, size_t word, vf worth,
+                            vf floor)
 {
-    const int has_counts = rule->min_rows > 1;
-    two_sides n = sums_by_side(c, has_counts ? 2 * rule->n_outputs : 0);
-    return vf_if_greater(vf_set(rule->min_rows), vf_min(n.apart, n.rest), floor, worth);
+    two_sides n = sums_by_side(c, word);
+    return vf_if_greater(vf_set(rule->min_count), vf_min(n.apart, n.rest), floor, worth);
 }
 
 FC_INLINE vf worth_under_rule(const fc_gain_rule *rule, candidate_sums c, size_t lane, vf floor)
@@ -88,13 +88,13 @@ FC_INLINE vf worth_under_rule(const fc_gain_rule *rule, candidate_sums c, size_t
     else
         for (size_t k = 0; k < rule->n_outputs; k++)
             worth = vf_add(worth, worth_of_sides(c, k, vf_set(rule->l2)));
-    return if_enough_rows(rule, c, worth, floor);
+    return if_enough_rows(rule, c, rule->count_word, worth, floor);
 }
 
-/* In the plain case a side with no rows needs no test: the other is worth just the parent. */
+/* The plain case has one pair in a cell, and no signs. */
 FC_INLINE void add_lane_gains(const fc_tile t, const fc_gain_rule rule, const int32_t *histogram,
                               const fc_scan scan, size_t first, size_t end, float *gains,
-                              const int is_plain)
+                              const int is_plain, const int counts_rows)
 {
     const size_t step = (is_plain ? 2 : t.cell_size) * FC_TILE_WIDTH;
     for (size_t lane = 0; lane < t.n_columns; lane += VF_LANES) {
@@ -113,6 +113,7 @@ FC_INLINE void add_lane_gains(const fc_tile t, const fc_gain_rule rule, const in
             c.below = scan == FC_UP_TO ? NULL : sums + (scan == FC_SINGLE_BIN ? b : 1) * step;
             vf worth = is_plain ? worth_of_sides(c, 0, vf_set(rule.l2))
                                 : worth_under_rule(&rule, c, lane, parent);
+            if (is_plain && counts_rows) worth = if_enough_rows(&rule, c, 0, worth, parent);
             vf_store(gain, vf_add(vf_load(gain), vf_max(vf_zero(), vf_sub(worth, parent))));
         }
     }
@@ -121,12 +122,16 @@ FC_INLINE void add_lane_gains(const fc_tile t, const fc_gain_rule rule, const in
 static void add_gains(const fc_tile *tile, const fc_gain_rule *rule, const int32_t *histogram,
                       fc_scan scan, size_t first, size_t end, float *gains)
 {
+    /* A side with no rows needs no test, since the other is worth just the parent. */
+    const int counts_rows = rule->min_count > 1;
     if (tile->cell_size > 2 || rule->signs)
-        add_lane_gains(*tile, *rule, histogram, scan, first, end, gains, 0);
-    else if (scan == FC_UP_TO)
-        add_lane_gains(*tile, *rule, histogram, FC_UP_TO, first, end, gains, 1);
+        add_lane_gains(*tile, *rule, histogram, scan, first, end, gains, 0, 1);
+    else if (scan != FC_UP_TO)
+        add_lane_gains(*tile, *rule, histogram, scan, first, end, gains, 1, counts_rows);
+    else if (counts_rows)
+        add_lane_gains(*tile, *rule, histogram, FC_UP_TO, first, end, gains, 1, 1);
     else
-        add_lane_gains(*tile, *rule, histogram, scan, first, end, gains, 1);
+        add_lane_gains(*tile, *rule, histogram, FC_UP_TO, first, end, gains, 1, 0);
 }
 
 static void take_best_gains(const fc_tile *tile, float *gains, float *best, float *candidates)

@@ -43,6 +43,8 @@ class Loss(ABC):
         The longest Newton step that is to be trusted, in the kernel's units.
     is_robust : bool
         Whether wild targets hardly move its best constant.
+    has_fixed_curvature : bool
+        Whether the kernel gives every row the same curvature, which then counts the rows.
     least_curvature : float
         Rows with less, on average, take their `leaf_quantile` and no Newton step.
     reach : float
@@ -54,6 +56,7 @@ class Loss(ABC):
     kernel: ClassVar[str]
     max_step: ClassVar[float] = math.inf
     is_robust: ClassVar[bool] = False
+    has_fixed_curvature: ClassVar[bool] = False
     least_curvature: ClassVar[float] = math.inf
     reach: ClassVar[float] = math.inf
 

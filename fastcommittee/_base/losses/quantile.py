@@ -12,6 +12,7 @@ class QuantileLoss(ResidualLoss):
     kernel = "pinball"
     degree = 1
     is_robust = True
+    has_fixed_curvature = True
     reach = 6.0
 
     @property

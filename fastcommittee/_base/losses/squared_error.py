@@ -10,6 +10,7 @@ class SquaredErrorLoss(ResidualLoss):
 
     kernel = "squared_error"
     degree = 2
+    has_fixed_curvature = True
 
     def start(self, y: np.ndarray, weights: np.ndarray | None) -> np.ndarray:
         # About one of them, so that equal targets have just that mean.

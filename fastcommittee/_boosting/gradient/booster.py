@@ -3,7 +3,7 @@
 import itertools
 import math
 import time
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from typing import Self
@@ -130,23 +130,16 @@ class Boosted(Model[np.ndarray]):
             rows.shape[1], -1
         )
 
-    def staged_scores(self, codes: np.ndarray) -> Iterator[np.ndarray]:
-        """Yield the raw scores after each tree."""
+    def staged_scores(
+        self, codes: np.ndarray, rounds: Iterable[int] | None = None
+    ) -> Iterator[np.ndarray]:
+        """Yield the raw scores after each of some ascending rounds, or after every one."""
         sums = self.starting_sums(codes.shape[1])
-        for tree in range(len(self.trees)):
-            self.trees[tree : tree + 1].add_to(sums, codes)
-            offset = (
-                self.offsets[tree + 1] if len(self.offsets) else self.scaling.offset
-            )
-            yield self._unscaled(sums, offset)
-
-    def scores_after(self, codes: np.ndarray, rounds: np.ndarray) -> list[np.ndarray]:
-        """Return the uncorrected raw scores after each of some ascending rounds."""
-        sums, scores = self.starting_sums(codes.shape[1]), []
-        for first, end in itertools.pairwise([0, *rounds.tolist()]):
+        ends = range(1, len(self.trees) + 1) if rounds is None else rounds
+        for first, end in itertools.pairwise([0, *ends]):
             self.trees[first:end].add_to(sums, codes)
-            scores.append(self._unscaled(sums, self.uncorrected().scaling.offset))
-        return scores
+            offset = self.offsets[end] if len(self.offsets) else self.scaling.offset
+            yield self._unscaled(sums, offset)
 
     def first(self, n_rounds: int) -> Self:
         """Return the uncorrected model as it was after at most so many rounds."""
@@ -404,6 +397,7 @@ def _prepare(job: BoostingJob, model: Boosted) -> tuple[Rounds, WorkerPool]:
         columns.signs,
         len(sums),
         min(settings.growth.min_samples_leaf, n_rows),
+        loss.has_fixed_curvature,
     )
     grower, pool = make_grower(tiles, settings.growth, job.n_threads)
     leaves = Leaves(

@@ -35,7 +35,9 @@ cdef extern from "fastcommittee.h" nogil:
 
     ctypedef struct fc_gain_rule:
         size_t n_outputs
-        float l2, min_rows
+        float l2
+        size_t count_word
+        float min_count
         const float* signs
         float lower, upper
 

@@ -31,9 +31,9 @@ cdef fc_test ALL_RIGHT = fc_test(0, 0, 255)
 def count_bytes(Tiles table not None, size_t depth, size_t n_shards, size_t n_workers):
     """Return the memory that a grower's histograms may take."""
     n_tallies = n_workers + table.n_tiles * count_sharded_pairs(depth, n_shards) * n_shards
-    return 4 * (
-        <object>table.histogram_size * count_slots(table, depth) + n_tallies * table.tallies_size
-    )
+    n_words = <object>table.histogram_size * count_slots(table, depth)
+    # Each worker's search has a histogram too, which is about as large as its tallies.
+    return 4 * (n_words + (n_tallies + n_workers) * table.tallies_size)
 
 
 cdef size_t count_slots(Tiles table, size_t depth) noexcept:
@@ -365,11 +365,17 @@ cdef class LevelGrower:
     cdef fc_gain_rule rule_of(self, size_t tile, size_t node) noexcept nogil:
         # Within these limits no gain is 0 / 0, and none overflows.
         cdef float l2 = <float>clip(self.l2 * self.hessian_scale, 1e-3, 1e18)
+        cdef size_t word = self.table.count_word
+        cdef float min_count = 1  # which is also the least curvature of a row
+        if self.table.min_rows > 1:  # half a row less, to be safe from rounding
+            min_count = <float>(self.table.min_rows - 0.5) * self.cells[
+                self.table.first_row * self.table.cell_size + word
+            ]
         cdef const float* signs = NULL
         if self.table.is_constrained:
             signs = self.table.tiles[tile].signs
         return fc_gain_rule(
-            self.table.n_outputs, l2, <float>self.table.min_rows, signs, self.nodes[node].lower,
+            self.table.n_outputs, l2, word, min_count, signs, self.nodes[node].lower,
             self.nodes[node].upper,
         )
 

@@ -27,9 +27,11 @@ cdef class Tiles:
     cdef Column* columns
     cdef readonly size_t n_tiles, n_rows, n_columns, n_outputs
     cdef size_t min_rows, cell_size
+    cdef size_t count_word, first_row  # that word is alike in all rows that count, as this one does
     cdef size_t histogram_size, tallies_size  # in words: of all the tiles, and of the largest
     cdef bint is_constrained
 
+    cdef void lay_out_cells(self, bint has_fixed_curvature) except *
     cdef object describe(self, counts, is_category, signs)
     cdef void lay_out(self, Tile* tile, const int32_t[::1] columns, size_t n_bins) except *
     cdef fc_test test_of(self, int32_t column, fc_scan scan, int candidate) noexcept nogil

@@ -20,4 +20,5 @@ class Tiles:
         signs: np.ndarray,
         n_outputs: int,
         min_rows: int,
+        has_fixed_curvature: bool = False,
     ) -> Self: ...

@@ -57,6 +57,7 @@ cdef class Tiles:
 
     ``weights`` is padded to a multiple of `ROW_MULTIPLE`. Rows of weight 0 have no say in
     the layout, and must never be tallied. ``signs`` are the columns' monotone constraints.
+    A loss ``has_fixed_curvature`` if that is the same at any score and target.
     """
 
     def __cinit__(
@@ -67,6 +68,7 @@ cdef class Tiles:
         signs,
         size_t n_outputs,
         size_t min_rows,
+        bint has_fixed_curvature=False,
     ):
         self.memory, self.codes, self.weights = Memory(), codes, weights
         self.n_columns, self.n_rows = codes.shape[0], codes.shape[1]
@@ -82,7 +84,7 @@ cdef class Tiles:
         self.is_constrained = np.any(signs)
         if self.is_constrained and (n_outputs > 1 or np.any(np.logical_and(signs, is_category))):
             raise ValueError("Only numbers can be monotone, and only in one output.")
-        self.cell_size = padded_cell(2 * n_outputs + (min_rows > 1))
+        self.lay_out_cells(has_fixed_curvature)
 
         counts = count_codes(codes, weights)
         n_bins = self.describe(counts, is_category, signs)
@@ -93,6 +95,17 @@ cdef class Tiles:
         self.tiles = <Tile*>self.memory.zeros(self.n_tiles, sizeof(Tile))
         for i, columns in enumerate(np.array_split(order, self.n_tiles) if len(order) else ()):
             self.lay_out(&self.tiles[<size_t>i], columns, n_bins[columns].max())
+
+    cdef void lay_out_cells(self, bint has_fixed_curvature) except *:
+        """Give the rows' count a word of its own, unless it is not needed or h can serve."""
+        weights = np.asarray(self.weights)
+        self.first_row = np.argmax(weights > 0)
+        are_alike = has_fixed_curvature and np.all(
+            (weights == 0) | (weights == weights[self.first_row])
+        )
+        has_count = self.min_rows > 1 and not are_alike
+        self.count_word = 2 * self.n_outputs if has_count else 0
+        self.cell_size = padded_cell(2 * self.n_outputs + has_count)
 
     cdef object describe(self, counts, is_category, signs):
         """Fill in the columns, and return their numbers of bins, the missing one included."""

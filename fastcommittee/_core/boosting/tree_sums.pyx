@@ -3,6 +3,7 @@
 cimport cython
 from libc.stdint cimport uint8_t, uint16_t
 from libc.stdlib cimport free, malloc
+from libc.string cimport memcpy
 
 import numpy as np
 
@@ -18,6 +19,7 @@ cdef enum:
     FEW_ROWS = 8  # below which each row takes the distinct tests, and then all the trees
     AT_ONCE = 128  # trees whose leaves are found before any is read
     MAX_TESTS = 1 << 16
+    LINE = 64  # bytes
 
 cdef struct Test:
     uint16_t column
@@ -105,10 +107,21 @@ cdef class TreeSums:
             raise ValueError("The codes or the scores do not fit the members.")
         if n_rows < FEW_ROWS and self.distinct:
             return self.fill_singly(&codes[0, 0], out)
-        cdef float[::1] sums = np.empty(self.n_scores * n_rows, np.float32)
+        self.fill_in_bulk(&codes[0, 0], out)
+
+    cdef fill_in_bulk(self, const uint8_t* codes, double[:, :, :] out):
+        """Work on a copy whose columns begin at cache lines, which takes a quarter less time."""
+        cdef size_t n_rows = out.shape[1]
+        cdef size_t stride = ((n_rows + LINE - 1) // LINE | 1) * LINE  # an odd number of lines
+        cdef Memory memory = Memory()
+        cdef uint8_t* lined = <uint8_t*>memory.zeros(self.n_columns, stride)
+        cdef float* sums = <float*>memory.zeros(self.n_scores, 4 * stride)
+        cdef Py_ssize_t i
         with nogil:
+            for i in range(self.n_columns):
+                memcpy(lined + i * stride, codes + i * n_rows, n_rows)
             for i in range(self.n_models):
-                score(&self.models[i], &codes[0, 0], &sums[0], out)
+                score(&self.models[i], lined, sums, stride, out)
 
     cdef fill_singly(self, const uint8_t* codes, double[:, :, :] out):
         cdef size_t n_rows = out.shape[1], i
@@ -166,15 +179,15 @@ cdef float sum_leaves(const Model* model, const uint8_t* sides) noexcept nogil:
 
 
 cdef void score(
-    const Model* model, const uint8_t* codes, float* sums, double[:, :, :] out
+    const Model* model, const uint8_t* codes, float* sums, size_t stride, double[:, :, :] out
 ) noexcept nogil:
     cdef size_t i, k, n_rows = out.shape[1], n_outputs = model.trees.n_outputs
     for k in range(n_outputs):
         for i in range(n_rows):
-            sums[k * n_rows + i] = model.start[k]
-    kernels().boosting.add_trees(&model.trees, codes, n_rows, n_rows, sums, n_rows)
+            sums[k * stride + i] = model.start[k]
+    kernels().boosting.add_trees(&model.trees, codes, stride, n_rows, sums, stride)
     for i in range(n_rows):
         for k in range(n_outputs):
             out[model.member, i, model.first_score + k] = (
-                sums[k * n_rows + i] * model.scale + model.offset
+                sums[k * stride + i] * model.scale + model.offset
             )
