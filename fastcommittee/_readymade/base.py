@@ -1,7 +1,7 @@
 """What the two ready-made committees share: the way from a raw table to a blend, and back."""
 
 from abc import abstractmethod
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from functools import partial
 from numbers import Integral
 from typing import ClassVar, Self, SupportsInt
@@ -305,22 +305,26 @@ class ReadyCommittee(Estimator):
 
     def _predict(self, columns: Columns) -> np.ndarray:
         """Return the numbers or the probabilities of a table's rows, as float64."""
-        blocks = [
-            self._predictions(self._model_.scores(rows, self.n_jobs))
-            for rows in self._model_.encode(columns)
-        ]
+        model = self._model_
+        blocks = model.map_blocks(
+            lambda rows: self._predictions(model.scores(rows)), columns, self.n_jobs
+        )
         return blocks[0] if len(blocks) == 1 else np.concatenate(blocks)
 
-    def _answers(self, X: TableLike, family: str) -> Iterator[np.ndarray]:
-        """Yield a family's members x rows x outputs, in blocks of rows."""
+    def _from_members(
+        self, X: TableLike, family: str, answer: Callable[[np.ndarray], np.ndarray]
+    ) -> list[np.ndarray]:
+        """Apply a function to a family's members x rows x outputs, in blocks of rows."""
         families = list(self._fitted_model().blend.families)
         if not isinstance(family, str) or family not in families:
             raise ValueError(
                 f"This committee has no members of the family {family!r}. Its families "
                 f"are {families}."
             )
-        for rows in self._model_.encode(self._read(X)):
-            yield self._model_.answers(family, rows, self.n_jobs)
+        model = self._model_
+        return model.map_blocks(
+            lambda rows: answer(model.answers(family, rows)), self._read(X), self.n_jobs
+        )
 
     def predict_members(self, X: TableLike, family: str = "networks") -> np.ndarray:
         """Return each member's own answer.
@@ -337,7 +341,7 @@ class ReadyCommittee(Estimator):
         answers : ndarray of shape (n_members, n_samples[, n_classes or n_outputs])
             Numbers, or probabilities as they are before calibration.
         """
-        answers = list(map(self._in_user_units, self._answers(X, family)))
+        answers = self._from_members(X, family, self._in_user_units)
         return self._as_output(np.concatenate(answers, axis=1), X)
 
     def disagreement(self, X: TableLike) -> np.ndarray:
@@ -355,8 +359,8 @@ class ReadyCommittee(Estimator):
             the standard deviation of the members' predictions; with several outputs,
             the root of the mean of their variances.
         """
-        answers = self._answers(X, self._fitted_model().blend.first_family)
-        blocks = list(map(self._disagreement, answers))
+        family = self._fitted_model().blend.first_family
+        blocks = self._from_members(X, family, self._disagreement)
         return self._as_output(np.concatenate(blocks), X)
 
     def explain(self, X: TableLike) -> Explanation:
@@ -379,8 +383,7 @@ class ReadyCommittee(Estimator):
         """
         X = in_memory(X)
         columns = self._read(X)
-        blocks = list(self._model_.encode(columns))
-        scores = self._model_.contributions(blocks, count_workers(self.n_jobs))
+        scores = self._model_.contributions(columns, count_workers(self.n_jobs))
         parts = list(map(self._attributions, scores))
         values = np.concatenate([part.values for part in parts])
         self._explain_newcomers(values, columns)

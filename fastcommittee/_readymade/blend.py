@@ -24,8 +24,8 @@ from .families import FAMILIES
 from .families.base import Candidate, Curve, Trained
 from .target_units import TargetUnits
 
-# From rows and n_jobs to members x rows x outputs, in the form in which they are averaged.
-Runner = Callable[[CompactRows, int | None], np.ndarray]
+# From rows to members x rows x outputs, in the form in which they are averaged.
+Runner = Callable[[CompactRows], np.ndarray]
 
 
 @record
@@ -33,7 +33,7 @@ Runner = Callable[[CompactRows, int | None], np.ndarray]
 class Subcommittee(Frozen):
     """The members that one `Candidate` trained, which count equally.
 
-    Each is ``stored`` as it was trained, with its `Trained.inputs`. Refits hold no rows
+    Each is ``stored`` in its smallest form, with its `Trained.inputs`. Refits hold no rows
     out, so they come with the learning curves of the folds.
     """
 

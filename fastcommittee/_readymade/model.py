@@ -1,17 +1,18 @@
 """What a ready-made committee predicts with: an encoding, and a blend that reads it."""
 
-from collections.abc import Iterator
+import math
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
 
 from .._base.checks.memory import check_memory
-from .._base.checks.validation import row_blocks
 from .._base.data.compact_rows import CompactRows
 from .._base.frozen import Frozen
 from .._base.models.attributions import Attributions
 from .._base.models.model import Explaining
+from .._base.parallel.tasks import Result, count_workers, map_on_threads
 from .._base.stored import expect, record
 from .._base.types import TableLike
 from .._core.pooling import weighted_total
@@ -22,11 +23,15 @@ from .blend import Blend, Runner, Subcommittee
 from .diagnostics import warn_of_new_dates
 from .importances import Overview
 
+# A smaller block is not worth a thread. A larger one leaves the cache, and keeps Ctrl-C waiting.
+LEAST_BLOCK_ROWS, MOST_BLOCK_ROWS = 256, 4096
+BLOCK_VALUES = 1 << 20
+
 
 @record
 @dataclass(frozen=True, eq=False)
 class CommitteeModel(Frozen):
-    """Its methods take the rows that its own `encode` makes. Threads may share it.
+    """Its methods take the rows that its own `map_blocks` makes. Threads may share it.
 
     Attributes
     ----------
@@ -47,11 +52,11 @@ class CommitteeModel(Frozen):
     overview: Overview | None
 
     @cached_property
-    def _row_size(self) -> int:
-        """The most values that one row takes on its way through."""
+    def _most_block_rows(self) -> int:
         n_members = max(map(len, self.blend.families.values()))
         n_values = len(self.encoding.compactor.layout.value_outputs)
-        return max(n_members * self.n_scores, n_values)
+        row_size = max(n_members * self.n_scores, n_values)
+        return min(max(BLOCK_VALUES // row_size, 1), MOST_BLOCK_ROWS)
 
     @cached_property
     def _parts(self) -> list[tuple[float, Subcommittee, Runner]]:
@@ -70,43 +75,58 @@ class CommitteeModel(Frozen):
         warn_of_new_dates(columns, self.date_ranges)
         return columns
 
-    def encode(self, columns: Columns) -> Iterator[CompactRows]:
-        """Yield a table that has been read, in blocks of encoded rows."""
-        for _, block in columns.blocks(self._row_size):
-            yield self.encoding.compactor.rows(block)
+    def map_blocks(
+        self,
+        answer: Callable[[CompactRows], Result],
+        columns: Columns,
+        n_jobs: int | None,
+    ) -> list[Result]:
+        """Encode a table in blocks of rows, and return a function's answer for each.
 
-    def scores(self, rows: CompactRows, n_jobs: int | None) -> np.ndarray:
+        A block goes all the way on one thread, so that the encoding is shared out too.
+        """
+        encode, n_rows = self.encoding.compactor.rows, columns.n_rows
+        if n_rows <= min(LEAST_BLOCK_ROWS, self._most_block_rows):
+            return [answer(encode(columns))]
+        n_threads = count_workers(n_jobs)
+        n_turns = math.ceil(n_rows / (n_threads * self._most_block_rows))
+        step = math.ceil(n_rows / (n_threads * n_turns))
+        step = min(max(step, LEAST_BLOCK_ROWS), self._most_block_rows)
+
+        def answer_block(first: int) -> Result:
+            return answer(encode(columns.take(slice(first, first + step))))
+
+        return map_on_threads(answer_block, range(0, n_rows, step), n_threads)
+
+    def scores(self, rows: CompactRows) -> np.ndarray:
         """Return the raw scores, as rows x scores."""
         # All run before any is pooled, since each drives NumPy's code out of the cache.
-        outputs = [run(rows, n_jobs) for _, _, run in self._counting]
+        outputs = [run(rows) for _, _, run in self._counting]
         pairs = zip(self._counting, outputs, strict=True)
         scores = [part.scores(own, self.blend.loss) for (_, part, _), own in pairs]
         return weighted_total(scores, [weight for weight, _, _ in self._counting])
 
-    def answers(self, family: str, rows: CompactRows, n_jobs: int | None) -> np.ndarray:
+    def answers(self, family: str, rows: CompactRows) -> np.ndarray:
         """Return a family's members x rows x (classes, or targets in standard units)."""
         return np.concatenate(
             [
-                part.answers(run(rows, n_jobs), self.blend.loss)
+                part.answers(run(rows), self.blend.loss)
                 for _, part, run in self._parts
                 if part.family == family
             ]
         )
 
-    def contributions(
-        self, blocks: list[CompactRows], n_threads: int
-    ) -> Iterator[Attributions]:
+    def contributions(self, columns: Columns, n_threads: int) -> Iterator[Attributions]:
         """Share the raw scores out among the user's columns, some rows at a time."""
         encoding, overview = self.encoding, self.overview
         # Without the mean row, numbers start from their medians.
         baseline = np.zeros(encoding.width) if overview is None else overview.baseline
         how = Explaining(encoding.sources, encoding.n_columns, baseline, n_threads)
-        n_rows, row_size = sum(map(len, blocks)), encoding.n_columns * self.n_scores
+        n_rows, row_size = columns.n_rows, encoding.n_columns * self.n_scores
         what = f"Explaining {n_rows:,} rows of {row_size:,} values"
         check_memory(16 * n_rows * row_size, what, "Explain fewer rows at a time.")
-        for block in blocks:
-            for rows in row_blocks(len(block), max(row_size, encoding.width // 4)):
-                yield self.blend.contributions(block[rows], how)
+        for _, block in columns.blocks(max(row_size, encoding.width // 4)):
+            yield self.blend.contributions(encoding.compactor.rows(block), how)
 
     def check_stored(self, classes: np.ndarray | None, n_scores: int) -> None:
         """Refuse a model from a file, unless it gives so many scores of these targets."""

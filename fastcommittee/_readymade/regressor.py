@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import replace
+from functools import partial
 from typing import ClassVar, NamedTuple
 
 import numpy as np
@@ -212,24 +213,29 @@ class CommitteeRegressor(ParsedTargets, ReadyCommittee):
 
     def _from_forecasts(
         self, X: TableLike, answer: Callable[[Forecast], np.ndarray]
-    ) -> np.ndarray:
-        """Gather what a function answers for the rows of each cohort, in X's order."""
-        columns = self._read(X)
-        cohorts, parts = cohorts_of(self._keys_, columns), []
+    ) -> tuple[np.ndarray, int]:
+        """Gather what a function answers for the rows of each cohort, in X's order.
+
+        Also return the fewest held-out rows that any of the answers rests on.
+        """
+        columns, model = self._read(X), self._model_
+
+        def answer_block(noise: Noise, rows: CompactRows) -> np.ndarray:
+            scores = model.scores(rows)
+            means = model.blend.loss.inverse_link(scores)
+            return answer(Forecast(rows, noise, means, noise.size(rows, scores)))
+
+        cohorts, parts, counts = cohorts_of(self._keys_, columns), [], []
         for cohort, noise in enumerate(self._noises_):
-            own = np.flatnonzero(cohorts == cohort)
-            if not len(own):
-                continue
-            is_whole = len(own) == columns.n_rows
-            for rows in self._model_.encode(columns if is_whole else columns.take(own)):
-                scores = self._model_.scores(rows, self.n_jobs)
-                means = self._model_.blend.loss.inverse_link(scores)
-                parts.append(
-                    answer(Forecast(rows, noise, means, noise.size(rows, scores)))
+            if len(own := np.flatnonzero(cohorts == cohort)):
+                some = columns if len(own) == columns.n_rows else columns.take(own)
+                parts += model.map_blocks(
+                    partial(answer_block, noise), some, self.n_jobs
                 )
+                counts.append(noise.residuals.n_scores)
         answers = np.concatenate(parts)
         answers[np.argsort(cohorts, kind="stable")] = answers.copy()
-        return answers
+        return answers, min(counts)
 
     def _within_ends(self, values: np.ndarray) -> np.ndarray:
         """Restore quantiles of the targets, none beyond a floor or a ceiling."""
@@ -241,10 +247,10 @@ class CommitteeRegressor(ParsedTargets, ReadyCommittee):
         def moments(forecast: Forecast) -> np.ndarray:
             rows, noise, means, sizes = forecast
             family = self._model_.blend.first_family
-            among = self._model_.answers(family, rows, self.n_jobs).var(axis=0)
+            among = self._model_.answers(family, rows).var(axis=0)
             return np.stack([means, np.sqrt(among + noise.variance * sizes**2)], axis=1)
 
-        return self._from_forecasts(X, moments).swapaxes(0, 1)
+        return self._from_forecasts(X, moments)[0].swapaxes(0, 1)
 
     def predict(
         self, X: TableLike, return_std: bool = False
@@ -298,15 +304,15 @@ class CommitteeRegressor(ParsedTargets, ReadyCommittee):
 
         def interval(forecast: Forecast) -> np.ndarray:
             residuals = forecast.noise.residuals
-            ends = residuals.interval(forecast.means, forecast.sizes, coverage)
-            if np.isinf(ends).any():
-                warn(
-                    f"{residuals.n_scores} held-out rows are too few to bound coverage="
-                    f"{coverage}, so the intervals are endless. Lower the coverage.",
-                )
-            return ends
+            return residuals.interval(forecast.means, forecast.sizes, coverage)
 
-        ends = self._within_ends(self._from_forecasts(X, interval))
+        ends, n_scores = self._from_forecasts(X, interval)
+        if np.isinf(ends).any():
+            warn(
+                f"{n_scores} held-out rows are too few to bound coverage="
+                f"{coverage}, so the intervals are endless. Lower the coverage.",
+            )
+        ends = self._within_ends(ends)
         return self._as_output(ends[:, 0], X), self._as_output(ends[:, 1], X)
 
     def predict_quantiles(self, X: TableLike, quantiles: ArrayLike) -> np.ndarray:
@@ -329,15 +335,15 @@ class CommitteeRegressor(ParsedTargets, ReadyCommittee):
 
         def chosen(forecast: Forecast) -> np.ndarray:
             residuals = forecast.noise.residuals
-            n_scores = residuals.n_scores
-            if (np.minimum(levels, 1 - levels) * (n_scores + 1) < 1 - 1e-9).any():
-                warn(
-                    f"{n_scores} held-out rows are too few to tell the most extreme of "
-                    "these quantiles, which are therefore too close to the median.",
-                )
             return residuals.quantiles(forecast.means, forecast.sizes, levels)
 
-        return self._as_output(self._within_ends(self._from_forecasts(X, chosen)), X)
+        values, n_scores = self._from_forecasts(X, chosen)
+        if (np.minimum(levels, 1 - levels) * (n_scores + 1) < 1 - 1e-9).any():
+            warn(
+                f"{n_scores} held-out rows are too few to tell the most extreme of "
+                "these quantiles, which are therefore too close to the median.",
+            )
+        return self._as_output(self._within_ends(values), X)
 
     def log_likelihood(self, X: TableLike, y: ArrayLike) -> np.ndarray:
         """Return the log density of y under a normal with the predicted mean and deviation.

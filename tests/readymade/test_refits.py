@@ -96,7 +96,9 @@ def test_a_missing_number_is_not_the_median_to_the_trees(rng):
     X[y & is_missing] = np.nan
     model = fc.CommitteeClassifier(**TREES).fit(X, y)
     codes = BinnedEnsemble(model.families_["trees"][:1]).codes(
-        next(model._model_.encode(model._read([[np.nan], [np.nanmedian(X)]])))
+        model._model_.encoding.compactor.rows(
+            model._read([[np.nan], [np.nanmedian(X)]])
+        )
     )
     assert codes[0, 0] == MISSING != codes[0, 1]
     assert_array_equal(model.predict([[np.nan], [0], [2]]), [True, False, True])

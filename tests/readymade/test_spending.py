@@ -112,6 +112,30 @@ def test_a_stored_network_has_only_the_weights_that_it_trained(rng):
     assert_array_equal(twin.predict(X), model.predict(X))
 
 
+def test_hidden_weights_are_stored_in_halves_and_predict_as_floats(rng):
+    X, y = curve(rng, 300)
+    model = fc.CommitteeRegressor(families=["networks"], **QUICK).fit(X, y)
+    twin = pickle.loads(pickle.dumps(model))
+    *hidden, last = twin._model_.blend.parts[0].stored[0].coefs
+    assert {one.dtype.name for one in hidden} == {"float16"}
+    assert {last.dtype, *(one.dtype for one in twin.estimators_[0].coefs_)} == {
+        np.dtype(np.float32)
+    }
+    assert_array_equal(twin.predict(X), model.predict(X))
+
+
+@pytest.mark.parametrize("n_rows", [256, 257, 1000, 9001])
+def test_blocks_of_rows_on_threads_give_each_row_its_own_bits(rng, n_rows):
+    X, y = curve(rng, 300)
+    model = fc.CommitteeRegressor(n_jobs=3, **QUICK).fit(X, y)
+    rows = rng.integers(200, size=n_rows)
+    assert_array_equal(model.predict(X[rows]), model.predict(X[:200])[rows])
+    ends = np.array(model.predict_interval(X[:200]))
+    assert_array_equal(model.predict_interval(X[rows]), ends[:, rows])
+    members = model.predict_members(X[:200])
+    assert_array_equal(model.predict_members(X[rows]), members[:, rows])
+
+
 @pytest.mark.parametrize("is_weighted", [False, True])
 def test_trees_are_stored_narrowly_and_come_back_whole(rng, is_weighted):
     X, y = curve(rng, 2000)

@@ -11,9 +11,9 @@ from ..._base.stored import expect, expect_array, record
 from ..._core.tables.arithmetic import SYMBOLS, combine
 from ..._core.tables.binning import assign_bins
 from ..._tables.columns.field import Field
-from ..._tables.encodings.binning import MAX_VALUE_BINS
+from ..._tables.encodings.binning import MAX_VALUE_BINS, bin_numbers
 from ..._tables.schema import Columns, Schema
-from .parents import binned, check_parent, is_number, values_of
+from .parents import check_parent, is_number, values_of
 from .residuals import Clues
 
 N_PARENTS, N_KEPT = 30, 30
@@ -192,7 +192,7 @@ def _quantile_codes(values: np.ndarray) -> np.ndarray:
 
 
 def _with_thresholds(columns: list[Arithmetic], sample: Columns) -> list[Arithmetic]:
-    bins = binned(Calculator(columns).values(sample), N_BINS).bins
+    bins = bin_numbers(Calculator(columns).values(sample).T, N_BINS).bins
     return [
         replace(one, thresholds=bins.thresholds_of(place).copy())
         for place, one in enumerate(columns)

@@ -10,11 +10,11 @@ from ..._base.checks.weights import limited
 from ..._base.data.folds import make_folds
 from ..._base.data.training_data import TrainingData
 from ..._core.tables.levels import KeyIndex
-from ..._tables.encodings.binning import MAX_VALUE_BINS, mean_thresholds
+from ..._tables.encodings.binning import MAX_VALUE_BINS, bin_numbers, mean_thresholds
 from ..._tables.encodings.target_means import prior_rows, summed
 from ..._tables.schema import Columns
 from .crosses import Cross, Factor, FactorReader, keys_of
-from .parents import binned, is_number, values_of
+from .parents import is_number, values_of
 from .residuals import PRIOR_ROWS, Clues
 
 N_PAIRED, N_TRIPLED = 12, 8  # of the most important columns
@@ -108,9 +108,13 @@ def _factors(sample: Columns, parents: list[int]) -> tuple[list[Factor], list[Fa
             continue
         values = values_of(sample, [index])
         if rank < N_PAIRED:
-            plain.append(Factor(index, binned(values, NUMBER_BINS).bins.thresholds))
+            plain.append(
+                Factor(index, bin_numbers(values.T, NUMBER_BINS).bins.thresholds)
+            )
         if is_wanted and field.place not in have_levels and _may_be_codes(values[0]):
-            codes.append(Factor(index, binned(values, MAX_VALUE_BINS).bins.thresholds))
+            codes.append(
+                Factor(index, bin_numbers(values.T, MAX_VALUE_BINS).bins.thresholds)
+            )
     return plain, codes
 
 

@@ -7,8 +7,6 @@ import numpy as np
 from ..._base.data.compact_rows import CompactRows
 from ..._base.stored import expect
 from ..._tables.columns.field import Field
-from ..._tables.encodings.binning import BinnedTable, bin_matrix
-from ..._tables.encodings.features import FeatureMap, FeatureRows
 from ..._tables.schema import Columns, Schema
 from ..problem import Fold, Problem
 
@@ -28,12 +26,6 @@ def values_of(table: Columns, fields: Sequence[int]) -> np.ndarray:
         return np.ascontiguousarray(table.values[fields], np.float64)
     values = [table.values[field][:] for field in fields]
     return np.array(values, np.float64).reshape(len(fields), table.n_rows)
-
-
-def binned(values: np.ndarray, n_bins: int) -> BinnedTable:
-    """Bin columns x rows at their quantiles."""
-    rows = FeatureRows(FeatureMap.plain(len(values)), values.T)
-    return bin_matrix(rows, None, n_bins)
 
 
 def is_number(field: Field) -> bool:

@@ -48,6 +48,7 @@ from .base import LEAST_MEMBERS, Candidate, Curve, Stages, Trained
 LONG_RUN = 0.4
 STAYING = 2  # networks of the folds, for each refit that there might have been
 FEW_FOLDS = 2  # whose networks are so few that they stay beside the refits
+LARGEST_HALF = np.finfo(np.float16).max
 LEAST_COMPLEMENT = 2.0**-25  # of a float32 probability that was rounded to 1
 
 
@@ -177,7 +178,7 @@ class NetworkCandidate(Candidate):
         parameters = mlp_parameters(
             settings, self.problem.loss_name, self.problem.loss_parameter, seed
         )
-        training = network.training
+        network, training = _in_halves(network), network.training
         stages = self._stages(network, answers, held_out)
         return Trained(
             network, training.stop_reason, training.n_epochs, stages, parameters, inputs
@@ -208,7 +209,8 @@ class NetworkCandidate(Candidate):
     @staticmethod
     def widened(model: Model, inputs: np.ndarray) -> NetworkModel:
         assert isinstance(model, NetworkModel)
-        return model.widened(np.flatnonzero(inputs), len(inputs))
+        coefs = [weights.astype(np.float32, copy=False) for weights in model.coefs]
+        return replace(model, coefs=coefs).widened(np.flatnonzero(inputs), len(inputs))
 
     @staticmethod
     def curves(model: Model) -> list[Curve]:
@@ -257,6 +259,16 @@ class NetworkCandidate(Candidate):
         expect(is_own, "a member has other outputs")
         expect(not model.skip_connections, "a member has skip connections")
         _unfitted(model, parameters)._check_parameters()
+
+
+def _in_halves(network: NetworkModel) -> NetworkModel:
+    """Keep the hidden layers' weights as float16, whose errors are far below their noise."""
+    *hidden, last = network.coefs
+    halves = [
+        own.astype(np.float16) if np.abs(own).max() <= LARGEST_HALF else own
+        for own in hidden
+    ]
+    return replace(network, coefs=[*halves, last])
 
 
 def _unfitted(

@@ -5,8 +5,8 @@ import numpy as np
 from ..._base.data.compact_rows import CompactRows
 from ..._boosting.gradient.booster import BinnedColumns
 from ..._core.tables.binning import MISSING, assign_bins
-from ..._tables.encodings.binning import MEAN_BINS, Bins, bin_matrix
-from ..._tables.encodings.features import FeatureMap, FeatureRows
+from ..._tables.encodings.binning import MEAN_BINS, Bins, bin_numbers
+from ..._tables.encodings.features import FeatureMap
 from ..problem import Problem
 
 
@@ -16,13 +16,7 @@ def learn_bins(problem: Problem, max_bins: int) -> tuple[Bins, np.ndarray]:
     n_shared = np.count_nonzero(X.value_outputs < problem.n_shared)
     # The later values were cross-fitted, and fine bins would give away a row's fold.
     blocks = (X.values[:, :n_shared], max_bins), (X.values[:, n_shared:], MEAN_BINS)
-    tables = [
-        bin_matrix(
-            FeatureRows(FeatureMap.plain(values.shape[1]), values), weights, n_bins
-        )
-        for values, n_bins in blocks
-        if values.size
-    ]
+    tables = [bin_numbers(own, n_bins, weights) for own, n_bins in blocks if own.size]
     sizes = [size for one in tables for size in np.diff(one.bins.starts)]
     thresholds = np.concatenate([[], *(one.bins.thresholds for one in tables)])
     starts = np.cumsum([0, *sizes], dtype=np.int64)
@@ -34,13 +28,11 @@ def learn_bins(problem: Problem, max_bins: int) -> tuple[Bins, np.ndarray]:
     return bins, codes
 
 
-def tree_codes(
-    bins: Bins, flags: np.ndarray, X: CompactRows, rows: slice = slice(None)
-) -> np.ndarray:
+def tree_codes(bins: Bins, flags: np.ndarray, X: CompactRows) -> np.ndarray:
     """Return uint8 codes, as columns x rows. ``flags`` are as in `Layout`."""
-    values, n_levelled = X.values[rows], X.codes.shape[1]
+    values, n_levelled = X.values, X.codes.shape[1]
     codes = np.empty((n_levelled + values.shape[1], len(values)), np.uint8)
-    codes[:n_levelled] = X.codes[rows].T
+    codes[:n_levelled] = X.codes.T
     if values.size:
         assign_bins(values, bins.thresholds, bins.starts, codes[n_levelled:])
         _mark_missing(codes[n_levelled:], values, flags)
@@ -50,8 +42,8 @@ def tree_codes(
 def _mark_missing(codes: np.ndarray, values: np.ndarray, flags: np.ndarray) -> None:
     """Take missing numbers off the median, so that each split can send them either way."""
     if len(flags):
-        pairs, rows = np.nonzero(values[:, flags[:, 1]].T > 0)
-        codes[flags[pairs, 0], rows] = MISSING
+        is_missing = values[:, flags[:, 1]].T > 0
+        codes[flags[:, 0]] |= is_missing * np.uint8(MISSING)  # which has every bit
 
 
 def _stacked(X: CompactRows, *blocks: np.ndarray) -> np.ndarray:

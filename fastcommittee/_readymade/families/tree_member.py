@@ -11,13 +11,12 @@ from ..._base.data.compact_rows import CompactRows
 from ..._base.models.attributions import Attributions
 from ..._base.models.ensemble import Ensemble
 from ..._base.models.model import Explaining, Model
-from ..._base.parallel.tasks import count_workers, map_on_threads
 from ..._base.stored import expect, expect_array, record
 from ..._boosting.gradient.booster import Boosted, BoostedTargets
 from ..._core.boosting.tree_sums import TreeSums
 from ..._tables.encodings.binning import Bins
 from ..._tables.schema import Schema
-from ..._trees.boosted.complete import MIN_TASK_ROWS, TASK_WORK
+from ..._trees.boosted.complete import CALL_WORK, MIN_TASK_ROWS
 from ..derived.columns import DerivedColumns
 from ..derived.parents import table_of
 from .tree_columns import column_outputs, count_columns, tree_codes
@@ -170,31 +169,26 @@ class BinnedEnsemble(Ensemble[CompactRows]):
         return BinnedEnsemble(self.models, count_columns(like))
 
     def scores(self, rows: CompactRows, n_jobs: int | None = 1) -> np.ndarray:
-        """Return members x rows x scores."""
+        """Return members x rows x scores. The committee shares its rows among threads."""
         if self.n_columns is None:
             return self.prepared_for(rows).scores(rows, n_jobs)
-        n_rows = len(rows)
-        sums, step = self._sums, self._rows_per_task
-        out = np.empty((len(self.models), n_rows, self._n_scores))
-        if n_rows <= step:
-            sums.fill(self.codes(rows), out)
+        out = np.empty((len(self.models), len(rows), self._n_scores))
+        step = self._rows_per_call
+        if len(rows) <= step:
+            self._sums.fill(self.codes(rows), out)
             return out
-
-        def fill(first: int) -> None:
+        for first in range(0, len(rows), step):
             block = slice(first, first + step)
-            sums.fill(self.codes(rows, block), out[:, block])
-
-        map_on_threads(fill, range(0, n_rows, step), count_workers(n_jobs))
+            self._sums.fill(self.codes(rows[block]), out[:, block])
         return out
 
-    def codes(self, X: CompactRows, rows: slice | None = None) -> np.ndarray:
-        """Return columns x rows, of some rows or of all."""
+    def codes(self, X: CompactRows) -> np.ndarray:
+        """Return columns x rows."""
         first = self.models[0]
-        codes = tree_codes(first.bins, first.flags, X, rows or slice(None))
+        codes = tree_codes(first.bins, first.flags, X)
         if not len(self._derived):
             return codes
-        table = table_of(X if rows is None else X[rows])
-        return np.concatenate([codes, self._derived.codes(table)])
+        return np.concatenate([codes, self._derived.codes(table_of(X))])
 
     @cached_property
     def _derived(self) -> DerivedColumns:
@@ -211,10 +205,10 @@ class BinnedEnsemble(Ensemble[CompactRows]):
         return sum(len(model.start) for model in self.models[0].models)
 
     @cached_property
-    def _rows_per_task(self) -> int:
+    def _rows_per_call(self) -> int:
         work = sum(
             len(model.trees) * len(model.start)
             for member in self.models
             for model in member.models
         )
-        return max(TASK_WORK // max(work, 1), MIN_TASK_ROWS)
+        return max(CALL_WORK // max(work, 1), MIN_TASK_ROWS)

@@ -163,7 +163,7 @@ class TreeCandidate(Candidate):
         if not self.keeps_answers(index, len(steps)):
             return Stages(curve, None)
         codes = job.columns.codes.take(job.split[1], axis=1)
-        scores = np.array(model.scores_after(codes, steps))
+        scores = np.array(list(model.uncorrected().staged_scores(codes, steps)))
         return Stages(curve, list(model.loss.inverse_link(scores).astype(np.float32)))
 
     def count_refits(self, weight: float, lengths: Sequence[int]) -> int:

@@ -111,9 +111,10 @@ class Schedule:
         pairs = zip(chosen, times, strict=True)
         return [task._replace(seconds=max(own, 1e-9)) for task, own in pairs], rest
 
-    def _longest_first(self, task: Task) -> tuple[float, int]:
-        """Order tasks so that the threads end together."""
-        return -self._cost(task.place), task.place
+    def _longest_first(self, task: Task) -> tuple[float, int, int]:
+        """Order tasks so that the threads end together. The first family is the slowest."""
+        families = [candidate.family for candidate in self.candidates]
+        return -self._cost(task.place), families.index(families[task.place]), task.place
 
     def _cost(self, place: int) -> float:
         """Guess a member's seconds from its candidate's last few, or else from any others."""
@@ -142,7 +143,7 @@ def train_member(
         X = problem.data.X
         run = alone.runner(X)
         for block in row_blocks(len(rows), X.size // len(X) + problem.n_scores):
-            outputs = run(X[rows[block]], 1)
+            outputs = run(X[rows[block]])
             blocks.append(alone.answers(outputs, problem.loss)[0])
     answers = np.concatenate(blocks) if blocks else np.empty(0)
     return Finished(trained, answers, time.monotonic() - began)

@@ -133,8 +133,8 @@ def _probe(codes: np.ndarray, probing: Probing) -> OutOfFold | None:
         model = CommitteeModel(
             encoded.encoding, probe, probing.problem.n_scores, {}, None
         )
-        blocks = model.encode(_as_later_rows(probing.columns, rows, trained_on))
-        scores = np.concatenate([model.scores(block, n_jobs) for block in blocks])
+        later = _as_later_rows(probing.columns, rows, trained_on)
+        scores = np.concatenate(model.map_blocks(model.scores, later, n_jobs))
         found.append((rows, scores, np.full(len(rows), index)))
     rows, scores, folds = map(np.concatenate, zip(*found, strict=True))
     order = np.argsort(rows)

@@ -17,7 +17,7 @@ from ..._base.stored import expect, expect_array, expect_indices, record
 from ..._base.types import Split
 from ..._networks.ensemble import NetworkEnsemble, are_alike
 from ..._networks.model import NetworkModel
-from ..blend import Blend
+from ..blend import Blend, Subcommittee
 from ..families.networks import NetworkCandidate
 from ..problem import Fold, Problem
 from ..selection.schedule import Schedule
@@ -173,7 +173,7 @@ def learn_noise(
 def _disagreement(blend: Blend, X: CompactRows) -> np.ndarray:
     """Return the variance among the first family's members, as rows x outputs."""
     parts = [part for part in blend.parts if part.family == blend.first_family]
-    answers = [part.answers(part.runner(X)(X, 1), blend.loss) for part in parts]
+    answers = [part.answers(part.runner(X)(X), blend.loss) for part in parts]
     return np.concatenate(answers).var(axis=0)
 
 
@@ -199,7 +199,8 @@ def _train(
     candidate = NetworkCandidate.of("networks", problem, [NOISE_HYPERPARAMETERS], sizes)
     schedule = Schedule([candidate], seed, seconds, n_jobs, Progress())
     schedule.train_up_to([len(folds)])
-    networks: list = [one.trained.model for one in schedule.finished[0]]
+    trained = [one.trained for one in schedule.finished[0]]
+    networks: list = Subcommittee.of(candidate, trained).models
     return networks if len(networks) == len(folds) else []
 
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 from scipy import sparse
@@ -31,6 +32,14 @@ FLOAT32_SLACK = 1 / 32  # of a bin, by which its edge may move to suit float32
 
 # From a number of bins n to the edges between them, with all the mass running from 0 to n.
 Spacing = Callable[[int], np.ndarray]
+
+
+class Gaps(NamedTuple):
+    """The values on either side of a column's cuts, and any mask of the cuts that may move."""
+
+    lows: np.ndarray
+    highs: np.ndarray
+    may_move: np.ndarray | None
 
 
 def even_edges(n_bins: int) -> np.ndarray:
@@ -146,6 +155,14 @@ def bin_matrix(
     return BinnedTable(bins, bins.codes(matrix, n_threads))
 
 
+def bin_numbers(
+    matrix: np.ndarray, max_bins: int, weights: np.ndarray | None = None
+) -> BinnedTable:
+    """Bin rows x columns of bare numbers."""
+    rows = FeatureRows(FeatureMap.plain(matrix.shape[1]), matrix)
+    return bin_matrix(rows, weights, max_bins)
+
+
 def learn_bins(
     features: FeatureMap,
     matrix: Matrix,
@@ -159,14 +176,14 @@ def learn_bins(
     if not isinstance(matrix, np.ndarray):
         matrix, rows = matrix[rows].tocsc(), slice(None)
 
-    def learn(first: int) -> list[np.ndarray]:
+    def learn(first: int) -> list[Gaps]:
         columns = np.array(_dense(matrix[rows, first : first + GROUP]).T, order="C")
-        return [_thresholds(column, weights, max_bins, spacing) for column in columns]
+        return [_gaps_to_cut(column, weights, max_bins, spacing) for column in columns]
 
     is_small = matrix.shape[0] < 10_000  # threads would only wait for the GIL
     firsts = range(0, features.n_features, GROUP)
     groups = map_on_threads(learn, firsts, 1 if is_small else n_threads)
-    thresholds = [own for group in groups for own in group]
+    thresholds = _thresholds([gaps for group in groups for gaps in group])
     for place, labels in features.levels.items():
         thresholds[place] = np.arange(1, min(len(labels), max_bins)) - 0.5
     starts = np.cumsum([0, *map(len, thresholds)], dtype=np.int64)
@@ -191,10 +208,10 @@ def _sample(n_rows: int, weights: np.ndarray | None) -> np.ndarray | slice:
     return places if present is None else present[places]
 
 
-def _thresholds(
+def _gaps_to_cut(
     column: np.ndarray, weights: np.ndarray | None, max_bins: int, spacing: Spacing
-) -> np.ndarray:
-    """Return the thresholds of a column, which is a copy that may be sorted."""
+) -> Gaps:
+    """Choose where to cut a column, which is a copy that may be sorted."""
     if weights is None:
         column.sort()
         values, masses = count_runs(column)
@@ -202,18 +219,32 @@ def _thresholds(
         values, places = np.unique(column, return_inverse=True)
         values = values[~np.isnan(values)].astype(np.float64)
         masses = np.bincount(places, weights)[: len(values)]
-    joined = np.flatnonzero(~are_apart(values))  # each to the value after it
-    runs = joined - np.arange(len(joined))
-    if len(joined):
+    if (is_apart := are_apart(values)).all():
+        below = cuts = choose_cuts(masses, max_bins, spacing)
+    else:
+        joined = np.flatnonzero(~is_apart)  # each to the value after it
+        runs = joined - np.arange(len(joined))
         masses, moved = np.delete(masses, joined), masses[joined]
         np.add.at(masses, runs, moved)
-    cuts = choose_cuts(masses, max_bins, spacing)
-    below = cuts + runs.searchsorted(cuts, "right")
-    thresholds = between(values[below], values[below + 1])
-    if len(masses) <= max_bins or len(cuts) < 2:
-        return thresholds
-    is_light = np.maximum(masses[cuts], masses[cuts + 1]) <= masses.sum() / max_bins
-    return _suited_to_float32(thresholds, is_light)
+        cuts = choose_cuts(masses, max_bins, spacing)
+        below = cuts + runs.searchsorted(cuts, "right")
+    is_light = None
+    if len(masses) > max_bins and len(cuts) > 1:
+        is_light = np.maximum(masses[cuts], masses[cuts + 1]) <= masses.sum() / max_bins
+    return Gaps(values[below], values[1:][below], is_light)
+
+
+def _thresholds(columns: list[Gaps]) -> list[np.ndarray]:
+    """Place the thresholds of all the columns at once, since there may be thousands."""
+    lows, highs, may_move = zip(*columns, strict=True)
+    ends = np.cumsum(list(map(len, lows)))
+    by_column = np.split(
+        between(np.concatenate(lows), np.concatenate(highs)), ends[:-1]
+    )
+    return [
+        own if is_light is None else _suited_to_float32(own, is_light)
+        for own, is_light in zip(by_column, may_move, strict=True)
+    ]
 
 
 def _suited_to_float32(thresholds: np.ndarray, may_move: np.ndarray) -> np.ndarray:

@@ -330,6 +330,12 @@ class _Pandas(_Frame):
     def is_numeric(self) -> bool:
         return all(one.kind in "biuf" for one in set(self._native.dtypes))
 
+    def column(self, place: int, name: str) -> Column:
+        series = self._native[self.names[place]]
+        if isinstance(series.dtype, np.dtype) and series.dtype.kind in "biuf":
+            return column_from_array(name, series.to_numpy())
+        return super().column(place, name)
+
     def row_labels(self) -> Column | None:
         index = self._native.index
         if index.dtype.kind not in "OU":
