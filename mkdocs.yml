@@ -8,9 +8,13 @@ nav:
       - Fitting a raw table: tables.md
       - How columns are read: columns.md
       - Derived columns: derived-columns.md
+      - Scores and decisions: decisions.md
+      - Predicting the future: time.md
+      - Your own estimators as members: own-families.md
       - Intervals and probabilities: uncertainty.md
       - Explaining predictions: explaining.md
       - From a CSV file to a served model: serving.md
+      - Drift in later rows: drift.md
       - ONNX: onnx.md
       - Gradient boosting: gradient-boosting.md
       - Trees and forests: trees.md

@@ -8,6 +8,7 @@ from ._plots.calibration import calibration
 from ._plots.dependence import dependence
 from ._plots.explaining import contributions, importances
 from ._plots.mixtures import experts, gate_tree
+from ._plots.monitoring import drift, thresholds
 from ._plots.training import committee_error, learning_curves, margins, weight_images
 
 __all__ = [
@@ -15,11 +16,13 @@ __all__ = [
     "committee_error",
     "contributions",
     "dependence",
+    "drift",
     "experts",
     "gate_tree",
     "importances",
     "learning_curves",
     "margins",
     "prediction_band",
+    "thresholds",
     "weight_images",
 ]

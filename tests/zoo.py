@@ -1,5 +1,7 @@
 """One small model of every public estimator, for the tests that hold for them all."""
 
+from dataclasses import replace
+
 import numpy as np
 from sklearn.base import clone, is_classifier
 from sklearn.model_selection import GroupKFold, KFold
@@ -71,6 +73,15 @@ VARIANTS = {
     "BlendOfDerivedColumns": fc.CommitteeRegressor(
         cv=2, max_iter=1, effort="fast", families=["trees"]
     ),
+    "BlendWithThreshold": fc.CommitteeClassifier(
+        cv=2,
+        max_iter=3,
+        scoring="f1",
+        families=["linear", ("tree", fc.TreeClassifier(max_depth=2))],
+    ),
+    "BlendWithTrend": fc.CommitteeRegressor(
+        cv=3, max_iter=3, time_feature=0, families=["linear"]
+    ),
     "Forest": fc.BaggingClassifier(fc.TreeClassifier(max_depth=3, max_features=2), 2),
     "MixtureOfCounts": fc.MixtureOfExpertsRegressor(
         2, family="poisson", offset_feature=2, shared_features=[1], max_iter=5, n_init=2
@@ -95,6 +106,10 @@ def examples(model):
         return ledger()
     X = np.sin(np.arange(1, 61)[:, None] * [1.0, 2.3, 3.7])
     y = X[:, 0] + X[:, 1] ** 2 + np.cos(np.arange(60) * 5.1) / 5
+    if getattr(model, "time_feature", None) == 0:
+        return np.c_[np.arange(60.0), X], y + np.arange(60)
+    if getattr(model, "scoring", None) == "f1":
+        return X, y > 1
     if is_classifier(model):
         y = np.array(["a", "b", "c"])[np.digitize(y, [0.2, 0.9])]
     if "poisson" in (getattr(model, "loss", None), getattr(model, "family", None)):
@@ -127,6 +142,15 @@ def fit_as_stored(name, model):
     model.fit(*examples(model))
     # A mixture keeps its optimiser's state only between calls of partial_fit.
     return train_on(model) if name == "MixtureOfExpertsClassifier" else model
+
+
+def reweighted(model, weights=None):
+    """Give a ready-made committee's parts other weights: by default, equal ones."""
+    blend = model._model_.blend
+    weights = np.ones(len(blend.parts)) if weights is None else weights
+    blend = replace(blend, weights=weights / np.sum(weights))
+    model._model_ = replace(model._model_, blend=blend)
+    return model
 
 
 def answers(model, X=None):

@@ -52,6 +52,8 @@ class Estimator(BaseEstimator):
     _is_drop_in: ClassVar[bool] = False
     # Whether a weight that would leave the other rows no say is lowered, or only named.
     _lowers_heavy_weights: ClassVar[bool] = False
+    # The parameters that may be functions, which only a fit calls. A file leaves those out.
+    _fit_only_functions: ClassVar[tuple[str, ...]] = ()
 
     n_features_in_: int
     feature_names_in_: Sometimes[np.ndarray]

@@ -2,7 +2,9 @@
 
 import html
 from collections.abc import Iterable, Sequence
-from typing import TypeAlias
+from typing import NamedTuple, TypeAlias
+
+LONGEST_CELL = 120  # characters
 
 # The lines of a table, of which the first is its header.
 Cells: TypeAlias = Sequence[Sequence[str]]
@@ -12,6 +14,11 @@ def printable(name: object) -> str:
     """Return a name as it is, or quoted if it could break a line or move a cursor."""
     text = str(name)
     return text if text.isprintable() else repr(text)
+
+
+def shortened_cell(text: str) -> str:
+    """Cut a text that would make a table too wide."""
+    return text if len(text) <= LONGEST_CELL else text[: LONGEST_CELL - 3] + "..."
 
 
 def column_widths(lines: Cells) -> list[int]:
@@ -37,17 +44,18 @@ def text_table(
     return "\n".join(printed)
 
 
-def html_element(tag: str, text: str) -> str:
+def html_element(tag: str, text: str, style: str = "") -> str:
     """Return an element that shows the text as it is."""
-    return f"<{tag}>{html.escape(text)}</{tag}>"
+    attributes = f' style="{style}"' if style else ""
+    return f"<{tag}{attributes}>{html.escape(text)}</{tag}>"
 
 
-def html_table(lines: Cells, caption: str = "") -> str:
-    """Return the cells as an HTML table."""
+def html_table(lines: Cells, caption: str = "", style: str = "") -> str:
+    """Return the cells as an HTML table. The style is that of each cell."""
     parts = [html_element("caption", caption)] if caption else []
     for number, line in enumerate(lines):
         tag = "th" if number == 0 else "td"
-        cells = "".join(html_element(tag, printable(cell)) for cell in line)
+        cells = "".join(html_element(tag, printable(cell), style) for cell in line)
         parts.append(f"<tr>{cells}</tr>")
     return f"<table>{''.join(parts)}</table>"
 
@@ -55,3 +63,23 @@ def html_table(lines: Cells, caption: str = "") -> str:
 def html_block(elements: Iterable[str]) -> str:
     """Join elements for a notebook, where MathJax must not read $a$ as a formula."""
     return f'<div class="tex2jax_ignore mathjax_ignore">{"".join(elements)}</div>'
+
+
+class Page(NamedTuple):
+    """A title, some sentences and some tables."""
+
+    title: str
+    notes: Sequence[str]
+    tables: Sequence[Cells]
+
+    def text(self) -> str:
+        """Return it for a terminal."""
+        head = "\n".join([self.title, *map(printable, self.notes)])
+        return "\n\n".join([head, *map(text_table, self.tables)])
+
+    def html(self) -> str:
+        """Return it for a notebook, which would set the cells to the right."""
+        notes = [html_element("p", printable(note), "margin: 0") for note in self.notes]
+        tables = [html_table(one, style="text-align: left") for one in self.tables]
+        spaced = [f'<div style="margin-top: 1em">{table}</div>' for table in tables]
+        return html_block([html_element("strong", self.title), *notes, *spaced])

@@ -7,7 +7,8 @@ every shape again, but a damaged file should fail on opening, not at a later pre
 """
 
 import functools
-from typing import Annotated, TypeAlias, TypeVar, get_type_hints
+from dataclasses import dataclass
+from typing import Annotated, NoReturn, TypeAlias, TypeVar, get_type_hints
 
 import numpy as np
 
@@ -45,6 +46,20 @@ def stored_attributes(cls: type) -> dict[str, object]:
 def is_fitted_name(name: str) -> bool:
     """Tell whether an attribute is named as the result of a fit."""
     return name.endswith("_") and not name.startswith("__")
+
+
+@record
+@dataclass(frozen=True)
+class UnsavedFunction:
+    """Stands for a function that a file could not hold, and that predictions do not need."""
+
+    parameter: str
+
+    def __call__(self, *arguments: object, **options: object) -> NoReturn:
+        raise RuntimeError(
+            f"{self.parameter} was a function, which a model file does not hold. To fit "
+            f"again, give it with set_params({self.parameter}=...)."
+        )
 
 
 class InconsistencyError(ValueError):

@@ -1,6 +1,6 @@
 """Names for the kinds of value that users pass, and that travel between the layers."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Literal, Protocol, Self, TypeAlias
 
 import numpy as np
@@ -40,6 +40,10 @@ class Splitter(Protocol):
 
 
 CrossValidation: TypeAlias = int | Splitter | Iterable[Split]
+
+
+# As scikit-learn's: from an estimator, X, y and any sample_weight to a score that is to be high.
+Scorer: TypeAlias = Callable[..., float]
 
 
 class Rows(Protocol):

@@ -22,12 +22,15 @@ class Answer(NamedTuple):
         The decision function of a classifier that has no probabilities.
     is_multilabel
         Whether each probability stands alone.
+    votes
+        What the label is the largest of, if not the values.
     """
 
     values: Value
     raw: Value | None = None
     scores: Value | None = None
     is_multilabel: bool = False
+    votes: Value | None = None
 
 
 def outputs_of(model: BaseEstimator, answer: Answer) -> dict[str, Output]:
@@ -39,7 +42,7 @@ def outputs_of(model: BaseEstimator, answer: Answer) -> dict[str, Output]:
     if answer.is_multilabel:
         label = answer.values.op("Greater", 0.5).cast(np.int64), np.int64, [n_classes]
     else:
-        label = *links.labels(answer.values, model.classes_), []
+        label = *links.labels(answer.votes or answer.values, model.classes_), []
     if answer.scores is not None:
         n_scores = n_classes if n_classes > 2 else 1
         return {"label": label, "scores": _flat_if_single(answer.scores, n_scores)}

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from .._tables.columns.cycles import CYCLES, ERA, MONTH_END, MONTH_STARTS
+from .._tables.columns.cycles import CYCLES, ERA, ERA_MONTHS, MONTH_END, MONTH_STARTS
 from .._tables.parsing.units import DAY
 from .._tables.parsing.zones import LocalTime
 from .graph import Value
@@ -21,15 +21,16 @@ def date_part(seconds: Value, name: str, local_time: LocalTime | None) -> Value:
 
 
 def seconds_of_digits(numbers: Value) -> Value:
-    """Return numbers such as 20240325 as times. Whole eras, which no part shows, are lost."""
+    """Return numbers such as 20240325 as times."""
     n_hundreds = numbers.op("Div", 100.0).op("Floor")
     years = n_hundreds.op("Div", 100.0).op("Floor")
     n_months = years.op("Sub", 1970.0).op("Mul", 12.0).op("Sub", 1.0)
     n_months = n_months.op("Add", _remainder(n_hundreds, 100.0))
-    n_months = _remainder(n_months, len(MONTH_STARTS) - 1.0)
+    n_eras = n_months.op("Div", float(ERA_MONTHS)).op("Floor")
+    n_months = _remainder(n_months, float(ERA_MONTHS))
     places = numbers.op("IsNaN").where(0.0, n_months).cast(np.int64)
     days = places.look_up(MONTH_STARTS).op("Add", _remainder(numbers, 100.0))
-    return days.op("Sub", 1.0).op("Mul", DAY)
+    return days.op("Add", n_eras.op("Mul", ERA)).op("Sub", 1.0).op("Mul", DAY)
 
 
 def _in_calendar(seconds: Value, name: str) -> Value:

@@ -16,10 +16,13 @@ from .._readymade.families.tree_member import (
     on_joined_columns,
 )
 from .._readymade.regressor import CommitteeRegressor
+from .._readymade.trend import Trend, time_field
+from .._tables.schema import Schema
 from .._trees.boosted.complete import CompleteTrees
 from . import links
 from .answer import Answer
 from .boosted import Binned, complete_trees
+from .dates import seconds_of_digits
 from .derived import derived_column
 from .graph import Value, side_by_side, total
 from .inputs import GraphInputs
@@ -41,7 +44,14 @@ def committee_classifier(model: CommitteeClassifier, inputs: GraphInputs) -> Ans
         is_new = codes.op("Equal", np.int64(len(levels.labels)))
         own = logits.op("Mul", again.power).op("Add", again.offsets)
         chosen = is_new.where(own, chosen)
-    return Answer(chosen.op("Softmax", axis=1))
+    probabilities, rule = chosen.op("Softmax", axis=1), model._rule()
+    if len(model.classes_) != 2:
+        return Answer(probabilities, votes=probabilities.op("Mul", rule))
+    # The threshold stands in for the first class's probability, and wins a tie.
+    votes = probabilities.op("Mul", np.array([0.0, 1.0])).op(
+        "Add", np.array([rule, 0.0])
+    )
+    return Answer(probabilities, votes=votes)
 
 
 def committee_regressor(model: CommitteeRegressor, inputs: GraphInputs) -> Answer:
@@ -49,9 +59,30 @@ def committee_regressor(model: CommitteeRegressor, inputs: GraphInputs) -> Answe
     units, loss = model._units_, model._model_.blend.loss
     standard = links.undo_link(_scores(model, inputs), loss, model._n_scores)
     values = standard.op("Mul", units.scale).op("Add", units.centre)
+    if (trend := model._model_.trend) is not None:
+        heights = _heights(trend, model._model_.encoding.schema, inputs)
+        factors = heights.op("Mul", trend.is_growth * 1.0).op("Exp")
+        values = values.op("Mul", factors).op(
+            "Add", heights.op("Mul", ~trend.is_growth * 1.0)
+        )
     if units.takes_log:
         values = values.op("Exp").op("Sub", 1.0)
     return Answer(values.op("Max", np.where(units.is_non_negative, 0, -np.inf)))
+
+
+def _heights(trend: Trend, schema: Schema, inputs: GraphInputs) -> Value:
+    """Return rows x targets, as the sum of a ramp between each two knots."""
+    field, knots = time_field(schema, trend.field), trend.knots
+    inputs.require_doubles()
+    times = inputs.quantity(field)
+    if field.has_digit_dates:
+        times = seconds_of_digits(times)
+    times = times.op("IsNaN").where(knots[-2], times)
+    ramps = times.op("Sub", knots[:-1]).op("Div", np.diff(knots))
+    ramps = ramps.op("Max", 0.0).op("Min", 1.0)
+    return ramps.op("MatMul", np.diff(trend.heights, axis=0)).op(
+        "Add", trend.heights[0]
+    )
 
 
 def _scores(
@@ -65,7 +96,10 @@ def _scores(
     parts = []
     for weight, part in blend.counting:
         if (convert := CONVERTERS.get(type(part.models[0]))) is None:
-            raise ValueError(f"ONNX cannot express the family {part.family!r}.")
+            raise ValueError(
+                f"ONNX cannot express the family {part.family!r}. Fit without it, or "
+                "serve the model from Python."
+            )
         parts.append(convert(part, X, blend.loss).op("Mul", weight))
     return total(parts)
 

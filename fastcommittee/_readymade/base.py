@@ -1,15 +1,17 @@
 """What the two ready-made committees share: the way from a raw table to a blend, and back."""
 
+import math
 from abc import abstractmethod
 from collections.abc import Callable
+from dataclasses import replace
 from functools import partial
 from numbers import Integral
 from typing import ClassVar, Self, SupportsInt
 
 import numpy as np
 from numpy.typing import ArrayLike
+from sklearn import get_config
 from sklearn.utils import Tags
-from sklearn.utils.validation import check_is_fitted
 
 from .._base.checks import constraints as allow
 from .._base.checks.frames import in_memory
@@ -19,34 +21,46 @@ from .._base.data.odd_rows import as_cells
 from .._base.data.training_data import TrainingData
 from .._base.estimator import Estimator, fitting, member_seeds
 from .._base.explanation import Explanation, explanation_of
-from .._base.models.attributions import Attributions
-from .._base.parallel.tasks import count_workers
+from .._base.parallel.tasks import Progress, count_workers
 from .._base.stored import expect
-from .._base.types import Split, TableLike
-from .._tables.encoder import (
-    CATEGORICAL_FEATURES,
-    TableEncoder,
-    describe_columns,
-    encoding_of,
-)
+from .._base.types import RowIndex, Split, TableLike
+from .._base.warning import warn
+from .._tables.encoder import CATEGORICAL_FEATURES, TableEncoder, encoding_of
 from .._tables.schema import Columns
 from .._tables.sources.records import Records, as_records
 from .._tables.sources.table import Table
 from .._tables.targets import check_table_target
-from .diagnostics import warn_unless_useful
+from .derived.parents import table_of
 from .encoded import EncodedTable
-from .families import FAMILIES, are_families
+from .explaining.centring import Centring, learn_centring
+from .explaining.scales import RawScale
+from .families import AUTO, FAMILIES, are_families
 from .families.base import Curve
 from .model import CommitteeModel
 from .problem import Problem
-from .selection import splits
-from .selection.budget import (
-    Clock,
+from .reports.diagnostics import warn_unless_useful
+from .reports.drift import DriftReport, report_drift
+from .reports.reference import Reference
+from .reports.summary import FitReport, Summary, describe_families, summarise
+from .scoring.metrics import (
+    Answered,
+    Metric,
+    answered_rows,
+    chosen_metric,
+    constant_score,
+    usual_metrics,
 )
+from .selection import splits
+from .selection.budget import Clock
 from .selection.out_of_fold import OutOfFold
 from .settings import EFFORTS, Overrides
-from .summary import FitReport, Summary, describe_families, summarise
-from .training import CommitteeJob, TrainedCommittee, train_committee
+from .training import (
+    FINISHING,
+    WHOLE_FIT,
+    CommitteeJob,
+    TrainedCommittee,
+    train_committee,
+)
 from .uncertainty.entities import EntityKey
 
 
@@ -64,27 +78,37 @@ class ReadyCommittee(Estimator):
         "categorical_features": CATEGORICAL_FEATURES,
         "n_jobs": allow.N_JOBS,
         "random_state": allow.RANDOM_STATE,
-        "verbose": allow.VERBOSE,
+        "verbose": allow.VERBOSE | allow.one_of("auto"),
         "time_feature": allow.NONE | allow.instance("a name", str) | allow.integer(0),
         "text_features": CATEGORICAL_FEATURES,
-        "families": allow.one_of("auto")
-        | allow.Constraint(f"a list of some of {list(FAMILIES)}", are_families),
+        "families": allow.one_of(AUTO)
+        | allow.Constraint(
+            f"a list of some of {[AUTO, *FAMILIES]} and of (name, estimator) pairs",
+            are_families,
+        ),
         "effort": allow.one_of(*EFFORTS),
         "monotonic_cst": MONOTONIC,
+        "scoring": allow.NONE | allow.instance("a scorer's name", str) | allow.CALLABLE,
     }
     # Without this an outer cross-validation would keep its groups from the inner folds.
     __metadata_request__fit: ClassVar = {"groups": True}
     _drops_absent_rows = True
     _lowers_heavy_weights = True
+    _fit_only_functions = ("scoring",)
 
     encoder_: TableEncoder
     n_iter_: int
     stop_reason_: str
     oof_prediction_: np.ndarray
     oof_score_: float
+    oof_scores_: dict[str, float]
     _model_: CommitteeModel
     _keys_: list[EntityKey]  # of each cohort but the first
+    # Models from earlier releases lack some of these.
     _report_: FitReport | None
+    _centring_: Centring | None
+    _reference_: Reference | None
+    _time_place_: int | None
 
     @property
     @abstractmethod
@@ -92,19 +116,21 @@ class ReadyCommittee(Estimator):
         """The number of raw scores of a row."""
 
     @abstractmethod
-    def _in_user_units(self, answers: np.ndarray) -> np.ndarray:
-        """Turn the members' answers (... x outputs) into what the user is given."""
+    def _in_user_units(self, answers: np.ndarray, table: Columns) -> np.ndarray:
+        """Turn the answers of members x rows x outputs into what the user is given."""
 
     @abstractmethod
-    def _predictions(self, scores: np.ndarray) -> np.ndarray:
-        """Turn raw scores into the user's numbers, or into calibrated probabilities."""
+    def _predictions(
+        self, scores: np.ndarray, table: Columns, rows: RowIndex = slice(None)
+    ) -> np.ndarray:
+        """Turn some rows' scores into the user's numbers, or into calibrated probabilities."""
 
     @abstractmethod
-    def _attributions(self, scores: Attributions) -> Attributions:
-        """Take the attributions of raw scores the way that `_predictions` takes the scores."""
+    def _raw_scale(self) -> RawScale:
+        """Return the way that `_predictions` takes the scores, for their attributions."""
 
     @abstractmethod
-    def _disagreement(self, answers: np.ndarray) -> np.ndarray:
+    def _disagreement(self, answers: np.ndarray, table: Columns) -> np.ndarray:
         """Measure, for each row, how much the members' answers differ."""
 
     @abstractmethod
@@ -121,16 +147,17 @@ class ReadyCommittee(Estimator):
     ) -> None:
         """Learn from the held-out rows how far to trust the blend."""
 
-    @abstractmethod
-    def _score_of(self, data: TrainingData, held: OutOfFold) -> float:
-        """Return the accuracy or the R² of some held-out rows."""
+    def _learn_decisions(self, metric: Metric, held: Answered) -> Answered:
+        """Tune any rule of `predict`, and return the rows as it answers them."""
+        return held
+
+    def _decided(self, answered: Answered) -> Answered:
+        """Apply any rule of `predict` to rows that have the `_predictions`."""
+        return answered
 
     def _loss_weights(self, data: TrainingData) -> np.ndarray | None:
         """Return how much each row counts in the loss."""
         return data.weights
-
-    def _explain_newcomers(self, values: np.ndarray, columns: Columns) -> None:
-        """Add to the attributions whatever changes in a prediction for a new entity."""
 
     @fitting
     def fit(
@@ -173,16 +200,23 @@ class ReadyCommittee(Estimator):
             X, y, sample_weight, X_val, y_val, sample_weight_val, groups
         )
         whole, codes = splits.with_group_codes(whole)
-        trained = train_committee(whole, self._job(X, y, codes), seeds, clock)
-        self._keep_model(trained)
-        self._learn_uncertainty(trained, seeds[1], clock.left())
-        clock.end("uncertainty")
-        self._report(whole, trained, clock)
-        held = trained.outcome.held
-        self._keep_out_of_fold(trained.data, held)
-        warn_unless_useful(
-            trained.problem, held, was_cut=self.stop_reason_ == "max_time"
-        )
+        job = self._job(X, y, codes)
+        metrics = usual_metrics(whole.classes, job.loss)
+        if self.scoring is not None:
+            chosen = chosen_metric(self.scoring, whole, X)
+            metrics = [chosen, *(one for one in metrics if one.name != chosen.name)]
+        with Progress.labelled(job.owner, WHOLE_FIT, self.verbose) as progress:
+            trained = train_committee(whole, job, seeds, clock, progress)
+            self._keep_model(trained)
+            self._learn_uncertainty(trained, seeds[1], clock.left())
+            self._learn_centring(trained, is_hurried=clock.left() < 0)
+            self._judge(whole, X, trained, metrics, clock)
+            progress.advance(FINISHING)
+        if math.isnan(self.oof_score_) and self.scoring is not None:
+            warn(f"scoring={self.scoring!r} is not defined on the held-out rows.")
+        if trained.model.trend is None:  # which has itself beaten a constant
+            was_cut = self.stop_reason_ == "max_time"
+            warn_unless_useful(trained.problem, trained.outcome.held, was_cut)
         clock.warn_if_late()
         return self
 
@@ -219,37 +253,77 @@ class ReadyCommittee(Estimator):
             problem_of=self._problem,
             folds=folds,
             overrides=self._overrides(),
+            loss=getattr(self, "loss", None),
             families=self.families,
             categorical_features=self.categorical_features,
             text_features=self.text_features,
             time_feature=self.time_feature,
             monotonic_cst=self.monotonic_cst,
             n_jobs=self.n_jobs,
-            verbose=self.verbose,
         )
 
     def _keep_model(self, trained: TrainedCommittee) -> None:
         self.encoder_, self._model_ = trained.encoder, trained.model
         self._keys_ = [one.entities.key for one in trained.cohorts if one.entities]
+        self._reference_ = trained.reference
+        self._time_place_ = splits.find_time(trained.data, self.time_feature)
         schema = trained.model.encoding.schema
         self.n_features_in_ = schema.n_columns
         if schema.has_text_names:
             self.feature_names_in_ = self.encoder_.feature_names_in_
 
-    def _report(
-        self, whole: TrainingData, trained: TrainedCommittee, clock: Clock
+    def _learn_centring(self, trained: TrainedCommittee, is_hurried: bool) -> None:
+        self._centring_ = learn_centring(
+            trained.model,
+            self._raw_scale(),
+            self._predictions,
+            replace(trained.data, validation=None).with_X(lambda _: trained.table),
+            trained.moments,
+            is_hurried,
+            self.n_jobs,
+        )
+
+    def _judge(
+        self,
+        whole: TrainingData,
+        X: TableLike,
+        trained: TrainedCommittee,
+        metrics: list[Metric],
+        clock: Clock,
     ) -> None:
-        data, outcome = trained.data, trained.outcome
-        n_inputs_read = trained.encoded.n_inputs_read
-        self.n_iter_, self.stop_reason_ = outcome.length(), outcome.stop_reason()
-        if n_inputs_read is not None or len(data) < len(whole):
-            self.stop_reason_ = "max_time"
-        schema = self._model_.encoding.schema
+        """Score the held-out rows, by the first metric above all, and report on the fit."""
+        data, outcome, metric = trained.data, trained.outcome, metrics[0]
+
+        def answer(held: OutOfFold) -> Answered:
+            predictions = self._predictions(held.scores, trained.table, held.rows)
+            return answered_rows(
+                data, held.rows, X if metric.is_own else None, predictions
+            )
+
+        def score(held: OutOfFold) -> float:
+            return metric.score(self._decided(answer(held)))
+
+        answered = answer(outcome.held)
+        by_row = np.full((len(data), *answered.predicted.shape[1:]), np.nan)
+        by_row[outcome.held.rows] = answered.predicted
+        self.oof_prediction_ = data.to_all_rows(by_row, np.nan)
+        answered = self._learn_decisions(metric, answered)
+        self.oof_scores_ = {one.name: one.score(answered) for one in metrics}
+        self.oof_score_ = self.oof_scores_[metric.name]
+        constants = {one.name: constant_score(one, answered, data) for one in metrics}
         newcomers = {
-            schema.name_of(entities.key.field): self._score_of(data, held)
+            trained.table.schema.name_of(entities.key.field): score(held)
             for held, entities in trained.cohorts
             if entities is not None
         }
+        families, n_inputs_read = (
+            describe_families(outcome, score),
+            trained.encoded.n_inputs_read,
+        )
+        self.n_iter_, self.stop_reason_ = outcome.length(), outcome.stop_reason()
+        if n_inputs_read is not None or len(data) < len(whole):
+            self.stop_reason_ = "max_time"
+        clock.end("uncertainty")
         self._report_ = FitReport(
             len(whole),
             len(data),
@@ -257,17 +331,12 @@ class ReadyCommittee(Estimator):
             has_copies(data) and isinstance(self.cv, str | Integral),
             n_inputs_read,
             clock.seconds,
-            describe_families(outcome, lambda held: self._score_of(data, held)),
+            families,
             newcomers,
             self.time_feature,
+            metric.name,
+            constants,
         )
-
-    def _keep_out_of_fold(self, data: TrainingData, held: OutOfFold) -> None:
-        predictions = self._predictions(held.scores)
-        by_row = np.full((len(data), *predictions.shape[1:]), np.nan)
-        by_row[held.rows] = predictions
-        self.oof_prediction_ = data.to_all_rows(by_row, np.nan)
-        self.oof_score_ = self._score_of(data, held)
 
     @property
     def families_(self) -> dict[str, list[object]]:
@@ -307,12 +376,17 @@ class ReadyCommittee(Estimator):
         """Return the numbers or the probabilities of a table's rows, as float64."""
         model = self._model_
         blocks = model.map_blocks(
-            lambda rows: self._predictions(model.scores(rows)), columns, self.n_jobs
+            lambda rows: self._predictions(model.scores(rows), table_of(rows)),
+            columns,
+            self.n_jobs,
         )
         return blocks[0] if len(blocks) == 1 else np.concatenate(blocks)
 
     def _from_members(
-        self, X: TableLike, family: str, answer: Callable[[np.ndarray], np.ndarray]
+        self,
+        X: TableLike,
+        family: str,
+        answer: Callable[[np.ndarray, Columns], np.ndarray],
     ) -> list[np.ndarray]:
         """Apply a function to a family's members x rows x outputs, in blocks of rows."""
         families = list(self._fitted_model().blend.families)
@@ -323,7 +397,9 @@ class ReadyCommittee(Estimator):
             )
         model = self._model_
         return model.map_blocks(
-            lambda rows: answer(model.answers(family, rows)), self._read(X), self.n_jobs
+            lambda rows: answer(model.answers(family, rows), table_of(rows)),
+            self._read(X),
+            self.n_jobs,
         )
 
     def predict_members(self, X: TableLike, family: str = "networks") -> np.ndarray:
@@ -363,17 +439,21 @@ class ReadyCommittee(Estimator):
         blocks = self._from_members(X, family, self._disagreement)
         return self._as_output(np.concatenate(blocks), X)
 
-    def explain(self, X: TableLike) -> Explanation:
+    def explain(self, X: TableLike, scale: str = "prediction") -> Explanation:
         """Share each row's prediction out among the columns.
 
         Trees give exact Shapley values, and networks their integrated gradients from the
         mean row. Those are rescaled through the links and the calibration, so that with
-        the base values they add up to `predict`, or for classes to `predict_proba`.
+        the base values they add up to `predict`, or for classes to `predict_proba`. The
+        base value is the mean over the training rows.
 
         Parameters
         ----------
         X : array-like or data frame of shape (n_samples, n_features)
             The rows.
+        scale : {"prediction", "raw"}, default="prediction"
+            With "raw" they add up to the log-odds of the second class, to logits of more
+            classes, or to the number on the scale of the loss's link.
 
         Returns
         -------
@@ -381,12 +461,16 @@ class ReadyCommittee(Estimator):
             With several targets or more than two classes, its values have a last axis
             for those. For two classes they are the second's.
         """
+        allow.one_of("prediction", "raw").check(scale, "scale")
         X = in_memory(X)
-        columns = self._read(X)
-        scores = self._model_.contributions(columns, count_workers(self.n_jobs))
-        parts = list(map(self._attributions, scores))
+        columns, raw_scale, parts = self._read(X), self._raw_scale(), []
+        n_threads = count_workers(self.n_jobs)
+        for block, scores in self._model_.contributions(columns, n_threads):
+            raw = raw_scale.attributions(scores, block)
+            if self._centring_ is not None:
+                raw = self._centring_.apply(raw, is_raw=scale == "raw")
+            parts.append(raw if scale == "raw" else raw_scale.inverse_link(raw))
         values = np.concatenate([part.values for part in parts])
-        self._explain_newcomers(values, columns)
         schema, owner = self._model_.encoding.schema, type(self).__name__
         cells, places = as_records(X) or X, None
         if isinstance(cells, Records):  # whose other keys may be as many as the rows
@@ -394,6 +478,34 @@ class ReadyCommittee(Estimator):
         elif schema.names is not None and (table := Table(X)).names is not None:
             places = schema.find_columns(table, owner)
         return explanation_of(self, cells, values, parts[0].base, places)
+
+    def drift(self, X: TableLike) -> DriftReport:
+        """Compare new rows with those of training, column by column. It needs no target.
+
+        Parameters
+        ----------
+        X : array-like or data frame of shape (n_samples, n_features)
+            A batch of later rows. A few hundred show only large changes.
+
+        Returns
+        -------
+        report : object
+            It prints, and shows in a notebook. Its ``to_frame()`` has each ``column``'s
+            shares of ``missing``, ``unseen`` and ``outside`` values, its ``shift``, its
+            ``importance``, and whether it has ``drifted`` by more than chance.
+        """
+        schema, owner = self._fitted_model().encoding.schema, type(self).__name__
+        if self._reference_ is None:
+            raise ValueError(
+                "This model was fitted by a release without drift, and did not keep the "
+                "summaries of the training rows that it needs. Fit it again."
+            )
+        table = Table(X)
+        later = schema.read_unchecked(table, owner)
+        table = table.on_columns(schema.find_columns(table, owner))
+        return report_drift(
+            self._reference_, table, later, self.feature_importances_, self._time_place_
+        )
 
     def _weighted_members(self, X: TableLike) -> tuple[np.ndarray, np.ndarray]:
         """Return the answers of the members that count, and their weights, for plots."""
@@ -413,14 +525,25 @@ class ReadyCommittee(Estimator):
         Returns
         -------
         summary : object
-            It prints, and shows in a notebook: how each column was read or why it was
-            left out, the rows that were copies or were left out, each family's out-of-fold
-            score, share and time, and the derived columns, such as ``paid - due``. These
-            are also its attributes ``columns``, ``n_copies``, ``families`` and ``derived``.
+            It prints, and shows in a notebook: the out-of-fold scores beside a constant's,
+            the most important columns and how they were read, those that were left out
+            and why, the copies among the rows, each family's score, share and time, and
+            derived columns such as ``paid - due``. Its attributes ``scores``,
+            ``columns``, ``n_copies``, ``families`` and ``derived`` have them in full.
         """
-        check_is_fitted(self)
-        derived = self._model_.blend.derived_gains(self._model_.encoding.schema)
-        return summarise(self, self._report_, describe_columns(self.encoder_), derived)
+        return summarise(self, self._fitted_model(), self._report_)
+
+    @property
+    def _repr_html_(self) -> Callable[[], str]:
+        """What a notebook shows: the summary, or before a fit scikit-learn's diagram."""
+        diagram = super()._repr_html_  # which is missing if the user wants only text
+        return self.summary()._repr_html_ if self.__sklearn_is_fitted__() else diagram
+
+    def _repr_mimebundle_(self, **options: object) -> dict[str, str]:
+        bundle = {"text/plain": repr(self)}
+        if get_config()["display"] == "diagram":
+            bundle["text/html"] = self._repr_html_()
+        return bundle
 
     def _check_stored(self) -> None:
         super()._check_stored()
@@ -430,9 +553,15 @@ class ReadyCommittee(Estimator):
         expect(is_own and encoding.width == shown.width, "its encoder is another's")
         for key in self._keys_:
             key.check_stored(encoding.schema)
+        expect(self.oof_scores_, "it has no scores")
+        if self._centring_ is not None:
+            self._centring_.check_stored(encoding.n_columns, self._n_scores)
+        if self._reference_ is not None:
+            expect(self._model_.overview is not None, "it has no importances")
+            self._reference_.check_stored(encoding.schema)
 
     def __sklearn_is_fitted__(self) -> bool:
-        return hasattr(self, "oof_prediction_")
+        return hasattr(self, "_report_")
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()

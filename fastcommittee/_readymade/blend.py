@@ -20,7 +20,7 @@ from .._base.models.model import Explaining, Model
 from .._base.stored import expect, expect_array, expect_shares, record
 from .._core.arrays import mean_in_order
 from .._tables.schema import Schema
-from .families import FAMILIES
+from .families import family_class
 from .families.base import Candidate, Curve, Trained
 from .target_units import TargetUnits
 
@@ -62,7 +62,9 @@ class Subcommittee(Frozen):
     def models(self) -> list[Model]:
         """The members, which all read the same rows."""
         return [
-            model if inputs is None else FAMILIES[self.family].widened(model, inputs)
+            model
+            if inputs is None
+            else family_class(self.family).widened(model, inputs)
             for model, inputs in zip(self.stored, self.inputs, strict=True)
         ]
 
@@ -93,7 +95,7 @@ class Subcommittee(Frozen):
 
     def curves(self) -> list[Curve]:
         """Return the learning curves."""
-        of_member = FAMILIES[self.family].curves
+        of_member = family_class(self.family).curves
         return self.fold_curves or [
             one for own in self.models for one in of_member(own)
         ]
@@ -109,8 +111,7 @@ class Subcommittee(Frozen):
 
     def check_stored(self, like: CompactRows, n_classes: int, n_scores: int) -> None:
         """Refuse members from a file, unless they can read rows of this layout."""
-        expect(self.family in FAMILIES, f"{self.family!r} is not a family")
-        family = FAMILIES[self.family]
+        family = family_class(self.family)
         expect(self.averages_scores == family.averages_scores, "it averages wrongly")
         expect(self.stored, "it has no members")
         expect(len(self.parameters) == len(self.stored), "a member has no parameters")
@@ -160,7 +161,7 @@ class Blend(Frozen):
         """The members of each family as the user gets them, the networks as MLPs."""
         members: dict[str, list[object]] = {name: [] for name in self.families}
         for part in self.parts:
-            wrap = FAMILIES[part.family].public_member
+            wrap = family_class(part.family).public_member
             for model, parameters in zip(part.models, part.parameters, strict=True):
                 member = wrap(model, parameters, self.classes, self.units)
                 members[part.family].append(member)
@@ -205,7 +206,7 @@ class Blend(Frozen):
         for weight, part in self.counting:
             for model in part.models:
                 for key, share in (
-                    FAMILIES[part.family].derived_gains(model, schema).items()
+                    family_class(part.family).derived_gains(model, schema).items()
                 ):
                     gains[key] += share * weight / len(part.models)
         return dict(gains)

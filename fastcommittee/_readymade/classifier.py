@@ -2,7 +2,8 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import ClassVar, NamedTuple
+from itertools import chain
+from typing import ClassVar
 
 import numpy as np
 
@@ -12,8 +13,7 @@ from .._base.checks.weights import limited
 from .._base.data.training_data import TrainingData
 from .._base.estimator import documented
 from .._base.losses.log_loss import LogLoss
-from .._base.models.attributions import Attributions
-from .._base.stored import expect, expect_array, record
+from .._base.stored import Sometimes, expect, expect_array
 from .._base.targets import ClassTargets, class_weights, loss_weights
 from .._base.types import (
     ClassWeight,
@@ -21,6 +21,8 @@ from .._base.types import (
     CrossValidation,
     MonotonicConstraints,
     RandomStateLike,
+    RowIndex,
+    Scorer,
     TableLike,
 )
 from .._base.warning import warn
@@ -30,21 +32,18 @@ from .._tables.schema import Columns
 from .base import ReadyCommittee
 from .docs import ATTRIBUTES, PARAMETERS
 from .encoded import EncodedTable
+from .explaining.scales import ClassScale
+from .families import Families
 from .problem import Problem
-from .selection.out_of_fold import OutOfFold
+from .scoring.decisions import Rule, ThresholdCurve, decide, plain_rule, tune
+from .scoring.metrics import Answered, Metric
 from .training import TrainedCommittee
-from .uncertainty.calibration import Calibration, calibrate, logs_of
-from .uncertainty.conformal import equally_weighted, parts_left_out
+from .uncertainty.calibration import Calibration, NewLevels, calibrate, logs_of
+from .uncertainty.conformal import count_scores, equally_weighted, least_score
 from .uncertainty.entities import EntityKey
 from .uncertainty.newcomers import Cohort, cohorts_of
 
-
-@record
-class NewLevels(NamedTuple):
-    """A second calibration, for the rows whose level of a key training did not have."""
-
-    key: EntityKey
-    calibration: Calibration
+MAX_CLASS_SCORES = 1000  # of one class, for its sets
 
 
 @documented(parameters=PARAMETERS, attributes=ATTRIBUTES)
@@ -68,7 +67,13 @@ class CommitteeClassifier(ClassTargets, ReadyCommittee):
         Each training row's calibrated probabilities, from the members that held it out.
         NaN for a row that none did, as are most rows of a long table unless ``cv`` is given.
     oof_score_ : float
-        Their accuracy. Each fold is scored where the other folds would have stopped it.
+        Their score by ``scoring``, or else their accuracy. Each fold is scored where the
+        other folds would have stopped it.
+    threshold_ : float
+        With two classes, `predict` gives the second where its probability is above this.
+        It is 0.5 unless ``scoring`` is a metric of labels. You may set it.
+    decision_weights_ : ndarray of shape (n_classes,)
+        Likewise for more classes: `predict` gives the largest probability times these.
     %(attributes)s
 
     Examples
@@ -83,10 +88,14 @@ class CommitteeClassifier(ClassTargets, ReadyCommittee):
     _n_class_tables = 10
     _constraints: ClassVar = {"class_weight": allow.CLASS_WEIGHT}
 
+    threshold_: Sometimes[float]
+    decision_weights_: Sometimes[np.ndarray]
+    _threshold_curve_: ThresholdCurve | None
     _calibration_: Calibration
     _new_levels_: list[NewLevels]
     # For each cohort, the sorted out-of-fold probabilities of the true classes.
     _conformity_scores_: list[np.ndarray] | None
+    _class_scores_: list[list[np.ndarray]] | None  # the same, for each class apart
 
     def __init__(
         self,
@@ -100,12 +109,13 @@ class CommitteeClassifier(ClassTargets, ReadyCommittee):
         class_weight: ClassWeight = None,
         n_jobs: int | None = -1,
         random_state: RandomStateLike = None,
-        verbose: int = 0,
+        verbose: int | str = "auto",
         time_feature: str | int | None = None,
         text_features: ColumnChoice = "auto",
-        families: Sequence[str] | str = "auto",
+        families: Families = "auto",
         effort: str = "balanced",
         monotonic_cst: MonotonicConstraints = None,
+        scoring: str | Scorer | None = None,
     ) -> None:
         self.n_estimators = n_estimators
         self.cv = cv
@@ -122,6 +132,7 @@ class CommitteeClassifier(ClassTargets, ReadyCommittee):
         self.families = families
         self.effort = effort
         self.monotonic_cst = monotonic_cst
+        self.scoring = scoring
 
     def _encoder_targets(self, data: TrainingData) -> np.ndarray:
         return class_targets(data.y)
@@ -145,9 +156,9 @@ class CommitteeClassifier(ClassTargets, ReadyCommittee):
         codes = problem.data.y[held.rows]
         weights = limited(problem.data.relative_weights[held.rows])
         self._calibration_ = calibrate(logs, codes, weights, seed)
-        self._new_levels_, self._conformity_scores_ = [], []
+        self._new_levels_, self._conformity_scores_, self._class_scores_ = [], [], []
         for cohort in trained.cohorts:
-            probabilities = self._predictions(cohort.held.scores)
+            probabilities = self._predictions(cohort.held.scores, trained.table)
             codes = problem.data.y[cohort.held.rows]
             if (key := self._key_to_calibrate(cohort, problem)) is not None:
                 weights = cohort.weights(problem.data)
@@ -155,8 +166,42 @@ class CommitteeClassifier(ClassTargets, ReadyCommittee):
                 self._new_levels_.append(NewLevels(key, again))
                 probabilities = again.of_probabilities(probabilities)
             own = probabilities[np.arange(len(codes)), codes]
-            scores = equally_weighted(own, cohort.weights(trained.data))
-            self._conformity_scores_.append(scores)
+            weights = cohort.weights(trained.data)
+            self._conformity_scores_.append(equally_weighted(own, weights))
+            self._class_scores_.append(
+                _by_class(own, weights, codes, len(self.classes_))
+            )
+
+    def _learn_decisions(self, metric: Metric, held: Answered) -> Answered:
+        held = held._replace(probabilities=held.predicted)
+        rule = plain_rule(len(self.classes_))
+        predicted, self._threshold_curve_ = decide(held.predicted, rule), None
+        if metric.reads_labels:
+            rule, predicted, self._threshold_curve_ = tune(metric, held)
+        if isinstance(rule, float):
+            self.threshold_ = rule
+        else:
+            self.decision_weights_ = rule
+        return held._replace(predicted=predicted)
+
+    def _decided(self, answered: Answered) -> Answered:
+        codes = decide(answered.predicted, self._rule())
+        return answered._replace(predicted=codes, probabilities=answered.predicted)
+
+    def _rule(self) -> Rule:
+        """Return the rule of `predict`, which the user may have changed."""
+        if len(self.classes_) == 2:
+            allow.number(0, 1, "[]").check(self.threshold_, "threshold_")
+            return self.threshold_
+        weights = np.asarray(self.decision_weights_, np.float64)
+        if (
+            weights.shape != self.classes_.shape
+            or not 0 <= weights.min() <= weights.max() < np.inf
+        ):
+            raise ValueError(
+                "decision_weights_ must hold a number from 0 up for each class."
+            )
+        return weights
 
     def _key_to_calibrate(self, cohort: Cohort, problem: Problem) -> EntityKey | None:
         """Return a key of levels. Along a number, the probabilities must not jump about."""
@@ -172,13 +217,6 @@ class CommitteeClassifier(ClassTargets, ReadyCommittee):
             probabilities[rows] = calibration.of_probabilities(probabilities[rows])
         return probabilities
 
-    def _explain_newcomers(self, values: np.ndarray, columns: Columns) -> None:
-        for (key, calibration), rows in self._newcomers(columns):
-            before = super()._predict(columns.take(rows))
-            change = calibration.of_probabilities(before) - before
-            place = columns.schema.fields[key.field].place
-            values[rows, place] += change[:, -self._n_scores :]
-
     def _newcomers(self, columns: Columns) -> list[tuple[NewLevels, np.ndarray]]:
         """List the further calibrations that some rows need, with those rows."""
         if not self._new_levels_:
@@ -190,30 +228,22 @@ class CommitteeClassifier(ClassTargets, ReadyCommittee):
             if len(rows := np.flatnonzero(places == place))
         ]
 
-    def _predictions(self, scores: np.ndarray) -> np.ndarray:
+    def _predictions(
+        self, scores: np.ndarray, table: Columns, rows: RowIndex = slice(None)
+    ) -> np.ndarray:
         return self._calibration_.apply(LogLoss(len(self.classes_)).logits(scores))
 
-    def _attributions(self, scores: Attributions) -> Attributions:
-        power, offsets = self._calibration_
-        values, base, totals = scores.linear(LogLoss(len(self.classes_)).logits)
-        logits = Attributions(
-            power * values, power * base + offsets, power * totals + offsets
-        )
-        return logits.softmax().linear(lambda array: array[..., -self._n_scores :])
-
-    def _score_of(self, data: TrainingData, held: OutOfFold) -> float:
-        hits = self._predictions(held.scores).argmax(axis=1) == data.y[held.rows]
-        weights = limited(data.relative_weights[held.rows])
-        return float(np.average(hits, weights=weights))
+    def _raw_scale(self) -> ClassScale:
+        return ClassScale(self._calibration_, self._new_levels_)
 
     @property
     def _n_scores(self) -> int:
         return 1 if len(self.classes_) == 2 else len(self.classes_)
 
-    def _in_user_units(self, answers: np.ndarray) -> np.ndarray:
+    def _in_user_units(self, answers: np.ndarray, table: Columns) -> np.ndarray:
         return answers
 
-    def _disagreement(self, answers: np.ndarray) -> np.ndarray:
+    def _disagreement(self, answers: np.ndarray, table: Columns) -> np.ndarray:
         return mutual_information(answers)
 
     def _check_stored(self) -> None:
@@ -228,10 +258,19 @@ class CommitteeClassifier(ClassTargets, ReadyCommittee):
             key.check_stored(self._model_.encoding.schema)
             expect(key.known is None, "a calibration is for no levels")
             expect_array(calibration.offsets, "offsets", "f", n_classes)
-        if (by_cohort := self._conformity_scores_) is not None:
-            expect(len(by_cohort) == 1 + len(self._keys_), "a cohort has no scores")
-            for scores in by_cohort:
-                expect_array(scores, "conformity scores", "f", None)
+        for by_cohort in self._conformity_scores_, self._class_scores_:
+            is_whole = by_cohort is None or len(by_cohort) == 1 + len(self._keys_)
+            expect(is_whole, "a cohort has no scores")
+        for by_class in self._class_scores_ or []:
+            expect(len(by_class) == n_classes, "a class has no scores")
+        for scores in chain(self._conformity_scores_ or [], *self._class_scores_ or []):
+            expect_array(scores, "conformity scores", "f", None)
+        rule = "threshold_" if n_classes == 2 else "decision_weights_"
+        expect(hasattr(self, rule), f"it lacks {rule}")
+        self._rule()
+        if self._threshold_curve_ is not None:
+            expect(n_classes == 2, "it has a threshold among many classes")
+            self._threshold_curve_.check_stored()
 
     def predict_proba(self, X: TableLike) -> np.ndarray:
         """Predict probabilities: the families' blend, calibrated out of fold.
@@ -251,7 +290,7 @@ class CommitteeClassifier(ClassTargets, ReadyCommittee):
         return as_output(self._predict(self._read(X)), X)
 
     def predict(self, X: TableLike) -> np.ndarray:
-        """Predict the likeliest class.
+        """Predict the likeliest class, or that which suits ``scoring``.
 
         Parameters
         ----------
@@ -263,14 +302,16 @@ class CommitteeClassifier(ClassTargets, ReadyCommittee):
         y : ndarray of shape (n_samples,)
             The labels.
         """
-        codes = self.predict_proba(X).argmax(axis=1)
+        codes = decide(self.predict_proba(X), self._rule())
         return self.classes_[codes]
 
-    def predict_set(self, X: TableLike, coverage: float = 0.9) -> np.ndarray:
+    def predict_set(
+        self, X: TableLike, coverage: float = 0.9, per_class: bool = False
+    ) -> np.ndarray:
         """Predict conformal sets: the classes that cannot be ruled out.
 
-        A set holds the likeliest class, and every other whose probability is as high as
-        the true class's was on that share of the out-of-fold rows. The coverage holds on
+        A set holds every class whose probability is as high as the true class's was on
+        that share of the out-of-fold rows, or else the likeliest. The coverage holds on
         average over rows like the training rows, and is close but not proven.
 
         Parameters
@@ -279,6 +320,9 @@ class CommitteeClassifier(ClassTargets, ReadyCommittee):
             The rows.
         coverage : float, default=0.9
             The least share of the sets that should hold the true class.
+        per_class : bool, default=False
+            Whether that is to hold for the rows of each class. Otherwise a rare class
+            may seldom be in its sets.
 
         Returns
         -------
@@ -286,22 +330,57 @@ class CommitteeClassifier(ClassTargets, ReadyCommittee):
             In the order of ``classes_``. No set is empty.
         """
         allow.SHARE.check(coverage, "coverage")
+        allow.BOOLEAN.check(per_class, "per_class")
         columns = self._read(X)
-        if (by_cohort := self._conformity_scores_) is None:
+        by_cohort = self._class_scores_
+        if not per_class and self._conformity_scores_ is not None:
+            by_cohort = [[scores] for scores in self._conformity_scores_]
+        if by_cohort is None:
+            what = "per_class" if per_class else "predict_set"
             raise ValueError(
-                "This model was fitted by a release without predict_set, and did not keep "
-                "the scores that it needs. Fit it again."
+                f"This model was fitted by a release without {what}, and did not keep the "
+                "scores that it needs. Fit it again."
             )
-        probabilities = self._predict(columns)
-        cohorts, least = cohorts_of(self._keys_, columns), np.zeros(len(by_cohort))
+        probabilities, cohorts = (
+            self._predict(columns),
+            cohorts_of(self._keys_, columns),
+        )
+        least = np.zeros((len(by_cohort), len(by_cohort[0])))
         for cohort in np.unique(cohorts):
-            scores = by_cohort[cohort]
-            if n_left_out := parts_left_out(len(scores), coverage):
-                least[cohort] = scores[n_left_out - 1]
-            else:
-                warn(
-                    f"{len(scores)} held-out rows are too few to bound coverage="
-                    f"{coverage}, so the sets hold every class. Lower the coverage.",
-                )
-        thresholds = np.minimum(least[cohorts], probabilities.max(axis=1))
-        return probabilities >= thresholds[:, np.newaxis]
+            least[cohort] = [least_score(one, coverage) for one in by_cohort[cohort]]
+            if (is_unbounded := np.isinf(least[cohort])).any():
+                self._warn_of_few_rows(by_cohort[cohort], is_unbounded, coverage)
+        sets = probabilities >= least[cohorts]
+        empty = np.flatnonzero(~sets.any(axis=1))
+        sets[empty, probabilities[empty].argmax(axis=1)] = True
+        return sets
+
+    def _warn_of_few_rows(
+        self, scores: list[np.ndarray], is_unbounded: np.ndarray, coverage: float
+    ) -> None:
+        rows, held = f"{len(scores[0])} held-out rows", "every class"
+        if len(scores) > 1:
+            labels = self.classes_[is_unbounded].tolist()
+            rows, held = f"The held-out rows of the classes {labels[:10]}", "them all"
+        warn(
+            f"{rows} are too few to bound coverage={coverage}, so the sets hold {held}. "
+            "Lower the coverage."
+        )
+
+
+def _by_class(
+    scores: np.ndarray, weights: np.ndarray, codes: np.ndarray, n_classes: int
+) -> list[np.ndarray]:
+    """Return the sorted conformity scores of each class, as far as it has any."""
+    order = np.argsort(codes, kind="stable")
+    ends = np.cumsum(np.bincount(codes, minlength=n_classes))
+    by_class = []
+    for own in np.split(order, ends[:-1]):
+        n_scores = min(count_scores(weights[own]), MAX_CLASS_SCORES)
+        kept = (
+            equally_weighted(scores[own], weights[own], n_scores)
+            if n_scores
+            else scores[:0]
+        )
+        by_class.append(kept)
+    return by_class

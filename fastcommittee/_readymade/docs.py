@@ -25,26 +25,38 @@ PARAMETERS = """
         The number of threads; -1 is all cores.
     random_state : int, RandomState or None, default=None
         Fixes the result bit for bit, for any ``n_jobs``, unless ``max_time`` is set.
-    verbose : int, default=0
-        Whether to show a progress bar.
+    verbose : int or "auto", default="auto"
+        Whether to show a progress bar. "auto" shows one in a terminal or a notebook, once
+        a fit has taken two seconds, and writes nothing to a log.
     time_feature : str, int or None, default=None
         The column, by name or position, that orders the rows in time, for a model that
         will predict the future. Scores and uncertainty are then those of predicting a
-        period from all before it, and the members train on all the rows.
+        period from all before it, and the members train on all the rows. A regressor
+        carries a trend on, if the periods favour it.
     text_features : "auto", None or list of str, int or bool, default="auto"
         Columns to read for their words, as in `TableEncoder`.
-    families : "auto" or list of {"networks", "trees", "linear"}, default="auto"
-        The kinds of member. "auto" tries all, and drops those that add nothing, though
-        never the networks. Those of a list are all kept.
+    families : "auto" or list, default="auto"
+        The kinds of member. "auto" tries all of ours, and drops those that add nothing,
+        though never the networks. A list may hold "auto", and "networks", "trees",
+        "linear" and (name, estimator) pairs, which are all kept. Any scikit-learn estimator
+        trains on the same folds, on the encoded columns, and is blended with the rest.
     effort : {"fast", "balanced", "best"}, default="balanced"
         "fast" takes under half the time, for trying things out. "best" takes
         three or four times as long, for more folds, more kinds of member and more of each.
     monotonic_cst : dict, list or None, default=None
         1 for a column that the prediction must not fall with, and -1 for one that it must
         not rise with, by name or position, or in a list with 0 for the others. For two
-        classes it binds the second's probability. Only the trees are then used."""
+        classes it binds the second's probability. Only the trees are then used.
+    scoring : str, scorer or None, default=None
+        What ``oof_score_`` reports: a name such as "f1" or "neg_mean_absolute_error", or
+        a scorer from ``make_scorer``, such as a cost. For a metric of labels, the rule by
+        which `predict` picks a class is tuned on the out-of-fold rows. It changes neither
+        the members nor the probabilities."""
 
 ATTRIBUTES = """
+    oof_scores_ : dict
+        The usual metrics of the task and the chosen one, by the names of scikit-learn's
+        scorers. A scorer of your own is "score".
     encoder_ : TableEncoder
         The fitted preprocessing.
     estimators_ : list of MLPs

@@ -18,6 +18,7 @@ from .._tables.encodings.target_means import EncoderData
 from .._tables.schema import Columns
 from .._tables.sources.table import Table
 from .problem import Fold, Problem
+from .trend import Trend
 
 
 @dataclass(frozen=True)
@@ -37,6 +38,8 @@ class EncodedTable:
         The monotone constraint on each of the encoder's outputs.
     n_inputs_read : int or None
         How many inputs each fold was narrowed to, if it was.
+    trend : Trend or None
+        What a regressor is to take out of the targets.
     """
 
     data: TrainingData
@@ -45,6 +48,7 @@ class EncodedTable:
     folds: list[Fold]
     signs: np.ndarray
     n_inputs_read: int | None = None
+    trend: Trend | None = None
 
     def problem(self, data: TrainingData, loss_name: str, parameter: float) -> Problem:
         """State the members' problem, for these rows with other targets or weights."""

@@ -20,8 +20,9 @@ from .._tables.encodings.encoding import Encoding
 from .._tables.schema import Columns
 from .._tables.sources.table import Table
 from .blend import Blend, Runner, Subcommittee
-from .diagnostics import warn_of_new_dates
-from .importances import Overview
+from .explaining.importances import Overview
+from .reports.diagnostics import warn_of_new_dates
+from .trend import Trend
 
 # A smaller block is not worth a thread. A larger one leaves the cache, and keeps Ctrl-C waiting.
 LEAST_BLOCK_ROWS, MOST_BLOCK_ROWS = 256, 4096
@@ -43,6 +44,8 @@ class CommitteeModel(Frozen):
         The first and last training date of each field whose later dates are warned of.
     overview : Overview or None
         A model from format 1 has none.
+    trend : Trend or None
+        What a regressor's scores are without.
     """
 
     encoding: Encoding
@@ -50,6 +53,7 @@ class CommitteeModel(Frozen):
     n_scores: int
     date_ranges: dict[int, tuple[float, float]]
     overview: Overview | None
+    trend: Trend | None = None
 
     @cached_property
     def _most_block_rows(self) -> int:
@@ -116,8 +120,10 @@ class CommitteeModel(Frozen):
             ]
         )
 
-    def contributions(self, columns: Columns, n_threads: int) -> Iterator[Attributions]:
-        """Share the raw scores out among the user's columns, some rows at a time."""
+    def contributions(
+        self, columns: Columns, n_threads: int
+    ) -> Iterator[tuple[Columns, Attributions]]:
+        """Yield blocks of rows, with their scores shared out among the user's columns."""
         encoding, overview = self.encoding, self.overview
         # Without the mean row, numbers start from their medians.
         baseline = np.zeros(encoding.width) if overview is None else overview.baseline
@@ -126,7 +132,7 @@ class CommitteeModel(Frozen):
         what = f"Explaining {n_rows:,} rows of {row_size:,} values"
         check_memory(16 * n_rows * row_size, what, "Explain fewer rows at a time.")
         for _, block in columns.blocks(max(row_size, encoding.width // 4)):
-            yield self.blend.contributions(encoding.compactor.rows(block), how)
+            yield block, self.blend.contributions(encoding.compactor.rows(block), how)
 
     def check_stored(self, classes: np.ndarray | None, n_scores: int) -> None:
         """Refuse a model from a file, unless it gives so many scores of these targets."""
@@ -137,6 +143,9 @@ class CommitteeModel(Frozen):
         expect(is_known, "a column of dates is out of range")
         if self.overview is not None:
             self.overview.check_stored(encoding)
+        if self.trend is not None:
+            expect(classes is None, "classes have a trend")
+            self.trend.check_stored(encoding.schema, n_scores)
         no_rows = Columns(encoding.schema, 0, [])
         like = replace(encoding.compactor.empty(0), table=no_rows)
         self.blend.check_stored(like, classes, n_scores)

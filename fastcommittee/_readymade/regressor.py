@@ -7,7 +7,6 @@ from typing import ClassVar, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
-from sklearn.metrics import r2_score
 from sklearn.utils import check_consistent_length
 from sklearn.utils.validation import check_is_fitted
 
@@ -17,27 +16,33 @@ from .._base.data.compact_rows import CompactRows
 from .._base.data.training_data import TrainingData
 from .._base.estimator import documented
 from .._base.losses import REGRESSION_LOSSES
-from .._base.models.attributions import Attributions, through_inverse_link
 from .._base.stored import expect
 from .._base.types import (
     ColumnChoice,
     CrossValidation,
     MonotonicConstraints,
     RandomStateLike,
+    RowIndex,
+    Scorer,
     TableLike,
 )
 from .._base.warning import warn
 from .._ensembles.disagreement import spread
 from .._tables.encoder import encoding_of
 from .._tables.encodings.target_means import number_targets
+from .._tables.schema import Columns
 from .._tables.targets import ParsedTargets
 from .base import ReadyCommittee
+from .derived.parents import table_of
 from .docs import ATTRIBUTES, PARAMETERS
 from .encoded import EncodedTable
+from .explaining.scales import NumberScale
+from .families import Families
 from .problem import Problem
-from .selection.out_of_fold import OutOfFold
-from .target_units import TREATMENTS, TargetUnits, check_targets, learn_units
+from .scoring.metrics import warn_of_better_loss
+from .target_units import TREATMENTS, Course, TargetUnits, check_targets, learn_units
 from .training import TrainedCommittee
+from .trend import Trend, course_of
 from .uncertainty.newcomers import cohorts_of
 from .uncertainty.noise import Noise, learn_noise
 from .uncertainty.residuals import check_ends, piled_ends
@@ -75,7 +80,8 @@ class CommitteeRegressor(ParsedTargets, ReadyCommittee):
         Each training row's prediction by the members that held it out. NaN for a row
         that none did, as are most rows of a long table unless ``cv`` is given.
     oof_score_ : float
-        Their R². Each fold is scored where the other folds would have stopped it.
+        Their score by ``scoring``, or else their R². Each fold is scored where the other
+        folds would have stopped it.
     %(attributes)s
 
     Examples
@@ -111,14 +117,15 @@ class CommitteeRegressor(ParsedTargets, ReadyCommittee):
         categorical_features: ColumnChoice = "auto",
         n_jobs: int | None = -1,
         random_state: RandomStateLike = None,
-        verbose: int = 0,
+        verbose: int | str = "auto",
         time_feature: str | int | None = None,
         text_features: ColumnChoice = "auto",
-        families: Sequence[str] | str = "auto",
+        families: Families = "auto",
         effort: str = "balanced",
         monotonic_cst: MonotonicConstraints = None,
         loss: str = "squared_error",
         power: float = 1.5,
+        scoring: str | Scorer | None = None,
     ) -> None:
         self.n_estimators = n_estimators
         self.cv = cv
@@ -136,6 +143,7 @@ class CommitteeRegressor(ParsedTargets, ReadyCommittee):
         self.monotonic_cst = monotonic_cst
         self.loss = loss
         self.power = power
+        self.scoring = scoring
 
     def _code_targets(self, y: np.ndarray, name: str) -> np.ndarray:
         y = super()._code_targets(y, name)
@@ -146,19 +154,28 @@ class CommitteeRegressor(ParsedTargets, ReadyCommittee):
         super()._note_training_data(data)
         weights = None if data.weights is None else data.relative_weights
         self._units_ = learn_units(data.y, weights, self.loss)
+        warn_of_better_loss(self.scoring, self.loss)
 
     def _encoder_targets(self, data: TrainingData) -> np.ndarray:
         reach = TREATMENTS[self.loss].reach
         return number_targets(self._units_.standard(data.y).clip(-reach, reach))
 
-    def _standard(self, data: TrainingData) -> TrainingData:
-        given = None if data.validation is None else self._standard(data.validation)
-        return replace(data, y=self._units_.standard(data.y), validation=given)
+    def _standard(self, data: TrainingData, trend: Trend | None) -> TrainingData:
+        given = (
+            None if data.validation is None else self._standard(data.validation, trend)
+        )
+        y = self._units_.standard(data.y, course_of(trend, table_of(data.X)))
+        return replace(data, y=y, validation=given)
 
     def _problem(self, encoded: EncodedTable) -> Problem:
+        data, trend = encoded.data, encoded.trend
+        if trend is not None:  # which may be most of the targets' spread
+            course = trend.course(table_of(data.X))
+            units = learn_units(data.y, data.weights, self.loss, course)
+            self._units_ = replace(self._units_, centre=units.centre, scale=units.scale)
         name = TREATMENTS[self.loss].member_loss
         loss = REGRESSION_LOSSES[name](self.power)
-        data = loss.tamed(self._standard(encoded.data))
+        data = loss.tamed(self._standard(data, trend))
         loss = loss.adapted(data.y[:, 0], limited(data.relative_weights))
         problem = encoded.problem(data, name, float(loss.parameter))
         return replace(problem, units=self._units_)
@@ -176,30 +193,27 @@ class CommitteeRegressor(ParsedTargets, ReadyCommittee):
         ]
         self._ends_ = piled_ends(trained.data.y)
 
-    def _predictions(self, scores: np.ndarray) -> np.ndarray:
-        return self._restored(self._model_.blend.loss.inverse_link(scores))
+    def _course(self, table: Columns, rows: RowIndex = slice(None)) -> Course:
+        return course_of(self._model_.trend, table, rows)
 
-    def _attributions(self, scores: Attributions) -> Attributions:
-        standard = through_inverse_link(self._model_.blend.loss, scores)
-        return standard.through(self._units_.predictions)
+    def _predictions(
+        self, scores: np.ndarray, table: Columns, rows: RowIndex = slice(None)
+    ) -> np.ndarray:
+        means = self._model_.blend.loss.inverse_link(scores)
+        return _flat(self._units_.predictions(means, self._course(table, rows)))
 
-    def _restored(self, values: np.ndarray) -> np.ndarray:
-        """Turn standard values (... x targets) into the committee's own answers."""
-        return _flat(self._units_.predictions(values))
-
-    def _score_of(self, data: TrainingData, held: OutOfFold) -> float:
-        y, weights = data.y[held.rows], limited(data.relative_weights[held.rows])
-        return float(r2_score(y, self._predictions(held.scores), sample_weight=weights))
+    def _raw_scale(self) -> NumberScale:
+        return NumberScale(self._units_, self._model_.blend.loss, self._model_.trend)
 
     @property
     def _n_scores(self) -> int:
         return self._n_targets_
 
-    def _in_user_units(self, answers: np.ndarray) -> np.ndarray:
-        return _flat(self._units_.restored(answers))
+    def _in_user_units(self, answers: np.ndarray, table: Columns) -> np.ndarray:
+        return _flat(self._units_.restored(answers, self._course(table)))
 
-    def _disagreement(self, answers: np.ndarray) -> np.ndarray:
-        return spread(self._units_.restored(answers))
+    def _disagreement(self, answers: np.ndarray, table: Columns) -> np.ndarray:
+        return spread(self._units_.restored(answers, self._course(table)))
 
     def _check_stored(self) -> None:
         super()._check_stored()
@@ -212,13 +226,13 @@ class CommitteeRegressor(ParsedTargets, ReadyCommittee):
             noise.check_stored(encoding_of(self.encoder_).width, self._n_targets_)
 
     def _from_forecasts(
-        self, X: TableLike, answer: Callable[[Forecast], np.ndarray]
+        self, columns: Columns, answer: Callable[[Forecast], np.ndarray]
     ) -> tuple[np.ndarray, int]:
-        """Gather what a function answers for the rows of each cohort, in X's order.
+        """Gather what a function answers for the rows of each cohort, in their order.
 
         Also return the fewest held-out rows that any of the answers rests on.
         """
-        columns, model = self._read(X), self._model_
+        model = self._model_
 
         def answer_block(noise: Noise, rows: CompactRows) -> np.ndarray:
             scores = model.scores(rows)
@@ -237,11 +251,14 @@ class CommitteeRegressor(ParsedTargets, ReadyCommittee):
         answers[np.argsort(cohorts, kind="stable")] = answers.copy()
         return answers, min(counts)
 
-    def _within_ends(self, values: np.ndarray) -> np.ndarray:
-        """Restore quantiles of the targets, none beyond a floor or a ceiling."""
-        return _flat(np.clip(self._units_.predictions(values), *self._ends_))
+    def _within_ends(self, values: np.ndarray, columns: Columns) -> np.ndarray:
+        """Restore rows x quantiles x targets, none beyond a floor or a ceiling."""
+        restored = self._units_.predictions(
+            values.swapaxes(0, 1), self._course(columns)
+        )
+        return _flat(np.clip(restored, *self._ends_).swapaxes(0, 1))
 
-    def _normal(self, X: TableLike) -> np.ndarray:
+    def _normal(self, columns: Columns) -> np.ndarray:
         """Return the predictive mean and deviation, in standard units."""
 
         def moments(forecast: Forecast) -> np.ndarray:
@@ -250,7 +267,7 @@ class CommitteeRegressor(ParsedTargets, ReadyCommittee):
             among = self._model_.answers(family, rows).var(axis=0)
             return np.stack([means, np.sqrt(among + noise.variance * sizes**2)], axis=1)
 
-        return self._from_forecasts(X, moments)[0].swapaxes(0, 1)
+        return self._from_forecasts(columns, moments)[0].swapaxes(0, 1)
 
     def predict(
         self, X: TableLike, return_std: bool = False
@@ -272,11 +289,13 @@ class CommitteeRegressor(ParsedTargets, ReadyCommittee):
             If asked for, how far the truth is expected to be from them: the noise at
             that row and the members' disagreement, together.
         """
+        columns = self._read(X)
         if not return_std:
-            return self._as_output(self._predict(self._read(X)), X)
-        mean, std = self._normal(X)
-        std = _flat(std * self._units_.slopes(mean))
-        return self._as_output(self._restored(mean), X), self._as_output(std, X)
+            return self._as_output(self._predict(columns), X)
+        (mean, std), course = self._normal(columns), self._course(columns)
+        std = _flat(std * self._units_.slopes(mean, course))
+        mean = _flat(self._units_.predictions(mean, course))
+        return self._as_output(mean, X), self._as_output(std, X)
 
     def predict_interval(
         self, X: TableLike, coverage: float = 0.9
@@ -306,13 +325,14 @@ class CommitteeRegressor(ParsedTargets, ReadyCommittee):
             residuals = forecast.noise.residuals
             return residuals.interval(forecast.means, forecast.sizes, coverage)
 
-        ends, n_scores = self._from_forecasts(X, interval)
+        columns = self._read(X)
+        ends, n_scores = self._from_forecasts(columns, interval)
         if np.isinf(ends).any():
             warn(
                 f"{n_scores} held-out rows are too few to bound coverage="
                 f"{coverage}, so the intervals are endless. Lower the coverage.",
             )
-        ends = self._within_ends(ends)
+        ends = self._within_ends(ends, columns)
         return self._as_output(ends[:, 0], X), self._as_output(ends[:, 1], X)
 
     def predict_quantiles(self, X: TableLike, quantiles: ArrayLike) -> np.ndarray:
@@ -337,13 +357,14 @@ class CommitteeRegressor(ParsedTargets, ReadyCommittee):
             residuals = forecast.noise.residuals
             return residuals.quantiles(forecast.means, forecast.sizes, levels)
 
-        values, n_scores = self._from_forecasts(X, chosen)
+        columns = self._read(X)
+        values, n_scores = self._from_forecasts(columns, chosen)
         if (np.minimum(levels, 1 - levels) * (n_scores + 1) < 1 - 1e-9).any():
             warn(
                 f"{n_scores} held-out rows are too few to tell the most extreme of "
                 "these quantiles, which are therefore too close to the median.",
             )
-        return self._as_output(self._within_ends(values), X)
+        return self._as_output(self._within_ends(values, columns), X)
 
     def log_likelihood(self, X: TableLike, y: ArrayLike) -> np.ndarray:
         """Return the log density of y under a normal with the predicted mean and deviation.
@@ -362,13 +383,14 @@ class CommitteeRegressor(ParsedTargets, ReadyCommittee):
             is log(1 + y) that is normal.
         """
         self._check_row_order(X=X, y=y)
-        mean, std = self._normal(X)
+        columns = self._read(X)
+        (mean, std), course = self._normal(columns), self._course(columns)
         y, blend = super()._code_targets(self._check_y(y, "y"), "y"), self._model_.blend
         trained_on = "squared_log_error" if self._units_.takes_log else blend.loss_name
         check_targets(y, "y", trained_on, blend.loss_parameter)
         check_consistent_length(mean, y)
-        standard = self._units_.standard(y)
-        z, slopes = (standard - mean) / std, self._units_.slopes(standard)
+        standard = self._units_.standard(y, course)
+        z, slopes = (standard - mean) / std, self._units_.slopes(standard, course)
         logs = -(z**2 + np.log(2 * np.pi)) / 2 - np.log(std * slopes)
         return self._as_output(logs.sum(axis=1), X)
 

@@ -66,12 +66,23 @@ TREATMENTS = {name: _treatment(name) for name in CENTRAL_LOSSES}
 TREATMENTS["squared_log_error"] = TREATMENTS["squared_error"]._replace(takes_log=True)
 
 
+class Course(NamedTuple):
+    """What a trend does to the targets of some rows: a factor and then a shift for each."""
+
+    factors: np.ndarray | float
+    shifts: np.ndarray | float
+
+
+LEVEL = Course(1.0, 0.0)
+
+
 @record
 @dataclass(frozen=True)
 class TargetUnits:
     """A standard target is (y - centre) / scale, or the same of log(1 + y).
 
-    The arrays have an entry for each target.
+    The arrays have an entry for each target. Under a trend, y is first taken along its
+    `Course` to the time of the latest training row.
     """
 
     centre: np.ndarray
@@ -79,29 +90,29 @@ class TargetUnits:
     takes_log: bool
     is_non_negative: np.ndarray
 
-    def standard(self, y: np.ndarray) -> np.ndarray:
+    def standard(self, y: np.ndarray, course: Course = LEVEL) -> np.ndarray:
         """Return y in standard units, as rows x targets."""
-        columns = y.reshape(len(y), -1)
-        if self.takes_log:
-            columns = np.log1p(columns)
-        return (columns - self.centre) / self.scale
+        return (_levelled(y, self.takes_log, course) - self.centre) / self.scale
 
-    def restored(self, values: np.ndarray) -> np.ndarray:
-        """Return standard values (... x targets) in the user's units."""
+    def restored(self, values: np.ndarray, course: Course = LEVEL) -> np.ndarray:
+        """Return standard values (... x rows x targets) in the user's units."""
         values = values * self.scale + self.centre
+        if course is not LEVEL:
+            values = values * course.factors + course.shifts
         if not self.takes_log:
             return values
         with np.errstate(over="ignore"):  # the end of an interval may be infinite
             return np.expm1(values)
 
-    def predictions(self, values: np.ndarray) -> np.ndarray:
+    def predictions(self, values: np.ndarray, course: Course = LEVEL) -> np.ndarray:
         """Restore values, and keep the sign that all the targets had."""
         least = np.where(self.is_non_negative, 0, -np.inf)
-        return np.maximum(self.restored(values), least)
+        return np.maximum(self.restored(values, course), least)
 
-    def slopes(self, values: np.ndarray) -> np.ndarray:
+    def slopes(self, values: np.ndarray, course: Course = LEVEL) -> np.ndarray:
         """Return the size of a standard unit, in the user's, at these standard values."""
-        return self.scale * (1 + self.restored(values) if self.takes_log else 1)
+        growth = 1 + self.restored(values, course) if self.takes_log else course.factors
+        return self.scale * growth
 
     def restored_layer(
         self, coef: np.ndarray, intercept: np.ndarray, is_exponential: bool
@@ -130,10 +141,19 @@ def check_targets(y: np.ndarray, name: str, loss: str, power: float) -> None:
         )
 
 
-def learn_units(y: np.ndarray, weights: Weights, loss: str) -> TargetUnits:
+def _levelled(y: np.ndarray, takes_log: bool, course: Course) -> np.ndarray:
+    columns = y.reshape(len(y), -1)
+    if takes_log:
+        columns = np.log1p(columns)
+    return columns if course is LEVEL else (columns - course.shifts) / course.factors
+
+
+def learn_units(
+    y: np.ndarray, weights: Weights, loss: str, course: Course = LEVEL
+) -> TargetUnits:
     """Learn from the training targets."""
     treatment, given = TREATMENTS[loss], y.reshape(len(y), -1)
-    columns = np.log1p(given) if treatment.takes_log else given
+    columns = _levelled(y, treatment.takes_log, course)
     weights = None if weights is None else limited(weights)
     located = [treatment.locate(column, weights) for column in columns.T]
     centre = np.array([own for own, _ in located])

@@ -7,27 +7,34 @@ from typing import NamedTuple
 import numpy as np
 
 from .._base.data.training_data import TrainingData
-from .._base.parallel.tasks import count_workers
+from .._base.parallel.tasks import Progress, count_workers
 from .._base.types import ColumnChoice, MonotonicConstraints, Split
+from .._tables.diagnostics.batches import LEAST_ROWS
 from .._tables.encoder import TableEncoder, adopt_encoding
-from .._tables.encodings.encoding import Encoding
 from .._tables.leaks import warn_of_leaks
 from .._tables.schema import Columns
 from .._tables.sources.table import Table
-from .diagnostics import date_ranges
+from .derived.parents import table_of
 from .encoded import EncodedTable, encode, read_for_training
-from .families import plan_candidates
+from .explaining.importances import Moments, learn_overview
+from .families import Families, plan_candidates
 from .families.base import Candidate
-from .importances import learn_overview
 from .model import CommitteeModel
 from .problem import Problem
+from .reports.diagnostics import date_ranges
+from .reports.reference import Reference, learn_reference
 from .selection import splits
 from .selection.budget import ENCODING_SHARE, Clock, affordable_members, fit_into_time
 from .selection.cycles import without_idle_cycles
 from .selection.race import Outcome, Resources, train_forward, train_on_folds
+from .selection.trend_search import find_trend
 from .settings import EFFORTS, Overrides, choose_folds
 from .uncertainty.entities import find_entities
 from .uncertainty.newcomers import Cohort, Probing, form_cohorts
+
+# The stages' shares of a progress bar.
+READING, MEMBERS, FINISHING = 500, 9000, 500
+WHOLE_FIT = READING + MEMBERS + FINISHING
 
 
 class CommitteeJob(NamedTuple):
@@ -45,6 +52,8 @@ class CommitteeJob(NamedTuple):
         Gives encoded rows the targets, the weights and the loss of the members.
     folds : int, None or callable
         Their number, None to choose it, or what makes the user's own splits.
+    loss : str or None
+        A regressor's.
     """
 
     owner: str
@@ -53,13 +62,13 @@ class CommitteeJob(NamedTuple):
     problem_of: Callable[[EncodedTable], Problem]
     folds: int | Callable[[TrainingData], list[Split]] | None
     overrides: Overrides
-    families: Sequence[str] | str
+    loss: str | None
+    families: Families
     categorical_features: ColumnChoice
     text_features: ColumnChoice
     time_feature: str | int | None
     monotonic_cst: MonotonicConstraints
     n_jobs: int | None
-    verbose: int
 
 
 class TrainedCommittee(NamedTuple):
@@ -72,17 +81,30 @@ class TrainedCommittee(NamedTuple):
     problem: Problem
     outcome: Outcome
     cohorts: list[Cohort]
+    moments: Moments
+    reference: Reference
+
+    @property
+    def table(self) -> Columns:
+        """The rows of ``data`` as they were read."""
+        return table_of(self.problem.data.X)
 
 
 def train_committee(
-    whole: TrainingData[Table], job: CommitteeJob, seeds: Sequence[int], clock: Clock
+    whole: TrainingData[Table],
+    job: CommitteeJob,
+    seeds: Sequence[int],
+    clock: Clock,
+    progress: Progress,
 ) -> TrainedCommittee:
     """Encode the table, race the families, and try their blend on new entities."""
     fold_seed, probe_seed, member_seed = seeds
+    progress.describe("reading the table")
     data, budget = fit_into_time(
         whole, job.targets_of, job.overrides, clock.limit, fold_seed
     )
-    times = splits.read_times(data, job.time_feature)
+    time_place = splits.find_time(data, job.time_feature)
+    times = splits.read_times(data, time_place)
     data = splits.without_series(data, times)
     rows = _splits(data, job, times, fold_seed, clock.limit)
     targets = job.targets_of(data)
@@ -90,26 +112,41 @@ def train_committee(
         job.categorical_features, n_bins=budget.n_bins, text_features=job.text_features
     )
     read = read_for_training(encoder, data, targets, rows[0][0], job.owner)
-    warn_of_leaks(read.X, read)
+    warn_of_leaks(read.X, read, known=time_place)
 
-    def plan(rows: list[Split]) -> tuple[EncodedTable, list[Candidate]]:
+    recency, deadline = splits.recency(times), clock.deadline(ENCODING_SHARE)
+
+    def encode_folds(rows: list[Split]) -> EncodedTable:
         encoded = encode(read, targets, rows, lambda: clock.left(ENCODING_SHARE) > 0)
-        encoded = encoded.constrained(job.monotonic_cst).screened(budget.n_inputs)
-        problem = replace(job.problem_of(encoded), recency=splits.recency(times))
-        deadline = clock.deadline(ENCODING_SHARE)
+        return encoded.constrained(job.monotonic_cst).screened(budget.n_inputs)
+
+    def plan(encoded: EncodedTable) -> list[Candidate]:
+        problem = replace(job.problem_of(encoded), recency=recency)
         problem = without_idle_cycles(problem, encoded, fold_seed, deadline)
         overrides = job.overrides._replace(deadline=deadline)
-        return encoded, plan_candidates(job.families, problem, overrides)
+        return plan_candidates(job.families, problem, overrides)
 
-    encoded, candidates = plan(rows)
+    def replan(rows: list[Split]) -> tuple[EncodedTable, list[Candidate]]:
+        again = replace(encode_folds(rows), trend=encoded.trend)
+        return again, plan(again)
+
+    encoded = encode_folds(rows)
+    if time_place is not None and recency is not None and job.loss is not None:
+        trend = find_trend(encoded, time_place, recency, job.loss, deadline)
+        encoded = replace(encoded, trend=trend)
+    candidates = plan(encoded)
     problem = candidates[0].problem
     clock.end("reading and encoding")
+    progress.advance(READING)
 
+    progress.describe("training the members")
     train = train_on_folds if times is None else train_forward
-    resources = Resources(clock.for_training(), job.n_jobs, job.verbose)
+    resources = Resources(clock.for_training(), job.n_jobs, progress, MEMBERS)
     outcome = train(candidates, member_seed, resources)
-    model = _model(
-        read.X, encoded.encoding, problem, outcome, clock.left() / 4, job.n_jobs
+    progress.describe("measuring the errors")
+    reference = learn_reference(read.X, problem.data.present)
+    model, moments = _model(
+        encoded, problem, outcome, reference, clock.left() / 4, job.n_jobs
     )
     adopt_encoding(encoder, model.encoding)
     clock.end("members")
@@ -117,9 +154,11 @@ def train_committee(
     assert model.overview is not None
     importances = model.overview.importances
     kinds = find_entities(read.X, targets, importances, problem, outcome.held)
-    probing = Probing(read.X, problem, outcome, plan, probe_seed, clock, job.n_jobs)
+    probing = Probing(read.X, problem, outcome, replan, probe_seed, clock, job.n_jobs)
     cohorts = form_cohorts(kinds, probing)
-    return TrainedCommittee(encoder, model, data, encoded, problem, outcome, cohorts)
+    return TrainedCommittee(
+        encoder, model, data, encoded, problem, outcome, cohorts, moments, reference
+    )
 
 
 def _splits(
@@ -148,17 +187,22 @@ def _splits(
 
 
 def _model(
-    columns: Columns,
-    encoding: Encoding,
+    encoded: EncodedTable,
     problem: Problem,
     outcome: Outcome,
+    reference: Reference,
     seconds: float,
     n_jobs: int | None,
-) -> CommitteeModel:
+) -> tuple[CommitteeModel, Moments]:
     """Join the blend with what later rows are checked and explained by."""
-    blend = outcome.blend()
-    overview = learn_overview(blend, encoding, problem, seconds, count_workers(n_jobs))
-    schema = columns.profiled(problem.data.present).schema
+    blend, encoding, trend = outcome.blend(), encoded.encoding, encoded.trend
+    overview, moments = learn_overview(
+        blend, encoding, problem, trend, seconds, count_workers(n_jobs)
+    )
+    schema = encoding.schema
+    if reference.n_rows >= LEAST_ROWS:
+        schema = replace(schema, profile=reference.profile)
     encoding = replace(encoding, schema=schema.relying_on(overview.importances))
-    ranges = date_ranges(columns) if problem.recency is None else {}
-    return CommitteeModel(encoding, blend, problem.n_scores, ranges, overview)
+    ranges = date_ranges(table_of(problem.data.X)) if problem.recency is None else {}
+    model = CommitteeModel(encoding, blend, problem.n_scores, ranges, overview, trend)
+    return model, moments

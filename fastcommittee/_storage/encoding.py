@@ -12,7 +12,7 @@ from typing import Any, TypeAlias
 import numpy as np
 from sklearn.base import BaseEstimator
 
-from .._base.stored import stored_attributes
+from .._base.stored import UnsavedFunction, stored_attributes
 from .names import kind_of
 
 ARRAY_KINDS = "biufUSMm"
@@ -167,13 +167,15 @@ class FileEncoder(Encoder):
             for name, value in dict(vars(model)).items()
             if name not in names and (name in private or not name.startswith("_"))
         }
+        parameters = {name: getattr(model, name) for name in names}
+        for name in model._fit_only_functions:
+            if callable(parameters[name]):
+                parameters[name] = UnsavedFunction(name)
         requests = _metadata_requests(getattr(model, "_metadata_request", None))
         return {
             "type": "estimator",
             "class": type(model).__name__,
-            "parameters": self.attributes(
-                {name: getattr(model, name) for name in names}, path
-            ),
+            "parameters": self.attributes(parameters, path),
             "attributes": self.attributes(state, path),
             "requests": requests,
         }

@@ -25,7 +25,7 @@ from .encodings.learning import (
     with_means,
 )
 from .encodings.target_means import EncoderData, class_targets, number_targets
-from .schema import ColumnDescription, Columns
+from .schema import Columns
 from .sources.matching import declared_columns
 from .sources.table import Table
 
@@ -278,11 +278,6 @@ class TableEncoder(TransformerMixin, Estimator):
 def encoding_of(encoder: TableEncoder) -> Encoding:
     """Return what a fitted encoder has learnt."""
     return encoder._encoding_
-
-
-def describe_columns(encoder: TableEncoder) -> list[ColumnDescription]:
-    """Say how a fitted encoder reads each training column, or why it does not."""
-    return encoder._encoding_.schema.describe()
 
 
 def learn_columns(

@@ -27,15 +27,23 @@ NEARLY_ALL = 0.9
 SPARSEST = 20  # the mean step of a running number whose rows are shuffled
 
 
-def warn_of_leaks(columns: Columns, data: TrainingData) -> None:
-    """Name the columns that each tell the target, or the first of several, almost without error."""
+def warn_of_leaks(
+    columns: Columns, data: TrainingData, known: int | None = None
+) -> None:
+    """Name the columns that each tell the target, or the first of several, almost without error.
+
+    The column at the place ``known`` is the time, along which the user expects a trend.
+    """
     rows, n_columns = _independent_rows(data), columns.schema.n_columns
     if not columns.can_sample or n_columns < 2 or len(rows) < LEAST_ROWS:
         return
     if data.classes is not None and data.strata is None:  # several labels to a row
         return
     y = data.y[rows].reshape(len(rows), -1)[:, 0]
-    for name, reason in _leaks(columns, rows, y, data.classes).items():
+    reasons = _leaks(columns, rows, y, data.classes)
+    if known is not None and data.classes is None:
+        reasons.pop(columns.schema.column_names[known], None)
+    for name, reason in reasons.items():
         warn(
             f"Column {name!r} gives the target away: {reason}. If it will not be so when "
             "you predict, drop the column, or the scores are too good to be true."

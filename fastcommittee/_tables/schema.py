@@ -29,6 +29,7 @@ from .diagnostics.batches import (
     sample_size,
     some_rows,
     unseen_share,
+    warn_of_fault,
 )
 from .diagnostics.matrices import check_later_matrix, check_training_matrix
 from .diagnostics.odd_rows import LaterOddRows
@@ -184,11 +185,12 @@ class Schema(Frozen):
 
     def read(self, X: TableLike | Table, owner: str = "the model") -> "Columns":
         """Read a later table. Messages speak of the estimator ``owner``."""
-        columns = self._read(as_table(X), owner)
+        columns = self.read_unchecked(as_table(X), owner)
         columns.warn_if_broken()
         return columns
 
-    def _read(self, table: Table, owner: str) -> "Columns":
+    def read_unchecked(self, table: Table, owner: str) -> "Columns":
+        """Read a later table, and do not compare it with training."""
         places = self.find_columns(table, owner)
         if self.is_plain:
             own = table.on_columns(places)
@@ -355,7 +357,12 @@ class Columns(NamedTuple):
         if not self.can_sample or len(rows) < LEAST_ROWS:
             return self
         size = sample_size(TRAINING_SAMPLE, self.schema.n_columns)
-        sample = self.sample(rows[some_rows(len(rows), size)])
+        profile = self.learn_profile(rows, rows[some_rows(len(rows), size)])
+        return self._replace(schema=replace(self.schema, profile=profile))
+
+    def learn_profile(self, rows: np.ndarray, sampled: np.ndarray) -> Profile:
+        """Sum up some rows, mostly by a sample of them."""
+        sample = self.sample(sampled)
         unseen, is_amount = np.zeros(len(sample)), np.ones(len(sample), bool)
         for index, field in enumerate(self.schema.learnt or ()):
             is_amount[index] = field.kind in ("number", "duration")
@@ -363,16 +370,21 @@ class Columns(NamedTuple):
                 unseen[index] = unseen_share(
                     self.values[index][rows], len(levels.labels)
                 )
-        profile = Profile.learn(sample, unseen, is_amount)
-        return self._replace(schema=replace(self.schema, profile=profile))
+        return Profile.learn(sample, unseen, is_amount)
+
+    def faults(self, profile: Profile) -> dict[str, np.ndarray]:
+        """Return a mask of the profile's fields for each way in which a batch may be broken."""
+        if self.n_rows < LEAST_ROWS or not self.can_sample:
+            return {}
+        size = sample_size(BATCH_SAMPLE, len(profile.fields))
+        return profile.faults(self.sample(some_rows(self.n_rows, size), profile.fields))
 
     def warn_if_broken(self) -> None:
         """Compare a later batch with training. A few rows are not looked at."""
-        profile = self.schema.profile
-        if self.n_rows >= LEAST_ROWS and profile is not None and self.can_sample:
-            size = sample_size(BATCH_SAMPLE, len(profile.fields))
-            sample = self.sample(some_rows(self.n_rows, size), profile.fields)
-            profile.warn_if_broken(sample, self.schema.name_of)
+        if (profile := self.schema.profile) is not None:
+            for fault, is_found in self.faults(profile).items():
+                if indices := profile.fields[is_found].tolist():
+                    warn_of_fault(list(map(self.schema.name_of, indices)), fault)
 
     def matrix(self) -> NamedMatrix:
         """Return unscaled numbers and indicators, as a linear model reads them.

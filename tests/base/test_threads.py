@@ -10,6 +10,7 @@ from types import SimpleNamespace
 import pytest
 from joblib import parallel_config
 
+from fastcommittee._base.parallel import bars
 from fastcommittee._base.parallel import tasks as parallel
 from fastcommittee._base.parallel.tasks import (
     Progress,
@@ -74,8 +75,8 @@ def test_a_notebook_without_widgets_gets_a_bar_and_no_warning(monkeypatch, capsy
         monkeypatch.delitem(sys.modules, f"tqdm.{name}", raising=False)
     with (
         warnings.catch_warnings(record=True, action="always") as caught,
-        runpy.run_path(parallel.__file__)["Progress"](3, verbose=1) as progress,
+        runpy.run_path(bars.__file__)["Bar"](total=3) as bar,
     ):
-        progress.advance(3)
+        bar.update(3)
     assert not caught
     assert "3/3" in capsys.readouterr().err

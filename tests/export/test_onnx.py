@@ -13,6 +13,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.base import clone, is_classifier
 from sklearn.exceptions import NotFittedError
 from sklearn.linear_model import Ridge
+from zoo import reweighted
 
 import fastcommittee as fc
 from fastcommittee._export import boosted, graph
@@ -333,9 +334,7 @@ def shops_table(seed):
 
 
 def fit_all_families(model, X, y):
-    weights = model.set_params(**READY).fit(X, y)._model_.blend.weights
-    weights[:] = 1 / len(weights)
-    return model
+    return reweighted(model.set_params(**READY).fit(X, y))
 
 
 @pytest.mark.parametrize(

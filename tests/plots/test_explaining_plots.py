@@ -10,6 +10,7 @@ from matplotlib.figure import Figure
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy import sparse, stats
 from sklearn.exceptions import NotFittedError
+from zoo import reweighted
 
 import fastcommittee as fc
 from fastcommittee import plot
@@ -75,8 +76,8 @@ def given(X, column, value):
 def test_the_spread_is_that_of_the_families_that_count(table, ax):
     X, y = table
     model = fc.CommitteeRegressor(families=["trees", "linear"], cv=3, random_state=0)
-    weights = model.fit(X, y)._model_.blend.weights
-    weights[:] = np.arange(len(weights)) == len(weights) - 1  # the linear members
+    parts = model.fit(X, y)._model_.blend.parts
+    reweighted(model, np.array([part.family == "linear" for part in parts]))
     plot.dependence(model, X, LONG, ax=ax)
     members = model.predict_members(X.assign(**{LONG: 1}), "linear").mean(axis=1)
     band = ax.collections[0].get_paths()[0].vertices

@@ -10,7 +10,6 @@ from sklearn.model_selection import KFold
 
 from fastcommittee import CommitteeClassifier, CommitteeRegressor
 from fastcommittee._base.data.training_data import TrainingData
-from fastcommittee._base.parallel import tasks as parallel
 from fastcommittee._readymade import training
 from fastcommittee._readymade.families import trees
 from fastcommittee._readymade.problem import Problem
@@ -207,19 +206,6 @@ def test_many_classes_are_left_to_the_other_families(rng, monkeypatch):
 def test_unknown_families_and_efforts_are_refused(parameters, table):
     with pytest.raises(ValueError, match=f"The {next(iter(parameters))!r} parameter"):
         CommitteeRegressor(**parameters).fit(*table)
-
-
-@pytest.mark.parametrize("time_feature", [None, "a"])
-def test_all_the_families_fill_one_progress_bar(time_feature, table, monkeypatch):
-    bars, tqdm = [], parallel.tqdm
-    monkeypatch.setattr(
-        parallel, "tqdm", lambda **given: bars.append(tqdm(**given)) or bars[-1]
-    )
-    CommitteeRegressor(max_iter=10, cv=3, verbose=1, time_feature=time_feature).fit(
-        *table
-    )
-    (bar,) = bars
-    assert bar.n == bar.total > 0
 
 
 def test_other_processes_give_the_same_bits(table):

@@ -8,6 +8,7 @@ from concurrent.futures import ThreadPoolExecutor
 import numpy as np
 import pytest
 from numpy.testing import assert_array_equal
+from zoo import reweighted
 
 import fastcommittee as fc
 from fastcommittee._core.arrays import mean_in_order
@@ -44,7 +45,7 @@ def test_a_row_has_the_same_bits_in_any_batch(isa, data, hidden, n_classes):
     model = kind(9, hidden_layer_sizes=hidden, categorical_features=[3], **QUICK)
     model.set_params(families=families, max_iter=4)
     model.fit(X, y.argsort().argsort() * n_classes // len(y) if n_classes else y)
-    model._model_.blend.weights[:] = 1 / len(model._model_.blend.weights)
+    reweighted(model)
     predict = getattr(model, "predict_proba", model.predict)
     whole = predict(X)
     for size in 1, 3:

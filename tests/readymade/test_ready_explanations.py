@@ -7,11 +7,11 @@ import pandas as pd
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy.special import softmax
-from zoo import examples
+from zoo import examples, reweighted
 
 import fastcommittee as fc
 from fastcommittee._base.models.attributions import Attributions
-from fastcommittee._readymade import importances
+from fastcommittee._readymade.explaining import importances
 from fastcommittee._readymade.target_units import TREATMENTS
 
 ALL = ["networks", "trees", "linear"]
@@ -58,13 +58,6 @@ def make_table(n, seed=0):
 X, Y, _ = make_table(300)
 
 
-def count_all(model):
-    """Give every ensemble a say, whatever the fit made of it."""
-    weights = model._model_.blend.weights
-    weights[:] = 1 / len(weights)
-    return model
-
-
 def check_sum(model, X):
     explanation = model.explain(X)
     expected = getattr(model, "predict_proba", model.predict)(X)
@@ -80,14 +73,14 @@ def check_sum(model, X):
 def test_every_loss(loss):
     y = np.column_stack([np.exp(Y / 3), 1e6 * np.exp(-Y / 4)])
     model = fc.CommitteeRegressor(loss=loss, families=ALL, **QUICK).fit(X, y)
-    assert check_sum(count_all(model), X).output_names == [0, 1]
+    assert check_sum(reweighted(model), X).output_names == [0, 1]
     assert model.feature_importances_.sum() == pytest.approx(1)
 
 
 @pytest.mark.parametrize("n_classes", [2, 7])
 def test_classes(n_classes):
     y = pd.qcut(Y, n_classes, labels=list("abcdefg"[:n_classes])).astype(str)
-    model = count_all(fc.CommitteeClassifier(families=ALL, **QUICK).fit(X, y))
+    model = reweighted(fc.CommitteeClassifier(families=ALL, **QUICK).fit(X, y))
     values = check_sum(model, X).values
     assert model.encoder_.kinds_[4] == "text"
     assert not values[:, -1].any()
@@ -152,13 +145,13 @@ def test_importances_follow_the_weights(rng):
 
 def test_without_time_few_rows_and_members_are_explained(monkeypatch):
     model, asked = fc.CommitteeRegressor(**QUICK), []
-    measure, learn = importances._importances, importances.learn_overview
+    measure, learn = importances._explain_sample, importances.learn_overview
 
-    def counted(blend, data, n_rows, how):
+    def counted(blend, problem, trend, n_rows, how):
         asked.append((len(blend.parts[0].models), n_rows))
-        return measure(blend, data, n_rows, how)
+        return measure(blend, problem, trend, n_rows, how)
 
-    monkeypatch.setattr(importances, "_importances", counted)
+    monkeypatch.setattr(importances, "_explain_sample", counted)
     monkeypatch.setattr(
         "fastcommittee._readymade.training.learn_overview",
         lambda *a: learn(*a[:-2], 0, 1),

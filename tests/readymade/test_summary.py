@@ -5,6 +5,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
+from sklearn import config_context
 from sklearn.exceptions import NotFittedError
 from zoo import examples
 
@@ -67,3 +68,43 @@ def test_a_model_of_format_1_tells_what_it_knows():
     assert "networks" in str(model.summary())
     with pytest.raises(ValueError, match="Fit it again"):
         model.predict_set(examples(model)[0])
+
+
+def test_scores_are_named_and_stand_beside_a_constants(rng):
+    X = rng.normal(size=(500, 2))
+    y = np.where(X[:, 1] + rng.normal(size=500) > 1.6, "<yes>", "no")
+    model = fc.CommitteeClassifier(cv=2, max_iter=5, scoring="roc_auc", random_state=0)
+    summary = model.fit(X, y).summary()
+    scores = {name: figures for name, *figures in summary.scores}
+    assert summary.scores[0] == ("roc_auc", model.oof_score_, 0.5)
+    assert scores["accuracy"] == [model.oof_scores_["accuracy"], np.mean(y == "no")]
+    (line,) = (one for one in str(summary).splitlines() if one.startswith("log loss"))
+    assert line.split()[2:5] == [
+        *(f"{-one:.4g}" for one in scores["neg_log_loss"]),
+        "lower",
+    ]
+    assert "<yes>" not in summary._repr_html_()
+
+
+def test_a_wide_table_shows_its_most_important_columns_first(rng):
+    X = pd.DataFrame(rng.normal(size=(300, 90))).add_prefix("c")
+    X.iloc[:, :30] = 1
+    model = fc.CommitteeRegressor(
+        families=["trees"], cv=2, effort="fast", random_state=0
+    )
+    summary = model.fit(X, 2 * X["c77"] + X["c40"] + rng.normal(size=300) / 3).summary()
+    names = [line.split()[0] for line in str(summary).split("\n\n")[2].splitlines()]
+    assert names[:3] == ["column", "c77", "c40"]
+    assert len(names) == 33
+    assert "... 40 more\n" in str(summary)
+    assert "... 20 more unused" in str(summary)
+    assert [column.name for column in summary.columns] == list(X)
+
+
+def test_a_notebook_shows_the_summary_once_there_is_one(model):
+    page = model.summary()._repr_html_()
+    assert model._repr_html_() == model._repr_mimebundle_()["text/html"] == page
+    assert "sk-estimator" in fc.CommitteeRegressor()._repr_mimebundle_()["text/html"]
+    with config_context(display="text"):
+        assert not hasattr(model, "_repr_html_")
+        assert model._repr_mimebundle_() == {"text/plain": repr(model)}

@@ -6,7 +6,7 @@ import pandas as pd
 import pytest
 
 import fastcommittee as fc
-from fastcommittee._tables.encoder import describe_columns
+from fastcommittee._tables.encoder import encoding_of
 
 COLUMNS = {
     "price": (
@@ -36,7 +36,7 @@ COLUMNS = {
 def test_each_column_is_described_and_the_description_is_stored(tmp_path):
     table = pd.DataFrame({name: values for name, (values, *_) in COLUMNS.items()})
     fc.save(fc.TableEncoder().fit(table), tmp_path / "encoder.fcm")
-    assert describe_columns(fc.load(tmp_path / "encoder.fcm")) == [
+    assert encoding_of(fc.load(tmp_path / "encoder.fcm")).schema.describe() == [
         (name, kind, detail) for name, (_, kind, detail) in COLUMNS.items()
     ]
 
@@ -45,6 +45,6 @@ def test_each_column_is_described_and_the_description_is_stored(tmp_path):
 def test_a_model_of_the_first_format_is_described(name):
     model = fc.load(Path(__file__).parents[1] / "fixtures" / "v1" / f"{name}.fcm")
     encoder = getattr(model, "encoder_", model)
-    described = describe_columns(encoder)
+    described = encoding_of(encoder).schema.describe()
     assert [column.kind for column in described] == encoder.kinds_
     assert all(column.detail for column in described)

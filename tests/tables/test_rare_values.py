@@ -6,7 +6,7 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
 import fastcommittee as fc
-from fastcommittee._tables.encoder import describe_columns
+from fastcommittee._tables.encoder import encoding_of
 
 N_ROWS = 300
 FAMILIES = ["networks", "trees", "linear"]
@@ -111,8 +111,8 @@ def test_the_encoder_has_no_output_for_one_row(table):
     X = table[0].assign(flag=first(1) * 1.0, b=table[0].b.mask(first(1)))
     encoder = fc.TableEncoder(n_bins=0).fit(X)
     assert encoder.get_feature_names_out().tolist() == ["a_value", "b_value"]
-    assert describe_columns(encoder)[2].kind == "unused"
-    assert "all rows but one" in str(describe_columns(encoder)[2])
+    assert encoding_of(encoder).schema.describe()[2].kind == "unused"
+    assert "all rows but one" in str(encoding_of(encoder).schema.describe()[2])
     # In a tiny table one row is a fair share of the evidence.
     assert len(encoder.fit(X[:8]).get_feature_names_out()) == 4
 

@@ -72,6 +72,11 @@ def find_originals(X: object, y: np.ndarray, rows: np.ndarray) -> np.ndarray:
     return originals
 
 
+def count_distinct(columns: Iterator[np.ndarray], n_rows: int) -> int:
+    """Count the rows that equal no earlier one."""
+    return int(np.count_nonzero(_first_equal(columns, n_rows) == np.arange(n_rows)))
+
+
 def _is_design(X: object, rows: np.ndarray, sizes: np.ndarray) -> bool:
     """Tell whether the rows keep to a short list of settings, as later ones then will.
 

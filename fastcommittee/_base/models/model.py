@@ -6,6 +6,7 @@ from typing import Generic, NamedTuple, Self, cast
 
 import numpy as np
 
+from ..checks.validation import row_blocks
 from ..frozen import Frozen
 from .attributions import Attributions
 from .ensemble import Ensemble, RowsT
@@ -61,15 +62,23 @@ class Model(Frozen, ABC, Generic[RowsT]):
         columns = np.unique(how.sources)
         base = self._dense_scores(how.baseline[np.newaxis].astype(matrix.dtype), how)[0]
         values = np.zeros((len(matrix), how.n_columns, len(base)))
-        for order in columns, columns[::-1]:
-            known = np.full(matrix.shape, how.baseline, matrix.dtype)
-            before = base
-            for column in order:
-                inputs = how.sources == column
-                known[:, inputs] = matrix[:, inputs]
-                after = self._dense_scores(known, how)
-                values[:, column] += (after - before) / 2
-                before = after
+        places = np.searchsorted(columns, how.sources)
+        for order, turns in (
+            (columns, places),
+            (columns[::-1], len(columns) - 1 - places),
+        ):
+            before = np.broadcast_to(base, (1, len(matrix), len(base)))
+            # Many steps go into one call, since a call may cost far more than a row.
+            for steps in row_blocks(len(order), matrix.size // 8):
+                is_known = turns <= np.arange(len(order))[steps, np.newaxis]
+                known = np.where(is_known[:, np.newaxis], matrix, how.baseline)
+                stacked = known.reshape(-1, matrix.shape[1]).astype(matrix.dtype)
+                after = self._dense_scores(stacked, how).reshape(
+                    len(known), len(matrix), -1
+                )
+                changes = np.diff(after, axis=0, prepend=before)
+                values[:, order[steps]] += changes.swapaxes(0, 1) / 2
+                before = after[-1:]
         return Attributions.of(values, base)
 
     def _dense_scores(self, matrix: np.ndarray, how: Explaining) -> np.ndarray:

@@ -15,7 +15,8 @@ from joblib import cpu_count, effective_n_jobs
 from joblib.parallel import get_active_backend
 from sklearn.utils.parallel import Parallel, delayed
 from threadpoolctl import ThreadpoolController
-from tqdm import tqdm  # not tqdm.auto, which warns in a notebook without ipywidgets
+
+from . import bars
 
 Shared = TypeVar("Shared")
 Task = TypeVar("Task")
@@ -32,10 +33,29 @@ class Progress:
     """
 
     def __init__(self, total: int = 0, unit: str = "it", verbose: int = 0) -> None:
-        self._bar = tqdm(total=total, unit=unit) if verbose else None
+        self._bar = bars.Bar(total=total, unit=unit, miniters=1) if verbose else None
         self._lock = threading.Lock()
         self._cancelled = threading.Event()
         self._worth, self._n_done = 1.0, 0
+
+    @classmethod
+    @contextmanager
+    def labelled(
+        cls, label: str, total: int, verbose: int | str
+    ) -> Iterator["Progress"]:
+        """Yield the progress of a fit in stages. ``"auto"`` shows it where that is welcome."""
+        progress, is_auto = cls(), isinstance(verbose, str)
+        if not (bars.is_watched() if is_auto else verbose):
+            yield progress
+            return
+        progress._bar = bars.labelled_bar(label, total, is_auto)
+        with progress, bars.ticking(progress._bar, progress._lock):
+            yield progress
+
+    def describe(self, stage: str) -> None:
+        """Say on the bar what is being done."""
+        if self._bar is not None:
+            self._bar.set_postfix_str(stage, refresh=False)
 
     def __enter__(self) -> "Progress":
         return self

@@ -1,12 +1,16 @@
 """The families of members that a ready-made committee can blend."""
 
-from collections.abc import Sequence, Sized
+from collections.abc import Sequence
 from dataclasses import replace
+from typing import TypeAlias
+
+from sklearn.base import BaseEstimator
 
 from ..._base.checks import constraints as allow
 from ..problem import Problem
 from ..settings import Overrides
 from .base import LEAST_MEMBERS, Candidate
+from .estimators import EstimatorCandidate, unsuited_reason
 from .linear import LinearCandidate
 from .networks import NetworkCandidate
 from .trees import TreeCandidate
@@ -16,30 +20,64 @@ FAMILIES: dict[str, type[Candidate]] = {
     "trees": TreeCandidate,
     "linear": LinearCandidate,
 }
+AUTO = "auto"
+
+# Names, and the user's estimators under names of their own.
+Families: TypeAlias = str | Sequence[str | tuple[str, BaseEstimator]]
 
 
-def are_families(names: object) -> bool:
+def family_class(name: str) -> type[Candidate]:
+    """Return the class of a family. Any name that is not ours is a user's."""
+    return FAMILIES.get(name, EstimatorCandidate)
+
+
+def are_families(items: object) -> bool:
     """Tell whether a parameter lists one family or more."""
-    is_known = allow.sequence_of(allow.one_of(*FAMILIES)).holds(names)
-    return is_known and isinstance(names, Sized) and len(names) > 0
+    is_item = allow.one_of(AUTO, *FAMILIES) | allow.Constraint("a pair", _is_pair)
+    return allow.sequence_of(is_item).holds(items) and len(items) > 0  # type: ignore[arg-type]
+
+
+def _is_pair(item: object) -> bool:
+    if not isinstance(item, tuple | list) or len(item) != 2:
+        return False
+    name, estimator = item
+    return (
+        isinstance(name, str)
+        and estimator is not None
+        and allow.ESTIMATOR.holds(estimator)
+    )
 
 
 def plan_candidates(
-    families: str | Sequence[str], problem: Problem, overrides: Overrides
+    families: Families, problem: Problem, overrides: Overrides
 ) -> list[Candidate]:
     """Resolve ``families``. One that the user names is kept, whatever its score."""
-    is_auto = isinstance(families, str)
-    names = [name for name in FAMILIES if is_auto or name in families]
-    unsupported = {name: FAMILIES[name].unsupported_reason(problem) for name in names}
-    able = [name for name in names if unsupported[name] is None]
-    if not able or (len(able) < len(names) and not is_auto):
-        reasons = (f"{name!r} {why}" for name, why in unsupported.items() if why)
-        raise allow.ParameterError(f"Of the families, {'; '.join(reasons)}.")
+    items = [families] if isinstance(families, str) else list(families)
+    named = [item for item in items if isinstance(item, str)]
+    estimators = _by_name([item for item in items if not isinstance(item, str)])
+    ours = [name for name in FAMILIES if AUTO in named or name in named]
+    named += estimators
+    reasons = {name: FAMILIES[name].unsupported_reason(problem) for name in ours}
+    reasons |= {name: unsuited_reason(one, problem) for name, one in estimators.items()}
+    able = [name for name, reason in reasons.items() if reason is None]
+    if not able or any(reasons.get(name) for name in named):
+        faults = (f"{name!r} {why}" for name, why in reasons.items() if why)
+        raise allow.ParameterError(f"Of the families, {'; '.join(faults)}.")
     firsts: list[Candidate] = []
     others = []
     for name in able:
-        first, *rest = FAMILIES[name].plan(name, problem, overrides)
-        if not is_auto:
+        if name in estimators:
+            # The first family keeps its folds' members, so that some can disagree.
+            first: Candidate = EstimatorCandidate(
+                family=name,
+                problem=problem,
+                estimator=estimators[name],
+                n_refits=1 if firsts else 0,
+            )
+        else:
+            first, *rest = FAMILIES[name].plan(name, problem, overrides)
+            others += rest
+        if name in named:
             n_owed = max(first.min_members, len(problem.folds))
             first = replace(first, min_members=n_owed)
         if not firsts:  # whose members are asked how much they disagree
@@ -49,5 +87,15 @@ def plan_candidates(
                 min_members=max(first.min_members, LEAST_MEMBERS),
             )
         firsts.append(first)
-        others += rest
     return firsts + others  # in case time runs out
+
+
+def _by_name(pairs: list[tuple[str, BaseEstimator]]) -> dict[str, BaseEstimator]:
+    estimators: dict[str, BaseEstimator] = {}
+    for name, estimator in pairs:
+        if name in (AUTO, *FAMILIES, *estimators):
+            raise allow.ParameterError(
+                f"In families, the name {name!r} is taken. Give the estimator another."
+            )
+        estimators[name] = estimator
+    return estimators

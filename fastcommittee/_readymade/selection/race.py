@@ -3,6 +3,7 @@
 import math
 import time
 from collections.abc import Sequence
+from contextlib import AbstractContextManager
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -20,11 +21,12 @@ PILOT_SHARE = 0.4  # of the folds, on which every candidate is tried
 
 
 class Resources(NamedTuple):
-    """What training may use, and whether it shows a progress bar."""
+    """What training may use, and how much of the fit's progress it is worth."""
 
     seconds: float
     n_jobs: int | None
-    verbose: int
+    progress: Progress
+    worth: int
 
 
 class Entry(NamedTuple):
@@ -229,5 +231,5 @@ def _counts(candidates: Sequence[Candidate]) -> list[int]:
     return [max(one.n_members, len(one.problem.folds)) for one in candidates]
 
 
-def _progress(n_members: int, resources: Resources) -> Progress:
-    return Progress(STEPS * n_members, "step", resources.verbose)
+def _progress(n_members: int, resources: Resources) -> AbstractContextManager[Progress]:
+    return resources.progress.part(STEPS * n_members, resources.worth)

@@ -121,15 +121,20 @@ def with_whole(splits: list[Split]) -> list[Split]:
     return [*splits, (rows, rows[:0])]
 
 
-def read_times(data: TrainingData, time_feature: str | int | None) -> np.ndarray | None:
-    """Return each row's time, from the column that ``time_feature`` names, if any."""
+def find_time(data: TrainingData, time_feature: str | int | None) -> int | None:
+    """Return the place of the column that ``time_feature`` names, if any."""
     if time_feature is None:
         return None
-    table = data.X
-    (place,) = find_columns(
-        [time_feature], table.n_columns, table.names, "time_feature"
-    )
-    column = table.column(place)
+    return find_columns([time_feature], data.X.n_columns, data.X.names, "time_feature")[
+        0
+    ]
+
+
+def read_times(data: TrainingData, place: int | None) -> np.ndarray | None:
+    """Return each row's time, from the column at a place, if there is one."""
+    if place is None:
+        return None
+    column = data.X.column(place)
     field, times = learn_fields(TrainingColumn(column, place, ReadOptions()))[-1]
     if not field.is_ordered:
         raise column.error(

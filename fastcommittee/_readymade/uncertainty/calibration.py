@@ -9,6 +9,7 @@ from scipy.special import log_softmax
 from ..._base.checks.weights import effective_size
 from ..._base.stored import record
 from ..._core.arrays import softmax
+from .entities import EntityKey
 
 # Normal priors about "no change", so that a few rows cannot move it far.
 LOG_POWER_DEVIATION = 0.3
@@ -32,6 +33,14 @@ class Calibration(NamedTuple):
     def of_probabilities(self, probabilities: np.ndarray) -> np.ndarray:
         """Calibrate probabilities, of which some may be 0."""
         return self.apply(logs_of(probabilities))
+
+
+@record
+class NewLevels(NamedTuple):
+    """A second calibration, for the rows whose level of a key training did not have."""
+
+    key: EntityKey
+    calibration: Calibration
 
 
 def logs_of(probabilities: np.ndarray) -> np.ndarray:

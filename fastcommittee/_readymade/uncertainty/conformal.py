@@ -30,3 +30,9 @@ def parts_left_out(n_scores: int, coverage: float) -> int:
     """
     n_covered = max(math.ceil(coverage * (n_scores + 1) - 1e-9), 1)
     return n_scores + 1 - n_covered
+
+
+def least_score(scores: np.ndarray, coverage: float) -> float:
+    """Return what that share of new scores will reach: minus infinity, if these are too few."""
+    n_left_out = parts_left_out(len(scores), coverage)
+    return float(scores[n_left_out - 1]) if n_left_out else -math.inf

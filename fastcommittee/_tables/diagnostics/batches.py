@@ -4,7 +4,6 @@ A sample is a float matrix of fields x rows, with NaN for a missing value and in
 a level that training did not have.
 """
 
-from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Self
@@ -82,8 +81,8 @@ class Profile(Frozen):
         greatest = np.maximum(PAST_TAIL * high, PAST_MEDIAN * median)
         return least, np.where(median > 0, greatest, np.finfo(np.float64).max)
 
-    def warn_if_broken(self, sample: np.ndarray, name_of: Callable[[int], str]) -> None:
-        """Compare a sample of its own fields with it. ``name_of`` names a field's column."""
+    def faults(self, sample: np.ndarray) -> dict[str, np.ndarray]:
+        """Compare a sample of its own fields with it, and mark those that have each fault."""
         n_rows, sizes = sample.shape[1], np.abs(sample)
         least, greatest = self._usual_sizes
         is_smaller = (sizes < least) & (sizes > 0)
@@ -91,7 +90,7 @@ class Profile(Frozen):
         is_odd = is_smaller | ~(sizes <= greatest)
         n_least = MOST * LEAST_ROWS
         if np.count_nonzero(is_odd) < n_least or is_odd.sum(axis=1).max() < n_least:
-            return
+            return {}
         n_filled = n_rows - np.isnan(sample).sum(axis=1)
         n_expected = n_rows * self.filled
         n_needed = np.maximum(MOST * (sizes > 0).sum(axis=1), LEAST_VALUES)
@@ -99,7 +98,7 @@ class Profile(Frozen):
         # Someone who asks "what if" may hold a column at any one value near 0.
         varies = (sample != sample[:, :1]).any(axis=1)
         new_shares = np.isinf(sample).mean(axis=1)
-        findings = {
+        return {
             "is nearly all missing, as it was not in training": (
                 (n_expected >= LEAST_VALUES) & (n_filled <= LEFT * n_expected)
             ),
@@ -113,9 +112,6 @@ class Profile(Frozen):
                 new_shares >= np.maximum(MOST, TIMES_AS_NEW * self.unseen)
             ),
         }
-        for fault, is_found in findings.items():
-            if is_found.any():
-                _warn(list(map(name_of, self.fields[is_found].tolist())), fault)
 
     def check_stored(self, n_fields: int) -> None:
         """Refuse arrays from a file that are not of so many fields."""
@@ -145,7 +141,8 @@ def unseen_share(codes: np.ndarray, n_levels: int) -> float:
     return float(np.count_nonzero(counts[:-1] == 1) + counts[-1]) / len(codes)
 
 
-def _warn(names: list[str], fault: str) -> None:
+def warn_of_fault(names: list[str], fault: str) -> None:
+    """Warn of one of `Profile.faults` in these columns."""
     first, *others = dict.fromkeys(names)
     more = f" and {len(others) - SHOWN} more" if len(others) > SHOWN else ""
     likewise = f" The same goes for {others[:SHOWN]}{more}." if others else ""

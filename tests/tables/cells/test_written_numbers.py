@@ -167,7 +167,7 @@ def test_years_in_brackets_are_years():
 
 def test_time_runs_forwards_through_years_in_brackets():
     data = TrainingData(Table(records(["(2018)", "(2019)", "(2020)"])), np.zeros(3))
-    assert read_times(data, "c").tolist() == [2018, 2019, 2020]
+    assert read_times(data, 0).tolist() == [2018, 2019, 2020]
 
 
 @pytest.mark.parametrize(

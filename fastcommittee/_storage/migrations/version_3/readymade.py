@@ -26,6 +26,7 @@ def migrate_readymade(draft: Draft) -> None:
         case "CommitteeClassifier" | "CommitteeRegressor" if "_blend_" in state:
             _committee(draft)
             _one_cohort(draft)
+            _plain_scores(draft)
 
 
 def _networks(draft: Draft) -> None:
@@ -92,6 +93,22 @@ def _one_cohort(draft: Draft) -> None:
         state["_conformity_scores_"] = [scores.ravel()]
 
 
+def _plain_scores(draft: Draft) -> None:
+    """Name the one score that it has, and let a classifier pick the likeliest class."""
+    state, classes = draft.fields, draft.fields.get("classes_")
+    metric = "r2" if classes is None else "accuracy"
+    state["oof_scores_"] = {metric: state["oof_score_"]}
+    state.update(_centring_=None, _reference_=None, _time_place_=None)
+    if (report := state["_report_"]) is not None:
+        report.fields.update(metric=metric, constant_scores={})
+    if classes is not None:
+        state.update(_class_scores_=None, _threshold_curve_=None)
+        if len(classes) == 2:
+            state["threshold_"] = 0.5
+        else:
+            state["decision_weights_"] = np.ones(len(classes))
+
+
 def _committee(draft: Draft) -> None:
     state = draft.fields
     blend, classes = state.pop("_blend_"), state.get("classes_")
@@ -111,4 +128,5 @@ def _committee(draft: Draft) -> None:
         n_scores=n_scores,
         date_ranges=state.pop("_date_ranges_"),
         overview=state.pop("_overview_"),
+        trend=None,
     )

@@ -1,0 +1,1 @@
+"""Scoring the held-out rows, and turning probabilities into decisions."""

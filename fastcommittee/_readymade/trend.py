@@ -1,0 +1,76 @@
+"""A trend in time, which is taken out of a regressor's targets and goes on past them."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from .._base.frozen import Frozen
+from .._base.stored import expect, expect_array, record
+from .._base.types import RowIndex
+from .._tables.columns.quantity import Quantity
+from .._tables.schema import Columns, Schema
+from .target_units import LEVEL, Course
+
+
+@record
+@dataclass(frozen=True, eq=False)
+class Trend(Frozen):
+    """A broken line in time for each target, which is level beyond its ends.
+
+    Attributes
+    ----------
+    field : int
+        The index of the time's field in the schema.
+    knots : ndarray of shape (n_knots,)
+        Ascending times. The last but one is that of the latest training row.
+    heights : ndarray of shape (n_knots, n_targets)
+        They are 0 at that time.
+    is_growth : ndarray of bool, of shape (n_targets,)
+        Whether a height is the logarithm of a factor, or else a term of a sum.
+    """
+
+    field: int
+    knots: np.ndarray
+    heights: np.ndarray
+    is_growth: np.ndarray
+
+    @property
+    def slopes(self) -> np.ndarray:
+        """What each target's height gains in a unit of time after the training rows."""
+        return np.asarray(self.heights[-1] / (self.knots[-1] - self.knots[-2]))
+
+    def course(self, table: Columns, rows: RowIndex = slice(None)) -> Course:
+        """Return what it does to some rows. One with no time is taken for the latest."""
+        times = time_field(table.schema, self.field).moments(
+            table.values[self.field][rows]
+        )
+        heights = np.column_stack(
+            [np.interp(times, self.knots, own) for own in self.heights.T]
+        )
+        heights[np.isnan(times)] = 0
+        logs, shifts = heights * self.is_growth, heights * ~self.is_growth
+        return Course(np.exp(logs), shifts)
+
+    def check_stored(self, schema: Schema, n_targets: int) -> None:
+        """Refuse a trend from a file, unless it is one of such a table and such targets."""
+        is_known = 0 <= self.field < len(schema.fields)
+        is_time = is_known and isinstance(schema.fields[self.field], Quantity)
+        expect(is_time, "its trend has no time")
+        knots = expect_array(self.knots, "a trend's knots", "f", None)
+        expect(len(knots) > 2 and (np.diff(knots) > 0).all(), "its trend is damaged")
+        expect_array(self.heights, "a trend's heights", "f", len(knots), n_targets)
+        expect_array(self.is_growth, "is_growth", "b", n_targets)
+
+
+def course_of(
+    trend: Trend | None, table: Columns, rows: RowIndex = slice(None)
+) -> Course:
+    """Return what a trend, if there is one, does to some rows."""
+    return LEVEL if trend is None else trend.course(table, rows)
+
+
+def time_field(schema: Schema, index: int) -> Quantity:
+    """Return the field that a trend follows."""
+    field = schema.fields[index]
+    assert isinstance(field, Quantity)
+    return field
