@@ -223,9 +223,12 @@ def summarise(
         families = report.families
     n_unused = sum(column.kind == "unused" for column in columns)
     n_rows = len(model.oof_prediction_)
-    notes = [
-        f"{n_rows:,} rows and {len(columns):,} columns, of which {n_unused:,} are left out."
-    ]
+    left_out = ""
+    if n_unused:
+        left_out = (
+            f", of which {n_unused:,} {'is' if n_unused == 1 else 'are'} left out"
+        )
+    notes = [f"{n_rows:,} rows and {len(columns):,} columns{left_out}."]
     if report is not None:
         notes += _notes(report, n_rows)
     is_held = ~np.isnan(model.oof_prediction_.reshape(n_rows, -1)[:, 0])
@@ -304,12 +307,15 @@ def _notes(report: FitReport, n_rows: int) -> list[str]:
         notes.append(
             f"There was time for the {report.n_inputs_read:,} strongest inputs."
         )
-    fate = ""
-    if report.keeps_copies_together:
-        fate = ", and stay on its side of each fold"
-    notes.append(
-        f"Duplicates: {report.n_copies:,} rows are copies of an earlier one{fate}."
-    )
+    if report.n_copies:
+        fate = (
+            ", and stay on its side of each fold"
+            if report.keeps_copies_together
+            else ""
+        )
+        notes.append(
+            f"Duplicates: {report.n_copies:,} rows are copies of an earlier one{fate}."
+        )
     if report.time_feature is not None:
         notes.append(
             f"Scores are those of the next period, by column {report.time_feature!r}."

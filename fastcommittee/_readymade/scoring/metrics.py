@@ -21,6 +21,7 @@ OWN_NAME = "score"  # of a scorer that the user made, as in cross_validate
 TRIAL_ROWS = 200
 LARGEST_WEIGHT = 2.0**100  # so that a metric's sums are finite
 
+OF_PROBABILITIES = "roc_auc", "average_precision", "neg_log_loss"
 # The first is the score of an estimator that was given no `scoring`.
 FOR_TWO_CLASSES = (
     "accuracy",
@@ -28,9 +29,7 @@ FOR_TWO_CLASSES = (
     "precision",
     "recall",
     "f1",
-    "roc_auc",
-    "average_precision",
-    "neg_log_loss",
+    *OF_PROBABILITIES,
 )
 FOR_MORE_CLASSES = "accuracy", "balanced_accuracy", "f1_macro", "neg_log_loss"
 FOR_NUMBERS = "r2", "neg_root_mean_squared_error", "neg_mean_absolute_error"
@@ -251,6 +250,10 @@ def answered_rows(
 def constant_score(metric: Metric, held: Answered, data: TrainingData) -> float:
     """Return the best score that a constant gets on the held-out rows."""
     constants = held.by_constants(data)
+    if (
+        data.n_classes and metric.name in OF_PROBABILITIES
+    ):  # in which the constants are alike
+        constants = constants[:1]
     return float(np.fmax.reduce([metric.score(answered) for answered in constants]))
 
 

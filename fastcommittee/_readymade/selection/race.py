@@ -2,8 +2,8 @@
 
 import math
 import time
-from collections.abc import Sequence
-from contextlib import AbstractContextManager
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -18,6 +18,7 @@ from .stopping import best_lengths, drift_factor, honest_answers
 from .weighting import Comparison, honest_blend
 
 PILOT_SHARE = 0.4  # of the folds, on which every candidate is tried
+REFITS_SHARE = 0.25  # of the progress bar
 
 
 class Resources(NamedTuple):
@@ -116,15 +117,16 @@ def train_on_folds(
 ) -> Outcome:
     """Weigh the candidates by members that each stop on a fold. Refit those that gain by it."""
     deadline = time.monotonic() + resources.seconds
-    n_refits = sum(one.n_refits for one in candidates)
-    with _progress(sum(_counts(candidates)) + n_refits, resources) as progress:
-        tried = _race(candidates, seed, resources, progress)
-        counts = [entry.count_refits() for entry in tried.entries]
-        if tried.stop_reason() == "max_time":
-            counts = [0] * len(counts)
-        left = resources._replace(seconds=deadline - time.monotonic())
-        refits, is_cut = _refit(tried, counts, seed, left, progress)
-        progress.advance(STEPS * (n_refits - sum(map(len, refits))))
+    has_refits = candidates[0].problem.whole is not None
+    for_refits = round(REFITS_SHARE * resources.worth) if has_refits else 0
+    tried = _race(
+        candidates, seed, resources._replace(worth=resources.worth - for_refits)
+    )
+    counts = [entry.count_refits() for entry in tried.entries]
+    if tried.stop_reason() == "max_time":
+        counts = [0] * len(counts)
+    left = resources._replace(seconds=deadline - time.monotonic(), worth=for_refits)
+    refits, is_cut = _refit(tried, counts, seed, left)
     entries = []
     for entry, count, own in zip(tried.entries, counts, refits, strict=True):
         # The folds' members are better than too few refits, or unfinished ones.
@@ -140,7 +142,7 @@ def train_forward(
     candidates: Sequence[Candidate], seed: int, resources: Resources
 ) -> Outcome:
     """Try the candidates on each period. Then refit all, or they would lack the latest rows."""
-    half = resources._replace(seconds=resources.seconds / 2)
+    half = resources._replace(seconds=resources.seconds / 2, worth=resources.worth // 2)
     n_periods = len(candidates[0].problem.folds)
     trials = [
         replace(
@@ -150,15 +152,12 @@ def train_forward(
         )
         for one in candidates
     ]
-    wanted = [max(one.n_members, one.n_refits) for one in candidates]
-    with _progress(sum(_counts(trials)) + sum(wanted), resources) as progress:
-        tried = _race(trials, seed, half, progress)
-        counts = [
-            max(one.n_members, entry.count_refits()) if entry.is_kept else 0
-            for one, entry in zip(candidates, tried.entries, strict=False)
-        ]
-        refits, is_cut = _refit(tried, counts, seed, half, progress)
-        progress.advance(STEPS * (sum(wanted) - sum(map(len, refits))))
+    tried = _race(trials, seed, half)
+    counts = [
+        max(one.n_members, entry.count_refits()) if entry.is_kept else 0
+        for one, entry in zip(candidates, tried.entries, strict=False)
+    ]
+    refits, is_cut = _refit(tried, counts, seed, half)
     entries = []
     for entry, own in zip(tried.entries, refits, strict=True):
         is_cut |= any(one.trained.stop_reason == "max_time" for one in own)
@@ -167,14 +166,11 @@ def train_forward(
 
 
 def _refit(
-    tried: Outcome,
-    counts: list[int],
-    seed: int,
-    resources: Resources,
-    progress: Progress,
+    tried: Outcome, counts: list[int], seed: int, resources: Resources
 ) -> tuple[list[list[Finished]], bool]:
     """Train so many of each candidate's members on all the rows. Say if time ran out."""
     if not any(counts) or resources.seconds <= 0:
+        resources.progress.advance(resources.worth)
         return [[] for _ in counts], any(counts)
     problem, candidates = tried.entries[0].candidate.problem, []
     factor = 1 if problem.recency is None else drift_factor(problem, tried.held)
@@ -182,31 +178,38 @@ def _refit(
         lengths = [factor * length for length in best_lengths(entry.finished)]
         candidate = entry.candidate.on_all_rows(lengths)
         candidates.append(replace(candidate, min_members=min(count, 1)))
-    schedule = Schedule(candidates, seed, resources.seconds, resources.n_jobs, progress)
-    schedule.train_up_to(counts)
+    with _scheduled(candidates, counts, seed, resources) as schedule:
+        schedule.train_up_to(counts)
     return schedule.finished, schedule.is_cut
 
 
-def _race(
-    candidates: Sequence[Candidate], seed: int, resources: Resources, progress: Progress
-) -> Outcome:
+def _race(candidates: Sequence[Candidate], seed: int, resources: Resources) -> Outcome:
     """Give every member to the candidates that are not far behind on the first folds."""
-    schedule = Schedule(candidates, seed, resources.seconds, resources.n_jobs, progress)
-    counts, owed = _counts(candidates), [one.min_members for one in candidates]
-    is_behind = np.zeros(len(candidates), bool)
-    if len(candidates) > 1 and owed != counts:
-        n_folds = len(candidates[0].problem.folds)
-        n_pilots = math.ceil(PILOT_SHARE * n_folds)
-        schedule.train_up_to([max(n_pilots, n_owed) for n_owed in owed])
-        if not schedule.is_cut:
-            parts = list(map(_out_of_fold, candidates, schedule.finished))
-            is_behind = Comparison(candidates[0].problem, parts).needless()
-            # Those that train on every fold anyway get a second hearing.
-            if n_pilots < n_folds:
-                is_behind &= np.array(owed) < n_folds
-    schedule.train_up_to(np.where(is_behind, owed, counts).tolist())
-    progress.advance(STEPS * (sum(counts) - sum(map(len, schedule.finished))))
+    counts = [max(one.n_members, len(one.problem.folds)) for one in candidates]
+    owed, is_behind = (
+        [one.min_members for one in candidates],
+        np.zeros(len(counts), bool),
+    )
+    with _scheduled(candidates, counts, seed, resources) as schedule:
+        if len(candidates) > 1 and owed != counts:
+            is_behind = _pilot(schedule, owed)
+        schedule.train_up_to(np.where(is_behind, owed, counts).tolist())
     return _outcome(schedule, ~is_behind)
+
+
+def _pilot(schedule: Schedule, owed: list[int]) -> np.ndarray:
+    """Try every candidate on the first folds, and mark those that need go no further."""
+    problem = schedule.candidates[0].problem
+    n_folds = len(problem.folds)
+    n_pilots = math.ceil(PILOT_SHARE * n_folds)
+    schedule.train_up_to([max(n_pilots, n_owed) for n_owed in owed])
+    if schedule.is_cut:
+        return np.zeros(len(owed), bool)
+    parts = list(map(_out_of_fold, schedule.candidates, schedule.finished))
+    is_behind = Comparison(problem, parts).needless()
+    if n_pilots < n_folds:  # those that train on every fold anyway get a second hearing
+        is_behind &= np.array(owed) < n_folds
+    return is_behind
 
 
 def _outcome(schedule: Schedule, is_running: np.ndarray) -> Outcome:
@@ -227,9 +230,10 @@ def _out_of_fold(candidate: Candidate, finished: list[Finished]) -> OutOfFold:
     return out_of_fold(problem, honest_answers(finished, len(problem.folds)))
 
 
-def _counts(candidates: Sequence[Candidate]) -> list[int]:
-    return [max(one.n_members, len(one.problem.folds)) for one in candidates]
-
-
-def _progress(n_members: int, resources: Resources) -> AbstractContextManager[Progress]:
-    return resources.progress.part(STEPS * n_members, resources.worth)
+@contextmanager
+def _scheduled(
+    candidates: Sequence[Candidate], counts: list[int], seed: int, resources: Resources
+) -> Iterator[Schedule]:
+    """Yield a schedule for at most so many members, which are worth the resources' progress."""
+    with resources.progress.part(STEPS * sum(counts), resources.worth) as progress:
+        yield Schedule(candidates, seed, resources.seconds, resources.n_jobs, progress)
