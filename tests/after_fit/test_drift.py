@@ -83,7 +83,7 @@ def test_a_change_is_flagged_in_its_own_column_alone(
     assert frame.loc[name, figure] == pytest.approx(size, abs=0.04)
 
 
-@pytest.mark.parametrize("n_training", [150, 4000])
+@pytest.mark.parametrize("n_training", [150, 600, 4000])
 def test_fresh_rows_are_seldom_flagged(rng, n_training):
     n_flagged = 0
     for _ in range(4):

@@ -25,6 +25,9 @@ ROUNDING = 2.0**-22  # by which float32 may take a value beyond an end
 FALSE_ALARMS = 0.02
 # A long batch would show any difference, so each must also be as large as this.
 LEAST_MISSING, LEAST_UNSEEN, LEAST_OUTSIDE, LEAST_SHIFT = 0.03, 0.01, 0.02, 0.05
+UNSEEN_VARIANCE = (
+    3  # of the expected share of new levels, over that of an observed share
+)
 N_SHARES = 4  # that are tested: missing, present, unseen and outside
 
 
@@ -51,8 +54,9 @@ class Reference(Frozen):
         The least and the greatest number, or infinities if there are none.
     bins : Bins or None
         Of each series, if there is any.
-    counts : ndarray
-        The sample's rows in each of those bins, end to end.
+    counts : ndarray of shape (2, n_bins)
+        The sample's rows in each of those bins, end to end. The second line is without the
+        levels of one row, which stand for those that fresh rows will be the first to have.
     n_rows, n_sampled, n_distinct : int
         The training rows, the sample of them, and the sample's distinct rows.
     """
@@ -85,23 +89,36 @@ class Reference(Frozen):
         if self._has_distinct_rows:
             n_distinct = count_distinct(iter(series), series.shape[1])
             worth = n_distinct / series.shape[1], self.n_distinct / self.n_sampled
-        sizes = round(worth[0] * series.shape[1]), round(worth[1] * self.n_sampled)
+        n_new, n_old = (
+            round(worth[0] * series.shape[1]),
+            round(worth[1] * self.n_sampled),
+        )
         level = FALSE_ALARMS / max(len(fields), 1)
         shift, chance = self._shifts(series, _owners(later.schema), worth)
         was_missing, was_unseen = 1 - self.profile.filled, self.profile.unseen
-        none = np.zeros(len(fields))
+        was_outside = np.full(
+            len(fields), 2 / self.n_rows
+        )  # the two ends, when they came
 
-        def is_more(shares: np.ndarray, before: np.ndarray, least: float) -> np.ndarray:
-            is_clear = _chance_of_more(shares, before, *sizes) < level / N_SHARES
+        def is_more(
+            shares: np.ndarray, before: np.ndarray, least: float, n_before: int
+        ) -> np.ndarray:
+            is_clear = (
+                _chance_of_more(shares, before, n_new, n_before) < level / N_SHARES
+            )
             return np.asarray(is_clear & (shares - before >= least))
 
         findings = {
-            "is missing more often": is_more(missing, was_missing, LEAST_MISSING),
-            "is missing less often": is_more(
-                1 - missing, 1 - was_missing, LEAST_MISSING
+            "is missing more often": is_more(
+                missing, was_missing, LEAST_MISSING, n_old
             ),
-            "has new levels": is_more(unseen, was_unseen, LEAST_UNSEEN),
-            "leaves its range": is_more(outside, none, LEAST_OUTSIDE),
+            "is missing less often": is_more(
+                1 - missing, 1 - was_missing, LEAST_MISSING, n_old
+            ),
+            "has new levels": is_more(
+                unseen, was_unseen, LEAST_UNSEEN, n_old // UNSEEN_VARIANCE
+            ),
+            "leaves its range": is_more(outside, was_outside, LEAST_OUTSIDE, n_old),
             "has shifted": (chance < level) & (shift >= LEAST_SHIFT),
         }
         return FieldDrift(missing, unseen, outside, shift, findings)
@@ -116,12 +133,13 @@ class Reference(Frozen):
             return shifts, chances
         n_series, cuts = np.bincount(owners), np.cumsum(self.bins.n_bins)[:-1]
         later = _count(self.bins, self.bins.codes(series.T))
-        pairs = zip(np.split(later, cuts), np.split(self.counts, cuts), strict=True)
-        for owner, (new, old) in zip(owners, pairs, strict=True):
-            if new.any() and old.any():
-                # Kuiper's statistic: the largest change in the share of a range of values.
-                shift = np.ptp(new.cumsum() / new.sum() - old.cumsum() / old.sum())
-                size = 1 / (1 / (worth[0] * new.sum()) + 1 / (worth[1] * old.sum()))
+        pairs = zip(
+            np.split(later, cuts), np.split(self.counts, cuts, axis=1), strict=True
+        )
+        for owner, (new, both) in zip(owners, pairs, strict=True):
+            if new.any() and both[1].any():
+                shift = min(_kuiper(new, old) for old in both)
+                size = 1 / (1 / (worth[0] * new.sum()) + 1 / (worth[1] * both[1].sum()))
                 chance = n_series[owner] * _kuiper_tail(shift * np.sqrt(size))
                 shifts[owner] = max(shifts[owner], shift)
                 chances[owner] = min(chances[owner], chance)
@@ -142,7 +160,7 @@ class Reference(Frozen):
         expect((self.bins is None) == (n_series == 0), "a column has no bins")
         if self.bins is not None:
             self.bins.check_stored(n_series)
-            counts = expect_array(self.counts, "counts", "u", self.bins.n_bins.sum())
+            counts = expect_array(self.counts, "counts", "u", 2, self.bins.n_bins.sum())
             expect(counts.itemsize <= 4, "counts has the wrong type")
         expect_count(self.n_rows, "the number of rows")
         expect_count(self.n_sampled, "the sample's size", 1, self.n_rows)
@@ -159,10 +177,14 @@ def learn_reference(columns: Columns, rows: np.ndarray) -> Reference:
             values = columns.values[index][rows]
             ends[:, index] = np.fmin.reduce(values), np.fmax.reduce(values)
     series = _series(columns.take(sampled))
-    bins, counts = None, np.empty(0, np.uint16)
+    bins, counts = None, np.empty((2, 0), np.uint16)
     if len(series):
         binned = bin_numbers(series.T, N_BINS)
-        bins, counts = binned.bins, _count(binned.bins, binned.codes).astype(np.uint16)
+        recurring = np.where(_are_lone(columns, rows, sampled), MISSING, binned.codes)
+        bins = binned.bins
+        counts = np.array(
+            [_count(bins, binned.codes), _count(bins, recurring)], np.uint16
+        )
     n_distinct = count_distinct(iter(series), len(sampled))
     profile = columns.learn_profile(rows, sampled)
     return Reference(profile, ends, bins, counts, len(rows), len(sampled), n_distinct)
@@ -198,6 +220,17 @@ def _series(table: Columns) -> np.ndarray:
     return np.array(series, np.float64).reshape(len(series), table.n_rows)
 
 
+def _are_lone(columns: Columns, rows: np.ndarray, sampled: np.ndarray) -> np.ndarray:
+    """Mark in series x sampled rows each level that none of the other rows has."""
+    owners = _owners(columns.schema)
+    marks = np.zeros((len(owners), len(sampled)), bool)
+    for place, index in enumerate(owners):
+        if columns.schema.fields[index].categories() is not None:
+            codes = columns.values[index][:].astype(np.intp)
+            marks[place] = np.bincount(codes[rows])[codes[sampled]] == 1
+    return marks
+
+
 def _count(bins: Bins, codes: np.ndarray) -> np.ndarray:
     pairs = zip(codes, bins.n_bins, strict=True)
     return np.concatenate([np.bincount(own, minlength=MISSING)[:n] for own, n in pairs])
@@ -214,6 +247,11 @@ def _chance_of_more(
     return np.asarray(
         hypergeom.sf(later - 1, n_later + n_before, later + earlier, n_later)
     )
+
+
+def _kuiper(new: np.ndarray, old: np.ndarray) -> float:
+    """Return Kuiper's statistic: the largest change in the share of a range of bins."""
+    return float(np.ptp(new.cumsum() / new.sum() - old.cumsum() / old.sum()))
 
 
 def _kuiper_tail(statistic: float) -> float:
