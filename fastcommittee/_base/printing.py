@@ -16,6 +16,11 @@ def printable(name: object) -> str:
     return text if text.isprintable() else repr(text)
 
 
+def counted(n: int, noun: str) -> str:
+    """Write a count with its noun, as in 1 row and 2,000 rows."""
+    return f"1 {noun}" if n == 1 else f"{n:,} {noun}s"
+
+
 def shortened_cell(text: str) -> str:
     """Cut a text that would make a table too wide."""
     return text if len(text) <= LONGEST_CELL else text[: LONGEST_CELL - 3] + "..."

@@ -75,7 +75,9 @@ def _heights(trend: Trend, schema: Schema, inputs: GraphInputs) -> Value:
     field, knots = time_field(schema, trend.field), trend.knots
     inputs.require_doubles()
     times = inputs.quantity(field)
-    if field.has_digit_dates:
+    if trend.digits == "yyyymm":
+        times = times.op("Mul", 100.0).op("Add", 1.0)
+    if trend.digits is not None:
         times = seconds_of_digits(times)
     times = times.op("IsNaN").where(knots[-2], times)
     ramps = times.op("Sub", knots[:-1]).op("Div", np.diff(knots))

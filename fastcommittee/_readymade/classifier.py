@@ -89,7 +89,7 @@ class CommitteeClassifier(ClassTargets, ReadyCommittee):
     _constraints: ClassVar = {"class_weight": allow.CLASS_WEIGHT}
 
     threshold_: Sometimes[float]
-    decision_weights_: Sometimes[np.ndarray]
+    decision_weights_: Sometimes[np.ndarray | Sequence[float]]
     _threshold_curve_: ThresholdCurve | None
     _calibration_: Calibration
     _new_levels_: list[NewLevels]

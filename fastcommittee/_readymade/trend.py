@@ -1,15 +1,35 @@
 """A trend in time, which is taken out of a regressor's targets and goes on past them."""
 
 from dataclasses import dataclass
+from typing import Literal, TypeAlias
 
 import numpy as np
 
 from .._base.frozen import Frozen
 from .._base.stored import expect, expect_array, record
 from .._base.types import RowIndex
+from .._tables.columns.cycles import digit_cycles, seconds_of_digits
 from .._tables.columns.quantity import Quantity
 from .._tables.schema import Columns, Schema
 from .target_units import LEVEL, Course
+
+Digits: TypeAlias = Literal["yyyymmdd", "yyyymm"] | None
+
+
+def digits_of(field: Quantity, values: np.ndarray) -> Digits:
+    """Tell whether a field's numbers are dates, such as 20240325 or 202403."""
+    if field.kind != "number":
+        return None
+    if digit_cycles(values):
+        return "yyyymmdd"
+    return "yyyymm" if digit_cycles(100 * values + 1) else None
+
+
+def even_times(values: np.ndarray, digits: Digits) -> np.ndarray:
+    """Return the values on an even scale, which for any dates is seconds."""
+    if digits is None:
+        return values
+    return seconds_of_digits(100 * values + 1 if digits == "yyyymm" else values)
 
 
 @record
@@ -21,6 +41,8 @@ class Trend(Frozen):
     ----------
     field : int
         The index of the time's field in the schema.
+    digits : {"yyyymmdd", "yyyymm"} or None
+        What the field's numbers stand for, if they are dates.
     knots : ndarray of shape (n_knots,)
         Ascending times. The last but one is that of the latest training row.
     heights : ndarray of shape (n_knots, n_targets)
@@ -30,6 +52,7 @@ class Trend(Frozen):
     """
 
     field: int
+    digits: Digits
     knots: np.ndarray
     heights: np.ndarray
     is_growth: np.ndarray
@@ -41,9 +64,7 @@ class Trend(Frozen):
 
     def course(self, table: Columns, rows: RowIndex = slice(None)) -> Course:
         """Return what it does to some rows. One with no time is taken for the latest."""
-        times = time_field(table.schema, self.field).moments(
-            table.values[self.field][rows]
-        )
+        times = even_times(table.values[self.field][rows], self.digits)
         heights = np.column_stack(
             [np.interp(times, self.knots, own) for own in self.heights.T]
         )

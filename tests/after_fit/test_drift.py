@@ -100,6 +100,10 @@ def test_copies_of_a_few_rows_are_no_more_evidence_than_those(model, rng):
     )
 
 
+def test_a_feed_that_is_stuck_on_one_row_is_flagged(model, rng):
+    assert {"income", ODD} <= flagged(model, customers(rng, 1).iloc[[0] * 300])
+
+
 def test_a_table_of_a_few_levels_still_shows_a_shift(rng):
     X = (rng.random((2000, 2)) < 0.5) * 1.0
     model = fc.CommitteeRegressor(**QUICK).fit(X, X[:, 0] + rng.normal(size=2000))

@@ -216,3 +216,41 @@ def test_a_scorer_that_cannot_work_is_refused_before_training(rng, scoring, word
     model = fc.CommitteeClassifier(10**6, scoring=scoring)
     with pytest.raises(ValueError, match=words):
         model.fit(*grades(rng, 300))
+
+
+def test_weights_may_be_set_as_a_list(rng, tmp_path):
+    X, y = grades(rng, 300)
+    model = fc.CommitteeClassifier(**QUICK).fit(X, y)
+    model.decision_weights_ = [0, 0, 1.0]
+    fc.save(model, tmp_path / "model.fcm")
+    assert set(fc.load(tmp_path / "model.fcm").predict(X)) == {"c"}
+    assert "'c' by 1, " in str(model.summary())
+
+
+def test_a_metric_of_numbers_sees_the_labels_and_not_their_codes(rng):
+    X, y = grades(rng, 300)
+    y, name = (
+        np.array([1, 2, 100])[np.searchsorted(["a", "b", "c"], y)],
+        "neg_mean_absolute_error",
+    )
+    by_name, by_scorer = (
+        fc.CommitteeClassifier(scoring=one, **QUICK).fit(X, y).oof_score_
+        for one in (name, metrics.get_scorer(name))
+    )
+    assert by_name == by_scorer < -2
+
+
+def test_a_scorer_that_is_undefined_here_and_there_loses_no_fit(rng):
+    def precision(y, predicted):
+        return int(((y == "yes") & (predicted == "yes")).sum()) / int(
+            (predicted == "yes").sum()
+        )
+
+    def needs_few_rows(model, X, y):
+        return 1 / (len(y) < 300)
+
+    X, y = buyers(rng, 600)
+    model = fc.CommitteeClassifier(scoring=metrics.make_scorer(precision), **QUICK)
+    assert model.fit(X, y).oof_score_ > 0.3
+    with pytest.warns(UserWarning, match="is not defined on the held-out rows"):
+        assert np.isnan(model.set_params(scoring=needs_few_rows).fit(X, y).oof_score_)

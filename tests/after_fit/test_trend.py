@@ -117,3 +117,43 @@ def test_dates_as_digits_grow_evenly_also_in_onnx(rng, loss):
     session = runtime.InferenceSession(fc.to_onnx(model).SerializeToString())
     (exported,) = session.run(None, {name: rows[[name]].to_numpy() for name in rows})
     assert_allclose(exported, model.predict(rows), rtol=1e-4)
+
+
+DAYS = pd.DataFrame({"day": pd.date_range("2020-01-01", periods=1000)})
+STEPS = np.arange(1000)
+
+
+@pytest.mark.parametrize(
+    "level",
+    [100 + 50 * (STEPS > 400), 150 / (1 + np.exp((450 - STEPS) / 50))],
+    ids=["step", "S"],
+)
+def test_a_rise_that_is_over_does_not_go_on(rng, level):
+    y = level + rng.normal(size=1000)
+    model = fc.CommitteeRegressor(**QUICK).fit(DAYS[:700], y[:700])
+    assert model.predict(DAYS[-30:]).mean() < 160
+
+
+def test_a_mistyped_year_is_named_and_has_no_say(rng):
+    X, y = DAYS.copy(), 100 + 0.2 * STEPS + rng.normal(size=1000)
+    X.loc[5, "day"] = pd.Timestamp("2202-01-01")
+    with pytest.warns(
+        UserWarning, match="'day' is the time_feature, and its time in row 5"
+    ):
+        model = fc.CommitteeRegressor(families=["linear"], **QUICK).fit(
+            X[:700], y[:700]
+        )
+    assert model._model_.trend.slopes * 86_400 == pytest.approx(0.2, rel=0.05)
+
+
+def test_months_as_digits_are_evenly_spaced_also_in_onnx(rng):
+    runtime = pytest.importorskip("onnxruntime")
+    months = np.arange(96)
+    X = pd.DataFrame({"day": 100.0 * (2015 + months // 12) + months % 12 + 1})
+    y = 100 + 2 * months + rng.normal(size=96) / 2
+    model = fc.CommitteeRegressor(**QUICK).fit(X[:84], y[:84])
+    assert_allclose(model.predict(X[84:]), y[84:], atol=3)
+    session = runtime.InferenceSession(fc.to_onnx(model).SerializeToString())
+    assert_allclose(
+        session.run(None, {"day": X.to_numpy()})[0], model.predict(X), rtol=1e-4
+    )

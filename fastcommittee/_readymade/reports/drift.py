@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
-from ..._base.printing import Page, shortened_cell
+from ..._base.printing import Page, counted, shortened_cell
 from ..._tables.parsing.formats import is_missing_word
 from ..._tables.schema import Columns
 from ..._tables.sources.table import Table
@@ -82,11 +82,11 @@ class DriftReport:
     def _page(self) -> Page:
         ranked = self.ranked()
         drifted = [one for one in ranked if one.drifted]
-        notes = [f"Of {len(ranked):,} columns, none has drifted."]
+        notes = [f"Of {counted(len(ranked), 'column')}, none has drifted."]
         if drifted:
             verb = "has" if len(drifted) == 1 else "have"
             notes = [
-                f"Of {len(ranked):,} columns, {len(drifted):,} {verb} drifted, with "
+                f"Of {counted(len(ranked), 'column')}, {len(drifted):,} {verb} drifted, with "
                 f"{sum(one.importance for one in drifted):.0%} of the importance."
             ]
         if len(ranked) > MOST_SHOWN:
@@ -98,7 +98,7 @@ class DriftReport:
             shares = [f"{one:.1%}" for one in (missing, unseen, outside)]
             figures = *shares, f"{shift:.3f}", f"{share:.1%}"
             lines.append([shortened_cell(name), *figures, "; ".join(findings)])
-        return Page(f"Drift in {self.n_rows:,} rows", notes, [lines])
+        return Page(f"Drift in {counted(self.n_rows, 'row')}", notes, [lines])
 
     def __repr__(self) -> str:
         return self._page().text()

@@ -28,6 +28,7 @@ LEAST_MISSING, LEAST_UNSEEN, LEAST_OUTSIDE, LEAST_SHIFT = 0.03, 0.01, 0.02, 0.05
 UNSEEN_VARIANCE = (
     3  # of the expected share of new levels, over that of an observed share
 )
+LEAST_DISTINCT = 50  # rows that a batch counts as, since a stuck feed is all copies
 N_SHARES = 4  # that are tested: missing, present, unseen and outside
 
 
@@ -88,6 +89,7 @@ class Reference(Frozen):
         worth = 1.0, 1.0  # of a later row and of a training row, as evidence
         if self._has_distinct_rows:
             n_distinct = count_distinct(iter(series), series.shape[1])
+            n_distinct = max(n_distinct, min(series.shape[1], LEAST_DISTINCT))
             worth = n_distinct / series.shape[1], self.n_distinct / self.n_sampled
         n_new, n_old = (
             round(worth[0] * series.shape[1]),

@@ -9,7 +9,7 @@ import numpy as np
 
 from ..._base.estimator import Estimator
 from ..._base.explanation import spell_cell
-from ..._base.printing import Cells, Page, shortened_cell
+from ..._base.printing import Cells, Page, counted, shortened_cell
 from ..._base.stored import record
 from ..._tables.parsing.units import YEAR
 from ..._tables.schema import ColumnDescription
@@ -228,7 +228,9 @@ def summarise(
         left_out = (
             f", of which {n_unused:,} {'is' if n_unused == 1 else 'are'} left out"
         )
-    notes = [f"{n_rows:,} rows and {len(columns):,} columns{left_out}."]
+    notes = [
+        f"{counted(n_rows, 'row')} and {counted(len(columns), 'column')}{left_out}."
+    ]
     if report is not None:
         notes += _notes(report, n_rows)
     is_held = ~np.isnan(model.oof_prediction_.reshape(n_rows, -1)[:, 0])
@@ -268,7 +270,7 @@ def _decision_notes(model: Estimator) -> list[str]:
             f"It predicts {labels[1]} where that has a probability above "
             f"{model.threshold_:.3g}. Precision, recall and F1 are those of {positive}."
         ]
-    if not labels or not np.ptp(weights := model.decision_weights_):
+    if not labels or not np.ptp(weights := np.asarray(model.decision_weights_, float)):
         return []
     heaviest = np.argsort(-weights, kind="stable")[:MOST_CLASSES]
     listed = ", ".join(f"{labels[code]} by {weights[code]:.2g}" for code in heaviest)
@@ -281,7 +283,7 @@ def _trend_notes(committee: CommitteeModel) -> list[str]:
         return []
     schema, units = committee.encoding.schema, committee.blend.units
     field, name = time_field(schema, trend.field), schema.name_of(trend.field)
-    has_dates = field.kind != "number" or field.has_digit_dates
+    has_dates = field.kind != "number" or trend.digits is not None
     slopes, unit = (
         trend.slopes * (YEAR if has_dates else 1),
         "year" if has_dates else "unit",
@@ -289,7 +291,7 @@ def _trend_notes(committee: CommitteeModel) -> list[str]:
     are_factors = trend.is_growth | (units is not None and units.takes_log)
     with np.errstate(over="ignore"):
         paces = [
-            f"{100 * np.expm1(slope):+.3g}%" if is_factor else f"{slope:+.3g}"
+            f"{100 * np.expm1(slope):+,.1f}%" if is_factor else f"{slope:+.3g}"
             for slope, is_factor in zip(
                 slopes[:MOST_CLASSES], are_factors, strict=False
             )

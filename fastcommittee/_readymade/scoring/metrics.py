@@ -1,5 +1,6 @@
 """scikit-learn's scorers, applied to what the held-out rows have already been answered."""
 
+import inspect
 import math
 import warnings
 from collections.abc import Iterable, Sized
@@ -159,8 +160,12 @@ class Metric(NamedTuple):
         """Return one of scikit-learn's, which take the label 1 for the positive class."""
         if classes is None:
             return cls(name, get_scorer(name), None)
-        first = 1 - positive_place(classes) if len(classes) == 2 else 0
-        return cls(name, get_scorer(name), first + np.arange(len(classes)))
+        labels = np.arange(len(classes))
+        if classes.dtype.kind in "iuf" and (len(classes) > 2 or 1 in classes):
+            labels = classes  # which a metric may take for numbers
+        elif len(classes) == 2:
+            labels += 1 - positive_place(classes)
+        return cls(name, get_scorer(name), labels)
 
     @property
     def is_own(self) -> bool:
@@ -168,14 +173,12 @@ class Metric(NamedTuple):
         return self.name == OWN_NAME
 
     def score(self, answered: Answered) -> float:
-        """Return the score, or NaN if one of scikit-learn's is not defined on these rows."""
+        """Return the score, or NaN if it is not defined on these rows."""
         if self.name == "neg_log_loss":
             answered = answered.with_every_class()
         try:
             return self.ask(answered)[0]
-        except ValueError:
-            if self.is_own:
-                raise
+        except (ArithmeticError, ValueError):
             return math.nan
 
     def ask(self, answered: Answered) -> tuple[float, bool]:
@@ -209,7 +212,7 @@ def usual_metrics(classes: np.ndarray | None, loss: str | None) -> list[Metric]:
 
 
 def chosen_metric(scoring: str | Scorer, data: TrainingData, X: TableLike) -> Metric:
-    """Resolve ``scoring``, and try it on a constant so that no training is lost to it."""
+    """Resolve ``scoring``, and try it on made-up answers so that no training is lost to it."""
     if not isinstance(scoring, str):
         metric = Metric(OWN_NAME, scoring, data.classes)
     elif scoring in get_scorer_names():
@@ -223,14 +226,19 @@ def chosen_metric(scoring: str | Scorer, data: TrainingData, X: TableLike) -> Me
     if data.n_classes:
         rows = np.union1d(rows[:TRIAL_ROWS], np.unique(data.y, return_index=True)[1])
     trial = answered_rows(data, rows, X if metric.is_own else None, data.y[rows])
+    answered = trial.by_constants(data)[0]
+    if data.n_classes:  # with every label, as precision needs
+        answered = answered._replace(predicted=trial.predicted)
     try:
-        _, reads_labels = metric.ask(trial.by_constants(data)[0])
-    except (AttributeError, TypeError, ValueError) as error:
-        advice = "" if isinstance(scoring, str) else " Wrap a metric in make_scorer."
-        if data.weights is not None:
-            advice += " With weights, it must take sample_weight."
+        _, reads_labels = metric.ask(answered)
+    except (ArithmeticError, AttributeError, TypeError, ValueError) as error:
+        cause = str(error).replace(StandInRegressor.__name__, "A regressor").rstrip(".")
+        if isinstance(error, TypeError) and "sample_weight" in cause:
+            cause += ". With weights, it must take sample_weight"
+        elif inspect.isfunction(scoring):
+            cause += ". It gets (model, X, y), so wrap a metric in make_scorer"
         raise ParameterError(
-            f"scoring={scoring!r} cannot score these targets: {error}.{advice}"
+            f"scoring={scoring!r} cannot score these targets: {cause}."
         ) from error
     return metric._replace(reads_labels=reads_labels)
 

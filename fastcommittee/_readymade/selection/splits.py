@@ -19,7 +19,9 @@ from ..._base.data.folds import (
     warn_of_parted_copies,
 )
 from ..._base.data.training_data import TrainingData, take_rows
+from ..._base.losses.outliers import drawn_in
 from ..._base.types import Split, Splitter, TableLike
+from ..._base.warning import warn
 from ..._tables.columns.field import ReadOptions, TrainingColumn
 from ..._tables.columns.kinds import learn_fields
 from ..._tables.sources.column import missing_among
@@ -30,6 +32,7 @@ LABEL_WORTH = 0.5  # as evidence, beside a number
 # out. It holds out a share of its rows between these two.
 AMPLE = 5
 LEAST_SHARE, MOST_SHARE = 0.05, 0.1
+WILD_TIME = 10.0  # times the distance from the median that nearly all rows are within
 FADING = 2.0  # the earliest row counts exp(-FADING) as much as the latest
 
 
@@ -149,7 +152,18 @@ def read_times(data: TrainingData, place: int | None) -> np.ndarray | None:
         )
     if np.ptp(times) == 0:
         raise column.error("is the time_feature, but holds only one time.")
+    if (is_wild := are_wild_times(times)).any():
+        warn(
+            f"Column {column.name!r} is the time_feature, and its time in row "
+            f"{data.to_all_rows(is_wild, False).argmax()} is far from nearly all the others. "
+            "If it is mistyped, correct it, or it may mislead the forecast."
+        )
     return times
+
+
+def are_wild_times(times: np.ndarray) -> np.ndarray:
+    """Mark the few times that lie several spans beyond all the others."""
+    return np.asarray(drawn_in(times, None, WILD_TIME) != times)
 
 
 def without_series(data: TrainingData, times: np.ndarray | None) -> TrainingData:

@@ -25,7 +25,8 @@ from ..derived.parents import table_of
 from ..encoded import EncodedTable
 from ..problem import Fold
 from ..target_units import TREATMENTS
-from ..trend import Trend, time_field
+from ..trend import Digits, Trend, digits_of, even_times, time_field
+from .splits import are_wild_times
 
 MOST_ROWS, MOST_INPUTS, MOST_CATEGORIES = 10_000, 64, 4  # of one linear model
 ROWS_PER_INPUT = 10
@@ -37,6 +38,7 @@ TIME_SCALE = 100  # makes the time so large an input that the penalty spares it
 WILD = 3.0
 LATEST = 0.1  # the share of the rows that shows the level which members would keep to
 DAMPING = 0.5
+LATEST_PERIODS = 2  # in which a trend must not have stopped
 LEAST_ERRORS, LEAST_GAIN = 1.5, 0.002  # in standard errors, and as a share of the loss
 MOST_LOG_FACTOR = 50.0
 
@@ -48,10 +50,10 @@ class Period(NamedTuple):
     ----------
     rows, weights : ndarray
     inputs : ndarray
-        The first is the time since ``end``, in the ``unit``.
+        The first is the time since ``end``, in the ``unit``, and ``n_waves`` of its cycles follow.
     levels : list of ndarray
         The codes of categories that have too many levels for indicators.
-    n_past : int
+    n_waves, n_past : int
     end, unit : float
     """
 
@@ -59,6 +61,7 @@ class Period(NamedTuple):
     weights: np.ndarray
     inputs: np.ndarray
     levels: list[np.ndarray]
+    n_waves: int
     n_past: int
     end: float
     unit: float
@@ -79,10 +82,16 @@ class TrendSearch:
         return table_of(self.encoded.data.X)
 
     @cached_property
-    def times(self) -> np.ndarray:
-        """Each row's time."""
+    def digits(self) -> Digits:
+        """What the times stand for, if they are dates as numbers."""
         field = time_field(self.table.schema, self.field)
-        return field.moments(self.table.values[self.field][:])
+        return digits_of(field, self.table.values[self.field][:])
+
+    @cached_property
+    def times(self) -> np.ndarray:
+        """Each row's time, or NaN for one that must have been mistyped."""
+        times = even_times(self.table.values[self.field][:], self.digits)
+        return np.where(are_wild_times(times), np.nan, times)
 
     @cached_property
     def targets(self) -> np.ndarray:
@@ -112,12 +121,13 @@ class TrendSearch:
             return None
         # It goes on for as long again as the rows span, so a mistyped year does little harm.
         ends = [period.end for period in periods]
-        knots = np.array([self.times.min(), *ends, ends[-1] + np.ptp(self.times)])
+        first = np.nanmin(self.times)
+        knots = np.array([first, *ends, 2 * ends[-1] - first])
         rises = np.vstack([slopes[0], slopes]) * np.diff(knots)[:, np.newaxis]
         heights = np.vstack([np.zeros(n_targets), rises.cumsum(axis=0)])
         limits = np.where(is_growth, MOST_LOG_FACTOR, np.inf)
         heights = np.clip(heights - heights[-2], -limits, limits)
-        return Trend(self.field, knots, heights, is_growth)
+        return Trend(self.field, self.digits, knots, heights, is_growth)
 
     def _forms(self, y: np.ndarray) -> list[bool]:
         """List whether the trend may be a line (False), or a growth by a factor."""
@@ -133,15 +143,20 @@ class TrendSearch:
         A season that a past begins or ends in would pass for a slope. So the model gets each
         cycle that enough of the pasts have been through, and the shorter ones are left out.
         """
-        spans = [(np.ptp(self.times[fold.rows]), fold) for fold in self.encoded.folds]
-        spans = [
-            (span, fold)
-            for span, fold in spans
-            if span and len(fold.rows) >= LEAST_ROWS
-        ]
+        spans = []
+        for fold in self.encoded.folds:
+            later = fold.rows[:0] if fold.held_out is None else fold.held_out
+            past, later = (
+                own[~np.isnan(self.times[own])] for own in (fold.rows, later)
+            )
+            has_rows = len(past) >= LEAST_ROWS and (len(later) or fold.held_out is None)
+            if has_rows and (span := np.ptp(self.times[past])):
+                spans.append((span, fold._replace(rows=past, held_out=later)))
         spans.sort(key=lambda pair: pair[0])
         reach = min((span for span, _ in spans[-1 - ENOUGH_PERIODS :]), default=0)
-        aspects = self.table.schema.fields[self.field].aspects()
+        aspects = list(self.table.schema.fields[self.field].aspects())
+        if self.digits == "yyyymm":
+            aspects.append("season")
         cycles = [
             cycle.period
             for name, cycle in CYCLES.items()
@@ -154,8 +169,10 @@ class TrendSearch:
         data, times = self.encoded.data, self.times
         past = fold.rows[np.argsort(times[fold.rows], kind="stable")]
         end, unit = times[past[-1]], np.ptp(times[past]) / TIME_SCALE
-        later = past[:0] if fold.held_out is None else fold.held_out
-        past, later = (own[some_rows(len(own), MOST_ROWS)] for own in (past, later))
+        assert fold.held_out is not None
+        past, later = (
+            own[some_rows(len(own), MOST_ROWS)] for own in (past, fold.held_out)
+        )
         rows, weights = np.append(past, later), data.relative_weights
         weights[past] *= self.recency[past]
         ages = times[rows] - end
@@ -176,7 +193,14 @@ class TrendSearch:
             if field.n_learnt and field.categories() is not None and index != self.field
         ]
         return Period(
-            rows, weights[rows], inputs, levels[:MOST_CATEGORIES], len(past), end, unit
+            rows,
+            weights[rows],
+            inputs,
+            levels[:MOST_CATEGORIES],
+            2 * angles.shape[1],
+            len(past),
+            end,
+            unit,
         )
 
     def _other_inputs(self, fold: Fold, past: np.ndarray) -> np.ndarray:
@@ -215,24 +239,43 @@ def _choose(
         origin, scale = (0.0, y.mean()) if is_growth else (y.mean(), y.std())
         fits = [_fit(period, (y - origin) / scale, is_growth) for period in periods]
         slopes = np.array([slope for slope, _ in fits]) * (1 if is_growth else scale)
-        level, damped, whole = np.array([losses for _, losses in fits[:-1]]).T
-        # The last slope rests on more rows than any that is judged, so a doubt favours it.
-        share, losses = (
-            (DAMPING, damped) if _is_clearly_lower(damped, whole) else (1, whole)
-        )
-        # A damped slope needs only to point the right way, which noise hides less.
-        is_kept = _is_clearly_lower(damped, level) and losses.sum() < level.sum()
-        if is_kept and (total := losses.sum() * scale**2) < least:
-            least, chosen = total, (share * slopes, is_growth)
+        share, loss = _judge(*np.array([losses for _, losses in fits[:-1]]).T)
+        if share and loss * scale**2 < least:
+            least, chosen = loss * scale**2, (share * slopes, is_growth)
     return chosen
 
 
+def _judge(
+    timeless: np.ndarray, level: np.ndarray, damped: np.ndarray, whole: np.ndarray
+) -> tuple[float, float]:
+    """Return the share of the slope that is to go on, and its loss, given each period's."""
+
+    def beats_no_trend(losses: np.ndarray) -> bool:
+        # Cycles and a slope can together mimic one old step, so both must be of use.
+        return all(
+            losses[own].sum() < rival[own].sum()
+            for rival in (level, timeless)
+            for own in (slice(None), slice(-LATEST_PERIODS, None))
+        )
+
+    # A damped slope needs only to point the right way, which noise hides less.
+    if not _is_clearly_lower(damped, level):
+        return 0.0, math.inf
+    # The last slope rests on more rows than any that is judged, so a doubt favours it.
+    if beats_no_trend(whole) and not _is_clearly_lower(damped, whole):
+        return 1.0, whole.sum()
+    return (DAMPING, damped.sum()) if beats_no_trend(damped) else (0.0, math.inf)
+
+
 def _fit(period: Period, y: np.ndarray, is_growth: bool) -> tuple[float, list[float]]:
-    """Return the past's slope, and the period's losses under none, some and all of it."""
+    """Return the past's slope, and the period's losses.
+
+    Those are without any time, with only its cycles, and with some and all of the slope too.
+    """
     y, weights = y[period.rows], period.weights
     past, later = slice(period.n_past), slice(period.n_past, None)
     if np.ptp(y[past]) == 0:
-        return 0.0, [0.0] * 3
+        return 0.0, [0.0] * 4
     means = [_level_means(codes, y[past], weights[past]) for codes in period.levels]
     inputs = np.column_stack([period.inputs, *(np.log(means) if is_growth else means)])
     model = TweedieRegressor(
@@ -246,18 +289,24 @@ def _fit(period: Period, y: np.ndarray, is_growth: bool) -> tuple[float, list[fl
         return slope, []
     latest = slice(period.n_past - math.ceil(LATEST * period.n_past), period.n_past)
     actual = np.average(y[latest], weights=weights[latest])
-    expected = np.average(model.predict(inputs[latest]), weights=weights[latest])
-    losses = []
-    for share in 0, DAMPING, 1:
-        inputs[later, 0] = share * period.inputs[later, 0]
+
+    def loss(own: np.ndarray) -> float:
         with np.errstate(
             all="ignore"
         ):  # a wild fit has no finite loss, and is not chosen
-            found = model.predict(inputs[later])
+            expected = np.average(model.predict(own[latest]), weights=weights[latest])
+            found = model.predict(own[later])
             found = (
                 found * actual / expected if is_growth else found + actual - expected
             )
-            losses.append(np.average((y[later] - found) ** 2, weights=weights[later]))
+            return float(np.average((y[later] - found) ** 2, weights=weights[later]))
+
+    timeless = inputs.copy()
+    timeless[:, : 1 + period.n_waves] = 0
+    losses = [loss(timeless)]
+    for share in 0, DAMPING, 1:
+        inputs[later, 0] = share * period.inputs[later, 0]
+        losses.append(loss(inputs))
     return slope, losses
 
 

@@ -124,15 +124,6 @@ class Quantity(NumericField):
             return seconds_of_digits(values)
         return values if self.local_time is None else self.local_time.of(values)
 
-    @property
-    def has_digit_dates(self) -> bool:
-        """Whether its numbers are dates, such as 20240325."""
-        return self.kind == "number" and not CYCLES.keys().isdisjoint(self.scales)
-
-    def moments(self, values: np.ndarray) -> np.ndarray:
-        """Return the values on an even scale: seconds for any dates."""
-        return seconds_of_digits(values) if self.has_digit_dates else values
-
     def read(self, column: Column) -> np.ndarray:
         is_final = self.column_format.is_final
         if is_final and column.kind == "number" and not self._takes_numbers:
