@@ -11,6 +11,9 @@ ctypedef fused level_t:
     uint8_t
     int64_t
 
+cdef enum:
+    AT_ONCE = 64  # keys that are looked up together
+
 cdef Py_ssize_t MAX_ROWS = 1 << 24, MAX_KEYS = 1 << 30
 # A thread that gives up the GIL may wait far longer for it than so few keys take.
 cdef Py_ssize_t FEW_KEYS = 256
@@ -61,15 +64,29 @@ cdef class KeyIndex:
         """Return each key's place among the distinct ones, or their number if it is new."""
         places = np.empty(keys.shape[0], np.int32)
         cdef int32_t[::1] out = places
-        cdef Py_ssize_t i
+        cdef Py_ssize_t first = 0, n = keys.shape[0]
         with nogil:
-            for i in range(keys.shape[0]):
-                out[i] = self.place(keys[i])
+            while first < n:
+                self.fill_places(&keys[first], min(<Py_ssize_t>AT_ONCE, n - first), &out[first])
+                first += AT_ONCE
         return places
 
-    cdef inline int32_t place(self, int64_t key) noexcept nogil:
-        cdef int32_t found = self.find(key)[0]
-        return found - 1 if found else self.n_keys
+    cdef void fill_places(self, const int64_t* keys, Py_ssize_t n, int32_t* places) noexcept nogil:
+        """Try the first slots of all with no branch, so that their cache misses overlap."""
+        cdef Py_ssize_t[AT_ONCE] unsettled
+        cdef Py_ssize_t i, n_unsettled = 0
+        cdef int32_t found
+        cdef bint is_empty
+        for i in range(n):
+            places[i] = self.slots[first_slot(keys[i], self.shift)]
+        for i in range(n):
+            found, is_empty = places[i], places[i] == 0
+            places[i] = found - 1 + is_empty * (self.n_keys + 1)
+            unsettled[n_unsettled] = i
+            n_unsettled += (self.distinct[found - 1 + is_empty] != keys[i]) & (not is_empty)
+        for i in range(n_unsettled):
+            found = self.find(keys[unsettled[i]])[0]
+            places[unsettled[i]] = found - 1 if found else self.n_keys
 
 
 @cython.final
@@ -124,13 +141,19 @@ cdef class CrossTable:
     cdef void fill(
         self, const int64_t[:, ::1] levels, int level_bits, uint8_t* out, Py_ssize_t step
     ) noexcept nogil:
-        cdef Py_ssize_t i, k
-        cdef uint64_t key
-        for i in range(levels.shape[1]):
-            key = 0
-            for k in range(self.factors.shape[0]):
-                key |= <uint64_t>levels[self.factors[k], i] << level_bits * k
-            out[i * step] = self.codes[self.index.place(<int64_t>key)]
+        cdef Py_ssize_t i, k, n, first = 0
+        cdef uint64_t[AT_ONCE] keys
+        cdef int32_t[AT_ONCE] places
+        while first < levels.shape[1]:
+            n = min(<Py_ssize_t>AT_ONCE, levels.shape[1] - first)
+            for i in range(n):
+                keys[i] = 0
+                for k in range(self.factors.shape[0]):
+                    keys[i] |= <uint64_t>levels[self.factors[k], first + i] << level_bits * k
+            self.index.fill_places(<const int64_t*>keys, n, places)
+            for i in range(n):
+                out[(first + i) * step] = self.codes[places[i]]
+            first += n
 
 
 cdef struct Table:

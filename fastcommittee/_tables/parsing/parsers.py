@@ -67,7 +67,8 @@ def read_quantities(column: Column, kind: str, known: ColumnFormat) -> ParsedCol
 
 def _typed(column: Column, kind: str, known: ColumnFormat) -> ColumnFormat:
     """Check a column that is not text against what is known."""
-    if np.isnan(column.values).all():  # missing values have no type of their own
+    # Missing values have no type of their own. The first row mostly spares a pass.
+    if np.isnan(column.values[:1]).all() and np.isnan(column.values).all():
         return known
     if column.kind != kind:
         raise column.error(f"held {kind}s in training, but now holds {column.kind}s.")

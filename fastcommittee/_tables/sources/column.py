@@ -171,7 +171,7 @@ def column_of_numbers(name: str, values: np.ndarray) -> Column:
     wide = np.ascontiguousarray(values, np.float64)
     stored = values if values.dtype.kind in "biuf" and values is not wide else None
     column = Column(name, "number", wide, stored=stored)
-    if (too_large := np.abs(column.values) > LARGEST).any():
+    if values.dtype.kind not in "biu" and (too_large := np.abs(wide) > LARGEST).any():
         raise column.error(
             f"holds infinity or a number beyond {LARGEST:.0e}, first in row "
             f"{too_large.argmax()}. Replace it with a missing value or a finite number."
