@@ -31,6 +31,7 @@ from .._tables.sources.records import Records, as_records
 from .._tables.sources.table import Table
 from .._tables.targets import check_table_target
 from .derived.parents import table_of
+from .diagnostics import warn_unless_useful
 from .encoded import EncodedTable
 from .explaining.centring import Centring, learn_centring
 from .explaining.scales import RawScale
@@ -38,7 +39,6 @@ from .families import AUTO, FAMILIES, are_families
 from .families.base import Curve
 from .model import CommitteeModel
 from .problem import Problem
-from .reports.diagnostics import warn_unless_useful
 from .reports.drift import DriftReport, report_drift
 from .reports.reference import Reference
 from .reports.summary import FitReport, Summary, describe_families, summarise

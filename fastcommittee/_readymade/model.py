@@ -20,8 +20,8 @@ from .._tables.encodings.encoding import Encoding
 from .._tables.schema import Columns
 from .._tables.sources.table import Table
 from .blend import Blend, Runner, Subcommittee
-from .explaining.importances import Overview
-from .reports.diagnostics import warn_of_new_dates
+from .diagnostics import warn_of_new_dates
+from .importances import Overview
 from .trend import Trend
 
 # A smaller block is not worth a thread. A larger one leaves the cache, and keeps Ctrl-C waiting.

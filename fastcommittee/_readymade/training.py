@@ -15,13 +15,13 @@ from .._tables.leaks import warn_of_leaks
 from .._tables.schema import Columns
 from .._tables.sources.table import Table
 from .derived.parents import table_of
+from .diagnostics import date_ranges
 from .encoded import EncodedTable, encode, read_for_training
-from .explaining.importances import Moments, learn_overview
 from .families import Families, plan_candidates
 from .families.base import Candidate
+from .importances import Moments, learn_overview
 from .model import CommitteeModel
 from .problem import Problem
-from .reports.diagnostics import date_ranges
 from .reports.reference import Reference, learn_reference
 from .selection import splits
 from .selection.budget import ENCODING_SHARE, Clock, affordable_members, fit_into_time

@@ -72,19 +72,25 @@ def test_the_same_bits_on_threads_in_processes_and_after_pickling(rng):
     assert model.feature_importances_.min() > 0.1
 
 
-def test_save_and_onnx_say_what_they_cannot_hold(rng, tmp_path):
+def test_save_takes_our_estimators_and_names_any_other(rng, tmp_path):
     X, y = towns(rng)
     model = fc.CommitteeClassifier(families=[("near", KNeighborsClassifier())], **QUICK)
     assert model.fit(X, y).predict_proba(X).min() > 0
     with pytest.raises(ValueError, match=r"KNeighborsClassifier is not one of.*pickle"):
         fc.save(model, tmp_path / "model.fcm")
-    with pytest.raises(ValueError, match="cannot express the family 'near'"):
-        fc.to_onnx(model)
     model.set_params(families=["linear", ("tree", fc.TreeClassifier(max_depth=3))])
     fc.save(model.fit(X, y), tmp_path / "model.fcm")
     assert_array_equal(
         fc.load(tmp_path / "model.fcm").predict_proba(X), model.predict_proba(X)
     )
+
+
+def test_onnx_names_the_family_that_it_cannot_express(rng):
+    pytest.importorskip("onnx")
+    model = fc.CommitteeClassifier(families=[("near", KNeighborsClassifier())], **QUICK)
+    model.fit(*towns(rng))
+    with pytest.raises(ValueError, match="cannot express the family 'near'"):
+        fc.to_onnx(model)
 
 
 def test_weights_and_labels_reach_the_estimator(rng):

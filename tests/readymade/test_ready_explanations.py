@@ -11,7 +11,7 @@ from zoo import examples, reweighted
 
 import fastcommittee as fc
 from fastcommittee._base.models.attributions import Attributions
-from fastcommittee._readymade.explaining import importances
+from fastcommittee._readymade import importances
 from fastcommittee._readymade.target_units import TREATMENTS
 
 ALL = ["networks", "trees", "linear"]

@@ -100,7 +100,7 @@ cdef class TreeSums:
 
     def fill(self, const uint8_t[:, ::1] codes not None, double[:, :, :] out not None):
         """Write the raw scores of codes (columns x rows) to members x rows x scores."""
-        cdef Py_ssize_t i, n_rows = codes.shape[1]
+        cdef Py_ssize_t n_rows = codes.shape[1]
         if codes.shape[0] != self.n_columns or (
             (out.shape[0], out.shape[1], out.shape[2]) != (self.n_members, n_rows, self.n_scores)
         ):

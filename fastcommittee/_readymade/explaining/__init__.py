@@ -1,1 +1,1 @@
-"""From the members' contributions to importances, and to explanations on the user's scale."""
+"""From the members' contributions to explanations on the user's scale."""

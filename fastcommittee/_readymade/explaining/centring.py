@@ -13,8 +13,8 @@ from ..._base.data.training_data import TrainingData
 from ..._base.models.attributions import Attributions
 from ..._base.stored import expect_array, record
 from ..._tables.schema import Columns
+from ..importances import Moments, stratified_sample
 from ..model import CommitteeModel
-from .importances import Moments, stratified_sample
 from .scales import RawScale
 
 MOST_ROWS, HURRIED_ROWS = 8192, 256  # whose predictions give the mean

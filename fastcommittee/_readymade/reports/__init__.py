@@ -1,1 +1,1 @@
-"""What a committee tells people: its summary, its warnings, and how later rows have drifted."""
+"""What a committee tells people: its summary, and how later rows have drifted."""

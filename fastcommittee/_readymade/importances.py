@@ -7,14 +7,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..._base.models.attributions import through_inverse_link
-from ..._base.models.model import Explaining
-from ..._base.stored import expect, expect_array, record
-from ..._tables.encodings.encoding import Encoding
-from ..blend import Blend
-from ..derived.parents import table_of
-from ..problem import Problem
-from ..trend import Trend
+from .._base.models.attributions import through_inverse_link
+from .._base.models.model import Explaining
+from .._base.stored import expect, expect_array, record
+from .._tables.encodings.encoding import Encoding
+from .blend import Blend
+from .derived.parents import table_of
+from .problem import Problem
+from .trend import Trend
 
 # The sample is sized to take a few percent of the time that the members took to train.
 N_MEMBERS = 4  # of each subcommittee

@@ -5,11 +5,11 @@ import math
 import numpy as np
 from sklearn.exceptions import ConvergenceWarning
 
-from ..._base.checks.weights import limited
-from ..._base.warning import warn
-from ..._tables.schema import Columns
-from ..problem import Problem
-from ..selection.out_of_fold import OutOfFold
+from .._base.checks.weights import limited
+from .._base.warning import warn
+from .._tables.schema import Columns
+from .problem import Problem
+from .selection.out_of_fold import OutOfFold
 
 CLEAR_GAIN = 0.2  # of the constant's loss; it needs no test of significance
 # A share of the new rows. A few of any sample are beyond another sample's ends.
