@@ -157,3 +157,10 @@ def test_months_as_digits_are_evenly_spaced_also_in_onnx(rng):
     assert_allclose(
         session.run(None, {"day": X.to_numpy()})[0], model.predict(X), rtol=1e-4
     )
+
+
+def test_levels_of_a_row_or_two_do_not_hide_the_trend(rng):
+    X = DAYS.assign(street=[f"street {one}" for one in rng.integers(3000, size=1000)])
+    y = 0.2 * STEPS + 25 * rng.normal(size=1000)
+    model = fc.CommitteeRegressor(families=["linear"], **QUICK).fit(X, y)
+    assert model._model_.trend.slopes * 86_400 == pytest.approx(0.2, rel=0.1)

@@ -31,6 +31,7 @@ from .splits import are_wild_times
 MOST_ROWS, MOST_INPUTS, MOST_CATEGORIES = 10_000, 64, 4  # of one linear model
 ROWS_PER_INPUT = 10
 LEAST_ROWS = 12  # before the first period
+LEAST_LEVEL_ROWS = 10
 LEAST_PERIODS, ENOUGH_PERIODS = 2, 3
 N_HARMONICS = 3
 PENALTY = 1e-3
@@ -107,10 +108,8 @@ class TrendSearch:
         periods, n_targets = self._periods(), self.targets.shape[1]
         if len(periods) <= LEAST_PERIODS:  # the last has only a past
             return None
-        slopes, is_growth = (
-            np.zeros((len(periods), n_targets)),
-            np.zeros(n_targets, bool),
-        )
+        slopes = np.zeros((len(periods), n_targets))
+        is_growth = np.zeros(n_targets, bool)
         with ONE_BLAS_THREAD:
             for place, y in enumerate(self.targets.T):
                 if time.monotonic() < deadline and np.ptp(y) > 0:
@@ -143,12 +142,10 @@ class TrendSearch:
         A season that a past begins or ends in would pass for a slope. So the model gets each
         cycle that enough of the pasts have been through, and the shorter ones are left out.
         """
-        spans = []
+        spans, has_time = [], ~np.isnan(self.times)
         for fold in self.encoded.folds:
             later = fold.rows[:0] if fold.held_out is None else fold.held_out
-            past, later = (
-                own[~np.isnan(self.times[own])] for own in (fold.rows, later)
-            )
+            past, later = fold.rows[has_time[fold.rows]], later[has_time[later]]
             has_rows = len(past) >= LEAST_ROWS and (len(later) or fold.held_out is None)
             if has_rows and (span := np.ptp(self.times[past])):
                 spans.append((span, fold._replace(rows=past, held_out=later)))
@@ -205,10 +202,8 @@ class TrendSearch:
 
     def _other_inputs(self, fold: Fold, past: np.ndarray) -> np.ndarray:
         """List the encoder's outputs that say most of the targets, but for bins and the time."""
-        sources, place = (
-            self.encoded.encoding.sources,
-            self.table.schema.fields[self.field].place,
-        )
+        sources = self.encoded.encoding.sources
+        place = self.table.schema.fields[self.field].place
         inputs = fold.features[~fold.is_bin & (sources[fold.features] != place)]
         if len(inputs) <= (n_inputs := min(MOST_INPUTS, len(past) // ROWS_PER_INPUT)):
             return inputs
@@ -311,11 +306,13 @@ def _fit(period: Period, y: np.ndarray, is_growth: bool) -> tuple[float, list[fl
 
 
 def _level_means(codes: np.ndarray, y: np.ndarray, weights: np.ndarray) -> np.ndarray:
-    """Give each row its level's mean among the first rows, shrunk by one of them."""
+    """Give each row its level's mean among the first rows, or the overall one if it is rare.
+
+    The mean of a few rows is mostly their own targets, which would explain any trend.
+    """
     past, n_levels, prior = codes[: len(y)], codes.max() + 1, weights.mean()
-    sums = np.bincount(past, weights * y, n_levels) + prior * np.average(
-        y, weights=weights
-    )
+    weights = weights * (np.bincount(past)[past] >= LEAST_LEVEL_ROWS)
+    sums = np.bincount(past, weights * y, n_levels) + prior * y.mean()
     return np.asarray(sums / (np.bincount(past, weights, n_levels) + prior))[codes]
 
 
