@@ -47,7 +47,7 @@ from .scoring.metrics import (
     Metric,
     answered_rows,
     chosen_metric,
-    constant_score,
+    constant_scores,
     usual_metrics,
 )
 from .selection import splits
@@ -266,7 +266,7 @@ class ReadyCommittee(Estimator):
         self.encoder_, self._model_ = trained.encoder, trained.model
         self._keys_ = [one.entities.key for one in trained.cohorts if one.entities]
         self._reference_ = trained.reference
-        self._time_place_ = splits.find_time(trained.data, self.time_feature)
+        self._time_place_ = trained.time_place
         schema = trained.model.encoding.schema
         self.n_features_in_ = schema.n_columns
         if schema.has_text_names:
@@ -310,16 +310,14 @@ class ReadyCommittee(Estimator):
         answered = self._learn_decisions(metric, answered)
         self.oof_scores_ = {one.name: one.score(answered) for one in metrics}
         self.oof_score_ = self.oof_scores_[metric.name]
-        constants = {one.name: constant_score(one, answered, data) for one in metrics}
+        constants = constant_scores(metrics, answered, data)
         newcomers = {
             trained.table.schema.name_of(entities.key.field): score(held)
             for held, entities in trained.cohorts
             if entities is not None
         }
-        families, n_inputs_read = (
-            describe_families(outcome, score),
-            trained.encoded.n_inputs_read,
-        )
+        families = describe_families(outcome, score)
+        n_inputs_read = trained.encoded.n_inputs_read
         self.n_iter_, self.stop_reason_ = outcome.length(), outcome.stop_reason()
         if n_inputs_read is not None or len(data) < len(whole):
             self.stop_reason_ = "max_time"

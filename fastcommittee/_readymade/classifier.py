@@ -341,10 +341,8 @@ class CommitteeClassifier(ClassTargets, ReadyCommittee):
                 f"This model was fitted by a release without {what}, and did not keep the "
                 "scores that it needs. Fit it again."
             )
-        probabilities, cohorts = (
-            self._predict(columns),
-            cohorts_of(self._keys_, columns),
-        )
+        probabilities = self._predict(columns)
+        cohorts = cohorts_of(self._keys_, columns)
         least = np.zeros((len(by_cohort), len(by_cohort[0])))
         for cohort in np.unique(cohorts):
             least[cohort] = [least_score(one, coverage) for one in by_cohort[cohort]]

@@ -37,15 +37,6 @@ def warn_unless_useful(problem: Problem, held: OutOfFold, was_cut: bool) -> None
         )
 
 
-def date_ranges(columns: Columns) -> dict[int, tuple[float, float]]:
-    """Return the first and last date of each field that holds dates."""
-    return {
-        index: (float(np.fmin.reduce(values)), float(np.fmax.reduce(values)))
-        for index, values in enumerate(columns.values)
-        if columns.schema.fields[index].kind == "time"
-    }
-
-
 def warn_of_new_dates(columns: Columns, ranges: dict[int, tuple[float, float]]) -> None:
     """Say so if a column of dates lies outside its training range, kept by field."""
     for index, (first, last) in ranges.items():

@@ -77,16 +77,22 @@ class EncodedTable:
         folds = [fold.among(is_allowed) for fold in self.folds]
         return replace(self, folds=folds, signs=signs * (parts == "value"))
 
+    def strongest(
+        self, inputs: np.ndarray, rows: np.ndarray, targets: np.ndarray, n_inputs: int
+    ) -> np.ndarray:
+        """Return the places in ``inputs`` of those that correlate most with some target."""
+        correlations = self.data.X.correlations(rows, targets)
+        strengths = np.abs(correlations).max(axis=0)[inputs]
+        return np.argsort(-strengths, kind="stable")[:n_inputs]
+
     def screened(self, n_inputs: float) -> Self:
         """Keep the inputs that correlate most with some target, on each fold's own rows."""
         if max(len(fold.features) for fold in self.folds) <= n_inputs:
             return self
         folds = []
         for fold in self.folds:
-            correlations = self.data.X.correlations(fold.rows, self.targets)
-            strengths = np.abs(correlations).max(axis=0)[fold.features]
-            order = np.argsort(-strengths, kind="stable")
-            folds.append(fold.reading(np.sort(order[: int(n_inputs)])))
+            best = self.strongest(fold.features, fold.rows, self.targets, int(n_inputs))
+            folds.append(fold.reading(np.sort(best)))
         return replace(self, folds=folds, n_inputs_read=int(n_inputs))
 
 

@@ -15,7 +15,6 @@ from .._tables.leaks import warn_of_leaks
 from .._tables.schema import Columns
 from .._tables.sources.table import Table
 from .derived.parents import table_of
-from .diagnostics import date_ranges
 from .encoded import EncodedTable, encode, read_for_training
 from .families import Families, plan_candidates
 from .families.base import Candidate
@@ -83,6 +82,7 @@ class TrainedCommittee(NamedTuple):
     cohorts: list[Cohort]
     moments: Moments
     reference: Reference
+    time_place: int | None
 
     @property
     def table(self) -> Columns:
@@ -157,7 +157,16 @@ def train_committee(
     probing = Probing(read.X, problem, outcome, replan, probe_seed, clock, job.n_jobs)
     cohorts = form_cohorts(kinds, probing)
     return TrainedCommittee(
-        encoder, model, data, encoded, problem, outcome, cohorts, moments, reference
+        encoder,
+        model,
+        data,
+        encoded,
+        problem,
+        outcome,
+        cohorts,
+        moments,
+        reference,
+        time_place,
     )
 
 
@@ -203,6 +212,6 @@ def _model(
     if reference.n_rows >= LEAST_ROWS:
         schema = replace(schema, profile=reference.profile)
     encoding = replace(encoding, schema=schema.relying_on(overview.importances))
-    ranges = date_ranges(table_of(problem.data.X)) if problem.recency is None else {}
+    ranges = reference.date_ranges(schema) if problem.recency is None else {}
     model = CommitteeModel(encoding, blend, problem.n_scores, ranges, overview, trend)
     return model, moments

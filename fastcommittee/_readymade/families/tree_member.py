@@ -173,7 +173,7 @@ class BinnedEnsemble(Ensemble[CompactRows]):
         if self.n_columns is None:
             return self.prepared_for(rows).scores(rows, n_jobs)
         out = np.empty((len(self.models), len(rows), self._n_scores))
-        step = self._rows_per_call
+        step = self._rows_per_call  # Ctrl-C is seen only between calls
         if len(rows) <= step:
             self._sums.fill(self.codes(rows), out)
             return out

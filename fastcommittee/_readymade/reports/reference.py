@@ -25,9 +25,8 @@ ROUNDING = 2.0**-22  # by which float32 may take a value beyond an end
 FALSE_ALARMS = 0.02
 # A long batch would show any difference, so each must also be as large as this.
 LEAST_MISSING, LEAST_UNSEEN, LEAST_OUTSIDE, LEAST_SHIFT = 0.03, 0.01, 0.02, 0.05
-UNSEEN_VARIANCE = (
-    3  # of the expected share of new levels, over that of an observed share
-)
+# The variance of the expected share of new levels, over that of an observed share.
+UNSEEN_VARIANCE = 3
 LEAST_DISTINCT = 50  # rows that a batch counts as, since a stuck feed is all copies
 N_SHARES = 4  # that are tested: missing, present, unseen and outside
 
@@ -75,6 +74,15 @@ class Reference(Frozen):
         """Whether equal rows are copies, and not what a few short lists of levels give."""
         return 2 * self.n_distinct > self.n_sampled
 
+    def date_ranges(self, schema: Schema) -> dict[int, tuple[float, float]]:
+        """Return the first and last date of each field that holds dates."""
+        lows, highs = self.ends.tolist()
+        return {
+            index: (lows[index], highs[index])
+            for index, field in enumerate(schema.fields)
+            if field.kind == "time"
+        }
+
     def compare(
         self, later: Columns, missing: np.ndarray, unseen: np.ndarray
     ) -> FieldDrift:
@@ -91,16 +99,13 @@ class Reference(Frozen):
             n_distinct = count_distinct(iter(series), series.shape[1])
             n_distinct = max(n_distinct, min(series.shape[1], LEAST_DISTINCT))
             worth = n_distinct / series.shape[1], self.n_distinct / self.n_sampled
-        n_new, n_old = (
-            round(worth[0] * series.shape[1]),
-            round(worth[1] * self.n_sampled),
-        )
+        n_new = round(worth[0] * series.shape[1])
+        n_old = round(worth[1] * self.n_sampled)
         level = FALSE_ALARMS / max(len(fields), 1)
         shift, chance = self._shifts(series, _owners(later.schema), worth)
         was_missing, was_unseen = 1 - self.profile.filled, self.profile.unseen
-        was_outside = np.full(
-            len(fields), 2 / self.n_rows
-        )  # the two ends, when they came
+        # Two training rows count as outside the range of the others: its ends.
+        was_outside = np.full(len(fields), 2 / self.n_rows)
 
         def is_more(
             shares: np.ndarray, before: np.ndarray, least: float, n_before: int
@@ -242,10 +247,8 @@ def _chance_of_more(
     shares: np.ndarray, before: np.ndarray, n_later: int, n_before: int
 ) -> np.ndarray:
     """Return the chance that so many fall to the later rows by luck: Fisher's exact test."""
-    later, earlier = (
-        np.floor(shares * n_later + 1e-9),
-        np.ceil(before * n_before - 1e-9),
-    )
+    later = np.floor(shares * n_later + 1e-9)
+    earlier = np.ceil(before * n_before - 1e-9)
     return np.asarray(
         hypergeom.sf(later - 1, n_later + n_before, later + earlier, n_later)
     )

@@ -14,9 +14,8 @@ from .metrics import Answered, Metric
 Rule: TypeAlias = float | np.ndarray
 
 N_THRESHOLDS = 40
-SMOOTHING = (
-    np.array([1, 2, 3, 2, 1]) / 9
-)  # since the very best threshold is partly luck
+# The curve is smoothed, since the very best threshold is partly luck.
+SMOOTHING = np.array([1, 2, 3, 2, 1]) / 9
 POWERS = 0, 0.25, -0.25, 0.5, 0.75, 1, 1.25  # of 1 / a class's share, for its weight
 FACTORS = 8, 3, 1.5  # by which single weights are then raised or lowered
 MOST_TUNED_CLASSES = 10

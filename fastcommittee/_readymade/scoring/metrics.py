@@ -98,7 +98,7 @@ class Answered(NamedTuple):
             ]
         totals = np.bincount(data.y, data.relative_weights, data.n_classes)
         shares = np.tile(totals / totals.sum(), (len(self.y), 1))
-        commonest, *_, rarest = np.argsort(-totals, kind="stable")[[0, -1]]
+        commonest, rarest = np.argsort(-totals, kind="stable")[[0, -1]]
         return [
             self._replace(predicted=np.full(len(self.y), code), probabilities=shares)
             for code in (commonest, rarest)
@@ -255,20 +255,25 @@ def answered_rows(
     return Answered(rows_of(X, given), data.y[rows], weights, predicted)
 
 
-def constant_score(metric: Metric, held: Answered, data: TrainingData) -> float:
-    """Return the best score that a constant gets on the held-out rows."""
-    constants = held.by_constants(data)
-    if (
-        data.n_classes and metric.name in OF_PROBABILITIES
-    ):  # in which the constants are alike
-        constants = constants[:1]
-    return float(np.fmax.reduce([metric.score(answered) for answered in constants]))
+def constant_scores(
+    metrics: list[Metric], held: Answered, data: TrainingData
+) -> dict[str, float]:
+    """Return, for each metric, the best score that a constant gets on the held-out rows."""
+    constants, best = held.by_constants(data), {}
+    for metric in metrics:
+        # The constant classifiers differ only in their labels.
+        are_alike = data.n_classes and metric.name in OF_PROBABILITIES
+        tried = constants[:1] if are_alike else constants
+        best[metric.name] = float(np.fmax.reduce([metric.score(one) for one in tried]))
+    return best
 
 
 def warn_of_better_loss(scoring: object, loss: str) -> None:
     """Say so if a regressor trains on the squared error, and is judged by another loss."""
+    if loss != "squared_error" or not isinstance(scoring, str):
+        return
     for better, names in METRICS_OF_LOSS.items():
-        if loss == "squared_error" and isinstance(scoring, str) and scoring in names:
+        if scoring in names:
             warn(
                 f"scoring={scoring!r} only measures the committee, which still minimises "
                 f"the squared error. To train for that metric, set loss={better!r}."

@@ -128,9 +128,10 @@ def find_time(data: TrainingData, time_feature: str | int | None) -> int | None:
     """Return the place of the column that ``time_feature`` names, if any."""
     if time_feature is None:
         return None
-    return find_columns([time_feature], data.X.n_columns, data.X.names, "time_feature")[
-        0
-    ]
+    places = find_columns(
+        [time_feature], data.X.n_columns, data.X.names, "time_feature"
+    )
+    return places[0]
 
 
 def read_times(data: TrainingData, place: int | None) -> np.ndarray | None:

@@ -207,9 +207,8 @@ class TrendSearch:
         inputs = fold.features[~fold.is_bin & (sources[fold.features] != place)]
         if len(inputs) <= (n_inputs := min(MOST_INPUTS, len(past) // ROWS_PER_INPUT)):
             return inputs
-        correlations = self.encoded.data.X.correlations(past, self.targets)
-        strengths = np.abs(correlations).max(axis=0)[inputs]
-        return np.sort(inputs[np.argsort(-strengths, kind="stable")[:n_inputs]])
+        best = self.encoded.strongest(inputs, past, self.targets, n_inputs)
+        return np.sort(inputs[best])
 
 
 def find_trend(
@@ -286,9 +285,8 @@ def _fit(period: Period, y: np.ndarray, is_growth: bool) -> tuple[float, list[fl
     actual = np.average(y[latest], weights=weights[latest])
 
     def loss(own: np.ndarray) -> float:
-        with np.errstate(
-            all="ignore"
-        ):  # a wild fit has no finite loss, and is not chosen
+        # A wild fit has no finite loss, and is not chosen.
+        with np.errstate(all="ignore"):
             expected = np.average(model.predict(own[latest]), weights=weights[latest])
             found = model.predict(own[later])
             found = (
