@@ -2,7 +2,7 @@
 
 import functools
 import inspect
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from numbers import Integral
 from types import ModuleType
@@ -15,7 +15,7 @@ from sklearn.utils import check_consistent_length, check_random_state
 from sklearn.utils.validation import check_is_fitted
 
 from .checks.constraints import Constraint
-from .checks.frames import describe_reordered, in_memory
+from .checks.frames import all_in_memory, describe_reordered, is_dask_frame
 from .checks.validation import (
     as_output,
     check_features,
@@ -52,6 +52,8 @@ class Estimator(BaseEstimator):
     _is_drop_in: ClassVar[bool] = False
     # Whether a weight that would leave the other rows no say is lowered, or only named.
     _lowers_heavy_weights: ClassVar[bool] = False
+    # Whether its fit gets a Dask frame as it is.
+    _takes_shards: ClassVar[bool] = False
     # The parameters that may be functions, which only a fit calls. A file leaves those out.
     _fit_only_functions: ClassVar[tuple[str, ...]] = ()
 
@@ -122,6 +124,19 @@ class Estimator(BaseEstimator):
         """Give predictions for X their dtype."""
         return as_output(values, X)
 
+    def _to_score(
+        self, X: TableLike, y: ArrayLike, weights: ArrayLike | None
+    ) -> Sequence[ArrayLike | None]:
+        """Return the predictions for X, and the targets and the weights that go with them."""
+        if is_dask_frame(X):
+            from .lazy.predictions import predictions_and_targets
+
+            check_is_fitted(self)
+            return predictions_and_targets(self, X, y, weights)
+        X, y, weights = all_in_memory(X, y, weights)
+        self._check_row_order(X=X, y=y, sample_weight=weights)
+        return self.predict(X), y, weights
+
     def _note_training_data(self, data: TrainingData) -> None:
         """Learn from the coded rows, or refuse them, before any training."""
 
@@ -160,7 +175,7 @@ class Estimator(BaseEstimator):
         suffix: str = "",
         keeps_odd_rows: bool = False,
     ) -> TrainingData:
-        X, y, weights = in_memory(X), in_memory(y), in_memory(weights)
+        X, y, weights = all_in_memory(X, y, weights)
         by_row = {"X": X, "y": y, "sample_weight": weights, "groups": groups}
         self._check_row_order(**{name + suffix: one for name, one in by_row.items()})
         rows = self._check_X(X, reset=not hasattr(self, "n_features_in_"))
@@ -211,14 +226,18 @@ def fitting(method: Method) -> Method:
     """Make a fit check the parameters first and, if it fails, change nothing.
 
     The method must replace fitted attributes, never change them in place. It gets
-    Dask's collections computed, since it may read an argument more than once.
+    Dask's collections computed, since it may read an argument more than once, unless
+    it takes a Dask frame in shards.
     """
 
     @functools.wraps(method)
     def all_or_nothing(self: Estimator, *args: object, **kwargs: object) -> object:
         self._check_parameters()
-        args = tuple(map(in_memory, args))
-        kwargs = {name: in_memory(value) for name, value in kwargs.items()}
+        X = args[0] if args else kwargs.get("X")
+        if not (self._takes_shards and is_dask_frame(X)):
+            values = all_in_memory(*args, *kwargs.values())
+            kwargs = dict(zip(kwargs, values[len(args) :], strict=True))
+            args = tuple(values[: len(args)])
         before = dict(vars(self))
         try:
             return method(self, *args, **kwargs)

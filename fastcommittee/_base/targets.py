@@ -5,6 +5,7 @@ from typing import ClassVar
 import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.base import ClassifierMixin, RegressorMixin
+from sklearn.metrics import accuracy_score, r2_score
 from sklearn.utils import Tags, assert_all_finite
 from sklearn.utils.metaestimators import available_if
 from sklearn.utils.multiclass import (
@@ -13,7 +14,7 @@ from sklearn.utils.multiclass import (
     unique_labels,
 )
 
-from .checks.frames import in_memory
+from .answers import by_class, row_by_row
 from .checks.memory import TooLargeError, check_memory
 from .checks.validation import check_weights
 from .data.training_data import TrainingData
@@ -55,6 +56,7 @@ class ClassTargets(ClassifierMixin, Estimator):
             check_classes(len(self.classes_), len(data), self._n_class_tables)
 
     @available_if(_has_probabilities)
+    @row_by_row(by_class)
     def predict_log_proba(self, X: TableLike) -> np.ndarray:
         """Predict the logarithms of ``predict_proba``.
 
@@ -90,9 +92,8 @@ class ClassTargets(ClassifierMixin, Estimator):
         score : float
             The share of the rows that get their own label.
         """
-        X, y, sample_weight = in_memory(X), in_memory(y), in_memory(sample_weight)
-        self._check_row_order(X=X, y=y, sample_weight=sample_weight)
-        return super().score(X, y, sample_weight)
+        predicted, y, sample_weight = self._to_score(X, y, sample_weight)
+        return accuracy_score(y, predicted, sample_weight=sample_weight)
 
     def _expect_one_column(self, y: np.ndarray, name: str) -> None:
         if y.ndim != 1:
@@ -175,9 +176,8 @@ class NumberTargets(RegressorMixin, Estimator):
         score : float
             The coefficient of determination.
         """
-        X, y, sample_weight = in_memory(X), in_memory(y), in_memory(sample_weight)
-        self._check_row_order(X=X, y=y, sample_weight=sample_weight)
-        return super().score(X, y, sample_weight)
+        predicted, y, sample_weight = self._to_score(X, y, sample_weight)
+        return r2_score(y, predicted, sample_weight=sample_weight)
 
     def _as_output(self, values: np.ndarray, X: object) -> np.ndarray:
         """Follow a float32 X only if that does not round the targets away."""

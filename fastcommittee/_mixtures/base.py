@@ -10,6 +10,7 @@ from numpy.typing import ArrayLike
 from sklearn.base import is_classifier
 from sklearn.utils import Tags
 
+from .._base.answers import by_member, one_place, row_by_row
 from .._base.checks import constraints as allow
 from .._base.checks.frames import in_memory
 from .._base.checks.validation import as_output
@@ -197,6 +198,13 @@ class BaseMixture(Estimator):
         """The number of free parameters."""
         return self._fitted.n_parameters
 
+    def _no_gates(self) -> np.ndarray:
+        return np.empty((0, self.n_experts_))
+
+    def _no_answers(self) -> np.ndarray:
+        return by_member(self, self.n_experts_)
+
+    @row_by_row(_no_gates)
     def gate_proba(self, X: TableLike) -> np.ndarray:
         """Return each expert's weight: the product of the gates on its path.
 
@@ -230,9 +238,13 @@ class BaseMixture(Estimator):
             Numbered from 0, as the leaves are from left to right.
         """
         if y is None:
-            return self._fitted.best_experts(self._features(X))
+            return self._apply_gates(X)
         data = self._examples(X, y)
         return self._model_.best_experts(data.X, data.y)
+
+    @row_by_row(one_place)
+    def _apply_gates(self, X: TableLike) -> np.ndarray:
+        return self._fitted.best_experts(self._features(X))
 
     def posterior_proba(self, X: TableLike, y: ArrayLike) -> np.ndarray:
         """Return the chance that each expert made each target, having seen it.

@@ -6,6 +6,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.utils.metaestimators import available_if
 
+from .._base.answers import by_class, labels, row_by_row
 from .._base.checks.validation import as_output
 from .._base.estimator import documented, fitting
 from .._base.targets import ClassTargets
@@ -133,6 +134,7 @@ class MixtureOfExpertsClassifier(ClassTargets, BaseMixture):
         self._declare_classes(y, classes)
         return self._partial_fit(X, y, sample_weight)
 
+    @row_by_row(labels)
     def predict(self, X: TableLike) -> np.ndarray:
         """Predict the most probable class.
 
@@ -149,6 +151,7 @@ class MixtureOfExpertsClassifier(ClassTargets, BaseMixture):
         codes = self.predict_proba(X).argmax(axis=1)
         return self.classes_[codes]
 
+    @row_by_row(by_class)
     def predict_proba(self, X: TableLike) -> np.ndarray:
         """Return the experts' probabilities, averaged under the gates.
 
@@ -165,6 +168,7 @@ class MixtureOfExpertsClassifier(ClassTargets, BaseMixture):
         rows = self._features(X)
         return as_output(self._model_.predict(rows), rows)
 
+    @row_by_row(by_class)
     def predict_log_proba(self, X: TableLike) -> np.ndarray:
         """Return the logs of `predict_proba`, which are finite even where it is 0.
 
@@ -181,6 +185,7 @@ class MixtureOfExpertsClassifier(ClassTargets, BaseMixture):
         rows = self._features(X)
         return as_output(self._model_.scores(rows), rows)
 
+    @row_by_row(BaseMixture._no_answers, axis=1)
     def predict_members(self, X: TableLike) -> np.ndarray:
         """Return each expert's own probabilities.
 

@@ -7,6 +7,7 @@ from numpy.typing import ArrayLike
 from sklearn.utils import Tags, check_random_state
 from sklearn.utils.metaestimators import available_if
 
+from .._base.answers import by_quantile, intervals, numbers, row_by_row
 from .._base.checks import constraints as allow
 from .._base.checks.arguments import check_range
 from .._base.estimator import documented, fitting
@@ -180,6 +181,7 @@ class MixtureOfExpertsRegressor(ParsedTargets, BaseMixture):
         """
         return self._partial_fit(X, y, sample_weight)
 
+    @row_by_row(numbers)
     def predict(
         self, X: TableLike, return_std: bool = False
     ) -> np.ndarray | tuple[np.ndarray, np.ndarray]:
@@ -205,6 +207,7 @@ class MixtureOfExpertsRegressor(ParsedTargets, BaseMixture):
         means, stds = self._model_.means_and_stds(rows)
         return self._as_targets(means, rows), self._as_targets(stds, rows)
 
+    @row_by_row(intervals)
     def predict_interval(
         self, X: TableLike, coverage: float = 0.9
     ) -> tuple[np.ndarray, np.ndarray]:
@@ -228,6 +231,7 @@ class MixtureOfExpertsRegressor(ParsedTargets, BaseMixture):
         low, high = self._model_.interval(rows, float(coverage)).swapaxes(0, 1)
         return self._as_targets(low, rows), self._as_targets(high, rows)
 
+    @row_by_row(by_quantile)
     def predict_quantiles(self, X: TableLike, quantiles: ArrayLike) -> np.ndarray:
         """Predict quantiles of the target, which are those of the mixture itself.
 
@@ -252,6 +256,7 @@ class MixtureOfExpertsRegressor(ParsedTargets, BaseMixture):
             self._model_.quantiles(rows, levels.astype(np.float64)), rows
         )
 
+    @row_by_row(BaseMixture._no_answers, axis=1)
     def predict_members(self, X: TableLike) -> np.ndarray:
         """Return each expert's own mean.
 

@@ -13,11 +13,12 @@ from numpy.typing import ArrayLike
 from sklearn import get_config
 from sklearn.utils import Tags
 
+from .._base.answers import by_member, one_number, row_by_row
 from .._base.checks import constraints as allow
-from .._base.checks.frames import in_memory
+from .._base.checks.frames import in_memory, is_dask_frame
 from .._base.checks.monotonic import MONOTONIC
 from .._base.data.folds import has_copies
-from .._base.data.odd_rows import as_cells
+from .._base.data.odd_rows import ByRow, as_cells
 from .._base.data.training_data import TrainingData
 from .._base.estimator import Estimator, fitting, member_seeds
 from .._base.explanation import Explanation, explanation_of
@@ -38,6 +39,7 @@ from .explaining.scales import RawScale
 from .families import AUTO, FAMILIES, are_families
 from .families.base import Curve
 from .model import CommitteeModel
+from .planning import CommitteeJob
 from .problem import Problem
 from .reports.drift import DriftReport, report_drift
 from .reports.reference import Reference
@@ -53,11 +55,10 @@ from .scoring.metrics import (
 from .selection import splits
 from .selection.budget import Clock
 from .selection.out_of_fold import OutOfFold
-from .settings import EFFORTS, Overrides
+from .settings import EFFORTS, LEAST_SHARD_ROWS, Overrides
 from .training import (
     FINISHING,
     WHOLE_FIT,
-    CommitteeJob,
     TrainedCommittee,
     train_committee,
 )
@@ -89,11 +90,13 @@ class ReadyCommittee(Estimator):
         "effort": allow.one_of(*EFFORTS),
         "monotonic_cst": MONOTONIC,
         "scoring": allow.NONE | allow.instance("a scorer's name", str) | allow.CALLABLE,
+        "max_rows": allow.integer(LEAST_SHARD_ROWS) | allow.one_of("auto"),
     }
     # Without this an outer cross-validation would keep its groups from the inner folds.
     __metadata_request__fit: ClassVar = {"groups": True}
     _drops_absent_rows = True
     _lowers_heavy_weights = True
+    _takes_shards = True
     _fit_only_functions = ("scoring",)
 
     encoder_: TableEncoder
@@ -134,8 +137,10 @@ class ReadyCommittee(Estimator):
         """Measure, for each row, how much the members' answers differ."""
 
     @abstractmethod
-    def _encoder_targets(self, data: TrainingData) -> np.ndarray:
-        """Return rows x standardised targets, for the encoder to learn from."""
+    def _encoder_targets(
+        self, data: TrainingData, like: TrainingData | None = None
+    ) -> np.ndarray:
+        """Return what the encoder learns from, as `TargetsOf` says."""
 
     @abstractmethod
     def _problem(self, encoded: EncodedTable) -> Problem:
@@ -176,7 +181,8 @@ class ReadyCommittee(Estimator):
         Parameters
         ----------
         X : array-like or data frame of shape (n_samples, n_features)
-            The table as it is: text, dates, missing values and any scales are fine.
+            The table as it is: text, dates, missing values and any scales are fine. A Dask
+            frame may be larger than memory, and the other arguments may be Dask's too.
         y : array-like of shape (n_samples,), or (n_samples, n_outputs) for regression
             The targets, of which none may be missing.
         sample_weight : array-like of shape (n_samples,), default=None
@@ -196,17 +202,25 @@ class ReadyCommittee(Estimator):
         clock = Clock(self.max_time)
         groups = as_cells(groups) if isinstance(groups, list | tuple) else groups
         seeds = member_seeds(self.random_state, 3)
-        whole = self._training_data(
-            X, y, sample_weight, X_val, y_val, sample_weight_val, groups
-        )
-        whole, codes = splits.with_group_codes(whole)
-        job = self._job(X, y, codes)
-        metrics = usual_metrics(whole.classes, job.loss)
-        if self.scoring is not None:
-            chosen = chosen_metric(self.scoring, whole, X)
-            metrics = [chosen, *(one for one in metrics if one.name != chosen.name)]
-        with Progress.labelled(job.owner, WHOLE_FIT, self.verbose) as progress:
-            trained = train_committee(whole, job, seeds, clock, progress)
+        given, train = ByRow(X, y, sample_weight, groups), train_committee
+        with Progress.labelled(
+            type(self).__name__, WHOLE_FIT, self.verbose
+        ) as progress:
+            if is_dask_frame(X):
+                from .shards.training import open_table
+
+                given, train = open_table(self, given, seeds[0], progress)
+            X, y, sample_weight, groups = given
+            whole = self._training_data(
+                X, y, sample_weight, X_val, y_val, sample_weight_val, groups
+            )
+            whole, codes = splits.with_group_codes(whole)
+            job = self._job(X, y, codes)
+            metrics = usual_metrics(whole.classes, job.loss)
+            if self.scoring is not None:
+                chosen = chosen_metric(self.scoring, whole, X)
+                metrics = [chosen, *(one for one in metrics if one.name != chosen.name)]
+            trained = train(whole, job, seeds, clock, progress)
             self._keep_model(trained)
             self._learn_uncertainty(trained, seeds[1], clock.left())
             self._learn_centring(trained, is_hurried=clock.left() < 0)
@@ -334,6 +348,7 @@ class ReadyCommittee(Estimator):
             self.time_feature,
             metric.name,
             constants,
+            trained.shards,
         )
 
     @property
@@ -380,6 +395,15 @@ class ReadyCommittee(Estimator):
         )
         return blocks[0] if len(blocks) == 1 else np.concatenate(blocks)
 
+    def _count_members(self, family: str) -> int:
+        families = self._fitted_model().blend.families
+        if not isinstance(family, str) or family not in families:
+            raise ValueError(
+                f"This committee has no members of the family {family!r}. Its families "
+                f"are {list(families)}."
+            )
+        return len(families[family])
+
     def _from_members(
         self,
         X: TableLike,
@@ -387,12 +411,7 @@ class ReadyCommittee(Estimator):
         answer: Callable[[np.ndarray, Columns], np.ndarray],
     ) -> list[np.ndarray]:
         """Apply a function to a family's members x rows x outputs, in blocks of rows."""
-        families = list(self._fitted_model().blend.families)
-        if not isinstance(family, str) or family not in families:
-            raise ValueError(
-                f"This committee has no members of the family {family!r}. Its families "
-                f"are {families}."
-            )
+        self._count_members(family)
         model = self._model_
         return model.map_blocks(
             lambda rows: answer(model.answers(family, rows), table_of(rows)),
@@ -400,6 +419,10 @@ class ReadyCommittee(Estimator):
             self.n_jobs,
         )
 
+    def _no_answers(self, family: str = "networks") -> np.ndarray:
+        return by_member(self, self._count_members(family))
+
+    @row_by_row(_no_answers, axis=1)
     def predict_members(self, X: TableLike, family: str = "networks") -> np.ndarray:
         """Return each member's own answer.
 
@@ -418,6 +441,7 @@ class ReadyCommittee(Estimator):
         answers = self._from_members(X, family, self._in_user_units)
         return self._as_output(np.concatenate(answers, axis=1), X)
 
+    @row_by_row(one_number)
     def disagreement(self, X: TableLike) -> np.ndarray:
         """Measure how much the networks, or without any the trees, differ on each row.
 

@@ -7,6 +7,7 @@ from typing import ClassVar
 
 import numpy as np
 
+from .._base.answers import by_class, labels, row_by_row
 from .._base.checks import constraints as allow
 from .._base.checks.validation import as_output
 from .._base.checks.weights import limited
@@ -116,6 +117,7 @@ class CommitteeClassifier(ClassTargets, ReadyCommittee):
         effort: str = "balanced",
         monotonic_cst: MonotonicConstraints = None,
         scoring: str | Scorer | None = None,
+        max_rows: int | str = "auto",
     ) -> None:
         self.n_estimators = n_estimators
         self.cv = cv
@@ -133,9 +135,12 @@ class CommitteeClassifier(ClassTargets, ReadyCommittee):
         self.effort = effort
         self.monotonic_cst = monotonic_cst
         self.scoring = scoring
+        self.max_rows = max_rows
 
-    def _encoder_targets(self, data: TrainingData) -> np.ndarray:
-        return class_targets(data.y)
+    def _encoder_targets(
+        self, data: TrainingData, like: TrainingData | None = None
+    ) -> np.ndarray:
+        return class_targets(data.y, None if like is None else like.y)
 
     def _loss_weights(self, data: TrainingData) -> np.ndarray | None:
         return loss_weights(data, class_weights(self.class_weight, data))
@@ -261,8 +266,8 @@ class CommitteeClassifier(ClassTargets, ReadyCommittee):
         for by_cohort in self._conformity_scores_, self._class_scores_:
             is_whole = by_cohort is None or len(by_cohort) == 1 + len(self._keys_)
             expect(is_whole, "a cohort has no scores")
-        for by_class in self._class_scores_ or []:
-            expect(len(by_class) == n_classes, "a class has no scores")
+        for own in self._class_scores_ or []:
+            expect(len(own) == n_classes, "a class has no scores")
         for scores in chain(self._conformity_scores_ or [], *self._class_scores_ or []):
             expect_array(scores, "conformity scores", "f", None)
         rule = "threshold_" if n_classes == 2 else "decision_weights_"
@@ -272,6 +277,7 @@ class CommitteeClassifier(ClassTargets, ReadyCommittee):
             expect(n_classes == 2, "it has a threshold among many classes")
             self._threshold_curve_.check_stored()
 
+    @row_by_row(by_class)
     def predict_proba(self, X: TableLike) -> np.ndarray:
         """Predict probabilities: the families' blend, calibrated out of fold.
 
@@ -289,6 +295,7 @@ class CommitteeClassifier(ClassTargets, ReadyCommittee):
         """
         return as_output(self._predict(self._read(X)), X)
 
+    @row_by_row(labels)
     def predict(self, X: TableLike) -> np.ndarray:
         """Predict the likeliest class, or that which suits ``scoring``.
 
@@ -305,6 +312,10 @@ class CommitteeClassifier(ClassTargets, ReadyCommittee):
         codes = decide(self.predict_proba(X), self._rule())
         return self.classes_[codes]
 
+    def _no_sets(self, *_: object, **__: object) -> np.ndarray:
+        return by_class(self).astype(bool)
+
+    @row_by_row(_no_sets)
     def predict_set(
         self, X: TableLike, coverage: float = 0.9, per_class: bool = False
     ) -> np.ndarray:

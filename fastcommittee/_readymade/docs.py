@@ -51,7 +51,11 @@ PARAMETERS = """
         What ``oof_score_`` reports: a name such as "f1" or "neg_mean_absolute_error", or
         a scorer from ``make_scorer``, such as a cost. For a metric of labels, the rule by
         which `predict` picks a class is tuned on the out-of-fold rows. It changes neither
-        the members nor the probabilities."""
+        the members nor the probabilities.
+    max_rows : int or "auto", default="auto"
+        For a Dask frame, the most rows that one member trains on. A longer table is cut
+        into random shards of that size, and a shorter one is fitted as its pandas frame
+        would be. "auto" follows the memory that each thread of a worker has."""
 
 ATTRIBUTES = """
     oof_scores_ : dict

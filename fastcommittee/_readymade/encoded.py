@@ -1,18 +1,19 @@
 """The training table once it is encoded, and which of its inputs each fold reads."""
 
-from collections.abc import Callable
+import time
 from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
 
 from .._base.checks.monotonic import monotonic_signs
+from .._base.data.compact_rows import CompactRows
 from .._base.data.folds import bonds
 from .._base.data.training_data import TrainingData
 from .._base.types import MonotonicConstraints, Split
 from .._tables.encoder import TableEncoder, learn_columns
 from .._tables.encodings.encoding import Encoding
-from .._tables.encodings.learning import encode_on_folds
+from .._tables.encodings.learning import encode_on_folds, with_codes
 from .._tables.encodings.rare_values import supported_outputs
 from .._tables.encodings.target_means import EncoderData
 from .._tables.schema import Columns
@@ -107,11 +108,25 @@ def read_for_training(
 
     Messages about the validation rows speak of the class ``owner``.
     """
-    weights = None if data.weights is None else data.relative_weights
-    data = replace(data, weights=weights, groups=bonds(data))
-    columns = learn_columns(encoder, data.X, _aims(data, targets), rows)
-    return data.with_X(
+    data = replace(data, groups=bonds(data))
+    aims = encoder_data(_relative(data), targets)
+    columns = learn_columns(encoder, data.X)
+    columns = with_codes(columns, data.X, aims, rows, encoder.max_categories)
+    return with_columns(data, columns, owner)
+
+
+def with_columns(
+    data: TrainingData[Table], columns: Columns, owner: str
+) -> TrainingData[Columns]:
+    """Put the table as it was read in the place of X, and read any validation rows."""
+    return _relative(data).with_X(
         lambda X: columns if X is data.X else columns.schema.read(X, owner)
+    )
+
+
+def _relative(data: TrainingData[Table]) -> TrainingData[Table]:
+    return (
+        data if data.weights is None else replace(data, weights=data.relative_weights)
     )
 
 
@@ -119,11 +134,24 @@ def encode(
     read: TrainingData[Columns],
     targets: np.ndarray,
     splits: list[Split],
-    has_time: Callable[[], bool],
+    deadline: float,
 ) -> EncodedTable:
-    """Encode the rows, and give each fold the inputs that its own rows can teach."""
-    rows = [train for train, _ in splits]
-    encoding, X = encode_on_folds(read.X, _aims(read, targets), rows, has_time)
+    """Learn an encoding and encode the rows. Past the deadline, folds get no steps."""
+    rows, aims = [train for train, _ in splits], encoder_data(read, targets)
+    encoding, X = encode_on_folds(
+        read.X, aims, rows, lambda: time.monotonic() < deadline
+    )
+    return with_folds(read, encoding, X, targets, splits)
+
+
+def with_folds(
+    read: TrainingData[Columns],
+    encoding: Encoding,
+    X: CompactRows,
+    targets: np.ndarray,
+    splits: list[Split],
+) -> EncodedTable:
+    """Give each fold of the encoded rows X the inputs that its own rows can teach."""
     data = read.with_X(lambda own: X if own is read.X else encoding.compactor.rows(own))
     folds = [_with_inputs(split, k, encoding) for k, split in enumerate(splits)]
     folds = [
@@ -144,7 +172,8 @@ def _with_inputs(split: Split, index: int, encoding: Encoding) -> Fold:
     return Fold(rows, held_out if len(held_out) else None, features, is_bin)
 
 
-def _aims(data: TrainingData, targets: np.ndarray) -> EncoderData:
+def encoder_data(data: TrainingData, targets: np.ndarray) -> EncoderData:
+    """Return what the encoder learns from, given the standardised targets."""
     return EncoderData(
         None, targets, data.weights, data.groups, class_codes=data.strata
     )

@@ -10,6 +10,7 @@ from numpy.typing import ArrayLike
 from sklearn.utils import check_consistent_length
 from sklearn.utils.validation import check_is_fitted
 
+from .._base.answers import by_quantile, intervals, numbers, row_by_row
 from .._base.checks import constraints as allow
 from .._base.checks.weights import limited
 from .._base.data.compact_rows import CompactRows
@@ -126,6 +127,7 @@ class CommitteeRegressor(ParsedTargets, ReadyCommittee):
         loss: str = "squared_error",
         power: float = 1.5,
         scoring: str | Scorer | None = None,
+        max_rows: int | str = "auto",
     ) -> None:
         self.n_estimators = n_estimators
         self.cv = cv
@@ -144,6 +146,7 @@ class CommitteeRegressor(ParsedTargets, ReadyCommittee):
         self.loss = loss
         self.power = power
         self.scoring = scoring
+        self.max_rows = max_rows
 
     def _code_targets(self, y: np.ndarray, name: str) -> np.ndarray:
         y = super()._code_targets(y, name)
@@ -156,9 +159,14 @@ class CommitteeRegressor(ParsedTargets, ReadyCommittee):
         self._units_ = learn_units(data.y, weights, self.loss)
         warn_of_better_loss(self.scoring, self.loss)
 
-    def _encoder_targets(self, data: TrainingData) -> np.ndarray:
+    def _encoder_targets(
+        self, data: TrainingData, like: TrainingData | None = None
+    ) -> np.ndarray:
         reach = TREATMENTS[self.loss].reach
-        return number_targets(self._units_.standard(data.y).clip(-reach, reach))
+        y = self._units_.standard(data.y).clip(-reach, reach)
+        if like is None:
+            return number_targets(y)
+        return number_targets(y, self._units_.standard(like.y).clip(-reach, reach))
 
     def _standard(self, data: TrainingData, trend: Trend | None) -> TrainingData:
         given = (
@@ -269,6 +277,7 @@ class CommitteeRegressor(ParsedTargets, ReadyCommittee):
 
         return self._from_forecasts(columns, moments)[0].swapaxes(0, 1)
 
+    @row_by_row(numbers)
     def predict(
         self, X: TableLike, return_std: bool = False
     ) -> np.ndarray | tuple[np.ndarray, np.ndarray]:
@@ -297,6 +306,7 @@ class CommitteeRegressor(ParsedTargets, ReadyCommittee):
         mean = _flat(self._units_.predictions(mean, course))
         return self._as_output(mean, X), self._as_output(std, X)
 
+    @row_by_row(intervals)
     def predict_interval(
         self, X: TableLike, coverage: float = 0.9
     ) -> tuple[np.ndarray, np.ndarray]:
@@ -335,6 +345,7 @@ class CommitteeRegressor(ParsedTargets, ReadyCommittee):
         ends = self._within_ends(ends, columns)
         return self._as_output(ends[:, 0], X), self._as_output(ends[:, 1], X)
 
+    @row_by_row(by_quantile)
     def predict_quantiles(self, X: TableLike, quantiles: ArrayLike) -> np.ndarray:
         """Predict quantiles of the target, from the out-of-fold residuals.
 

@@ -16,6 +16,7 @@ MAX_CHECKS = 100  # of the validation loss, in one member's training
 PATIENCE = 0.15  # as a share of the epochs
 MAX_EPOCHS = 400
 MAX_BIN_INPUTS = 1024  # over all columns
+LEAST_SHARD_ROWS = 100
 MANY_ROWS = 20_000  # past this, the rows themselves do more of the regularising
 N_STEPS = 2000  # of a network, on a table of up to MANY_ROWS
 
@@ -34,6 +35,8 @@ class Effort(NamedTuple):
         The effective rows that it is enough to hold out. Further folds get no members.
     other_kinds : tuple of str
         The further networks to try, one of each for each fold.
+    n_pasted : int
+        About how many members the shards of a Dask table get together.
     share_of_steps, most_units
         Bounds on a network's training, and on its layers.
     """
@@ -42,15 +45,18 @@ class Effort(NamedTuple):
     n_refits: tuple[int, int, int]
     evidence: float
     other_kinds: tuple[str, ...]
+    n_pasted: int
     share_of_steps: float = 1.0
     most_units: int = 128
 
 
 EFFORTS = {
-    "fast": Effort((5, 5, 5), (3, 1, 1), 1000, (), share_of_steps=0.4, most_units=64),
-    "balanced": Effort((10, 5, 5), (6, 3, 2), 1500, ("deep", "gentle")),
+    "fast": Effort(
+        (5, 5, 5), (3, 1, 1), 1000, (), 16, share_of_steps=0.4, most_units=64
+    ),
+    "balanced": Effort((10, 5, 5), (6, 3, 2), 1500, ("deep", "gentle"), 32),
     "best": Effort(
-        (10, 5, 5), (24, 12, 6), 30_000, ("deep", "gentle", "wide", "noisy", "long")
+        (10, 5, 5), (24, 12, 6), 30_000, ("deep", "gentle", "wide", "noisy", "long"), 64
     ),
 }
 

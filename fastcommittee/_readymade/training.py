@@ -8,7 +8,7 @@ import numpy as np
 
 from .._base.data.training_data import TrainingData
 from .._base.parallel.tasks import Progress, count_workers
-from .._base.types import ColumnChoice, MonotonicConstraints, Split
+from .._base.types import Split
 from .._tables.diagnostics.batches import LEAST_ROWS
 from .._tables.encoder import TableEncoder, adopt_encoding
 from .._tables.leaks import warn_of_leaks
@@ -16,18 +16,18 @@ from .._tables.schema import Columns
 from .._tables.sources.table import Table
 from .derived.parents import table_of
 from .encoded import EncodedTable, encode, read_for_training
-from .families import Families, plan_candidates
 from .families.base import Candidate
 from .importances import Moments, learn_overview
 from .model import CommitteeModel
+from .planning import CommitteeJob, Planner
 from .problem import Problem
 from .reports.reference import Reference, learn_reference
+from .reports.summary import ShardReport
 from .selection import splits
 from .selection.budget import ENCODING_SHARE, Clock, affordable_members, fit_into_time
-from .selection.cycles import without_idle_cycles
 from .selection.race import Outcome, Resources, train_forward, train_on_folds
 from .selection.trend_search import find_trend
-from .settings import EFFORTS, Overrides, choose_folds
+from .settings import EFFORTS, choose_folds
 from .uncertainty.entities import find_entities
 from .uncertainty.newcomers import Cohort, Probing, form_cohorts
 
@@ -36,38 +36,29 @@ READING, MEMBERS, FINISHING = 500, 9000, 500
 WHOLE_FIT = READING + MEMBERS + FINISHING
 
 
-class CommitteeJob(NamedTuple):
-    """What an estimator asks for.
+class Prepared(NamedTuple):
+    """The rows that there was time for, in each form that they took.
 
     Attributes
     ----------
-    owner : str
-        The class that messages speak of.
-    targets_of : callable
-        Gives rows x standardised targets, for the encoder to learn from.
-    weights_of : callable
-        Gives the rows' weights in the loss, or None if they are equal.
-    problem_of : callable
-        Gives encoded rows the targets, the weights and the loss of the members.
-    folds : int, None or callable
-        Their number, None to choose it, or what makes the user's own splits.
-    loss : str or None
-        A regressor's.
+    encoder : TableEncoder
+    data, read, encoded
+        The rows as they were given, read and encoded.
+    typical : ndarray
+        The rows that later ones are compared with.
+    time_place : int or None
+    level_weights : dict
+        If the rows are only a sample: the weight of each level in all the training rows, by
+        the index of its field.
     """
 
-    owner: str
-    targets_of: Callable[[TrainingData], np.ndarray]
-    weights_of: Callable[[TrainingData], np.ndarray | None]
-    problem_of: Callable[[EncodedTable], Problem]
-    folds: int | Callable[[TrainingData], list[Split]] | None
-    overrides: Overrides
-    loss: str | None
-    families: Families
-    categorical_features: ColumnChoice
-    text_features: ColumnChoice
-    time_feature: str | int | None
-    monotonic_cst: MonotonicConstraints
-    n_jobs: int | None
+    encoder: TableEncoder
+    data: TrainingData[Table]
+    read: TrainingData[Columns]
+    encoded: EncodedTable
+    typical: np.ndarray
+    time_place: int | None
+    level_weights: dict[int, np.ndarray]
 
 
 class TrainedCommittee(NamedTuple):
@@ -83,11 +74,18 @@ class TrainedCommittee(NamedTuple):
     moments: Moments
     reference: Reference
     time_place: int | None
+    shards: ShardReport | None = None
 
     @property
     def table(self) -> Columns:
         """The rows of ``data`` as they were read."""
         return table_of(self.problem.data.X)
+
+
+Trainer = Callable[
+    [TrainingData[Table], CommitteeJob, Sequence[int], Clock, Progress],
+    TrainedCommittee,
+]
 
 
 def train_committee(
@@ -108,34 +106,17 @@ def train_committee(
     data = splits.without_series(data, times)
     rows = _splits(data, job, times, fold_seed, clock.limit)
     targets = job.targets_of(data)
-    encoder = TableEncoder(
-        job.categorical_features, n_bins=budget.n_bins, text_features=job.text_features
-    )
+    encoder = job.encoder(budget.n_bins)
     read = read_for_training(encoder, data, targets, rows[0][0], job.owner)
     warn_of_leaks(read.X, read, known=time_place)
 
     recency, deadline = splits.recency(times), clock.deadline(ENCODING_SHARE)
-
-    def encode_folds(rows: list[Split]) -> EncodedTable:
-        encoded = encode(read, targets, rows, lambda: clock.left(ENCODING_SHARE) > 0)
-        return encoded.constrained(job.monotonic_cst).screened(budget.n_inputs)
-
-    def plan(encoded: EncodedTable) -> list[Candidate]:
-        problem = replace(job.problem_of(encoded), recency=recency)
-        problem = without_idle_cycles(problem, encoded, fold_seed, deadline)
-        overrides = job.overrides._replace(deadline=deadline)
-        return plan_candidates(job.families, problem, overrides)
-
-    def replan(rows: list[Split]) -> tuple[EncodedTable, list[Candidate]]:
-        again = replace(encode_folds(rows), trend=encoded.trend)
-        return again, plan(again)
-
-    encoded = encode_folds(rows)
+    planner = Planner(job, budget.n_inputs, fold_seed, recency, deadline)
+    encoded = planner.narrowed(encode(read, targets, rows, deadline))
     if time_place is not None and recency is not None and job.loss is not None:
         trend = find_trend(encoded, time_place, recency, job.loss, deadline)
         encoded = replace(encoded, trend=trend)
-    candidates = plan(encoded)
-    problem = candidates[0].problem
+    candidates = planner.plan(encoded)
     clock.end("reading and encoding")
     progress.advance(READING)
 
@@ -144,17 +125,35 @@ def train_committee(
     resources = Resources(clock.for_training(), job.n_jobs, progress, MEMBERS)
     outcome = train(candidates, member_seed, resources)
     progress.describe("measuring the errors")
-    reference = learn_reference(read.X, problem.data.present)
+    typical = candidates[0].problem.data.present
+    prepared = Prepared(encoder, data, read, encoded, typical, time_place, {})
+    return finish_committee(prepared, planner, outcome, probe_seed, clock)
+
+
+def finish_committee(
+    prepared: Prepared, planner: Planner, outcome: Outcome, seed: int, clock: Clock
+) -> TrainedCommittee:
+    """Make a model of the members, and try their blend on new entities."""
+    encoder, data, read, encoded, typical, time_place, level_weights = prepared
+    problem, n_jobs = outcome.entries[0].candidate.problem, planner.job.n_jobs
+    reference = learn_reference(read.X, typical)
     model, moments = _model(
-        encoded, problem, outcome, reference, clock.left() / 4, job.n_jobs
+        encoded, problem, outcome, reference, clock.left() / 4, n_jobs
     )
     adopt_encoding(encoder, model.encoding)
     clock.end("members")
 
+    def replan(rows: list[Split]) -> tuple[EncodedTable, list[Candidate]]:
+        again = planner.narrowed(encode(read, encoded.targets, rows, planner.deadline))
+        again = replace(again, trend=encoded.trend)
+        return again, planner.plan(again)
+
     assert model.overview is not None
     importances = model.overview.importances
-    kinds = find_entities(read.X, targets, importances, problem, outcome.held)
-    probing = Probing(read.X, problem, outcome, replan, probe_seed, clock, job.n_jobs)
+    kinds = find_entities(read.X, encoded.targets, importances, problem, outcome.held)
+    probing = Probing(
+        read.X, problem, outcome, replan, seed, clock, n_jobs, level_weights
+    )
     cohorts = form_cohorts(kinds, probing)
     return TrainedCommittee(
         encoder,

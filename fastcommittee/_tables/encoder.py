@@ -1,6 +1,6 @@
 """The transformer from a raw table to a float32 matrix."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import ClassVar, Self
 
 import numpy as np
@@ -16,6 +16,7 @@ from .._base.estimator import Estimator, fitting
 from .._base.stored import expect
 from .._base.types import ColumnChoice, TableLike
 from .columns.field import ReadOptions
+from .columns.levels import Levels
 from .diagnostics.odd_rows import find_odd_rows
 from .encodings.encoding import Encoding
 from .encodings.learning import (
@@ -239,7 +240,12 @@ class TableEncoder(TransformerMixin, Estimator):
         except (TypeError, ValueError):
             return None
 
-    def _learn(self, table: Table, has_targets: bool = True) -> Columns:
+    def _learn(
+        self,
+        table: Table,
+        has_targets: bool = True,
+        levels: Mapping[int, Levels] | None = None,
+    ) -> Columns:
         texts = self.text_features
         if not has_targets and declared_columns(texts, table, "text_features"):
             raise ValueError(
@@ -251,6 +257,7 @@ class TableEncoder(TransformerMixin, Estimator):
             self.n_bins,
             self.max_categories,
             is_scaled=True,
+            levels=levels or {},
         )
         columns = Columns.learn(table, options)
         self._encoding_ = Encoding(columns.schema, [], [])
@@ -281,13 +288,13 @@ def encoding_of(encoder: TableEncoder) -> Encoding:
 
 
 def learn_columns(
-    encoder: TableEncoder, table: Table, data: TrainingData, rows: np.ndarray
+    encoder: TableEncoder, table: Table, levels: Mapping[int, Levels] | None = None
 ) -> Columns:
     """Learn how to read a table, for a caller that goes on to `adopt_encoding`.
 
-    ``rows`` are one fold's, to show whether the levels of whole numbers recur.
+    ``levels`` are as in `ReadOptions`.
     """
-    return with_codes(encoder._learn(table), table, data, rows, encoder.max_categories)
+    return encoder._learn(table, levels=levels)
 
 
 def adopt_encoding(encoder: TableEncoder, encoding: Encoding) -> None:

@@ -1,8 +1,10 @@
 """The targets of an estimator that takes tables, read as a column of the table would be."""
 
+from collections.abc import Sequence
+from typing import cast
+
 import numpy as np
 from numpy.typing import ArrayLike
-from sklearn.utils.validation import check_is_fitted
 
 from .._base.checks.arguments import refuse_masked
 from .._base.checks.validation import check_target
@@ -38,29 +40,11 @@ class ParsedTargets(NumberTargets):
     def _parsed(self, y: ArrayLike, name: str) -> ArrayLike:
         return _read_numbers(y, name, getattr(self, "_target_formats_", []))
 
-    def score(
-        self, X: TableLike, y: ArrayLike, sample_weight: ArrayLike | None = None
-    ) -> float:
-        """Return the R² of the predictions.
-
-        Parameters
-        ----------
-        X : array-like or data frame of shape (n_samples, n_features)
-            The rows.
-        y : array-like of shape (n_samples,) or (n_samples, n_outputs)
-            Their targets, as numbers or spelt as in ``fit``.
-        sample_weight : array-like of shape (n_samples,), default=None
-            The rows' weights.
-
-        Returns
-        -------
-        score : float
-            The coefficient of determination.
-        """
-        check_is_fitted(self)
-        if (parsed := self._parsed(y, "y")) is not y:  # and so has lost its index
-            self._check_row_order(X=X, y=y, sample_weight=sample_weight)
-        return super().score(X, parsed, sample_weight)
+    def _to_score(
+        self, X: TableLike, y: ArrayLike, weights: ArrayLike | None
+    ) -> Sequence[ArrayLike | None]:
+        predicted, given, weights = super()._to_score(X, y, weights)
+        return predicted, self._parsed(cast(ArrayLike, given), "y"), weights
 
 
 def check_table_target(estimator: Estimator, y: ArrayLike, name: str) -> np.ndarray:

@@ -18,6 +18,23 @@ if TYPE_CHECKING:
 Given = TypeVar("Given")
 
 
+def is_dask_frame(X: object) -> bool:
+    """Tell whether X is a Dask data frame, quickly enough for a single row."""
+    return "dask" in type(X).__module__ and narwhals.dependencies.is_dask_dataframe(X)
+
+
+def all_in_memory(*given: Given) -> list[Given]:
+    """Apply `in_memory` to several arguments.
+
+    Dask's are computed together, since each run of a shuffle may order the rows anew.
+    """
+    if any(hasattr(type(one), "__dask_graph__") for one in given):
+        import dask
+
+        given = dask.compute(*given, traverse=False)
+    return list(map(in_memory, given))
+
+
 def in_memory(given: Given) -> Given:
     """Return an argument in a form that NumPy and narwhals can read, with all its labels.
 

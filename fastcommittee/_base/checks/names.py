@@ -3,6 +3,7 @@
 They come through narwhals, since which frames scikit-learn can name depends on its version.
 """
 
+import os
 from collections.abc import Hashable, Sequence
 from numbers import Integral
 
@@ -14,17 +15,26 @@ from sklearn.base import BaseEstimator
 from ..warning import warn
 
 SHOWN = 5
+IF_LARGE = "if the table is larger than memory, pass dask.dataframe.read_parquet(path)"
 
 
 def frame_names(X: object) -> list[Hashable] | None:
     """Return the names of a data frame's columns, and None for any other X."""
     if isinstance(X, np.ndarray | list):  # asking narwhals would slow a single row
         return None
+    if isinstance(X, str | os.PathLike):
+        raise TypeError(
+            f"X is the text or path {str(X)[:100]!r}, and not a table. Read the files first, "
+            f"as by pandas.read_csv(path) or, {IF_LARGE}."
+        )
     if nw.dependencies.is_pandas_like_dataframe(X):
         return list(X.columns)  # type: ignore[attr-defined]
     frame = nw.from_native(X, pass_through=True)
     if isinstance(frame, nw.LazyFrame):
-        raise TypeError("X is a lazy frame. Call its collect() first.")
+        raise TypeError(
+            f"X is a lazy frame. Call its collect() first or, {IF_LARGE}. A polars "
+            "LazyFrame writes such files by sink_parquet(path)."
+        )
     return list(frame.columns) if isinstance(frame, nw.DataFrame) else None
 
 

@@ -6,6 +6,7 @@ from typing import ClassVar
 
 import numpy as np
 
+from ..._base.answers import by_class, class_scores, labels, row_by_row
 from ..._base.checks import constraints as allow
 from ..._base.data.training_data import TrainingData
 from ..._base.estimator import documented
@@ -132,6 +133,7 @@ class BoostedTreesClassifier(ClassTargets, BoostedTrees):
             given = replace(given, weights=loss_weights(given, by_class))
         return replace(data, weights=loss_weights(data, by_class), validation=given)
 
+    @row_by_row(class_scores)
     def decision_function(self, X: TableLike) -> np.ndarray:
         """Return the raw scores, whose softmax gives the probabilities.
 
@@ -146,16 +148,19 @@ class BoostedTreesClassifier(ClassTargets, BoostedTrees):
         """
         return _decisions(self._raw_scores(X))
 
+    @row_by_row(by_class)
     def predict_proba(self, X: TableLike) -> np.ndarray:
         """Return the probability of each class, as n_samples x n_classes."""
         scores = self._raw_scores(X)
         return self._as_output(by_blocks(self._loss.predict, scores), X)
 
+    @row_by_row(by_class)
     def predict_log_proba(self, X: TableLike) -> np.ndarray:
         """Return the log of `predict_proba`, finite even where that rounds to 0."""
         scores = self._raw_scores(X)
         return by_blocks(LogLoss(self._loss_parameter()).log_probabilities, scores)
 
+    @row_by_row(labels)
     def predict(self, X: TableLike) -> np.ndarray:
         """Return the most probable class of each row."""
         return self._labels(self._raw_scores(X))

@@ -6,6 +6,7 @@ from typing import ClassVar
 import numpy as np
 from sklearn.utils import Tags
 
+from ..._base.answers import numbers, row_by_row
 from ..._base.checks import constraints as allow
 from ..._base.estimator import documented
 from ..._base.losses import POSITIVE_LOSSES, REGRESSION_LOSSES
@@ -126,6 +127,7 @@ class BoostedTreesRegressor(ParsedTargets, BoostedTrees):
     def _predictions(self, scores: np.ndarray, X: TableLike) -> np.ndarray:
         return self._as_output(self._numbers(self._loss.inverse_link(scores)), X)
 
+    @row_by_row(numbers)
     def predict(self, X: TableLike) -> np.ndarray:
         """Predict the statistic that the loss stands for.
 

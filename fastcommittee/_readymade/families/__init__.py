@@ -90,6 +90,12 @@ def plan_candidates(
     return firsts + others  # in case time runs out
 
 
+def like_one_of(planned: Sequence[Candidate], family: str, kind: str) -> Candidate:
+    """Return the candidate of a kind or, since other rows get other kinds, of its family."""
+    own = [one for one in planned if one.family == family]
+    return next((one for one in own if one.kind == kind), own[0])
+
+
 def _by_name(pairs: list[tuple[str, BaseEstimator]]) -> dict[str, BaseEstimator]:
     estimators: dict[str, BaseEstimator] = {}
     for name, estimator in pairs:

@@ -149,6 +149,15 @@ class Candidate(ABC):
     def _for_lengths(self, lengths: Sequence[int]) -> Self:
         return replace(self, length=min(max(*lengths, 2), self.length))
 
+    @property
+    def shared(self) -> object:
+        """What members on other rows must have in common with its own, to predict with them."""
+        return None
+
+    def sharing(self, shared: object) -> Self:
+        """Return the candidate with another's `shared`."""
+        return self
+
     def keeps_answers(self, index: int, n_stages: int) -> bool:
         """Tell whether a member is to keep its `Stages`' answers."""
         held_out = self.fold(index).held_out

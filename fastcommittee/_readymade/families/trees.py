@@ -37,7 +37,13 @@ from ..derived.residuals import with_a_mean
 from ..problem import Problem
 from ..settings import Overrides, choose_refits
 from .base import Candidate, Curve, Stages, Trained
-from .tree_columns import column_outputs, count_columns, fold_columns, learn_bins
+from .tree_columns import (
+    column_outputs,
+    count_columns,
+    fold_columns,
+    learn_bins,
+    tree_codes,
+)
 from .tree_member import TreeMember
 from .tree_settings import TreeHyperparameters, choose_kinds
 
@@ -175,6 +181,17 @@ class TreeCandidate(Candidate):
     def _for_lengths(self, lengths: Sequence[int]) -> Self:
         lengths = [min(math.ceil(MORE_ROUNDS * n), self.length) for n in lengths]
         return replace(self, lengths=lengths, length=max(lengths))
+
+    @property
+    def shared(self) -> Bins:
+        return self.bins
+
+    def sharing(self, shared: object) -> Self:
+        assert isinstance(shared, Bins)
+        data = self.problem.data
+        tables = [data.X] if data.validation is None else [data.X, data.validation.X]
+        codes = np.hstack([tree_codes(shared, X.layout.flags, X) for X in tables])
+        return replace(self, bins=shared, codes=codes)
 
     def _columns(self, index: int) -> tuple[np.ndarray, BinnedColumns]:
         """Return the columns that a member's fold reads, and their places among all."""

@@ -62,12 +62,24 @@ class FamilyDescription(NamedTuple):
 
 
 @record
+class ShardReport(NamedTuple):
+    """A Dask table's rows, those with weight, its shards, and the shards and rows trained on."""
+
+    n_rows: int
+    n_weighted_rows: int
+    n_shards: int
+    n_used_shards: int
+    n_used_rows: int
+
+
+@record
 @dataclass(frozen=True)
 class FitReport:
     """What `Summary` needs and no other attribute tells.
 
     ``seconds`` is by stage, and ``newcomers`` has the score on the new entities of some
     columns, by their names. Those and the families' scores are by the scorer ``metric``.
+    With ``shards``, the other counts are those of the sample.
     """
 
     n_weighted_rows: int
@@ -81,6 +93,7 @@ class FitReport:
     time_feature: str | int | None
     metric: str
     constant_scores: dict[str, float]
+    shards: ShardReport | None
 
 
 @dataclass(frozen=True, repr=False)
@@ -104,7 +117,7 @@ class Summary:
     derived : list of (name, kind, share)
         The derived columns that the trees read, the most useful first.
     n_copies : int or None
-        The rows that are copies of an earlier one.
+        The rows that are copies of an earlier one, if the table was in memory.
     """
 
     title: str
@@ -222,7 +235,10 @@ def summarise(
     else:
         families = report.families
     n_unused = sum(column.kind == "unused" for column in columns)
-    n_rows = len(model.oof_prediction_)
+    is_held = ~np.isnan(model.oof_prediction_.reshape(len(model.oof_prediction_), -1))
+    n_rows, n_held = len(is_held), is_held[:, 0].sum()
+    if report is not None and report.shards is not None:
+        n_rows = report.shards.n_rows
     left_out = ""
     if n_unused:
         left_out = (
@@ -233,9 +249,8 @@ def summarise(
     ]
     if report is not None:
         notes += _notes(report, n_rows)
-    is_held = ~np.isnan(model.oof_prediction_.reshape(n_rows, -1)[:, 0])
-    if not is_held.all():
-        notes.append(f"The scores are those of {is_held.sum():,} held-out rows.")
+    if n_held < n_rows:
+        notes.append(f"The scores are those of {n_held:,} held-out rows.")
     if model.stop_reason_ == "max_time":
         notes.append("max_time cut the fit short.")
     notes += _decision_notes(model) + _trend_notes(committee)
@@ -255,7 +270,7 @@ def summarise(
         None if overview is None else overview.importances.copy(),
         families,
         derived,
-        None if report is None else report.n_copies,
+        None if report is None or report.shards else report.n_copies,
     )
 
 
@@ -299,17 +314,30 @@ def _trend_notes(committee: CommitteeModel) -> list[str]:
     return [f"A trend goes on along column {name!r}, of {', '.join(paces)} a {unit}."]
 
 
+def _shard_note(shards: ShardReport) -> str:
+    if not shards.n_used_shards:
+        trained_on = "a sample, since there was no time for a shard"
+    else:
+        size = shards.n_used_rows // shards.n_used_shards
+        trained_on = f"{counted(shards.n_shards, 'shard')} of about {size:,} rows"
+        if shards.n_used_shards < shards.n_shards:
+            trained_on = f"{shards.n_used_shards:,} of {trained_on}"
+    return f"The members trained on {trained_on}. Levels were counted in all the rows."
+
+
 def _notes(report: FitReport, n_rows: int) -> list[str]:
-    notes = []
-    if n_absent := n_rows - report.n_weighted_rows:
+    notes, shards = [], report.shards
+    if n_absent := n_rows - (shards or report).n_weighted_rows:
         notes.append(f"{n_absent:,} rows have weight 0, and are left out.")
-    if report.n_used_rows < report.n_weighted_rows:
+    if shards is not None:
+        notes.append(_shard_note(shards))
+    elif report.n_used_rows < report.n_weighted_rows:
         notes.append(f"There was time for a sample of {report.n_used_rows:,} rows.")
     if report.n_inputs_read is not None:
         notes.append(
             f"There was time for the {report.n_inputs_read:,} strongest inputs."
         )
-    if report.n_copies:
+    if report.n_copies and shards is None:
         fate = (
             ", and stay on its side of each fold"
             if report.keeps_copies_together

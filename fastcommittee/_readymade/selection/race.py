@@ -33,7 +33,8 @@ class Resources(NamedTuple):
 class Entry(NamedTuple):
     """How one candidate did. A weight of 0 leaves it out, unless it ``is_kept``.
 
-    ``finished`` has the members of the folds, whose place any ``refits`` take.
+    ``finished`` has the members of the folds, whose place any ``refits`` take. If it
+    ``is_pasted`` it has those of the shards, which all predict.
     """
 
     candidate: Candidate
@@ -41,6 +42,7 @@ class Entry(NamedTuple):
     held: OutOfFold
     weight: float
     refits: Sequence[Finished] = ()
+    is_pasted: bool = False
 
     @property
     def is_kept(self) -> bool:
@@ -50,6 +52,8 @@ class Entry(NamedTuple):
     @property
     def members(self) -> list[Trained]:
         """Those that would predict."""
+        if self.is_pasted:
+            return [one.trained for one in self.finished]
         n_staying = self.candidate.count_staying(self.weight, len(self.refits))
         return [one.trained for one in (*self.refits, *self.finished[:n_staying])]
 
@@ -194,7 +198,12 @@ def _race(candidates: Sequence[Candidate], seed: int, resources: Resources) -> O
         if len(candidates) > 1 and owed != counts:
             is_behind = _pilot(schedule, owed)
         schedule.train_up_to(np.where(is_behind, owed, counts).tolist())
-    return _outcome(schedule, ~is_behind)
+    entries = [
+        Entry(candidate, own, _out_of_fold(candidate, own), weight=0.0)
+        for candidate, own in zip(candidates, schedule.finished, strict=True)
+        if own  # the last may have had no time
+    ]
+    return weighed(entries, ~is_behind[: len(entries)], schedule.is_cut)
 
 
 def _pilot(schedule: Schedule, owed: list[int]) -> np.ndarray:
@@ -212,17 +221,15 @@ def _pilot(schedule: Schedule, owed: list[int]) -> np.ndarray:
     return is_behind
 
 
-def _outcome(schedule: Schedule, is_running: np.ndarray) -> Outcome:
-    """Weigh the candidates that are still in the race. The last may have had no time."""
-    tried = [own for own in schedule.finished if own]
-    parts = list(map(_out_of_fold, schedule.candidates, tried))
-    running, weights = np.flatnonzero(is_running[: len(tried)]), np.zeros(len(tried))
-    problem = schedule.candidates[0].problem
-    rivals = [parts[i] for i in running]
+def weighed(entries: list[Entry], is_running: np.ndarray, is_cut: bool) -> Outcome:
+    """Share the weight among the candidates that are still in the race."""
+    running, weights = np.flatnonzero(is_running), np.zeros(len(entries))
+    problem = entries[0].candidate.problem
+    rivals = [entries[i].held for i in running]
     weights[running] = Comparison(problem, rivals).weights()
     held = honest_blend(problem, rivals, weights[running])
-    entries = list(map(Entry, schedule.candidates, tried, parts, weights))
-    return Outcome(entries, held, schedule.is_cut)
+    pairs = zip(entries, weights, strict=True)
+    return Outcome([one._replace(weight=own) for one, own in pairs], held, is_cut)
 
 
 def _out_of_fold(candidate: Candidate, finished: list[Finished]) -> OutOfFold:

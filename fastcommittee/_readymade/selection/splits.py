@@ -40,13 +40,19 @@ def with_group_codes(data: TrainingData) -> tuple[TrainingData, np.ndarray | Non
     """Code the groups, and give a code to every row of the user's, for their splitter."""
     if data.groups is None:
         return data, None
+    refuse_missing_groups(data)
     groups = data.to_all_rows(data.groups, data.groups[0])
-    if (missing := missing_among(groups)).any():
-        raise ValueError(
-            f"groups has a missing value in row {missing.argmax()}. Each row needs a group."
-        )
     codes = np.unique(groups, return_inverse=True)[1].reshape(np.shape(groups))
     return replace(data, groups=take_rows(codes, data.kept)), codes
+
+
+def refuse_missing_groups(data: TrainingData) -> None:
+    """Raise an error if there are groups, and a row has none."""
+    if data.groups is not None and (missing := missing_among(data.groups)).any():
+        row = data.to_all_rows(missing, False).argmax()
+        raise ValueError(
+            f"groups has a missing value in row {row}. Each row needs a group."
+        )
 
 
 def shuffled_splits(data: TrainingData, n_folds: int, seed: int) -> list[Split]:

@@ -14,6 +14,7 @@ from ..._base.types import Split
 from ..._tables.schema import Columns
 from ..blend import Subcommittee
 from ..encoded import EncodedTable
+from ..families import like_one_of
 from ..families.base import Candidate
 from ..model import CommitteeModel
 from ..problem import Problem
@@ -50,7 +51,10 @@ class Cohort(NamedTuple):
 
 
 class Probing(NamedTuple):
-    """What it takes to train members like those of a blend on other folds."""
+    """What it takes to train members like those of a blend on other folds.
+
+    ``level_weights`` are as in `Prepared`.
+    """
 
     columns: Columns
     problem: Problem
@@ -59,6 +63,7 @@ class Probing(NamedTuple):
     seed: int
     clock: Clock
     n_jobs: int | None
+    level_weights: dict[int, np.ndarray]
 
 
 def form_cohorts(kinds: list[Entities], probing: Probing) -> list[Cohort]:
@@ -70,7 +75,7 @@ def form_cohorts(kinds: list[Entities], probing: Probing) -> list[Cohort]:
     cohorts, is_known = [], np.ones(len(held.rows), bool)
     for entities in kinds:
         codes = entities.codes
-        is_new = _are_unseen(codes, probing.problem, held)
+        is_new = _are_unseen(entities, probing, held)
         if (is_known & ~is_new).mean() <= FEW_KNOWN:
             continue
         new: OutOfFold | None = held.on(held.rows[is_new])
@@ -98,8 +103,12 @@ def _mean_loss(problem: Problem, held: OutOfFold) -> float:
     return float(problem.losses(held.rows, held.scores).mean())
 
 
-def _are_unseen(codes: np.ndarray, problem: Problem, held: OutOfFold) -> np.ndarray:
+def _are_unseen(entities: Entities, probing: Probing, held: OutOfFold) -> np.ndarray:
     """Mark the held-out rows whose members trained on no row of their entity."""
+    codes, field, problem = entities.codes, entities.key.field, probing.problem
+    if (weights := probing.level_weights.get(field)) is not None:
+        levels = probing.columns.values[field][held.rows]
+        return np.asarray((weights[levels] == 0) | (levels == len(weights) - 1))
     is_unseen = np.zeros(len(held.rows), bool)
     for index, fold in enumerate(problem.folds):
         own = held.folds == index
@@ -172,10 +181,8 @@ def _like_the_blend(
     candidates, weights = [], []
     for entry in outcome.entries:
         if entry.weight > 0:
-            own = [one for one in planned if one.family == entry.candidate.family]
-            alike = [one for one in own if one.kind == entry.candidate.kind]
-            # Fewer rows may be planned other kinds.
-            candidates.append((alike or own)[0])
+            own = entry.candidate
+            candidates.append(like_one_of(planned, own.family, own.kind))
             weights.append(entry.weight)
     return candidates, np.array(weights)
 

@@ -13,7 +13,7 @@ from ..diagnostics.unused import CONSTANT, EMPTY, IDENTIFIER
 from ..parsing.formats import is_missing_word
 from ..sources.column import Column
 from .field import Field, Learnt, PlainCells, TrainingColumn
-from .levels import Levels, count_levels, learn_levels
+from .levels import Levels, count_levels
 from .spellings import EXACT, case_twins
 from .unread import warn_of_unread_text
 
@@ -37,7 +37,7 @@ class Category(Field[np.ndarray]):
         """Learn a column that is to be read as labels, whatever it holds."""
         given.column.refuse_lists()
         column, max_categories = given.column.as_labels(), given.options.max_categories
-        levels = learn_levels(column, max_categories)
+        levels = given.levels(column)
         keeps_case = levels.spellings.keeps_case
         if keeps_case and (twins := case_twins(levels.labels[:max_categories])):
             warn(

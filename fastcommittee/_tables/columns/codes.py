@@ -7,6 +7,8 @@ average the variance of those effects. The two are taken from different halves o
 rows, so that noise adds nothing to the product.
 """
 
+from typing import NamedTuple
+
 import numpy as np
 
 from ..._base.data.training_data import TrainingData
@@ -60,7 +62,7 @@ def ranks_of_whole(values: np.ndarray, least: int) -> np.ndarray | None:
 
     A missing value is 0.
     """
-    if _has_fractions(values[:FIRST_ROWS]) or _has_fractions(values := values[:]):
+    if has_fractions(values[:FIRST_ROWS]) or has_fractions(values := values[:]):
         return None
     is_present = ~np.isnan(values)
     ranks, present = np.zeros(len(values), np.intp), values[is_present]
@@ -74,7 +76,8 @@ def ranks_of_whole(values: np.ndarray, least: int) -> np.ndarray | None:
     return ranks if least < ranks.max() <= len(present) / LEAST_ROWS else None
 
 
-def _has_fractions(values: np.ndarray) -> bool:
+def has_fractions(values: np.ndarray) -> bool:
+    """Tell whether any value is neither whole nor missing."""
     return bool((np.abs(values - np.rint(values)) > 0).any())
 
 
@@ -85,6 +88,18 @@ def levels_recur(ranks: np.ndarray, rows: np.ndarray) -> bool:
     return not is_held.any() or is_seen[ranks[is_held]].mean() >= SEEN
 
 
+class HalfSums(NamedTuple):
+    """Sums over the rows of each level in each half, as levels x 2.
+
+    They are of the weights, of their squares and, with a first axis for the targets, of
+    the weighted targets.
+    """
+
+    totals: np.ndarray
+    squares: np.ndarray
+    sums: np.ndarray
+
+
 def have_own_effects(data: TrainingData, ranks: np.ndarray, halves: np.ndarray) -> bool:
     """Tell whether the levels say more of some target than their order does."""
     cells, weights = 2 * ranks + halves, data.relative_weights * (ranks > 0)
@@ -92,24 +107,40 @@ def have_own_effects(data: TrainingData, ranks: np.ndarray, halves: np.ndarray) 
     def summed(values: np.ndarray | None, cells: np.ndarray = cells) -> np.ndarray:
         return np.bincount(cells, values, 2 * ranks.max() + 2).reshape(-1, 2)
 
-    totals, squares = summed(weights), summed(weights**2)
+    sums = np.array([summed(weights * y) for y in data.y.T])
+    most_sizes = None
+    if data.groups is not None:  # a group's rows may say no more than one of them
+        groups = np.unique(data.groups, return_inverse=True)[1]
+        most_sizes = summed(
+            None, np.unique(cells * len(groups) + groups) // len(groups)
+        )
+    found = HalfSums(summed(weights), summed(weights**2), sums)
+    return show_own_effects(found, data.relative_weights.sum(), most_sizes)
+
+
+def show_own_effects(
+    found: HalfSums, total: float, most_sizes: np.ndarray | None = None
+) -> bool:
+    """Judge as `have_own_effects`, by the sums of levels in their order.
+
+    ``total`` is the weight of all the rows, those without a level too.
+    """
+    totals, squares, by_target = found
     is_shared = (squares > 0).all(axis=1)
     if np.count_nonzero(is_shared) < 3:
         return False
     sizes = totals[is_shared] ** 2 / squares[is_shared]  # in rows of equal weight
-    if data.groups is not None:  # a group's rows may say no more than one of them
-        groups = np.unique(data.groups, return_inverse=True)[1]
-        distinct = np.unique(cells * len(groups) + groups) // len(groups)
-        sizes = np.minimum(sizes, summed(None, distinct)[is_shared])
-    coverage = totals[is_shared].sum() / data.relative_weights.sum()
+    if most_sizes is not None:
+        sizes = np.minimum(sizes, most_sizes[is_shared])
+    coverage = totals[is_shared].sum() / total
     # Of each difference, for a target of variance 1 that is all noise.
     variances = 1 / sizes[1:] + 1 / sizes[:-1]
     precisions = 1 / (variances[:-1] * variances[1:, ::-1])
     # A few large levels must not outvote the others.
     votes = np.minimum(precisions, np.quantile(precisions, 0.9))
     error = np.sqrt((votes**2 / precisions).sum())
-    for y in data.y.T:
-        rises = np.diff(summed(weights * y)[is_shared] / totals[is_shared], axis=0)
+    for sums in by_target:
+        rises = np.diff(sums[is_shared] / totals[is_shared], axis=0)
         products = -(votes * rises[:-1] * rises[1:, ::-1]).sum(axis=1)
         spread = np.linalg.norm(products)
         needed = min(max(a * error, b * spread) for a, b in EVIDENCE)

@@ -1,9 +1,10 @@
 """What every kind of column supplies. kinds.py lists them."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
+from types import MappingProxyType
 from typing import TYPE_CHECKING, ClassVar, Generic, NamedTuple, Self, TypeVar
 
 import numpy as np
@@ -14,7 +15,7 @@ from ..._base.types import ColumnChoice
 from ..diagnostics.unused import CONSTANT
 from ..parsing.detection import Sample, sample_of
 from ..sources.column import Column
-from .levels import Levels
+from .levels import Levels, learn_levels
 from .scales import Scale
 
 ValuesT = TypeVar("ValuesT")
@@ -34,6 +35,8 @@ class ReadOptions(NamedTuple):
         taken as it is, and a level of a small category is kept even if it has one row.
     how_to_declare : str
         What a warning advises for a column that is meant as a category.
+    levels : dict
+        The levels of some categories by their places, if the rows are only a sample.
     """
 
     categorical_features: ColumnChoice = "auto"
@@ -42,6 +45,7 @@ class ReadOptions(NamedTuple):
     max_categories: int = 32
     is_scaled: bool = False
     how_to_declare: str = "name the column in categorical_features"
+    levels: Mapping[int, Levels] = MappingProxyType({})
 
 
 @dataclass(frozen=True, eq=False)
@@ -56,6 +60,11 @@ class TrainingColumn(Frozen):
     def sample(self) -> Sample:
         """Some of its labels, by which to judge them all. It is empty for typed values."""
         return sample_of(self.column) if self.column.labels else {}
+
+    def levels(self, labelled: Column) -> Levels:
+        """Return its levels, given the column as labels."""
+        known = self.options.levels.get(self.place)
+        return known or learn_levels(labelled, self.options.max_categories)
 
 
 class PlainCells(NamedTuple):

@@ -86,9 +86,15 @@ def count_levels(column: Column) -> tuple[dict[str, int], Spellings]:
 
 def learn_levels(column: Column, max_categories: int) -> Levels:
     """Learn from a column of labels."""
-    totals, spellings = count_levels(column)
+    return levels_of(*count_levels(column), max_categories)
+
+
+def levels_of(
+    totals: dict[str, int], spellings: Spellings, max_categories: int
+) -> Levels:
+    """Learn from the number of rows of each level, the commonest first."""
     labels, counts = list(totals), np.array(list(totals.values()))
-    n_rows = len(column.values)
+    n_rows = int(counts.sum())
     fits = len(labels) <= max_categories
     n_common = min(int((counts >= (2 if fits else COMMON)).sum()), max_categories)
     if n_rows >= MANY_ROWS and counts[0] == n_rows - 1:

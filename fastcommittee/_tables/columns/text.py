@@ -11,7 +11,6 @@ from ..parsing.formats import LONGEST
 from ..sources.column import Column
 from .category import Category, why_labels_are_unused
 from .field import Field, Learnt, TrainingColumn, percent
-from .levels import learn_levels
 from .quantity import Quantity
 from .scales import Scale, learn_scale
 from .unread import holds_words
@@ -57,7 +56,7 @@ class Text(Field[Documents]):
             raise column.error(f"is named in text_features, but holds {column.kind}s.")
         hashes, idf, documents = learn_terms(column)
         text = cls(given.place, hashes, idf, learn_scale(documents.lengths, 0))
-        levels = learn_levels(column, given.options.max_categories)
+        levels = given.levels(column)
         are_long = sum(map(len, levels.labels)) > LONGEST * len(levels.labels)
         if levels.has_many and are_long:  # then only the common are worth storing
             levels = levels.only_common()

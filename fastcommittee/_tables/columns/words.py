@@ -2,6 +2,7 @@
 
 import re
 import unicodedata
+from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import pairwise
 
@@ -53,6 +54,12 @@ class Documents:
 
     def __len__(self) -> int:
         return len(self.lengths)
+
+    @classmethod
+    def joined(cls, parts: Sequence["Documents"]) -> "Documents":
+        """Put rows end to end."""
+        tf_idf = sparse.vstack([part.tf_idf for part in parts], format="csr")
+        return cls(tf_idf, np.concatenate([part.lengths for part in parts]))
 
     @property
     def has_terms(self) -> np.ndarray:

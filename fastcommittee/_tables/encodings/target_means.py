@@ -54,11 +54,17 @@ def _shrunk(
     totals = np.bincount(codes, weights, n_codes)
     squares = np.bincount(codes, weights**2, n_codes)
     sums = np.bincount(codes, weights * y, n_codes)
-    seen = squares > 0
+    return shrunk_means(totals, squares, sums, _prior(y, weights, totals, sums))
+
+
+def shrunk_means(
+    totals: np.ndarray, squares: np.ndarray, sums: np.ndarray, prior: float
+) -> np.ndarray:
+    """Shrink by each level's sums of weights, of their squares and of weighted targets."""
+    seen = (squares > 0) & (totals > 0)
     n_rows = totals[seen] ** 2 / squares[seen]  # as many of equal weight would do
-    means = np.zeros(n_codes)
-    trust = n_rows / (n_rows + _prior(y, weights, totals, sums))
-    means[seen] = trust * sums[seen] / totals[seen]
+    means = np.zeros(len(totals))
+    means[seen] = n_rows / (n_rows + prior) * sums[seen] / totals[seen]
     return means
 
 
@@ -75,7 +81,11 @@ def _prior(
     # Two rows of one level have the variance of the effects as their covariance.
     pairs = (totals**2).sum() - (weights**2).sum()
     between = ((sums**2).sum() - ((weights * y) ** 2).sum()) / max(pairs, 1)
-    variance = np.average(y**2, weights=weights)
+    return prior_of(between, np.average(y**2, weights=weights))
+
+
+def prior_of(between: float, variance: float) -> float:
+    """Return the `prior_rows`, given the variances of the levels' effects and of y."""
     share = np.clip(between / variance, 0.01, 0.99) if variance > 0 else 0.01
     return float((1 - share) / share)
 
@@ -95,15 +105,23 @@ def summed(data: TrainingData, factors: np.ndarray) -> np.ndarray:
     return np.asarray((y[:, used] * factors[used]).sum(axis=1))
 
 
-def class_targets(codes: np.ndarray) -> np.ndarray:
-    """Return rows x the `target_sums` of classes, standardised."""
-    return standardised(_class_sums(np.bincount(codes)).T[codes])
+def class_targets(codes: np.ndarray, like: np.ndarray | None = None) -> np.ndarray:
+    """Return rows x the `target_sums` of classes, standardised.
+
+    The sums and their scales are those of the codes ``like``, if any are given.
+    """
+    sums = _class_sums(np.bincount(codes if like is None else like)).T
+    return standardised(sums[codes], None if like is None else sums[like])
 
 
-def number_targets(y: np.ndarray) -> np.ndarray:
-    """Return rows x the `target_sums` of outputs, standardised."""
+def number_targets(y: np.ndarray, like: np.ndarray | None = None) -> np.ndarray:
+    """Return rows x the `target_sums` of outputs, standardised as in `class_targets`."""
     y = y.reshape(len(y), -1)
-    return standardised(y @ _output_sums(y).T)
+    if like is None:
+        return standardised(y @ _output_sums(y).T)
+    like = like.reshape(len(like), -1)
+    sums = _output_sums(like).T
+    return standardised(y @ sums, like @ sums)
 
 
 def _class_sums(counts: np.ndarray) -> np.ndarray:
@@ -127,8 +145,9 @@ def _covering_sums(n_terms: int) -> np.ndarray:
     return np.asarray(block_diag(np.eye(N_ALONE), mixed))
 
 
-def standardised(y: np.ndarray) -> np.ndarray:
-    """Give each column mean 0 and, unless it is constant, variance 1."""
-    y = y - y.mean(axis=0)
-    deviations = y.std(axis=0)
-    return y / np.where(deviations > 0, deviations, 1)
+def standardised(y: np.ndarray, like: np.ndarray | None = None) -> np.ndarray:
+    """Give each column mean 0 and, unless it is constant, variance 1, on the rows ``like``."""
+    like = y if like is None else like
+    centre = like.mean(axis=0)
+    deviations = (like - centre).std(axis=0)
+    return (y - centre) / np.where(deviations > 0, deviations, 1)

@@ -100,7 +100,7 @@ def _plain_scores(draft: Draft) -> None:
     state["oof_scores_"] = {metric: state["oof_score_"]}
     state.update(_centring_=None, _reference_=None, _time_place_=None)
     if (report := state["_report_"]) is not None:
-        report.fields.update(metric=metric, constant_scores={})
+        report.fields.update(metric=metric, constant_scores={}, shards=None)
     if classes is not None:
         state.update(_class_scores_=None, _threshold_curve_=None)
         if len(classes) == 2:
