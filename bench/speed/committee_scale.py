@@ -3,8 +3,6 @@
 Run with ``python -m bench.speed.committee_scale``. It takes a few minutes.
 """
 
-import resource
-import sys
 from functools import partial
 from timeit import timeit
 
@@ -14,16 +12,11 @@ from sklearn.metrics import root_mean_squared_error
 from fastcommittee import CommitteeRegressor
 
 from ..job import curved_numbers
+from ..memory import peak_resident_bytes
 from ..race import CORES
 
 LENGTHS, WIDTH = (60_000, 600_000), 30
 MEMORY_SHAPE = 200_000, 50
-
-
-def peak_resident_bytes() -> int:
-    """Return the most memory that this process has held."""
-    unit = 1 if sys.platform == "darwin" else 1024
-    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * unit
 
 
 def main() -> None:
