@@ -1,10 +1,11 @@
 """Other libraries' estimators as members: each is cloned and fitted on its own rows."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from typing import NamedTuple
 
 import numpy as np
 from sklearn import get_config
-from sklearn.base import BaseEstimator, clone, is_classifier
+from sklearn.base import BaseEstimator, is_classifier
 from sklearn.dummy import DummyClassifier
 from sklearn.pipeline import Pipeline
 from sklearn.tree import DecisionTreeRegressor, ExtraTreeRegressor
@@ -18,8 +19,20 @@ from .._base.estimator import Estimator
 from .._base.models.model import Model
 from .._base.parallel.tasks import Progress, blas_libraries, run_with_joblib
 from .._base.trainer import Trainer
-from .._base.types import Rows
+from .bags import Bag
 from .foreign import ForeignModel
+from .seeds import seeded
+
+# Errors that say nothing about a member's rows. A warning is one if the user's filter says so.
+NO_REFUSALS = MemoryError, Warning
+
+
+class Sample(NamedTuple):
+    """A member's rows (None is all), their targets, and their weights (None is equal)."""
+
+    rows: np.ndarray | None
+    y: np.ndarray
+    weights: np.ndarray | None
 
 
 class Adapter(Trainer):
@@ -41,10 +54,15 @@ class Adapter(Trainer):
     @staticmethod
     def takes_weights(estimator: BaseEstimator) -> bool:
         """Tell whether ``fit`` can be given ``sample_weight``."""
+        is_named = has_fit_parameter(estimator, "sample_weight")
         routing = get_routing_for_object(estimator) if routing_is_on() else None
-        if isinstance(routing, MetadataRouter):
-            return bool(routing.consumes("fit", ["sample_weight"]))
-        return has_fit_parameter(estimator, "sample_weight")
+        if not isinstance(routing, MetadataRouter):
+            return is_named
+        if not routing.consumes("fit", ["sample_weight"]):
+            return False
+        # It is not enough that a pipeline's scaler, or a search's scorer, asks for them.
+        predictors = [part for part in _parts(estimator) if hasattr(part, "predict")]
+        return is_named or not predictors or any(map(Adapter.takes_weights, predictors))
 
     @staticmethod
     def as_estimator(
@@ -74,20 +92,88 @@ class Adapter(Trainer):
         return [ForeignModel(estimator, self.data.classes) for estimator in fitted]
 
     def _fit_one(self, member: Member, progress: Progress) -> BaseEstimator:
-        selection = member.select()
-        rows, weights = self._rows_and_weights(selection)
-        X, y = take(self.data.X, rows, selection.features), take(self.data.labels, rows)
-        params = self._params(rows, weights, selection.features)
-        unfitted = seeded(self.estimator, member.seed)
         # BLAS rounds differently on more threads, and workers get fewer than one job does.
         with blas_libraries().limit(limits=1):
-            if (offset := _tree_offset(unfitted, y)) is None:
-                fitted = self._fit_or_constant(unfitted, X, y, params)
-            else:
-                fitted = unfitted.fit(X, y - offset, **params)
-                fitted.tree_.value[..., 0] += offset
+            fitted = self._fit_first_accepted(member)
         progress.advance(1)
         return fitted
+
+    def _fit_first_accepted(self, member: Member) -> BaseEstimator:
+        """Fit the first form of the member's rows that the estimator does not refuse.
+
+        A constant takes the place of a classifier that refuses a single class.
+        """
+        selection, refusals = member.select(), []
+        for sample in self._samples(selection, isinstance(member.rule, Bag)):
+            try:
+                return self._fit_sample(sample, selection.features, member.seed)
+            except Exception as error:  # CatBoost refuses with a class of its own
+                if self._has_single_class(sample) and not isinstance(
+                    error, NO_REFUSALS
+                ):
+                    X = take(self.data.X, sample.rows, selection.features)
+                    return DummyClassifier().fit(X, sample.y)
+                if not isinstance(error, ValueError):
+                    raise
+                refusals.append(error)
+        raise refusals[0]
+
+    def _has_single_class(self, sample: Sample) -> bool:
+        """Tell whether a classifier has drawn only one of several classes."""
+        is_single = len(np.unique(sample.y)) == 1 < len(np.unique(self.data.y))
+        return is_single and self._missed_classes(sample.y).size > 0
+
+    def _samples(self, selection: Selection, is_bag: bool) -> Iterator[Sample]:
+        """Yield forms of one selection that mean the same, the preferred one first.
+
+        Libraries disagree about a class that has no weight. XGBoost insists on seeing it,
+        whereas scikit-learn's SVMs then predict wrong labels, and raise no error. So such
+        a class is shown only to a classifier that has refused to go without it.
+        """
+        rows, weights = self._rows_and_weights(selection)
+        drawn = Sample(rows, take(self.data.labels, rows), weights)
+        missed = self._missed_classes(drawn.y)
+        if (
+            is_bag
+            and rows is not None
+            and not missed.size
+            and self._ignores_weightless()
+        ):
+            counts = selection.counted_weights(self.data.weights, len(self.data))
+            yield Sample(None, self.data.labels, counts)
+        yield drawn
+        if missed.size and self.takes_weights(self.estimator):
+            yield _with_placeholders(drawn, missed)
+
+    def _missed_classes(self, y: np.ndarray) -> np.ndarray:
+        """Return the committee's classes that a classifier would not find in ``y``."""
+        classes, estimator = self.data.classes, self.estimator
+        if classes is None or not (has_tags(estimator) and is_classifier(estimator)):
+            return np.empty(0)
+        return np.setdiff1d(classes, y)
+
+    def _ignores_weightless(self) -> bool:
+        """Tell whether weights reach every part, so that none learns from undrawn rows."""
+        parts = _parts(self.estimator)
+        return self.takes_weights(self.estimator) and all(map(_asks_for_weights, parts))
+
+    def _fit_sample(
+        self, sample: Sample, features: np.ndarray | None, seed: int
+    ) -> BaseEstimator:
+        member, y = seeded(self.estimator, seed), sample.y
+        X = take(self.data.X, sample.rows, features)
+        params = self._params(sample.rows, sample.weights, features)
+        for name, weights in class_weight_dicts(member).items():
+            # scikit-learn refuses a weight for a class that the draw has missed.
+            missed = set(np.setdiff1d(self.data.labels, y).tolist())
+            kept = {k: w for k, w in weights.items() if k not in missed}
+            member.set_params(**{name: kept})
+        if (offset := _tree_offset(member, y, sample.weights)) is None:
+            member.fit(X, y, **params)
+        else:
+            member.fit(X, y - offset, **params)
+            member.tree_.value[..., 0] += offset
+        return member
 
     def _rows_and_weights(
         self, selection: Selection
@@ -148,25 +234,29 @@ class Adapter(Trainer):
                 params["sample_weight_val"] = given.weights
         return params
 
-    def _fit_or_constant(
-        self, member: BaseEstimator, X: Rows, y: np.ndarray, params: dict[str, object]
-    ) -> BaseEstimator:
-        for name, weights in class_weight_dicts(member).items():
-            # scikit-learn refuses a weight for a class that the draw has missed.
-            missed = set(np.setdiff1d(self.data.labels, y).tolist())
-            kept = {k: w for k, w in weights.items() if k not in missed}
-            member.set_params(**{name: kept})
-        try:
-            member.fit(X, y, **params)
-        except ValueError:
-            # Many classifiers refuse a draw that happens to hold a single class.
-            if not (
-                is_classifier(member)
-                and len(np.unique(y)) == 1 < len(np.unique(self.data.y))
-            ):
-                raise
-            return DummyClassifier().fit(X, y)
-        return member
+
+def _with_placeholders(sample: Sample, missed: np.ndarray) -> Sample:
+    """Add a row of weight 0 for each missed class. Any row will do, so it is the first."""
+    rows = np.arange(len(sample.y)) if sample.rows is None else sample.rows
+    weights = np.ones(len(rows)) if sample.weights is None else sample.weights
+    return Sample(
+        np.concatenate([rows, np.full(len(missed), rows[0])]),
+        np.concatenate([sample.y, missed]),
+        np.concatenate([weights, np.zeros(len(missed))]),
+    )
+
+
+def _parts(estimator: BaseEstimator) -> list[BaseEstimator]:
+    """List the estimators inside of another, at any depth."""
+    values = estimator.get_params().values()
+    return [one for one in values if hasattr(one, "fit") and not isinstance(one, type)]
+
+
+def _asks_for_weights(part: BaseEstimator) -> bool:
+    """Tell whether an estimator inside of another gets the weights that the other does."""
+    if routing_is_on():
+        return bool(get_routing_for_object(part).consumes("fit", ["sample_weight"]))
+    return has_fit_parameter(part, "sample_weight")
 
 
 def has_tags(member: object) -> bool:
@@ -188,7 +278,9 @@ def class_weight_dicts(estimator: BaseEstimator) -> dict[str, Mapping[object, fl
     }
 
 
-def _tree_offset(estimator: BaseEstimator, y: np.ndarray) -> np.ndarray | None:
+def _tree_offset(
+    estimator: BaseEstimator, y: np.ndarray, weights: np.ndarray | None
+) -> np.ndarray | None:
     """Return the mean of targets so far from 0 that a tree must be grown without it.
 
     scikit-learn's trees take a variance as E[y²] - E[y]², which then cancels.
@@ -196,7 +288,8 @@ def _tree_offset(estimator: BaseEstimator, y: np.ndarray) -> np.ndarray | None:
     is_tree = type(estimator) in (DecisionTreeRegressor, ExtraTreeRegressor)
     if not is_tree or estimator.criterion == "poisson":
         return None
-    mean, spread = y.mean(axis=0), np.ptp(y, axis=0)
+    present = y if weights is None else y[weights > 0]
+    mean, spread = present.mean(axis=0), np.ptp(present, axis=0)
     return mean if ((spread > 0) & (np.abs(mean) > 1e4 * spread)).any() else None
 
 
@@ -207,14 +300,6 @@ def _copies_as_groups(estimator: BaseEstimator, rows: np.ndarray) -> dict[str, o
     if takes_groups and np.bincount(rows).max() > 1:
         return {f"{estimator.steps[-1][0]}__groups": rows}
     return {}
-
-
-def seeded(estimator: BaseEstimator, seed: int) -> BaseEstimator:
-    """Clone an estimator, with this seed as every ``random_state`` in it."""
-    member = clone(estimator)
-    names = [k for k in member.get_params() if k.split("__")[-1] == "random_state"]
-    seeds = {name: (seed + i) % 2**31 for i, name in enumerate(sorted(names))}
-    return member.set_params(**seeds) if seeds else member
 
 
 def _is_by_row(value: object, n_rows: int) -> bool:

@@ -369,12 +369,12 @@ class Recording(LinearRegression):
         return super().fit(X, y, sample_weight)
 
 
-def test_a_foreign_member_gets_only_the_drawn_rows_with_their_counts(curve):
+def test_a_foreign_member_gets_all_the_rows_with_their_counts(curve):
     bag = fc.BaggingRegressor(Recording(), 1, random_state=0)
     bag.fit(*curve, sample_weight=np.arange(300) % 3)
     counts = np.bincount(bag.estimators_samples_[0], minlength=300)
     assert not counts[::3].any()
-    assert_array_equal(bag[0].weights_, counts[counts > 0])
+    assert_array_equal(bag[0].weights_, counts)
 
 
 @pytest.mark.parametrize("committee", [fc.AveragingClassifier, fc.BaggingClassifier])
