@@ -3,7 +3,9 @@
 from collections.abc import Mapping
 from typing import TypeVar
 
+from sklearn import get_config
 from sklearn.utils.metadata_routing import (
+    MetadataRequest,
     MetadataRouter,
     MethodMapping,
     process_routing,
@@ -63,4 +65,14 @@ def make_router(committee: Estimator) -> MetadataRouter:
     router = MetadataRouter(owner=type(committee).__name__)
     if hasattr(committee, "_metadata_request"):  # else the members' requests are enough
         router.add_self_request(committee)
+    elif get_config().get("enable_metadata_auto_requests"):  # since scikit-learn 1.10
+        router.add_self_request(_request_for_weights(committee))
     return router.add(estimator=chosen_member(committee), method_mapping=mapping)
+
+
+def _request_for_weights(committee: Estimator) -> MetadataRequest:
+    """Ask for ``sample_weight``, and leave it to the members to ask for ``X_val``."""
+    request = MetadataRequest(owner=type(committee).__name__)
+    for method in request.fit, request.score:
+        method.add_request(param="sample_weight", alias=True)
+    return request
