@@ -13,7 +13,7 @@ from sklearn import datasets, ensemble
 from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin, clone
 from sklearn.dummy import DummyClassifier, DummyRegressor
 from sklearn.exceptions import NotFittedError
-from sklearn.linear_model import LogisticRegression
+from sklearn.linear_model import LinearRegression, LogisticRegression
 from sklearn.model_selection import cross_val_score
 from sklearn.neighbors import KNeighborsClassifier
 from sklearn.preprocessing import scale
@@ -333,6 +333,21 @@ def test_chance_at_the_start_is_explained():
         model.predict(XOR[0])
     with pytest.raises(ValueError, match=r"M1 cannot boost.*algorithm='SAMME'"):
         AdaBoostClassifier(algorithm="M1").fit(*datasets.load_digits(return_X_y=True))
+
+
+@pytest.mark.parametrize("member", [None, LinearRegression()])
+def test_a_seed_gives_the_regressor_scikit_learns_draws(curve, member):
+    ours, theirs = (
+        cls(member, n_estimators=4, random_state=0).fit(*curve)
+        for cls in (AdaBoostRegressor, ensemble.AdaBoostRegressor)
+    )
+    assert len(ours) == len(theirs) > 1
+    np.testing.assert_allclose(ours.predict(curve[0]), theirs.predict(curve[0]))
+
+
+def test_each_stump_holds_its_own_seed():
+    model = AdaBoostClassifier(n_estimators=5, random_state=0).fit(*classes())
+    assert len({stump.random_state for stump in model}) == 5
 
 
 def test_weights_have_mean_one():

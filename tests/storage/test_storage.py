@@ -135,6 +135,7 @@ def test_old_models_open_after_parameters_have_been_added(suffix, monkeypatch):
     def __init__(self, criterion="gini", max_bins=256, *, harmless=1, changing="new"):
         self.criterion, self.max_bins = criterion, max_bins
         self.categorical_features = self.text_features = "auto"
+        self.random_state = None
         self.harmless, self.changing = harmless, changing
 
     def keep_old_behaviour(draft):

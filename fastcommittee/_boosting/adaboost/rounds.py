@@ -3,12 +3,11 @@
 import math
 import sys
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
 import numpy as np
 
-from ..._base.data.plan import Member
 from ..._base.data.training_data import TrainingData
 from ..._base.models.model import Model
 from ..._base.parallel.tasks import Progress
@@ -102,8 +101,8 @@ def _rounds(
     """Yield each member that is to join the run, and note there why they ended."""
     n_discards = 0
     while len(run.members) < settings.n_members:
-        seed = int(random.randint(np.iinfo(np.int32).max))
-        member = Member(seed, name=f"member {len(run.members)}")
+        member = rules.next_member(trainer, random, distribution, settings.resamples)
+        member, seed = replace(member, name=f"member {len(run.members)}"), member.seed
         last = rules.train(trainer, member, distribution, settings.resamples)
         if last.error == 0:
             n_discards = 0

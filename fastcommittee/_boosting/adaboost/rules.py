@@ -11,11 +11,13 @@ from numpy.typing import ArrayLike
 from sklearn.metrics import accuracy_score, r2_score
 
 from ..._base.checks.validation import row_blocks
-from ..._base.data.plan import Member
+from ..._base.data.plan import Member, Selection
 from ..._base.data.training_data import TrainingData
+from ..._base.estimator import member_seeds
 from ..._base.models.ensemble import Transform
 from ..._base.targets import check_classes
 from ..._base.trainer import Round, Trainer
+from ..._ensembles.seeds import seed_parameters
 from .distribution import Distribution, PairDistribution
 
 LEAST_PROBABILITY = float(np.finfo(np.float64).eps)
@@ -63,6 +65,16 @@ class BoostingRules(ABC):
     def first_distribution(self, data: TrainingData, cap: float | None) -> Distribution:
         """Return the distribution of the first round."""
         return Distribution(_first_weights(data), cap)
+
+    def next_member(
+        self,
+        trainer: Trainer,
+        random: np.random.RandomState,
+        distribution: Distribution,
+        resamples: bool,
+    ) -> Member:
+        """Draw the seed of the next round's member."""
+        return Member(member_seeds(random, 1)[0])
 
     @abstractmethod
     def train(
@@ -212,6 +224,21 @@ class NumberRules(BoostingRules):
         """Draw, as R2 is defined to."""
         return True
 
+    def next_member(
+        self,
+        trainer: Trainer,
+        random: np.random.RandomState,
+        distribution: Distribution,
+        resamples: bool,
+    ) -> Member:
+        """Draw the rows too for another library's estimator, the same as scikit-learn would."""
+        if not (resamples and trainer.fits_estimators):
+            return super().next_member(trainer, random, distribution, resamples)
+        seeds = member_seeds(random, len(seed_parameters(trainer.estimator)))
+        n_rows = len(distribution.shares)
+        rows = random.choice(n_rows, n_rows, p=distribution.shares).astype(np.int32)
+        return Member(seeds[0] if seeds else 0, Selection(rows))
+
     def train(
         self,
         trainer: Trainer,
@@ -221,7 +248,10 @@ class NumberRules(BoostingRules):
     ) -> Round:
         """Train a member, and measure its mean loss."""
         shares, data = distribution.shares, trainer.data
-        model = trainer.fit_round(member, shares, resamples)
+        if member.select().rows is None:
+            model = trainer.fit_round(member, shares, resamples)
+        else:
+            model = trainer.fit_weak(member)
         errors = np.abs(trainer.ballot(model, data.X, None).reshape(len(data)) - data.y)
         largest = errors.max()
         if not math.isfinite(largest):

@@ -13,7 +13,7 @@ from ..._base.data.training_data import TrainingData
 from ..._base.estimator import fitting
 from ..._base.explanation import fitted_names
 from ..._base.targets import ClassTargets
-from ..._base.types import ColumnChoice, Matrix, TableLike
+from ..._base.types import ColumnChoice, Matrix, RandomStateLike, TableLike
 from ..._tables.columns.field import ReadOptions
 from ..._tables.encoder import CATEGORICAL_FEATURES
 from ..._tables.encodings.features import FeatureRows
@@ -45,6 +45,9 @@ class StumpClassifier(ClassTargets):
     text_features : "auto", None or list of str, int or bool, default="auto"
         Columns to read for their words, which give a linear score for each target. "auto"
         takes prose, and varied phrases whose words recur.
+    random_state : int, RandomState or None, default=None
+        It has no effect on the split. It lets a stump stand in for a tree of depth 1, and
+        in a committee's member it holds that member's seed.
 
     Attributes
     ----------
@@ -79,6 +82,7 @@ class StumpClassifier(ClassTargets):
         "max_bins": allow.NONE | allow.integer(2),
         "categorical_features": CATEGORICAL_FEATURES,
         "text_features": CATEGORICAL_FEATURES,
+        "random_state": allow.RANDOM_STATE,
     }
     _drops_absent_rows = True
 
@@ -91,11 +95,13 @@ class StumpClassifier(ClassTargets):
         *,
         categorical_features: ColumnChoice = "auto",
         text_features: ColumnChoice = "auto",
+        random_state: RandomStateLike = None,
     ) -> None:
         self.criterion = criterion
         self.max_bins = max_bins
         self.categorical_features = categorical_features
         self.text_features = text_features
+        self.random_state = random_state
 
     @fitting
     def fit(
