@@ -82,10 +82,10 @@ def committee_error(
     Parameters
     ----------
     model : estimator
-        A fitted AdaBoost, averaging, bagging or ready-made committee. Those that do not
-        boost are drawn as the mean of their first members, or as ``combine`` says.
-        A ready-made committee's are those with a share of the prediction, family by
-        family and weighted by it, and the last point is that of its ``predict``.
+        A fitted AdaBoost, filtering, averaging, bagging or ready-made committee. Those
+        that do not boost are drawn as the mean of their first members, or as ``combine``
+        says. A ready-made committee's are those with a share of the prediction, family
+        by family and weighted by it, and the last point is that of its ``predict``.
     X : array-like of shape (n_samples, n_features)
         The rows.
     y : array-like of shape (n_samples,)

@@ -52,6 +52,19 @@ def test_each_member_gets_its_own_distribution():
     np.testing.assert_allclose(model.estimator_errors_, errors)
 
 
+@pytest.mark.parametrize("combine", ["sum", "vote"])
+def test_each_stage_is_the_committee_of_the_members_so_far(combine):
+    model = Filtering(StumpClassifier(), 200, depth=3, combine=combine, random_state=0)
+    model.fit_stream(stream(slope), [0, 1])
+    X, y = next(stream(slope, seed=1))
+    stages, members = list(model.staged_predict(X)), model.estimators_
+    assert len(stages) == 27
+    assert np.mean(stages[-1] == y) > np.mean(stages[0] == y) + 0.1
+    for n_members, stage in enumerate(stages, 1):
+        model.estimators_ = members[:n_members]
+        np.testing.assert_array_equal(stage, model.predict(X))
+
+
 @pytest.mark.filterwarnings("ignore:In this batch")
 def test_inner_committees_see_the_outer_filters_and_fresh_rows():
     X, y = next(stream(slope, size=100_000))

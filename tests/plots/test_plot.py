@@ -46,6 +46,7 @@ def test_learning_curves(iris, ax):
         "AdaBoostClassifier",
         "BaggingClassifier",
         "BaggingRegressor",
+        "BoostingByFilteringClassifier",
         "CommitteeRegressor",
     ],
 )

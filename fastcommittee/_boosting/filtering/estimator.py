@@ -314,6 +314,23 @@ class BoostingByFilteringClassifier(ClassTargets):
         codes = self._outputs(X)[0].argmax(axis=1)
         return self.classes_[codes]
 
+    def staged_predict(self, X: TableLike) -> Iterator[np.ndarray]:
+        """Yield what `predict` would be if the stream had ended after each member.
+
+        Parameters
+        ----------
+        X : {array-like, sparse matrix} of shape (n_samples, n_features)
+            The rows.
+
+        Yields
+        ------
+        y : ndarray of shape (n_samples,)
+            The labels.
+        """
+        triples = Triples(assembled(self).ensemble, self._votes())
+        for outputs in triples.stages(self._check_X(X, reset=False)):
+            yield self.classes_[outputs.argmax(axis=1)]
+
     def predict_proba(self, X: TableLike) -> np.ndarray:
         """Predict each class's share of the summed outputs, or of the three votes.
 

@@ -109,6 +109,31 @@ class Triples:
             size *= 3
         firsts = range(0, len(subtree), size)
         parts = [self.outputs(X, subtree[first : first + size]) for first in firsts]
+        return self._combined(parts)
+
+    def stages(self, X: Rows) -> Iterator[np.ndarray]:
+        """Yield the `outputs` of the first member, the first two, and so on.
+
+        Each member is asked once. ``waiting[d]`` holds the outputs of the finished subtrees
+        of depth d whose own three is not yet complete.
+        """
+        waiting: list[list[np.ndarray]] = [[]]
+        for index in range(len(self.ensemble)):
+            waiting[0].append(self.outputs(X, range(index, index + 1)))
+            depth = 0
+            while len(waiting[depth]) == 3:
+                if depth + 1 == len(waiting):
+                    waiting.append([])
+                waiting[depth + 1].append(self._combined(waiting[depth]))
+                waiting[depth] = []
+                depth += 1
+            unfinished: list[np.ndarray] = []
+            for finished in waiting:
+                parts = finished + unfinished
+                unfinished = [self._combined(parts)] if len(parts) > 1 else parts
+            yield unfinished[0]
+
+    def _combined(self, parts: list[np.ndarray]) -> np.ndarray:
         return _vote(parts) if self.votes else np.mean(parts, axis=0)
 
 
