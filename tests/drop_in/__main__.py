@@ -7,6 +7,7 @@ from pathlib import Path
 import pytest
 import sklearn
 from sklearn import ensemble, neural_network
+from threadpoolctl import threadpool_limits
 
 import fastcommittee
 
@@ -33,14 +34,16 @@ def swap_classes():
 def main():
     print(f"scikit-learn {sklearn.__version__}; the lists are those of {VERSION}")
     os.environ["SKLEARN_SKIP_NETWORK_TESTS"] = "1"
+    os.environ["PYTEST_DISABLE_PLUGIN_AUTOLOAD"] = "1"  # they only slow the start
     swap_classes()
-    tally = Tally(WORDING, PRIVATE, DIFFERENCES)
+    tally = Tally(WORDING, PRIVATE, DIFFERENCES, sklearn.__version__ == VERSION)
     # Without our own configuration, which turns warnings into errors.
     options = ["-c", os.devnull, f"--rootdir={ROOT}", "-p", "no:cacheprovider"]
     options += ["-q", "--tb=short", "--disable-warnings", *sys.argv[1:]]
     files = [str(ROOT / name) for name in FILES]
-    status = pytest.main([*options, *files], plugins=[seeding, tally])
-    is_sound = tally.report()
+    with threadpool_limits(1):  # on problems this small, more threads only spin
+        status = pytest.main([*options, *files], plugins=[seeding, tally])
+    is_sound = tally.report() and len(tally.outcomes) == len(FILES)
     return int(status) or int(not is_sound)
 
 

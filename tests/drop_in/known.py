@@ -35,24 +35,9 @@ PRIVATE = {
 
 # A part of the failure's message, and the reason. docs/scikit-learn.md must name them all.
 FLOAT32 = "assert False", "the weights are float32, whatever the type of X"
-DRAWN_ROWS = "== (100, 1)", "a member gets only the drawn rows, with their counts"
 DIFFERENCES = {
     "mlp: mlp_param_dtypes[MLPClassifier-float64]": FLOAT32,
     "mlp: mlp_param_dtypes[MLPRegressor-float64]": FLOAT32,
-    **{
-        f"bagging: draw_indices_using_sample_weight[{size}-{routes}-True-{name}]": DRAWN_ROWS
-        for size in (10, 0.8)
-        for routes in (False, True)
-        for name in ("BaggingClassifier", "BaggingRegressor")
-    },
-    "weight_boosting: adaboostregressor_sample_weight": (
-        "assert 0.9999",
-        "it counts on the seed 0 to draw one certain row, and our seeds draw other rows",
-    ),
-    "weight_boosting: iris": (
-        "no attribute 'random_state'",
-        "the default member, a StumpClassifier, has no random_state",
-    ),
     "weight_boosting: adaboostclassifier_without_sample_weight": (
         "is no better than chance",
         "a member that takes no sample_weight is resampled, not refused",

@@ -5,6 +5,8 @@ from collections import Counter, defaultdict
 
 import pytest
 
+LEAST_SHARE = 0.95  # of each file's tests, but for those listed as wording or private
+
 
 class Rewording:
     """Lets ``pytest.raises`` and ``pytest.warns`` accept our message beside theirs."""
@@ -42,10 +44,14 @@ def name_of(item):
 
 
 class Tally:
-    """Fails any test that does not end as listed, and counts the outcomes by file."""
+    """Fails any test that does not end as listed, and counts the outcomes by file.
 
-    def __init__(self, wording, private, differences):
-        self.wording = wording
+    Only the release that the lists were made for is held to them exactly (``is_exact``). In
+    another, a listed test may pass or be gone, and one that skips just counts as not passed.
+    """
+
+    def __init__(self, wording, private, differences, is_exact):
+        self.wording, self.is_exact = dict(wording), is_exact
         self.failures = {
             name: ("private", f"no attribute '{attribute}'", f"needs {attribute}")
             for name, attribute in private.items()
@@ -62,7 +68,11 @@ class Tally:
                 patch.setattr(pytest, name, rewording.widened(getattr(pytest, name)))
             result = yield
         if not rewording.was_needed():
-            pytest.fail("It is listed for its wording, but passes as it is written.")
+            if self.is_exact:
+                pytest.fail(
+                    "It is listed for its wording, but passes as it is written."
+                )
+            del self.wording[name_of(item)]
         return result
 
     @pytest.hookimpl(wrapper=True)
@@ -80,9 +90,11 @@ class Tally:
             if report.failed and symptom in call.excinfo.exconly():
                 report.outcome, report.wasxfail = "skipped", reason
                 return kind, reason
-            if report.passed:
+            if report.passed and self.is_exact:
                 report.outcome = "failed"
                 report.longrepr = "It is listed as a failure, but passes."
+        if report.skipped and not self.is_exact:
+            return "skipped", "it did not run"
         if not report.passed:
             return "unexpected", f"it {report.outcome}, but not as listed"
         if name in self.wording:
@@ -90,26 +102,30 @@ class Tally:
         return "passed", ""
 
     def report(self):
-        """Print the counts and reasons, and tell whether all went as listed."""
+        """Print the counts and reasons, and tell whether the files are passed."""
         verdicts = [report_file(*entry) for entry in self.outcomes.items()]
         seen = {name for tests in self.outcomes.values() for name in tests}
         absent = sorted({*self.wording, *self.failures} - seen)
         if absent:
             print(f"\nListed, but not run: {', '.join(absent)}")
-        return all(verdicts) and not absent
+        return all(verdicts) and not (absent and self.is_exact)
 
 
 def report_file(file, outcomes):
-    """Print one file's results, and tell whether none of them is unexpected."""
+    """Print one file's results, and tell whether enough pass and none is unexpected."""
     n = Counter(kind for kind, _ in outcomes.values())
-    n_failed = n["differs"] + n["unexpected"]
-    n_counted = n["passed"] + n_failed
-    share = n["passed"] / max(n_counted, 1)
+    n_counted = n.total() - n["wording"] - n["private"]
     print(
-        f"\n{file}: {n['passed']} of {n_counted} passed ({share:.1%}), {n_failed} failed. "
-        f"Counted apart: {n['wording']} for wording, {n['private']} for private attributes."
+        f"\n{file}: {fraction(n['passed'], n.total())} pass as written, and "
+        f"{fraction(n['passed'] + n['wording'], n.total())} with our wording.\n"
+        f"Without the {n['wording']} for wording and the {n['private']} for private "
+        f"attributes, {fraction(n['passed'], n_counted)} pass; {LEAST_SHARE:.0%} must."
     )
     for name, (kind, reason) in sorted(outcomes.items(), key=lambda one: one[1][0]):
         if kind != "passed":
             print(f"  {kind:10} {name}: {reason}")
-    return not n["unexpected"]
+    return not n["unexpected"] and n["passed"] >= LEAST_SHARE * max(n_counted, 1)
+
+
+def fraction(part, whole):
+    return f"{part} of {whole} ({part / max(whole, 1):.1%})"
