@@ -56,6 +56,9 @@ class Estimator(BaseEstimator):
     _takes_shards: ClassVar[bool] = False
     # The parameters that may be functions, which only a fit calls. A file leaves those out.
     _fit_only_functions: ClassVar[tuple[str, ...]] = ()
+    # Routing then sends sample_weight unasked. It is all there is to the AutoRequestMixin of
+    # scikit-learn 1.10, which earlier releases lack.
+    _auto_request_sample_weight: ClassVar[bool] = True
 
     n_features_in_: int
     feature_names_in_: Sometimes[np.ndarray]
@@ -237,7 +240,7 @@ def fitting(method: Method) -> Method:
         if not (self._takes_shards and is_dask_frame(X)):
             values = all_in_memory(*args, *kwargs.values())
             kwargs = dict(zip(kwargs, values[len(args) :], strict=True))
-            args = tuple(values[: len(args)])
+            args = values[: len(args)]
         before = dict(vars(self))
         try:
             return method(self, *args, **kwargs)

@@ -92,8 +92,8 @@ class ClassTargets(ClassifierMixin, Estimator):
         score : float
             The share of the rows that get their own label.
         """
-        predicted, y, sample_weight = self._to_score(X, y, sample_weight)
-        return accuracy_score(y, predicted, sample_weight=sample_weight)
+        predicted, true, weights = self._to_score(X, y, sample_weight)
+        return accuracy_score(true, predicted, sample_weight=weights)
 
     def _expect_one_column(self, y: np.ndarray, name: str) -> None:
         if y.ndim != 1:
@@ -176,8 +176,8 @@ class NumberTargets(RegressorMixin, Estimator):
         score : float
             The coefficient of determination.
         """
-        predicted, y, sample_weight = self._to_score(X, y, sample_weight)
-        return r2_score(y, predicted, sample_weight=sample_weight)
+        predicted, true, weights = self._to_score(X, y, sample_weight)
+        return r2_score(true, predicted, sample_weight=weights)
 
     def _as_output(self, values: np.ndarray, X: object) -> np.ndarray:
         """Follow a float32 X only if that does not round the targets away."""

@@ -9,6 +9,7 @@ from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 from sklearn.utils import Tags
 from sklearn.utils.metaestimators import available_if
 
+from .._base.answers import class_scores, row_by_row
 from .._base.checks import constraints as allow
 from .._base.checks.validation import as_output
 from .._base.data.plan import Member
@@ -168,6 +169,7 @@ class BaggingClassifier(StaticClassifier):
         self.stratify = stratify
 
     @available_if(_members_have_scores)
+    @row_by_row(class_scores)
     def decision_function(self, X: TableLike, **params: object) -> np.ndarray:
         """Average the members' own decision functions.
 

@@ -5,6 +5,7 @@ from typing import ClassVar
 
 import numpy as np
 
+from .._base.answers import by_class, labels, one_number, row_by_row
 from .._base.checks.validation import as_output
 from .._base.data.training_data import TrainingData
 from .._base.targets import ClassTargets
@@ -40,6 +41,7 @@ class StaticClassifier(ClassTargets, StaticCommittee):
             shares = shares / shares.sum(axis=1, keepdims=True)
         return shares, rows
 
+    @row_by_row(labels)
     def predict(self, X: TableLike, **params: object) -> np.ndarray:
         """Predict the class with the largest share in `predict_proba`.
 
@@ -58,6 +60,7 @@ class StaticClassifier(ClassTargets, StaticCommittee):
         shares, _ = self._shares(X, "predict", params)
         return self.classes_[shares.argmax(axis=1)]
 
+    @row_by_row(by_class)
     def predict_proba(self, X: TableLike, **params: object) -> np.ndarray:
         """Predict each class's share, as ``combine`` says.
 
@@ -75,6 +78,7 @@ class StaticClassifier(ClassTargets, StaticCommittee):
         """
         return as_output(*self._shares(X, "predict_proba", params))
 
+    @row_by_row(by_class)
     def predict_log_proba(self, X: TableLike, **params: object) -> np.ndarray:
         """Predict the logarithms of `predict_proba`.
 
@@ -99,6 +103,7 @@ class StaticClassifier(ClassTargets, StaticCommittee):
         with np.errstate(divide="ignore"):
             return np.log(as_output(*self._shares(X, method, params)))
 
+    @row_by_row(one_number)
     def disagreement(self, X: TableLike) -> np.ndarray:
         """Measure how much the members differ on each row.
 

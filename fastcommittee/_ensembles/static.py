@@ -11,6 +11,7 @@ from sklearn.metrics import r2_score
 from sklearn.utils import Tags, get_tags
 from sklearn.utils.metadata_routing import MetadataRouter
 
+from .._base.answers import by_member, numbers, one_number, row_by_row
 from .._base.checks import constraints as allow
 from .._base.data.plan import Member
 from .._base.data.training_data import TrainingData
@@ -195,6 +196,7 @@ class StaticCommittee(Estimator):
             )
         return self.best_index_
 
+    @row_by_row(numbers)
     def predict(self, X: TableLike, **params: object) -> np.ndarray:
         """Predict the members' mean, or what the best of them does.
 
@@ -213,6 +215,10 @@ class StaticCommittee(Estimator):
         answer, rows = self._combined(X, "predict", params)
         return self._as_output(self._numbers(answer), rows)
 
+    def _no_answers(self) -> np.ndarray:
+        return by_member(self, len(assembled(self).ensemble))
+
+    @row_by_row(_no_answers, axis=1)
     def predict_members(self, X: TableLike) -> np.ndarray:
         """Return each member's own answer.
 
@@ -230,6 +236,7 @@ class StaticCommittee(Estimator):
         ensemble, rows = self._ensemble_and_rows(X)
         return self._as_output(self._shaped(ensemble.answers(rows, self.n_jobs)), rows)
 
+    @row_by_row(one_number)
     def disagreement(self, X: TableLike) -> np.ndarray:
         """Measure how much the members differ on each row.
 

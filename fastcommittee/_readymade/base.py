@@ -18,7 +18,7 @@ from .._base.checks import constraints as allow
 from .._base.checks.frames import in_memory, is_dask_frame
 from .._base.checks.monotonic import MONOTONIC
 from .._base.data.folds import has_copies
-from .._base.data.odd_rows import ByRow, as_cells
+from .._base.data.odd_rows import as_cells
 from .._base.data.training_data import TrainingData
 from .._base.estimator import Estimator, fitting, member_seeds
 from .._base.explanation import Explanation, explanation_of
@@ -59,6 +59,8 @@ from .settings import EFFORTS, LEAST_SHARD_ROWS, Overrides
 from .training import (
     FINISHING,
     WHOLE_FIT,
+    FitArguments,
+    TrainCommittee,
     TrainedCommittee,
     train_committee,
 )
@@ -202,7 +204,8 @@ class ReadyCommittee(Estimator):
         clock = Clock(self.max_time)
         groups = as_cells(groups) if isinstance(groups, list | tuple) else groups
         seeds = member_seeds(self.random_state, 3)
-        given, train = ByRow(X, y, sample_weight, groups), train_committee
+        given = FitArguments(X, y, sample_weight, groups)
+        train: TrainCommittee = train_committee
         with Progress.labelled(
             type(self).__name__, WHOLE_FIT, self.verbose
         ) as progress:

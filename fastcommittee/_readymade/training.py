@@ -5,10 +5,11 @@ from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from .._base.data.training_data import TrainingData
 from .._base.parallel.tasks import Progress, count_workers
-from .._base.types import Split
+from .._base.types import Split, TableLike
 from .._tables.diagnostics.batches import LEAST_ROWS
 from .._tables.encoder import TableEncoder, adopt_encoding
 from .._tables.leaks import warn_of_leaks
@@ -34,6 +35,15 @@ from .uncertainty.newcomers import Cohort, Probing, form_cohorts
 # The stages' shares of a progress bar.
 READING, MEMBERS, FINISHING = 500, 9000, 500
 WHOLE_FIT = READING + MEMBERS + FINISHING
+
+
+class FitArguments(NamedTuple):
+    """Those of ``fit`` that have an entry for each training row."""
+
+    X: TableLike
+    y: ArrayLike
+    weights: ArrayLike | None
+    groups: ArrayLike | None
 
 
 class Prepared(NamedTuple):
@@ -82,7 +92,7 @@ class TrainedCommittee(NamedTuple):
         return table_of(self.problem.data.X)
 
 
-Trainer = Callable[
+TrainCommittee = Callable[
     [TrainingData[Table], CommitteeJob, Sequence[int], Clock, Progress],
     TrainedCommittee,
 ]

@@ -216,8 +216,16 @@ def _changed(template: BaseEstimator) -> dict[str, object]:
 def _metadata_requests(request: object) -> dict[str, Node]:
     """Return what ``set_fit_request`` and its kin have been told, by method."""
     methods = [] if request is None else vars(request).items()
+    told = {name: _told(one) for name, one in methods}
+    return {name: requests for name, requests in told.items() if requests}
+
+
+def _told(method: object) -> dict[str, Node]:
+    """Leave out what was never set: told again, it would overrule a default request."""
+    requests = getattr(method, "requests", {})
+    explicit = getattr(method, "_explicit_requests", requests)  # in scikit-learn 1.10
     return {
-        name: dict(one.requests)
-        for name, one in methods
-        if getattr(one, "requests", None)
+        name: alias
+        for name, alias in requests.items()
+        if alias is not None or name in explicit
     }

@@ -80,10 +80,17 @@ def test_answers_are_lazy_and_of_the_declared_shape(model, y):
     frame = lazy(cut(X[columns], 0, 25, 25))
     for name, options, expected in calls_of(model):
         axis, method = int(name == "predict_members"), getattr(model, name)
-        for found, own in zip(as_tuple(method(frame, **options)), expected, strict=True):
+        for found, own in zip(
+            as_tuple(method(frame, **options)), expected, strict=True
+        ):
             assert isinstance(found, da.Array), name
-            assert (found.numblocks[axis], found.dtype) == (4, own.dtype), name
-            assert np.delete(found.shape, axis).tolist() == [*np.delete(own.shape, axis)]
+            assert (found.numblocks[axis], found.dtype.kind) == (4, own.dtype.kind), (
+                name
+            )
+            assert found.compute().dtype == found.dtype
+            assert np.delete(found.shape, axis).tolist() == [
+                *np.delete(own.shape, axis)
+            ]
             if own.dtype.kind == "f":
                 assert_allclose(found.compute(), own, 1e-5, 1e-6, err_msg=name)
             else:

@@ -41,7 +41,9 @@ def pasted():
 
 def test_sorted_files_give_a_good_model_and_true_scores(pasted):
     assert error(pasted, FRESH) < 0.32
-    assert pasted.oof_score_ == pytest.approx(pasted.score(INPUTS, FRESH["y"]), abs=0.02)
+    assert pasted.oof_score_ == pytest.approx(
+        pasted.score(INPUTS, FRESH["y"]), abs=0.02
+    )
     low, high = pasted.predict_interval(INPUTS)
     assert 0.86 < np.mean((low < FRESH["y"]) & (FRESH["y"] < high)) < 0.94
 
@@ -100,7 +102,10 @@ def test_the_model_stops_growing():
 
 
 def shops(n_rows, seed, spell=str):
-    rng, effects = np.random.default_rng(seed), np.random.default_rng(9).normal(size=1500)
+    rng, effects = (
+        np.random.default_rng(seed),
+        np.random.default_rng(9).normal(size=1500),
+    )
     shop = rng.integers(1500, size=n_rows)
     y = effects[shop] + 0.3 * rng.normal(size=n_rows)
     return pd.DataFrame(
@@ -138,7 +143,9 @@ def test_levels_and_words_that_say_nothing_leak_nothing():
 def test_only_the_commonest_levels_are_kept(monkeypatch):
     monkeypatch.setattr(levels, "MAX_LEVELS", 500)
     monkeypatch.setattr(levels, "KEYS_PER_TASK", 600)
-    model = fit(regressor(families=["linear"]), lazy(cut(shops(6000, 0, "s{}".format), 99)))
+    model = fit(
+        regressor(families=["linear"]), lazy(cut(shops(6000, 0, "s{}".format), 99))
+    )
     assert 250 < int(model.summary().columns[0].detail.split()[0]) <= 500
 
 
@@ -150,7 +157,9 @@ def test_levels_and_classes_that_one_partition_has():
     model = fit(classifier(max_rows=400, families=["trees"]), lazy(parts))
     assert model.classes_.tolist() == ["high", "low", "rare", "single"]
     assert set(model.predict(INPUTS[:100].assign(town="island"))) == {"rare"}
-    assert np.mean(model.predict(INPUTS) == np.where(FRESH["a"] > 0, "high", "low")) > 0.98
+    assert (
+        np.mean(model.predict(INPUTS) == np.where(FRESH["a"] > 0, "high", "low")) > 0.98
+    )
 
 
 def test_a_rare_class_keeps_its_share():
@@ -278,7 +287,7 @@ def test_a_word_among_numbers_is_named_wherever_it_is():
     for row in range(4):
         parts = cut(TABLE.astype({"b": str}), 3000)
         parts[1].at[row, "b"] = "oops"
-        with pytest.raises((UserWarning, ValueError), match="'b'.*oops") as caught:
+        with pytest.raises((UserWarning, ValueError), match=r"'b'.*oops") as caught:
             fit(regressor(families=["linear"], max_iter=1, max_rows=2500), lazy(parts))
         outcomes.add(caught.type)
         assert caught.type is UserWarning or "partition 1" in str(caught.value)

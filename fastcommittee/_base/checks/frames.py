@@ -4,7 +4,7 @@ from collections.abc import Hashable, Mapping, Sequence
 from contextlib import suppress
 from itertools import combinations
 from numbers import Integral
-from typing import TYPE_CHECKING, TypeVar
+from typing import TYPE_CHECKING, TypeGuard, TypeVar, TypeVarTuple, cast
 
 import narwhals
 import narwhals.stable.v2 as nw
@@ -13,26 +13,28 @@ import numpy as np
 from ..warning import warn
 
 if TYPE_CHECKING:
+    import dask.dataframe
     import pandas
 
 Given = TypeVar("Given")
+Arguments = TypeVarTuple("Arguments")
 
 
-def is_dask_frame(X: object) -> bool:
+def is_dask_frame(X: object) -> TypeGuard["dask.dataframe.DataFrame"]:
     """Tell whether X is a Dask data frame, quickly enough for a single row."""
     return "dask" in type(X).__module__ and narwhals.dependencies.is_dask_dataframe(X)
 
 
-def all_in_memory(*given: Given) -> list[Given]:
+def all_in_memory(*given: *Arguments) -> tuple[*Arguments]:
     """Apply `in_memory` to several arguments.
 
     Dask's are computed together, since each run of a shuffle may order the rows anew.
     """
     if any(hasattr(type(one), "__dask_graph__") for one in given):
-        import dask
+        from dask import compute
 
-        given = dask.compute(*given, traverse=False)
-    return list(map(in_memory, given))
+        given = compute(*given, traverse=False)
+    return cast("tuple[*Arguments]", tuple(map(in_memory, given)))
 
 
 def in_memory(given: Given) -> Given:

@@ -1,6 +1,7 @@
 """The partitions of a Dask frame, each with its own rows of the other arguments."""
 
 from collections.abc import Callable, Mapping
+from dataclasses import dataclass
 from typing import NamedTuple, TypeVar
 
 import dask
@@ -8,6 +9,7 @@ import dask.dataframe as dd
 import numpy as np
 import pandas as pd
 from dask.delayed import Delayed, delayed
+from numpy.typing import ArrayLike
 
 from ..checks.frames import in_memory
 from ..data.odd_rows import as_cells
@@ -21,7 +23,7 @@ class Partition(NamedTuple):
 
     number: int
     X: pd.DataFrame
-    others: dict[str, object]
+    others: dict[str, ArrayLike | None]
 
     @property
     def name(self) -> str:
@@ -35,9 +37,10 @@ class Partitions:
     The other arguments may be None, a number, Dask's, or in memory.
     """
 
-    def __init__(self, X: dd.DataFrame, others: Mapping[str, object]) -> None:
-        self.X, self._constants, self._lazy = X, {}, {}
-        lengths = None
+    def __init__(self, X: dd.DataFrame, others: Mapping[str, ArrayLike | None]) -> None:
+        self._constants: dict[str, ArrayLike | None] = {}
+        self._lazy: dict[str, dd.Series | dd.DataFrame] = {}
+        self.X, lengths = X, None
         for name, values in others.items():
             if values is None or np.isscalar(values):
                 self._constants[name] = values
@@ -98,19 +101,15 @@ def sent_once(value: object) -> Delayed:
     return delayed(value, traverse=False)
 
 
+@dataclass(frozen=True)
 class _Call:
     """A function of a partition, with all that it needs but the rows."""
 
-    def __init__(
-        self,
-        function: Callable[[Partition, Shared], object],
-        shared: Shared,
-        columns: list[object],
-        names: list[str],
-        constants: Mapping[str, object],
-    ) -> None:
-        self.function, self.shared, self.columns = function, shared, columns
-        self.names, self.constants = names, constants
+    function: Callable[..., object]
+    shared: object
+    columns: list[object]
+    names: list[str]  # of the arguments that come with each partition
+    constants: Mapping[str, ArrayLike | None]
 
 
 def _apply(
@@ -135,10 +134,9 @@ def _apply(
         return call.function(part, call.shared)
 
 
-def _cut(name: str, values: object, lengths: tuple[int, ...]) -> dd.Series:
+def _cut(name: str, values: ArrayLike, lengths: tuple[int, ...]) -> dd.Series:
     """Give each partition its own rows of an argument that is in memory."""
-    is_labelled = isinstance(values, pd.Series | pd.DataFrame)
-    cells = values if is_labelled else as_cells(values)
+    cells = values if isinstance(values, pd.Series | pd.DataFrame) else as_cells(values)
     if np.shape(cells)[:1] != (sum(lengths),):
         raise ValueError(
             f"{name} needs an entry for each of the {sum(lengths):,} rows of X, but has "

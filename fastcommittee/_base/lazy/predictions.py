@@ -69,7 +69,14 @@ def _answer(part: Partition, question: Question) -> Answer:
     if not len(part.X):
         return question.empty
     method: Callable[..., Answer] = getattr(question.estimator, question.method)
-    return method(part.X, *question.arguments, **question.options)
+    answer, empty = (
+        method(part.X, *question.arguments, **question.options),
+        question.empty,
+    )
+    # The type was declared before any partition showed whether it is all float32.
+    if isinstance(empty, tuple):
+        return tuple(np.asarray(one, empty[0].dtype) for one in answer)
+    return np.asarray(answer, empty.dtype)
 
 
 def _to_score(
@@ -79,7 +86,8 @@ def _to_score(
         return ()
     estimator._check_row_order(X=part.X, **part.others)
     y, weights = part.others["y"], part.others["sample_weight"]
-    weights = None if weights is None else np.broadcast_to(weights, len(part.X))
+    if weights is not None:
+        weights = np.broadcast_to(weights, len(part.X))
     return estimator.predict(part.X), np.asarray(y), weights
 
 

@@ -9,6 +9,7 @@ from scipy.special import log_softmax
 from sklearn.base import BaseEstimator
 from sklearn.utils.validation import check_is_fitted
 
+from ..._base.answers import by_class, class_scores, labels, row_by_row
 from ..._base.checks import constraints as allow
 from ..._base.checks.validation import as_output
 from ..._base.estimator import documented
@@ -145,6 +146,7 @@ class AdaBoostClassifier(ClassTargets, BaseAdaBoost):
         return scores[:, 1] - scores[:, 0] if k == 2 else scores
 
     @documented(rows=ROWS)
+    @row_by_row(labels)
     def predict(self, X: TableLike) -> np.ndarray:
         """Predict labels.
 
@@ -159,6 +161,7 @@ class AdaBoostClassifier(ClassTargets, BaseAdaBoost):
         return self.classes_[sums.argmax(axis=1)]
 
     @documented(rows=ROWS)
+    @row_by_row(by_class)
     def predict_proba(self, X: TableLike) -> np.ndarray:
         """Predict probabilities.
 
@@ -173,6 +176,7 @@ class AdaBoostClassifier(ClassTargets, BaseAdaBoost):
         return as_output(softmax(sums), rows)
 
     @documented(rows=ROWS)
+    @row_by_row(by_class)
     def predict_log_proba(self, X: TableLike) -> np.ndarray:
         """Predict the logarithms of `predict_proba`.
 
@@ -190,6 +194,7 @@ class AdaBoostClassifier(ClassTargets, BaseAdaBoost):
         return np.log(probabilities, out=logs, where=probabilities > 0.5)
 
     @documented(rows=ROWS)
+    @row_by_row(class_scores)
     def decision_function(self, X: TableLike) -> np.ndarray:
         """Return the votes as a share of their total, centred on 0.
 

@@ -7,6 +7,7 @@ import numpy as np
 from sklearn.base import BaseEstimator
 from sklearn.tree import DecisionTreeRegressor
 
+from ..._base.answers import numbers, row_by_row
 from ..._base.checks import constraints as allow
 from ..._base.checks.validation import row_blocks
 from ..._base.data.training_data import sliceable
@@ -88,6 +89,7 @@ class AdaBoostRegressor(ParsedTargets, BaseAdaBoost):
     def _rules(self) -> NumberRules:
         return NumberRules(float(self.learning_rate), None, self.loss)
 
+    @row_by_row(numbers)
     def predict(self, X: TableLike) -> np.ndarray:
         """Predict numbers.
 

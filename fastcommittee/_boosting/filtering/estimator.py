@@ -8,6 +8,7 @@ from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator, clone
 from sklearn.utils import Tags, check_random_state, get_tags
 
+from ..._base.answers import by_class, labels, row_by_row
 from ..._base.checks import constraints as allow
 from ..._base.checks.validation import as_output, check_table, row_blocks
 from ..._base.data.copies import columns_of
@@ -298,6 +299,7 @@ class BoostingByFilteringClassifier(ClassTargets):
         blocks = row_blocks(rows.shape[0], 8 * len(self.classes_))
         return np.concatenate([triples.outputs(rows[block]) for block in blocks]), rows
 
+    @row_by_row(labels)
     def predict(self, X: TableLike) -> np.ndarray:
         """Predict labels.
 
@@ -331,6 +333,7 @@ class BoostingByFilteringClassifier(ClassTargets):
         for outputs in triples.stages(self._check_X(X, reset=False)):
             yield self.classes_[outputs.argmax(axis=1)]
 
+    @row_by_row(by_class)
     def predict_proba(self, X: TableLike) -> np.ndarray:
         """Predict each class's share of the summed outputs, or of the three votes.
 

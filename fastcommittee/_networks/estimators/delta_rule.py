@@ -5,6 +5,7 @@ from typing import ClassVar, TypeAlias
 
 import numpy as np
 
+from ..._base.answers import numbers, row_by_row
 from ..._base.checks import constraints as allow
 from ..._base.data.training_data import TrainingData
 from ..._base.estimator import documented
@@ -210,6 +211,7 @@ class DeltaRuleRegressor(NumberTargets, NetworkEstimator):
         self.random_state = random_state
         self.verbose = verbose
 
+    @row_by_row(numbers)
     def predict(self, X: MatrixLike) -> np.ndarray:
         """Predict numbers.
 

@@ -6,6 +6,7 @@ from typing import Self
 import numpy as np
 from numpy.typing import ArrayLike
 
+from ..._base.answers import class_scores, labels, row_by_row
 from ..._base.checks.validation import as_output
 from ..._base.data.training_data import TrainingData
 from ..._base.estimator import fitting
@@ -54,6 +55,7 @@ class LinearClassifier(ClassTargets, NetworkEstimator):
         self._declare_classes(y, classes)
         return self._partial_fit(X, y, sample_weight)
 
+    @row_by_row(class_scores)
     def decision_function(self, X: MatrixLike) -> np.ndarray:
         """Return the units' outputs before the threshold.
 
@@ -71,6 +73,7 @@ class LinearClassifier(ClassTargets, NetworkEstimator):
         scores = self._model_.outputs(rows, "blas")
         return as_output(scores[:, 0] if scores.shape[1] == 1 else scores, rows)
 
+    @row_by_row(labels)
     def predict(self, X: MatrixLike) -> np.ndarray:
         """Predict labels.
 

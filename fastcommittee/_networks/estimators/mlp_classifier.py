@@ -9,6 +9,7 @@ from sklearn.utils import Tags
 from sklearn.utils.metaestimators import available_if
 from sklearn.utils.multiclass import type_of_target
 
+from ..._base.answers import by_class, labels, row_by_row
 from ..._base.checks import constraints as allow
 from ..._base.checks.validation import as_output
 from ..._base.data.training_data import TrainingData
@@ -208,6 +209,10 @@ class MLPClassifier(ClassTargets, BaseMLP):
         self._declare_classes(y, classes)
         return self._partial_fit(X, y, sample_weight)
 
+    def _no_labels(self) -> np.ndarray:
+        return by_class(self).astype(int) if self._multilabel_ else labels(self)
+
+    @row_by_row(_no_labels)
     def predict(self, X: MatrixLike) -> np.ndarray:
         """Predict labels.
 
@@ -228,6 +233,7 @@ class MLPClassifier(ClassTargets, BaseMLP):
             return (outputs > 0.5).astype(int)
         return self.classes_[network.readout.codes(outputs)]
 
+    @row_by_row(by_class)
     def predict_proba(self, X: MatrixLike) -> np.ndarray:
         """Predict probabilities.
 

@@ -6,6 +6,7 @@ from typing import ClassVar, Literal
 import numpy as np
 from numpy.typing import ArrayLike
 
+from ..._base.answers import numbers, row_by_row
 from ..._base.checks import constraints as allow
 from ..._base.checks.validation import as_output
 from ..._base.data.training_data import TrainingData
@@ -125,6 +126,7 @@ class MLPRegressor(NumberTargets, BaseMLP):
         self.validation_interval = validation_interval
         self.power = power
 
+    @row_by_row(numbers)
     def predict(
         self, X: MatrixLike, return_std: bool = False
     ) -> np.ndarray | tuple[np.ndarray, np.ndarray]:

@@ -124,14 +124,14 @@ class Deal:
 class Shards(NamedTuple):
     """How many there are, their most rows, and how many a row of each class is in."""
 
-    count: int
+    n_shards: int
     max_rows: int
     repeats: np.ndarray
 
     def rows_of(self, number: int, draws: Draws) -> np.ndarray:
         """Mark the rows that would be in a shard, were none held out."""
-        firsts = (draws.place * self.count).astype(np.intp)
-        return np.asarray((number - firsts) % self.count < self.repeats[draws.codes])
+        firsts = (draws.place * self.n_shards).astype(np.intp)
+        return np.asarray((number - firsts) % self.n_shards < self.repeats[draws.codes])
 
 
 def _enough_rows(n_rows: float, n_classes: int) -> float:

@@ -133,7 +133,7 @@ def _pooled(entry: Entry, finished: list[Finished]) -> OutOfFold:
     """Average the members on the held-out rows, in the way that their blend will."""
     link = entry.candidate.problem.loss.link
     if entry.candidate.averages_scores:
-        scores = sum(link(one.answers) for one in finished) / len(finished)
+        scores = np.mean([link(one.answers) for one in finished], axis=0)
     else:
-        scores = link(sum(one.answers for one in finished) / len(finished))
+        scores = link(np.mean([one.answers for one in finished], axis=0))
     return replace(entry.held, scores=scores)

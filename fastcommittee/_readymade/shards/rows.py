@@ -4,10 +4,11 @@ No hash depends on the order of the rows, which a shuffle upstream may change be
 passes over the table. A row that is held out in one pass is therefore held out in all.
 """
 
-from typing import NamedTuple
+from typing import NamedTuple, cast
 
 import numpy as np
 import pandas as pd
+from numpy.typing import ArrayLike
 from pandas.util import hash_array
 
 from ..._base.data.training_data import TrainingData
@@ -58,10 +59,10 @@ class HashedRows(NamedTuple):
 
 def hashed_rows(part: Partition, estimator: Estimator) -> HashedRows | None:
     """Check a partition for an estimator, unless none of its rows counts."""
-    y, weights, groups = map(part.others.get, ("y", "sample_weight", "groups"))
+    y, weights = cast(ArrayLike, part.others["y"]), part.others["sample_weight"]
     if not len(part.X) or _are_all_zero(weights):
         return None
-    data = estimator._checked(part.X, y, weights, groups)
+    data = estimator._checked(part.X, y, weights, part.others["groups"])
     inputs = np.zeros(len(data), np.uint64)
     for place in data.X.places():
         inputs = mixed(inputs, _hash_of(data.X.column(place, is_needed_again=True)))
@@ -73,7 +74,7 @@ def hashed_rows(part: Partition, estimator: Estimator) -> HashedRows | None:
     return HashedRows(data, part.X, inputs, contents, keys)
 
 
-def _are_all_zero(weights: object) -> bool:
+def _are_all_zero(weights: ArrayLike | None) -> bool:
     return weights is not None and bool(pd.Series(np.ravel(weights)).isin([0]).all())
 
 

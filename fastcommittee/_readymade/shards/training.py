@@ -10,8 +10,7 @@ import numpy as np
 from dask.delayed import delayed
 
 from ..._base.checks.constraints import ParameterError
-from ..._base.checks.frames import all_in_memory
-from ..._base.data.odd_rows import ByRow
+from ..._base.checks.frames import all_in_memory, is_dask_frame
 from ..._base.data.training_data import TrainingData
 from ..._base.estimator import Estimator
 from ..._base.lazy.choice import current_scheduler
@@ -34,9 +33,10 @@ from ..settings import EFFORTS, LEAST_SHARD_ROWS
 from ..training import (
     MEMBERS,
     READING,
+    FitArguments,
     Prepared,
+    TrainCommittee,
     TrainedCommittee,
-    Trainer,
     finish_committee,
     train_committee,
 )
@@ -59,14 +59,15 @@ SAMPLE = "a sample of the table"
 
 
 def open_table(
-    estimator: Estimator, given: ByRow, seed: int, progress: Progress
-) -> tuple[ByRow, Trainer]:
+    estimator: Estimator, given: FitArguments, seed: int, progress: Progress
+) -> tuple[FitArguments, TrainCommittee]:
     """Return rows in memory, and what trains on the table that they stand for.
 
     They are the whole table if it fits into ``max_rows``, and otherwise a sample.
     """
     progress.describe("checking the partitions")
     others = {"y": given.y, "sample_weight": given.weights, "groups": given.groups}
+    assert is_dask_frame(given.X)
     partitions, reader = Partitions(given.X, others), copy.copy(estimator)
     scheduler = current_scheduler(estimator.n_jobs)
     survey = survey_table(partitions, reader, scheduler, progress, 0)
@@ -75,7 +76,7 @@ def open_table(
         max_rows = _rows_in(scheduler.memory.task, survey)
         n_in_memory = _rows_in(scheduler.memory.whole, survey)
     if survey.n_given <= n_in_memory:
-        return ByRow(*all_in_memory(*given)), train_committee
+        return FitArguments(*all_in_memory(*given)), train_committee
     progress.advance(PASS)
     _refuse_other_splits(estimator, survey, max_rows)
     relay_warnings(
@@ -99,7 +100,7 @@ def open_table(
     table = ShardedTable(
         estimator, partitions, scheduler, survey, deal, dealt, max_rows
     )
-    return ByRow(
+    return FitArguments(
         X, y, weights if has_weights else None, dealt.group_codes()
     ), table.train
 
@@ -230,7 +231,7 @@ class ShardedTable:
         """Train on the shards for as long as there is time, and take what has ended."""
         scheduler, shards = self.scheduler, self.deal.shards(job.max_rows)
         n_members = EFFORTS[job.planner.job.overrides.effort].n_pasted
-        by_shard = allot(pilot, shards.count, n_members, seed + 1)
+        by_shard = allot(pilot, shards.n_shards, n_members, seed + 1)
         results: dict[int, ShardResult] = {}
         with progress.part(len(by_shard), PASTING) as own:
 
@@ -264,7 +265,7 @@ class ShardedTable:
         report = ShardReport(
             self.survey.n_given,
             self.survey.n_rows,
-            shards.count,
+            shards.n_shards,
             len(sizes),
             sum(sizes),
         )

@@ -9,6 +9,7 @@ from numpy.typing import ArrayLike
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
+from ..._base.answers import by_class, labels, numbers, one_place, row_by_row
 from ..._base.checks import constraints as allow
 from ..._base.checks.validation import as_output
 from ..._base.data.training_data import TrainingData
@@ -164,6 +165,7 @@ class BaseTree(Estimator):
         return self._model_.predict(matrix)
 
     @documented(X=ROWS)
+    @row_by_row(one_place)
     def apply(self, X: TableLike) -> np.ndarray:
         """Find the leaf of each row.
 
@@ -276,6 +278,7 @@ class TreeClassifier(ClassTargets, BaseTree):
         return f"class: {label} ({values.max():.0%})"
 
     @documented(X=ROWS)
+    @row_by_row(labels)
     def predict(self, X: TableLike) -> np.ndarray:
         """Predict labels.
 
@@ -294,6 +297,7 @@ class TreeClassifier(ClassTargets, BaseTree):
         ]
 
     @documented(X=ROWS)
+    @row_by_row(by_class)
     def predict_proba(self, X: TableLike) -> np.ndarray:
         """Predict probabilities.
 
@@ -369,6 +373,7 @@ class TreeRegressor(ParsedTargets, BaseTree):
         return "value: " + ", ".join(f"{value:.6g}" for value in values)
 
     @documented(X=ROWS)
+    @row_by_row(numbers)
     def predict(self, X: TableLike) -> np.ndarray:
         """Predict numbers.
 

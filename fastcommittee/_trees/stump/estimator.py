@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.utils import Tags
 
+from ..._base.answers import by_class, labels, row_by_row
 from ..._base.checks import constraints as allow
 from ..._base.checks.validation import as_output
 from ..._base.data.training_data import TrainingData
@@ -142,6 +143,7 @@ class StumpClassifier(ClassTargets):
     def _check_y(self, y: ArrayLike, name: str) -> np.ndarray:
         return check_table_target(self, y, name)
 
+    @row_by_row(labels)
     def predict(self, X: TableLike) -> np.ndarray:
         """Predict labels.
 
@@ -158,6 +160,7 @@ class StumpClassifier(ClassTargets):
         matrix, stump = self._matrix(X), self._model_
         return self.classes_[stump.probabilities.argmax(axis=1)][stump.leaves(matrix)]
 
+    @row_by_row(by_class)
     def predict_proba(self, X: TableLike) -> np.ndarray:
         """Predict probabilities.
 
