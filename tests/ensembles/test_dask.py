@@ -6,13 +6,24 @@ import time
 
 import numpy as np
 import pytest
-from joblib import parallel_config
+from joblib import Parallel, cpu_count, delayed, parallel_config
 from numpy.testing import assert_array_equal
+from sklearn import config_context, get_config
 from sklearn.base import clone
+from sklearn.compose import make_column_transformer
+from sklearn.linear_model import Ridge
 from sklearn.model_selection import cross_val_score
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
 from sklearn.tree import DecisionTreeClassifier
 
 import fastcommittee as fc
+from fastcommittee._base.parallel.tasks import (
+    Progress,
+    count_task_workers,
+    count_workers,
+    run_tasks,
+)
 
 distributed = pytest.importorskip("distributed")
 
@@ -105,6 +116,67 @@ def test_a_fit_that_is_itself_a_task_does_not_wait_for_the_cluster(client, iris)
     expected = cross_val_score(model, *iris)
     with parallel_config("dask"):
         assert_array_equal(cross_val_score(model, *iris, n_jobs=-1), expected)
+
+
+def on_cluster(function, **options):
+    with parallel_config("dask", **options):
+        return run_tasks(function, None, "abcd", None, Progress(), len)
+
+
+def test_tasks_see_the_callers_configuration(client):
+    with config_context(transform_output="pandas", enable_metadata_routing=True):
+        assert on_cluster(lambda *_: get_config()) == [get_config()] * 4
+    assert client.submit(get_config, pure=False).result() == get_config()
+
+
+def test_a_bagged_pipeline_that_needs_frames(client, curve):
+    by_name = make_column_transformer(("passthrough", ["x0", "x2"]))
+    member = make_pipeline(StandardScaler(), by_name, Ridge())
+    model = fc.BaggingRegressor(member, 4, random_state=0)
+    with config_context(transform_output="pandas"):
+        expected = model.fit(*curve).predict(curve[0])
+        with parallel_config("dask"):
+            assert_array_equal(model.fit(*curve).predict(curve[0]), expected)
+
+
+def test_n_jobs_counts_local_threads_and_tasks_fill_the_cluster(client):
+    with parallel_config("dask"):
+        local = [count_workers(n_jobs) for n_jobs in (1, 3, -1, None)]
+        assert local == [1, 3, cpu_count(), cpu_count()]
+        assert [count_task_workers(n_jobs) for n_jobs in (1, 3, None)] == [1, 2, 2]
+        counts = count_workers, count_task_workers
+        assert Parallel()(delayed(count)(None) for count in counts) == [1, 1]
+
+
+def test_retries_are_passed_on(client, tmp_path):
+    def fails_once(shared, name, progress):
+        if not (tmp_path / name).exists():
+            (tmp_path / name).touch()
+            raise OSError("not yet")
+        return name
+
+    assert on_cluster(fails_once, retries=1, pure=True) == list("abcd")
+
+
+def test_resources_are_passed_on(client):
+    async def equip(dask_worker):
+        await dask_worker.set_resources(licence=1)
+
+    for_licence = min(client.nthreads())
+    client.run(equip, workers=[for_licence])
+    addresses = on_cluster(
+        lambda *_: distributed.get_worker().address, resources={"licence": 1}
+    )
+    assert addresses == [for_licence] * 4
+
+
+def test_a_cluster_without_workers_is_an_error(on_loopback):
+    with (
+        distributed.LocalCluster(n_workers=0, **on_loopback) as cluster,
+        distributed.Client(cluster, set_as_default=False) as empty,
+        pytest.raises(TimeoutError, match="no worker"),
+    ):
+        on_cluster(print, client=empty, wait_for_workers_timeout=0.01)
 
 
 def kill_the_first_holder_of_the_data(client, killed):

@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 from tqdm import tqdm  # not tqdm.auto, which warns in a notebook without ipywidgets
+from tqdm.std import TqdmDefaultWriteLock
 
 PATIENCE = 2.0  # seconds, before a bar appears that nobody asked for
 TICK = 0.25  # seconds
@@ -22,6 +23,10 @@ class Bar(tqdm):
     def update(self, n: float = 1) -> bool | None:
         """Count on, but not past the total, as the rounding of many parts might."""
         return super().update(min(n, self.total - self.n))
+
+
+# tqdm's whole lock is also one of multiprocessing's, and to make that fixes the start method.
+Bar.set_lock(TqdmDefaultWriteLock.th_lock)
 
 
 def labelled_bar(label: str, total: int, is_unasked: bool) -> Bar:
@@ -52,7 +57,8 @@ def ticking(bar: Bar, lock: "threading.Lock") -> Iterator[None]:
         yield
     finally:
         has_ended.set()
-        thread.join()
+        if thread.is_alive():
+            thread.join()
 
 
 def is_watched() -> bool:
@@ -64,7 +70,7 @@ def is_watched() -> bool:
         multiprocessing.current_process().name != "MainProcess"
         or threading.current_thread() is not threading.main_thread()
     )
-    if is_worker or sys.stderr is None:
+    if is_worker or sys.stderr is None or getattr(sys.stderr, "closed", False):
         return False
     is_notebook = type(sys.stderr).__module__.startswith(NOTEBOOKS)
     return is_notebook or getattr(sys.stderr, "isatty", bool)()

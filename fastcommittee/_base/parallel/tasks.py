@@ -12,11 +12,12 @@ from queue import Empty, SimpleQueue
 from typing import TypeVar
 
 from joblib import cpu_count, effective_n_jobs
-from joblib.parallel import get_active_backend
+from joblib.parallel import ParallelBackendBase, ThreadingBackend, get_active_backend
+from sklearn import config_context, get_config
 from sklearn.utils.parallel import Parallel, delayed
-from threadpoolctl import ThreadpoolController
 
 from . import bars
+from .blas import ONE_BLAS_THREAD, blas_libraries
 
 Shared = TypeVar("Shared")
 Task = TypeVar("Task")
@@ -97,19 +98,41 @@ class Progress:
 
 
 def count_workers(n_jobs: int | None) -> int:
-    """Resolve ``n_jobs`` as joblib does, for work that releases the GIL."""
-    if n_jobs is None:  # asked to prefer threads, joblib would forget its own setting
-        backend, configured = get_active_backend()
-        n_jobs = configured or backend.default_n_jobs  # which for Dask is all workers
+    """Resolve ``n_jobs`` as joblib does, for threads on this machine."""
+    if n_jobs is None:
+        n_jobs = _default_n_jobs()
     if n_jobs == 1:
         return 1
-    return get_active_backend(prefer="threads")[0].effective_n_jobs(n_jobs)
+    backend, _ = get_active_backend(prefer="threads")
+    if _is_dask(backend):  # whose answer to any number is the size of the cluster
+        backend = ThreadingBackend()
+    return backend.effective_n_jobs(n_jobs)
 
 
-@functools.cache
-def blas_libraries() -> ThreadpoolController:
-    """Find the loaded BLAS libraries once, since that takes milliseconds."""
-    return ThreadpoolController().select(user_api="blas")
+def count_task_workers(n_jobs: int | None) -> int:
+    """Return how many tasks `run_tasks` runs at once, which may be on a cluster."""
+    backend, _ = get_active_backend(prefer="threads")
+    if n_jobs == 1 or not _is_dask(backend):
+        return count_workers(n_jobs)
+    from .cluster import is_on_worker
+
+    return 1 if is_on_worker() else max(backend.effective_n_jobs(n_jobs), 1)
+
+
+def _default_n_jobs() -> int:
+    # Asked to prefer threads, joblib would forget its own setting.
+    backend, configured = get_active_backend()
+    if _is_dask(backend):
+        from .cluster import is_on_worker
+
+        if is_on_worker():  # whose other cores have tasks of their own
+            return 1
+    return configured or backend.default_n_jobs
+
+
+def _is_dask(backend: ParallelBackendBase) -> bool:
+    """Tell by the name, since the class cannot be imported without Dask."""
+    return type(backend).__name__ == "DaskDistributedBackend"
 
 
 def blas_threads() -> int:
@@ -149,9 +172,13 @@ def run_tasks(
         return run_with_joblib(function, shared, tasks, n_jobs, progress, size)
     # Not through joblib, which polls for its results every 10 ms.
     n_threads = count_workers(n_jobs)
-    return map_on_threads(
-        lambda task: function(shared, task, progress), tasks, n_threads, progress
-    )
+    if min(n_threads, len(tasks)) <= 1:
+        return [function(shared, task, progress) for task in tasks]
+    # Within the user's own threadpool_limits, only this thread may limit OpenBLAS.
+    with ONE_BLAS_THREAD:
+        return map_on_threads(
+            lambda task: function(shared, task, progress), tasks, n_threads, progress
+        )
 
 
 def run_with_joblib(
@@ -184,10 +211,13 @@ def _dispatch(
 ) -> Iterator[tuple[int, Result]] | None:
     """Hand the calls to the backend's workers, or return None if they are to run here."""
     backend, _ = get_active_backend()
-    if n_jobs != 1 and type(backend).__name__ == "DaskDistributedBackend":
+    if n_jobs != 1 and _is_dask(backend):
         from .cluster import is_on_worker, map_on_cluster
 
-        return None if is_on_worker() else map_on_cluster(backend.client, calls, shared)
+        if is_on_worker():
+            return None
+        backend.effective_n_jobs(n_jobs)  # raises if no worker comes in the user's time
+        return map_on_cluster(backend.client, calls, shared, backend.submit_kwargs)
     if n_jobs == 1 or effective_n_jobs(n_jobs) == 1:
         return None
     streams = getattr(backend, "supports_return_generator", False)
@@ -213,11 +243,13 @@ def map_on_threads(
     ended: SimpleQueue[BaseException | None] = SimpleQueue()
     results: dict[int, Result] = {}
     is_given_up = False
+    config = get_config()  # scikit-learn's, which a new thread does not inherit
 
     def work() -> None:
         try:
-            while (place := waiting.get()) is not None and not is_given_up:
-                results[place] = function(tasks[place])
+            with config_context(**config):
+                while (place := waiting.get()) is not None and not is_given_up:
+                    results[place] = function(tasks[place])
             ended.put(None)
         except BaseException as error:
             ended.put(error)
