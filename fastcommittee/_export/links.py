@@ -10,10 +10,21 @@ from .._base.losses.base import DevianceLoss, ResidualLoss
 from .._base.losses.log_loss import LEAST_PROBABILITY
 from .graph import Value
 
+NEAR_ZERO = (
+    1e-5  # below this, two terms of its series are nearer to expm1 than exp - 1 is
+)
+
 
 def logistic(scores: Value) -> Value:
     """Keep small results, which onnxruntime's Sigmoid rounds to 0."""
     return scores.op("Neg").op("Exp").op("Add", 1.0).op("Reciprocal")
+
+
+def expm1(values: Value) -> Value:
+    """Return exp(x) - 1, for which ONNX has no operator, without losing a small x."""
+    series = values.op("Mul", values.op("Mul", 0.5).op("Add", 1.0))
+    is_small = values.op("Abs").op("Less", NEAR_ZERO)
+    return is_small.where(series, values.op("Exp").op("Sub", 1.0))
 
 
 def class_probabilities(scores: Value, n_outputs: int) -> Value:

@@ -66,7 +66,7 @@ def committee_regressor(model: CommitteeRegressor, inputs: GraphInputs) -> Answe
             "Add", heights.op("Mul", ~trend.is_growth * 1.0)
         )
     if units.takes_log:
-        values = values.op("Exp").op("Sub", 1.0)
+        values = links.expm1(values)
     return Answer(values.op("Max", np.where(units.is_non_negative, 0, -np.inf)))
 
 
