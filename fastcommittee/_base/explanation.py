@@ -1,13 +1,13 @@
 """Predictions shared out among the user's own columns."""
 
 import datetime as dt
-from collections.abc import Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from decimal import Decimal
 from itertools import islice
 from numbers import Real
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 import narwhals.stable.v2 as nw
 import numpy as np
@@ -20,6 +20,15 @@ if TYPE_CHECKING:
     import shap
 
 SHOWN_ITEMS = 4  # of a list
+DAY = 86400  # seconds
+DAYS_BEFORE_1970 = dt.date(1970, 1, 1).toordinal() - 1
+
+
+class Parsed(NamedTuple):
+    """What a model read in a column of text. A "time" or a "duration" is in seconds."""
+
+    kind: str
+    values: np.ndarray
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -48,6 +57,7 @@ class Explanation:
     data: np.ndarray
     feature_names: list[str]
     output_names: Sequence[object] | None = None
+    _parsed: Mapping[int, Parsed] = field(default_factory=dict)
 
     def __repr__(self) -> str:
         sizes = zip(self.values.shape, ("rows", "columns", "outputs"), strict=False)
@@ -60,8 +70,9 @@ class Explanation:
         -------
         shap.Explanation
             Its ``data`` are numbers, by which shap places and colours points: a date is
-            a year with a fraction, a duration is in days, and text is its place in
-            alphabetical order. Its ``display_data`` are the values as they were given.
+            a year with a fraction, and a duration is in days. Text such as ``$1,077.47``
+            or ``25/03/2024`` is the value that the model read, and other text is its place
+            in alphabetical order. Its ``display_data`` are the values as they were given.
             There, and in names with two or more, dollar signs are escaped for matplotlib.
         """
         try:
@@ -69,8 +80,11 @@ class Explanation:
         except ImportError as error:
             raise ImportError("to_shap needs the shap package: install it.") from error
         if self.data.dtype == object:
-            pairs = zip(*map(_for_shap, self.data.T), strict=True)
-            numbers, shown = map(np.column_stack, pairs)
+            pairs = [
+                _for_shap(cells, self._parsed.get(place))
+                for place, cells in enumerate(self.data.T)
+            ]
+            numbers, shown = map(np.column_stack, zip(*pairs, strict=True))
         else:  # shap takes percentiles, which booleans do not have
             numbers, shown = self.data.astype(np.float64), None
         names = self.output_names
@@ -90,19 +104,33 @@ def explanation_of(
     values: np.ndarray,
     base: np.ndarray,
     places: Sequence[int] | None = None,
+    parse: Callable[[int], Parsed | None] = lambda place: None,
 ) -> Explanation:
     """Wrap values (rows x columns x outputs) and their base ([rows x] outputs).
 
-    ``places`` says where the model's columns are in X, if not all in order.
+    ``places`` says where the model's columns are in X, if not all in order. ``parse``
+    gives what the model read in one of its columns, and is asked about those with text.
     """
     n_rows, n_columns, n_outputs = values.shape
     base = np.broadcast_to(base, (n_rows, n_outputs)).copy()
     names = fitted_names(model) or [f"x{place}" for place in range(n_columns)]
     data = _cells(X) if places is None else _cells(X)[:, places]
+    parsed = {
+        place: Parsed(found.kind, np.array(found.values, np.float64))
+        for place in _places_of_text(data)
+        if (found := parse(place)) is not None
+    }
     if n_outputs == 1:
-        return Explanation(values[..., 0], base[:, 0], data, names)
+        return Explanation(values[..., 0], base[:, 0], data, names, None, parsed)
     outputs = getattr(model, "classes_", np.arange(n_outputs)).tolist()
-    return Explanation(values, base, data, names, outputs)
+    return Explanation(values, base, data, names, outputs, parsed)
+
+
+def _places_of_text(data: np.ndarray) -> list[int]:
+    if data.dtype != object:
+        return []
+    has_text = [any(isinstance(cell, str | bytes) for cell in own) for own in data.T]
+    return np.flatnonzero(has_text).tolist()
 
 
 def fitted_names(model: BaseEstimator) -> list[str]:
@@ -153,8 +181,8 @@ def _as_shown(cell: object) -> object:
     return np.nan if is_missing_cell(cell) else cell
 
 
-class _Time(float):
-    """A number that prints as its date or duration. As text, each would get a tick."""
+class _Spelt(float):
+    """A number that prints as its cell was written. As text, each would get a tick."""
 
     text = ""
 
@@ -162,39 +190,59 @@ class _Time(float):
         return self.text
 
 
-def _as_time(cell: dt.timedelta | dt.date | str) -> _Time:
+def _spelt(number: float, cell: object) -> _Spelt:
+    spelt = _Spelt(number)
+    spelt.text = _escaped(spell_cell(cell))
+    return spelt
+
+
+def _escaped(text: str) -> str:
+    """Keep matplotlib from reading $...$ as mathematics."""
+    return text.replace("$", r"\$")
+
+
+def _as_time(cell: dt.timedelta | dt.date | str) -> _Spelt:
     if isinstance(cell, dt.timedelta):
-        time = _Time(cell / dt.timedelta(days=1))
-    else:
-        time = _Time(_year_of(cell))
-    time.text = spell_cell(cell)
-    return time
-
-
-def _year_of(cell: dt.date | str) -> float:
+        return _spelt(cell / dt.timedelta(days=1), cell)
     date = cell if isinstance(cell, dt.date) else dt.datetime.fromisoformat(cell)
     seconds = 0
     if isinstance(date, dt.datetime):
         seconds = 3600 * date.hour + 60 * date.minute + date.second
-    return 1 + (date.toordinal() - 1 + seconds / 86400) / 365.2425
+    return _spelt(_year_after(date.toordinal() - 1 + seconds / DAY), cell)
 
 
-def _for_shap(cells: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def _year_after(n_days: float) -> float:
+    """Return the year, with a fraction, so many days after the start of the year 1."""
+    return 1 + n_days / 365.2425
+
+
+def _on_axis(kind: str, value: float) -> float:
+    if kind == "time":
+        return _year_after(DAYS_BEFORE_1970 + value / DAY)
+    return value / DAY if kind == "duration" else value
+
+
+def _for_shap(
+    cells: np.ndarray, parsed: Parsed | None
+) -> tuple[np.ndarray, np.ndarray]:
     """Return a column as numbers, and as it is to be shown."""
     is_present, shown = cells == cells, cells.copy()
+    if parsed is not None:
+        numbers = [_on_axis(parsed.kind, value) for value in parsed.values.tolist()]
+        shown[:] = list(map(_spelt, numbers, cells))
+        return np.array(numbers), shown
     if all(isinstance(cell, Real | Decimal | np.bool_) for cell in cells):
         return cells.astype(np.float64), cells.astype(np.float64).astype(object)
     with suppress(TypeError, ValueError):
         shown[is_present] = np.frompyfunc(_as_time, 1, 1)(cells[is_present])
         return shown.astype(np.float64), shown
     words = np.array(list(map(spell_cell, cells)), object)
-    # shap would read $...$ as mathematics, and drop the last zeros even of text.
-    escaped = [word.replace("$", r"\$") for word in words]
-    shown[:] = [f"{word} " if word.endswith("0") else word for word in escaped]
+    # shap would drop the last zeros even of text.
+    shown[:] = [f"{one} " if one.endswith("0") else one for one in map(_escaped, words)]
     return np.unique(words, return_inverse=True)[1].astype(np.float64), shown
 
 
 def _plain_name(name: object) -> str:
     """Escape only names that need it, since shap also finds columns by them."""
     name = str(name)
-    return name.replace("$", r"\$") if name.count("$") > 1 else name
+    return _escaped(name) if name.count("$") > 1 else name
