@@ -2,16 +2,20 @@
 
 import inspect
 import math
+import threading
 import warnings
 from collections.abc import Iterable, Sized
-from typing import NamedTuple, Self
+from typing import NamedTuple, NoReturn, Self
 
 import narwhals.stable.v2 as nw
 import numpy as np
+from sklearn import get_config
 from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
 from sklearn.metrics import get_scorer, get_scorer_names
+from sklearn.utils.metadata_routing import MetadataRequest, get_routing_for_object
 
 from ..._base.checks.constraints import ParameterError
+from ..._base.checks.views import without_views
 from ..._base.checks.weights import limited
 from ..._base.data.training_data import TrainingData, take_rows
 from ..._base.losses.outliers import weighted_quantile
@@ -22,6 +26,11 @@ OWN_NAME = "score"  # of a scorer that the user made, as in cross_validate
 TRIAL_ROWS = 200
 LARGEST_WEIGHT = 2.0**100  # so that a metric's sums are finite
 
+# The filters of warnings belong to the process. Of two threads that changed them at once,
+# the later would restore the other's for good.
+_CHANGING_FILTERS = threading.RLock()
+
+OF_THE_LABEL_ONE = "precision", "recall", "f1", "jaccard", "average_precision"
 OF_PROBABILITIES = "roc_auc", "average_precision", "neg_log_loss"
 # The first is the score of an estimator that was given no `scoring`.
 FOR_TWO_CLASSES = (
@@ -108,12 +117,23 @@ class Answered(NamedTuple):
 def rows_of(X: TableLike | None, rows: np.ndarray) -> TableLike | None:
     """Take rows of a table that is in the user's own form."""
     if nw.dependencies.is_into_dataframe(X):
-        return nw.from_native(X, eager_only=True)[rows].to_native()
+        return nw.from_native(without_views(X), eager_only=True)[rows].to_native()
     return take_rows(X, rows)
 
 
-class StandInRegressor(RegressorMixin, BaseEstimator):
+class StandIn(BaseEstimator):
     """What a scorer gets for the model. It repeats the answers of the held-out rows."""
+
+    def fit(self, X: object, y: object) -> NoReturn:
+        """Refuse. Without this method, ``check_is_fitted`` would see no estimator."""
+        raise ValueError("A scorer cannot fit the model that it is given.")
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return True
+
+
+class StandInRegressor(RegressorMixin, StandIn):
+    """The stand-in for numbers."""
 
     def __init__(self, answered: Answered) -> None:
         self.answered = answered
@@ -123,8 +143,8 @@ class StandInRegressor(RegressorMixin, BaseEstimator):
         return _for_all_rows(self.answered.predicted, X)
 
 
-class StandInClassifier(ClassifierMixin, BaseEstimator):
-    """Likewise for classes. It notes whether it was asked for labels."""
+class StandInClassifier(ClassifierMixin, StandIn):
+    """The stand-in for classes. It notes whether it was asked for labels."""
 
     def __init__(self, answered: Answered, labels: np.ndarray) -> None:
         self.answered, self.labels = answered, labels
@@ -140,6 +160,11 @@ class StandInClassifier(ClassifierMixin, BaseEstimator):
         assert self.answered.probabilities is not None
         return _for_all_rows(self.answered.probabilities, X)
 
+    def predict_log_proba(self, X: Sized) -> np.ndarray:
+        """Return their logarithms."""
+        with np.errstate(divide="ignore"):
+            return np.log(self.predict_proba(X))
+
 
 def _for_all_rows(answers: np.ndarray, X: Sized) -> np.ndarray:
     if len(X) != len(answers):
@@ -154,6 +179,7 @@ class Metric(NamedTuple):
     scorer: Scorer
     labels: np.ndarray | None
     reads_labels: bool = False
+    takes_weights: bool = True
 
     @classmethod
     def named(cls, name: str, classes: np.ndarray | None) -> Self:
@@ -161,7 +187,8 @@ class Metric(NamedTuple):
         if classes is None:
             return cls(name, get_scorer(name), None)
         labels = np.arange(len(classes))
-        if classes.dtype.kind in "iuf" and (len(classes) > 2 or 1 in classes):
+        needs_one = len(classes) == 2 and name in OF_THE_LABEL_ONE
+        if classes.dtype.kind in "iuf" and (1 in classes or not needs_one):
             labels = classes  # which a metric may take for numbers
         elif len(classes) == 2:
             labels += 1 - positive_place(classes)
@@ -188,8 +215,9 @@ class Metric(NamedTuple):
             model = StandInRegressor(answered)
         else:
             model, y = StandInClassifier(answered, self.labels), self.labels[y]
-        options = {} if weights is None else {"sample_weight": weights}
-        with warnings.catch_warnings():
+        is_weighted = weights is not None and self.takes_weights
+        options = {"sample_weight": weights} if is_weighted else {}
+        with _CHANGING_FILTERS, warnings.catch_warnings():
             # Constants and trial thresholds leave classes out, of which metrics warn.
             warnings.filterwarnings("ignore", module="sklearn")
             score = self.scorer(model, y if X is None else X, y, **options)
@@ -214,7 +242,8 @@ def usual_metrics(classes: np.ndarray | None, loss: str | None) -> list[Metric]:
 def chosen_metric(scoring: str | Scorer, data: TrainingData, X: TableLike) -> Metric:
     """Resolve ``scoring``, and try it on made-up answers so that no training is lost to it."""
     if not isinstance(scoring, str):
-        metric = Metric(OWN_NAME, scoring, data.classes)
+        takes_weights = not _declines_weights(scoring)
+        metric = Metric(OWN_NAME, scoring, data.classes, takes_weights=takes_weights)
     elif scoring in get_scorer_names():
         metric = Metric.named(scoring, data.classes)
     else:
@@ -233,6 +262,7 @@ def chosen_metric(scoring: str | Scorer, data: TrainingData, X: TableLike) -> Me
         _, reads_labels = metric.ask(answered)
     except (ArithmeticError, AttributeError, TypeError, ValueError) as error:
         cause = str(error).replace(StandInRegressor.__name__, "A regressor").rstrip(".")
+        cause = cause.replace(StandInClassifier.__name__, "CommitteeClassifier")
         if isinstance(error, TypeError) and "sample_weight" in cause:
             cause += ". With weights, it must take sample_weight"
         elif inspect.isfunction(scoring):
@@ -241,6 +271,15 @@ def chosen_metric(scoring: str | Scorer, data: TrainingData, X: TableLike) -> Me
             f"scoring={scoring!r} cannot score these targets: {cause}."
         ) from error
     return metric._replace(reads_labels=reads_labels)
+
+
+def _declines_weights(scorer: Scorer) -> bool:
+    """Tell whether the user has said ``set_score_request(sample_weight=False)``."""
+    if not get_config()["enable_metadata_routing"]:
+        return False
+    routing = get_routing_for_object(scorer)
+    is_consumer = isinstance(routing, MetadataRequest)
+    return is_consumer and routing.score.requests.get("sample_weight") is False
 
 
 def answered_rows(
