@@ -71,7 +71,7 @@ def test_a_scorer_gets_rows_with_views_of_text(is_pandas, curve):
         assert type(rows) is type(X)
         return pa.table(rows)["word"].null_count / len(y)
 
-    model = fc.CommitteeRegressor(scoring=share_missing, **QUICK).fit(X, curve[1])
+    model = fc.CommitteeClassifier(scoring=share_missing, **QUICK).fit(X, curve[1] > 0)
     assert model.oof_score_ == pytest.approx(1 / 3)
 
 

@@ -153,6 +153,7 @@ def test_shap_gets_floats_in_the_order_of_the_values(X, numbers, monkeypatch):
 
 
 @pytest.mark.filterwarnings("ignore:::shap", "ignore::PendingDeprecationWarning")
+@pytest.mark.filterwarnings("ignore:.* looks like an empty row")
 def test_the_plots_of_shap(table):
     pyplot = pytest.importorskip("matplotlib.pyplot")
     pyplot.switch_backend("Agg")
