@@ -17,7 +17,8 @@ from .._base.data.plan import Member, Selection
 from .._base.data.training_data import TrainingData, take
 from .._base.estimator import Estimator
 from .._base.models.model import Model
-from .._base.parallel.tasks import Progress, blas_libraries, run_with_joblib
+from .._base.parallel.blas import ONE_BLAS_THREAD
+from .._base.parallel.tasks import Progress, run_with_joblib
 from .._base.trainer import Trainer
 from .bags import Bag
 from .foreign import ForeignModel
@@ -82,18 +83,14 @@ class Adapter(Trainer):
     def fit(self, plan: Sequence[Member], verbose: int = 0) -> list[ForeignModel]:
         """Fit a clone of the estimator for each entry of the plan."""
         n_jobs = self.n_jobs if len(plan) > 1 else 1  # sending one away gains nothing
-        # Members on threads set and restore this limit out of order; this one ends it.
-        with (
-            blas_libraries().limit(limits=1),
-            Progress(len(plan), "member", verbose) as progress,
-        ):
+        with ONE_BLAS_THREAD, Progress(len(plan), "member", verbose) as progress:
             fit_one = Adapter._fit_one
             fitted = run_with_joblib(fit_one, self, plan, n_jobs, progress, lambda _: 1)
         return [ForeignModel(estimator, self.data.classes) for estimator in fitted]
 
     def _fit_one(self, member: Member, progress: Progress) -> BaseEstimator:
         # BLAS rounds differently on more threads, and workers get fewer than one job does.
-        with blas_libraries().limit(limits=1):
+        with ONE_BLAS_THREAD:
             fitted = self._fit_first_accepted(member)
         progress.advance(1)
         return fitted

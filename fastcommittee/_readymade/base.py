@@ -27,6 +27,7 @@ from .._base.stored import expect
 from .._base.types import RowIndex, Split, TableLike
 from .._base.warning import warn
 from .._tables.encoder import CATEGORICAL_FEATURES, TableEncoder, encoding_of
+from .._tables.explaining import parsed_in_columns
 from .._tables.schema import Columns
 from .._tables.sources.records import Records, as_records
 from .._tables.sources.table import Table
@@ -324,6 +325,8 @@ class ReadyCommittee(Estimator):
         by_row = np.full((len(data), *answered.predicted.shape[1:]), np.nan)
         by_row[outcome.held.rows] = answered.predicted
         self.oof_prediction_ = data.to_all_rows(by_row, np.nan)
+        if trained.shards is not None:  # whose rows are too many to list
+            self.oof_prediction_ = answered.predicted
         answered = self._learn_decisions(metric, answered)
         self.oof_scores_ = {one.name: one.score(answered) for one in metrics}
         self.oof_score_ = self.oof_scores_[metric.name]
@@ -502,7 +505,8 @@ class ReadyCommittee(Estimator):
             cells = cells.on_columns(schema.find_columns(Table(cells), owner))
         elif schema.names is not None and (table := Table(X)).names is not None:
             places = schema.find_columns(table, owner)
-        return explanation_of(self, cells, values, parts[0].base, places)
+        parse = partial(parsed_in_columns, columns)
+        return explanation_of(self, cells, values, parts[0].base, places, parse)
 
     def drift(self, X: TableLike) -> DriftReport:
         """Compare new rows with those of training, column by column. It needs no target.

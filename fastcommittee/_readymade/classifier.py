@@ -67,6 +67,7 @@ class CommitteeClassifier(ClassTargets, ReadyCommittee):
     oof_prediction_ : ndarray of shape (n_samples, n_classes)
         Each training row's calibrated probabilities, from the members that held it out.
         NaN for a row that none did, as are most rows of a long table unless ``cv`` is given.
+        Of a table in shards it has only the held-out rows.
     oof_score_ : float
         Their score by ``scoring``, or else their accuracy. Each fold is scored where the
         other folds would have stopped it.

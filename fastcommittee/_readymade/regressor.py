@@ -80,6 +80,7 @@ class CommitteeRegressor(ParsedTargets, ReadyCommittee):
     oof_prediction_ : ndarray of shape (n_samples,) or (n_samples, n_outputs)
         Each training row's prediction by the members that held it out. NaN for a row
         that none did, as are most rows of a long table unless ``cv`` is given.
+        Of a table in shards it has only the held-out rows.
     oof_score_ : float
         Their score by ``scoring``, or else their R². Each fold is scored where the other
         folds would have stopped it.

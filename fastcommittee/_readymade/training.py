@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from .._base.data.training_data import TrainingData
-from .._base.parallel.tasks import Progress, count_workers
+from .._base.parallel.tasks import Progress, count_task_workers, count_workers
 from .._base.types import Split, TableLike
 from .._tables.diagnostics.batches import LEAST_ROWS
 from .._tables.encoder import TableEncoder, adopt_encoding
@@ -199,7 +199,7 @@ def _splits(
         folds = splits.enough_splits(data, n_folds, wanted, job.weights_of(data), seed)
     # Each fold has its own target means, so leave out those that will get no member.
     n_turns = affordable_members(data, job.overrides, seconds)
-    n_members = n_turns * count_workers(job.n_jobs)
+    n_members = n_turns * count_task_workers(job.n_jobs)
     n_folds = sum(len(held) > 0 for _, held in folds)
     return folds if n_members >= n_folds else folds[: int(n_members)]
 

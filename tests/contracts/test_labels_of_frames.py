@@ -7,7 +7,9 @@ import pyarrow as pa
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.base import clone, is_classifier
-from sklearn.linear_model import Ridge
+from sklearn.linear_model import LinearRegression, Ridge
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import FunctionTransformer
 from sklearn.utils import validation
 from zoo import ZOO, answers
 
@@ -170,6 +172,14 @@ def test_views_of_text_with_missing_values(name):
     model.fit(X, as_views(y.tolist()) if is_classifier(model) else y)
     assert_array_equal(answers(model, X), expected)
     assert model.explain(X[:2]).data[1, -1] == "b"
+
+
+def test_views_of_text_reach_other_libraries_members():
+    words = pa.array(["a", "b", None] * 20, pa.string_view())
+    X = pd.DataFrame({"word": pd.arrays.ArrowExtensionArray(words)})
+    member = make_pipeline(FunctionTransformer(pd.isna), LinearRegression())
+    model = fc.BaggingRegressor(member, 2, random_state=0).fit(X, [1.0, 1, 3] * 20)
+    assert model.predict(X[:3]) == pytest.approx([1, 1, 3], abs=1e-4)
 
 
 class CountedKey(str):

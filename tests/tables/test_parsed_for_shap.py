@@ -62,3 +62,16 @@ def test_text_is_placed_as_its_values_would_be(form):
     check(
         explanation_of(model, WRITTEN, np.zeros((60, 4, 1)), np.zeros(1), None, parse)
     )
+
+
+@pytest.mark.parametrize(
+    "model",
+    [
+        fc.BoostedTreesRegressor(max_iter=1),
+        fc.CommitteeRegressor(cv=2, max_iter=20, effort="fast", random_state=0),
+    ],
+    ids=["trees", "committee"],
+)
+@pytest.mark.filterwarnings("ignore:The committee is no better")
+def test_a_model_passes_on_what_it_read(model):
+    check(model.fit(WRITTEN, Y).explain(WRITTEN.iloc[:, ::-1]))

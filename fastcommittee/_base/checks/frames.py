@@ -11,6 +11,7 @@ import narwhals.stable.v2 as nw
 import numpy as np
 
 from ..warning import warn
+from .views import without_views
 
 if TYPE_CHECKING:
     import dask.dataframe
@@ -48,11 +49,11 @@ def in_memory(given: Given) -> Given:
     if arrow is None:
         return given
     if isinstance(given, arrow.RecordBatch):
-        return arrow.Table.from_batches([given])
+        return without_views(arrow.Table.from_batches([given]))
     # pandas holds Arrow's views of text, but cannot convert them.
     if narwhals.dependencies.is_pandas_series(given) and "_view" in str(given.dtype):
         return type(given)(given.tolist(), given.index, object, given.name)
-    return given
+    return without_views(given)
 
 
 def array_of(series: narwhals.Series) -> np.ndarray:

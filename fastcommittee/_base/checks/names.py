@@ -22,10 +22,10 @@ def frame_names(X: object) -> list[Hashable] | None:
     """Return the names of a data frame's columns, and None for any other X."""
     if isinstance(X, np.ndarray | list):  # asking narwhals would slow a single row
         return None
-    if isinstance(X, str | os.PathLike):
-        raise TypeError(
-            f"X is the text or path {str(X)[:100]!r}, and not a table. Read the files first, "
-            f"as by pandas.read_csv(path) or, {IF_LARGE}."
+    if isinstance(X, str | bytes | os.PathLike):
+        raise ValueError(
+            "X is text or a path, and not a table. Read JSON with json.loads first, and a "
+            f"file with pandas.read_csv or the like. Or, {IF_LARGE}."
         )
     if nw.dependencies.is_pandas_like_dataframe(X):
         return list(X.columns)  # type: ignore[attr-defined]

@@ -1,8 +1,6 @@
 """A fitted estimator's answers for a Dask frame, partition by partition."""
 
 import copy
-import operator
-from collections.abc import Callable
 from typing import NamedTuple
 
 import dask
@@ -35,10 +33,9 @@ def lazy_answer(
     question = question._replace(estimator=_for_workers(question.estimator, X))
     blocks = Partitions(X, {}).each(_answer, question)
     if not isinstance(question.empty, tuple):
-        return _joined(blocks, question.empty, axis)
-    pick = delayed(operator.getitem)
+        return _joined(blocks, 0, question.empty, axis)
     return tuple(
-        _joined([pick(block, place) for block in blocks], empty, axis)
+        _joined(blocks, place, empty, axis)
         for place, empty in enumerate(question.empty)
     )
 
@@ -65,18 +62,12 @@ def _for_workers(estimator: BaseEstimator, X: dd.DataFrame) -> BaseEstimator:
     return twin
 
 
-def _answer(part: Partition, question: Question) -> Answer:
-    if not len(part.X):
-        return question.empty
-    method: Callable[..., Answer] = getattr(question.estimator, question.method)
-    answer, empty = (
-        method(part.X, *question.arguments, **question.options),
-        question.empty,
-    )
-    # The type was declared before any partition showed whether it is all float32.
-    if isinstance(empty, tuple):
-        return tuple(np.asarray(one, empty[0].dtype) for one in answer)
-    return np.asarray(answer, empty.dtype)
+def _answer(part: Partition, question: Question) -> tuple[np.ndarray, ...]:
+    answer = question.empty
+    if len(part.X):
+        method = getattr(question.estimator, question.method)
+        answer = method(part.X, *question.arguments, **question.options)
+    return answer if isinstance(answer, tuple) else (answer,)
 
 
 def _to_score(
@@ -91,7 +82,18 @@ def _to_score(
     return estimator.predict(part.X), np.asarray(y), weights
 
 
-def _joined(blocks: list[Delayed], empty: np.ndarray, axis: int) -> da.Array:
-    shape = [np.nan if own == axis else n for own, n in enumerate(empty.shape)]
-    arrays = [da.from_delayed(block, tuple(shape), empty.dtype) for block in blocks]
+def _joined(
+    blocks: list[Delayed], place: int, empty: np.ndarray, axis: int
+) -> da.Array:
+    """Make an array of one part of each answer, in the type that was declared."""
+    pick = delayed(_part_of)
+    shape = tuple(np.nan if own == axis else n for own, n in enumerate(empty.shape))
+    arrays = [
+        da.from_delayed(pick(block, place, empty.dtype), shape, empty.dtype)
+        for block in blocks
+    ]
     return da.concatenate(arrays, axis, allow_unknown_chunksizes=True)
+
+
+def _part_of(answer: tuple[np.ndarray, ...], place: int, dtype: np.dtype) -> np.ndarray:
+    return np.asarray(answer[place], dtype)

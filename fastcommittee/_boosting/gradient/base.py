@@ -32,6 +32,7 @@ from ..._tables.columns.field import ReadOptions
 from ..._tables.encoder import CATEGORICAL_FEATURES
 from ..._tables.encodings.binning import MAX_VALUE_BINS, bin_matrix
 from ..._tables.encodings.features import learn_features, reread_features
+from ..._tables.explaining import parsed_in_matrix
 from ..._tables.sources.matching import explained_cells, match_table
 from ..._tables.sources.table import Table
 from ..._tables.targets import check_table_target
@@ -331,9 +332,13 @@ class BoostedTrees(Estimator):
         how = Explaining(
             sources, self.n_features_in_, np.zeros(len(sources)), n_threads
         )
-        values, base, _ = self._model_.contributions(self._codes(X, n_threads), how)
+        features = self._inputs_.features
+        matrix = features.matrix_for(self, X)
+        codes = self._inputs_.codes(matrix, n_threads)
+        values, base, _ = self._model_.contributions(codes, how)
         cells, places = explained_cells(self, X)
-        return explanation_of(self, cells, values, base, places)
+        parse = partial(parsed_in_matrix, features.schema, matrix)
+        return explanation_of(self, cells, values, base, places, parse)
 
     @property
     def n_iter_(self) -> int:

@@ -15,7 +15,7 @@ from ..._base.checks.memory import SMALL_BYTES, check_memory
 from ..._base.checks.weights import MAX_PENALTY, check_penalty
 from ..._base.data.folds import make_folds, restrict
 from ..._base.data.plan import Member, Selection
-from ..._base.parallel.tasks import Progress, count_workers, run_tasks
+from ..._base.parallel.tasks import Progress, count_task_workers, run_tasks
 from ..._base.warning import warn
 from ..._core.networks.lazy_layer import LazyLayer, is_lazy
 from ..._core.networks.sparse_linear import is_sparse_linear, train_sparse_linear
@@ -84,7 +84,7 @@ def train_networks(
         (network,) = train_task(data, task, progress)
         networks = [_note_stall(network, data, settings)]
     else:
-        n_workers = count_workers(n_jobs) if len(plan) > 1 else 1
+        n_workers = count_task_workers(n_jobs) if len(plan) > 1 else 1
         tasks = [
             replace(task, seconds=seconds, earlier=earlier)
             for task in make_tasks(settings, data, plan, n_workers)

@@ -11,7 +11,7 @@ import numpy as np
 
 from ..._base.checks.validation import row_blocks
 from ..._base.estimator import member_seeds
-from ..._base.parallel.tasks import Progress, count_workers, run_tasks
+from ..._base.parallel.tasks import Progress, count_task_workers, run_tasks
 from ..blend import Subcommittee
 from ..families.base import Candidate, Trained
 
@@ -83,7 +83,8 @@ class Schedule:
         The first round gets all the time that it needs. Each later one has as many tasks
         as would fill half of what is left, at the pace so far.
         """
-        n_workers, left = count_workers(self.n_jobs), self.deadline - time.monotonic()
+        n_workers = count_task_workers(self.n_jobs)
+        left = self.deadline - time.monotonic()
         n_done = sum(map(len, self.finished))
         chosen: list[Task] = []
         costs: list[float] = []

@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
+from dask.delayed import delayed
 from sklearn.base import is_classifier
 
 from ..._base.data.folds import has_copies
@@ -166,7 +167,12 @@ def largest_group(
         split_out=min(math.ceil(n_rows / KEYS_PER_TASK), len(partitions)),
         shuffle_method=scheduler.shuffle_method,
     )
-    return int(scheduler.compute([totals.max().to_delayed()[0]], progress, 0)[0])
+    tasks = list(map(delayed(_largest), totals.to_delayed()))
+    return int(max(scheduler.compute(tasks, progress, 0)))
+
+
+def _largest(sizes: pd.Series) -> int:
+    return int(sizes.to_numpy().max(initial=0))
 
 
 def _group_sizes(part: Partition, estimator: Estimator) -> pd.DataFrame:

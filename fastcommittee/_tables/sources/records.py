@@ -96,8 +96,6 @@ def as_records(X: object) -> Records | None:
     elif is_record(X):
         rows = [X if type(X) is dict else dict(X)]
         _refuse_columns(rows[0])
-    elif isinstance(X, str | bytes):
-        raise ValueError("X is text, and not a table. Read JSON with json.loads first.")
     else:
         return None
     keys = rows[0] if len(rows) == 1 else dict.fromkeys(chain.from_iterable(rows))
