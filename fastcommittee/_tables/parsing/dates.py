@@ -12,7 +12,7 @@ from ..sources.column import Column
 from .clocks import clock_seconds, with_colons
 from .days import Day, format_of, orders_of, read_later_day, settle_orders, split_day
 from .formats import LONGEST, ColumnFormat, narrow, quoted, with_years, with_zones
-from .zones import AMBIGUOUS, ZONES
+from .zones import ZONES
 
 ZONE_SAMPLE = 1000  # labels whose offsets show a column's zone
 
@@ -120,12 +120,11 @@ def read_times(column: Column, known: ColumnFormat) -> tuple[np.ndarray, ColumnF
         value = values[place] = starts.get(day, np.nan) + (clock or 0) - (offset or 0)
         if value == value:
             zones.add(offset is not None)
-        if zone in AMBIGUOUS and not known.reads_pst:
-            meanings, offsets = AMBIGUOUS[zone]
+        if zone == "pst" and not known.reads_pst:
             raise column.error(
-                f"holds {quoted(column.labels[place])}, but {zone.upper()} is both "
-                f"{meanings}, and nothing in training shows which. Write {offsets} in "
-                "its place."
+                f"holds {quoted(column.labels[place])}, but PST is both America's "
+                "Pacific time and Manila's, and nothing in training shows which. Write "
+                "-08:00 or +08:00 in its place."
             )
     return values, with_zones(column, known, zones)
 

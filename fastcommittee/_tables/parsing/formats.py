@@ -62,7 +62,7 @@ class ColumnFormat:
     zone : str
         The time zone in which the parts of a date are taken. "" is UTC.
     reads_pst : bool
-        Whether PST and CDT are America's, and not perhaps Manila's and Havana's.
+        Whether PST is America's, and not perhaps Manila's.
     is_final : bool
         Whether nothing more is learnt from the labels that are read.
     """

@@ -13,10 +13,10 @@ from .detection import FEW, sample_of
 from .formats import ColumnFormat, narrow, quoted
 from .numerals import are_years, is_bracketed, looks_like_number
 from .parsers import ParsedColumn, read_quantities
-from .zones import AMBIGUOUS, is_american, zone_of_offsets
+from .zones import AMERICAN, zone_of_offsets
 
 _COUNT = re.compile(r"\(\d+(?:[,. ]\d{3})*\)")
-_AMBIGUOUS = re.compile(rf"(?<![a-z])(?:{'|'.join(AMBIGUOUS)})\b", re.IGNORECASE)
+_PST = re.compile(r"(?<![a-z])pst\b", re.IGNORECASE)
 
 
 def learn_quantities(column: Column, kind: str, start: ColumnFormat) -> ParsedColumn:
@@ -98,7 +98,7 @@ def _holds_years(column: Column, values: np.ndarray, known: ColumnFormat) -> boo
 def _settle_times(
     column: Column, values: np.ndarray, known: ColumnFormat
 ) -> ColumnFormat:
-    """Decide the century of short years, the local zone and what PST and CDT are."""
+    """Decide the century of short years, the local zone and what PST is."""
     if _has_short_years(known):
         first_year = first_year_without_gap(column, years_of(values))
     else:
@@ -107,12 +107,13 @@ def _settle_times(
     known = replace(known, first_year=first_year)
     if not known.is_zoned:
         return known
-    zone, names = column.zone, set[str]()
+    zone, is_american = column.zone, False
     if column.labels:
         names, offsets = written_zones(column, values)
-        zone = zone_of_offsets(offsets)
-    known = replace(known, zone=zone, reads_pst=is_american(zone, names))
-    if not known.reads_pst and any(map(_AMBIGUOUS.search, column.labels)):
+        zone, is_american = zone_of_offsets(offsets), bool(names & AMERICAN)
+    is_american |= any(region in zone for region in ("America/", "US/", "PST8PDT"))
+    known = replace(known, zone=zone, reads_pst=is_american)
+    if not is_american and any(map(_PST.search, column.labels)):
         read_quantities(column, "time", replace(known, is_final=False))  # refuses it
     return known
 

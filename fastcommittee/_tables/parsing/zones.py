@@ -14,12 +14,8 @@ from ..._base.stored import expect, expect_array, record
 # Hours east of UTC. BST, CST and IST are left out, as each names several zones.
 ZONES = {"z": 0, "utc": 0, "gmt": 0, "cet": 1, "cest": 2, "eet": 2, "eest": 3, "jst": 9}
 ZONES |= {"edt": -4, "est": -5, "cdt": -5, "mdt": -6, "mst": -7, "pdt": -7, "pst": -8}
-AMERICAN = frozenset({"edt", "est", "cdt", "mdt", "mst", "pdt", "pst"})
-# These are read only beside another American zone. Each has its meanings and their offsets.
-AMBIGUOUS = {
-    "pst": ("America's Pacific time and Manila's", "-08:00 or +08:00"),
-    "cdt": ("America's Central summer time and Havana's", "-05:00 or -04:00"),
-}
+# PST is Manila's too, so it needs one of these beside it.
+AMERICAN = frozenset({"edt", "est", "cdt", "mdt", "mst", "pdt"})
 
 # The zones to try for offsets that change with the seasons.
 _WITH_SUMMER_TIME = (
@@ -89,15 +85,6 @@ def zone_of_offsets(offsets: dict[float, float]) -> str:
     commonest = max(sorted(counts), key=counts.__getitem__, default=0)
     hours, minutes = divmod(int(abs(commonest)) // 60, 60)
     return f"{'-' if commonest < 0 else '+'}{hours:02}:{minutes:02}"
-
-
-def is_american(zone: str, abbreviations: set[str]) -> bool:
-    """Tell whether a column's zone or abbreviations show what the `AMBIGUOUS` ones mean."""
-    found = abbreviations & AMERICAN
-    if len(found) > 1 or found - AMBIGUOUS.keys():
-        return True
-    regions = "America/", "US/", "PST8PDT", "CST6CDT"
-    return any(region in zone for region in regions) and "Havana" not in zone
 
 
 def _zone(name: str) -> dt.tzinfo | None:
