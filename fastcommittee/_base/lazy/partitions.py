@@ -9,6 +9,7 @@ import dask.dataframe as dd
 import numpy as np
 import pandas as pd
 from dask.delayed import Delayed, delayed
+from dask.task_spec import Alias
 from numpy.typing import ArrayLike
 
 from ..checks.frames import in_memory
@@ -92,8 +93,12 @@ class Partitions:
 
 def _graph_of(frame: dd.DataFrame) -> tuple[object, ...]:
     """Describe a frame by its tasks alone, which no later optimisation looks into."""
-    graph, keys = frame.__dask_graph__(), frame.__dask_keys__()
-    return graph, frame._meta, frame.divisions, keys, "partitions"
+    graph = dict(frame.__dask_graph__())
+    for key, task in graph.items():
+        # from_delayed names its aliases wrongly, on which an array's optimisation fails.
+        if isinstance(task, Alias):
+            graph[key] = Alias(key, task.target)
+    return graph, frame._meta, frame.divisions, frame.__dask_keys__(), "partitions"
 
 
 def sent_once(value: object) -> Delayed:

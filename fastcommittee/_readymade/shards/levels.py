@@ -13,7 +13,6 @@ import pandas as pd
 from dask.delayed import delayed
 
 from ..._base.data.training_data import TrainingData
-from ..._base.estimator import Estimator
 from ..._base.lazy.partitions import Partition, Partitions
 from ..._base.lazy.schedulers import Scheduler
 from ..._base.parallel.tasks import Progress
@@ -27,7 +26,7 @@ from ..._tables.schema import Columns
 from ..._tables.sources.column import Column
 from ..._tables.sources.table import Table
 from .dealing import Deal
-from .rows import hashed_rows
+from .rows import RowChecker
 from .survey import KEYS_PER_TASK
 
 UNIT = 2.0**-20
@@ -83,7 +82,7 @@ class CountedColumn(NamedTuple):
 class Counting(NamedTuple):
     """What the workers need. ``are_numbers`` has the place of each column to count."""
 
-    estimator: Estimator
+    checker: RowChecker
     deal: Deal
     summing: Summing
     are_numbers: dict[int, bool]
@@ -177,11 +176,11 @@ def _no_sums(n_targets: int) -> pd.DataFrame:
 
 
 def _partition_sums(part: Partition, counting: Counting) -> pd.DataFrame:
-    estimator, deal = counting.estimator, counting.deal
-    with held_warnings():
-        if (rows := hashed_rows(part, estimator)) is None:
-            return _no_sums(len(counting.variances))
-        data = estimator._coded(rows.data, "y")
+    checker, deal = counting.checker, counting.deal
+    if (rows := checker.rows_again(part)) is None:
+        return _no_sums(len(counting.variances))
+    with held_warnings():  # which the last pass will have too
+        data = checker.coded(rows)
     draws = deal.draws(rows)
     weights = deal.is_training(draws) * (1.0 if data.weights is None else data.weights)
     terms, halves = counting.summing.terms(data, weights), draws.place < 0.5

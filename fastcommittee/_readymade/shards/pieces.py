@@ -13,7 +13,6 @@ import pandas as pd
 import pyarrow as pa
 from dask.delayed import Delayed
 
-from ..._base.estimator import Estimator
 from ..._base.lazy.partitions import Partition, Partitions
 from ..._base.lazy.schedulers import Scheduler
 from ..._base.warning import held_warnings
@@ -21,7 +20,7 @@ from ..._tables.columns.words import Documents
 from ..._tables.schema import Columns, Schema
 from ..._tables.sources.column import Widened
 from .dealing import Deal, Shards
-from .rows import hashed_rows
+from .rows import RowChecker
 from .sample import Dealt
 
 
@@ -71,7 +70,7 @@ def _joined_values(parts: tuple) -> np.ndarray | Widened | Documents:
 class Cutting:
     """What the workers need. Only the first ``n_used`` shards get members."""
 
-    estimator: Estimator
+    checker: RowChecker
     schema: Schema
     deal: Deal
     shards: Shards
@@ -109,13 +108,12 @@ def _frame_of(number: int, packed: list[bytes]) -> pd.DataFrame:
 
 
 def _cut(part: Partition, cutting: Cutting) -> pd.DataFrame:
-    estimator, deal, shards = cutting.estimator, cutting.deal, cutting.shards
-    with held_warnings():
-        if (rows := hashed_rows(part, estimator)) is None:
-            return _frame_of(part.number, [])
+    checker, deal, shards = cutting.checker, cutting.deal, cutting.shards
+    if (rows := checker.rows_again(part)) is None:
+        return _frame_of(part.number, [])
     with held_warnings() as warnings:
-        data = estimator._coded(rows.data, "y")
-        columns = cutting.schema.read_unchecked(data.X, type(estimator).__name__)
+        data = checker.coded(rows)
+        columns = cutting.schema.read_unchecked(data.X, "the committee")
     draws = deal.draws(rows)
     dealt = Dealt(
         np.ones(len(data)) if data.weights is None else data.weights,

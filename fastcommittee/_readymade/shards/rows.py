@@ -14,6 +14,7 @@ from pandas.util import hash_array
 from ..._base.data.training_data import TrainingData
 from ..._base.estimator import Estimator
 from ..._base.lazy.partitions import Partition
+from ..._base.warning import held_warnings
 from ..._tables.sources.column import Column, column_from_array
 from ..._tables.sources.table import Table
 
@@ -57,21 +58,43 @@ class HashedRows(NamedTuple):
         return np.where(n_equal <= MOST_COPIES, self.contents, self.keys)
 
 
-def hashed_rows(part: Partition, estimator: Estimator) -> HashedRows | None:
-    """Check a partition for an estimator, unless none of its rows counts."""
-    y, weights = cast(ArrayLike, part.others["y"]), part.others["sample_weight"]
-    if not len(part.X) or _are_all_zero(weights):
-        return None
-    data = estimator._checked(part.X, y, weights, part.others["groups"])
-    inputs = np.zeros(len(data), np.uint64)
-    for place in data.X.places():
-        inputs = mixed(inputs, _hash_of(data.X.column(place, is_needed_again=True)))
-    contents = inputs
-    for target in data.y.reshape(len(data), -1).T:
-        contents = mixed(contents, _hash_of(column_from_array("y", target)))
-    turns = pd.Series(contents).groupby(contents, sort=False).cumcount()
-    keys = mixed(mixed(contents, part.number), turns.to_numpy(np.uint64))
-    return HashedRows(data, part.X, inputs, contents, keys)
+class RowChecker(NamedTuple):
+    """Checks partitions for an estimator.
+
+    Seeking rows that are not data, such as totals, takes longer than all the rest. So once
+    the survey has listed the ``suspects``, only those partitions are searched.
+    """
+
+    estimator: Estimator
+    suspects: frozenset[int] | None = None
+
+    def rows(self, part: Partition) -> HashedRows | None:
+        """Return a partition's rows, unless none of them counts."""
+        y, weights = cast(ArrayLike, part.others["y"]), part.others["sample_weight"]
+        if not len(part.X) or _are_all_zero(weights):
+            return None
+        is_clean = self.suspects is not None and part.number not in self.suspects
+        data = self.estimator._checked(
+            part.X, y, weights, part.others["groups"], keeps_odd_rows=is_clean
+        )
+        inputs = np.zeros(len(data), np.uint64)
+        for place in data.X.places():
+            inputs = mixed(inputs, _hash_of(data.X.column(place, is_needed_again=True)))
+        contents = inputs
+        for target in data.y.reshape(len(data), -1).T:
+            contents = mixed(contents, _hash_of(column_from_array("y", target)))
+        turns = pd.Series(contents).groupby(contents, sort=False).cumcount()
+        keys = mixed(mixed(contents, part.number), turns.to_numpy(np.uint64))
+        return HashedRows(data, part.X, inputs, contents, keys)
+
+    def rows_again(self, part: Partition) -> HashedRows | None:
+        """As `rows`, without the warnings that the survey has passed on."""
+        with held_warnings():
+            return self.rows(part)
+
+    def coded(self, rows: HashedRows) -> TrainingData[Table]:
+        """Code the targets, once the estimator has learnt them from the sample."""
+        return self.estimator._coded(rows.data, "y")
 
 
 def _are_all_zero(weights: ArrayLike | None) -> bool:

@@ -5,13 +5,11 @@ from typing import NamedTuple, Self
 import numpy as np
 import pandas as pd
 
-from ..._base.estimator import Estimator
 from ..._base.lazy.partitions import Partition, Partitions
 from ..._base.lazy.schedulers import Scheduler
 from ..._base.parallel.tasks import Progress
-from ..._base.warning import held_warnings
 from .dealing import Deal
-from .rows import hashed_rows
+from .rows import RowChecker
 
 
 class Dealt(NamedTuple):
@@ -65,14 +63,14 @@ class Sample(NamedTuple):
 
 def draw_sample(
     partitions: Partitions,
-    estimator: Estimator,
+    checker: RowChecker,
     deal: Deal,
     scheduler: Scheduler,
     progress: Progress,
     worth: int,
 ) -> Sample:
     """Gather the sampled rows of all the partitions."""
-    tasks = partitions.each(_sampled, (estimator, deal))
+    tasks = partitions.each(_sampled, (checker, deal))
     parts = list(filter(None, scheduler.compute(tasks, progress, worth)))
     X = pd.concat([part.X for part in parts], ignore_index=True)
     # Where the partitions' categories differ, pandas has forgotten that they are such.
@@ -82,11 +80,10 @@ def draw_sample(
     return Sample(X, y, Dealt.joined([part.dealt for part in parts]))
 
 
-def _sampled(part: Partition, shared: tuple[Estimator, Deal]) -> Sample | None:
-    estimator, deal = shared
-    with held_warnings():  # which the survey has passed on
-        if (rows := hashed_rows(part, estimator)) is None:
-            return None
+def _sampled(part: Partition, shared: tuple[RowChecker, Deal]) -> Sample | None:
+    checker, deal = shared
+    if (rows := checker.rows_again(part)) is None:
+        return None
     draws, data = deal.draws(rows), rows.data
     is_held, is_pilot, factors = deal.samples(draws)
     if not len(chosen := np.flatnonzero(is_held | is_pilot)):

@@ -20,7 +20,7 @@ from ..._base.targets import check_labels
 from ..._base.warning import held_warnings, warn
 from ..._tables.sources.table import Table
 from ..selection.splits import refuse_missing_groups
-from .rows import hashed_rows, uniform
+from .rows import RowChecker, uniform
 
 # The rows in which copies are sought, and the fewest that a partition offers.
 GLIMPSE_ROWS, LEAST_GLIMPSE = 8000, 16
@@ -77,6 +77,14 @@ class Survey(NamedTuple):
         weights = [one.usual_weight for one in self.tallies if one.n_rows]
         return float(np.median(weights))
 
+    def warnings(self) -> list[tuple[int, str]]:
+        """List the warnings, each after the number of its partition."""
+        return [
+            (number, message)
+            for number, tally in enumerate(self.tallies)
+            for message in tally.warnings
+        ]
+
     def class_counts(self) -> pd.Series | None:
         """Return the rows of each class, by the sorted labels."""
         counts = [
@@ -124,7 +132,7 @@ def survey_table(
 def _tally(part: Partition, shared: tuple[Estimator, int]) -> Tally:
     estimator, n_partitions = shared
     with held_warnings() as warnings:
-        if (rows := hashed_rows(part, estimator)) is None:
+        if (rows := RowChecker(estimator).rows(part)) is None:
             return Tally(len(part.X))
     data, counts = rows.data, None
     refuse_missing_groups(data)
@@ -156,13 +164,13 @@ def _tally(part: Partition, shared: tuple[Estimator, int]) -> Tally:
 
 def largest_group(
     partitions: Partitions,
-    estimator: Estimator,
+    checker: RowChecker,
     n_rows: int,
     scheduler: Scheduler,
     progress: Progress,
 ) -> int:
     """Count the rows of the largest group."""
-    sizes = partitions.frame(_group_sizes, estimator, _sizes_of(np.empty(0, np.uint64)))
+    sizes = partitions.frame(_group_sizes, checker, _sizes_of(np.empty(0, np.uint64)))
     totals = sizes.groupby("group")["size"].sum(
         split_out=min(math.ceil(n_rows / KEYS_PER_TASK), len(partitions)),
         shuffle_method=scheduler.shuffle_method,
@@ -175,9 +183,8 @@ def _largest(sizes: pd.Series) -> int:
     return int(sizes.to_numpy().max(initial=0))
 
 
-def _group_sizes(part: Partition, estimator: Estimator) -> pd.DataFrame:
-    with held_warnings():
-        rows = hashed_rows(part, estimator)
+def _group_sizes(part: Partition, checker: RowChecker) -> pd.DataFrame:
+    rows = checker.rows_again(part)
     return _sizes_of(np.empty(0, np.uint64) if rows is None else rows.units(False))
 
 

@@ -1,6 +1,5 @@
 """From a Dask table to a committee: a survey, a sample, the levels, a pilot, and pasting."""
 
-import copy
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -45,6 +44,7 @@ from .encoding import SharedEncoding
 from .levels import CountedColumn, Counting, Summing, columns_to_count, count_levels
 from .members import Kind, ShardJob, ShardResult, allot, pasted, train_shard
 from .pieces import Cutting, Piece, shuffled_pieces
+from .rows import RowChecker
 from .sample import Dealt, draw_sample
 from .survey import Survey, largest_group, relay_warnings, survey_table
 
@@ -68,9 +68,9 @@ def open_table(
     progress.describe("checking the partitions")
     others = {"y": given.y, "sample_weight": given.weights, "groups": given.groups}
     assert is_dask_frame(given.X)
-    partitions, reader = Partitions(given.X, others), copy.copy(estimator)
+    partitions = Partitions(given.X, others)
     scheduler = current_scheduler(estimator.n_jobs)
-    survey = survey_table(partitions, reader, scheduler, progress, 0)
+    survey = survey_table(partitions, estimator, scheduler, progress, 0)
     max_rows = n_in_memory = estimator.max_rows
     if isinstance(max_rows, str):
         max_rows = _rows_in(scheduler.memory.task, survey)
@@ -79,17 +79,16 @@ def open_table(
         return FitArguments(*all_in_memory(*given)), train_committee
     progress.advance(PASS)
     _refuse_other_splits(estimator, survey, max_rows)
-    relay_warnings(
-        (number, message)
-        for number, tally in enumerate(survey.tallies)
-        for message in tally.warnings
+    relay_warnings(survey.warnings())
+    checker = RowChecker(
+        estimator, frozenset(number for number, _ in survey.warnings())
     )
     progress.describe("drawing a sample")
     largest = 0
     if given.groups is not None:
-        largest = largest_group(partitions, reader, survey.n_rows, scheduler, progress)
+        largest = largest_group(partitions, checker, survey.n_rows, scheduler, progress)
     deal = choose_deal(survey, max_rows, largest, seed)
-    X, y, dealt = draw_sample(partitions, reader, deal, scheduler, progress, PASS)
+    X, y, dealt = draw_sample(partitions, checker, deal, scheduler, progress, PASS)
     if min(map(len, dealt.split)) < 2:
         raise ValueError(
             f"Only {survey.n_rows:,} rows have weight, which is too few for shards. Drop "
@@ -97,9 +96,7 @@ def open_table(
         )
     weights = dealt.weights * dealt.factors
     has_weights = given.weights is not None or np.ptp(weights) > 0
-    table = ShardedTable(
-        estimator, partitions, scheduler, survey, deal, dealt, max_rows
-    )
+    table = ShardedTable(checker, partitions, scheduler, survey, deal, dealt, max_rows)
     return FitArguments(
         X, y, weights if has_weights else None, dealt.group_codes()
     ), table.train
@@ -133,7 +130,7 @@ def _refuse_other_splits(estimator: Estimator, survey: Survey, max_rows: int) ->
 class ShardedTable:
     """A table that has been surveyed and sampled. ``dealt`` has the sample's rows."""
 
-    estimator: Estimator
+    checker: RowChecker
     partitions: Partitions
     scheduler: Scheduler
     survey: Survey
@@ -213,7 +210,7 @@ class ShardedTable:
         targets, weights = summing.targets_of(data), data.relative_weights
         deviations = targets - np.average(targets, 0, weights)
         variances = np.average(deviations**2, 0, weights)
-        counting = Counting(self.estimator, self.deal, summing, chosen, variances, most)
+        counting = Counting(self.checker, self.deal, summing, chosen, variances, most)
         return count_levels(
             self.partitions, counting, n_levels, self.scheduler, progress, PASS
         )
@@ -246,7 +243,7 @@ class ShardedTable:
                 )
                 schema = job.encoding.encoding.schema
                 cutting = Cutting(
-                    self.estimator, schema, self.deal, shards, len(by_shard)
+                    self.checker, schema, self.deal, shards, len(by_shard)
                 )
                 frames = shuffled_pieces(self.partitions, cutting, scheduler)
                 shared = sent_once(job)
