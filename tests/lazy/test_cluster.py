@@ -1,6 +1,5 @@
 """Shards and lazy predictions on a cluster of processes, on loopback."""
 
-import _thread
 import os
 import threading
 import time
@@ -68,7 +67,7 @@ def a_bad_value(client):
         fit(fc.CommitteeRegressor(max_rows=1000), lazy(parts))
 
 
-def ctrl_c_and_deadlines(client):
+def ctrl_c_and_deadlines(client, ctrl_c):
     def endless(progress):
         while True:
             progress.advance()
@@ -76,7 +75,7 @@ def ctrl_c_and_deadlines(client):
 
     def interrupt():
         wait_until(lambda: any(client.run(busy_tasks).values()))
-        _thread.interrupt_main()
+        ctrl_c()
 
     scheduler = ClusterScheduler(client)
     for seconds in 0.5, float("inf"):
@@ -100,11 +99,11 @@ def the_model_goes_once_to_each_worker(client):
     assert len(holders) == 1
 
 
-def test_on_a_cluster(on_loopback):
+def test_on_a_cluster(on_loopback, ctrl_c):
     """One test, since starting the workers takes longer than all of its parts."""
     with Client(n_workers=2, threads_per_worker=1, **on_loopback) as client:
         same_bits_everywhere(client)
         a_bad_value(client)
-        ctrl_c_and_deadlines(client)
+        ctrl_c_and_deadlines(client, ctrl_c)
         the_model_goes_once_to_each_worker(client)
         a_killed_worker(client)

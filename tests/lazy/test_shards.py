@@ -1,6 +1,5 @@
 """Fitting a Dask frame in shards, on Dask's own threads."""
 
-import _thread
 import pickle
 import threading
 
@@ -327,9 +326,9 @@ def test_max_time_ends_the_shards_and_keeps_the_pilot(monkeypatch):
     assert model.score(INPUTS, FRESH["y"]) > 0
 
 
-def test_ctrl_c_leaves_no_task_running(monkeypatch):
+def test_ctrl_c_leaves_no_task_running(monkeypatch, ctrl_c):
     once = threading.Lock()
-    stall(monkeypatch, lambda: once.acquire(False) and _thread.interrupt_main())
+    stall(monkeypatch, lambda: once.acquire(False) and ctrl_c())
     model, n_threads = regressor(families=["linear"]), threading.active_count()
     with pytest.raises(KeyboardInterrupt):
         fit(model, lazy(SORTED))
