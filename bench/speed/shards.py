@@ -1,10 +1,11 @@
 """The ready-made committee on a Dask table: its time and memory, and its errors.
 
-Run ``python -m bench.speed.shards scale``, which writes 2.3 GB to the temporary folder, or
+Run ``python -m bench.speed.shards scale``, which writes 2.8 GB to the temporary folder, or
 ``python -m bench.speed.shards errors``. Each takes about a quarter of an hour.
 """
 
 import argparse
+import logging
 import pickle
 import time
 from pathlib import Path
@@ -57,6 +58,7 @@ def scale() -> None:
                 memory_limit="1GB",
                 host="127.0.0.1",
                 dashboard_address=None,
+                silence_logs=logging.ERROR,
             ) as client:
                 table, began = dd.read_parquet(some), time.perf_counter()
                 workers = set(client.nthreads())

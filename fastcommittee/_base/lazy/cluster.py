@@ -8,13 +8,15 @@ import warnings
 from collections.abc import Sequence
 
 from dask.delayed import Delayed
+from dask.highlevelgraph import HighLevelGraph
+from dask.task_spec import Task
 from distributed import Client, Event, KilledWorker, as_completed
 
 from ..parallel.tasks import Progress
 from .schedulers import Memory, Receiver, Scheduler
 
 # A worker pauses at 0.8 of its limit, and Python with its libraries takes so many bytes.
-WORKER_SHARE, IDLE_BYTES = 0.75, 3e8
+WORKER_SHARE, IDLE_BYTES = 0.7, 3.5e8
 LEAST_TASK_BYTES = 5e7
 POLL = 0.2  # seconds from one question to the scheduler to the next
 
@@ -72,6 +74,23 @@ class ClusterScheduler(Scheduler):
 
     def threads_for_each(self, n_tasks: int) -> int:
         return max(min(sum(self.n_threads) // n_tasks, *self.n_threads), 1)
+
+    def with_late_inputs(self, tasks: list[Delayed]) -> list[Delayed]:
+        """Join each task with the steps that lead from a shuffle to its first argument.
+
+        A worker would otherwise take all its outputs of the shuffle into memory at once.
+        """
+        graph = dict(HighLevelGraph.merge(*(task.dask for task in tasks)))
+        for task in tasks:
+            steps = [graph[task.key]]
+            step = graph[steps[0].args[0].key]
+            while not step.block_fusion:  # as the shuffle's barrier does
+                steps.append(step)
+                if len(step.dependencies) != 1:
+                    break
+                step = graph[next(iter(step.dependencies))]
+            graph[task.key] = Task.fuse(*reversed(steps), key=task.key)
+        return [Delayed(task.key, graph) for task in tasks]
 
     def new_progress(self, seconds: float) -> RemoteProgress:
         return RemoteProgress(seconds)

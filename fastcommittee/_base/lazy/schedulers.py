@@ -46,6 +46,10 @@ class Scheduler(ABC):
     def threads_for_each(self, n_tasks: int) -> int:
         """Return the threads that each of so many tasks may start, as others would idle."""
 
+    def with_late_inputs(self, tasks: list[Delayed]) -> list[Delayed]:
+        """Keep each task's first argument from being made before the task can start."""
+        return tasks
+
     @abstractmethod
     def new_progress(self, seconds: float) -> Progress:
         """Return what tasks can report to, and which ends them after so many seconds."""

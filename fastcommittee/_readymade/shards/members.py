@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
-import pandas as pd
+import pyarrow as pa
 
 from ..._base.data.training_data import TrainingData
 from ..._base.estimator import member_seeds
@@ -17,7 +17,7 @@ from ..selection.out_of_fold import OutOfFold
 from ..selection.race import Entry, Outcome, weighed
 from ..selection.schedule import Finished, Task, train_member
 from .encoding import SharedEncoding
-from .pieces import Piece, unpacked
+from .pieces import Piece
 
 
 class Kind(NamedTuple):
@@ -71,10 +71,12 @@ def allot(pilot: Outcome, n_shards: int, n_members: int, seed: int) -> list[list
     return sorted(by_shard, key=lambda own: min(task.number for task in own))
 
 
-def train_shard(frame: pd.DataFrame, job: ShardJob, tasks: list[Task]) -> ShardResult:
+def train_shard(pieces: list[Piece], job: ShardJob, tasks: list[Task]) -> ShardResult:
     """Encode a shard beside the held-out rows, and train its members."""
     job.progress.advance()
-    piece = Piece.joined([*unpacked(frame), job.held])
+    piece = Piece.joined([*pieces, job.held])
+    pieces.clear()  # which Dask would hold until the task ends
+    pa.default_memory_pool().release_unused()
     schema = job.encoding.encoding.schema
     columns = Columns(schema, len(piece.y), piece.values)
     n_rows = len(piece.y) - len(job.held.y)

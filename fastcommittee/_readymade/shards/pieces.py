@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 import pyarrow as pa
-from dask.delayed import Delayed
+from dask.delayed import Delayed, delayed
 
 from ..._base.lazy.partitions import Partition, Partitions
 from ..._base.lazy.schedulers import Scheduler
@@ -80,18 +80,17 @@ class Cutting:
 def shuffled_pieces(
     partitions: Partitions, cutting: Cutting, scheduler: Scheduler
 ) -> list[Delayed]:
-    """Return, for each shard that is used, the frame that `unpacked` takes."""
+    """Return, for each shard that is used, its pieces in the order of their partitions."""
     pieces = partitions.frame(_cut, cutting, _frame_of(0, []))
     by_shard = pieces.set_index(
         "shard",
         divisions=list(range(cutting.n_used + 1)),
         shuffle_method=scheduler.shuffle_method,
     )
-    return list(by_shard.to_delayed())
+    return list(map(delayed(_unpacked), by_shard.to_delayed()))
 
 
-def unpacked(frame: pd.DataFrame) -> list[Piece]:
-    """Return a shard's pieces in the order of their partitions."""
+def _unpacked(frame: pd.DataFrame) -> list[Piece]:
     packed = frame["piece"].array
     order = np.argsort(frame["partition"].to_numpy())
     return [pickle.loads(packed[place]) for place in order]

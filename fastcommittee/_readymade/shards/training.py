@@ -245,13 +245,13 @@ class ShardedTable:
                 cutting = Cutting(
                     self.checker, schema, self.deal, shards, len(by_shard)
                 )
-                frames = shuffled_pieces(self.partitions, cutting, scheduler)
+                pieces = shuffled_pieces(self.partitions, cutting, scheduler)
                 shared = sent_once(job)
                 tasks = [
-                    delayed(partial(train_shard, tasks=tasks))(frame, shared)
-                    for frame, tasks in zip(frames, by_shard, strict=True)
+                    delayed(partial(train_shard, tasks=tasks))(own, shared)
+                    for own, tasks in zip(pieces, by_shard, strict=True)
                 ]
-                scheduler.run(tasks, receive, job.progress)
+                scheduler.run(scheduler.with_late_inputs(tasks), receive, job.progress)
         relay_warnings(one for result in results.values() for one in result.warnings)
         finished: list[list[Finished]] = [[] for _ in pilot.entries]
         for number, result in sorted(results.items()):
