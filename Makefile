@@ -8,7 +8,7 @@ PACKAGE := .venv/with-runtime .venv/built
 .PHONY: demo test test-second-isa drop-in lint sanitize bench bench-avx2 accuracy \
         experiments docs wheel portability clean check-tools
 
-demo: $(PACKAGE)
+demo: $(PACKAGE) .venv/with-demo
 	.venv/bin/python -m examples.demo
 
 test: $(PACKAGE) .venv/with-test

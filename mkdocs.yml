@@ -14,6 +14,7 @@ nav:
       - Intervals and probabilities: uncertainty.md
       - Explaining predictions: explaining.md
       - From a CSV file to a served model: serving.md
+      - Tables larger than memory: large-tables.md
       - Drift in later rows: drift.md
       - ONNX: onnx.md
       - Gradient boosting: gradient-boosting.md

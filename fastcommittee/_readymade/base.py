@@ -16,7 +16,6 @@ from sklearn.utils import Tags
 from .._base.answers import by_member, one_number, row_by_row
 from .._base.checks import constraints as allow
 from .._base.checks.frames import in_memory, is_dask_frame
-from .._base.checks.monotonic import MONOTONIC
 from .._base.data.folds import has_copies
 from .._base.data.odd_rows import as_cells
 from .._base.data.training_data import TrainingData
@@ -26,7 +25,7 @@ from .._base.parallel.tasks import Progress, count_workers
 from .._base.stored import expect
 from .._base.types import RowIndex, Split, TableLike
 from .._base.warning import warn
-from .._tables.encoder import CATEGORICAL_FEATURES, TableEncoder, encoding_of
+from .._tables.encoder import TableEncoder, encoding_of
 from .._tables.explaining import parsed_in_columns
 from .._tables.schema import Columns
 from .._tables.sources.records import Records, as_records
@@ -37,9 +36,9 @@ from .diagnostics import warn_unless_useful
 from .encoded import EncodedTable
 from .explaining.centring import Centring, learn_centring
 from .explaining.scales import RawScale
-from .families import AUTO, FAMILIES, are_families
 from .families.base import Curve
 from .model import CommitteeModel
+from .parameters import CONSTRAINTS
 from .planning import CommitteeJob
 from .problem import Problem
 from .reports.drift import DriftReport, report_drift
@@ -56,7 +55,7 @@ from .scoring.metrics import (
 from .selection import splits
 from .selection.budget import Clock
 from .selection.out_of_fold import OutOfFold
-from .settings import EFFORTS, LEAST_SHARD_ROWS, Overrides
+from .settings import Overrides
 from .training import (
     FINISHING,
     WHOLE_FIT,
@@ -71,30 +70,7 @@ from .uncertainty.entities import EntityKey
 class ReadyCommittee(Estimator):
     """Families of members on k folds of an encoded table, blended on the held-out rows."""
 
-    _constraints: ClassVar = {
-        "n_estimators": allow.N_MEMBERS | allow.one_of("auto"),
-        "cv": allow.CV | allow.one_of("auto"),
-        "hidden_layer_sizes": allow.one_of("auto")
-        | allow.integer(1)
-        | allow.sequence_of(allow.integer(1)),
-        "max_iter": allow.integer(1) | allow.one_of("auto"),
-        "max_time": allow.NONE | allow.POSITIVE,
-        "categorical_features": CATEGORICAL_FEATURES,
-        "n_jobs": allow.N_JOBS,
-        "random_state": allow.RANDOM_STATE,
-        "verbose": allow.VERBOSE | allow.one_of("auto"),
-        "time_feature": allow.NONE | allow.instance("a name", str) | allow.integer(0),
-        "text_features": CATEGORICAL_FEATURES,
-        "families": allow.one_of(AUTO)
-        | allow.Constraint(
-            f"a list of some of {[AUTO, *FAMILIES]} and of (name, estimator) pairs",
-            are_families,
-        ),
-        "effort": allow.one_of(*EFFORTS),
-        "monotonic_cst": MONOTONIC,
-        "scoring": allow.NONE | allow.instance("a scorer's name", str) | allow.CALLABLE,
-        "max_rows": allow.integer(LEAST_SHARD_ROWS) | allow.one_of("auto"),
-    }
+    _constraints: ClassVar = CONSTRAINTS
     # Without this an outer cross-validation would keep its groups from the inner folds.
     __metadata_request__fit: ClassVar = {"groups": True}
     _drops_absent_rows = True

@@ -31,10 +31,10 @@ from .._ensembles.disagreement import mutual_information
 from .._tables.encodings.target_means import class_targets
 from .._tables.schema import Columns
 from .base import ReadyCommittee
-from .docs import ATTRIBUTES, PARAMETERS
 from .encoded import EncodedTable
 from .explaining.scales import ClassScale
 from .families import Families
+from .parameters import ATTRIBUTES, PARAMETERS
 from .problem import Problem
 from .scoring.decisions import Rule, ThresholdCurve, decide, plain_rule, tune
 from .scoring.metrics import Answered, Metric

@@ -35,10 +35,10 @@ from .._tables.schema import Columns
 from .._tables.targets import ParsedTargets
 from .base import ReadyCommittee
 from .derived.parents import table_of
-from .docs import ATTRIBUTES, PARAMETERS
 from .encoded import EncodedTable
 from .explaining.scales import NumberScale
 from .families import Families
+from .parameters import ATTRIBUTES, PARAMETERS
 from .problem import Problem
 from .scoring.metrics import warn_of_better_loss
 from .target_units import TREATMENTS, Course, TargetUnits, check_targets, learn_units

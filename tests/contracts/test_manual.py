@@ -15,12 +15,20 @@ CLAIMS = {
         r"member: ([\d.]+)%.*committee: ([\d.]+)%",
         lambda one, all_: 90 < one < all_,
     ),
-    "demo": (r"([\d.]+)%.*?([\d.]+)%", lambda *shares: min(shares) > 60),
+    "demo": (
+        r"(?:due - paid|paid - due|due / paid|paid / due).*"
+        r"right on ([\d.]+)%.*right on ([\d.]+)%.*because of.*points",
+        lambda expected, found: found > 80 and abs(found - expected) < 3,
+    ),
     "from_scikit_learn": (
         r"([\d.]+)%.*?([\d.]+)%",
         lambda theirs, ours: ours > theirs - 2,
     ),
     "on_dask": (r"same bits as here: True", lambda: True),
+    "parquet_to_parquet": (
+        r"trained on (\d) shards.*\n(\d+)% of the new",
+        lambda n_shards, inside: n_shards == 3 and 86 < inside < 94,
+    ),
     "raw_table": (
         r"R² ([\d.]+); (\d+)%",
         lambda r2, inside: r2 > 0.85 and 85 < inside < 95,

@@ -1,4 +1,35 @@
-"""The parts of their docstrings that the two ready-made committees share."""
+"""The parameters that the two ready-made committees share: their checks and their text."""
+
+from .._base.checks import constraints as allow
+from .._base.checks.monotonic import MONOTONIC
+from .._tables.encoder import CATEGORICAL_FEATURES
+from .families import AUTO, FAMILIES, are_families
+from .settings import EFFORTS, LEAST_SHARD_ROWS
+
+CONSTRAINTS = {
+    "n_estimators": allow.N_MEMBERS | allow.one_of("auto"),
+    "cv": allow.CV | allow.one_of("auto"),
+    "hidden_layer_sizes": allow.one_of("auto")
+    | allow.integer(1)
+    | allow.sequence_of(allow.integer(1)),
+    "max_iter": allow.integer(1) | allow.one_of("auto"),
+    "max_time": allow.NONE | allow.POSITIVE,
+    "categorical_features": CATEGORICAL_FEATURES,
+    "n_jobs": allow.N_JOBS,
+    "random_state": allow.RANDOM_STATE,
+    "verbose": allow.VERBOSE | allow.one_of("auto"),
+    "time_feature": allow.NONE | allow.instance("a name", str) | allow.integer(0),
+    "text_features": CATEGORICAL_FEATURES,
+    "families": allow.one_of(AUTO)
+    | allow.Constraint(
+        f"a list of some of {[AUTO, *FAMILIES]} and of (name, estimator) pairs",
+        are_families,
+    ),
+    "effort": allow.one_of(*EFFORTS),
+    "monotonic_cst": MONOTONIC,
+    "scoring": allow.NONE | allow.instance("a scorer's name", str) | allow.CALLABLE,
+    "max_rows": allow.integer(LEAST_SHARD_ROWS) | allow.one_of("auto"),
+}
 
 PARAMETERS = """
     n_estimators : int or "auto", default="auto"
