@@ -30,8 +30,8 @@ if _typing.TYPE_CHECKING:
     from ._networks.estimators.mlp_classifier import MLPClassifier
     from ._networks.estimators.mlp_regressor import MLPRegressor
     from ._networks.estimators.perceptron import PerceptronClassifier
-    from ._readymade.classifier import CommitteeClassifier
-    from ._readymade.regressor import CommitteeRegressor
+    from ._readymade.estimators.classifier import CommitteeClassifier
+    from ._readymade.estimators.regressor import CommitteeRegressor
     from ._storage.archive import load, save
     from ._tables.encoder import TableEncoder
     from ._trees.cart.estimators import TreeClassifier, TreeRegressor
@@ -81,8 +81,8 @@ _EXPORTS: dict[str, str] = {
     "BoostedTreesClassifier": "._boosting.gradient.classifier",
     "BoostedTreesRegressor": "._boosting.gradient.regressor",
     "BoostingByFilteringClassifier": "._boosting.filtering.estimator",
-    "CommitteeClassifier": "._readymade.classifier",
-    "CommitteeRegressor": "._readymade.regressor",
+    "CommitteeClassifier": "._readymade.estimators.classifier",
+    "CommitteeRegressor": "._readymade.estimators.regressor",
     "DeltaRuleClassifier": "._networks.estimators.delta_rule",
     "DeltaRuleRegressor": "._networks.estimators.delta_rule",
     "Explanation": "._base.explanation",

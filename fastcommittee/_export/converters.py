@@ -21,8 +21,8 @@ from .._networks.estimators.delta_rule import DeltaRuleClassifier, DeltaRuleRegr
 from .._networks.estimators.mlp_classifier import MLPClassifier
 from .._networks.estimators.mlp_regressor import MLPRegressor
 from .._networks.estimators.perceptron import PerceptronClassifier
-from .._readymade.classifier import CommitteeClassifier
-from .._readymade.regressor import CommitteeRegressor
+from .._readymade.estimators.classifier import CommitteeClassifier
+from .._readymade.estimators.regressor import CommitteeRegressor
 from .._trees.cart.conversion import FOREIGN_TREES
 from .._trees.cart.estimators import TreeClassifier, TreeRegressor
 from .._trees.stump.estimator import StumpClassifier

@@ -9,13 +9,13 @@ import numpy as np
 from .._base.losses import LogLoss, Loss
 from .._networks.model import NetworkModel
 from .._readymade.blend import Subcommittee
-from .._readymade.classifier import CommitteeClassifier
+from .._readymade.estimators.classifier import CommitteeClassifier
+from .._readymade.estimators.regressor import CommitteeRegressor
 from .._readymade.families.tree_member import (
     TreeMember,
     joined_columns,
     on_joined_columns,
 )
-from .._readymade.regressor import CommitteeRegressor
 from .._readymade.trend import Trend, time_field
 from .._tables.schema import Schema
 from .._trees.boosted.complete import CompleteTrees

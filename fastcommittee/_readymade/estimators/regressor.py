@@ -10,15 +10,15 @@ from numpy.typing import ArrayLike
 from sklearn.utils import check_consistent_length
 from sklearn.utils.validation import check_is_fitted
 
-from .._base.answers import by_quantile, intervals, numbers, row_by_row
-from .._base.checks import constraints as allow
-from .._base.checks.weights import limited
-from .._base.data.compact_rows import CompactRows
-from .._base.data.training_data import TrainingData
-from .._base.estimator import documented
-from .._base.losses import REGRESSION_LOSSES
-from .._base.stored import expect
-from .._base.types import (
+from ..._base.answers import by_quantile, intervals, numbers, row_by_row
+from ..._base.checks import constraints as allow
+from ..._base.checks.weights import limited
+from ..._base.data.compact_rows import CompactRows
+from ..._base.data.training_data import TrainingData
+from ..._base.estimator import documented
+from ..._base.losses import REGRESSION_LOSSES
+from ..._base.stored import expect
+from ..._base.types import (
     ColumnChoice,
     CrossValidation,
     MonotonicConstraints,
@@ -27,26 +27,26 @@ from .._base.types import (
     Scorer,
     TableLike,
 )
-from .._base.warning import warn
-from .._ensembles.disagreement import spread
-from .._tables.encoder import encoding_of
-from .._tables.encodings.target_means import number_targets
-from .._tables.schema import Columns
-from .._tables.targets import ParsedTargets
+from ..._base.warning import warn
+from ..._ensembles.disagreement import spread
+from ..._tables.encoder import encoding_of
+from ..._tables.encodings.target_means import number_targets
+from ..._tables.schema import Columns
+from ..._tables.targets import ParsedTargets
+from ..derived.parents import table_of
+from ..encoded import EncodedTable
+from ..explaining.scales import NumberScale
+from ..families import Families
+from ..problem import Problem
+from ..scoring.metrics import warn_of_better_loss
+from ..target_units import TREATMENTS, Course, TargetUnits, check_targets, learn_units
+from ..training import TrainedCommittee
+from ..trend import Trend, course_of
+from ..uncertainty.newcomers import cohorts_of
+from ..uncertainty.noise import Noise, learn_noise
+from ..uncertainty.residuals import check_ends, piled_ends
 from .base import ReadyCommittee
-from .derived.parents import table_of
-from .encoded import EncodedTable
-from .explaining.scales import NumberScale
-from .families import Families
 from .parameters import ATTRIBUTES, PARAMETERS
-from .problem import Problem
-from .scoring.metrics import warn_of_better_loss
-from .target_units import TREATMENTS, Course, TargetUnits, check_targets, learn_units
-from .training import TrainedCommittee
-from .trend import Trend, course_of
-from .uncertainty.newcomers import cohorts_of
-from .uncertainty.noise import Noise, learn_noise
-from .uncertainty.residuals import check_ends, piled_ends
 
 
 class Forecast(NamedTuple):

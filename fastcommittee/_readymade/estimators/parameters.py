@@ -1,10 +1,10 @@
 """The parameters that the two ready-made committees share: their checks and their text."""
 
-from .._base.checks import constraints as allow
-from .._base.checks.monotonic import MONOTONIC
-from .._tables.encoder import CATEGORICAL_FEATURES
-from .families import AUTO, FAMILIES, are_families
-from .settings import EFFORTS, LEAST_SHARD_ROWS
+from ..._base.checks import constraints as allow
+from ..._base.checks.monotonic import MONOTONIC
+from ..._tables.encoder import CATEGORICAL_FEATURES
+from ..families import AUTO, FAMILIES, are_families
+from ..settings import EFFORTS, LEAST_SHARD_ROWS
 
 CONSTRAINTS = {
     "n_estimators": allow.N_MEMBERS | allow.one_of("auto"),

@@ -13,38 +13,37 @@ from numpy.typing import ArrayLike
 from sklearn import get_config
 from sklearn.utils import Tags
 
-from .._base.answers import by_member, one_number, row_by_row
-from .._base.checks import constraints as allow
-from .._base.checks.frames import in_memory, is_dask_frame
-from .._base.data.folds import has_copies
-from .._base.data.odd_rows import as_cells
-from .._base.data.training_data import TrainingData
-from .._base.estimator import Estimator, fitting, member_seeds
-from .._base.explanation import Explanation, explanation_of
-from .._base.parallel.tasks import Progress, count_workers
-from .._base.stored import expect
-from .._base.types import RowIndex, Split, TableLike
-from .._base.warning import warn
-from .._tables.encoder import TableEncoder, encoding_of
-from .._tables.explaining import parsed_in_columns
-from .._tables.schema import Columns
-from .._tables.sources.records import Records, as_records
-from .._tables.sources.table import Table
-from .._tables.targets import check_table_target
-from .derived.parents import table_of
-from .diagnostics import warn_unless_useful
-from .encoded import EncodedTable
-from .explaining.centring import Centring, learn_centring
-from .explaining.scales import RawScale
-from .families.base import Curve
-from .model import CommitteeModel
-from .parameters import CONSTRAINTS
-from .planning import CommitteeJob
-from .problem import Problem
-from .reports.drift import DriftReport, report_drift
-from .reports.reference import Reference
-from .reports.summary import FitReport, Summary, describe_families, summarise
-from .scoring.metrics import (
+from ..._base.answers import by_member, one_number, row_by_row
+from ..._base.checks import constraints as allow
+from ..._base.checks.frames import in_memory, is_dask_frame
+from ..._base.data.folds import has_copies
+from ..._base.data.odd_rows import as_cells
+from ..._base.data.training_data import TrainingData
+from ..._base.estimator import Estimator, fitting, member_seeds
+from ..._base.explanation import Explanation, explanation_of
+from ..._base.parallel.tasks import Progress, count_workers
+from ..._base.stored import expect
+from ..._base.types import RowIndex, Split, TableLike
+from ..._base.warning import warn
+from ..._tables.encoder import TableEncoder, encoding_of
+from ..._tables.explaining import parsed_in_columns
+from ..._tables.schema import Columns
+from ..._tables.sources.records import Records, as_records
+from ..._tables.sources.table import Table
+from ..._tables.targets import check_table_target
+from ..derived.parents import table_of
+from ..diagnostics import warn_unless_useful
+from ..encoded import EncodedTable
+from ..explaining.centring import Centring, learn_centring
+from ..explaining.scales import RawScale
+from ..families.base import Curve
+from ..model import CommitteeModel
+from ..planning import CommitteeJob
+from ..problem import Problem
+from ..reports.drift import DriftReport, report_drift
+from ..reports.reference import Reference
+from ..reports.summary import FitReport, Summary, describe_families, summarise
+from ..scoring.metrics import (
     Answered,
     Metric,
     answered_rows,
@@ -52,11 +51,11 @@ from .scoring.metrics import (
     constant_scores,
     usual_metrics,
 )
-from .selection import splits
-from .selection.budget import Clock
-from .selection.out_of_fold import OutOfFold
-from .settings import Overrides
-from .training import (
+from ..selection import splits
+from ..selection.budget import Clock
+from ..selection.out_of_fold import OutOfFold
+from ..settings import Overrides
+from ..training import (
     FINISHING,
     WHOLE_FIT,
     FitArguments,
@@ -64,7 +63,8 @@ from .training import (
     TrainedCommittee,
     train_committee,
 )
-from .uncertainty.entities import EntityKey
+from ..uncertainty.entities import EntityKey
+from .parameters import CONSTRAINTS
 
 
 class ReadyCommittee(Estimator):
@@ -187,7 +187,7 @@ class ReadyCommittee(Estimator):
             type(self).__name__, WHOLE_FIT, self.verbose
         ) as progress:
             if is_dask_frame(X):
-                from .shards.training import open_table
+                from ..shards.training import open_table
 
                 given, train = open_table(self, given, seeds[0], progress)
             X, y, sample_weight, groups = given

@@ -7,16 +7,16 @@ from typing import ClassVar
 
 import numpy as np
 
-from .._base.answers import by_class, labels, row_by_row
-from .._base.checks import constraints as allow
-from .._base.checks.validation import as_output
-from .._base.checks.weights import limited
-from .._base.data.training_data import TrainingData
-from .._base.estimator import documented
-from .._base.losses.log_loss import LogLoss
-from .._base.stored import Sometimes, expect, expect_array
-from .._base.targets import ClassTargets, class_weights, loss_weights
-from .._base.types import (
+from ..._base.answers import by_class, labels, row_by_row
+from ..._base.checks import constraints as allow
+from ..._base.checks.validation import as_output
+from ..._base.checks.weights import limited
+from ..._base.data.training_data import TrainingData
+from ..._base.estimator import documented
+from ..._base.losses.log_loss import LogLoss
+from ..._base.stored import Sometimes, expect, expect_array
+from ..._base.targets import ClassTargets, class_weights, loss_weights
+from ..._base.types import (
     ClassWeight,
     ColumnChoice,
     CrossValidation,
@@ -26,23 +26,23 @@ from .._base.types import (
     Scorer,
     TableLike,
 )
-from .._base.warning import warn
-from .._ensembles.disagreement import mutual_information
-from .._tables.encodings.target_means import class_targets
-from .._tables.schema import Columns
+from ..._base.warning import warn
+from ..._ensembles.disagreement import mutual_information
+from ..._tables.encodings.target_means import class_targets
+from ..._tables.schema import Columns
+from ..encoded import EncodedTable
+from ..explaining.scales import ClassScale
+from ..families import Families
+from ..problem import Problem
+from ..scoring.decisions import Rule, ThresholdCurve, decide, plain_rule, tune
+from ..scoring.metrics import Answered, Metric
+from ..training import TrainedCommittee
+from ..uncertainty.calibration import Calibration, NewLevels, calibrate, logs_of
+from ..uncertainty.conformal import count_scores, equally_weighted, least_score
+from ..uncertainty.entities import EntityKey
+from ..uncertainty.newcomers import Cohort, cohorts_of
 from .base import ReadyCommittee
-from .encoded import EncodedTable
-from .explaining.scales import ClassScale
-from .families import Families
 from .parameters import ATTRIBUTES, PARAMETERS
-from .problem import Problem
-from .scoring.decisions import Rule, ThresholdCurve, decide, plain_rule, tune
-from .scoring.metrics import Answered, Metric
-from .training import TrainedCommittee
-from .uncertainty.calibration import Calibration, NewLevels, calibrate, logs_of
-from .uncertainty.conformal import count_scores, equally_weighted, least_score
-from .uncertainty.entities import EntityKey
-from .uncertainty.newcomers import Cohort, cohorts_of
 
 MAX_CLASS_SCORES = 1000  # of one class, for its sets
 

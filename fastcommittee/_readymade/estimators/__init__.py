@@ -1,0 +1,1 @@
+"""The two ready-made committees, under scikit-learn's API."""
