@@ -15,12 +15,13 @@ from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
 from ..._base.checks import constraints as allow
+from ..._base.checks.frames import in_memory
 from ..._base.checks.monotonic import MONOTONIC, monotonic_signs
 from ..._base.checks.weights import limited
 from ..._base.data.folds import hold_out, make_folds
 from ..._base.data.training_data import TrainingData
 from ..._base.estimator import Estimator, fitting, own_seed
-from ..._base.explanation import Explanation, explanation_of
+from ..._base.explanation import Explanation, explanation_of, fitted_names
 from ..._base.losses import LOSSES, Loss
 from ..._base.losses.outliers import normal_scores
 from ..._base.models.model import Explaining
@@ -32,8 +33,8 @@ from ..._tables.columns.field import ReadOptions
 from ..._tables.encoder import CATEGORICAL_FEATURES
 from ..._tables.encodings.binning import MAX_VALUE_BINS, bin_matrix
 from ..._tables.encodings.features import learn_features, reread_features
-from ..._tables.explaining import parsed_in_matrix
-from ..._tables.sources.matching import explained_cells, match_table
+from ..._tables.explaining import explained_cells, parsed_in_matrix
+from ..._tables.sources.matching import find_fitted_columns, match_table
 from ..._tables.sources.table import Table
 from ..._tables.targets import check_table_target
 from ..._trees.boosted.level_growth import Growth
@@ -332,11 +333,12 @@ class BoostedTrees(Estimator):
         how = Explaining(
             sources, self.n_features_in_, np.zeros(len(sources)), n_threads
         )
-        features = self._inputs_.features
+        X, features = in_memory(X), self._inputs_.features
         matrix = features.matrix_for(self, X)
         codes = self._inputs_.codes(matrix, n_threads)
         values, base, _ = self._model_.contributions(codes, how)
-        cells, places = explained_cells(self, X)
+        find = partial(find_fitted_columns, self)
+        cells, places = explained_cells(X, find, bool(fitted_names(self)))
         parse = partial(parsed_in_matrix, features.schema, matrix)
         return explanation_of(self, cells, values, base, places, parse)
 

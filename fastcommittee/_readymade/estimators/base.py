@@ -26,15 +26,15 @@ from ..._base.stored import expect
 from ..._base.types import RowIndex, Split, TableLike
 from ..._base.warning import warn
 from ..._tables.encoder import TableEncoder, encoding_of
-from ..._tables.explaining import parsed_in_columns
+from ..._tables.explaining import explained_cells, parsed_in_columns
 from ..._tables.schema import Columns
-from ..._tables.sources.records import Records, as_records
 from ..._tables.sources.table import Table
 from ..._tables.targets import check_table_target
 from ..derived.parents import table_of
 from ..diagnostics import warn_unless_useful
 from ..encoded import EncodedTable
 from ..explaining.centring import Centring, learn_centring
+from ..explaining.contributions import column_contributions
 from ..explaining.scales import RawScale
 from ..families.base import Curve
 from ..model import CommitteeModel
@@ -467,22 +467,20 @@ class ReadyCommittee(Estimator):
         """
         allow.one_of("prediction", "raw").check(scale, "scale")
         X = in_memory(X)
-        columns, raw_scale, parts = self._read(X), self._raw_scale(), []
-        n_threads = count_workers(self.n_jobs)
-        for block, scores in self._model_.contributions(columns, n_threads):
-            raw = raw_scale.attributions(scores, block)
-            if self._centring_ is not None:
-                raw = self._centring_.apply(raw, is_raw=scale == "raw")
-            parts.append(raw if scale == "raw" else raw_scale.inverse_link(raw))
-        values = np.concatenate([part.values for part in parts])
-        schema, owner = self._model_.encoding.schema, type(self).__name__
-        cells, places = as_records(X) or X, None
-        if isinstance(cells, Records):  # whose other keys may be as many as the rows
-            cells = cells.on_columns(schema.find_columns(Table(cells), owner))
-        elif schema.names is not None and (table := Table(X)).names is not None:
-            places = schema.find_columns(table, owner)
+        columns = self._read(X)
+        values, base = column_contributions(
+            self._model_,
+            columns,
+            self._raw_scale(),
+            self._centring_,
+            is_raw=scale == "raw",
+            n_threads=count_workers(self.n_jobs),
+        )
+        schema = self._model_.encoding.schema
+        find = partial(schema.find_columns, owner=type(self).__name__)
+        cells, places = explained_cells(X, find, schema.names is not None)
         parse = partial(parsed_in_columns, columns)
-        return explanation_of(self, cells, values, parts[0].base, places, parse)
+        return explanation_of(self, cells, values, base, places, parse)
 
     def drift(self, X: TableLike) -> DriftReport:
         """Compare new rows with those of training, column by column. It needs no target.

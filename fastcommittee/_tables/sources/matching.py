@@ -7,13 +7,12 @@ from numbers import Integral
 
 import numpy as np
 
-from ..._base.checks.frames import find_columns, in_memory
+from ..._base.checks.frames import find_columns
 from ..._base.estimator import Estimator
 from ..._base.explanation import fitted_names
 from ..._base.types import ColumnChoice
 from ..._base.warning import warn
 from .column import folded
-from .records import as_records
 from .table import Table
 
 
@@ -107,20 +106,6 @@ def _note_columns(estimator: Estimator, table: Table) -> None:
         estimator._integer_names_ = np.array(table.names)
     else:
         estimator.feature_names_in_ = np.array(list(map(str, table.names)), object)
-
-
-def explained_cells(
-    estimator: Estimator, X: object
-) -> tuple[object, Sequence[int] | None]:
-    """Return a table that has been read, and where the fitted columns are, if it has names."""
-    if (records := as_records(X)) is not None:
-        # Their other keys may be as many as the rows.
-        return records.on_columns(find_fitted_columns(estimator, Table(records))), None
-    X = in_memory(X)
-    table = Table(X, takes_sparse=True)
-    if table.names is None or not fitted_names(estimator):
-        return X, None
-    return X, find_fitted_columns(estimator, table)
 
 
 def _find(wanted: list[str], names: list[str], owner: str) -> list[int]:
