@@ -17,6 +17,8 @@ from .problem import Problem
 from .selection.cycles import without_idle_cycles
 from .settings import Overrides
 
+Folding = int | Callable[[TrainingData], list[Split]] | None
+
 
 class TargetsOf(Protocol):
     """What the encoder learns from."""
@@ -49,7 +51,7 @@ class CommitteeJob(NamedTuple):
     targets_of: TargetsOf
     weights_of: Callable[[TrainingData], np.ndarray | None]
     problem_of: Callable[[EncodedTable], Problem]
-    folds: int | Callable[[TrainingData], list[Split]] | None
+    folds: Folding
     overrides: Overrides
     loss: str | None
     families: Families

@@ -5,8 +5,7 @@ from abc import abstractmethod
 from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
-from numbers import Integral
-from typing import ClassVar, Self, SupportsInt
+from typing import ClassVar, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -16,14 +15,13 @@ from sklearn.utils import Tags
 from ..._base.answers import by_member, one_number, row_by_row
 from ..._base.checks import constraints as allow
 from ..._base.checks.frames import in_memory, is_dask_frame
-from ..._base.data.folds import has_copies
 from ..._base.data.odd_rows import as_cells
 from ..._base.data.training_data import TrainingData
 from ..._base.estimator import Estimator, fitting, member_seeds
 from ..._base.explanation import Explanation, explanation_of
 from ..._base.parallel.tasks import Progress, count_workers
 from ..._base.stored import expect
-from ..._base.types import RowIndex, Split, TableLike
+from ..._base.types import RowIndex, TableLike
 from ..._base.warning import warn
 from ..._tables.encoder import TableEncoder, encoding_of
 from ..._tables.explaining import explained_cells, parsed_in_columns
@@ -42,19 +40,14 @@ from ..planning import CommitteeJob
 from ..problem import Problem
 from ..reports.drift import DriftReport, report_drift
 from ..reports.reference import Reference
-from ..reports.summary import FitReport, Summary, describe_families, summarise
+from ..reports.summary import FitReport, Summary, summarise
 from ..scoring.metrics import (
     Answered,
     Metric,
-    answered_rows,
-    chosen_metric,
-    constant_scores,
-    usual_metrics,
 )
 from ..selection import splits
 from ..selection.budget import Clock
 from ..selection.out_of_fold import OutOfFold
-from ..settings import Overrides
 from ..training import (
     FINISHING,
     WHOLE_FIT,
@@ -64,6 +57,14 @@ from ..training import (
     train_committee,
 )
 from ..uncertainty.entities import EntityKey
+from .job import folds_of, state_job
+from .judging import (
+    answer_held_out,
+    listed_predictions,
+    metrics_of,
+    report_fit,
+    stop_reason,
+)
 from .parameters import CONSTRAINTS
 
 
@@ -195,16 +196,19 @@ class ReadyCommittee(Estimator):
                 X, y, sample_weight, X_val, y_val, sample_weight_val, groups
             )
             whole, codes = splits.with_group_codes(whole)
-            job = self._job(X, y, codes)
-            metrics = usual_metrics(whole.classes, job.loss)
-            if self.scoring is not None:
-                chosen = chosen_metric(self.scoring, whole, X)
-                metrics = [chosen, *(one for one in metrics if one.name != chosen.name)]
+            job = state_job(
+                self,
+                folds_of(self, X, y, codes),
+                targets_of=self._encoder_targets,
+                weights_of=self._loss_weights,
+                problem_of=self._problem,
+            )
+            metrics = metrics_of(self.scoring, job, whole, X)
             trained = train(whole, job, seeds, clock, progress)
             self._keep_model(trained)
             self._learn_uncertainty(trained, seeds[1], clock.left())
             self._learn_centring(trained, is_hurried=clock.left() < 0)
-            self._judge(whole, X, trained, metrics, clock)
+            self._judge(whole, X, job, trained, metrics, clock)
             progress.advance(FINISHING)
         if math.isnan(self.oof_score_) and self.scoring is not None:
             warn(f"scoring={self.scoring!r} is not defined on the held-out rows.")
@@ -219,42 +223,6 @@ class ReadyCommittee(Estimator):
 
     def _check_y(self, y: ArrayLike, name: str) -> np.ndarray:
         return check_table_target(self, y, name)
-
-    def _overrides(self) -> Overrides:
-        hidden = None
-        if not isinstance(self.hidden_layer_sizes, str):
-            hidden = tuple(np.atleast_1d(self.hidden_layer_sizes).astype(int).tolist())
-        n_networks = _unless_auto(self.n_estimators)
-        return Overrides(self.effort, n_networks, hidden, _unless_auto(self.max_iter))
-
-    def _job(
-        self, X: TableLike, y: ArrayLike, groups: np.ndarray | None
-    ) -> CommitteeJob:
-        """State the parameters. The arguments are for a splitter of the user's."""
-        folds: int | Callable[[TrainingData], list[Split]] | None
-        if isinstance(self.cv, str | Integral):
-            folds = _unless_auto(self.cv)
-        elif self.time_feature is None:
-            folds = partial(splits.given_splits, cv=self.cv, X=X, y=y, groups=groups)
-        else:
-            raise allow.ParameterError(
-                "time_feature makes its own splits, so cv must be a number or 'auto'."
-            )
-        return CommitteeJob(
-            owner=type(self).__name__,
-            targets_of=self._encoder_targets,
-            weights_of=self._loss_weights,
-            problem_of=self._problem,
-            folds=folds,
-            overrides=self._overrides(),
-            loss=getattr(self, "loss", None),
-            families=self.families,
-            categorical_features=self.categorical_features,
-            text_features=self.text_features,
-            time_feature=self.time_feature,
-            monotonic_cst=self.monotonic_cst,
-            n_jobs=self.n_jobs,
-        )
 
     def _keep_model(self, trained: TrainedCommittee) -> None:
         self.encoder_, self._model_ = trained.encoder, trained.model
@@ -281,57 +249,27 @@ class ReadyCommittee(Estimator):
         self,
         whole: TrainingData,
         X: TableLike,
+        job: CommitteeJob,
         trained: TrainedCommittee,
         metrics: list[Metric],
         clock: Clock,
     ) -> None:
         """Score the held-out rows, by the first metric above all, and report on the fit."""
-        data, outcome, metric = trained.data, trained.outcome, metrics[0]
-
-        def answer(held: OutOfFold) -> Answered:
-            predictions = self._predictions(held.scores, trained.table, held.rows)
-            return answered_rows(
-                data, held.rows, X if metric.is_own else None, predictions
-            )
+        metric = metrics[0]
+        shown = X if metric.is_own else None
+        answer = partial(answer_held_out, trained, self._predictions, shown)
 
         def score(held: OutOfFold) -> float:
             return metric.score(self._decided(answer(held)))
 
-        answered = answer(outcome.held)
-        by_row = np.full((len(data), *answered.predicted.shape[1:]), np.nan)
-        by_row[outcome.held.rows] = answered.predicted
-        self.oof_prediction_ = data.to_all_rows(by_row, np.nan)
-        if trained.shards is not None:  # whose rows are too many to list
-            self.oof_prediction_ = answered.predicted
+        answered = answer(trained.outcome.held)
+        self.oof_prediction_ = listed_predictions(trained, answered)
         answered = self._learn_decisions(metric, answered)
         self.oof_scores_ = {one.name: one.score(answered) for one in metrics}
         self.oof_score_ = self.oof_scores_[metric.name]
-        constants = constant_scores(metrics, answered, data)
-        newcomers = {
-            trained.table.schema.name_of(entities.key.field): score(held)
-            for held, entities in trained.cohorts
-            if entities is not None
-        }
-        families = describe_families(outcome, score)
-        n_inputs_read = trained.encoded.n_inputs_read
-        self.n_iter_, self.stop_reason_ = outcome.length(), outcome.stop_reason()
-        if n_inputs_read is not None or len(data) < len(whole):
-            self.stop_reason_ = "max_time"
-        clock.end("uncertainty")
-        self._report_ = FitReport(
-            len(whole),
-            len(data),
-            data.n_copies,
-            has_copies(data) and isinstance(self.cv, str | Integral),
-            n_inputs_read,
-            clock.seconds,
-            families,
-            newcomers,
-            self.time_feature,
-            metric.name,
-            constants,
-            trained.shards,
-        )
+        self.n_iter_ = trained.outcome.length()
+        self.stop_reason_ = stop_reason(whole, trained)
+        self._report_ = report_fit(whole, job, trained, metrics, answered, score, clock)
 
     @property
     def families_(self) -> dict[str, list[object]]:
@@ -503,11 +441,9 @@ class ReadyCommittee(Estimator):
                 "This model was fitted by a release without drift, and did not keep the "
                 "summaries of the training rows that it needs. Fit it again."
             )
-        table = Table(X)
-        later = schema.read_unchecked(table, owner)
-        table = table.on_columns(schema.find_columns(table, owner))
+        importances = self.feature_importances_
         return report_drift(
-            self._reference_, table, later, self.feature_importances_, self._time_place_
+            self._reference_, schema, Table(X), importances, self._time_place_, owner
         )
 
     def _weighted_members(self, X: TableLike) -> tuple[np.ndarray, np.ndarray]:
@@ -570,7 +506,3 @@ class ReadyCommittee(Estimator):
         tags = super().__sklearn_tags__()
         tags.input_tags.allow_nan = tags.input_tags.string = True
         return tags
-
-
-def _unless_auto(value: str | SupportsInt) -> int | None:
-    return None if isinstance(value, str) else int(value)

@@ -7,7 +7,7 @@ import numpy as np
 
 from ..._base.printing import Page, counted, shortened_cell
 from ..._tables.parsing.formats import is_missing_word
-from ..._tables.schema import Columns
+from ..._tables.schema import Columns, Schema
 from ..._tables.sources.table import Table
 from .reference import Reference
 
@@ -109,13 +109,16 @@ class DriftReport:
 
 def report_drift(
     reference: Reference,
+    schema: Schema,
     table: Table,
-    later: Columns,
     importances: np.ndarray,
     time_place: int | None,
+    owner: str,
 ) -> DriftReport:
-    """Compare a table, whose columns are in training's order, and what was read of it."""
-    schema, found = later.schema, reference.compare(later, *_shares(table, later))
+    """Compare a later table with training. Messages speak of the class ``owner``."""
+    later = schema.read_unchecked(table, owner)
+    table = table.on_columns(schema.find_columns(table, owner))
+    found = reference.compare(later, *_shares(table, later))
     findings = found.findings | later.faults(reference.profile)
     figures = np.full((schema.n_columns, 4), np.nan)
     phrases: list[dict[str, None]] = [{} for _ in range(schema.n_columns)]
@@ -148,13 +151,12 @@ def _shares(table: Table, later: Columns) -> np.ndarray:
         values = later.values[index][:]
         is_missing = np.isnan(field.gist(values))
         if (levels := field.categories()) is not None:
-            # If training had no gaps, a model takes one for a new level.
-            column, is_new = (
-                table.column(field.place).as_labels(),
-                values == len(levels.labels),
-            )
-            is_gap = np.array(list(map(is_missing_word, column.labels)))[column.values]
-            is_missing |= is_new & is_gap
-            shares[1, index] = np.mean(is_new & ~is_gap)
+            # If training had no missing values, a model takes one for a new level.
+            is_new = values == len(levels.labels)
+            column = table.column(field.place).as_labels()
+            is_missing_label = np.array(list(map(is_missing_word, column.labels)))
+            is_spelt_missing = is_missing_label[column.values]
+            is_missing |= is_new & is_spelt_missing
+            shares[1, index] = np.mean(is_new & ~is_spelt_missing)
         shares[0, index] = is_missing.mean()
     return shares
