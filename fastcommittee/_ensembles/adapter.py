@@ -4,13 +4,10 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 import numpy as np
-from sklearn import get_config
 from sklearn.base import BaseEstimator, is_classifier
 from sklearn.dummy import DummyClassifier
 from sklearn.pipeline import Pipeline
 from sklearn.tree import DecisionTreeRegressor, ExtraTreeRegressor
-from sklearn.utils import get_tags
-from sklearn.utils.metadata_routing import MetadataRouter, get_routing_for_object
 from sklearn.utils.validation import has_fit_parameter
 
 from .._base.data.plan import Member, Selection
@@ -22,13 +19,21 @@ from .._base.parallel.tasks import Progress, run_with_joblib
 from .._base.trainer import Trainer
 from .bags import Bag
 from .foreign import ForeignModel
+from .inspection import (
+    class_weight_dicts,
+    fit_takes_weights,
+    has_tags,
+    ignores_weightless,
+    is_pairwise,
+    routing_is_on,
+)
 from .seeds import seeded
 
 # Errors that say nothing about a member's rows. A warning is one if the user's filter says so.
 NO_REFUSALS = MemoryError, Warning
 
 
-class Sample(NamedTuple):
+class MemberRows(NamedTuple):
     """A member's rows (None is all), their targets, and their weights (None is equal)."""
 
     rows: np.ndarray | None
@@ -55,15 +60,7 @@ class Adapter(Trainer):
     @staticmethod
     def takes_weights(estimator: BaseEstimator) -> bool:
         """Tell whether ``fit`` can be given ``sample_weight``."""
-        is_named = has_fit_parameter(estimator, "sample_weight")
-        routing = get_routing_for_object(estimator) if routing_is_on() else None
-        if not isinstance(routing, MetadataRouter):
-            return is_named
-        if not routing.consumes("fit", ["sample_weight"]):
-            return False
-        # It is not enough that a pipeline's scaler, or a search's scorer, asks for them.
-        predictors = [part for part in _parts(estimator) if hasattr(part, "predict")]
-        return is_named or not predictors or any(map(Adapter.takes_weights, predictors))
+        return fit_takes_weights(estimator)
 
     @staticmethod
     def as_estimator(
@@ -105,9 +102,8 @@ class Adapter(Trainer):
             try:
                 return self._fit_sample(sample, selection.features, member.seed)
             except Exception as error:  # CatBoost refuses with a class of its own
-                if self._has_single_class(sample) and not isinstance(
-                    error, NO_REFUSALS
-                ):
+                is_refusal = not isinstance(error, NO_REFUSALS)
+                if is_refusal and self._has_single_class(sample):
                     X = take(self.data.X, sample.rows, selection.features)
                     return DummyClassifier().fit(X, sample.y)
                 if not isinstance(error, ValueError):
@@ -115,12 +111,12 @@ class Adapter(Trainer):
                 refusals.append(error)
         raise refusals[0]
 
-    def _has_single_class(self, sample: Sample) -> bool:
+    def _has_single_class(self, sample: MemberRows) -> bool:
         """Tell whether a classifier has drawn only one of several classes."""
-        is_single = len(np.unique(sample.y)) == 1 < len(np.unique(self.data.y))
+        is_single = len(np.unique(sample.y)) == 1 and len(np.unique(self.data.y)) > 1
         return is_single and self._missed_classes(sample.y).size > 0
 
-    def _samples(self, selection: Selection, is_bag: bool) -> Iterator[Sample]:
+    def _samples(self, selection: Selection, is_bag: bool) -> Iterator[MemberRows]:
         """Yield forms of one selection that mean the same, the preferred one first.
 
         Libraries disagree about a class that has no weight. XGBoost insists on seeing it,
@@ -128,16 +124,12 @@ class Adapter(Trainer):
         a class is shown only to a classifier that has refused to go without it.
         """
         rows, weights = self._rows_and_weights(selection)
-        drawn = Sample(rows, take(self.data.labels, rows), weights)
+        drawn = MemberRows(rows, take(self.data.labels, rows), weights)
         missed = self._missed_classes(drawn.y)
-        if (
-            is_bag
-            and rows is not None
-            and not missed.size
-            and self._ignores_weightless()
-        ):
+        may_count = is_bag and rows is not None and not missed.size
+        if may_count and ignores_weightless(self.estimator):
             counts = selection.counted_weights(self.data.weights, len(self.data))
-            yield Sample(None, self.data.labels, counts)
+            yield MemberRows(None, self.data.labels, counts)
         yield drawn
         if missed.size and self.takes_weights(self.estimator):
             yield _with_placeholders(drawn, missed)
@@ -149,13 +141,8 @@ class Adapter(Trainer):
             return np.empty(0)
         return np.setdiff1d(classes, y)
 
-    def _ignores_weightless(self) -> bool:
-        """Tell whether weights reach every part, so that none learns from undrawn rows."""
-        parts = _parts(self.estimator)
-        return self.takes_weights(self.estimator) and all(map(_asks_for_weights, parts))
-
     def _fit_sample(
-        self, sample: Sample, features: np.ndarray | None, seed: int
+        self, sample: MemberRows, features: np.ndarray | None, seed: int
     ) -> BaseEstimator:
         member, y = seeded(self.estimator, seed), sample.y
         X = take(self.data.X, sample.rows, features)
@@ -179,21 +166,18 @@ class Adapter(Trainer):
         weights, rows = selection.row_weights(self.data.weights), selection.rows
         if not self.takes_weights(self.estimator):
             return self._unweighted_rows(rows, weights), None
+        needs_all_rows = is_pairwise(self.estimator)
         if rows is not None:
             # Counts, not copies: those could fall on both sides of the member's own split.
             counts = np.bincount(rows, minlength=len(self.data))
-            if weights is not None or counts.max() > 1 or self._needs_all_rows():
+            if weights is not None or counts.max() > 1 or needs_all_rows:
                 weights = counts * (1.0 if weights is None else weights)
             else:
                 return np.sort(rows), None
-        if weights is None or weights.all() or self._needs_all_rows():
+        if weights is None or weights.all() or needs_all_rows:
             return None, weights
         rows = np.flatnonzero(weights)
         return rows, weights[rows]
-
-    def _needs_all_rows(self) -> bool:
-        """Tell whether X is a square matrix of distances or kernel values."""
-        return has_tags(self.estimator) and get_tags(self.estimator).input_tags.pairwise
 
     def _unweighted_rows(
         self, rows: np.ndarray | None, weights: np.ndarray | None
@@ -232,47 +216,15 @@ class Adapter(Trainer):
         return params
 
 
-def _with_placeholders(sample: Sample, missed: np.ndarray) -> Sample:
+def _with_placeholders(sample: MemberRows, missed: np.ndarray) -> MemberRows:
     """Add a row of weight 0 for each missed class. Any row will do, so it is the first."""
     rows = np.arange(len(sample.y)) if sample.rows is None else sample.rows
     weights = np.ones(len(rows)) if sample.weights is None else sample.weights
-    return Sample(
+    return MemberRows(
         np.concatenate([rows, np.full(len(missed), rows[0])]),
         np.concatenate([sample.y, missed]),
         np.concatenate([weights, np.zeros(len(missed))]),
     )
-
-
-def _parts(estimator: BaseEstimator) -> list[BaseEstimator]:
-    """List the estimators inside of another, at any depth."""
-    values = estimator.get_params().values()
-    return [one for one in values if hasattr(one, "fit") and not isinstance(one, type)]
-
-
-def _asks_for_weights(part: BaseEstimator) -> bool:
-    """Tell whether an estimator inside of another gets the weights that the other does."""
-    if routing_is_on():
-        return bool(get_routing_for_object(part).consumes("fit", ["sample_weight"]))
-    return has_fit_parameter(part, "sample_weight")
-
-
-def has_tags(member: object) -> bool:
-    """Tell whether a parameter, which may be anything, is an estimator with tags."""
-    return hasattr(member, "__sklearn_tags__") and not isinstance(member, type)
-
-
-def routing_is_on() -> bool:
-    """Tell whether the user has turned scikit-learn's metadata routing on."""
-    return get_config()["enable_metadata_routing"]
-
-
-def class_weight_dicts(estimator: BaseEstimator) -> dict[str, Mapping[object, float]]:
-    """Find each ``class_weight`` that is a dict, nested ones too, by its parameter's name."""
-    return {
-        name: value
-        for name, value in estimator.get_params().items()
-        if name.split("__")[-1] == "class_weight" and isinstance(value, Mapping)
-    }
 
 
 def _tree_offset(

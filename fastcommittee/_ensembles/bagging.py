@@ -19,7 +19,6 @@ from .._base.stored import Sometimes
 from .._base.targets import check_labels
 from .._base.types import RandomStateLike, TableLike
 from .._tables.targets import ParsedTargets
-from .adapter import class_weight_dicts
 from .bagging_fit import (
     MAX_DRAWS,
     check_stored_bags,
@@ -29,6 +28,7 @@ from .bagging_fit import (
 )
 from .classes import StaticClassifier
 from .committee import chosen_member
+from .inspection import class_weight_dicts
 from .routing import routed
 from .static import StaticCommittee, with_member_outputs
 

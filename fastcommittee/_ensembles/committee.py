@@ -11,8 +11,8 @@ from .._base.estimator import Estimator
 from .._base.types import Rows
 from .._tables.sources.table import as_table
 from .._tables.targets import check_table_target
-from .adapter import has_tags
 from .families import family_of
+from .inspection import has_tags
 
 
 def chosen_member(committee: Estimator) -> BaseEstimator:

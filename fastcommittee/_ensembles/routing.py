@@ -12,8 +12,8 @@ from sklearn.utils.metadata_routing import (
 )
 
 from .._base.estimator import Estimator
-from .adapter import routing_is_on
 from .committee import chosen_member
+from .inspection import routing_is_on
 
 Value = TypeVar("Value")
 

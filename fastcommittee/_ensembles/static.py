@@ -19,7 +19,6 @@ from .._base.estimator import Estimator, fitting
 from .._base.models.ensemble import Ensemble
 from .._base.stored import Sometimes, expect, expect_count
 from .._base.types import Rows, TableLike
-from .adapter import has_tags
 from .committee import (
     check_member_target,
     checked_member,
@@ -29,6 +28,7 @@ from .committee import (
 )
 from .disagreement import spread
 from .families import family_of, make_trainer
+from .inspection import has_tags
 from .members import (
     ESTIMATORS,
     Assembly,

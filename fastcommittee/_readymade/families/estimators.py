@@ -17,8 +17,9 @@ from ..._base.models.model import Model
 from ..._base.parallel.blas import ONE_BLAS_THREAD
 from ..._base.parallel.tasks import Progress
 from ..._base.stored import InconsistencyError, expect, expect_indices, record
-from ..._ensembles.adapter import Adapter, class_weight_dicts, has_tags
+from ..._ensembles.adapter import Adapter
 from ..._ensembles.foreign import ForeignModel
+from ..._ensembles.inspection import class_weight_dicts, has_tags
 from ..problem import Problem
 from ..target_units import TargetUnits
 from .base import Candidate, Trained
