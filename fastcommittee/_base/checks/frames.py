@@ -26,12 +26,16 @@ def is_dask_frame(X: object) -> TypeGuard["dask.dataframe.DataFrame"]:
     return "dask" in type(X).__module__ and narwhals.dependencies.is_dask_dataframe(X)
 
 
+def _is_dask_collection(given: object) -> bool:
+    return hasattr(type(given), "__dask_graph__")
+
+
 def all_in_memory(*given: *Arguments) -> tuple[*Arguments]:
     """Apply `in_memory` to several arguments.
 
     Dask's are computed together, since each run of a shuffle may order the rows anew.
     """
-    if any(hasattr(type(one), "__dask_graph__") for one in given):
+    if any(map(_is_dask_collection, given)):
         from dask import compute
 
         given = compute(*given, traverse=False)
@@ -43,7 +47,7 @@ def in_memory(given: Given) -> Given:
 
     Dask's collections are computed. NumPy would take them too, but without their names.
     """
-    if hasattr(type(given), "__dask_graph__"):
+    if _is_dask_collection(given):
         given = given.compute()  # type: ignore[attr-defined]
     arrow = narwhals.dependencies.get_pyarrow()
     if arrow is None:

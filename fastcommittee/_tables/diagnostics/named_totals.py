@@ -6,7 +6,14 @@ from itertools import compress
 
 import numpy as np
 
-from .totals import MIN_ADDENDS, TOLERANCE, TOWERING, are_independent, rounding_of
+from .totals import (
+    CHANCE,
+    MIN_ADDENDS,
+    TOLERANCE,
+    TOWERING,
+    are_independent,
+    rounding_of,
+)
 
 MEAN = re.compile(r"average|avg|mean|median|overall", re.IGNORECASE)
 _WORDS = (
@@ -17,8 +24,8 @@ BARE_TOTAL = re.compile(rf"(?:{_WORDS}) ?:?", re.IGNORECASE)
 ANY_TOTAL = re.compile(rf"^(?:{_WORDS})\b|\b(?:sub)?total:?$", re.IGNORECASE)
 
 # That a row of data agrees as well, below which a named row is sure to be a total.
-CHANCE = 1e-6
-LAST_CHANCE = 1e-2  # the same, for a last row that has nothing but the word for a name
+# In place of CHANCE, for a last row that has nothing but the word for a name.
+LAST_CHANCE = 1e-2
 LARGER = 1.5  # times the largest of the other rows
 MOST_NAMED = 0.25  # a word on more of the rows is one of the table's own levels
 MAX_TIERS = 4  # of subtotals within subtotals

@@ -12,7 +12,8 @@ from ..._core.boosting.booster import add_trees, check_trees
 
 TASK_WORK = 1 << 23  # rows x trees x outputs: some milliseconds
 MIN_TASK_ROWS = 1024
-CALL_WORK = 1 << 25  # between looks for Ctrl-C
+# Rows x outputs x trees, or x nodes for Shapley values, between two looks for Ctrl-C.
+CALL_WORK = 1 << 25
 WIDE_TYPES = {"tests": np.int32, "covers": np.float32}
 NARROW_TYPES = np.uint8, np.uint16  # in which those may be stored
 

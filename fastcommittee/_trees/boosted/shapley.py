@@ -7,10 +7,9 @@ import numpy as np
 from ..._base.checks.memory import check_memory
 from ..._base.parallel.tasks import Progress, map_on_threads
 from ..._core.explaining import add_shapley_values
-from .complete import CompleteTrees
+from .complete import CALL_WORK, CompleteTrees
 from .level_growth import ROW_MULTIPLE
 
-CALL_WORK = 1 << 25  # rows x nodes x outputs: some tens of milliseconds
 BLOCK_VALUES = 1 << 18  # rows x players x outputs, which stay in the cache
 MIN_BLOCK_ROWS = 256
 
