@@ -17,7 +17,7 @@ LEAST_CHANGES = 20  # of class between neighbours, that chance would give
 SCREENED_ROWS, POOL_ROWS = 256, 1 << 16
 MOST_SUSPECTS = 8
 # Shares of the target's variation that a column explains alone.
-SUSPECT, BY_GAPS, OF_CLASSES, OF_NUMBERS = 0.5, 0.75, 0.9, 0.999
+SUSPECT, BY_MISSING, OF_CLASSES, OF_NUMBERS = 0.5, 0.75, 0.9, 0.999
 IN_ONE_CLASS = 0.35  # will do for a column that no other class ever fills in
 # A class that is a threshold on a smooth measurement, or a cluster of its own, is a rule to
 # be learnt. A copy differs from the target by no more than this share of its variance.
@@ -94,7 +94,7 @@ def _screen(
     else:
         ranks = rankdata(targets)[np.argsort(sample, axis=1)]
         shares = _squared_correlations(ranks, np.arange(len(targets)))
-    return np.maximum(shares, _by_gaps(sample, classes[chosen])), len(chosen)
+    return np.maximum(shares, _by_missing(sample, classes[chosen])), len(chosen)
 
 
 def _classes(y: np.ndarray, has_classes: bool) -> np.ndarray:
@@ -113,7 +113,10 @@ def _reason(
 
     It ``is_alone`` if no other field says anything of the target.
     """
-    if _by_gaps(values[np.newaxis], _classes(y, classes is not None))[0] >= BY_GAPS:
+    if (
+        _by_missing(values[np.newaxis], _classes(y, classes is not None))[0]
+        >= BY_MISSING
+    ):
         return "it is filled in or left empty according to the outcome"
     if classes is None:
         # A target that keeps pace with the date has a trend.
@@ -157,8 +160,8 @@ def _by_neighbours(sample: np.ndarray, classes: np.ndarray) -> np.ndarray:
     return 1 - (n_changes - n_needed) / by_chance
 
 
-def _by_gaps(sample: np.ndarray, classes: np.ndarray) -> np.ndarray:
-    """Return each field's greatest squared correlation between its gaps and one class."""
+def _by_missing(sample: np.ndarray, classes: np.ndarray) -> np.ndarray:
+    """Return each field's greatest squared correlation between being missing and a class."""
     is_missing, shares = np.isnan(sample), np.zeros(len(sample))
     counts = np.bincount(classes).astype(np.float64)
     is_common = np.minimum(counts, len(classes) - counts) >= LEAST_CHANGES / 2

@@ -12,7 +12,7 @@ from scipy.stats import rankdata
 
 FEW_ROWS = 10  # more than these may be a group of their own, which can be learnt
 MIN_ROWS = 20  # with fewer, nothing shows what is usual
-LONE_FACTOR = 100.0  # wide enough for the largest values of a heavy tail
+SINGLE_FACTOR = 100.0  # wide enough for the largest values of a heavy tail
 MAX_DISTANCE = 1e9  # in usual distances; float64 can add such losses to the others'
 
 
@@ -44,7 +44,7 @@ def median_distance(y: np.ndarray, weights: np.ndarray | None, centre: float) ->
 
 
 def drawn_in(
-    y: np.ndarray, weights: np.ndarray | None, factor: float = LONE_FACTOR
+    y: np.ndarray, weights: np.ndarray | None, factor: float = SINGLE_FACTOR
 ) -> np.ndarray:
     """Clip each column at ``factor`` times the distance that all but a few rows are within."""
     if y.ndim > 1:

@@ -20,7 +20,7 @@ from . import bars
 from .blas import ONE_BLAS_THREAD, blas_libraries
 
 Shared = TypeVar("Shared")
-Task = TypeVar("Task")
+AnyTask = TypeVar("AnyTask")
 Result = TypeVar("Result")
 
 # The variables that limit OpenMP and Apple's Accelerate.
@@ -155,12 +155,12 @@ def _limits_in_environment() -> list[int]:
 
 
 def run_tasks(
-    function: Callable[[Shared, Task, Progress], Result],
+    function: Callable[[Shared, AnyTask, Progress], Result],
     shared: Shared,
-    tasks: Sequence[Task],
+    tasks: Sequence[AnyTask],
     n_jobs: int | None,
     progress: Progress,
-    size: Callable[[Task], int],
+    size: Callable[[AnyTask], int],
 ) -> list[Result]:
     """Return ``function(shared, task, progress)`` for each task, in order.
 
@@ -182,12 +182,12 @@ def run_tasks(
 
 
 def run_with_joblib(
-    function: Callable[[Shared, Task, Progress], Result],
+    function: Callable[[Shared, AnyTask, Progress], Result],
     shared: Shared,
-    tasks: Sequence[Task],
+    tasks: Sequence[AnyTask],
     n_jobs: int | None,
     progress: Progress,
-    size: Callable[[Task], int],
+    size: Callable[[AnyTask], int],
 ) -> list[Result]:
     """As `run_tasks`, but by default on processes: for work that holds the GIL."""
     calls = [functools.partial(_call, function, task) for task in tasks]
@@ -201,7 +201,9 @@ def run_with_joblib(
 
 
 def _call(
-    function: Callable[[Shared, Task, Progress], Result], task: Task, shared: Shared
+    function: Callable[[Shared, AnyTask, Progress], Result],
+    task: AnyTask,
+    shared: Shared,
 ) -> Result:
     return function(shared, task, Progress())
 
@@ -226,8 +228,8 @@ def _dispatch(
 
 
 def map_on_threads(
-    function: Callable[[Task], Result],
-    tasks: Sequence[Task],
+    function: Callable[[AnyTask], Result],
+    tasks: Sequence[AnyTask],
     n_threads: int,
     progress: Progress | None = None,
 ) -> list[Result]:

@@ -187,7 +187,7 @@ def learn_reference(columns: Columns, rows: np.ndarray) -> Reference:
     bins, counts = None, np.empty((2, 0), np.uint16)
     if len(series):
         binned = bin_numbers(series.T, N_BINS)
-        recurring = np.where(_are_lone(columns, rows, sampled), MISSING, binned.codes)
+        recurring = np.where(_are_single(columns, rows, sampled), MISSING, binned.codes)
         bins = binned.bins
         counts = np.array(
             [_count(bins, binned.codes), _count(bins, recurring)], np.uint16
@@ -227,7 +227,7 @@ def _series(table: Columns) -> np.ndarray:
     return np.array(series, np.float64).reshape(len(series), table.n_rows)
 
 
-def _are_lone(columns: Columns, rows: np.ndarray, sampled: np.ndarray) -> np.ndarray:
+def _are_single(columns: Columns, rows: np.ndarray, sampled: np.ndarray) -> np.ndarray:
     """Mark in series x sampled rows each level that none of the other rows has."""
     owners = _owners(columns.schema)
     marks = np.zeros((len(owners), len(sampled)), bool)

@@ -13,7 +13,7 @@ from ..._base.frozen import Frozen
 from ..._base.stored import expect
 from ..._base.types import ColumnChoice
 from ..diagnostics.unused import CONSTANT
-from ..parsing.detection import Sample, sample_of
+from ..parsing.detection import LabelCounts, sample_of
 from ..sources.column import Column
 from .levels import Levels, learn_levels
 from .scales import Scale
@@ -57,7 +57,7 @@ class TrainingColumn(Frozen):
     options: ReadOptions
 
     @cached_property
-    def sample(self) -> Sample:
+    def sample(self) -> LabelCounts:
         """Some of its labels, by which to judge them all. It is empty for typed values."""
         return sample_of(self.column) if self.column.labels else {}
 

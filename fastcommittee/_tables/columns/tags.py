@@ -12,7 +12,7 @@ import numpy as np
 
 from ..._base.stored import expect, record
 from ..diagnostics.unused import CONSTANT
-from ..parsing.detection import Sample, kind_of
+from ..parsing.detection import LabelCounts, kind_of
 from ..parsing.lists import listed_items, split_items
 from ..sources.column import Column, spell_number
 from .field import Learnt, NumericField, TrainingColumn
@@ -169,7 +169,7 @@ def _are_ordered_pairs(cells: list[list[str]]) -> bool:
     return any((second, first) in pairs for first, second in pairs)
 
 
-def _commas_part_tags(sample: Sample) -> bool:
+def _commas_part_tags(sample: LabelCounts) -> bool:
     """Tell whether commas part tags, and not a sentence, a date or "Smith, John"."""
     cells = _parts(sample, ",")
     lengths = [len(part.split()) for own in cells for part in own]

@@ -7,7 +7,7 @@ from statistics import median
 
 from ..._base.warning import warn
 from ..parsing.days import MONTH_NAMES
-from ..parsing.detection import FEW, UNPARSED_WORDS, Sample
+from ..parsing.detection import FEW, UNPARSED_WORDS, LabelCounts
 from ..parsing.formats import LONGEST, narrow, quoted
 from ..parsing.measures import bare_ranges, split_measure
 from ..parsing.units import is_known
@@ -53,7 +53,7 @@ _AMOUNT_LIKE = re.compile(
 )
 
 
-def holds_words(sample: Sample, max_categories: int) -> bool:
+def holds_words(sample: LabelCounts, max_categories: int) -> bool:
     """Tell whether labels are prose, or varied phrases whose words recur."""
     if len(sample) <= max(max_categories, FEW):
         return False
@@ -70,11 +70,13 @@ def holds_words(sample: Sample, max_categories: int) -> bool:
     return len(recurring) > FEW and sum(recurring) >= len(sample)
 
 
-def _usual_length(sample: Sample) -> float:
+def _usual_length(sample: LabelCounts) -> float:
     return median(len(_WORD.findall(one[: 4 * LONGEST])) for one in sample)
 
 
-def warn_of_unread_text(column: Column, sample: Sample, options: ReadOptions) -> None:
+def warn_of_unread_text(
+    column: Column, sample: LabelCounts, options: ReadOptions
+) -> None:
     """Warn of labels whose meaning is lost when they are only told apart."""
     n_own = sum(count == 1 for count in sample.values())
     is_varied = len(sample) > options.max_categories and 2 * n_own > len(sample)
@@ -93,7 +95,7 @@ def warn_of_unread_text(column: Column, sample: Sample, options: ReadOptions) ->
         )
 
 
-def _resemblance(sample: Sample) -> tuple[str, str] | None:
+def _resemblance(sample: LabelCounts) -> tuple[str, str] | None:
     """Say what the labels seem to be, and give one of them."""
     if len(sample) <= FEW:
         return None
@@ -114,7 +116,7 @@ def _resemblance(sample: Sample) -> tuple[str, str] | None:
     return None
 
 
-def _end_alike(sample: Sample, pattern: re.Pattern[str], n_endings: int) -> bool:
+def _end_alike(sample: LabelCounts, pattern: re.Pattern[str], n_endings: int) -> bool:
     endings = {(found := pattern.fullmatch(label)) and found[1] for label in sample}
     return None not in endings and len(endings) <= n_endings
 
@@ -129,7 +131,7 @@ def _is_amount_like(label: str) -> bool:
     return has_unit or is_sum or bool(measure.currency) or measure.side is not None
 
 
-def _are_loose_ranges(sample: Sample) -> bool:
+def _are_loose_ranges(sample: LabelCounts) -> bool:
     """Tell whether pairs rise, with ends of one length as 555-1234 has not."""
     pairs = bare_ranges(list(filter(None, map(split_measure, sample))))
     n_even = sum(len(f"{low:.0f}") == len(f"{high:.0f}") for low, high in pairs)

@@ -107,8 +107,8 @@ def _sparse_rows(
     """Find the rows that lack what the others have. With a target, most could be data."""
     n_words = cells.words + targets.words
     is_wordy = (cells.words > 0) & (n_words > 1) & (cells.quantities == 0)
-    is_lone = (cells.filled == 1) & (cells.remarks > 0) & (cells.n_columns > 1)
-    is_note = beyond_chance(is_lone, 1, cells.n_missing) | (is_lone & has_no_target)
+    is_single = (cells.filled == 1) & (cells.remarks > 0) & (cells.n_columns > 1)
+    is_note = beyond_chance(is_single, 1, cells.n_missing) | (is_single & has_no_target)
     is_empty = cells.filled == 0
     is_blank = beyond_chance(is_empty, 0, cells.n_missing) | (is_empty & has_no_target)
     never = np.zeros(len(is_blank), bool)

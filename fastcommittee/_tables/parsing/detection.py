@@ -31,7 +31,7 @@ UNPARSED_WORDS = 3
 LEAST_SHARE = 0.25  # of the rows, for quantities among notes
 SAMPLE = 1000  # labels that decide a column's kind
 
-Sample = dict[str, int]  # labels, and the number of rows of each
+LabelCounts = dict[str, int]  # labels, and the number of rows of each
 
 _FRACTION = re.compile(r"-?\d+[.,]\d+")
 _LETTERED_CODE = re.compile(r"[A-Z]{1,3}[- ]?\d[\d.]*")
@@ -42,7 +42,7 @@ _NUMBERED_NOTE = re.compile(r"[A-Za-z][a-z]{2,}\D+\d{1,3}(?:\D\d\d?)?")  # note 
 _VERSION = re.compile(r"(?:[1-9]?\d\.){2}[1-9]?\d")
 
 
-def sample_of(column: Column) -> Sample:
+def sample_of(column: Column) -> LabelCounts:
     """Choose some of the filled labels, in a way that ignores the order of the rows."""
     filled = sorted(
         (label, count)
@@ -52,7 +52,7 @@ def sample_of(column: Column) -> Sample:
     return dict(filled[:: len(filled) // SAMPLE + 1])
 
 
-def kind_of(sample: Sample) -> tuple[str, ColumnFormat]:
+def kind_of(sample: LabelCounts) -> tuple[str, ColumnFormat]:
     """Return the kind that leaves the fewest rows unread, and what it takes to read it."""
     start = ColumnFormat()
     if not sample or _are_codes(sample) or _are_versions(sample):
@@ -77,12 +77,12 @@ def kind_of(sample: Sample) -> tuple[str, ColumnFormat]:
 
 
 def _failing(
-    sample: Sample, test: Callable[[str], bool], tidy: Callable[[str], str] = str
-) -> Sample:
+    sample: LabelCounts, test: Callable[[str], bool], tidy: Callable[[str], str] = str
+) -> LabelCounts:
     return {label: count for label, count in sample.items() if not test(tidy(label))}
 
 
-def _are_bands(sample: Sample) -> bool:
+def _are_bands(sample: LabelCounts) -> bool:
     """Tell whether a few numbers and bounds are better as levels, as 1, 2, 3 and 4+ are."""
     if len(sample) > FEW or not (bounds := _failing(sample, looks_like_number, narrow)):
         return False
@@ -93,8 +93,8 @@ def _are_bands(sample: Sample) -> bool:
 def _reads_more(
     column_format: ColumnFormat,
     measures: dict[str, Measure],
-    unparsed: Sample,
-    sample: Sample,
+    unparsed: LabelCounts,
+    sample: LabelCounts,
 ) -> bool:
     """Tell whether the text among numbers is measures. A rare unit may be a slip."""
     n_numbers = sum(sample.values()) - sum(unparsed.values())
@@ -105,7 +105,9 @@ def _reads_more(
     return len(gained) > UNPARSED_WORDS or are_bounds or not column_format.measure
 
 
-def is_unmistakable(sample: Sample, kind: str, column_format: ColumnFormat) -> bool:
+def is_unmistakable(
+    sample: LabelCounts, kind: str, column_format: ColumnFormat
+) -> bool:
     """Tell whether quantities are so written that they cannot be the names of levels.
 
     Bands such as 18-24, months, and clocks without colons may well be such names.
@@ -117,7 +119,7 @@ def is_unmistakable(sample: Sample, kind: str, column_format: ColumnFormat) -> b
     return not others or _are_few(others, sample)
 
 
-def _are_codes(counts: Sample) -> bool:
+def _are_codes(counts: LabelCounts) -> bool:
     """Tell whether digits are labels: repeated and padded, or too long for float64."""
     if not all(label.removeprefix("-").isdecimal() for label in counts):
         return False
@@ -128,7 +130,7 @@ def _are_codes(counts: Sample) -> bool:
     return n_floats < (1 - UNPARSED_SHARE) * n_exact
 
 
-def _are_versions(sample: Sample) -> bool:
+def _are_versions(sample: LabelCounts) -> bool:
     """Tell 1.2.10 from a date or a clock, which is padded or runs through a month."""
     versions = [label for label in sample if _VERSION.fullmatch(label)]
     return (
@@ -138,20 +140,22 @@ def _are_versions(sample: Sample) -> bool:
     )
 
 
-def _are_few(unparsed: Sample, sample: Sample) -> bool:
+def _are_few(unparsed: LabelCounts, sample: LabelCounts) -> bool:
     """Tell whether the other labels are quantities, in spite of these."""
     if len(sample) - len(unparsed) <= FEW:
         return False
     if sum(bool(_LETTERED_CODE.fullmatch(label)) for label in unparsed) > FEW:
         return False  # beside V57 and E909, 250.8 is a code too
-    if _are_strays(unparsed, sample):
+    if _may_stay_unparsed(unparsed, sample):
         return True
     parsed = {label: n for label, n in sample.items() if label not in unparsed}
     codes = _failing(unparsed, _is_note)
-    return _are_strays(codes, parsed | codes) and _outweigh_notes(parsed, unparsed)
+    return _may_stay_unparsed(codes, parsed | codes) and _outweigh_notes(
+        parsed, unparsed
+    )
 
 
-def _are_strays(unparsed: Sample, sample: Sample) -> bool:
+def _may_stay_unparsed(unparsed: LabelCounts, sample: LabelCounts) -> bool:
     # Whole numbers among codes may be tickets or parts. Fractions are measurements.
     n_fractions = sum(n for label, n in sample.items() if _FRACTION.fullmatch(label))
     n_rows = sum(unparsed.values())
@@ -171,7 +175,7 @@ def _is_note(label: str) -> bool:
     return bool(words) or _SHORT_NOTE.fullmatch(text) is not None
 
 
-def _outweigh_notes(parsed: Sample, notes: Sample) -> bool:
+def _outweigh_notes(parsed: LabelCounts, notes: LabelCounts) -> bool:
     """Tell values with notes among them from names of which some are numerals."""
     n_rows, n_notes = sum(parsed.values()), sum(notes.values())
     if n_rows < LEAST_SHARE * (n_rows + n_notes):
@@ -189,13 +193,13 @@ def _outweigh_notes(parsed: Sample, notes: Sample) -> bool:
     return n_rows < 3 * len(parsed) or middle[-1] - middle[0] <= 3 * step * len(middle)
 
 
-def measure_format(sample: Sample) -> ColumnFormat | None:
+def measure_format(sample: LabelCounts) -> ColumnFormat | None:
     """Return how to read amounts with units, bounds or ranges, if these are such."""
     column_format, measures = _measures(sample)
     return column_format if measures else None
 
 
-def _measures(sample: Sample) -> tuple[ColumnFormat, dict[str, Measure]]:
+def _measures(sample: LabelCounts) -> tuple[ColumnFormat, dict[str, Measure]]:
     """Return the format of measures and the labels that it reads: none, if it is wrong."""
     parsed = {label: split_measure(narrow(label)) for label in sample}
     found = {label: one for label, one in parsed.items() if one}
@@ -206,7 +210,7 @@ def _measures(sample: Sample) -> tuple[ColumnFormat, dict[str, Measure]]:
     return column_format, found if _are_amounts(found, sample) else {}
 
 
-def _are_amounts(found: dict[str, Measure], sample: Sample) -> bool:
+def _are_amounts(found: dict[str, Measure], sample: LabelCounts) -> bool:
     unparsed = _failing(sample, found.__contains__)
     if len(found) < 3 or (unparsed and not _are_few(unparsed, sample)):
         return False

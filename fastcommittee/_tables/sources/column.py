@@ -16,7 +16,7 @@ from numpy.typing import DTypeLike
 from ..._base.checks.frames import is_missing_cell
 from ..._base.types import RowIndex
 
-Kind = Literal["number", "time", "duration", "text", "category"]
+ColumnKind = Literal["number", "time", "duration", "text", "category"]
 
 Read = TypeVar("Read")
 ListItems = list[str] | np.ndarray  # labels, or float64 numbers
@@ -79,7 +79,7 @@ class Column:
     """
 
     name: str
-    kind: Kind
+    kind: ColumnKind
     values: np.ndarray
     labels: list[str] = field(default_factory=list)
     is_zoned: bool = False

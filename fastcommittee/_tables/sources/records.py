@@ -14,7 +14,7 @@ from ..._base.types import RowIndex
 from .column import Column, column_from_cells, folded
 
 # So many keys that only one record has are kept as columns. More would cost rows x rows.
-MAX_LONE_KEYS = 32
+MAX_SINGLE_KEYS = 32
 
 
 class Records:
@@ -48,13 +48,13 @@ class Records:
         """Keep the columns at these places, in this order."""
         return Records(self.rows, [self.names[place] for place in places])
 
-    def stray_keys(self) -> set[Hashable]:
+    def single_keys(self) -> set[Hashable]:
         """Return the keys that only one record has, if those are many."""
-        if min(self.shape) <= MAX_LONE_KEYS:
+        if min(self.shape) <= MAX_SINGLE_KEYS:
             return set()
         counts = Counter(chain.from_iterable(self.rows))
-        lone = {name for name in self.names if counts[name] == 1}
-        return lone if len(lone) > MAX_LONE_KEYS else set()
+        single = {name for name in self.names if counts[name] == 1}
+        return single if len(single) > MAX_SINGLE_KEYS else set()
 
     def column(self, place: int, name: str) -> Column:
         """Read one column, which messages call ``name``."""

@@ -134,12 +134,12 @@ class Table:
         return some
 
     def for_training(self) -> "Table":
-        """Return the table without any columns that are only the stray keys of records."""
+        """Return the table without the keys that only one record has, if those are many."""
         if not isinstance(self._source, Records):
             return self
-        strays = self._source.stray_keys()
-        kept = [i for i, name in enumerate(self.names or []) if name not in strays]
-        return self.on_columns(kept) if strays and kept else self
+        single = self._source.single_keys()
+        kept = [i for i, name in enumerate(self.names or []) if name not in single]
+        return self.on_columns(kept) if single and kept else self
 
     def places(self) -> list[int]:
         """List the columns that are to be read."""
