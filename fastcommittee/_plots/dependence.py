@@ -140,7 +140,9 @@ def _chosen_outputs(
         places = [1]
     elif n_outputs > MAX_CURVES:
         raise ValueError(f"{n_outputs} curves are too many: choose one with output=.")
-    return {k: f"{word} {shortened(names[k])}" * (n_outputs > 1) for k in places}
+    if n_outputs == 1:
+        return dict.fromkeys(places, "")
+    return {k: f"{word} {shortened(names[k])}" for k in places}
 
 
 def _draw_numbers(
@@ -184,6 +186,6 @@ def _draw_levels(
     label_rows(ax, [labels[i] for i in order])
     ax.grid(axis="y", color="0.92")
     ax.locator_params("x", nbins=4)
-    rest = f" ({grid.n_left_out:,} rarer not shown)" * (grid.n_left_out > 0)
+    rest = f" ({grid.n_left_out:,} rarer not shown)" if grid.n_left_out else ""
     ax.set_ylabel(shortened(grid.name) + rest, **PLAIN)
     ax.set_xlabel(quantity, **PLAIN)

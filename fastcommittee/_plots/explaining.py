@@ -82,7 +82,7 @@ def contributions(
     ends, ax = base + np.cumsum(values[::-1])[::-1], axes(ax)
     colours = np.where(values < 0, FALL, RISE)
     bars = ax.barh(np.arange(len(values)), values, left=ends - values, color=colours)
-    amounts = ["+" * int(value > 0) + spell_cell(value) for value in values]
+    amounts = [("+" if value > 0 else "") + spell_cell(value) for value in values]
     ax.bar_label(bars, amounts, padding=3, fontsize="small")
     for place in (base, ends[0]):
         ax.axvline(place, color="0.5", linestyle=":", linewidth=1, zorder=0)

@@ -69,7 +69,8 @@ class Category(Field[np.ndarray]):
     def _is_recoded(self, codes: np.ndarray) -> bool:
         """Tell whether all the rows are new to a short list that had no rare level."""
         unknown, indicators = len(self.levels.labels), self.levels.indicators
-        is_closed = len(indicators) == unknown + 1 > 1 and not indicators[-1].any()
+        has_every_indicator = unknown > 0 and len(indicators) == unknown + 1
+        is_closed = has_every_indicator and not indicators[-1].any()
         return is_closed and bool((codes == unknown).all())
 
     def gist(self, values: np.ndarray) -> np.ndarray:

@@ -93,12 +93,12 @@ class Encoding(Frozen):
     def output_names(self, columns: Sequence[str]) -> list[str]:
         """Name the outputs after the columns."""
         names = [
-            columns[field.place] + "_" * (not part.startswith("=")) + part
+            columns[field.place] + (part if part.startswith("=") else f"_{part}")
             for field in self.fields
             for part in field.parts()
         ] or ["constant"]
         for fold, tables in enumerate(self.means):
-            suffix = f"_fold{fold}" * (len(self.means) > 1)
+            suffix = f"_fold{fold}" if len(self.means) > 1 else ""
             for index, means in zip(self.many_levelled, tables, strict=True):
                 field = self.fields[index]
                 stem = f"{columns[field.place]}_{field.learnt_name}"
