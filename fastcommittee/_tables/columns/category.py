@@ -60,11 +60,21 @@ class Category(Field[np.ndarray]):
             labels = [label for label in column.labels if not is_missing_word(label)]
             # One new label is to be expected, unless a whole batch has it.
             if len(labels) > 1 or len(codes) >= LEAST_ROWS:
-                warn(
-                    f"Column {column.name!r} holds only categories that training did not "
-                    f"have: {labels[:3] or 'gaps'} against {self.levels.labels[:3]}.",
-                )
+                self._warn_of_recoding(column.name, labels)
         return codes
+
+    def _warn_of_recoding(self, name: str, new_labels: list[str]) -> None:
+        known = self.levels.labels[:3]
+        if new_labels:
+            warn(
+                f"Column {name!r} holds only categories that training did not have: "
+                f"{new_labels[:3]} against {known}.",
+            )
+        else:
+            warn(
+                f"Column {name!r} is missing in every row. In training it was never "
+                f"missing, and held categories such as {known}.",
+            )
 
     def _is_recoded(self, codes: np.ndarray) -> bool:
         """Tell whether all the rows are new to a short list that had no rare level."""
