@@ -238,7 +238,8 @@ def fitting(method: Method) -> Method:
         self._check_parameters()
         X = args[0] if args else kwargs.get("X")
         if not (self._takes_shards and is_dask_frame(X)):
-            values = all_in_memory(*args, *kwargs.values())
+            given = (*args, *kwargs.values())
+            values = all_in_memory(*given)
             kwargs = dict(zip(kwargs, values[len(args) :], strict=True))
             args = values[: len(args)]
         before = dict(vars(self))
