@@ -8,7 +8,7 @@ import numpy as np
 from .._base.data.compact_rows import Layout
 from .._tables.columns.field import Field
 from .._tables.columns.scales import SOFT_CLIP, Scale
-from .._tables.encodings.compact import Piece
+from .._tables.encodings.compact import FieldPiece
 from .._tables.encodings.encoding import Encoding
 from .._tables.schema import Schema
 from .graph import Value, side_by_side
@@ -28,7 +28,7 @@ class EncodedValues(NamedTuple):
     inputs: GraphInputs
 
 
-class Block(NamedTuple):
+class OutputBlock(NamedTuple):
     """A matrix, and which of the encoder's outputs its columns are."""
 
     matrix: Value
@@ -67,7 +67,7 @@ def encoded(encoding: Encoding, inputs: GraphInputs) -> EncodedValues:
     return EncodedValues(matrix, codes, layout, encoding.schema, inputs)
 
 
-def _in_order(blocks: Sequence[Block]) -> Value:
+def _in_order(blocks: Sequence[OutputBlock]) -> Value:
     matrix = side_by_side([block.matrix.cast(np.float32) for block in blocks])
     return matrix.columns(np.argsort(np.concatenate([one.outputs for one in blocks])))
 
@@ -98,7 +98,7 @@ def _scaled(encoding: Encoding, inputs: GraphInputs) -> Iterator[Scaled]:
             first += scale.width
 
 
-def _numbers(columns: Sequence[Scaled]) -> Iterator[Block]:
+def _numbers(columns: Sequence[Scaled]) -> Iterator[OutputBlock]:
     """Yield the values, the bins and the flags of `Scale.encode`."""
     if not columns:
         return
@@ -111,12 +111,12 @@ def _numbers(columns: Sequence[Scaled]) -> Iterator[Block]:
     centred = missing.where(0.0, matrix.op("Sub", centres))
     if len(own := np.flatnonzero(spreads > 0)):
         values = _soft_clipped(centred.columns(own), [scales[i] for i in own])
-        yield Block(values, starts[own])
+        yield OutputBlock(values, starts[own])
     if any(len(scale.knots) for scale in scales):
         yield _bins(centred, scales, starts + 1)
     if len(own := np.flatnonzero([scale.has_flag for scale in scales])):
         flags = missing.columns(own).cast(np.float64).op("Sub", shares[own])
-        yield Block(flags, (starts + widths.astype(int) - 1)[own])
+        yield OutputBlock(flags, (starts + widths.astype(int) - 1)[own])
 
 
 def _soft_clipped(centred: Value, scales: Sequence[Scale]) -> Value:
@@ -126,7 +126,7 @@ def _soft_clipped(centred: Value, scales: Sequence[Scale]) -> Value:
     return z.op("Div", small.op("Mul", small).op("Add", 1.0).op("Sqrt"))
 
 
-def _bins(centred: Value, scales: Sequence[Scale], firsts: np.ndarray) -> Block:
+def _bins(centred: Value, scales: Sequence[Scale], firsts: np.ndarray) -> OutputBlock:
     sizes = [len(scale.bin_means) for scale in scales]
     lows = np.concatenate([scale.knots[:-1] for scale in scales])
     widths = np.concatenate([np.diff(scale.knots) for scale in scales])
@@ -134,10 +134,12 @@ def _bins(centred: Value, scales: Sequence[Scale], firsts: np.ndarray) -> Block:
     numbers = centred.columns(np.repeat(np.arange(len(scales)), sizes))
     bins = numbers.op("Sub", lows).op("Div", widths).op("Clip", 0.0, 1.0)
     outputs = np.concatenate(list(map(np.arange, firsts, firsts + sizes)))
-    return Block(bins.op("Sub", means), outputs)
+    return OutputBlock(bins.op("Sub", means), outputs)
 
 
-def _indicators(codes: Sequence[Value], pieces: Sequence[Piece]) -> Iterator[Block]:
+def _indicators(
+    codes: Sequence[Value], pieces: Sequence[FieldPiece]
+) -> Iterator[OutputBlock]:
     if not pieces:
         return
     sizes = [len(piece.outputs) for piece in pieces]
@@ -147,10 +149,10 @@ def _indicators(codes: Sequence[Value], pieces: Sequence[Piece]) -> Iterator[Blo
     blanks = np.repeat([piece.blank for piece in pieces], sizes).astype(np.int64)
     centred = found.op("Equal", own).cast(np.float32).op("Sub", shares)
     indicators = found.op("Equal", blanks).where(np.float32(0), centred)
-    yield Block(indicators, np.concatenate([piece.outputs for piece in pieces]))
+    yield OutputBlock(indicators, np.concatenate([piece.outputs for piece in pieces]))
 
 
-def _looked_up(encoding: Encoding, levels: dict[int, Value]) -> Iterator[Block]:
+def _looked_up(encoding: Encoding, levels: dict[int, Value]) -> Iterator[OutputBlock]:
     """Yield the frequency and all the folds' target means of each large category."""
     firsts = _firsts(encoding)
     tables: dict[int, list[np.ndarray]] = {}
@@ -168,4 +170,6 @@ def _looked_up(encoding: Encoding, levels: dict[int, Value]) -> Iterator[Block]:
             first += means.shape[1]
     for index, columns in tables.items():
         table = np.column_stack(columns).astype(np.float32)
-        yield Block(levels[index].columns(0).look_up(table), np.array(outputs[index]))
+        yield OutputBlock(
+            levels[index].columns(0).look_up(table), np.array(outputs[index])
+        )

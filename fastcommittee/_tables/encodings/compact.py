@@ -18,7 +18,7 @@ from .steps import HEIGHT, NO_STEPS, Steps
 MAX_EXACT_PLACES = 1 << 20
 
 
-class Piece(NamedTuple):
+class FieldPiece(NamedTuple):
     """A field's bins or indicators, which share one compact column. See `Layout`."""
 
     field: int
@@ -36,7 +36,7 @@ class _Plan:
     def __init__(self, fields: list[Field], means: list[list[np.ndarray]]) -> None:
         self.n_sources, self.n_outputs = len(fields), 0
         self.value_outputs: list[int] = []
-        self.pieces: dict[str, list[Piece]] = {"places": [], "codes": []}
+        self.pieces: dict[str, list[FieldPiece]] = {"places": [], "codes": []}
         self.derived: list[tuple[int, int, str]] = []  # a source, its field and aspect
         self.texts: dict[int, list[tuple[np.ndarray, int]]] = {}
         self.scales: list[tuple[int, Scale, int, int]] = []
@@ -73,7 +73,7 @@ class _Plan:
         if n_shown:
             shares = 1 - indicators.diagonal()
             blank = -1 if indicators[last].any() else last
-            piece = Piece(index, self._outputs(n_shown), shares, blank)
+            piece = FieldPiece(index, self._outputs(n_shown), shares, blank)
             self.pieces["codes"].append(piece)
             self.caps.append((index, last))
         if levels.has_many:
@@ -83,7 +83,7 @@ class _Plan:
         value = self._values(1) if scale.spread > 0 else -1
         if n_bins := len(scale.bin_means):
             self.pieces["places"].append(
-                Piece(index, self._outputs(n_bins), scale.bin_means)
+                FieldPiece(index, self._outputs(n_bins), scale.bin_means)
             )
         flag = self._values(1) if scale.has_flag else -1
         self.scales.append((source, scale, value, flag))
