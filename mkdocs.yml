@@ -5,18 +5,21 @@ theme: readthedocs
 nav:
   - Start here: index.md
   - If you have a table:
-      - Fitting a raw table: tables.md
+      - From a CSV file to a model: tables.md
+      - Options of the committee: options.md
       - How columns are read: columns.md
+      - Leaks, duplicates and rare values: leaks.md
       - Derived columns: derived-columns.md
       - Scores and decisions: decisions.md
       - Predicting the future: time.md
       - Your own estimators as members: own-families.md
       - Intervals and probabilities: uncertainty.md
       - Explaining predictions: explaining.md
-      - From a CSV file to a served model: serving.md
+      - Serving a model: serving.md
       - Tables larger than memory: large-tables.md
       - Drift in later rows: drift.md
       - ONNX: onnx.md
+      - How the committee is fitted: method.md
       - Gradient boosting: gradient-boosting.md
       - Trees and forests: trees.md
       - Differences from scikit-learn: scikit-learn.md
