@@ -6,6 +6,7 @@ from tempfile import TemporaryDirectory
 import dask.dataframe as dd
 import numpy as np
 import pandas as pd
+from dask import delayed
 from distributed import Client
 
 from fastcommittee import CommitteeRegressor
@@ -27,6 +28,12 @@ def write_sales(folder, months):
         pd.DataFrame(rows).to_parquet(folder / f"{month:02}.parquet")
 
 
+def with_intervals(rows, model):
+    """Score one partition, and keep its keys."""
+    low, high = model.predict_interval(rows)
+    return rows[["id", "sold"]].assign(low=low, high=high)
+
+
 if __name__ == "__main__":
     client = Client(n_workers=2, host="127.0.0.1", dashboard_address=None)
     with client, TemporaryDirectory() as name:
@@ -41,8 +48,9 @@ if __name__ == "__main__":
         print(*model.summary().notes[:2], sep="\n")
 
         new = dd.read_parquet(folder / "new")
-        low, high = model.predict_interval(new[inputs])
-        new[["id", "sold"]].assign(low=low, high=high).to_parquet(folder / "scores")
+        meta = {"id": int, "sold": float, "low": float, "high": float}
+        scores = new.map_partitions(with_intervals, delayed(model), meta=meta)
+        scores.to_parquet(folder / "scores")
 
         scores = dd.read_parquet(folder / "scores")
         is_inside = (scores["low"] <= scores["sold"]) & (

@@ -239,6 +239,7 @@ def fitting(method: Method) -> Method:
         X = args[0] if args else kwargs.get("X")
         if not (self._takes_shards and is_dask_frame(X)):
             given = (*args, *kwargs.values())
+            _refuse_unpaired(X, *given)
             values = all_in_memory(*given)
             kwargs = dict(zip(kwargs, values[len(args) :], strict=True))
             args = values[: len(args)]
@@ -252,6 +253,14 @@ def fitting(method: Method) -> Method:
             raise
 
     return cast(Method, all_or_nothing)
+
+
+def _refuse_unpaired(X: object, *others: object) -> None:
+    """Refuse a Dask array beside a Dask frame, if the two may come in different orders."""
+    if is_dask_frame(X) and any(hasattr(type(one), "numblocks") for one in others):
+        from .lazy.partitions import refuse_unpaired
+
+        refuse_unpaired(X, "a Dask array")
 
 
 def _likely_cause(estimator: Estimator) -> str:

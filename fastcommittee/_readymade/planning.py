@@ -89,6 +89,11 @@ class Planner(NamedTuple):
     recency: np.ndarray | None = None
     deadline: float = math.inf
 
+    def for_shards(self, n_shards: int) -> "Planner":
+        """Return the planner of members that will be averaged over so many shards."""
+        overrides = self.job.overrides._replace(n_shards=n_shards)
+        return self._replace(job=self.job._replace(overrides=overrides))
+
     def narrowed(self, encoded: EncodedTable) -> EncodedTable:
         """Leave each fold the inputs that the constraints and the time allow."""
         return encoded.constrained(self.job.monotonic_cst).screened(self.n_inputs)

@@ -17,6 +17,7 @@ PATIENCE = 0.15  # as a share of the epochs
 MAX_EPOCHS = 400
 MAX_BIN_INPUTS = 1024  # over all columns
 LEAST_SHARD_ROWS = 100
+MOST_POOLED_SHARDS = 3  # for whose rows together a network on one shard gets steps
 MANY_ROWS = 20_000  # past this, the rows themselves do more of the regularising
 N_STEPS = 2000  # of a network, on a table of up to MANY_ROWS
 
@@ -68,6 +69,7 @@ class Overrides(NamedTuple):
     n_networks: int | None = None
     hidden_layer_sizes: tuple[int, ...] | None = None
     n_epochs: int | None = None
+    n_shards: int = 1  # that members like these are trained on
     deadline: float = math.inf  # of the planning, as a time of time.monotonic
 
 
@@ -203,7 +205,9 @@ def choose_sizes(n_rows: int, n_classes: int, overrides: Overrides) -> Sizes:
         width = 128
     effort, hidden = EFFORTS[overrides.effort], overrides.hidden_layer_sizes
     width = min(width, effort.most_units)
-    n_steps = N_STEPS * effort.share_of_steps * _more_steps(n_rows)
+    # The mean over shards takes out the noise that a longer run adds, and keeps its detail.
+    n_pooled = n_rows * min(overrides.n_shards, MOST_POOLED_SHARDS)
+    n_steps = N_STEPS * effort.share_of_steps * _more_steps(n_pooled)
     batch_size = _batch_size(n_rows)
     return Sizes(
         (width, width) if hidden is None else hidden,

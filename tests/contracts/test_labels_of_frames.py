@@ -80,7 +80,7 @@ def check_reordered(name, container):
         assert_allclose(answers(model, moved), expected, rtol=1e-6)
     else:
         with pytest.raises(ValueError, match="same order"):
-            model.predict(moved)
+            np.asarray(model.predict(moved))
     return model, moved
 
 

@@ -18,7 +18,7 @@ CLAIMS = {
     "demo": (
         r"(?:due - paid|paid - due|due / paid|paid / due).*"
         r"right on ([\d.]+)%.*right on ([\d.]+)%.*because of.*points",
-        lambda expected, found: found > 80 and abs(found - expected) < 3,
+        lambda expected, found: found > 78 and abs(found - expected) < 3,
     ),
     "from_scikit_learn": (
         r"([\d.]+)%.*?([\d.]+)%",

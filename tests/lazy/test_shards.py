@@ -222,6 +222,48 @@ def test_groups_and_copies_are_held_out_whole(way, monkeypatch):
     assert shared == [0] * 4
 
 
+def test_many_copies_in_one_partition_stay_together():
+    rng = np.random.default_rng(0)
+    noise = pd.DataFrame(rng.normal(size=(4040, 3)), columns=["a", "b", "c"])
+    table = pd.concat([noise[40:].assign(y=0), *[noise[:40].assign(y=1)] * 150])
+    model = classifier(max_rows=6000, scoring="roc_auc", families=["trees"])
+    assert fit(model, lazy([table])).oof_score_ < 0.85
+
+
+def test_a_class_in_few_groups_is_held_out_or_refused():
+    table = TABLE.assign(g=np.arange(6000) // 20)
+    for seed in range(3):
+        model = classifier(families=["linear"], max_iter=1, random_state=seed)
+        rows = table.assign(y=table["g"].isin([0, 50, 70, 200, 250]))
+        fit(model, lazy(cut(rows, 3000)), groups="g")
+        assert 0 < model.oof_scores_["roc_auc"] < 1
+    with pytest.raises(ValueError, match=r"classes \[True\] of y are in too few"):
+        fit(model, lazy([table.assign(y=table["g"] == 7)]), groups="g")
+
+
+def test_small_partitions_give_no_warnings_of_their_own():
+    table = TABLE[:1200].assign(y=np.arange(1200) % 30)
+    frame = lazy(cut(table, 40, 80))
+    model = classifier(families=["linear"], max_iter=1, max_rows=1000)
+    assert len(model.fit(frame[list(INPUTS)], frame[["y"]]).classes_) == 30
+
+
+def test_after_a_merge_rows_are_not_paired_by_position():
+    towns = pd.DataFrame({"town": ["north", "south", "east"], "size": [1, 2, 3]})
+    frame = dd.from_pandas(TABLE, npartitions=3).merge(
+        dd.from_pandas(towns, npartitions=2), on="town", broadcast=False
+    )
+    X, model = frame[list(INPUTS)], regressor(families=["linear"])
+    assert model.fit(X, frame["y"]).score(X, frame["y"]) > 0.9
+    for call in model.fit, model.score, fc.TreeRegressor().fit:
+        with pytest.raises(ValueError, match="cannot be paired with it by position"):
+            call(X, frame["y"].values)
+    with pytest.warns(UserWarning, match="do not pair it with other columns"):
+        model.predict(X)
+    kept = frame.persist()
+    assert_allclose(model.predict(kept).compute(), model.predict(kept.compute()))
+
+
 def test_equal_rows_that_are_no_copies_are_split():
     rng = np.random.default_rng(0)
     cell = rng.integers(300, size=9000)

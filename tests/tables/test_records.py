@@ -259,7 +259,7 @@ def test_a_date_that_python_cannot_hold(read):
     assert_array_equal(read(many[:1]), read(many)[:1])
 
 
-@pytest.mark.parametrize("cell", ["", "null"])
+@pytest.mark.parametrize("cell", ["", "null", None])
 def test_a_category_that_is_all_missing_is_called_so(cell):
     clean = fc.TableEncoder().fit([row for row in RECORDS if row["town"]])
     message = "'town' is missing in every row. In training it was never missing"

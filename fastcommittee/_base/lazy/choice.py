@@ -8,7 +8,7 @@ from .schedulers import LocalScheduler, Scheduler
 def current_scheduler(n_jobs: int | None) -> Scheduler:
     """Return that of the active client or, without one, this machine's threads."""
     client = getattr(get_scheduler(), "__self__", None)
-    if not hasattr(client, "scheduler_info"):
+    if client is None or not hasattr(client, "scheduler_info"):
         return LocalScheduler(n_jobs)
     from ..parallel.cluster import is_on_worker  # these need distributed
     from .cluster import ClusterScheduler

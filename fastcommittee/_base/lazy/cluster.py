@@ -13,7 +13,7 @@ from dask.task_spec import Task
 from distributed import Client, Event, KilledWorker, as_completed
 
 from ..parallel.tasks import Progress
-from .schedulers import Memory, Receiver, Scheduler
+from .schedulers import MemoryLimits, Receiver, Scheduler
 
 # A worker pauses at 0.8 of its limit, and Python with its libraries takes so many bytes.
 WORKER_SHARE, IDLE_BYTES = 0.7, 3.5e8
@@ -69,8 +69,8 @@ class ClusterScheduler(Scheduler):
             for worker in workers
             if worker["memory_limit"]
         ]
-        least = min(shares, default=Memory().task)
-        self.memory = Memory(max(least, LEAST_TASK_BYTES))
+        least = min(shares, default=MemoryLimits().task)
+        self.memory = MemoryLimits(max(least, LEAST_TASK_BYTES))
 
     def threads_for_each(self, n_tasks: int) -> int:
         return max(min(sum(self.n_threads) // n_tasks, *self.n_threads), 1)

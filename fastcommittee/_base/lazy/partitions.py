@@ -10,6 +10,7 @@ import numpy as np
 import pandas as pd
 from dask.delayed import Delayed, delayed
 from dask.task_spec import Alias
+from dask.utils import key_split
 from numpy.typing import ArrayLike
 
 from ..checks.frames import in_memory
@@ -17,6 +18,11 @@ from ..data.odd_rows import as_cells
 from ..warning import errors_in
 
 Shared = TypeVar("Shared")
+
+SHUFFLED = (
+    "X comes from a merge, a sort or another shuffle, after which Dask may order the rows "
+    "differently each time that they are computed."
+)
 
 
 class Partition(NamedTuple):
@@ -50,6 +56,7 @@ class Partitions:
             ):
                 self._lazy[name] = values
             else:
+                refuse_unpaired(X, name)
                 lengths = lengths or Partitions(X, {}).lengths()
                 self._lazy[name] = _cut(name, in_memory(values), lengths)
 
@@ -89,6 +96,23 @@ class Partitions:
         # Tuning would merge the partitions of Parquet files of which few columns are read.
         with dask.config.set({"optimization.tune.active": False}):
             return dd.from_graph(*_graph_of(mapped.optimize()))
+
+
+def is_shuffled(X: dd.DataFrame) -> bool:
+    """Tell whether each run of a frame may put its rows in another order.
+
+    That is so after a shuffle by disk or between workers, which both have a barrier task.
+    """
+    return any("barrier" in key_split(key) for key in X.optimize().__dask_graph__())
+
+
+def refuse_unpaired(X: dd.DataFrame, name: str) -> None:
+    """Raise an error if an argument cannot be paired with the rows by its positions."""
+    if is_shuffled(X):
+        raise ValueError(
+            f"{SHUFFLED} So {name} cannot be paired with it by position. Pass a column of "
+            "the same Dask frame, without .values, or call persist() on the frame first."
+        )
 
 
 def _graph_of(frame: dd.DataFrame) -> tuple[object, ...]:

@@ -11,9 +11,10 @@ from dask.delayed import Delayed, delayed
 from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator
 
-from .partitions import Partition, Partitions
+from ..warning import warn
+from .partitions import SHUFFLED, Partition, Partitions, is_shuffled
 
-Answer = np.ndarray | tuple[np.ndarray, ...]
+Prediction = np.ndarray | tuple[np.ndarray, ...]
 
 
 class Question(NamedTuple):
@@ -23,13 +24,19 @@ class Question(NamedTuple):
     method: str
     arguments: tuple[object, ...]
     options: dict[str, object]
-    empty: Answer
+    empty: Prediction
 
 
 def lazy_answer(
     X: dd.DataFrame, question: Question, axis: int
 ) -> da.Array | tuple[da.Array, ...]:
     """Return arrays with a block for each partition, along the ``axis`` of the rows."""
+    if is_shuffled(X):
+        warn(
+            f"{SHUFFLED} The answer has no index, so do not pair it with other columns. To "
+            "keep them together, call persist() on the frame first, or predict inside its "
+            "map_partitions."
+        )
     question = question._replace(estimator=_for_workers(question.estimator, X))
     blocks = Partitions(X, {}).each(_answer, question)
     if not isinstance(question.empty, tuple):

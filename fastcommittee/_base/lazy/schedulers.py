@@ -24,7 +24,7 @@ UNKNOWN_BYTES = 16e9  # taken for the memory of a system that does not tell it
 Receiver = Callable[[int, Any], None]
 
 
-class Memory:
+class MemoryLimits:
     """The bytes that a fit may use in this process, and in one of several tasks."""
 
     def __init__(self, n_task_bytes: float | None = None) -> None:
@@ -40,7 +40,7 @@ class Scheduler(ABC):
     """Runs tasks, and leaves none running after an error, Ctrl-C or a deadline."""
 
     shuffle_method: ClassVar[str]
-    memory: Memory
+    memory: MemoryLimits
 
     @abstractmethod
     def threads_for_each(self, n_tasks: int) -> int:
@@ -96,7 +96,7 @@ class LocalScheduler(Scheduler):
     shuffle_method = "disk"
 
     def __init__(self, n_jobs: int | None) -> None:
-        self.memory, self.n_cores = Memory(), count_workers(n_jobs)
+        self.memory, self.n_cores = MemoryLimits(), count_workers(n_jobs)
         self.n_threads = min(self.n_cores, round(self.memory.whole / self.memory.task))
 
     def threads_for_each(self, n_tasks: int) -> int:

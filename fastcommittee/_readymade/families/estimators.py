@@ -182,5 +182,8 @@ def unsuited_reason(estimator: BaseEstimator, problem: Problem) -> str | None:
         )
     weights = data.relative_weights
     if np.ptp(weights[weights > 0]) and not Adapter.takes_weights(estimator):
-        return f"cannot weigh rows or classes, since {name} takes no sample_weight"
+        return (
+            f"cannot weigh rows or classes, since {name} takes no sample_weight. In shards, "
+            "a rare class needs that too"
+        )
     return Candidate.unsupported_reason(problem)

@@ -264,7 +264,7 @@ def chosen_metric(scoring: str | Scorer, data: TrainingData, X: TableLike) -> Me
         cause = str(error).replace(StandInRegressor.__name__, "A regressor").rstrip(".")
         cause = cause.replace(StandInClassifier.__name__, "CommitteeClassifier")
         if isinstance(error, TypeError) and "sample_weight" in cause:
-            cause += ". With weights, it must take sample_weight"
+            cause += ". With weights, which a rare class gets in shards, it must take sample_weight"
         elif inspect.isfunction(scoring):
             cause += ". It gets (model, X, y), so wrap a metric in make_scorer"
         raise ParameterError(

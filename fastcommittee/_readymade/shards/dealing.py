@@ -22,6 +22,8 @@ MOST_HELD_SHARE = 0.1
 # Groups are set aside whole: up to this share of them, until they are about so many.
 MOST_GROUP_SHARE, ENOUGH_GROUPS, LEAST_GROUPS = 0.2, 100, 10
 LEAST_GROUPS_IN_SHARD = 4
+N_DRAWS = 3  # of a row, each with a seed of its own
+MOST_COPIES = 1000  # of a row, that stay together however small the shards
 # The rows that a rare class is raised to, unless that took over a quarter of a sample.
 CLASS_ROWS, LEAST_CLASS_ROWS = 500, 20
 
@@ -61,8 +63,8 @@ class Deal:
     Attributes
     ----------
     seed : int
-    keeps_copies : bool
-        Whether copies of a row stay together, as the rows of a group do.
+    common_cases : ndarray or None
+        If the copies of a row are to stay together: the rows that are too many for that.
     classes : ndarray or None
     counts : ndarray
         The rows of each class. Without classes all the rows are of one.
@@ -75,7 +77,7 @@ class Deal:
     """
 
     seed: int
-    keeps_copies: bool
+    common_cases: np.ndarray | None
     classes: np.ndarray | None
     counts: np.ndarray
     aside: Rates
@@ -87,7 +89,7 @@ class Deal:
         codes = np.zeros(len(rows.data), np.int32)
         if self.classes is not None:
             codes = encode_labels(rows.data.y, self.classes)
-        units = rows.units(self.keeps_copies)
+        units = rows.units(self.common_cases)
         side, place = uniform(units, self.seed), uniform(units, self.seed + 1)
         return Draws(codes, units, side, place, uniform(rows.keys, self.seed + 2))
 
@@ -155,9 +157,13 @@ def choose_deal(survey: Survey, max_rows: int, largest_group: int, seed: int) ->
         aside = Rates(of_groups, np.full(len(counts), of_groups))
     n_pilot = min(np.clip(PILOT_BYTES / per_row, LEAST_ROWS, MOST_PILOT_ROWS), max_rows)
     training = counts * (1 - aside.by_class)
+    common_cases = None
+    if not largest_group and survey.has_copies():
+        most = max(max_rows / LEAST_GROUPS_IN_SHARD, MOST_COPIES)
+        common_cases = survey.rows_more_often_than(most)
     return Deal(
         seed,
-        not largest_group and survey.has_copies(),
+        common_cases,
         None if by_label is None else np.array(by_label.index.tolist()),
         counts,
         aside,

@@ -20,7 +20,7 @@ from .encoding import SharedEncoding
 from .pieces import Piece
 
 
-class Kind(NamedTuple):
+class MemberKind(NamedTuple):
     """A candidate of the pilot without its rows, and its `Candidate.shared`."""
 
     family: str
@@ -37,7 +37,7 @@ class ShardJob:
     held: Piece
     validation: TrainingData[Columns] | None
     classes: np.ndarray | None
-    kinds: list[Kind]
+    kinds: list[MemberKind]
     loss_parameter: float
     max_rows: int
     n_threads: int

@@ -18,9 +18,6 @@ from ..._base.warning import held_warnings
 from ..._tables.sources.column import Column, column_from_array
 from ..._tables.sources.table import Table
 
-# A row that one partition has more often is a common case, and no copy.
-MOST_COPIES = 100
-
 
 class HashedRows(NamedTuple):
     """The rows that have weight, with the targets as the user spells them.
@@ -47,15 +44,17 @@ class HashedRows(NamedTuple):
         kept = self.data.kept
         return self.frame.iloc[rows if kept is None else np.flatnonzero(kept)[rows]]
 
-    def units(self, keeps_copies: bool) -> np.ndarray:
-        """Return a hash that is equal for the rows which must stay together."""
+    def units(self, common_cases: np.ndarray | None = None) -> np.ndarray:
+        """Return a hash that is equal for the rows which must stay together.
+
+        Those are groups or else, if ``common_cases`` is given, the copies of any other row.
+        """
         if (groups := self.data.groups) is not None:
             # As labels, since one partition may have 7 where another has 7.0.
             return _hash_of(column_from_array("groups", groups).as_labels())
-        if not keeps_copies:
+        if common_cases is None:
             return self.keys
-        n_equal = pd.Series(self.contents).groupby(self.contents).transform("size")
-        return np.where(n_equal <= MOST_COPIES, self.contents, self.keys)
+        return np.where(np.isin(self.contents, common_cases), self.keys, self.contents)
 
 
 class RowChecker(NamedTuple):

@@ -25,6 +25,7 @@ from .rows import RowChecker, uniform
 # The rows in which copies are sought, and the fewest that a partition offers.
 GLIMPSE_ROWS, LEAST_GLIMPSE = 8000, 16
 GLIMPSE_BYTES = 16e6
+N_COMMONEST = 16  # rows of a partition, whose copies are counted
 MOST_WARNINGS = 5
 KEYS_PER_TASK = 500_000  # of an aggregation
 
@@ -53,6 +54,7 @@ class Tally(NamedTuple):
     class_counts: pd.Series | None = None
     glimpse: Glimpse | None = None
     warnings: tuple[str, ...] = ()
+    commonest: pd.Series | None = None  # the counts of a few rows, by their contents
 
 
 class Survey(NamedTuple):
@@ -93,7 +95,7 @@ class Survey(NamedTuple):
         if not counts:
             return None
         together = pd.concat(counts)
-        check_labels(np.asarray(together.index.unique()))
+        check_labels(_distinct_labels(np.asarray(together.index)))
         return together.groupby(level=0).sum()
 
     def bytes_per_row(self) -> float:
@@ -105,6 +107,12 @@ class Survey(NamedTuple):
         own = max(own, 4 * self.n_columns)  # once it is read
         per_column = COLUMN_BYTES * self.n_columns
         return TABLE_COPIES * own + per_column + SCORE_BYTES * n_scores + ROW_BYTES
+
+    def rows_more_often_than(self, count: float) -> np.ndarray:
+        """Return the contents of the rows that the table is known to have so often."""
+        counts = [one.commonest for one in self.tallies if one.commonest is not None]
+        totals = pd.concat(counts).groupby(level=0).sum()
+        return np.asarray(totals.index[totals > count])
 
     def has_copies(self) -> bool:
         """Judge as for a table in memory, on a sample that has all the copies of its rows."""
@@ -136,13 +144,16 @@ def _tally(part: Partition, shared: tuple[Estimator, int]) -> Tally:
             return Tally(len(part.X))
     data, counts = rows.data, None
     refuse_missing_groups(data)
-    # How numbers are spelt as text is learnt later, from rows of all the partitions.
-    if is_classifier(estimator) or data.y.dtype.kind not in "OUT":
+    if is_classifier(estimator):
+        labels = _distinct_labels(data.y) if data.y.ndim == 1 else data.y
+        copy.copy(estimator)._learn_targets(labels)
+        counts = pd.Series(data.y).value_counts()
+    elif (
+        data.y.dtype.kind not in "OUT"
+    ):  # how text spells numbers is learnt from the sample
         learner = copy.copy(estimator)
         learner._learn_targets(data.y)
         learner._coded(data, "y")
-    if is_classifier(estimator):
-        counts = pd.Series(data.y).value_counts()
     n_bytes = int(part.X.memory_usage(index=False, deep=True).sum())
     n_wanted = min(GLIMPSE_ROWS, GLIMPSE_BYTES * len(part.X) / max(n_bytes, 1))
     n_offered = max(math.ceil(n_wanted / n_partitions), LEAST_GLIMPSE)
@@ -159,7 +170,13 @@ def _tally(part: Partition, shared: tuple[Estimator, int]) -> Tally:
         counts,
         Glimpse(rows.given(chosen), data.y[chosen], draws[chosen], bound),
         tuple(warnings),
+        pd.Series(rows.contents).value_counts().head(N_COMMONEST),
     )
+
+
+def _distinct_labels(y: np.ndarray) -> np.ndarray:
+    """List each label three times, or scikit-learn would warn that they seldom recur."""
+    return np.tile(np.asarray(pd.unique(y), y.dtype), 3)
 
 
 def largest_group(
@@ -185,7 +202,7 @@ def _largest(sizes: pd.Series) -> int:
 
 def _group_sizes(part: Partition, checker: RowChecker) -> pd.DataFrame:
     rows = checker.rows_again(part)
-    return _sizes_of(np.empty(0, np.uint64) if rows is None else rows.units(False))
+    return _sizes_of(np.empty(0, np.uint64) if rows is None else rows.units())
 
 
 def _sizes_of(groups: np.ndarray) -> pd.DataFrame:

@@ -14,7 +14,7 @@ from ..._base.data.training_data import TrainingData
 from ..._base.estimator import Estimator
 from ..._base.lazy.choice import current_scheduler
 from ..._base.lazy.partitions import Partitions, sent_once
-from ..._base.lazy.schedulers import Scheduler
+from ..._base.lazy.schedulers import Receiver, Scheduler
 from ..._base.parallel.tasks import Progress
 from ..._base.warning import errors_in, held_warnings
 from ..._tables.columns.category import Category
@@ -27,7 +27,7 @@ from ..planning import CommitteeJob, Planner
 from ..reports.summary import ShardReport
 from ..selection.budget import ENCODING_SHARE, TRAINING_SHARE, Clock, fit_into_time
 from ..selection.race import Outcome, Resources, train_on_folds
-from ..selection.schedule import Finished
+from ..selection.schedule import Finished, Task
 from ..settings import EFFORTS, LEAST_SHARD_ROWS
 from ..training import (
     MEMBERS,
@@ -39,10 +39,10 @@ from ..training import (
     finish_committee,
     train_committee,
 )
-from .dealing import Deal, choose_deal
+from .dealing import Deal, Shards, choose_deal
 from .encoding import SharedEncoding
 from .levels import CountedColumn, Counting, Summing, columns_to_count, count_levels
-from .members import Kind, ShardJob, ShardResult, allot, pasted, train_shard
+from .members import MemberKind, ShardJob, ShardResult, allot, pasted, train_shard
 from .pieces import Cutting, Piece, shuffled_pieces
 from .rows import RowChecker
 from .sample import Dealt, draw_sample
@@ -66,7 +66,10 @@ def open_table(
     They are the whole table if it fits into ``max_rows``, and otherwise a sample.
     """
     progress.describe("checking the partitions")
-    others = {"y": given.y, "sample_weight": given.weights, "groups": given.groups}
+    y = given.y
+    if is_dask_frame(y) and len(y.columns) == 1:  # or each partition would warn of it
+        y = y.iloc[:, 0]
+    others = {"y": y, "sample_weight": given.weights, "groups": given.groups}
     assert is_dask_frame(given.X)
     partitions = Partitions(given.X, others)
     scheduler = current_scheduler(estimator.n_jobs)
@@ -88,12 +91,9 @@ def open_table(
     if given.groups is not None:
         largest = largest_group(partitions, checker, survey.n_rows, scheduler, progress)
     deal = choose_deal(survey, max_rows, largest, seed)
-    X, y, dealt = draw_sample(partitions, checker, deal, scheduler, progress, PASS)
-    if min(map(len, dealt.split)) < 2:
-        raise ValueError(
-            f"Only {survey.n_rows:,} rows have weight, which is too few for shards. Drop "
-            "the others first."
-        )
+    (X, y, dealt), deal = draw_sample(
+        partitions, checker, deal, scheduler, progress, PASS
+    )
     weights = dealt.weights * dealt.factors
     has_weights = given.weights is not None or np.ptp(weights) > 0
     table = ShardedTable(checker, partitions, scheduler, survey, deal, dealt, max_rows)
@@ -178,7 +178,7 @@ class ShardedTable:
             Piece.of(columns, read.y, dealt, dealt.split[1]),
             read.validation,
             read.classes,
-            [Kind(one.family, one.kind, one.shared) for one in candidates],
+            [MemberKind(one.family, one.kind, one.shared) for one in candidates],
             candidates[0].problem.loss_parameter,
             self._affordable_rows(pilot, clock),
             n_threads=1,
@@ -226,7 +226,7 @@ class ShardedTable:
         self, pilot: Outcome, job: ShardJob, seed: int, clock: Clock, progress: Progress
     ) -> tuple[Outcome, ShardReport]:
         """Train on the shards for as long as there is time, and take what has ended."""
-        scheduler, shards = self.scheduler, self.deal.shards(job.max_rows)
+        shards = self.deal.shards(job.max_rows)
         n_members = EFFORTS[job.planner.job.overrides.effort].n_pasted
         by_shard = allot(pilot, shards.n_shards, n_members, seed + 1)
         results: dict[int, ShardResult] = {}
@@ -237,21 +237,7 @@ class ShardedTable:
                 own.advance(1)
 
             if (seconds := _time_for_members(clock)) > 0:
-                n_threads = scheduler.threads_for_each(len(by_shard))
-                job = replace(
-                    job, n_threads=n_threads, progress=scheduler.new_progress(seconds)
-                )
-                schema = job.encoding.encoding.schema
-                cutting = Cutting(
-                    self.checker, schema, self.deal, shards, len(by_shard)
-                )
-                pieces = shuffled_pieces(self.partitions, cutting, scheduler)
-                shared = sent_once(job)
-                tasks = [
-                    delayed(partial(train_shard, tasks=tasks))(own, shared)
-                    for own, tasks in zip(pieces, by_shard, strict=True)
-                ]
-                scheduler.run(scheduler.with_late_inputs(tasks), receive, job.progress)
+                self._train_shards(job, shards, by_shard, receive, seconds)
         relay_warnings(one for result in results.values() for one in result.warnings)
         finished: list[list[Finished]] = [[] for _ in pilot.entries]
         for number, result in sorted(results.items()):
@@ -267,6 +253,30 @@ class ShardedTable:
             sum(sizes),
         )
         return pasted(pilot, finished, is_cut), report
+
+    def _train_shards(
+        self,
+        job: ShardJob,
+        shards: Shards,
+        by_shard: list[list[Task]],
+        receive: Receiver,
+        seconds: float,
+    ) -> None:
+        scheduler, n_used = self.scheduler, len(by_shard)
+        job = replace(
+            job,
+            planner=job.planner.for_shards(n_used),
+            n_threads=scheduler.threads_for_each(n_used),
+            progress=scheduler.new_progress(seconds),
+        )
+        schema, shared = job.encoding.encoding.schema, sent_once(job)
+        cutting = Cutting(self.checker, schema, self.deal, shards, n_used)
+        pieces = shuffled_pieces(self.partitions, cutting, scheduler)
+        tasks = [
+            delayed(partial(train_shard, tasks=members))(own, shared)
+            for own, members in zip(pieces, by_shard, strict=True)
+        ]
+        scheduler.run(scheduler.with_late_inputs(tasks), receive, job.progress)
 
 
 def _time_for_members(clock: Clock) -> float:

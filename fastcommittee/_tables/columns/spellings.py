@@ -158,8 +158,13 @@ class LabelIndex:
         return np.array(list(map(self.code, column.labels)), np.int32)[column.values]
 
     def by_cell(self) -> dict[object, int]:
-        """Return the code of each text and number that spells a label, and of None."""
-        known: dict[object, int] = {None: self.code("")}
+        """Return the code of each text and number that spells a label, and of None.
+
+        If no level is missing, None is left out, so that its field can warn of it.
+        """
+        known: dict[object, int] = {}
+        if (missing := self.code("")) < len(self._labels):
+            known[None] = missing
         for label, code in self._exact.items():
             if tidy_label(label) == label:
                 known[label] = code
