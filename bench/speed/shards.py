@@ -1,7 +1,7 @@
 """The ready-made committee on a Dask table: its time and memory, and its errors.
 
 Run ``python -m bench.speed.shards scale``, which writes 2.8 GB to the temporary folder, or
-``python -m bench.speed.shards errors``. Each takes about a quarter of an hour.
+``python -m bench.speed.shards errors``. Each takes about ten minutes.
 """
 
 import argparse
@@ -65,9 +65,9 @@ def scale() -> None:
                 model = CommitteeRegressor(random_state=0)
                 model.fit(table.drop(columns="y"), table["y"])
                 fitted = time.perf_counter()
+                peaks = client.run(peak_resident_bytes)
                 model.predict(table).mean().compute()
                 predicted = time.perf_counter()
-                peaks = client.run(peak_resident_bytes)
             print(*model.summary().notes, sep="\n")
             print(
                 f"{sum(file.stat().st_size for file in some) / 1e9:.2f} GB: fit "

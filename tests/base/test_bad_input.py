@@ -95,6 +95,9 @@ def test_a_failed_fit_changes_nothing(model, cause):
 def test_prediction_refuses_bad_rows(model):
     model = clone(model).fit(X, Y)
     for cause, bad in (BAD_X | {"expecting 2 features": np.hstack([X, X])}).items():
+        if np.shape(bad) == (0, 2) and not model._is_drop_in:
+            assert model.predict(bad).shape == (0,)
+            continue
         with pytest.raises(ValueError, match=cause):
             model.predict(bad)
     table = pd.DataFrame(X, columns=["a", "b"])

@@ -44,7 +44,7 @@ METHODS = [
     "staged_score",
     "margins",
 ]
-VALUES = [None, 7, 0.3, 1.2, True, False, (2,), [0], {0: 1}, ["trees"], "loss"]
+VALUES = [None, 7, 0.3, 1.2, True, False, (2,), [0], {0: 1}, ["trees"], "loss", 500]
 # The manual says that this one acts on a fitted committee.
 AT_PREDICTION = {"combine"}
 

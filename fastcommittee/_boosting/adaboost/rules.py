@@ -13,7 +13,7 @@ from sklearn.metrics import accuracy_score, r2_score
 from ..._base.checks.validation import row_blocks
 from ..._base.data.plan import Member, Selection
 from ..._base.data.training_data import TrainingData
-from ..._base.estimator import member_seeds
+from ..._base.estimator import Estimator, member_seeds
 from ..._base.models.ensemble import Transform
 from ..._base.targets import check_classes
 from ..._base.trainer import Round, Trainer
@@ -232,7 +232,7 @@ class NumberRules(BoostingRules):
         resamples: bool,
     ) -> Member:
         """Draw the rows too for another library's estimator, the same as scikit-learn would."""
-        if not (resamples and trainer.fits_estimators):
+        if not resamples or isinstance(trainer.estimator, Estimator):
             return super().next_member(trainer, random, distribution, resamples)
         seeds = member_seeds(random, len(seed_parameters(trainer.estimator)))
         n_rows = len(distribution.shares)

@@ -14,6 +14,7 @@ from fastcommittee._base.data.training_data import TrainingData
 from fastcommittee._tables.columns.field import ReadOptions
 from fastcommittee._tables.encoder import learn_columns
 from fastcommittee._tables.encodings.encoding import Encoding
+from fastcommittee._tables.encodings.learning import with_codes
 from fastcommittee._tables.schema import Columns
 from fastcommittee._tables.sources.table import Table
 
@@ -22,7 +23,9 @@ def has_means(x, y, groups=None, weights=None, rows=None):
     y = ((y - y.mean()) / y.std())[:, np.newaxis]
     data, encoder = TrainingData(None, y, weights, groups), fc.TableEncoder()
     rows = data.present if rows is None else rows
-    columns = learn_columns(encoder, Table(x[:, np.newaxis]), data, rows)
+    table = Table(x[:, np.newaxis])
+    columns = learn_columns(encoder, table)
+    columns = with_codes(columns, table, data, rows, encoder.max_categories)
     return bool(Encoding(columns.schema, [], []).many_levelled)
 
 

@@ -181,7 +181,7 @@ def test_a_repeated_phrase_is_a_level_too(rng):
 
 
 def on_folds(table, data, folds):
-    columns = learn_columns(fc.TableEncoder(), Table(table), data, folds[0])
+    columns = learn_columns(fc.TableEncoder(), Table(table))
     encoding, encoded = encode_on_folds(columns, data, folds, lambda: False)
     return encoded.dense()[:, encoding.mean_outputs(0)[-1]]
 
