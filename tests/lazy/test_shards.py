@@ -3,6 +3,7 @@
 import pickle
 import threading
 
+import dask
 import dask.dataframe as dd
 import numpy as np
 import onnxruntime
@@ -88,6 +89,20 @@ def test_auto_follows_the_memory(monkeypatch):
     monkeypatch.setattr(schedulers, "memory_limit", lambda: 2e6)
     model = fit(regressor(max_rows="auto", families=["linear"]), lazy(SORTED))
     assert 3 <= model._report_.shards.n_shards <= 6
+
+
+def test_no_rows_are_left_on_the_disk(tmp_path, monkeypatch):
+    seen, train_member = [], members.train_member
+
+    def spy(*arguments):
+        seen.extend(path for path in tmp_path.rglob("*") if path.is_file())
+        return train_member(*arguments)
+
+    monkeypatch.setattr(members, "train_member", spy)
+    with dask.config.set(temporary_directory=str(tmp_path)):
+        fit(regressor(families=["linear"], max_iter=1), lazy(SORTED))
+    assert len(set(seen)) >= 4
+    assert not list(tmp_path.iterdir())
 
 
 def test_the_model_stops_growing():

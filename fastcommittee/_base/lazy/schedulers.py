@@ -4,12 +4,16 @@ import math
 import threading
 import time
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from concurrent.futures import CancelledError, ThreadPoolExecutor
 from contextlib import suppress
+from tempfile import TemporaryDirectory
 from typing import Any, ClassVar
 
 import dask
+from dask import threaded
+from dask.base import collections_to_expr
+from dask.dataframe.shuffle import maybe_buffered_partd
 from dask.delayed import Delayed
 from joblib import cpu_count
 
@@ -108,6 +112,8 @@ class LocalScheduler(Scheduler):
     def run(
         self, tasks: Sequence[Delayed], receive: Receiver, progress: Progress
     ) -> None:
+        if not tasks:
+            return
         places = {task.key: place for place, task in enumerate(tasks)}
 
         def after_task(key: object, result: object, *_: object) -> None:
@@ -117,14 +123,24 @@ class LocalScheduler(Scheduler):
 
         # A pool of our own, since the threads of Dask's would outlive the fit.
         pool = ThreadPoolExecutor(self.n_threads)
-        try:
-            with suppress(CancelledError):  # at the deadline
-                dask.compute(
-                    *tasks,
-                    scheduler="threads",
-                    pool=pool,
-                    callbacks=[(None, None, None, after_task, None)],
-                )
-        finally:
-            progress.cancel()
-            pool.shutdown(cancel_futures=True)
+        graph = dict(collections_to_expr(tasks).optimize().__dask_graph__())
+        with TemporaryDirectory(dir=dask.config.get("temporary_directory")) as folder:
+            _shuffle_in(folder, graph.values())
+            try:
+                with suppress(CancelledError):  # at the deadline
+                    callbacks = [(None, None, None, after_task, None)]
+                    threaded.get(graph, list(places), pool=pool, callbacks=callbacks)
+            finally:
+                progress.cancel()
+                pool.shutdown(cancel_futures=True)
+
+
+def _shuffle_in(folder: str, tasks: Iterable[object]) -> None:
+    """Let shuffles write straight to a folder.
+
+    Left alone, each would hold 2 GB in memory first, and leave the rows on the disk.
+    """
+    for task in tasks:
+        function = task[0] if type(task) is tuple else getattr(task, "func", None)
+        if isinstance(function, maybe_buffered_partd):
+            function.buffer, function.tempdir = False, folder
