@@ -6,8 +6,11 @@ trap 'rm -rf "$scratch"' EXIT
 export FASTCOMMITTEE_DATA=${FASTCOMMITTEE_DATA:-$checkout/../shared/data}
 unset PYTHONPATH
 
+# requirements [EXTRA]
 requirements() {
-    "$python" -c "import tomllib; print(*tomllib.load(open('pyproject.toml', 'rb'))['project']['dependencies'])"
+    local keys="['dependencies']"
+    [ $# -eq 0 ] || keys="['optional-dependencies']['$1']"
+    "$python" -c "import tomllib; print(*tomllib.load(open('pyproject.toml', 'rb'))['project']$keys)"
 }
 
 git_url() { echo "git+file://$checkout@$(git rev-parse HEAD)"; }
