@@ -21,7 +21,7 @@ def make_customers(n: int) -> tuple[pd.DataFrame, np.ndarray]:
         "customer": [f"C-{i:05}" for i in range(n)],
         "plan": np.array(["basic", "plus", "premium"])[plan],
         "town": [f"town {i}" for i in town],
-        "joined": (np.datetime64("2025-01-01") - days).astype(str),
+        "joined": (np.datetime64("2025-01-01") - days.astype("m8[D]")).astype(str),
         "due": [f"${amount:,.2f}" for amount in due],
         "paid": (due - arrears).round(2),
         "calls": np.where(rng.random(n) < 0.05, np.nan, calls),

@@ -171,7 +171,9 @@ def _cells(X: object) -> np.ndarray:
         if (array := np.array(X)).dtype.kind in "biuf":
             return array
         X = array.astype("M8[us]") if array.dtype.kind == "M" else X
-    return np.asarray(np.frompyfunc(_as_shown, 1, 1)(np.array(X, object)))
+    # Not by a ufunc, which warns if Python has compared a NaN on the way.
+    cells = np.array(X, object)
+    return np.fromiter(map(_as_shown, cells.flat), object).reshape(cells.shape)
 
 
 def _as_shown(cell: object) -> object:

@@ -95,10 +95,10 @@ def test_onnx_names_the_family_that_it_cannot_express(rng):
 
 def test_weights_and_labels_reach_the_estimator(rng):
     X, y = towns(rng)
-    line = LogisticRegression(C=1e4, class_weight={"up": 5})
+    line = LogisticRegression(class_weight={"up": 5})
     model = fc.CommitteeClassifier(families=[("line", line)], **QUICK)
     favouring = model.fit(X, y).predict_members(X, "line")[..., 1].mean()
-    model.set_params(families=[("line", LogisticRegression(C=1e4))])
+    model.set_params(families=[("line", LogisticRegression())])
     weighted = model.fit(X, y, np.where(y == "up", 5, 1)).predict_members(X, "line")
     assert favouring == pytest.approx(weighted[..., 1].mean(), abs=0.02)
     assert favouring > np.mean(y == "up") + 0.08
