@@ -136,6 +136,10 @@ class TrainingData(Generic[Form]):
             self.draw_weights,
         )
 
+    def given_rows(self, rows: np.ndarray) -> np.ndarray:
+        """Return the places of some of these rows among all that the user gave."""
+        return rows if self.kept is None else np.flatnonzero(self.kept)[rows]
+
     def to_all_rows(self, values: np.ndarray, fill: float) -> np.ndarray:
         """Spread values for each of these rows over all the rows that the user gave."""
         if self.kept is None:

@@ -286,7 +286,7 @@ def answered_rows(
     data: TrainingData, rows: np.ndarray, X: TableLike | None, predicted: np.ndarray
 ) -> Answered:
     """Gather some of the data's rows. X has all the rows that the user gave."""
-    given = rows if data.kept is None else np.flatnonzero(data.kept)[rows]
+    given = data.given_rows(rows)
     weights = None
     if data.weights is not None:  # of the user's size, as a total cost needs
         size = np.clip(data.weights.max(), 1 / LARGEST_WEIGHT, LARGEST_WEIGHT)

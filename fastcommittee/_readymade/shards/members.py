@@ -77,21 +77,16 @@ def train_shard(pieces: list[Piece], job: ShardJob, tasks: list[Task]) -> ShardR
     piece = Piece.joined([*pieces, job.held])
     pieces.clear()  # which Dask would hold until the task ends
     pa.default_memory_pool().release_unused()
-    schema = job.encoding.encoding.schema
-    columns = Columns(schema, len(piece.y), piece.values)
     n_rows = len(piece.y) - len(job.held.y)
     if n_rows > job.max_rows:  # by chance, or by large groups
         dropped = np.random.default_rng(0).permutation(n_rows)[job.max_rows :]
-        kept = np.delete(np.arange(len(piece.y)), dropped)
-        piece = Piece.of(columns, piece.y, piece.dealt, kept)._replace(
-            warnings=piece.warnings
-        )
-        columns, n_rows = Columns(schema, len(kept), piece.values), job.max_rows
+        piece = piece.take(np.delete(np.arange(len(piece.y)), dropped))
+        n_rows = job.max_rows
     if n_rows < 2:
         return ShardResult([], 0, piece.warnings)
     dealt, weights = piece.dealt, piece.dealt.weights * piece.dealt.factors
     read = TrainingData(
-        columns,
+        Columns(job.encoding.encoding.schema, len(piece.y), piece.values),
         piece.y,
         weights / weights.max() if np.ptp(weights) else None,
         dealt.group_codes(),

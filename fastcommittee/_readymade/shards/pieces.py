@@ -17,9 +17,9 @@ from ..._base.lazy.partitions import Partition, Partitions
 from ..._base.lazy.schedulers import Scheduler
 from ..._base.warning import held_warnings
 from ..._tables.columns.words import Documents
-from ..._tables.schema import Columns, Schema
+from ..._tables.schema import Schema
 from ..._tables.sources.column import Widened
-from .dealing import Deal, Shards
+from .dealing import Deal, Draws, Shards
 from .rows import RowChecker
 from .sample import Dealt
 
@@ -35,16 +35,13 @@ class Piece(NamedTuple):
     dealt: Dealt
     warnings: list[tuple[int, str]]
 
-    @classmethod
-    def of(
-        cls, columns: Columns, y: np.ndarray, dealt: Dealt, rows: np.ndarray
-    ) -> "Piece":
+    def take(self, rows: np.ndarray) -> "Piece":
         """Take some rows, and leave their numbers as narrow as the table had them."""
         values = [
             Widened(own.stored[rows]) if isinstance(own, Widened) else own[rows]
-            for own in columns.values
+            for own in self.values
         ]
-        return cls(values, y[rows], dealt.take(rows), [])
+        return Piece(values, self.y[rows], self.dealt.take(rows), self.warnings)
 
     @classmethod
     def joined(cls, pieces: list["Piece"]) -> "Piece":
@@ -123,11 +120,12 @@ def _cut(part: Partition, cutting: Cutting) -> pd.DataFrame:
     )
     order = np.argsort(rows.keys)
     order = order[deal.is_training(draws)[order]]
+    whole = Piece(list(columns.values), data.y, dealt, [])
+    draws = Draws(*(own[order] for own in draws))
     packed = []
     for number in range(cutting.n_used):
-        own = order[shards.rows_of(number, draws)[order]]
-        piece = Piece.of(columns, data.y, dealt, own)
+        piece = whole.take(order[shards.rows_of(number, draws)])
         if number == 0:
-            piece.warnings.extend((part.number, message) for message in warnings)
+            piece = piece._replace(warnings=[(part.number, one) for one in warnings])
         packed.append(pickle.dumps(piece))
     return _frame_of(part.number, packed)

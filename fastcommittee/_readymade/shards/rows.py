@@ -41,8 +41,7 @@ class HashedRows(NamedTuple):
 
     def given(self, rows: np.ndarray) -> pd.DataFrame:
         """Return some rows as the user gave them."""
-        kept = self.data.kept
-        return self.frame.iloc[rows if kept is None else np.flatnonzero(kept)[rows]]
+        return self.frame.iloc[self.data.given_rows(rows)]
 
     def units(self, common_cases: np.ndarray | None = None) -> np.ndarray:
         """Return a hash that is equal for the rows which must stay together.

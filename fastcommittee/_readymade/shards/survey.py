@@ -148,9 +148,8 @@ def _tally(part: Partition, shared: tuple[Estimator, int]) -> Tally:
         labels = _distinct_labels(data.y) if data.y.ndim == 1 else data.y
         copy.copy(estimator)._learn_targets(labels)
         counts = pd.Series(data.y).value_counts()
-    elif (
-        data.y.dtype.kind not in "OUT"
-    ):  # how text spells numbers is learnt from the sample
+    elif data.y.dtype.kind not in "OUT":
+        # Not text, since how that spells numbers is learnt from the sample.
         learner = copy.copy(estimator)
         learner._learn_targets(data.y)
         learner._coded(data, "y")

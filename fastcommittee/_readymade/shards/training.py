@@ -175,7 +175,7 @@ class ShardedTable:
         shard_job = ShardJob(
             encoding,
             planner,
-            Piece.of(columns, read.y, dealt, dealt.split[1]),
+            Piece(list(columns.values), read.y, dealt, []).take(dealt.split[1]),
             read.validation,
             read.classes,
             [MemberKind(one.family, one.kind, one.shared) for one in candidates],
