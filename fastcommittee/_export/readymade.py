@@ -79,7 +79,7 @@ def _heights(trend: Trend, schema: Schema, inputs: GraphInputs) -> Value:
         times = times.op("Mul", 100.0).op("Add", 1.0)
     if trend.digits is not None:
         times = seconds_of_digits(times)
-    times = times.op("IsNaN").where(knots[-2], times)
+    times = times.op("IsNaN").where(trend.latest, times)
     ramps = times.op("Sub", knots[:-1]).op("Div", np.diff(knots))
     ramps = ramps.op("Max", 0.0).op("Min", 1.0)
     return ramps.op("MatMul", np.diff(trend.heights, axis=0)).op(

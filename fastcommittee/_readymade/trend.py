@@ -44,9 +44,10 @@ class Trend(Frozen):
     digits : {"yyyymmdd", "yyyymm"} or None
         What the field's numbers stand for, if they are dates.
     knots : ndarray of shape (n_knots,)
-        Ascending times. The last but one is that of the latest training row.
+        Ascending times.
     heights : ndarray of shape (n_knots, n_targets)
-        They are 0 at that time.
+    latest : float
+        The time of the latest training row, at which the heights are 0.
     is_growth : ndarray of bool, of shape (n_targets,)
         Whether a height is the logarithm of a factor, or else a term of a sum.
     """
@@ -55,20 +56,25 @@ class Trend(Frozen):
     digits: Digits
     knots: np.ndarray
     heights: np.ndarray
+    latest: float
     is_growth: np.ndarray
 
-    @property
-    def slopes(self) -> np.ndarray:
-        """What each target's height gains in a unit of time after the training rows."""
-        return np.asarray(self.heights[-1] / (self.knots[-1] - self.knots[-2]))
-
-    def course(self, table: Columns, rows: RowIndex = slice(None)) -> Course:
-        """Return what it does to some rows. One with no time is taken for the latest."""
-        times = even_times(table.values[self.field][rows], self.digits)
-        heights = np.column_stack(
+    def heights_at(self, times: np.ndarray) -> np.ndarray:
+        """Return times x targets. A missing time is taken for the latest."""
+        times = np.where(np.isnan(times), self.latest, times)
+        return np.column_stack(
             [np.interp(times, self.knots, own) for own in self.heights.T]
         )
-        heights[np.isnan(times)] = 0
+
+    def paces(self, span: float) -> np.ndarray:
+        """Return what each height gains in the next span, if the trend goes on so long."""
+        reach = min(span, self.knots[-1] - self.latest)
+        return self.heights_at(np.array([self.latest + reach]))[0] * span / reach
+
+    def course(self, table: Columns, rows: RowIndex = slice(None)) -> Course:
+        """Return what it does to some rows."""
+        times = even_times(table.values[self.field][rows], self.digits)
+        heights = self.heights_at(times)
         logs, shifts = heights * self.is_growth, heights * ~self.is_growth
         return Course(np.exp(logs), shifts)
 
@@ -79,6 +85,7 @@ class Trend(Frozen):
         expect(is_time, "its trend has no time")
         knots = expect_array(self.knots, "a trend's knots", "f", None)
         expect(len(knots) > 2 and (np.diff(knots) > 0).all(), "its trend is damaged")
+        expect(self.latest in knots[:-1], "its trend has no future")
         expect_array(self.heights, "a trend's heights", "f", len(knots), n_targets)
         expect_array(self.is_growth, "is_growth", "b", n_targets)
 

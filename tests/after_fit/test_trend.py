@@ -134,6 +134,18 @@ def test_a_rise_that_is_over_does_not_go_on(rng, level):
     assert model.predict(DAYS[-30:]).mean() < 160
 
 
+@pytest.mark.parametrize("loss", ["squared_error", "poisson", "squared_log_error"])
+@pytest.mark.parametrize(
+    ("start", "step"), [(20, 0.5), (900, -0.5)], ids=["up", "down"]
+)
+def test_a_large_and_a_small_shop_go_on_by_equal_steps(rng, loss, start, step):
+    X = pd.DataFrame({"day": np.arange(1200.0), "is_large": np.arange(1200) % 2})
+    means = (start + step * X["day"]) * (1 + 5 * X["is_large"])
+    model = fc.CommitteeRegressor(loss=loss, families=["linear"], **QUICK)
+    model.fit(X[:800], rng.poisson(means[:800]))
+    assert_allclose(model.predict(X[800:]), means[800:], rtol=0.05)
+
+
 def test_a_mistyped_year_is_named_and_has_no_say(rng):
     X, y = DAYS.copy(), 100 + 0.2 * STEPS + rng.normal(size=1000)
     X.loc[5, "day"] = pd.Timestamp("2202-01-01")
@@ -143,7 +155,7 @@ def test_a_mistyped_year_is_named_and_has_no_say(rng):
         model = fc.CommitteeRegressor(families=["linear"], **QUICK).fit(
             X[:700], y[:700]
         )
-    assert model._model_.trend.slopes * 86_400 == pytest.approx(0.2, rel=0.05)
+    assert model._model_.trend.paces(86_400) == pytest.approx(0.2, rel=0.05)
 
 
 def test_months_as_digits_are_evenly_spaced_also_in_onnx(rng):
@@ -163,4 +175,4 @@ def test_levels_of_a_row_or_two_do_not_hide_the_trend(rng):
     X = DAYS.assign(street=[f"street {one}" for one in rng.integers(3000, size=1000)])
     y = 0.2 * STEPS + 25 * rng.normal(size=1000)
     model = fc.CommitteeRegressor(families=["linear"], **QUICK).fit(X, y)
-    assert model._model_.trend.slopes * 86_400 == pytest.approx(0.2, rel=0.1)
+    assert model._model_.trend.paces(86_400) == pytest.approx(0.2, rel=0.1)

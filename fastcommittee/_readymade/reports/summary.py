@@ -299,17 +299,13 @@ def _trend_notes(committee: CommitteeModel) -> list[str]:
     schema, units = committee.encoding.schema, committee.blend.units
     field, name = time_field(schema, trend.field), schema.name_of(trend.field)
     has_dates = field.kind != "number" or trend.digits is not None
-    slopes, unit = (
-        trend.slopes * (YEAR if has_dates else 1),
-        "year" if has_dates else "unit",
-    )
+    span, unit = (YEAR, "year") if has_dates else (1.0, "unit")
+    rises = trend.paces(span)[:MOST_CLASSES]
     are_factors = trend.is_growth | (units is not None and units.takes_log)
     with np.errstate(over="ignore"):
         paces = [
-            f"{100 * np.expm1(slope):+,.1f}%" if is_factor else f"{slope:+.3g}"
-            for slope, is_factor in zip(
-                slopes[:MOST_CLASSES], are_factors, strict=False
-            )
+            f"{100 * np.expm1(rise):+,.1f}%" if is_factor else f"{rise:+.3g}"
+            for rise, is_factor in zip(rises, are_factors, strict=False)
         ]
     return [f"A trend goes on along column {name!r}, of {', '.join(paces)} a {unit}."]
 

@@ -5,15 +5,11 @@ model finds a slope for each period, from the rows before it alone, and the memb
 what that leaves.
 """
 
-import math
 import time
-import warnings
 from dataclasses import dataclass
 from functools import cached_property
-from typing import NamedTuple
 
 import numpy as np
-from sklearn.linear_model import TweedieRegressor
 
 from ..._base.losses import POSITIVE_LOSSES
 from ..._base.losses.outliers import drawn_in
@@ -27,45 +23,17 @@ from ..problem import Fold
 from ..target_units import TREATMENTS
 from ..trend import Digits, Trend, digits_of, even_times, time_field
 from .splits import are_wild_times
+from .trend_forms import Curve, Form, Period, choose_curves
 
 MOST_ROWS, MOST_INPUTS, MOST_CATEGORIES = 10_000, 64, 4  # of one linear model
 ROWS_PER_INPUT = 10
 LEAST_ROWS = 12  # before the first period
-LEAST_LEVEL_ROWS = 10
 LEAST_PERIODS, ENOUGH_PERIODS = 2, 3
 N_HARMONICS = 3
-PENALTY = 1e-3
 TIME_SCALE = 100  # makes the time so large an input that the penalty spares it
 WILD = 3.0
-LATEST = 0.1  # the share of the rows that shows the level which members would keep to
-DAMPING = 0.5
-LATEST_PERIODS = 2  # in which a trend must not have stopped
-LEAST_ERRORS, LEAST_GAIN = 1.5, 0.002  # in standard errors, and as a share of the loss
+N_PIECES = 8  # straight ones, that stand for each curve
 MOST_LOG_FACTOR = 50.0
-
-
-class Period(NamedTuple):
-    """A sample of the rows up to a time, in its order, and then one of the rows that follow.
-
-    Attributes
-    ----------
-    rows, weights : ndarray
-    inputs : ndarray
-        The first is the time since ``end``, in the ``unit``, and ``n_waves`` of its cycles follow.
-    levels : list of ndarray
-        The codes of categories that have too many levels for indicators.
-    n_waves, n_past : int
-    end, unit : float
-    """
-
-    rows: np.ndarray
-    weights: np.ndarray
-    inputs: np.ndarray
-    levels: list[np.ndarray]
-    n_waves: int
-    n_past: int
-    end: float
-    unit: float
 
 
 @dataclass(frozen=True)
@@ -108,33 +76,33 @@ class TrendSearch:
         periods, n_targets = self._periods(), self.targets.shape[1]
         if len(periods) <= LEAST_PERIODS:  # the last has only a past
             return None
-        slopes = np.zeros((len(periods), n_targets))
+        # It goes on for as long again as the rows span, so a mistyped year does little harm.
+        ends = [period.end for period in periods]
+        first, latest = np.nanmin(self.times), ends[-1]
+        bounds = np.array([first, *ends, 2 * latest - first])
+        knots = np.unique(np.linspace(bounds[:-1], bounds[1:], N_PIECES + 1))
+        heights = np.zeros((len(knots), n_targets))
         is_growth = np.zeros(n_targets, bool)
         with ONE_BLAS_THREAD:
             for place, y in enumerate(self.targets.T):
                 if time.monotonic() < deadline and np.ptp(y) > 0:
-                    slopes[:, place], is_growth[place] = _choose(
-                        periods, y, self._forms(y)
-                    )
-        if not slopes.any():
+                    curves, is_growth[place] = choose_curves(periods, y, self._forms(y))
+                    heights[:, place] = _joined(curves, bounds, knots)
+        if not heights.any():
             return None
-        # It goes on for as long again as the rows span, so a mistyped year does little harm.
-        ends = [period.end for period in periods]
-        first = np.nanmin(self.times)
-        knots = np.array([first, *ends, 2 * ends[-1] - first])
-        rises = np.vstack([slopes[0], slopes]) * np.diff(knots)[:, np.newaxis]
-        heights = np.vstack([np.zeros(n_targets), rises.cumsum(axis=0)])
         limits = np.where(is_growth, MOST_LOG_FACTOR, np.inf)
-        heights = np.clip(heights - heights[-2], -limits, limits)
-        return Trend(self.field, self.digits, knots, heights, is_growth)
+        heights = heights.clip(-limits, limits)
+        return Trend(self.field, self.digits, knots, heights, float(latest), is_growth)
 
-    def _forms(self, y: np.ndarray) -> list[bool]:
-        """List whether the trend may be a line (False), or a growth by a factor."""
+    def _forms(self, y: np.ndarray) -> list[Form]:
+        """List the forms that the loss and the targets' signs allow."""
+        line = Form(is_growth=False)
+        growths = [Form(is_growth=True), Form(is_growth=True, is_steady=True)]
         if self.loss in POSITIVE_LOSSES:
-            return [True]
-        if TREATMENTS[self.loss].takes_log or y.min() < 0:
-            return [False]
-        return [False, True]
+            return growths
+        if TREATMENTS[self.loss].takes_log:
+            return [line, Form(is_growth=False, is_steady=True)]
+        return [line] if y.min() < 0 else [line, *growths]
 
     def _periods(self) -> list[Period]:
         """Lay the folds out, the earliest first.
@@ -223,102 +191,13 @@ def find_trend(
     return None
 
 
-def _choose(
-    periods: list[Period], y: np.ndarray, forms: list[bool]
-) -> tuple[np.ndarray, bool]:
-    """Return the slope from each period's start on, or zeros, and whether it is a growth."""
-    least, chosen = math.inf, (np.zeros(len(periods)), False)
-    for is_growth in forms:
-        # In units that let the penalty mean the same for any target.
-        origin, scale = (0.0, y.mean()) if is_growth else (y.mean(), y.std())
-        fits = [_fit(period, (y - origin) / scale, is_growth) for period in periods]
-        slopes = np.array([slope for slope, _ in fits]) * (1 if is_growth else scale)
-        share, loss = _judge(*np.array([losses for _, losses in fits[:-1]]).T)
-        if share and loss * scale**2 < least:
-            least, chosen = loss * scale**2, (share * slopes, is_growth)
-    return chosen
+def _joined(curves: list[Curve], bounds: np.ndarray, times: np.ndarray) -> np.ndarray:
+    """Return the heights at some times, where each curve starts as the one before it ends.
 
-
-def _judge(
-    timeless: np.ndarray, level: np.ndarray, damped: np.ndarray, whole: np.ndarray
-) -> tuple[float, float]:
-    """Return the share of the slope that is to go on, and its loss, given each period's."""
-
-    def beats_no_trend(losses: np.ndarray) -> bool:
-        # Cycles and a slope can together mimic one old step, so both must be of use.
-        return all(
-            losses[own].sum() < rival[own].sum()
-            for rival in (level, timeless)
-            for own in (slice(None), slice(-LATEST_PERIODS, None))
-        )
-
-    # A damped slope needs only to point the right way, which noise hides less.
-    if not _is_clearly_lower(damped, level):
-        return 0.0, math.inf
-    # The last slope rests on more rows than any that is judged, so a doubt favours it.
-    if beats_no_trend(whole) and not _is_clearly_lower(damped, whole):
-        return 1.0, whole.sum()
-    return (DAMPING, damped.sum()) if beats_no_trend(damped) else (0.0, math.inf)
-
-
-def _fit(period: Period, y: np.ndarray, is_growth: bool) -> tuple[float, list[float]]:
-    """Return the past's slope, and the period's losses.
-
-    Those are without any time, with only its cycles, and with some and all of the slope too.
+    The bounds are the first time, the end of each curve's past, and the last time. The first
+    curve also reaches back over its own past, and the last starts at a height of 0.
     """
-    y, weights = y[period.rows], period.weights
-    past, later = slice(period.n_past), slice(period.n_past, None)
-    if np.ptp(y[past]) == 0:
-        return 0.0, [0.0] * 4
-    means = [_level_means(codes, y[past], weights[past]) for codes in period.levels]
-    inputs = np.column_stack([period.inputs, *(np.log(means) if is_growth else means)])
-    model = TweedieRegressor(
-        power=int(is_growth), alpha=PENALTY, solver="newton-cholesky"
-    )
-    with warnings.catch_warnings():
-        warnings.filterwarnings("ignore", module="sklearn")  # the periods judge the fit
-        model.fit(inputs[past], y[past], weights[past])
-    slope = model.coef_[0] / period.unit
-    if len(y) == period.n_past:
-        return slope, []
-    latest = slice(period.n_past - math.ceil(LATEST * period.n_past), period.n_past)
-    actual = np.average(y[latest], weights=weights[latest])
-
-    def loss(own: np.ndarray) -> float:
-        # A wild fit has no finite loss, and is not chosen.
-        with np.errstate(all="ignore"):
-            expected = np.average(model.predict(own[latest]), weights=weights[latest])
-            found = model.predict(own[later])
-            found = (
-                found * actual / expected if is_growth else found + actual - expected
-            )
-            return float(np.average((y[later] - found) ** 2, weights=weights[later]))
-
-    timeless = inputs.copy()
-    timeless[:, : 1 + period.n_waves] = 0
-    losses = [loss(timeless)]
-    for share in 0, DAMPING, 1:
-        inputs[later, 0] = share * period.inputs[later, 0]
-        losses.append(loss(inputs))
-    return slope, losses
-
-
-def _level_means(codes: np.ndarray, y: np.ndarray, weights: np.ndarray) -> np.ndarray:
-    """Give each row its level's mean among the first rows, or the overall one if it is rare.
-
-    The mean of a few rows is mostly their own targets, which would explain any trend.
-    """
-    past, n_levels, prior = codes[: len(y)], codes.max() + 1, weights.mean()
-    weights = weights * (np.bincount(past)[past] >= LEAST_LEVEL_ROWS)
-    sums = np.bincount(past, weights * y, n_levels) + prior * y.mean()
-    return np.asarray(sums / (np.bincount(past, weights, n_levels) + prior))[codes]
-
-
-def _is_clearly_lower(losses: np.ndarray, others: np.ndarray) -> bool:
-    """Tell whether the periods gain by more than a random walk's would by chance."""
-    totals = losses + others
-    if not np.isfinite(totals).all():
-        return False
-    gains = 2 * (others - losses) / np.where(totals > 0, totals, 1)
-    error = gains.std(ddof=1) / math.sqrt(len(gains))
-    return bool(gains.mean() > max(LEAST_ERRORS * error, LEAST_GAIN))
+    heights = curves[0].heights(np.minimum(times - bounds[1], 0))
+    for curve, start, stop in zip(curves, bounds[1:-1], bounds[2:], strict=True):
+        heights += curve.heights(times.clip(start, stop) - start)
+    return heights - np.interp(bounds[-2], times, heights)
