@@ -145,8 +145,8 @@ FAULTS = [
     ("change", lambda own: own * 100, "holds values far larger"),
     ("change", lambda own: own / 1000, "holds values far smaller"),
     ("change", lambda own: -999, "holds values far larger"),
-    ("shop", lambda own: own.where(own < "shop 15", own + "b"), "holds mostly gaps or"),
-    ("shop", lambda own: None, "holds mostly gaps or"),
+    ("shop", lambda own: own.where(own < "shop 15", own + "b"), "holds mostly missing"),
+    ("shop", lambda own: None, "holds mostly missing"),
 ]
 
 

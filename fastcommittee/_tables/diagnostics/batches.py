@@ -108,7 +108,7 @@ class Profile(Frozen):
             "holds values far smaller than training's, as if in another unit": (
                 (is_smaller.sum(axis=1) >= n_needed) & varies
             ),
-            "holds mostly gaps or categories that training did not have": (
+            "holds mostly missing values or categories that training did not have": (
                 new_shares >= np.maximum(MOST, TIMES_AS_NEW * self.unseen)
             ),
         }
