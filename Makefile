@@ -4,6 +4,8 @@ PYTHON ?= python3
 CYTHON := $(shell find fastcommittee/_core -name '*.pyx' -o -name '*.pxd')
 SOURCES := pyproject.toml setup.py $(CYTHON) $(shell find csrc -type f)
 PACKAGE := .venv/with-runtime .venv/built
+TEST_WORKERS ?= auto
+PYTEST = .venv/bin/python -m pytest -n $(TEST_WORKERS) --dist worksteal
 
 .PHONY: demo test test-second-isa drop-in lint sanitize bench bench-avx2 accuracy \
         experiments docs wheel portability clean check-tools
@@ -12,14 +14,13 @@ demo: $(PACKAGE) .venv/with-demo
 	.venv/bin/python -m examples.demo
 
 test: $(PACKAGE) .venv/with-test
-	.venv/bin/python -m pytest -n auto --dist worksteal
+	$(PYTEST)
 
 # Numbers round differently on each instruction set, and no test or page may depend on one.
 # The kernel tests are left out, since they go through every set by themselves.
 SECOND_ISA = from fastcommittee import kernels; print(kernels.available_isas()[:2][-1])
 test-second-isa: $(PACKAGE) .venv/with-test
-	FASTCOMMITTEE_ISA=$$(.venv/bin/python -c "$(SECOND_ISA)") \
-	    .venv/bin/python -m pytest -n auto --dist worksteal -m "not kernels"
+	FASTCOMMITTEE_ISA=$$(.venv/bin/python -c "$(SECOND_ISA)") $(PYTEST) -m "not kernels"
 
 # scikit-learn's own tests of its MLP, bagging and AdaBoost, on our classes.
 drop-in: $(PACKAGE) .venv/with-test

@@ -3,7 +3,6 @@
 No test asserts a time: ``bench/speed/interrupts.py`` measures how soon.
 """
 
-import signal
 import threading
 from contextlib import contextmanager
 
@@ -21,7 +20,7 @@ ENDLESS = {"max_iter": 10**9, "n_iter_no_change": np.inf}
 
 
 @contextmanager
-def ctrl_c_once_training(monkeypatch):
+def ctrl_c_once_training(monkeypatch, ctrl_c):
     """Send the signal from whichever thread makes the third report of progress."""
     advance, reports, lock = Progress.advance, [], threading.Lock()
 
@@ -29,27 +28,15 @@ def ctrl_c_once_training(monkeypatch):
         with lock:
             reports.append(amount)
             if len(reports) == 3:
-                signal.pthread_kill(threading.main_thread().ident, signal.SIGINT)
+                ctrl_c()
         advance(self, *amount)
 
     monkeypatch.setattr(Progress, "advance", counting)
-    # A test runner's workers may have been started with the signal ignored.
-    before, threads = (
-        signal.signal(signal.SIGINT, signal.default_int_handler),
-        set(threading.enumerate()),
-    )
-    try:
-        yield
-    finally:
-        signal.signal(signal.SIGINT, before)
+    threads = set(threading.enumerate())
+    yield
     for thread in set(threading.enumerate()) - threads:
         thread.join(60)
         assert not thread.is_alive()
-
-
-pytestmark = pytest.mark.skipif(
-    not hasattr(signal, "pthread_kill"), reason="needs POSIX signals"
-)
 
 
 @pytest.mark.parametrize(
@@ -62,12 +49,14 @@ pytestmark = pytest.mark.skipif(
     ],
     ids=str,
 )
-def test_a_single_network_keeps_what_it_has_learnt(digits, monkeypatch, settings):
+def test_a_single_network_keeps_what_it_has_learnt(
+    digits, monkeypatch, ctrl_c, settings
+):
     model = fc.MLPClassifier(
         **ENDLESS, **settings, learning_rate_init=0.003, random_state=0
     )
     with (
-        ctrl_c_once_training(monkeypatch),
+        ctrl_c_once_training(monkeypatch, ctrl_c),
         pytest.warns(UserWarning, match="interrupted"),
     ):
         model.fit(*digits)
@@ -91,27 +80,27 @@ def test_a_single_network_keeps_what_it_has_learnt(digits, monkeypatch, settings
     ],
     ids=lambda model: type(model).__name__,
 )
-def test_any_other_fit_raises_and_is_not_fitted(digits, monkeypatch, model):
+def test_any_other_fit_raises_and_is_not_fitted(digits, monkeypatch, ctrl_c, model):
     model = clone(model)
-    with ctrl_c_once_training(monkeypatch), pytest.raises(KeyboardInterrupt):
+    with ctrl_c_once_training(monkeypatch, ctrl_c), pytest.raises(KeyboardInterrupt):
         model.fit(*digits)
     with pytest.raises(NotFittedError):
         check_is_fitted(model)
 
 
-def test_one_tree_stops_between_its_splits(digits, monkeypatch):
+def test_one_tree_stops_between_its_splits(digits, monkeypatch, ctrl_c):
     monkeypatch.setattr("fastcommittee._trees.cart.grower.BUDGET", 1)
     tree = fc.TreeClassifier()
-    with ctrl_c_once_training(monkeypatch), pytest.raises(KeyboardInterrupt):
+    with ctrl_c_once_training(monkeypatch, ctrl_c), pytest.raises(KeyboardInterrupt):
         tree.fit(*digits)
     with pytest.raises(NotFittedError):
         check_is_fitted(tree)
 
 
 @pytest.mark.parametrize("n_jobs", [1, 2])
-def test_an_explanation_is_interrupted(n_jobs, monkeypatch, curve):
+def test_an_explanation_is_interrupted(n_jobs, monkeypatch, ctrl_c, curve):
     monkeypatch.setattr(shapley, "CALL_WORK", 1)  # a report after every tree
     model = fc.BoostedTreesRegressor(max_iter=200, early_stopping=False, n_jobs=n_jobs)
     model.fit(*curve)
-    with ctrl_c_once_training(monkeypatch), pytest.raises(KeyboardInterrupt):
+    with ctrl_c_once_training(monkeypatch, ctrl_c), pytest.raises(KeyboardInterrupt):
         model.explain(np.tile(curve[0], (100, 1)))

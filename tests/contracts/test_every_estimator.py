@@ -28,8 +28,10 @@ def generic_answers(name):
 @pytest.mark.parametrize("name", ZOO)
 def test_every_instruction_set_agrees_with_the_generic_one(name, isa):
     found = answers(fitted(name))
-    assert_array_equal(answers(fitted(name)), found)
-    if isa != "generic":
+    if isa == "generic":
+        assert_array_equal(generic_answers(name), found)
+    else:
+        assert_array_equal(answers(fitted(name)), found)
         assert_allclose(found, generic_answers(name), rtol=1e-3, atol=1e-4)
 
 

@@ -4,6 +4,7 @@ import gc
 import pickle
 import weakref
 from concurrent.futures import ThreadPoolExecutor
+from itertools import product
 
 import numpy as np
 import pytest
@@ -20,32 +21,37 @@ from fastcommittee._readymade.families import tree_settings
 QUICK = {"cv": 2, "max_iter": 20, "effort": "fast", "random_state": 0}
 
 
-@pytest.fixture
-def data(rng):
+@pytest.fixture(scope="module")
+def data():
+    rng = np.random.default_rng(0)
     X = rng.normal(size=(200, 4))
     y = X[:, 0] + X[:, 1] * X[:, 2]
     X[::9, 1], X[:, 3] = np.nan, rng.integers(3, size=200)
     return X, y
 
 
-@pytest.fixture
-def few_rounds(monkeypatch):
-    """Hundreds of rounds take long under the sanitizers, and show nothing more."""
-    monkeypatch.setattr(tree_settings.TreeHyperparameters, "n_rounds", lambda *_: 20)
-
-
-@pytest.mark.kernels
-@pytest.mark.usefixtures("few_rounds")
-@pytest.mark.parametrize("hidden", [(1, 3), (32, 150), (21,)], ids=str)
-@pytest.mark.parametrize("n_classes", [0, 2, 19])
-def test_a_row_has_the_same_bits_in_any_batch(isa, data, hidden, n_classes):
-    X, y = data
+@pytest.fixture(
+    scope="module",
+    params=list(product([(1, 3), (32, 150), (21,)], [0, 2, 19])),
+    ids=str,
+)
+def stored(request, data):
+    """A committee's pickle, so that one fit serves every instruction set."""
+    (hidden, n_classes), (X, y) = request.param, data
     kind = fc.CommitteeClassifier if n_classes else fc.CommitteeRegressor
     families = ["networks", "linear", "trees"][: 2 + (len(hidden) == 1)]
     model = kind(9, hidden_layer_sizes=hidden, categorical_features=[3], **QUICK)
     model.set_params(families=families, max_iter=4)
-    model.fit(X, y.argsort().argsort() * n_classes // len(y) if n_classes else y)
-    reweighted(model)
+    with pytest.MonkeyPatch.context() as patch:
+        # More rounds take long under the sanitizers, and show nothing more.
+        patch.setattr(tree_settings.TreeHyperparameters, "n_rounds", lambda *_: 20)
+        model.fit(X, y.argsort().argsort() * n_classes // len(y) if n_classes else y)
+    return pickle.dumps(reweighted(model))
+
+
+@pytest.mark.kernels
+def test_a_row_has_the_same_bits_in_any_batch(isa, data, stored):
+    X, model = data[0], pickle.loads(stored)
     predict = getattr(model, "predict_proba", model.predict)
     whole = predict(X)
     for size in 1, 3:
