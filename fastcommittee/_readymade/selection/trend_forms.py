@@ -57,7 +57,7 @@ class Form(NamedTuple):
     is_steady: bool = False
 
 
-class Curve(NamedTuple):
+class TrendCurve(NamedTuple):
     """A height of slope * log(1 + bend * age) / bend, which is a line if the bend is 0."""
 
     slope: float
@@ -73,17 +73,17 @@ class Curve(NamedTuple):
 
 def choose_curves(
     periods: list[Period], y: np.ndarray, forms: Sequence[Form]
-) -> tuple[list[Curve], bool]:
+) -> tuple[list[TrendCurve], bool]:
     """Return the curve from each period's start on, and whether they are a growth.
 
     The curves are level unless the periods favour one of the forms.
     """
-    least, chosen = math.inf, ([Curve(0.0)] * len(periods), False)
+    least, chosen = math.inf, ([TrendCurve(0.0)] * len(periods), False)
     for form in forms:
         fits = [_fit(period, y, form) for period in periods]
         share, loss = _judge(*np.array([losses for _, losses in fits[:-1]]).T)
         if share and loss < least:
-            curves = [Curve(share * curve.slope, curve.bend) for curve, _ in fits]
+            curves = [TrendCurve(share * curve.slope, curve.bend) for curve, _ in fits]
             least, chosen = loss, (curves, form.is_growth)
     return chosen
 
@@ -110,7 +110,7 @@ def _judge(
     return (DAMPING, damped.sum()) if beats_no_trend(damped) else (0.0, math.inf)
 
 
-def _fit(period: Period, y: np.ndarray, form: Form) -> tuple[Curve, list[float]]:
+def _fit(period: Period, y: np.ndarray, form: Form) -> tuple[TrendCurve, list[float]]:
     """Return the past's curve, and the period's losses, if any rows follow the past."""
     # In units that let the penalty mean the same for any target.
     origin, scale = (0.0, y.mean()) if form.is_growth else (y.mean(), y.std())
@@ -118,7 +118,7 @@ def _fit(period: Period, y: np.ndarray, form: Form) -> tuple[Curve, list[float]]
     past = slice(period.n_past)
     known, weights = y[past], period.weights[past]
     if np.ptp(known) == 0:
-        return Curve(0.0), [0.0] * 4
+        return TrendCurve(0.0), [0.0] * 4
     means = [_level_means(codes, known, weights) for codes in period.levels]
     inputs = np.column_stack(
         [period.inputs, *(np.log(means) if form.is_growth else means)]
@@ -127,11 +127,11 @@ def _fit(period: Period, y: np.ndarray, form: Form) -> tuple[Curve, list[float]]
     if form.is_steady:
         sizes = known if form.is_growth else np.exp(scale * (known - known.max()))
         bend = _pace_of_line(inputs[past], sizes, weights)
-        inputs[:, 0] = Curve(1.0, bend).heights(inputs[:, 0])
+        inputs[:, 0] = TrendCurve(1.0, bend).heights(inputs[:, 0])
     model = _linear_model(inputs[past], known, weights, has_log_link=form.is_growth)
     slope = model.coef_[0] * (1 if form.is_growth else scale)
     losses = _losses(model, period, inputs, y, form) if len(y) > period.n_past else []
-    curve = Curve(slope / period.unit, bend / period.unit)
+    curve = TrendCurve(slope / period.unit, bend / period.unit)
     return curve, [loss * scale**2 for loss in losses]
 
 

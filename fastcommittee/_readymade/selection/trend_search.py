@@ -23,7 +23,7 @@ from ..problem import Fold
 from ..target_units import TREATMENTS
 from ..trend import Digits, Trend, digits_of, even_times, time_field
 from .splits import are_wild_times
-from .trend_forms import Curve, Form, Period, choose_curves
+from .trend_forms import Form, Period, TrendCurve, choose_curves
 
 MOST_ROWS, MOST_INPUTS, MOST_CATEGORIES = 10_000, 64, 4  # of one linear model
 ROWS_PER_INPUT = 10
@@ -191,7 +191,9 @@ def find_trend(
     return None
 
 
-def _joined(curves: list[Curve], bounds: np.ndarray, times: np.ndarray) -> np.ndarray:
+def _joined(
+    curves: list[TrendCurve], bounds: np.ndarray, times: np.ndarray
+) -> np.ndarray:
     """Return the heights at some times, where each curve starts as the one before it ends.
 
     The bounds are the first time, the end of each curve's past, and the last time. The first
