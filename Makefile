@@ -5,7 +5,8 @@ CYTHON := $(shell find fastcommittee/_core -name '*.pyx' -o -name '*.pxd')
 SOURCES := pyproject.toml setup.py $(CYTHON) $(shell find csrc -type f)
 PACKAGE := .venv/with-runtime .venv/built
 TEST_WORKERS ?= auto
-PYTEST = .venv/bin/python -m pytest -n $(TEST_WORKERS) --dist worksteal
+# The idle threads of scikit-learn would otherwise spin, and slow the other test processes.
+PYTEST = OMP_WAIT_POLICY=passive .venv/bin/python -m pytest -n $(TEST_WORKERS) --dist worksteal
 
 .PHONY: demo test test-second-isa drop-in lint sanitize bench bench-avx2 accuracy \
         experiments docs wheel portability clean check-tools
