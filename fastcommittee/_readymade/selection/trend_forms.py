@@ -67,8 +67,8 @@ class TrendCurve(NamedTuple):
         """Return the heights at some times after the end of its past, or before it."""
         if self.bend == 0:
             return self.slope * ages
-        factors = np.maximum(1 + self.bend * ages, LEAST_FACTOR)
-        return self.slope * np.log(factors) / self.bend
+        rises = np.maximum(self.bend * ages, LEAST_FACTOR - 1)
+        return self.slope * np.log1p(rises) / self.bend
 
 
 def choose_curves(
