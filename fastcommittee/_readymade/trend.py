@@ -59,7 +59,7 @@ class Trend(Frozen):
     latest: float
     is_growth: np.ndarray
 
-    def heights_at(self, times: np.ndarray) -> np.ndarray:
+    def _heights_at(self, times: np.ndarray) -> np.ndarray:
         """Return times x targets. A missing time is taken for the latest."""
         times = np.where(np.isnan(times), self.latest, times)
         return np.column_stack(
@@ -69,12 +69,12 @@ class Trend(Frozen):
     def paces(self, span: float) -> np.ndarray:
         """Return what each height gains in the next span, if the trend goes on so long."""
         reach = min(span, self.knots[-1] - self.latest)
-        return self.heights_at(np.array([self.latest + reach]))[0] * span / reach
+        return self._heights_at(np.array([self.latest + reach]))[0] * span / reach
 
     def course(self, table: Columns, rows: RowIndex = slice(None)) -> Course:
         """Return what it does to some rows."""
         times = even_times(table.values[self.field][rows], self.digits)
-        heights = self.heights_at(times)
+        heights = self._heights_at(times)
         logs, shifts = heights * self.is_growth, heights * ~self.is_growth
         return Course(np.exp(logs), shifts)
 

@@ -303,11 +303,11 @@ def _trend_notes(committee: CommitteeModel) -> list[str]:
     rises = trend.paces(span)[:MOST_CLASSES]
     are_factors = trend.is_growth | (units is not None and units.takes_log)
     with np.errstate(over="ignore"):
-        paces = [
+        steps = [
             f"{100 * np.expm1(rise):+,.1f}%" if is_factor else f"{rise:+.3g}"
             for rise, is_factor in zip(rises, are_factors, strict=False)
         ]
-    return [f"A trend goes on along column {name!r}, of {', '.join(paces)} a {unit}."]
+    return [f"A trend goes on along column {name!r}, of {', '.join(steps)} a {unit}."]
 
 
 def _shard_note(shards: ShardReport) -> str:

@@ -3,10 +3,10 @@
 import math
 import warnings
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import NamedTuple, TypeAlias
 
 import numpy as np
-from sklearn.linear_model import TweedieRegressor
+from sklearn.linear_model import PoissonRegressor, Ridge
 
 LEAST_LEVEL_ROWS = 10
 PENALTY = 1e-3
@@ -15,6 +15,8 @@ DAMPING = 0.5
 LATEST_PERIODS = 2  # in which a trend must not have stopped
 LEAST_ERRORS, LEAST_GAIN = 1.5, 0.002  # in standard errors, and as a share of the loss
 LEAST_FACTOR = 0.05  # of a steady growth, over that at the end of its past
+
+LinearModel: TypeAlias = PoissonRegressor | Ridge
 
 
 class Period(NamedTuple):
@@ -137,10 +139,11 @@ def _fit(period: Period, y: np.ndarray, form: Form) -> tuple[TrendCurve, list[fl
 
 def _linear_model(
     inputs: np.ndarray, y: np.ndarray, weights: np.ndarray, has_log_link: bool
-) -> TweedieRegressor:
-    model = TweedieRegressor(
-        power=int(has_log_link), alpha=PENALTY, solver="newton-cholesky"
-    )
+) -> LinearModel:
+    if has_log_link:
+        model = PoissonRegressor(alpha=PENALTY, solver="newton-cholesky")
+    else:
+        model = Ridge(alpha=PENALTY * weights.sum())  # its loss is a sum, not a mean
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", module="sklearn")  # the periods judge the fit
         return model.fit(inputs, y, weights)
@@ -155,7 +158,7 @@ def _pace_of_line(inputs: np.ndarray, sizes: np.ndarray, weights: np.ndarray) ->
 
 
 def _losses(
-    model: TweedieRegressor,
+    model: LinearModel,
     period: Period,
     inputs: np.ndarray,
     y: np.ndarray,
