@@ -1,4 +1,4 @@
-/* Vectors in plain C, for any CPU. This file also defines what each operation means.
+/* Vectors for any CPU. This file also defines what each operation means.
  *
  * vf is a vector of floats and vd one of doubles. No address needs to be aligned. */
 #include <math.h>
@@ -9,24 +9,34 @@
 #define VF_LANES 4
 #define VD_LANES 2
 
-typedef struct { float lane[VF_LANES]; } vf;
-typedef struct { double lane[VD_LANES]; } vd;
-
 #define LANEWISE(v, n_lanes, expression) \
-    { v r; for (size_t i = 0; i < n_lanes; i++) r.lane[i] = (expression); return r; }
+    { v r = {{0}}; for (size_t i = 0; i < n_lanes; i++) r.lane[i] = (expression); return r; }
+
+/* GCC and clang have vector types for every CPU, and keep them in what registers it has, such as
+ * those of SSE2. From arrays GCC makes scalar code, which is several times slower. */
+#ifdef __GNUC__
+#define LANE_ARRAY(real, L) real lane __attribute__((vector_size(L * sizeof(real))))
+#define ARITHMETIC(v, L, op) { return (v){a.lane op b.lane}; }
+#else
+#define LANE_ARRAY(real, L) real lane[L]
+#define ARITHMETIC(v, L, op) LANEWISE(v, L, a.lane[i] op b.lane[i])
+#endif
+
+typedef struct { LANE_ARRAY(float, VF_LANES); } vf;
+typedef struct { LANE_ARRAY(double, VD_LANES); } vd;
 
 #define OPERATIONS(v, real, L, root, magnitude)                                          \
     FC_INLINE v v##_set(real x) LANEWISE(v, L, x)                                        \
-    FC_INLINE v v##_load(const real *p) LANEWISE(v, L, p[i])                             \
-    FC_INLINE void v##_store(real *p, v a) { memcpy(p, a.lane, sizeof a.lane); }         \
+    FC_INLINE v v##_load(const real *p) { v r; memcpy(&r, p, sizeof r); return r; }      \
+    FC_INLINE void v##_store(real *p, v a) { memcpy(p, &a, sizeof a); }                  \
     /* The first n <= L lanes only; a load fills the others with 0. */                   \
     FC_INLINE v v##_load_first(const real *p, size_t n) LANEWISE(v, L, i < n ? p[i] : 0) \
     FC_INLINE void v##_store_first(real *p, v a, size_t n)                               \
     { for (size_t i = 0; i < L; i++) if (i < n) p[i] = a.lane[i]; }                      \
-    FC_INLINE v v##_add(v a, v b) LANEWISE(v, L, a.lane[i] + b.lane[i])                  \
-    FC_INLINE v v##_sub(v a, v b) LANEWISE(v, L, a.lane[i] - b.lane[i])                  \
-    FC_INLINE v v##_mul(v a, v b) LANEWISE(v, L, a.lane[i] * b.lane[i])                  \
-    FC_INLINE v v##_div(v a, v b) LANEWISE(v, L, a.lane[i] / b.lane[i])                  \
+    FC_INLINE v v##_add(v a, v b) ARITHMETIC(v, L, +)                                    \
+    FC_INLINE v v##_sub(v a, v b) ARITHMETIC(v, L, -)                                    \
+    FC_INLINE v v##_mul(v a, v b) ARITHMETIC(v, L, *)                                    \
+    FC_INLINE v v##_div(v a, v b) ARITHMETIC(v, L, /)                                    \
     /* a b + c and c - a b, rounded once where the CPU can. */                           \
     FC_INLINE v v##_fma(v a, v b, v c) { return v##_add(v##_mul(a, b), c); }             \
     FC_INLINE v v##_fnma(v a, v b, v c) { return v##_sub(c, v##_mul(a, b)); }            \
@@ -67,9 +77,9 @@ FC_INLINE vf vf_quick_sqrt(vf a) { return vf_sqrt(a); }
     FC_INLINE v name(v a)                                \
     {                                                    \
         integer bits[L];                                 \
-        memcpy(bits, a.lane, sizeof bits);               \
+        memcpy(bits, &a, sizeof bits);               \
         for (size_t i = 0; i < L; i++) bits[i] shift;    \
-        memcpy(a.lane, bits, sizeof bits);               \
+        memcpy(&a, bits, sizeof bits);               \
         return a;                                        \
     }
 
@@ -80,14 +90,14 @@ SHIFT(vd_bits_to_exponent, vd, uint64_t, VD_LANES, <<= 52)
 FC_INLINE vf vf_exponent(vf a)
 {
     int32_t bits[VF_LANES];
-    memcpy(bits, a.lane, sizeof bits);
+    memcpy(bits, &a, sizeof bits);
     LANEWISE(vf, VF_LANES, (float)(bits[i] >> 23))
 }
 
 FC_INLINE vd vd_exponent(vd a)
 {
     int64_t bits[VD_LANES];
-    memcpy(bits, a.lane, sizeof bits);
+    memcpy(bits, &a, sizeof bits);
     LANEWISE(vd, VD_LANES, (double)(bits[i] >> 52))
 }
 
@@ -106,13 +116,13 @@ FC_INLINE void transpose_four(const float *const from[4], size_t column, float *
 }
 
 /* vi holds as many 32-bit integers as vf holds floats. Their sums must not overflow. */
-typedef struct { int32_t lane[VF_LANES]; } vi;
+typedef struct { LANE_ARRAY(int32_t, VF_LANES); } vi;
 
-FC_INLINE vi vi_load(const int32_t *p) LANEWISE(vi, VF_LANES, p[i])
-FC_INLINE void vi_store(int32_t *p, vi a) { memcpy(p, a.lane, sizeof a.lane); }
+FC_INLINE vi vi_load(const int32_t *p) { vi r; memcpy(&r, p, sizeof r); return r; }
+FC_INLINE void vi_store(int32_t *p, vi a) { memcpy(p, &a, sizeof a); }
 FC_INLINE vi vi_set(int32_t x) LANEWISE(vi, VF_LANES, x)
-FC_INLINE vi vi_add(vi a, vi b) LANEWISE(vi, VF_LANES, a.lane[i] + b.lane[i])
-FC_INLINE vi vi_sub(vi a, vi b) LANEWISE(vi, VF_LANES, a.lane[i] - b.lane[i])
+FC_INLINE vi vi_add(vi a, vi b) ARITHMETIC(vi, VF_LANES, +)
+FC_INLINE vi vi_sub(vi a, vi b) ARITHMETIC(vi, VF_LANES, -)
 /* sum + x in the lanes where a <= b. */
 FC_INLINE vi vi_add_if_at_most(vi sum, vi x, vf a, vf b)
     LANEWISE(vi, VF_LANES, sum.lane[i] + (a.lane[i] <= b.lane[i] ? x.lane[i] : 0))
@@ -142,8 +152,11 @@ FC_INLINE void prepare_table(float_table *table, const float *floats, size_t siz
 /* The entries at four vectors' worth of places. */
 FC_INLINE void vf_look_up(const float_table *table, const uint16_t *places, vf found[4])
 {
-    for (size_t v = 0; v < 4; v++, places += VF_LANES)
-        for (size_t i = 0; i < VF_LANES; i++) found[v].lane[i] = table->floats[places[i]];
+    for (size_t v = 0; v < 4; v++, places += VF_LANES) {
+        float entries[VF_LANES];
+        for (size_t i = 0; i < VF_LANES; i++) entries[i] = table->floats[places[i]];
+        found[v] = vf_load(entries);
+    }
 }
 
 #define VB_LANES 64 /* of fewer, GCC unrolls the loops and then leaves them scalar */
@@ -170,6 +183,8 @@ FC_INLINE void vb_store_wide(uint16_t *p, vb a)
 
 #undef SHIFT
 #undef OPERATIONS
+#undef ARITHMETIC
+#undef LANE_ARRAY
 #undef LANEWISE
 
 /* Bit i says whether p[i] is 0xFF. Each of the 64 bytes is that or 0. */
@@ -186,7 +201,7 @@ FC_INLINE float float_fma(float a, float b, float c)
     return a * b + c;
 }
 
-/* Forcing the kernels inline as well would multiply these loops into minutes of compiling,
+/* Forcing the kernels inline as well would take several times as long to compile,
  * for CPUs that few people train on. */
 #undef FC_INLINE
 #define FC_INLINE static inline

@@ -27,7 +27,7 @@ typedef struct {
 FC_INLINE void sum_slice(const size_t vectors, unit_slice s, const float *weights,
                          const float *biases, sparse_row x, float *z)
 {
-    vf sum[SLICE];
+    vf sum[SLICE] = {0};
     EACH_VECTOR sum[j] = LOAD_UNITS(biases + s.first);
     for (size_t k = 0; k < x.n; k++) {
         const float *own = weights + (x.columns ? (size_t)x.columns[k] : k) * s.n_units + s.first;

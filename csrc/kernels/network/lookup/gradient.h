@@ -49,7 +49,7 @@ typedef struct {
 
 FC_INLINE void bins_gradient(const size_t vectors, column_sums c, span s)
 {
-    vf later[SLICE], own[SLICE];
+    vf later[SLICE], own[SLICE] = {0};
     EACH_VECTOR later[j] = vf_zero();
     add_listed(vectors, &s, c.deltas, c.size, later);
     for (size_t b = c.size; b-- > 0;) {
@@ -70,7 +70,8 @@ FC_INLINE void bins_gradient(const size_t vectors, column_sums c, span s)
 
 FC_INLINE void indicators_gradient(const size_t vectors, column_sums c, span s)
 {
-    vf own[SLICE], less[SLICE] = {0}; /* minus the deltas of the rows that are not blank */
+    vf own[SLICE] = {0};
+    vf less[SLICE] = {0}; /* minus the deltas of the rows that are not blank */
     EACH_VECTOR less[j] = vf_negate(vf_load(c.totals + j * VF_LANES));
     add_listed(vectors, &s, c.deltas, c.size + 1, less);
     for (size_t e = 0; e < c.size; e++) {

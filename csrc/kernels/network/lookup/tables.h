@@ -90,7 +90,7 @@ FC_INLINE void add_slice(const size_t vectors, const int interpolates, column_gr
                          float *sums)
 {
     for (size_t i = 0; i < s.n_rows; i++, sums += s.sums_step) {
-        vf sum[SLICE];
+        vf sum[SLICE] = {0};
         EACH_VECTOR sum[j] = vf_load(sums + j * VF_LANES);
         for (const fc_lookup_column *column = g.first; column < g.end; column++) {
             const size_t at = column->column * s.column_step + i;
