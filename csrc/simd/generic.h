@@ -47,16 +47,15 @@ typedef struct { LANE_ARRAY(double, VD_LANES); } vd;
         LANEWISE(v, L, a.lane[i] > b.lane[i] ? yes.lane[i] : no.lane[i])                 \
     FC_INLINE v v##_if_equal(v a, v b, v yes, v no)                                      \
         LANEWISE(v, L, a.lane[i] == b.lane[i] ? yes.lane[i] : no.lane[i])                \
-    /* The number of lanes in which a > b. GCC 12 for Arm miscounts in a size_t. */      \
-    FC_INLINE size_t v##_count_greater(v a, v b)                                         \
-    { unsigned n = 0; for (size_t i = 0; i < L; i++) n += a.lane[i] > b.lane[i];         \
-      return n; }                                                                        \
     /* A NaN in b comes through; one in a may not. So limits go first. */                \
     FC_INLINE v v##_max(v a, v b) { return v##_if_greater(a, b, a, b); }                 \
     FC_INLINE v v##_min(v a, v b) { return v##_if_greater(b, a, a, b); }                 \
     /* Across the lanes of one vector. */                                                \
     FC_INLINE real v##_sum(v a)                                                          \
     { real r = a.lane[0]; for (size_t i = 1; i < L; i++) r += a.lane[i]; return r; }     \
+    /* The number of lanes in which a > b. GCC 12 for Arm miscounts in integers. */      \
+    FC_INLINE size_t v##_count_greater(v a, v b)                                         \
+    { return (size_t)(int)v##_sum(v##_if_greater(a, b, v##_set(1), v##_set(0))); }       \
     FC_INLINE real v##_largest(v a)                                                      \
     { real r = a.lane[0]; for (size_t i = 1; i < L; i++) r = r > a.lane[i] ? r : a.lane[i]; \
       return r; }                                                                        \
