@@ -17,16 +17,28 @@
 #ifdef __GNUC__
 #define LANE_ARRAY(real, L) real lane __attribute__((vector_size(L * sizeof(real))))
 #define ARITHMETIC(v, L, op) { return (v){a.lane op b.lane}; }
+/* A number in arithmetic with a vector goes to every lane at once. x - 0 is x, even for -0. */
+#define BROADCAST(v, L) { return (v){x - (v){{0}}.lane}; }
+/* A comparison gives a mask of integers, so that the choice takes no branch. */
+#define CHOICE(v, L, op)                                                       \
+    {                                                                          \
+        typedef __typeof__(a.lane op b.lane) mask;                             \
+        const mask holds = a.lane op b.lane;                                   \
+        const mask bits = (holds & (mask)yes.lane) | (~holds & (mask)no.lane); \
+        return (v){(__typeof__(yes.lane))bits};                                \
+    }
 #else
 #define LANE_ARRAY(real, L) real lane[L]
 #define ARITHMETIC(v, L, op) LANEWISE(v, L, a.lane[i] op b.lane[i])
+#define BROADCAST(v, L) LANEWISE(v, L, x)
+#define CHOICE(v, L, op) LANEWISE(v, L, a.lane[i] op b.lane[i] ? yes.lane[i] : no.lane[i])
 #endif
 
 typedef struct { LANE_ARRAY(float, VF_LANES); } vf;
 typedef struct { LANE_ARRAY(double, VD_LANES); } vd;
 
 #define OPERATIONS(v, real, L, root, magnitude)                                          \
-    FC_INLINE v v##_set(real x) LANEWISE(v, L, x)                                        \
+    FC_INLINE v v##_set(real x) BROADCAST(v, L)                                          \
     FC_INLINE v v##_load(const real *p) { v r; memcpy(&r, p, sizeof r); return r; }      \
     FC_INLINE void v##_store(real *p, v a) { memcpy(p, &a, sizeof a); }                  \
     /* The first n <= L lanes only; a load fills the others with 0. */                   \
@@ -43,10 +55,8 @@ typedef struct { LANE_ARRAY(double, VD_LANES); } vd;
     FC_INLINE v v##_sqrt(v a) LANEWISE(v, L, root(a.lane[i]))                            \
     FC_INLINE v v##_abs(v a) LANEWISE(v, L, magnitude(a.lane[i]))                        \
     /* a > b ? yes : no, and a == b ? yes : no. */                                       \
-    FC_INLINE v v##_if_greater(v a, v b, v yes, v no)                                    \
-        LANEWISE(v, L, a.lane[i] > b.lane[i] ? yes.lane[i] : no.lane[i])                 \
-    FC_INLINE v v##_if_equal(v a, v b, v yes, v no)                                      \
-        LANEWISE(v, L, a.lane[i] == b.lane[i] ? yes.lane[i] : no.lane[i])                \
+    FC_INLINE v v##_if_greater(v a, v b, v yes, v no) CHOICE(v, L, >)                    \
+    FC_INLINE v v##_if_equal(v a, v b, v yes, v no) CHOICE(v, L, ==)                     \
     /* A NaN in b comes through; one in a may not. So limits go first. */                \
     FC_INLINE v v##_max(v a, v b) { return v##_if_greater(a, b, a, b); }                 \
     FC_INLINE v v##_min(v a, v b) { return v##_if_greater(b, a, a, b); }                 \
@@ -59,10 +69,18 @@ typedef struct { LANE_ARRAY(double, VD_LANES); } vd;
     FC_INLINE real v##_largest(v a)                                                      \
     { real r = a.lane[0]; for (size_t i = 1; i < L; i++) r = r > a.lane[i] ? r : a.lane[i]; \
       return r; }                                                                        \
-    /* Swaps lane j of a[i] with lane i of a[j]. */                                      \
+    /* The first (0) or second (1) halves of a and b, with their lanes in turn. */       \
+    FC_INLINE v v##_zip(v a, v b, size_t half)                                           \
+        LANEWISE(v, L, (i % 2 ? b : a).lane[(half * L + i) / 2])                         \
+    /* Swaps lane j of a[i] with lane i of a[j], in log2(L) perfect shuffles. */         \
     FC_INLINE void v##_transpose(v a[L])                                                 \
-    { for (size_t i = 0; i < L; i++) for (size_t j = 0; j < i; j++)                      \
-      { real t = a[i].lane[j]; a[i].lane[j] = a[j].lane[i]; a[j].lane[i] = t; } }
+    {                                                                                    \
+        for (size_t done = 1; done < L; done *= 2) {                                     \
+            v b[L];                                                                      \
+            for (size_t i = 0; i < L; i++) b[i] = a[i];                                  \
+            for (size_t i = 0; i < L; i++) a[i] = v##_zip(b[i / 2], b[(i + L) / 2], i % 2); \
+        }                                                                                \
+    }
 
 OPERATIONS(vf, float, VF_LANES, sqrtf, fabsf)
 OPERATIONS(vd, double, VD_LANES, sqrt, fabs)
@@ -110,8 +128,10 @@ FC_INLINE vf vf_repeat_four(const float *p) { return vf_load(p); }
 /* to (4 x 4) = the four floats of each row from `column` on, transposed. */
 FC_INLINE void transpose_four(const float *const from[4], size_t column, float *to, size_t to_step)
 {
-    for (size_t i = 0; i < 4; i++)
-        for (size_t j = 0; j < 4; j++) to[j * to_step + i] = from[i][column + j];
+    vf tile[4];
+    for (size_t i = 0; i < 4; i++) tile[i] = vf_load(from[i] + column);
+    vf_transpose(tile);
+    for (size_t j = 0; j < 4; j++) vf_store(to + j * to_step, tile[j]);
 }
 
 /* vi holds as many 32-bit integers as vf holds floats. Their sums must not overflow. */
@@ -119,7 +139,7 @@ typedef struct { LANE_ARRAY(int32_t, VF_LANES); } vi;
 
 FC_INLINE vi vi_load(const int32_t *p) { vi r; memcpy(&r, p, sizeof r); return r; }
 FC_INLINE void vi_store(int32_t *p, vi a) { memcpy(p, &a, sizeof a); }
-FC_INLINE vi vi_set(int32_t x) LANEWISE(vi, VF_LANES, x)
+FC_INLINE vi vi_set(int32_t x) BROADCAST(vi, VF_LANES)
 FC_INLINE vi vi_add(vi a, vi b) ARITHMETIC(vi, VF_LANES, +)
 FC_INLINE vi vi_sub(vi a, vi b) ARITHMETIC(vi, VF_LANES, -)
 /* sum + x in the lanes where a <= b. */
@@ -182,6 +202,8 @@ FC_INLINE void vb_store_wide(uint16_t *p, vb a)
 
 #undef SHIFT
 #undef OPERATIONS
+#undef CHOICE
+#undef BROADCAST
 #undef ARITHMETIC
 #undef LANE_ARRAY
 #undef LANEWISE
@@ -199,8 +221,3 @@ FC_INLINE float float_fma(float a, float b, float c)
 {
     return a * b + c;
 }
-
-/* Forcing the kernels inline as well would take several times as long to compile,
- * for CPUs that few people train on. */
-#undef FC_INLINE
-#define FC_INLINE static inline
