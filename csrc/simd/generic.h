@@ -94,9 +94,9 @@ FC_INLINE vf vf_quick_sqrt(vf a) { return vf_sqrt(a); }
     FC_INLINE v name(v a)                                \
     {                                                    \
         integer bits[L];                                 \
-        memcpy(bits, &a, sizeof bits);               \
+        memcpy(bits, &a, sizeof bits);                   \
         for (size_t i = 0; i < L; i++) bits[i] shift;    \
-        memcpy(&a, bits, sizeof bits);               \
+        memcpy(&a, bits, sizeof bits);                   \
         return a;                                        \
     }
 
